@@ -1,0 +1,1 @@
+"""Imugi: LLVM's opt and llc for RISC-V, in Python."""

@@ -1,0 +1,1 @@
+"""Facts about IR, cached until an edit outdates them."""

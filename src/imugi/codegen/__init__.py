@@ -1,0 +1,1 @@
+"""From IR to assembly and objects, for any target."""

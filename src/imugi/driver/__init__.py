@@ -1,0 +1,1 @@
+"""Pipelines, plug-in loading and worker processes."""

@@ -1,0 +1,1 @@
+"""The IR: types, values, instructions, the edit API and the verifier."""

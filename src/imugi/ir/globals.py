@@ -1,0 +1,127 @@
+"""What a module defines or declares by name, apart from functions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final, final
+
+from imugi.ir.attributes import EMPTY_SET
+from imugi.ir.constants import Constant
+from imugi.ir.metadata import MDNode
+from imugi.ir.opcodes import Op
+from imugi.ir.types import Type, pointer_type
+from imugi.ir.value import NO_OPERANDS
+
+if TYPE_CHECKING:
+    from imugi.ir.module import Module
+
+_INTERPOSABLE: Final = ("weak", "linkonce", "common", "extern_weak")
+_DISCARDABLE: Final = ("private", "internal", "linkonce", "linkonce_odr", "available_externally")
+
+
+@final
+class Comdat:
+    def __init__(self, name: str, selection: str = "any") -> None:
+        self.name = name
+        self.selection = selection
+
+
+class Global(Constant):
+    """Its value is its address. Keyword fields hold the IR's own word, or "" for the default."""
+
+    def __init__(self, opcode: int, name: str, value_type: Type, address_space: int) -> None:
+        super().__init__(opcode, pointer_type(address_space), NO_OPERANDS)
+        self.name = name  # Change it with `Module.rename`.
+        self.value_type = value_type
+        self.parent: Module | None = None
+        self.linkage = "external"
+        self.visibility = ""
+        self.dll_storage = ""
+        self.thread_local = ""  # generaldynamic, localdynamic, initialexec or localexec
+        self.unnamed_addr = ""  # unnamed_addr or local_unnamed_addr
+        self.dso_local = False
+        self.section = ""
+        self.partition = ""
+        self.comdat: Comdat | None = None
+        self.alignment = 0
+        self.metadata: list[tuple[str, MDNode]] = []  # A kind may repeat.
+
+    @property
+    def module(self) -> Module:
+        assert self.parent is not None
+        return self.parent
+
+    @property
+    def is_declaration(self) -> bool:
+        return False
+
+    @property
+    def is_local(self) -> bool:
+        """Is it unseen by other modules?"""
+        return self.linkage == "internal" or self.linkage == "private"
+
+    @property
+    def is_interposable(self) -> bool:
+        """May the linker put a definition that behaves differently in its place?"""
+        if self.linkage in _INTERPOSABLE:
+            return True
+        if self.dso_local or self.is_local or self.visibility or self.parent is None:
+            return False
+        return self.parent.flag("SemanticInterposition") != 0
+
+    @property
+    def is_exact(self) -> bool:
+        """Is this very definition the one that runs, rather than an equivalent one?"""
+        return not self.is_declaration and (
+            self.is_local or (self.linkage == "external" and not self.is_interposable)
+        )
+
+    @property
+    def is_discardable(self) -> bool:
+        """May it be dropped if nothing in the module uses it?"""
+        return self.linkage in _DISCARDABLE
+
+    def get_metadata(self, kind: str) -> MDNode | None:
+        for name, node in self.metadata:
+            if name == kind:
+                return node
+        return None
+
+
+@final
+class GlobalVariable(Global):
+    def __init__(
+        self,
+        name: str,
+        value_type: Type,
+        initializer: Constant | None = None,
+        address_space: int = 0,
+    ) -> None:
+        super().__init__(Op.VARIABLE, name, value_type, address_space)
+        self.initializer = initializer
+        self.is_read_only = False  # `constant` rather than `global`
+        self.externally_initialized = False
+        self.code_model = ""
+        self.sanitizers: list[str] = []  # no_sanitize_address and its kin
+        self.attributes = EMPTY_SET
+
+    @property
+    def is_declaration(self) -> bool:
+        return self.initializer is None
+
+    @property
+    def known_contents(self) -> Constant | None:
+        """The initializer, if every load is sure to see it."""
+        if not self.is_read_only or self.externally_initialized or self.is_interposable:
+            return None
+        return self.initializer
+
+
+@final
+class GlobalAlias(Global):
+    """An alias or, with `Op.IFUNC`, an ifunc, whose `target` is its resolver."""
+
+    def __init__(
+        self, opcode: int, name: str, value_type: Type, target: Constant, address_space: int = 0
+    ) -> None:
+        super().__init__(opcode, name, value_type, address_space)
+        self.target = target

@@ -1,0 +1,1 @@
+"""One pass a file, named as in `-passes=` with underscores for dashes."""

@@ -1,0 +1,1 @@
+"""The expression language of rules, selection patterns and instruction semantics."""

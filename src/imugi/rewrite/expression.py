@@ -1,0 +1,162 @@
+"""The syntax that rules, selection patterns and instruction semantics share.
+
+Operators have Python's precedence and stand for named operations, so `x & ~m` and
+`and(x, not(m))` are one tree. Flags follow a dot: `add.nsw(x, y)`. What the names mean is up to
+whoever reads the tree.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.support.errors import InputError
+
+NAME: Final = "name"
+NUMBER: Final = "number"
+
+# Each operator's operation and binding power. `>>` is logical; `<` and its kin compare the
+# numbers in a condition, where patterns spell out `ult` or `slt`.
+_INFIX: Final = {
+    "or": ("either", 1),
+    "and": ("both", 2),
+    "==": ("eq", 4),
+    "!=": ("ne", 4),
+    "<": ("less", 4),
+    "<=": ("at_most", 4),
+    ">": ("greater", 4),
+    ">=": ("at_least", 4),
+    "|": ("or", 5),
+    "^": ("xor", 6),
+    "&": ("and", 7),
+    "<<": ("shl", 8),
+    ">>": ("lshr", 8),
+    "+": ("add", 9),
+    "-": ("sub", 9),
+    "*": ("mul", 10),
+}
+_PREFIX: Final = {"not": ("unless", 3), "-": ("neg", 11), "~": ("not", 11)}
+_MAX_DEPTH: Final = 100
+
+
+@final
+class Expression:
+    """`operation` is NAME (see `name`), NUMBER (see `number`), or what is applied to operands."""
+
+    def __init__(self, operation: str, operands: list[Expression]) -> None:
+        self.operation = operation
+        self.operands = operands
+        self.name = ""
+        self.number = 0
+
+    def names(self) -> list[str]:
+        """The names in it, in order of first appearance."""
+        if self.operation == NAME:
+            return [self.name]
+        return list(dict.fromkeys([name for each in self.operands for name in each.names()]))
+
+    def __repr__(self) -> str:
+        if self.operation == NAME:
+            return self.name
+        if self.operation == NUMBER:
+            return str(self.number)
+        return f"{self.operation}({', '.join([repr(each) for each in self.operands])})"
+
+
+def named(name: str) -> Expression:
+    made = Expression(NAME, [])
+    made.name = name
+    return made
+
+
+def literal(number: int) -> Expression:
+    made = Expression(NUMBER, [])
+    made.number = number
+    return made
+
+
+def parse_expression(text: str) -> Expression:
+    parser = _Parser(text)
+    tree = parser.expression(0, 0)
+    if parser.token:
+        raise parser.error("an operator")
+    return tree
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.start = 0
+        self.end = 0
+        self.token = ""
+        self.advance()
+
+    def advance(self) -> str:
+        passed = self.token
+        text = self.text
+        start = self.end
+        while start < len(text) and text[start].isspace():
+            start += 1
+        end = start
+        while end < len(text) and (text[end].isalnum() or text[end] in "_."):
+            end += 1
+        if end == start and start < len(text):
+            end += 2 if text[start : start + 2] in _INFIX else 1
+        self.start = start
+        self.end = end
+        self.token = text[start:end]
+        return passed
+
+    def error(self, expected: str) -> InputError:
+        found = f"'{self.token}'" if self.token else "the end"
+        return InputError(
+            f"expected {expected} but found {found}", detail=f"{self.text}\n{' ' * self.start}^"
+        )
+
+    def expect(self, token: str) -> None:
+        if self.token != token:
+            raise self.error(f"'{token}'")
+        self.advance()
+
+    def expression(self, power: int, depth: int) -> Expression:
+        left = self.operand(depth)
+        while self.token in _INFIX and _INFIX[self.token][1] > power:
+            operation, own_power = _INFIX[self.advance()]
+            left = Expression(operation, [left, self.expression(own_power, depth + 1)])
+        return left
+
+    def operand(self, depth: int) -> Expression:
+        token = self.token
+        if depth > _MAX_DEPTH:
+            raise self.error("less nesting")
+        is_call = self.text[self.end : self.end + 1] == "("
+        if token in _PREFIX and not (token == "not" and is_call):
+            operation, power = _PREFIX[self.advance()]
+            inner = self.expression(power, depth + 1)
+            if operation == "neg" and inner.operation == NUMBER:
+                return literal(-inner.number)
+            return Expression(operation, [inner])
+        if token == "(":
+            self.advance()
+            inner = self.expression(0, depth + 1)
+            self.expect(")")
+            return inner
+        if token[:1].isdigit():
+            try:
+                number = int(token, 0)
+            except ValueError:
+                raise self.error("a number") from None
+            self.advance()
+            return literal(number)
+        if not (token[:1].isalpha() or token[:1] == "_"):
+            raise self.error("a name, a number or '('")
+        self.advance()
+        if self.token != "(":
+            return named(token)
+        self.advance()
+        operands: list[Expression] = []
+        while self.token != ")":
+            if operands:
+                self.expect(",")
+            operands.append(self.expression(0, depth + 1))
+        self.advance()
+        return Expression(token, operands)

@@ -1,0 +1,1 @@
+"""Errors, diagnostics, bit arithmetic and statistics: what every layer shares."""

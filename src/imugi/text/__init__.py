@@ -1,0 +1,1 @@
+"""The reader and printer of textual IR (.ll)."""
