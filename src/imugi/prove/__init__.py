@@ -1,0 +1,1 @@
+"""Proofs by Z3 that rules and transfer functions are right."""

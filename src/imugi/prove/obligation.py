@@ -1,0 +1,86 @@
+"""What there is to prove, of any kind, and how one attempt ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Final
+
+import z3  # type: ignore[import-untyped]
+
+PROVED: Final = "proved"
+WRONG: Final = "wrong"
+UNKNOWN: Final = "unknown"
+VACUOUS: Final = "vacuous"  # Nothing meets the premise at this width.
+
+
+class Claim:
+    """`formula` holds whenever `premise` does, for all values of their variables.
+
+    A counterexample lists each term in `shown`; one that has an entry in `poison` is listed as
+    poison where that formula is true.
+    """
+
+    def __init__(
+        self,
+        formula: Any,
+        shown: dict[str, Any],
+        premise: Any = True,
+        poison: dict[str, Any] | None = None,
+    ) -> None:
+        self.formula = formula
+        self.shown = shown
+        self.premise = premise
+        self.poison = poison or {}
+
+
+class Obligation:
+    """`build` gives the claims for a width. `widths`, if given, are the only ones to try."""
+
+    def __init__(
+        self,
+        name: str,
+        widths: list[int] | None,
+        build: Callable[[int], Claim | list[Claim]],
+    ) -> None:
+        self.name = name
+        self.widths = widths
+        self.build = build
+
+
+def attempt(obligation: Obligation, width: int, seconds: float) -> tuple[str, str]:
+    """The verdict at one width, and the counterexample if it is wrong."""
+    built = obligation.build(width)
+    verdict = VACUOUS
+    for claim in built if isinstance(built, list) else [built]:
+        solver = _solver(seconds, claim.premise, z3.Not(claim.formula))
+        answer = solver.check()
+        if answer == z3.sat:
+            return WRONG, _counterexample(claim, solver.model())
+        if answer != z3.unsat:
+            return UNKNOWN, ""
+        if verdict == VACUOUS and _solver(seconds, claim.premise).check() != z3.unsat:
+            verdict = PROVED
+    return verdict, ""
+
+
+def _solver(seconds: float, *formulas: Any) -> Any:
+    solver = z3.Tactic("qfbv").solver()
+    solver.set("timeout", max(int(seconds * 1000), 1))
+    solver.add(*formulas)
+    return solver
+
+
+def _counterexample(claim: Claim, model: Any) -> str:
+    lines: list[str] = []
+    for label, term in claim.shown.items():
+        value = model.eval(term, model_completion=True)
+        text = str(value).lower()
+        if z3.is_bv_value(value):
+            signed = value.as_signed_long()
+            is_poison = label in claim.poison and z3.is_true(
+                model.eval(claim.poison[label], model_completion=True)
+            )
+            both = f"{text} ({signed})" if signed < 0 and value.size() > 1 else text
+            text = f"i{value.size()} {'poison' if is_poison else both}"
+        lines.append(f"{label} = {text}")
+    return "\n".join(lines)
