@@ -25,6 +25,9 @@ class Pass:
         self.run = run
         self.summary = summary
         self.parameters = parameters
+        self.is_built_in = str(getattr(run, "__module__", "")).startswith("imugi.")
+        # Such passes print or count, so they run in the main process and in order.
+        self.has_effects = not self.is_built_in or name.startswith(("print", "dot-", "verify"))
 
 
 PASSES: Final[dict[str, Pass]] = {}
@@ -34,7 +37,9 @@ def _registrar(name: str, scope: str, summary: str, parameters: bool) -> Callabl
     def register(run: Any) -> Any:
         # Compiled functions have no docstring, so built-in passes give a summary.
         text = summary or (run.__doc__ or "").strip().partition("\n")[0]
-        PASSES[name] = Pass(name, scope, run, text, parameters)
+        made = Pass(name, scope, run, text, parameters)
+        if not (made.is_built_in and name in PASSES):  # A plug-in may replace a built-in pass.
+            PASSES[name] = made
         return run
 
     return register

@@ -1,0 +1,5 @@
+"""`python -m imugi` is the `imugi` command."""
+
+from imugi.cli.main import main
+
+main()

@@ -1,0 +1,97 @@
+"""The `imugi` command: finds the subcommand, and turns each kind of failure into an exit status."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import Final, NoReturn
+
+from imugi.support.errors import InputError
+from imugi.support.names import did_you_mean
+
+# Each is the module `imugi.cli.<name>`, with `main(arguments: list[str]) -> int`.
+_COMMANDS: Final = {
+    "opt": "Run passes on LLVM IR",
+    "llc": "Compile LLVM IR to RISC-V assembly or an ELF object",
+    "cc": "Compile and link C for RISC-V",
+    "run": "Build a .c, .ll or .bc file and run it in an emulator",
+    "prove": "Prove rewrite rules, or that one function refines another",
+    "explain": "Write an HTML page of what each pass did",
+}
+_COMPILERS: Final = ("opt", "llc")
+_INTERRUPTED: Final = 130
+_CLOSED_PIPE: Final = 141
+
+
+def main() -> NoReturn:
+    _run_and_exit(sys.argv[1:])
+
+
+def opt() -> NoReturn:
+    _run_and_exit(["opt", *sys.argv[1:]])
+
+
+def llc() -> NoReturn:
+    _run_and_exit(["llc", *sys.argv[1:]])
+
+
+def cc() -> NoReturn:
+    _run_and_exit(["cc", *sys.argv[1:]])
+
+
+def _run_and_exit(arguments: list[str]) -> NoReturn:
+    is_compiler = bool(arguments) and arguments[0] in _COMPILERS
+    if is_compiler:
+        gc.disable()  # Nearly all the IR lives to the end: collecting would double the time.
+    sys.setrecursionlimit(10_000)
+    sys.set_int_max_str_digits(0)  # The readers limit the width of integers themselves.
+    status = run_command(arguments)
+    if status == _CLOSED_PIPE or (is_compiler and "imugi.driver.plugins" not in sys.modules):
+        os._exit(status)  # Skips freeing the IR. A plug-in, though, may have files to flush.
+    sys.exit(status)
+
+
+def run_command(arguments: list[str]) -> int:
+    """Runs `imugi` with these arguments in this process, and returns its exit status."""
+    try:
+        try:
+            return _dispatch(arguments)
+        finally:
+            if sys.stdout is not None:
+                sys.stdout.flush()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except MemoryError:
+        print(InputError("out of memory"), file=sys.stderr)
+        return 1
+    except Exception as failure:
+        from imugi.driver.failures import report_failure
+
+        return report_failure(failure)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name in ("--help", "-help", "-h", "help"):
+        print("usage: imugi COMMAND [options]\n")
+        for command, summary in _COMMANDS.items():
+            print(f"  {command:9}{summary}")
+        print("\n`imugi COMMAND --help` lists a command's options.")
+        return 0
+    if name in ("--version", "-version"):
+        from imugi.cli.flags import version_line
+
+        print(version_line())
+        return 0
+    if name not in _COMMANDS:
+        raise InputError(
+            f"unknown command '{name}'{did_you_mean(name, list(_COMMANDS))}",
+            detail=f"The commands are {', '.join(_COMMANDS)}.",
+        )
+    status: int = import_module(f"imugi.cli.{name}").main(arguments[1:])
+    return status

@@ -1,0 +1,34 @@
+"""Reports an exception that no input explains: a plug-in's own, or a bug of ours."""
+
+import sys
+from types import TracebackType
+from typing import Final
+
+IN_PLUGIN: Final = "in the plug-in"  # How a note on an exception that a plug-in let out begins.
+_SOFTWARE_ERROR: Final = 70
+
+
+def report_failure(error: BaseException) -> int:
+    """Prints it, and returns the exit status."""
+    import traceback
+
+    notes: list[str] = getattr(error, "__notes__", [])
+    blame = [note for note in notes if note.startswith(IN_PLUGIN)]
+    if blame:
+        notes.remove(blame[-1])
+        traceback.print_exception(type(error), error, _users_frames(error.__traceback__))
+        print(f"imugi: error: {type(error).__name__} {blame[-1]}", file=sys.stderr)
+        return 1
+    traceback.print_exception(error)
+    print("imugi: internal error: this is a bug in Imugi, not in the input", file=sys.stderr)
+    return _SOFTWARE_ERROR
+
+
+def _users_frames(frames: TracebackType | None) -> TracebackType | None:
+    """The traceback from the first frame that is not the driver's."""
+    while frames is not None:
+        package = frames.tb_frame.f_globals.get("__name__", "").partition(".")[0]
+        if package not in ("imugi", "importlib"):
+            break
+        frames = frames.tb_next
+    return frames

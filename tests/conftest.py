@@ -1,0 +1,49 @@
+"""Fixtures that any test may use."""
+
+import subprocess
+import sys
+
+import pytest
+
+
+def _parse(text):
+    from imugi.text.reader import read_text
+
+    return read_text(text.encode(), "<test>")
+
+
+def _optimise(text, passes):
+    from imugi.text.printer import print_module
+
+    from imugi.driver.manager import run_pipeline
+    from imugi.driver.observers import Verifier
+
+    module = _parse(text)
+    run_pipeline(module, passes, observers=[Verifier()])
+    return print_module(module)
+
+
+def _imugi(*arguments, input="", **options):
+    command = [sys.executable, "-m", "imugi", *map(str, arguments)]
+    is_text = isinstance(input, str)
+    return subprocess.run(
+        command, input=input, capture_output=True, text=is_text, timeout=300, **options
+    )
+
+
+@pytest.fixture(scope="session")
+def parse():
+    """`parse(text)` is the verified module."""
+    return _parse
+
+
+@pytest.fixture(scope="session")
+def optimise():
+    """`optimise(text, "sroa,dce")` is the resulting text, verified after each pass."""
+    return _optimise
+
+
+@pytest.fixture(scope="session")
+def imugi():
+    """`imugi("opt", "-S", input=text)` is the finished process. Bytes in give bytes out."""
+    return _imugi
