@@ -1,0 +1,174 @@
+"""Rewrites the calls of outdated intrinsics, and the `callbr` of LLVM 14 and before."""
+
+from typing import Final
+
+from imugi.ir.attributes import EMPTY_SET, NO_ATTRIBUTES, attribute_list
+from imugi.ir.constants import (
+    BlockAddress,
+    ConstantInt,
+    InlineAsm,
+    const_null,
+    const_poison,
+    is_null,
+)
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.intrinsic_attributes import intrinsic_attributes
+from imugi.ir.intrinsic_names import intrinsic_name
+from imugi.ir.metadata import DebugRecord, MDNode, MDValue, MDWord, Metadata, MetadataOperand
+from imugi.ir.opcodes import Op
+from imugi.ir.types import VOID, function_type
+from imugi.ir.upgrade.declarations import DEBUG_INTRINSICS, LOST_PARAMETERS
+from imugi.ir.upgrade.expressions import is_outdated
+from imugi.ir.value import Value
+from imugi.support.errors import InputError
+
+_RECORD_SIZES: Final = {"value": 3, "declare": 3, "addr": 3, "assign": 6, "label": 1}
+_MOST_CASTS: Final = 1000  # Unreachable code may hold a cycle of them.
+
+
+def upgrade_intrinsic_call(call: Instruction, old: Function) -> None:
+    """`old` is the callee, which has left the module."""
+    new = old.replacement
+    if old.intrinsic not in DEBUG_INTRINSICS and not isinstance(new, Function):
+        return
+    if call.subtype is not old.value_type:
+        raise _invalid(call, old)
+    if not isinstance(new, Function):
+        _make_debug_record(call, old)
+    elif len(new.arguments) == len(old.arguments):
+        call.retype_operand(len(call.operands) - 1, new)
+    elif call.opcode != Op.CALL or call.argument_count != len(old.arguments):
+        raise _invalid(call, old)
+    elif new.intrinsic.startswith("lifetime."):
+        _upgrade_lifetime_marker(call, old, new.intrinsic)
+    elif (new.intrinsic, len(old.arguments)) in LOST_PARAMETERS:
+        _move_alignment_to_attributes(call, old, new)
+    else:
+        added = [const_null(each.type) for each in new.arguments[len(old.arguments) :]]
+        _call_instead(call, new, [*call.arguments, *added])
+
+
+def _invalid(call: Instruction, callee: Function) -> InputError:
+    function = call.function
+    message = f"in @{function.name}: invalid call of @{callee.name}"
+    return InputError(message, function.module.path, function.line, 1)
+
+
+def _call_instead(call: Instruction, callee: Function, arguments: list[Value]) -> None:
+    """As in LLVM, only the name and the location outlast the change."""
+    call.set_operands([*arguments, callee])
+    call.subtype = callee.value_type
+    call.attributes = NO_ATTRIBUTES
+    call.flags = 0
+    call.metadata = None
+    if call.details.bundles:
+        call.own_details().bundles = []
+
+
+def _upgrade_lifetime_marker(call: Instruction, old: Function, base: str) -> None:
+    """Markers now apply to whole allocas. One on anything else had no effect."""
+    if call.type is not VOID:
+        raise _invalid(call, old)
+    pointer = _without_casts(call.operands[1])
+    if pointer.opcode != Op.ALLOCA:
+        call.erase()
+        return
+    signature = function_type(VOID, [pointer.type])
+    marker = call.function.module.declare_function(intrinsic_name(base, [pointer.type]), signature)
+    marker.attributes = intrinsic_attributes(base)
+    _call_instead(call, marker, [pointer])
+
+
+def _without_casts(pointer: Value) -> Value:
+    for _ in range(_MOST_CASTS):
+        opcode = pointer.opcode
+        is_start = opcode == Op.GETELEMENTPTR and all(is_null(i) for i in pointer.operands[1:])
+        if not is_start and opcode != Op.BITCAST and opcode != Op.ADDRSPACECAST:
+            break
+        pointer = pointer.operands[0]
+    return pointer
+
+
+def _move_alignment_to_attributes(call: Instruction, old: Function, new: Function) -> None:
+    base = new.intrinsic
+    arguments = call.arguments
+    lost = LOST_PARAMETERS[base, len(arguments)]
+    alignment = arguments.pop(lost)
+    if not isinstance(alignment, ConstantInt) or alignment.unsigned & (alignment.unsigned - 1):
+        raise _invalid(call, old)
+    flags, metadata, attributes = call.flags, call.metadata, call.attributes
+    _call_instead(call, new, arguments)
+    amount = alignment.unsigned
+    if base.startswith("masked."):
+        call.flags, call.metadata = flags, metadata
+        pointers = [lost - 1]
+        data = call.type if lost == 1 else arguments[0].type
+        amount = amount or call.function.module.layout.alignment_of(data.scalar)
+    else:
+        parameters = [attributes.parameter(index) for index in (0, 1, 2, 4)]
+        call.attributes = attribute_list(attributes.function, EMPTY_SET, parameters)
+        pointers = [0] if base == "memset" else [0, 1]
+    for index in pointers if amount else []:
+        aligned = call.attributes.parameter(index).adding("align", str(amount))
+        call.attributes = call.attributes.with_parameter(index, aligned)
+
+
+def _make_debug_record(call: Instruction, callee: Function) -> None:
+    if call.opcode != Op.CALL or call.type is not VOID:
+        raise _invalid(call, callee)
+    kind = callee.intrinsic.removeprefix("dbg.")
+    arguments = call.arguments
+    if kind == "value" and len(arguments) == 4 and not is_null(arguments.pop(1)):
+        call.erase()  # An offset into the variable, which has no equivalent.
+        return
+    operands: list[Metadata | None] = [
+        _debug_operand(each.metadata) for each in arguments if isinstance(each, MetadataOperand)
+    ]
+    if call.location is not None and len(operands) == len(arguments) == _RECORD_SIZES[kind]:
+        expression = operands[-1]
+        if kind == "addr" and isinstance(expression, MDNode):
+            kind = "value"
+            operands[-1] = _dereferenced(expression)
+        call.debug_records = call.debug_records or []
+        call.debug_records.append(DebugRecord(kind, [*operands, call.location]))
+    elif call.function.module.flag("Debug Info Version") == 3:  # Otherwise LLVM ignores it all.
+        raise _invalid(call, callee)
+    call.erase()
+
+
+def _debug_operand(metadata: Metadata) -> Metadata:
+    if isinstance(metadata, MDValue) and is_outdated(metadata.value):
+        return MDValue(const_poison(metadata.value.type))
+    return metadata
+
+
+def _dereferenced(expression: MDNode) -> MDNode:
+    words = expression.operands.copy()
+    last = words[-3] if len(words) >= 3 else None
+    has_fragment = isinstance(last, MDWord) and last.text == "DW_OP_LLVM_fragment"
+    words.insert(len(words) - 3 if has_fragment else len(words), MDWord("DW_OP_deref"))
+    return MDNode(words, expression.kind)
+
+
+def upgrade_callbr(call: Instruction) -> None:
+    """Labels were passed as `blockaddress` arguments; now they have `!` constraints."""
+    assembly = call.callee
+    labels = len(call.blocks) - 1
+    if not isinstance(assembly, InlineAsm) or not labels or "!" in assembly.constraints:
+        return
+    arguments = call.arguments
+    addresses = [i for i, each in enumerate(arguments) if isinstance(each, BlockAddress)][-labels:]
+    constraints = assembly.constraints.split(",")
+    passed = [i for i, each in enumerate(constraints) if "*" in each or each[:1] not in "=~"]
+    if len(addresses) != labels or len(passed) != len(arguments):
+        return
+    for index in addresses:
+        constraints[passed[index]] = "!" + constraints[passed[index]]
+    kept = [index for index in range(len(arguments)) if index not in addresses]
+    old = call.attributes
+    call.attributes = attribute_list(old.function, old.result, [old.parameter(i) for i in kept])
+    call.subtype = function_type(call.type, [arguments[index].type for index in kept])
+    callee = InlineAsm(assembly.text, ",".join(constraints), assembly.keywords)
+    bundled = call.operands[len(arguments) : -1]
+    call.set_operands([*[arguments[index] for index in kept], *bundled, callee])

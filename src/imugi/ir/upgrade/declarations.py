@@ -1,0 +1,127 @@
+"""Gives declarations of intrinsics today's names, signatures and attributes."""
+
+from typing import Final
+
+from imugi.ir.attributes import NO_ATTRIBUTES
+from imugi.ir.function import Function
+from imugi.ir.globals import Global
+from imugi.ir.intrinsic_attributes import intrinsic_attributes
+from imugi.ir.types import I1, PTR, Type, function_type
+from imugi.ir.upgrade.overloads import known_base, mangled_name
+
+DEBUG_INTRINSICS: Final = ("dbg.value", "dbg.declare", "dbg.addr", "dbg.assign", "dbg.label")
+
+_OLD_PREFIXES: Final = {
+    "experimental.vector.reduce.v2.": "vector.reduce.",
+    "experimental.vector.reduce.": "vector.reduce.",
+    "experimental.vector.extract.": "vector.extract.",
+    "experimental.vector.insert.": "vector.insert.",
+    "experimental.vector.reverse.": "vector.reverse.",
+    "experimental.vector.interleave2.": "vector.interleave2.",
+    "experimental.vector.deinterleave2.": "vector.deinterleave2.",
+    "experimental.stepvector.": "stepvector.",
+    "invariant.group.barrier": "launder.invariant.group",
+    "aarch64.thread.pointer": "thread.pointer",
+    "arm.thread.pointer": "thread.pointer",
+    "flt.rounds": "get.rounding",
+}
+
+# By intrinsic and old number of parameters: the one that has gone, a size or an alignment.
+LOST_PARAMETERS: Final = {
+    ("lifetime.start", 2): 0,
+    ("lifetime.end", 2): 0,
+    ("memcpy", 5): 3,
+    ("memmove", 5): 3,
+    ("memset", 5): 3,
+    ("masked.load", 4): 1,
+    ("masked.gather", 4): 1,
+    ("masked.store", 4): 2,
+    ("masked.scatter", 4): 2,
+}
+# Likewise, those that have been added at the end. Old calls pass zero.
+_GAINED_PARAMETERS: Final = {
+    ("ctlz", 1): [I1],
+    ("cttz", 1): [I1],
+    ("objectsize", 2): [I1, I1],
+    ("objectsize", 3): [I1],
+    ("var.annotation", 4): [PTR],
+    ("ptr.annotation", 4): [PTR],
+}
+
+
+def upgrade_declaration(function: Function) -> None:
+    """For an intrinsic that is declared after the module was upgraded."""
+    upgrade_declarations([function])
+
+
+def upgrade_declarations(functions: list[Function]) -> None:
+    """As in LLVM, the successors go to the end of the module."""
+    outdated: list[Global] = []
+    successors: list[tuple[Function, str, Type]] = []
+    for function in functions:
+        if not function.intrinsic or not function.is_declaration:
+            continue
+        name, signature = _modern_form(function)
+        if function.intrinsic in DEBUG_INTRINSICS:
+            outdated.append(function)
+        elif name != function.name or signature is not function.value_type:
+            outdated.append(function)
+            successors.append((function, name, signature))
+        else:
+            _reset_attributes(function)
+    if not outdated:
+        return
+    module = outdated[0].module
+    module.remove(outdated)
+    for function, name, signature in successors:
+        is_new = name not in module.symbols
+        successor = module.declare_function(name, signature)
+        if is_new and signature is function.value_type:
+            successor.attributes = function.attributes
+        _reset_attributes(successor)
+        function.replacement = successor
+
+
+def _reset_attributes(function: Function) -> None:
+    attributes = intrinsic_attributes(function.intrinsic)
+    if attributes is not NO_ATTRIBUTES:
+        function.attributes = attributes
+
+
+def _modern_form(function: Function) -> tuple[str, Type]:
+    name = function.name.removeprefix("llvm.")
+    for old, new in _OLD_PREFIXES.items():
+        if name.startswith(old) and ".last.active" not in name:
+            name = new + name.removeprefix(old)
+            break
+    signature = function.value_type
+    base = known_base(name)
+    if base:
+        signature = _modern_signature(base, signature)
+    name = mangled_name(base, signature) if base else "llvm." + _without_pointees(name)
+    taken = function.module.symbols.get(name)
+    if not name or not (taken is None or isinstance(taken, Function)):
+        return function.name, function.value_type
+    return name, signature
+
+
+def _modern_signature(base: str, signature: Type) -> Type:
+    key = (base, len(signature.fields))
+    parameters = signature.fields + _GAINED_PARAMETERS.get(key, [])
+    if key in LOST_PARAMETERS:
+        del parameters[LOST_PARAMETERS[key]]
+    return function_type(signature.element, parameters, signature.variadic)
+
+
+def _without_pointees(name: str) -> str:
+    """Turns each suffix like `p0i8` or `v4p1f32` into `p0` or `v4p1`."""
+    parts = name.split(".")
+    for index, part in enumerate(parts):
+        lanes, _, rest = part.partition("p")
+        pointee = rest.lstrip("0123456789")
+        is_pointer = lanes.rstrip("0123456789") in ("", "v", "nxv") and pointee != rest
+        if is_pointer and pointee.startswith("s_"):
+            return name  # The name of a struct may hold dots, so its end cannot be told.
+        if is_pointer:
+            parts[index] = part.removesuffix(pointee)
+    return ".".join(parts)
