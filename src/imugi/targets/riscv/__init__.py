@@ -1,0 +1,1 @@
+"""RV32 and RV64: instruction declarations, the psABI, and assembly syntax."""
