@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Self, cast
+from typing import ClassVar, Final, Self, cast, final
 
 from mypy_extensions import mypyc_attr
 
@@ -14,7 +14,8 @@ class Analysis:
     """Compute in `__init__`, and ask with `of`.
 
     Any edit of the function outdates the result. One that reads only blocks and edges sets
-    `cfg_only`, and then outlives edits of instructions.
+    `cfg_only`, and then outlives edits of instructions. Whatever outdates an analysis also
+    outdates those that asked for it while they were computed.
     """
 
     cfg_only: ClassVar[bool] = False
@@ -26,22 +27,48 @@ class Analysis:
     def of(cls, function: Function) -> Self:
         """The result for the function as it is now."""
         function.load()
-        stamp = function.cfg_edits if cls.cfg_only else function.edits
         entry = function.analyses.get(cls)
-        if isinstance(entry, _Entry) and entry.stamp == stamp:
-            return cast("Self", entry.result)
-        result = cls(function)
-        function.analyses[cls] = _Entry(stamp, result)
-        return result
+        if not (isinstance(entry, _Entry) and entry.is_fresh()):
+            entry = _Entry(function, cls.cfg_only)
+            _COMPUTING.append(entry)
+            try:
+                entry.result = cls(function)
+            finally:
+                _COMPUTING.pop()
+            function.analyses[cls] = entry
+        if len(_COMPUTING) > 0:
+            _COMPUTING[-1].depend_on(entry)
+        return cast("Self", entry.result)
 
     def keep(self) -> None:
         """Declares that the caller has updated this result to match its edits."""
-        function = self.function
-        stamp = function.cfg_edits if type(self).cfg_only else function.edits
-        function.analyses[type(self)] = _Entry(stamp, self)
+        entry = _Entry(self.function, type(self).cfg_only)
+        entry.result = self
+        self.function.analyses[type(self)] = entry
 
 
+@final
 class _Entry:
-    def __init__(self, stamp: int, result: Analysis) -> None:
-        self.stamp = stamp
-        self.result = result
+    def __init__(self, function: Function, cfg_only: bool) -> None:
+        self.function = function
+        self.cfg_only = cfg_only
+        self.stamp = function.cfg_edits if cfg_only else function.edits
+        self.result: Analysis | None = None
+        self.inputs: list[_Entry] | None = None  # Those that could be outdated before it is.
+
+    def is_fresh(self) -> bool:
+        if self.stamp != (self.function.cfg_edits if self.cfg_only else self.function.edits):
+            return False
+        inputs = self.inputs
+        return inputs is None or all(each.is_fresh() for each in inputs)
+
+    def depend_on(self, other: _Entry) -> None:
+        is_frailer = self.cfg_only and not other.cfg_only
+        if is_frailer or other.function is not self.function or other.inputs is not None:
+            if self.inputs is None:
+                self.inputs = []
+            if other not in self.inputs:
+                self.inputs.append(other)
+
+
+_COMPUTING: Final[list[_Entry]] = []

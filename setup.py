@@ -1,0 +1,105 @@
+"""Compiles the package with mypyc where there is a C compiler. Without one it stays pure Python.
+
+Editable installs, and any install with IMUGI_COMPILE=0, are interpreted. IMUGI_COMPILE=1 makes a
+missing compiler an error.
+"""
+
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import BaseError, CCompilerError
+
+PACKAGE = Path("src/imugi")
+# These gain nothing from being compiled, or hand their own source to Z3.
+INTERPRETED = [
+    *["__init__.py", "__main__.py", "prove", "simulate", "explain", "toolchain"],
+    *["cli/prove.py", "cli/cc.py", "cli/run.py", "cli/explain.py"],
+]
+CHOICE = os.environ.get("IMUGI_COMPILE", "")
+
+
+def compiled_sources():
+    return [
+        str(path)
+        for path in sorted(PACKAGE.rglob("*.py"))
+        if not any(path.is_relative_to(PACKAGE / part) for part in INTERPRETED)
+        and (path.name != "__init__.py" or "import " in path.read_text(encoding="utf-8"))
+    ]
+
+
+class OptionalMypyc(build_ext):
+    """Runs mypyc only once it is known that its output can be compiled."""
+
+    def finalize_options(self):
+        super().finalize_options()
+        self.extensions = []  # Drops the placeholder.
+
+    def run(self):
+        if self.editable_mode or self.inplace:
+            return
+        if not has_c_compiler():
+            if CHOICE == "1":
+                sys.exit("IMUGI_COMPILE=1 needs a C compiler and Python's headers")
+            print("no C compiler or Python headers: Imugi stays interpreted", file=sys.stderr)
+            return
+        from mypyc.build import mypycify
+
+        # Only the interpreted modules import the optional libraries.
+        options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+        self.distribution.ext_modules = mypycify(
+            [*options, *compiled_sources()],
+            opt_level="1",  # As fast as -O3 on this code, and much quicker to build.
+            debug_level="0",
+            multi_file=True,
+            group_name="imugi.native",
+            target_dir=os.path.join(self.build_temp, "mypyc"),
+        )
+        command = ParallelBuild(self.distribution)
+        command.build_lib = self.build_lib
+        command.build_temp = self.build_temp
+        command.parallel = os.cpu_count()
+        command.ensure_finalized()
+        command.run()
+
+
+class ParallelBuild(build_ext):
+    """Compiles the many C files of the one shared library side by side."""
+
+    def build_extensions(self):
+        compile_serially = self.compiler.compile
+
+        def compile_in_parallel(sources, **options):
+            with ThreadPoolExecutor(self.parallel) as pool:
+                batches = pool.map(lambda source: compile_serially([source], **options), sources)
+                return [each for batch in batches for each in batch]
+
+        self.compiler.compile = compile_in_parallel
+        super().build_extensions()
+
+
+def has_c_compiler():
+    from setuptools import Distribution
+
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "probe.c")
+        source.write_text("#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void) { return 0; }\n")
+        command = build_ext(Distribution({"ext_modules": [Extension("probe", [str(source)])]}))
+        command.build_lib = command.build_temp = folder
+        try:
+            command.ensure_finalized()
+            command.run()
+        except (BaseError, CCompilerError, OSError):
+            return False
+    return True
+
+
+if CHOICE == "0" or sys.implementation.name != "cpython":
+    setup()
+else:
+    # The placeholder marks the wheel as one for this platform.
+    setup(ext_modules=[Extension("imugi.native", [])], cmdclass={"build_ext": OptionalMypyc})

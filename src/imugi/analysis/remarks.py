@@ -1,0 +1,30 @@
+"""What a pass did and why, told to whoever listens, such as `-pass-remarks`."""
+
+from collections.abc import Callable
+from typing import Final
+
+from imugi.ir.instruction import Instruction
+
+# Each takes the name of the pass, the place and the message.
+LISTENERS: Final[list[Callable[[str, Instruction, str], None]]] = []
+
+
+def wants_remarks() -> bool:
+    """Ask before building a costly message."""
+    return len(LISTENERS) > 0
+
+
+def remark(pass_name: str, place: Instruction, message: str) -> None:
+    """Call it before the edit, while `place` is still in its block."""
+    for listener in LISTENERS:
+        listener(pass_name, place, message)
+
+
+def source_position(place: Instruction) -> str:
+    """`file:line:column` by the debug info, or else the function's name."""
+    location = place.location
+    scope = None if location is None else location.node("scope")
+    file = None if scope is None else scope.node("file")
+    if location is not None and file is not None:
+        return f"{file.text('filename')}:{location.number('line')}:{location.number('column')}"
+    return "<unknown>" if place.parent is None else f"@{place.function.name}"

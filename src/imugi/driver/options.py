@@ -1,0 +1,24 @@
+"""Command-line options that a plug-in declares."""
+
+from __future__ import annotations
+
+from typing import Any, Final, Generic, TypeVar
+
+Setting = TypeVar("Setting")
+
+
+class Option(Generic[Setting]):
+    """`-name` on the command line sets `value`. The default's type is bool, int, float or str."""
+
+    def __init__(self, name: str, default: Setting, help: str = "") -> None:
+        if not isinstance(default, (int, float, str)):
+            raise TypeError(f"the default of -{name} must be a bool, an int, a float or a str")
+        if name.split() != [name] or name.startswith("-") or "=" in name:
+            raise ValueError(f"'{name}' cannot name an option: use no dash in front, space or '='")
+        self.name = name
+        self.value: Setting = default
+        self.help = help
+        OPTIONS[name] = self
+
+
+OPTIONS: Final[dict[str, Option[Any]]] = {}
