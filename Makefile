@@ -1,0 +1,55 @@
+# `demo`, `test` and `lint` need only Python 3.11 or later, make and PyPI.
+PYTHON ?= python3
+BIN := .venv/bin
+COMPILED := .venv-compiled/bin
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+PYTEST := -m pytest -q -n auto
+SOURCES := $(shell find src/imugi -type f -not -name '*.pyc')
+
+.PHONY: demo test test-peers lint compiled test-compiled clean
+
+demo: .venv/installed
+	@echo '== examples/demo.ll, after imugi opt -O2'
+	@mkdir -p build
+	$(BIN)/imugi opt -O2 -S examples/demo.ll -o build/demo.ll
+	@sed -n '/^define/,/^}/p' build/demo.ll
+	@echo '== The same, after imugi llc -O2'
+	$(BIN)/imugi llc -O2 build/demo.ll -o -
+
+test: .venv/tools
+	$(BIN)/python $(PYTEST) --ignore=tests/peers
+
+# Needs LLVM, clang, QEMU and the RISC-V libraries: .ci/run lists their Debian packages.
+test-peers: .venv/tools
+	$(BIN)/python $(PYTEST) tests/peers
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src/imugi
+	$(BIN)/mypy examples/*.py
+	$(BIN)/lint-imports
+
+# The fast install, which the benchmarks use. It needs a C compiler and takes some minutes.
+compiled: .venv-compiled/installed
+
+test-compiled: compiled
+	$(COMPILED)/python $(PYTEST) --ignore=tests/peers
+
+clean:
+	rm -rf .venv .venv-compiled build src/*.egg-info
+
+.venv/installed: pyproject.toml setup.py
+	$(PYTHON) -m venv .venv
+	IMUGI_COMPILE=0 $(BIN)/python $(PIP_INSTALL) -e .
+	touch $@
+
+.venv/tools: .venv/installed
+	IMUGI_COMPILE=0 $(BIN)/python $(PIP_INSTALL) -e '.[dev]'
+	touch $@
+
+.venv-compiled/installed: pyproject.toml setup.py $(SOURCES)
+	$(PYTHON) -m venv .venv-compiled
+	rm -rf build/lib*
+	IMUGI_COMPILE=1 $(COMPILED)/python $(PIP_INSTALL) '.[dev]'
+	touch $@
