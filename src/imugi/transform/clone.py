@@ -38,7 +38,8 @@ class Cloner:
     Fill in either beforehand to substitute: a phi by one of its inputs, an exit by another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, across_functions: bool = False) -> None:
+        self._across_functions = across_functions
         self.values: dict[Value, Value] = {}
         self.blocks: dict[Block, Block] = {}
         # Alias scopes speak of one run of their declaration, so they do not hold between copies.
@@ -106,13 +107,16 @@ class Cloner:
         if self._drops_scopes:
             drop_alias_scopes(made)
 
+    def _is_unmapped(self, value: Value) -> bool:
+        return value.opcode >= Op.ARGUMENT and value not in self.values
+
     def _operands(self, operands: list[Metadata | None]) -> list[Metadata | None]:
         return [None if operand is None else self._metadata(operand) for operand in operands]
 
     def _metadata(self, metadata: Metadata) -> Metadata:
         if isinstance(metadata, MDValue) and metadata.value.opcode >= Op.ARGUMENT:
             current = metadata.current()
-            if current is None:
+            if current is None or (self._across_functions and self._is_unmapped(current)):
                 return MDValue(const_poison(metadata.value.type))
             return MDValue(self.value(current))
         if isinstance(metadata, MDNode) and metadata.kind == "DIArgList":
