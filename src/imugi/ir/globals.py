@@ -60,6 +60,10 @@ class Global(Constant):
         return self.linkage == "internal" or self.linkage == "private"
 
     @property
+    def implies_dso_local(self) -> bool:
+        return self.is_local or (self.visibility != "" and self.linkage != "extern_weak")
+
+    @property
     def is_interposable(self) -> bool:
         """May the linker put a definition that behaves differently in its place?"""
         if self.linkage in _INTERPOSABLE:

@@ -37,6 +37,7 @@ class DataLayout:
         self._aggregates = (1, 8)
         self._pointers = {0: (8, 8)}
         self._pointer_widths = {0: (64, 64)}  # Of the pointer, and of an index.
+        self._space_names: dict[str, int] = {}
         self._structs: dict[Type, _StructLayout] = {}
         for part in text.split("-") if text else []:
             self._read(part)
@@ -60,6 +61,8 @@ class DataLayout:
         elif letter == "p":
             head, *words = part[1:].split(":")
             space = int(head.lstrip("ue").partition("(")[0] or "0")
+            if "(" in head:
+                self._space_names[head.partition("(")[2].removesuffix(")")] = space
             self._pointers[space] = _alignments(words[1:3], part)
             width = int(words[0])
             index = int(words[3]) if len(words) > 3 else width
@@ -76,6 +79,15 @@ class DataLayout:
             table[int(head)] = _alignments(words, part)
         elif letter not in ("m", "F", "s"):
             raise ValueError(f"unknown specifier '{part}'")
+
+    def named_address_space(self, name: str) -> int:
+        """The number of `addrspace("name")`; -1 if the layout has no such name."""
+        usual = {
+            "A": self.alloca_address_space,
+            "G": self.global_address_space,
+            "P": self.program_address_space,
+        }
+        return usual.get(name, self._space_names.get(name, -1))
 
     def pointer_width(self, address_space: int = 0) -> int:
         """In bits."""

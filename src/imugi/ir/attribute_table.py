@@ -1,0 +1,64 @@
+"""The attributes that LLVM 22 knows: where each may stand, and which take a type."""
+
+from typing import Final
+
+
+class Position:
+    FUNCTION: Final = 1
+    PARAMETER: Final = 2
+    RESULT: Final = 4
+
+
+_BY_POSITION: Final = {
+    Position.FUNCTION: "allockind allocsize alwaysinline builtin cold convergent coro_elide_safe "
+    "coro_only_destroy_when_complete disable_sanitizer_instrumentation fn_ret_thunk_extern hot "
+    "hybrid_patchable inlinehint jumptable memory minsize mustprogress naked nobuiltin nocallback "
+    "nocf_check nocreateundeforpoison nodivergencesource noduplicate noimplicitfloat noinline "
+    "nomerge nonlazybind noprofile norecurse noredzone noreturn nosanitize_bounds "
+    "nosanitize_coverage nosync nounwind null_pointer_is_valid optdebug optforfuzzing optnone "
+    "optsize presplitcoroutine returns_twice safestack sanitize_address sanitize_alloc_token "
+    "sanitize_hwaddress sanitize_memory sanitize_memtag sanitize_numerical_stability "
+    "sanitize_realtime sanitize_realtime_blocking sanitize_thread sanitize_type shadowcallstack "
+    "skipprofile speculatable speculative_load_hardening ssp sspreq sspstrong strictfp uwtable "
+    "vscale_range willreturn",
+    Position.PARAMETER: "allocalign allocptr byref byval captures dead_on_return dead_on_unwind "
+    "elementtype immarg inalloca initializes nest readnone readonly returned sret swiftasync "
+    "swifterror swiftself writable writeonly",
+    Position.PARAMETER | Position.RESULT: "align dereferenceable dereferenceable_or_null inreg "
+    "noalias noext nofpclass nonnull noundef range signext zeroext",
+    Position.FUNCTION | Position.PARAMETER: "nofree preallocated",
+    Position.FUNCTION | Position.PARAMETER | Position.RESULT: "alignstack",
+}
+ATTRIBUTE_POSITIONS: Final = {
+    name: positions for positions, names in _BY_POSITION.items() for name in names.split()
+}
+TYPE_ATTRIBUTES: Final = ("byref", "byval", "elementtype", "inalloca", "preallocated", "sret")
+
+# The words of `nofpclass(...)`, with the wider ones first.
+FLOAT_CLASSES: Final = {
+    "all": 1023,
+    "nan": 3,
+    "snan": 1,
+    "qnan": 2,
+    "inf": 516,
+    "ninf": 4,
+    "pinf": 512,
+    "zero": 96,
+    "nzero": 32,
+    "pzero": 64,
+    "sub": 144,
+    "nsub": 16,
+    "psub": 128,
+    "norm": 264,
+    "nnorm": 8,
+    "pnorm": 256,
+}
+
+
+def spell_float_classes(classes: int) -> str:
+    words: list[str] = []
+    for word, bits in FLOAT_CLASSES.items():
+        if classes & bits == bits:
+            words.append(word)
+            classes &= ~bits
+    return " ".join(words)
