@@ -13,10 +13,11 @@ from imugi.analysis.cache import Analysis
 from imugi.analysis.facts.comparisons import comparison_facts
 from imugi.analysis.facts.domain import KnownBits
 from imugi.analysis.facts.forward import overflows
-from imugi.analysis.facts.leaves import integer_facts, is_null_invalid
+from imugi.analysis.facts.leaves import integer_facts
 from imugi.analysis.facts.place import Place, Reason
 from imugi.analysis.facts.rules import rule_for
 from imugi.analysis.facts.solver import Solver, inside_arm
+from imugi.analysis.pointers import is_null_valid
 from imugi.ir.constants import Constant, ConstantInt, const_ints
 from imugi.ir.function import Argument, Function
 from imugi.ir.globals import Global
@@ -209,7 +210,7 @@ def is_non_zero(value: Value, at: Instruction | None = None) -> bool:
         return True
     if at is None or at.parent is None or not value.type.is_pointer:
         return False
-    if value.use_count > _MAX_ACCESSES or not is_null_invalid(at.function, value.type):
+    if value.use_count > _MAX_ACCESSES or is_null_valid(at.function, value.type):
         return False
     for user in value.users_view():
         is_access = user.opcode == Op.LOAD or user.opcode == Op.STORE

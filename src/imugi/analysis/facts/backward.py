@@ -45,7 +45,7 @@ def _inverse(odd: int, width: int) -> int:
 def factor(result: KnownBits, own: KnownBits, other: KnownBits, flags: int) -> KnownBits:
     width = own.width
     low = min(result.umin, 1)
-    if not other.is_constant or other.umin == 0:
+    if other.umin != other.umax or other.umin == 0:
         return with_unsigned(width, 0, 0, low, mask(width))
     power = lowest_bit(other.umin)
     sure = ((lowest_bit(~(result.zeros | result.ones)) - 1) & mask(width)) // power
@@ -121,9 +121,9 @@ def ashr_source(result: KnownBits, own: KnownBits, other: KnownBits, flags: int)
     least, most = forward.least_shift(other), forward.most_shift(other)
     low = result.smin << (least if result.smin >= 0 else most)
     high = ((result.smax + 1) << (most if result.smax >= 0 else least)) - 1
-    top = mask(own.width)
-    umin = result.umin << least if result.smax >= 0 else 0
-    umax = top - ((top - result.umax) << least) if result.smin < 0 else top
+    top = unknown(own.width)
+    umin = min(result.umin << least, top.smax + 1)
+    umax = max(top.umax - ((top.umax - result.umax) << least), top.smax)
     return KnownBits(own.width, bits.zeros, bits.ones, low, high, umin, umax)
 
 
@@ -176,17 +176,18 @@ def resize_source(result: KnownBits, own: KnownBits, other: KnownBits, flags: in
 
 
 def _without(own: KnownBits, other: KnownBits) -> KnownBits:
-    """`own` less one value: that shows at a bound, or where one bit alone is unknown."""
+    """`own` less one value, which shows only at a bound."""
     if not other.is_constant:
         return own
+    unsigned = other.smin & mask(own.width)
     return KnownBits(
         own.width,
         0,
         0,
         own.smin + (1 if own.smin == other.smin else 0),
         own.smax - (1 if own.smax == other.smin else 0),
-        own.umin + (1 if own.umin == other.umin else 0),
-        own.umax - (1 if own.umax == other.umin else 0),
+        own.umin + (1 if own.umin == unsigned else 0),
+        own.umax - (1 if own.umax == unsigned else 0),
     )
 
 
@@ -248,7 +249,9 @@ def ctlz_source(result: KnownBits, own: KnownBits, other: KnownBits, flags: int)
 def cttz_source(result: KnownBits, own: KnownBits, other: KnownBits, flags: int) -> KnownBits:
     first = 1 << min(result.umin, own.width)
     low = 1 if result.umax < own.width else 0
-    return with_unsigned(own.width, first - 1, first if result.is_constant else 0, low, own.umax)
+    return with_unsigned(
+        own.width, first - 1, first if result.umin == result.umax else 0, low, own.umax
+    )
 
 
 def bswap_source(result: KnownBits, own: KnownBits, other: KnownBits, flags: int) -> KnownBits:

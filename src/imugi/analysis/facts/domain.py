@@ -44,7 +44,7 @@ class KnownBits:
     @property
     def is_constant(self) -> bool:
         """If so, the value is `smin` when read as signed, and `umin` when not."""
-        return self.zeros | self.ones == -1 and self.zeros & self.ones == 0
+        return self.smin == self.smax
 
     @property
     def sign_bits(self) -> int:
@@ -144,7 +144,9 @@ def _round_up(value: int, zeros: int, ones: int, failure: int) -> int:
 
 
 def _tighten_half(width: int, zeros: int, ones: int, low: int, high: int) -> KnownBits:
-    """`low` and `high` have one sign, which the bits allow."""
+    """No value from `low` to `high` differs from another in sign."""
+    if low > high or (low & zeros | ~low & ones) < 0:
+        return empty(width)
     first = _round_up(low, zeros, ones, high + 1)
     if first > high:
         return empty(width)
@@ -177,15 +179,13 @@ def tighten(loose: KnownBits) -> KnownBits:
         return empty(width)
     if zeros | ones | umin == 0 and smin == top.smin and smax == top.smax and umax == top.umax:
         return top
-    low = max(smin, umin)
-    high = min(smax, umax)
-    upper = _tighten_half(width, zeros, ones, low, high) if ones >= 0 and low <= high else None
     if zeros < 0 or smin >= 0:
-        return empty(width) if upper is None else upper
-    low = max(smin, umin - top.umax - 1)
-    high = min(smax, umax - top.umax - 1)
-    lower = _tighten_half(width, zeros, ones, low, high) if low <= high else empty(width)
-    return lower if upper is None else join(lower, upper)
+        return _tighten_half(width, zeros, ones, max(smin, umin), min(smax, umax))
+    size = top.umax + 1
+    return join(
+        _tighten_half(width, zeros, ones, max(smin, umin - size), min(smax, umax - size)),
+        _tighten_half(width, zeros, ones, max(smin, umin), min(smax, umax)),
+    )
 
 
 def both(a: KnownBits, b: KnownBits) -> KnownBits:

@@ -15,6 +15,7 @@ from imugi.analysis.facts.domain import (
     with_unsigned,
     wrapped,
 )
+from imugi.analysis.pointers import is_null_valid
 from imugi.ir.attributes import AttributeSet
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument, Function
@@ -66,11 +67,6 @@ def pointer_facts(width: int, alignment: int, non_null: bool) -> KnownBits:
     return unknown(width) if known.is_empty else known
 
 
-def is_null_invalid(function: Function, pointer: Type) -> bool:
-    """Is no object at the null address?"""
-    return pointer.scalar.address_space == 0 and not function.has_attribute("null_pointer_is_valid")
-
-
 def _interval(width: int, low: int, end: int) -> KnownBits:
     """From `low` up to but without `end`, wrapping."""
     return tighten(wrapped(width, low, low + ((end - low - 1) & mask(width))))
@@ -85,7 +81,7 @@ def _with_attributes(
         bounds = attributes.range()
         return known if bounds is None else meet(known, _interval(known.width, *bounds))
     non_null = attributes.has("nonnull") or (
-        attributes.number("dereferenceable") > 0 and is_null_invalid(function, type)
+        attributes.number("dereferenceable") > 0 and not is_null_valid(function, type)
     )
     return meet(known, pointer_facts(known.width, attributes.number("align"), non_null))
 

@@ -7,7 +7,9 @@ from typing import final
 from imugi.analysis.conditions import subjects
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
+from imugi.text.names import LocalNames
 
 
 @final
@@ -61,3 +63,22 @@ class Reason:
     @property
     def condition(self) -> Value:
         return self.branch.operands[0]
+
+    def describe(self, names: LocalNames) -> str:
+        """As in `%small is true on the edge %entry -> %then`."""
+        condition = names.of(self.condition)
+        source = names.of(self.branch.block)
+        truth = f"{condition} is {'true' if self.outcome else 'false'}"
+        if self.branch.opcode == Op.SELECT:
+            return f"{truth} in this arm of {names.of(self.branch)}"
+        if self.target is None:
+            return f"{condition} is assumed in {source}"
+        edge = f"the edge {source} -> {names.of(self.target)}"
+        return (
+            f"the switch on {condition} takes {edge}"
+            if self.outcome is None
+            else f"{truth} on {edge}"
+        )
+
+    def __repr__(self) -> str:
+        return self.describe(LocalNames(self.branch.function))

@@ -27,13 +27,13 @@ from imugi.analysis.facts.leaves import (
     argument_facts,
     constant_facts,
     integer_facts,
-    is_null_invalid,
     pointer_facts,
     with_promises,
 )
 from imugi.analysis.facts.phis import phi_facts
 from imugi.analysis.facts.place import Place, Reason
 from imugi.analysis.facts.rules import Rule, rule_for, rule_for_opcode
+from imugi.analysis.pointers import is_null_valid
 from imugi.analysis.poison import is_never_poison, is_never_undef
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument, Function
@@ -321,7 +321,7 @@ class Solver:
         return self.evaluate(arm, place, depth)
 
     def _is_null_invalid(self, pointer: Value) -> bool:
-        return self.function is not None and is_null_invalid(self.function, pointer.type)
+        return self.function is not None and not is_null_valid(self.function, pointer.type)
 
     def _of_address(self, gep: Instruction, top: KnownBits, place: Place, depth: int) -> KnownBits:
         """Alignment, and whether it can be null."""
