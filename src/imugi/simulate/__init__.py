@@ -1,0 +1,1 @@
+"""Runs RISC-V code in unicorn, including instructions that only a declaration knows."""
