@@ -1,0 +1,1 @@
+"""The parts of the reader, one for each kind of block."""

@@ -1,0 +1,1 @@
+"""The parts of the writer, one for each kind of block."""

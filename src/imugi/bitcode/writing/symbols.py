@@ -1,0 +1,113 @@
+"""Makes the records of a module's globals, and the table of their names."""
+
+from typing import final
+
+from imugi.bitcode import codes
+from imugi.bitcode.bit_writer import BlockWriter
+from imugi.bitcode.codes import ModuleCode
+from imugi.bitcode.numbers import encode_words
+from imugi.bitcode.writing.tables import Tables, intern
+from imugi.ir.attributes import NO_ATTRIBUTES
+from imugi.ir.constants import Constant
+from imugi.ir.function import Function
+from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
+from imugi.ir.opcodes import Op
+from imugi.support.names import to_bytes
+
+
+def _key_of(table: dict[int, str], word: str) -> int:
+    return next(number for number, each in table.items() if each == word)
+
+
+@final
+class SymbolWriter:
+    def __init__(self, tables: Tables, symbols: list[Global]) -> None:
+        self.strings = bytearray()
+        self._tables = tables
+        self._sections = {"": 0}
+        self._collectors = {"": 0}
+        self._comdats: dict[Comdat, list[int]] = {}
+        self._comdat_numbers: dict[Comdat | None, int] = {None: 0}
+        for symbol in symbols:
+            tables.values.add(symbol)
+        self._records = [self._record(symbol) for symbol in symbols]
+
+    def write(self, out: BlockWriter) -> None:
+        for fields in self._comdats.values():
+            out.record(ModuleCode.COMDAT, fields)
+        for section in list(self._sections)[1:]:
+            out.text(ModuleCode.SECTION, section)
+        for collector in list(self._collectors)[1:]:
+            out.text(ModuleCode.GC, collector)
+        for code, fields in self._records:
+            out.record(code, fields)
+
+    def _string(self, text: str) -> list[int]:
+        start = len(self.strings)
+        self.strings += to_bytes(text)
+        return [start, len(self.strings) - start]
+
+    def _comdat(self, comdat: Comdat | None) -> int:
+        if comdat is not None and comdat not in self._comdats:
+            selection = _key_of(codes.SELECTIONS, comdat.selection)
+            self._comdats[comdat] = [*self._string(comdat.name), selection]
+            self._comdat_numbers[comdat] = len(self._comdats)
+        return self._comdat_numbers[comdat]
+
+    def _optional_constant(self, constant: Constant | None) -> int:
+        return 0 if constant is None else self._tables.values.constant(constant) + 1
+
+    def _record(self, symbol: Global) -> tuple[int, list[int]]:
+        record = self._common_fields(symbol)
+        code: int
+        if isinstance(symbol, GlobalVariable):
+            code = ModuleCode.VARIABLE
+            record.update(self._variable_fields(symbol))
+        elif isinstance(symbol, Function):
+            code = ModuleCode.FUNCTION
+            record.update(self._function_fields(symbol))
+        else:
+            assert isinstance(symbol, GlobalAlias)
+            code = ModuleCode.ALIAS if symbol.opcode == Op.ALIAS else ModuleCode.IFUNC
+            record["target"] = self._tables.values.constant(symbol.target)
+        return code, self._string(symbol.name) + [record[key] for key in codes.GLOBAL_FIELDS[code]]
+
+    def _common_fields(self, symbol: Global) -> dict[str, int]:
+        partition = self._string(symbol.partition)
+        return {
+            "type": self._tables.types.number(symbol.value_type),
+            "address_space": symbol.type.address_space,
+            "linkage": _key_of(codes.LINKAGES, symbol.linkage),
+            "visibility": codes.VISIBILITIES.index(symbol.visibility),
+            "dll_storage": codes.DLL_STORAGES.index(symbol.dll_storage),
+            "thread_local": codes.THREAD_MODELS.index(symbol.thread_local),
+            "unnamed_addr": codes.UNNAMED_ADDRESSES.index(symbol.unnamed_addr),
+            "dso_local": int(symbol.dso_local),
+            "section": intern(self._sections, symbol.section),
+            "comdat": self._comdat(symbol.comdat),
+            "alignment": symbol.alignment.bit_length(),
+            "partition": partition[0],
+            "partition_size": partition[1],
+        }
+
+    def _variable_fields(self, variable: GlobalVariable) -> dict[str, int]:
+        attributes = NO_ATTRIBUTES.with_function(variable.attributes)
+        return {
+            "bits": variable.type.address_space << 2 | 2 | int(variable.is_read_only),
+            "initializer": self._optional_constant(variable.initializer),
+            "externally_initialized": int(variable.externally_initialized),
+            "attributes": self._tables.attributes.number(attributes),
+            "sanitizers": encode_words(variable.sanitizers, codes.SANITIZERS),
+            "code_model": codes.CODE_MODELS.index(variable.code_model),
+        }
+
+    def _function_fields(self, function: Function) -> dict[str, int]:
+        return {
+            "convention": function.calling_convention,
+            "is_declaration": int(function.is_declaration),
+            "attributes": self._tables.attributes.number(function.attributes),
+            "gc": intern(self._collectors, function.gc),
+            "prologue": self._optional_constant(function.prologue),
+            "prefix": self._optional_constant(function.prefix),
+            "personality": self._optional_constant(function.personality),
+        }
