@@ -1,4 +1,9 @@
-"""What `-O0` to `-Oz` run."""
+"""What `-O0` to `-Oz` run.
+
+A run of function passes is shared among worker processes, and bodies are costly to move, so there
+are only two such runs, with the work on the whole module between them. The size levels differ
+less here than in the passes, which read each function's `optsize` and `minsize`.
+"""
 
 from typing import Final
 
@@ -6,8 +11,36 @@ LEVELS: Final = ("O0", "O1", "O2", "O3", "Os", "Oz")
 # Where a plug-in's passes may join a level.
 PLACES: Final = ("start", "peephole", "loops", "last")
 
+# Each row has the levels that run it, then its passes. `@` marks one of the places.
+_PIPELINE: Final = (
+    ("0123sz", "@start"),
+    ("0     ", "always-inline"),
+    # Tidy each function, so that the inliner sees its true size.
+    (" 123sz", "lower-expect sroa early-cse @peephole"),
+    # The whole module.
+    (" 123sz", "inferattrs ipsccp globalopt"),
+    (" 12 sz", "inline"),
+    ("   3  ", "inline<threshold=250>"),
+    (" 123sz", "argpromotion deadargelim globalopt elim-avail-extern globaldce switch-to-table"),
+    # Each function again: what inlining has exposed, then loops, then what they have exposed.
+    (" 123sz", "sroa early-cse lower-constant-intrinsics"),
+    ("  23sz", "correlated-propagation"),
+    (" 123sz", "loop-rotate reassociate licm"),
+    (" 12 sz", "simple-loop-unswitch"),
+    ("   3  ", "simple-loop-unswitch<nontrivial>"),
+    (" 123sz", "loop-idiom indvars @loops loop-deletion"),
+    ("  2 sz", "loop-unroll-full"),
+    ("   3  ", "loop-unroll-full<O3>"),
+    (" 123sz", "sroa early-cse sccp adce"),
+    (" 123sz", "tailcallelim"),
+    ("0123sz", "@last"),
+)
+
 
 def pipeline_for(level: str, extras: dict[str, list[str]] | None = None) -> str:
     """The level in `-passes=` syntax. `extras` has the passes to add at each of `PLACES`."""
-    places = ("start", "last") if level == "O0" else PLACES
-    return ",".join([name for place in places for name in (extras or {}).get(place, [])])
+    passes: list[str] = []
+    for levels, row in _PIPELINE:
+        for word in row.split() if level[1] in levels else []:
+            passes += (extras or {}).get(word[1:], []) if word[0] == "@" else [word]
+    return ",".join(passes)
