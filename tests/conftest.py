@@ -1,7 +1,9 @@
 """Fixtures that any test may use."""
 
+import os
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -13,10 +15,9 @@ def _parse(text):
 
 
 def _optimise(text, passes):
-    from imugi.text.printer import print_module
-
     from imugi.driver.manager import run_pipeline
     from imugi.driver.observers import Verifier
+    from imugi.text.printer import print_module
 
     module = _parse(text)
     run_pipeline(module, passes, observers=[Verifier()])
@@ -47,3 +48,9 @@ def optimise():
 def imugi():
     """`imugi("opt", "-S", input=text)` is the finished process. Bytes in give bytes out."""
     return _imugi
+
+
+@pytest.fixture
+def scripts_on_path(monkeypatch):
+    """Makes `imugi`, `lit` and the like mean those of the Python that runs the tests."""
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)

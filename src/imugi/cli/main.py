@@ -46,9 +46,14 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
     sys.setrecursionlimit(10_000)
     sys.set_int_max_str_digits(0)  # The readers limit the width of integers themselves.
     status = run_command(arguments)
-    if status == _CLOSED_PIPE or (is_compiler and "imugi.driver.plugins" not in sys.modules):
+    if status == _CLOSED_PIPE or (is_compiler and not _has_plugins()):
         os._exit(status)  # Skips freeing the IR. A plug-in, though, may have files to flush.
     sys.exit(status)
+
+
+def _has_plugins() -> bool:
+    plugins = sys.modules.get("imugi.driver.plugins")
+    return plugins is not None and bool(plugins.LOADED)
 
 
 def run_command(arguments: list[str]) -> int:

@@ -11,7 +11,6 @@ _PACKAGE: Final = "imugi.passes"
 # LLVM's other names for what one of our passes does.
 _ALIASES: Final = {
     "early-cse-memssa": "early-cse",
-    "loop-unroll-full": "loop-unroll",
     "loop-unswitch": "simple-loop-unswitch",
     "functionattrs": "function-attrs",
 }

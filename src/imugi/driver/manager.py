@@ -12,11 +12,15 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
+from imugi.analysis.remarks import wants_remarks
 from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.pipeline import Step, parse_pipeline
+from imugi.driver.stage import Stage
 from imugi.ir.function import Function
 from imugi.ir.module import Module
+from imugi.ir.verify import verify_function, verify_module
 from imugi.passes.registry import Scope
+from imugi.support.errors import InputError, InternalError
 from imugi.support.names import spell_name
 
 
@@ -46,6 +50,20 @@ def describe(unit: Function | Module) -> str:
     return f"@{spell_name(unit.name)}" if isinstance(unit, Function) else "the module"
 
 
+def verify_after(step: Step, unit: Function | Module) -> None:
+    """Blames invalid IR on the pass that has just run."""
+    try:
+        if isinstance(unit, Module):
+            verify_module(unit)
+        elif not unit.is_declaration:
+            verify_function(unit)
+    except InputError as error:
+        message = f"the pass '{step.name}' left {describe(unit)} invalid: {error.message}"
+        if step.definition.is_built_in:
+            raise InternalError(f"{message}\n{error.detail}".rstrip()) from None
+        raise InputError(message, detail=error.detail) from None
+
+
 @final
 class PassManager:
     def __init__(self, module: Module, jobs: int, observers: list[Observer]) -> None:
@@ -57,20 +75,25 @@ class PassManager:
     def run(self, steps: list[Step]) -> None:
         for stage in _stages(steps):
             if stage[0].definition.scope == Scope.MODULE:
-                self._load_bodies()
+                self.load_bodies()
                 self._run_step(stage[0], self.module)
             else:
                 self._note_optnone(stage)
                 self._run_stage(stage)
-        self._load_bodies()
-
-    def _load_bodies(self) -> None:
-        if any(function.loader is not None for function in self.module.functions):
-            self._run_stage([])
+        self.load_bodies()
 
     def _run_stage(self, stage: list[Step]) -> None:
-        for function in self.module.definitions:
-            self._run_function(stage, function)
+        if any(step.definition.has_effects for step in stage):
+            self.load_bodies()  # A fault in the input is found before anything is printed.
+            for function in self.module.definitions:
+                self._run_function(stage, function)
+        else:
+            jobs = 1 if self.observers or wants_remarks() else self.jobs
+            Stage(self.module, lambda function: self._run_function(stage, function)).run(jobs)
+
+    def load_bodies(self) -> None:
+        if any(function.loader is not None for function in self.module.functions):
+            self._run_stage([])
 
     def _run_function(self, stage: list[Step], function: Function) -> None:
         function.load()
@@ -104,6 +127,8 @@ class PassManager:
             owner = "in the" if step.definition.is_built_in else IN_PLUGIN
             error.add_note(f"{owner} pass '{step.name}' on {describe(unit)}")
             raise
+        if not step.definition.is_built_in:
+            verify_after(step, unit)
         for observer in reversed(self.observers):
             observer.after(step, unit)
 

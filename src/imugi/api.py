@@ -1,0 +1,117 @@
+"""The public API: `from imugi import ...` gives these names, and only they are stable."""
+
+import os
+
+from imugi.analysis.aliasing import Aliasing
+from imugi.analysis.cache import Analysis
+from imugi.analysis.call_graph import CallGraph
+from imugi.analysis.cfg_picture import CFG
+from imugi.analysis.dataflow import Dataflow, solve_dataflow
+from imugi.analysis.dominators import DominatorTree
+from imugi.analysis.effects import has_side_effects
+from imugi.analysis.evolution import ScalarEvolution
+from imugi.analysis.frequency import BlockFrequency
+from imugi.analysis.frontiers import DominanceFrontier
+from imugi.analysis.known_bits import KnownBits, known_bits, reasons_for
+from imugi.analysis.loops import Loop, LoopInfo
+from imugi.analysis.post_dominators import PostDominatorTree
+from imugi.analysis.remarks import remark
+from imugi.driver import manager
+from imugi.driver.files import parse_module, read_module
+from imugi.driver.hooks import add_to_pipeline
+from imugi.driver.options import Option
+from imugi.driver.plugins import load_installed_plugins
+from imugi.ir.block import Block
+from imugi.ir.builder import Builder
+from imugi.ir.constants import (
+    Constant,
+    ConstantInt,
+    const_aggregate,
+    const_bytes,
+    const_int,
+    const_null,
+    const_poison,
+)
+from imugi.ir.function import Argument, Function
+from imugi.ir.globals import GlobalVariable
+from imugi.ir.instruction import Instruction
+from imugi.ir.module import Module
+from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.types import (
+    DOUBLE,
+    FLOAT,
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    PTR,
+    VOID,
+    Type,
+    array_type,
+    function_type,
+    int_type,
+    struct_type,
+    vector_type,
+)
+from imugi.ir.value import Value
+from imugi.ir.verify import verify_module
+from imugi.passes.registry import function_pass, loop_pass, module_pass
+from imugi.rewrite.match import match
+from imugi.rewrite.rule import rule
+from imugi.support.errors import EditError, InputError
+from imugi.support.names import to_bytes
+from imugi.support.statistics import Statistic
+from imugi.support.trace import channel
+from imugi.text.names import LocalNames
+from imugi.transform.cfg import split_block, split_edge
+
+__all__ = [
+    # Whole modules.
+    "parse", "read", "verify", "run_passes", "to_bitcode", "InputError",
+    # The IR.
+    "Module", "Function", "Block", "Instruction", "Value", "Argument", "GlobalVariable",
+    "Constant", "ConstantInt", "Op", "Pred", "Flag", "LocalNames", "CFG",
+    # Types and constants.
+    "Type", "VOID", "I1", "I8", "I16", "I32", "I64", "PTR", "FLOAT", "DOUBLE",
+    "int_type", "array_type", "vector_type", "struct_type", "function_type",
+    "const_int", "const_null", "const_poison", "const_bytes", "const_aggregate",
+    # Edits.
+    "Builder", "split_block", "split_edge", "EditError",
+    # Plug-ins.
+    "module_pass", "function_pass", "loop_pass", "add_to_pipeline", "Option", "Statistic",
+    "channel", "remark", "rule", "match",
+    # Analyses.
+    "Analysis", "DominatorTree", "PostDominatorTree", "DominanceFrontier", "LoopInfo", "Loop",
+    "BlockFrequency", "ScalarEvolution", "CallGraph", "Aliasing",
+    "known_bits", "KnownBits", "reasons_for", "has_side_effects", "solve_dataflow", "Dataflow",
+]  # fmt: skip
+
+
+def parse(source: str | bytes) -> Module:
+    """The module that this text or bitcode holds. Raises `InputError` if it is not valid."""
+    return parse_module(to_bytes(source) if isinstance(source, str) else source, "<string>")
+
+
+def read(path: str | os.PathLike[str]) -> Module:
+    """As `parse`, from a file."""
+    return read_module(os.fspath(path))
+
+
+def verify(module: Module) -> None:
+    """Raises `InputError` if the module is not valid."""
+    verify_module(module)
+
+
+def run_passes(module: Module, passes: str = "default<O2>") -> None:
+    """Edits the module in place, as `imugi opt -passes=` would."""
+    load_installed_plugins()
+    verify_module(module)
+    manager.run_pipeline(module, passes)
+
+
+def to_bitcode(module: Module) -> bytes:
+    from imugi.bitcode.writer import write_bitcode
+
+    verify_module(module)
+    return write_bitcode(module)

@@ -1,0 +1,136 @@
+"""`imugi opt`: IR in, passes, IR out."""
+
+from typing import Final
+
+from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags, print_table
+from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
+from imugi.cli.workbench import WORKBENCH_FLAGS, print_statistics, set_up_workbench
+from imugi.driver.catalogue import all_passes, find_pass
+from imugi.driver.files import is_terminal, read_module, write_output
+from imugi.driver.levels import LEVELS
+from imugi.driver.manager import PassManager
+from imugi.driver.pipeline import Step, parse_pipeline
+from imugi.driver.timer import Timer
+from imugi.ir.module import Module
+from imugi.passes.registry import PASSES, Pass, Scope
+from imugi.support.errors import InputError
+from imugi.support.names import to_bytes
+from imugi.support.trace import warn
+
+FLAGS: Final = [
+    Flag("passes p", "Run these passes, as in 'sroa,loop(licm),default<O2>'", "PIPELINE"),
+    *[Flag(level, f"The same as -passes='default<{level}>'") for level in LEVELS],
+    Flag("o", "Write to this file rather than to standard output", "FILE"),
+    Flag("S", "Write text rather than bitcode"),
+    Flag("f", "Write bitcode even to a terminal"),
+    Flag("disable-output analyze", "Write no IR"),
+    Flag("mtriple", "Replace the module's target triple", "TRIPLE"),
+    Flag("strip-optnone", "Optimise the functions that clang -O0 marked optnone"),
+    JOBS,
+    *PLUGIN_FLAGS,
+    Flag("print-passes", "List the passes"),
+    Flag("print-pipeline-passes", "Print the pipeline, with levels spelled out, and stop"),
+    *WORKBENCH_FLAGS,
+    # These choose what is no choice here, and are taken so that LLVM's command lines work.
+    Flag("enable-new-pm"),
+    Flag("opaque-pointers"),
+    Flag("disable-verify"),
+    Flag("aa-pipeline", value="PIPELINE"),
+]
+
+
+def main(arguments: list[str]) -> int:
+    flags = load_plugins(arguments, FLAGS)
+    pass_flags = _pass_flags(arguments, flags)
+    try:
+        parsed = parse_flags(arguments, pass_flags + flags)
+    except InputError:  # Once more with every pass, which is slow, for a better "did you mean".
+        parsed = parse_flags(arguments, [Flag(each.name) for each in all_passes()] + flags)
+    if answer_help(parsed, "imugi opt [options] [FILE]", flags):
+        if parsed.on("help"):
+            _list_passes("Plug-ins' passes", [p for p in PASSES.values() if not p.is_built_in])
+        return 0
+    if parsed.on("print-passes"):
+        for scope in (Scope.MODULE, Scope.FUNCTION, Scope.LOOP):
+            _list_passes(f"{scope.title()} passes", [p for p in all_passes() if p.scope == scope])
+        return 0
+    set_plugin_options(parsed)
+    steps = _steps(parsed, [flag.name for flag in pass_flags])
+    if parsed.on("print-pipeline-passes"):
+        print(",".join([step.text for step in steps]))
+    else:
+        _optimise(parsed, steps)
+    return 0
+
+
+def _pass_flags(arguments: list[str], flags: list[Flag]) -> list[Flag]:
+    """In LLVM's older spelling, `-mem2reg` is a flag that runs the pass of that name."""
+    taken = {name for flag in flags for name in flag.names} | {"help", "h", "version"}
+    names = [word.lstrip("-").partition("=")[0] for word in arguments if word.startswith("-")]
+    return [Flag(name) for name in names if name and name not in taken and find_pass(name)]
+
+
+def _list_passes(title: str, passes: list[Pass]) -> None:
+    if passes:
+        print(f"\n{title}:")
+        print_table([(each.name, each.summary) for each in passes])
+
+
+def _steps(parsed: Arguments, pass_flags: list[str]) -> list[Step]:
+    """The passes, in the order of the command line."""
+    steps: list[Step] = []
+    for name, value in parsed.given:
+        if name == "passes":
+            steps.extend(parse_pipeline(value))
+        elif value == "1" and name in LEVELS:
+            steps.extend(parse_pipeline(f"default<{name}>"))
+        elif value == "1" and name in pass_flags:
+            steps.extend(parse_pipeline(name))
+    return steps
+
+
+def _optimise(parsed: Arguments, steps: list[Step]) -> None:
+    observers = set_up_workbench(parsed)
+    timer = Timer()
+    if parsed.on("time-passes"):
+        observers.append(timer)
+    jobs = parsed.jobs()
+    module = read_module(parsed.one_input(), lazy=True)
+    module.triple = parsed.value("mtriple", module.triple)
+    if parsed.on("strip-optnone"):
+        _strip_optnone(module)
+    manager = PassManager(module, jobs, observers)
+    if observers:
+        manager.load_bodies()
+    timer.end("(reading)")
+    manager.run(steps)
+    timer.begin()
+    _write(module, parsed)
+    timer.end("(writing)")
+    if parsed.on("stats"):
+        print_statistics()
+    if parsed.on("time-passes"):
+        timer.report()
+
+
+def _strip_optnone(module: Module) -> None:
+    for function in module.functions:
+        if function.has_attribute("optnone"):
+            kept = function.attributes.function.without(["optnone", "noinline"])
+            function.attributes = function.attributes.with_function(kept)
+
+
+def _write(module: Module, parsed: Arguments) -> None:
+    path = parsed.value("o", "-")
+    if parsed.on("disable-output"):
+        return
+    if parsed.on("S"):
+        from imugi.text.printer import print_module
+
+        write_output(path, to_bytes(print_module(module)))
+    elif is_terminal(path) and not parsed.on("f"):
+        warn("bitcode is not written to a terminal: use -S for text, -o FILE, or -f to force it")
+    else:
+        from imugi.bitcode.writer import write_bitcode
+
+        write_output(path, write_bitcode(module))

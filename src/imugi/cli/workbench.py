@@ -1,0 +1,98 @@
+"""The flags of `imugi opt` that show what passes do."""
+
+from __future__ import annotations
+
+import sys
+from typing import Final
+
+from imugi.cli.flags import Arguments, Flag
+from imugi.driver.catalogue import all_passes, find_pass
+from imugi.driver.manager import Observer
+from imugi.ir.instruction import Instruction
+from imugi.support.errors import InputError
+from imugi.support.names import did_you_mean
+from imugi.support.statistics import counts
+from imugi.support.trace import EVERYTHING, enable_channels
+
+_WATCHING: Final = [
+    Flag("verify-each", "Verify the IR after each pass"),
+    Flag("print-before", "Print the IR before these passes", "PASS,..."),
+    Flag("print-after", "Print the IR after these passes", "PASS,..."),
+    Flag("print-before-all", "Print the IR before each pass"),
+    Flag("print-after-all", "Print the IR after each pass"),
+    Flag("print-changed", "Print what each pass changes: quiet, diff or diff-quiet", "[STYLE]"),
+    Flag("opt-bisect-limit", "Number the runs of passes, and skip those after N", "N"),
+    Flag("pass-remarks", "Say what the passes that match did, and why", "REGEX"),
+]
+WORKBENCH_FLAGS: Final = [
+    *_WATCHING,
+    Flag("filter-print-funcs", "Print only these functions", "NAME,..."),
+    Flag("stats", "Print the passes' counters"),
+    Flag("time-passes", "Print the processor time of each pass"),
+    Flag("debug", "Print the commentary of every pass"),
+    Flag("debug-only", "Print the commentary of these passes", "PASS,..."),
+]
+
+
+def set_up_workbench(parsed: Arguments) -> list[Observer]:
+    enable_channels([EVERYTHING] if parsed.on("debug") else parsed.words("debug-only"))
+    if not any(parsed.has(flag.name) for flag in _WATCHING):
+        return []
+    from imugi.driver import observers
+
+    found: list[Observer] = []
+    functions = parsed.words("filter-print-funcs")
+    if parsed.has("opt-bisect-limit"):
+        found.append(observers.Bisector(parsed.number("opt-bisect-limit", -1, -1)))
+    if parsed.on("verify-each"):
+        found.append(observers.Verifier())
+    before, after = _passes(parsed, "print-before"), _passes(parsed, "print-after")
+    if before or after:
+        found.append(observers.Dumper(before, after, functions))
+    if parsed.has("print-changed"):
+        style = parsed.choice("print-changed", ["", "quiet", "diff", "diff-quiet"], "")
+        found.append(observers.ChangeReporter(style, functions))
+    if parsed.has("pass-remarks"):
+        _listen_for_remarks(parsed.value("pass-remarks"))
+    return found
+
+
+def _passes(parsed: Arguments, flag: str) -> list[str]:
+    if parsed.on(f"{flag}-all"):
+        return [EVERYTHING]
+    names: list[str] = []
+    for word in parsed.words(flag):
+        found = find_pass(word)
+        if found is None:
+            hint = did_you_mean(word, [each.name for each in all_passes()])
+            raise InputError(f"-{flag} names the unknown pass '{word}'{hint}")
+        names.append(found.name)
+    return names
+
+
+def _listen_for_remarks(expression: str) -> None:
+    import re
+
+    from imugi.analysis.remarks import LISTENERS, source_position
+
+    try:
+        pattern = re.compile(expression)
+    except re.error as error:
+        raise InputError(f"-pass-remarks needs a regular expression: {error}") from None
+
+    def listen(pass_name: str, place: Instruction, message: str) -> None:
+        if pattern.search(pass_name):
+            print(f"remark: {source_position(place)}: {message} [{pass_name}]", file=sys.stderr)
+
+    LISTENERS.append(listen)
+
+
+def print_statistics() -> None:
+    rows = counts()
+    digits = max([len(str(row[2])) for row in rows], default=0)
+    letters = max([len(row[0]) for row in rows], default=0)
+    rule = f"==={'-' * 73}==="
+    lines = [rule, f"{' ' * 26}... Statistics Collected ...", rule, ""]
+    for owner, description, value in rows:
+        lines.append(f"{str(value).rjust(digits)} {owner.ljust(letters)} - {description}")
+    print("\n".join(lines), file=sys.stderr)
