@@ -6,13 +6,21 @@ from imugi.analysis.aliasing import Aliasing
 from imugi.analysis.cache import Analysis
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.cfg_picture import CFG
+from imugi.analysis.conditions import DomConditions
 from imugi.analysis.dataflow import Dataflow, solve_dataflow
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import has_side_effects
 from imugi.analysis.evolution import ScalarEvolution
 from imugi.analysis.frequency import BlockFrequency
 from imugi.analysis.frontiers import DominanceFrontier
-from imugi.analysis.known_bits import KnownBits, known_bits, reasons_for
+from imugi.analysis.known_bits import (
+    KnownBits,
+    Reason,
+    decide_comparison,
+    known_bits,
+    known_bits_at_use,
+    reasons_for,
+)
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.analysis.post_dominators import PostDominatorTree
 from imugi.analysis.remarks import remark
@@ -84,7 +92,8 @@ __all__ = [
     # Analyses.
     "Analysis", "DominatorTree", "PostDominatorTree", "DominanceFrontier", "LoopInfo", "Loop",
     "BlockFrequency", "ScalarEvolution", "CallGraph", "Aliasing",
-    "known_bits", "KnownBits", "reasons_for", "has_side_effects", "solve_dataflow", "Dataflow",
+    "known_bits", "known_bits_at_use", "KnownBits", "decide_comparison", "reasons_for", "Reason",
+    "DomConditions", "has_side_effects", "solve_dataflow", "Dataflow",
 ]  # fmt: skip
 
 

@@ -20,7 +20,7 @@ class Aliasing(Analysis):
         return self._analysis.alias(self._location(first), self._location(second)) != Alias.NO
 
     def must_alias(self, first: Instruction, second: Instruction) -> bool:
-        """Do they surely touch the same bytes?"""
+        """Do they surely start at the same address?"""
         return self._analysis.alias(self._location(first), self._location(second)) == Alias.MUST
 
     def may_modify(self, instruction: Instruction, access: Instruction) -> bool:

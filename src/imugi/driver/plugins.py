@@ -10,8 +10,7 @@ from imugi.driver.files import read_bytes
 from imugi.support.errors import InputError
 
 _GROUP: Final = "imugi.plugins"
-# Python clears a module that is still held at exit, which flushes the files that it left open.
-LOADED: Final[dict[str, object]] = {}
+LOADED: Final[set[str]] = set()
 
 
 def load_plugin(path: str) -> None:
@@ -21,12 +20,15 @@ def load_plugin(path: str) -> None:
         return
     if path.endswith((".so", ".dylib", ".dll")):
         raise InputError("this is a plug-in for LLVM; Imugi's plug-ins are Python files", path)
+    import atexit
+
     source = read_bytes(path)
     module = ModuleType(f"imugi_plugin_{len(LOADED)}")
     module.__file__ = path
     sys.modules[module.__name__] = module
     sys.path.append(os.path.dirname(whole_path))  # It may import the files beside it.
-    LOADED[whole_path] = module
+    LOADED.add(whole_path)
+    atexit.register(module.__dict__.clear)  # Flushes files left open, as the collector may not.
     try:
         exec(compile(source, path, "exec"), module.__dict__)
     except Exception as error:
@@ -40,9 +42,10 @@ def load_installed_plugins() -> None:
     from importlib.metadata import entry_points
 
     by_name = {f"{each.name} = {each.value}": each for each in entry_points(group=_GROUP)}
-    for name in sorted(by_name.keys() - LOADED.keys()):
+    for name in sorted(by_name.keys() - LOADED):
+        LOADED.add(name)
         try:
-            LOADED[name] = by_name[name].load()
+            by_name[name].load()
         except Exception as error:
             error.add_note(f"{IN_PLUGIN} '{name}', which -disable-installed-plugins leaves out")
             raise

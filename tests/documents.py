@@ -1,0 +1,88 @@
+"""Finds the examples in the README and the docs, and runs them.
+
+A `console` block has `$ command` lines, each followed by what it prints, with `...` for any text.
+A `python` block is run. A block that opens with a comment holding only a file's name, such as
+`# my_pass.py`, is saved under that name instead. A page has one scratch folder, with `examples/`
+in it. Its commands run in order, and then its Python blocks as one program.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
+_FILE_NAME = re.compile(r"(?:#|;|//) ([\w-]+\.\w+)\n")
+_PEER = re.compile(
+    r"^\$ .*(\bclang|\bqemu|\briscv64-\S*(gcc|as)\b|-22\b|\bimugi[ -](cc|run)\b)", re.M
+)
+
+
+def blocks(page):
+    return _BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def needs_peers(page):
+    return any(kind == "console" and _PEER.search(text) for kind, text in blocks(page))
+
+
+def pages(with_peers):
+    """The pages that have something to run, and that do or do not call outside tools."""
+    return [
+        page
+        for page in PAGES
+        if any(kind in ("console", "python") for kind, _ in blocks(page))
+        and needs_peers(page) == with_peers
+    ]
+
+
+def run_page(page, folder):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    program = []
+    for kind, text in blocks(page):
+        if named := _FILE_NAME.match(text):
+            (folder / named[1]).write_text(text, encoding="utf-8")
+        elif kind == "python":
+            program.append(text)
+        elif kind == "console":
+            for command, expected in commands(text):
+                _run_command(command, expected, folder)
+    if program:
+        done = _run([sys.executable, "-c", "\n".join(program)], folder)
+        assert done.returncode == 0, done.stdout
+
+
+def commands(text):
+    for entry in re.split(r"^\$ ", text, flags=re.M)[1:]:
+        command, *output = re.split(r"(?<!\\)\n", entry, maxsplit=1)
+        yield command, "".join(output)
+
+
+def matches(expected, actual):
+    """Space at the ends of lines does not count, nor round a `...` that has a line to itself."""
+    expected, actual = (re.sub(r"[ \t]+$", "", s, flags=re.M).strip() for s in (expected, actual))
+    expected = re.sub(r"\s*^ *\.\.\.$\s*", "...", expected, flags=re.M)
+    return re.fullmatch(".*".join(map(re.escape, expected.split("..."))), actual, re.S) is not None
+
+
+def _run_command(command, expected, folder):
+    done = _run(["bash", "-o", "pipefail", "-c", command], folder)
+    report = f"$ {command}\n{done.stdout}(exit {done.returncode})\nexpected:\n{expected}"
+    assert matches(expected, done.stdout), report
+    shows_failure = re.search(r"error|exit|counterexample|wrong|refuted", expected, re.I)
+    assert done.returncode in (0, 141) or shows_failure, report  # 141 is from `| head`.
+
+
+def _run(command, folder):
+    return subprocess.run(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )

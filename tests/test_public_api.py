@@ -1,0 +1,110 @@
+"""What users may rely on. A name or a flag may be added here, but never removed or changed."""
+
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import imugi
+from imugi.cli.opt import FLAGS
+
+DOCS = Path(__file__).parent.parent / "docs"
+NAMES = """
+    parse read verify run_passes to_bitcode compile_module InputError
+    Module Function Block Instruction Value Argument GlobalVariable Constant ConstantInt
+    Op Pred Flag LocalNames CFG Type VOID I1 I8 I16 I32 I64 PTR FLOAT DOUBLE
+    int_type array_type vector_type struct_type function_type
+    const_int const_null const_poison const_bytes const_aggregate
+    Builder split_block split_edge EditError
+    module_pass function_pass loop_pass add_to_pipeline Option Statistic channel remark rule match
+    Analysis DominatorTree PostDominatorTree DominanceFrontier LoopInfo Loop BlockFrequency
+    ScalarEvolution CallGraph Aliasing known_bits KnownBits reasons_for has_side_effects
+    known_bits_at_use decide_comparison Reason DomConditions solve_dataflow Dataflow
+""".split()
+OPT_FLAGS = """
+    passes p O0 O1 O2 O3 Os Oz o S f disable-output analyze mtriple strip-optnone j jobs
+    load-pass-plugin load disable-installed-plugins print-passes print-pipeline-passes
+    verify-each print-before print-after print-before-all print-after-all print-changed
+    opt-bisect-limit pass-remarks filter-print-funcs stats time-passes debug debug-only
+    enable-new-pm opaque-pointers disable-verify aa-pipeline
+""".split()
+SAMPLE = """
+@g = global i32 0
+define void @f(ptr noalias %p) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  store i32 %i, ptr %p
+  %mine = load i32, ptr %p
+  %other = load i32, ptr @g
+  %next = add nsw i32 %i, 1
+  %more = icmp slt i32 %next, 5
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+"""
+
+
+def test_the_names_are_these_and_each_is_documented():
+    assert sorted(imugi.__all__) == sorted(NAMES)
+    page = (DOCS / "api.md").read_text()
+    assert [name for name in NAMES if not re.search(rf"`{name}\b", page)] == []
+    with pytest.raises(AttributeError):
+        imugi.read_module  # noqa: B018
+
+
+def test_the_flags_are_these_and_each_is_documented():
+    assert sorted(name for flag in FLAGS for name in flag.names) == sorted(OPT_FLAGS)
+    page = (DOCS / "opt.md").read_text()
+    assert [flag.name for flag in FLAGS if f"`-{flag.name}" not in page] == []
+
+
+def samples():
+    module = imugi.parse(SAMPLE)
+    function = module.functions[0]
+    phi = function.instructions[1]
+    things = [module, function, function.entry, phi, phi.operands[0], phi.type, *module.variables]
+    things += [*function.arguments, *imugi.LoopInfo.of(function), imugi.CallGraph(module)]
+    things += [imugi.Builder(phi), imugi.LocalNames(function), imugi.known_bits(phi)]
+    things.append(imugi.solve_dataflow(function, transfer=lambda _, s: s, merge=max, initial=0))
+    kinds = [getattr(imugi, name) for name in NAMES]
+    analyses = [
+        kind for kind in kinds if inspect.isclass(kind) and issubclass(kind, imugi.Analysis)
+    ]
+    return things + [kind.of(function) for kind in analyses]
+
+
+def test_every_documented_member_exists_with_its_parameters():
+    rows = re.findall(r"^\| `([A-Z]\w+)` \| (`.*) \|$", (DOCS / "api.md").read_text(), re.M)
+    assert len(rows) > 20
+    things = samples()
+    for kind, cell in rows:
+        thing = next(each for each in things if isinstance(each, getattr(imugi, kind)))
+        for name, listed in re.findall(r"`([a-z_]+)(?:\((.*?)\))?`", cell):
+            member = getattr(thing, name)
+            if listed:
+                wanted = [word.partition("=")[0] for word in listed.split(", ")]
+                assert list(inspect.signature(member).parameters)[: len(wanted)] == wanted, name
+
+
+def test_aliasing_and_trip_counts():
+    function = imugi.parse(SAMPLE).functions[0]
+    phi, store, mine, other = function.instructions[1:5]
+    aliasing = imugi.Aliasing.of(function)
+    assert aliasing.must_alias(store, mine) and aliasing.may_modify(store, mine)
+    assert not aliasing.may_alias(store, other)
+    with pytest.raises(ValueError, match="a load or a store"):
+        aliasing.may_alias(phi, store)
+    (loop,) = imugi.LoopInfo.of(function)
+    assert imugi.ScalarEvolution.of(function).trip_count(loop) == 5
+
+
+def test_bitcode_reads_back_and_compiling_leaves_the_module():
+    module = imugi.parse(SAMPLE)
+    text = str(module)
+    assert b"\nf:" in imugi.compile_module(module, "-mtriple=riscv32")
+    assert str(module) == text
+    assert str(imugi.parse(imugi.to_bitcode(module)).functions[0]) == str(module.functions[0])
