@@ -14,6 +14,7 @@ from typing import Final, final
 
 from imugi.analysis.addresses import Address, Term, common_stride, subtract_terms
 from imugi.analysis.effects import call_effects, is_memory_intrinsic
+from imugi.analysis.known_bits import known_bits
 from imugi.analysis.pointers import (
     has_fixed_size,
     is_captured,
@@ -65,14 +66,15 @@ class Location:
         self.tag: AccessTag | None = None if tbaa is None else access_tag(tbaa)
 
 
-def location_of(access: Instruction) -> Location:
+def location_of(access: Instruction, is_typed: bool = True) -> Location:
     """What a load, store, atomicrmw or cmpxchg accesses."""
     layout = access.function.module.layout
     is_store = access.opcode == Op.STORE
     operands = access.operands
     type = access.type if access.opcode == Op.LOAD else operands[0 if is_store else 1].type
     size = layout.store_size(type) if has_fixed_size(type) else UNKNOWN_LENGTH
-    return Location(operands[1 if is_store else 0], size, layout, access.get_metadata("tbaa"))
+    tbaa = access.get_metadata("tbaa") if is_typed else None
+    return Location(operands[1 if is_store else 0], size, layout, tbaa)
 
 
 def argument_location(call: Instruction, index: int) -> Location:
@@ -285,8 +287,8 @@ def _bounds(terms: list[Term], constant: int) -> tuple[int, int]:
 
 
 def _term_bounds(term: Term) -> tuple[int, int]:
-    width = term.value.type.width
-    return (-1 << width - 1, (1 << width - 1) - 1) if term.is_signed else (0, (1 << width) - 1)
+    known = known_bits(term.value)
+    return (known.smin, known.smax) if term.is_signed else (known.umin, known.umax)
 
 
 def _comes_from_outside(pointer: Value) -> bool:

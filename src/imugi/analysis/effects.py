@@ -23,6 +23,7 @@ _REMOVABLE_INTRINSICS: Final = frozenset(["stacksave", "launder.invariant.group"
 _MEMORY_INTRINSICS: Final = frozenset(
     ["memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"]
 )
+_LOOK_BACK: Final = 10
 _SANITIZERS: Final = ("sanitize_address", "sanitize_hwaddress", "sanitize_thread")
 _MUST_BE_DEFINED: Final = ("noundef", "dereferenceable", "dereferenceable_or_null")
 
@@ -167,6 +168,25 @@ def is_speculatable(instruction: Instruction) -> bool:
             and not is_sanitized(function)
         )
     return opcode == Op.CALL and _is_speculatable_call(instruction)
+
+
+def is_safe_to_load(pointer: Value, like: Instruction, at: Instruction) -> bool:
+    """May a load such as `like`, but from `pointer`, run before `at`?"""
+    function = at.function
+    if is_sanitized(function):
+        return False
+    if is_dereferenceable(pointer, like.type, like.alignment, function.module.layout):
+        return True
+    earlier = at.previous
+    for _ in range(_LOOK_BACK):
+        if earlier is None or (earlier.opcode == Op.CALL and may_write_memory(earlier)):
+            break  # The call may have freed it.
+        if Op.LOAD <= earlier.opcode <= Op.STORE and earlier.operands[-1] is pointer:
+            type = earlier.type if earlier.opcode == Op.LOAD else earlier.operands[0].type
+            if type is like.type and earlier.alignment >= like.alignment and earlier.is_simple:
+                return True
+        earlier = earlier.previous
+    return False
 
 
 def is_sanitized(function: Function) -> bool:

@@ -268,3 +268,44 @@ def invoke_to_call(invoke: Instruction) -> Instruction:
     block.append(call)
     Builder(block).jump(normal).location = call.location
     return call
+
+
+def sole_incoming(phi: Instruction) -> Value | None:
+    """The one value, other than itself, that a phi takes, if there is just one."""
+    sole: Value | None = None
+    for value in phi.operands:
+        if value is not phi and value is not sole:
+            if sole is not None:
+                return None
+            sole = value
+    return sole
+
+
+def back_edge_targets(order: list[Block]) -> set[Block]:
+    """The headers of loops, irreducible ones too, given the blocks in reverse postorder."""
+    seen = [False] * order[0].function.block_limit
+    headers: set[Block] = set()
+    for block in order:
+        seen[block.id] = True
+        for successor in block.succs:
+            if seen[successor.id]:
+                headers.add(successor)
+    return headers
+
+
+def jump_target(block: Block) -> Block | None:
+    """Where the block goes, if it ends in an unconditional branch."""
+    last = block.last
+    return (
+        last.blocks[0] if last is not None and last.opcode == Op.BR and not last.operands else None
+    )
+
+
+def phis_agree(target: Block, first: Block, second: Block) -> bool:
+    """Do the phis of `target` take the same values from both of these predecessors?"""
+    phi = target.first
+    while phi is not None and phi.opcode == Op.PHI:
+        if phi.incoming(first) is not phi.incoming(second):
+            return False
+        phi = phi.next
+    return True

@@ -5,7 +5,7 @@ from typing import Final
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeSet, attribute_list, attribute_set
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
-from imugi.ir.types import TOKEN
+from imugi.ir.value import Value
 
 # Metadata and attributes whose breach gives poison are harmless on a speculated instruction.
 _SPECULATABLE_METADATA: Final = ("range", "nonnull", "align", "fpmath", "annotation")
@@ -59,7 +59,9 @@ def is_identical(first: Instruction, second: Instruction) -> bool:
     for index in range(len(first.operands)):
         if first.operands[index] is not second.operands[index]:
             return False
-    return first.blocks == second.blocks
+    if first.opcode == Op.PHI and first.parent is not second.parent:
+        return False
+    return first.blocks is second.blocks or first.blocks == second.blocks
 
 
 def _have_same_details(first: Instruction, second: Instruction) -> bool:
@@ -111,23 +113,13 @@ def keep_common_claims(kept: Instruction, other: Instruction) -> None:
                 kept.set_metadata(kind, None)
 
 
-def reuse_load(kept: Instruction, other: Instruction) -> None:
-    """Lets a load that stays where it is give its value to `other`, a later access."""
+def reuse_load(kept: Value, other: Instruction) -> None:
+    """Lets a value, if it is a load that stays where it is, stand for `other`, a later one."""
+    if not isinstance(kept, Instruction) or kept.opcode != Op.LOAD:
+        return
     metadata = kept.metadata
     if metadata is None or "noundef" in metadata:
         return
     for kind in ("range", "nonnull", "align"):
         if kind in metadata and other.get_metadata(kind) is not metadata[kind]:
             kept.set_metadata(kind, None)
-
-
-def can_duplicate(instruction: Instruction) -> bool:
-    """May copies of it run on different paths, with phis to join their values?"""
-    if instruction.type is TOKEN or instruction.is_pad or instruction.opcode == Op.ALLOCA:
-        return False
-    return not instruction.is_call or not (
-        instruction.opcode == Op.CALLBR
-        or instruction.has_attribute("noduplicate")
-        or instruction.has_attribute("convergent")
-        or instruction.intrinsic == "experimental.noalias.scope.decl"
-    )

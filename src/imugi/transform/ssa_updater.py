@@ -42,11 +42,12 @@ class _Source:
 
 @final
 class SSAUpdater:
-    """Give every definition first, then ask. Where none reaches, the value is poison."""
+    """Give every definition first, then ask. Where none reaches: `initial`, or poison."""
 
-    def __init__(self, type: Type, name: str = "") -> None:
+    def __init__(self, type: Type, name: str = "", initial: Value | None = None) -> None:
         self.type = type
         self.name = name
+        self._initial = initial
         self.phis: list[Instruction] = []  # Those that it has inserted.
         self._definitions: dict[Block, _Source] = {}
         self._by_value: dict[Value, _Source] = {}
@@ -113,7 +114,7 @@ class SSAUpdater:
         made: list[tuple[Instruction, _Source]] = []
         for join in joins:
             if all([source.resolve() is join for source in join.inputs]):
-                join.value = const_poison(self.type)
+                join.value = self._initial or const_poison(self.type)
             else:
                 join.value = phi = Instruction(Op.PHI, self.type, [], [])
                 phi.name = self.name
