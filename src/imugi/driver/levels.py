@@ -16,22 +16,24 @@ _PIPELINE: Final = (
     ("0123sz", "@start"),
     ("0     ", "always-inline"),
     # Tidy each function, so that the inliner sees its true size.
-    (" 123sz", "lower-expect sroa early-cse @peephole"),
+    (" 123sz", "lower-expect simplifycfg sroa early-cse @peephole simplifycfg"),
     # The whole module.
     (" 123sz", "inferattrs ipsccp globalopt"),
     (" 12 sz", "inline"),
     ("   3  ", "inline<threshold=250>"),
     (" 123sz", "argpromotion deadargelim globalopt elim-avail-extern globaldce switch-to-table"),
+    ("  23  ", "crc-to-table"),
     # Each function again: what inlining has exposed, then loops, then what they have exposed.
     (" 123sz", "sroa early-cse lower-constant-intrinsics"),
     ("  23sz", "correlated-propagation"),
+    (" 123sz", "simplifycfg @peephole tailcallelim"),
     (" 123sz", "loop-rotate reassociate licm"),
     (" 12 sz", "simple-loop-unswitch"),
     ("   3  ", "simple-loop-unswitch<nontrivial>"),
     (" 123sz", "loop-idiom indvars @loops loop-deletion"),
     ("  2 sz", "loop-unroll-full"),
     ("   3  ", "loop-unroll-full<O3>"),
-    (" 123sz", "sroa early-cse sccp adce"),
+    (" 123sz", "sroa early-cse sccp @peephole licm adce simplifycfg"),
     (" 123sz", "tailcallelim"),
     ("0123sz", "@last"),
 )
