@@ -26,6 +26,7 @@ _MAX_USERS: Final = 96
 _MAX_DOMINATORS: Final = 24
 _MAX_SUBJECTS: Final = 48
 _NONE: Final[list[Instruction]] = []
+_TOO_MANY: Final[list[Instruction]] = []
 
 
 def is_guard(instruction: Instruction) -> bool:
@@ -80,7 +81,7 @@ class DomConditions(Analysis):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self._edits = function.edits
-        self._guards: dict[Value, list[Instruction] | None] = {}
+        self._guards: dict[Value, list[Instruction]] = {}
         self._subjects: dict[Instruction, list[Value]] = {}
         self._budget = 0
 
@@ -100,23 +101,21 @@ class DomConditions(Analysis):
             found = self._subjects[guard] = subjects(guard.operands[0])
         return found
 
-    def branches_near(self, value: Value, block: Block) -> list[Instruction]:
-        """A bounded list of those that may matter in `block`. Read only."""
-        if value.use_count == 0:
-            return _NONE
+    def branches_near(self, value: Value, block: Block) -> list[Instruction] | None:
+        """A few that may matter in `block`, read only. None if there are none anywhere."""
         self._refresh()
-        if value in self._guards:
-            guards = self._guards[value]
-        else:
-            found: list[Instruction] = []
+        is_shared = value.use_count > 1  # Following a lone use is quicker than remembering it.
+        guards = self._guards.get(value) if is_shared else None
+        if guards is None:
             self._budget = _MAX_USERS
-            self._follow_users(value, MAX_CHAIN, MAX_LOGIC, found)
-            guards = self._guards[value] = found if self._budget >= 0 else None
-        return self._nearest(value, block) if guards is None else guards
-
-    def is_crowded(self, value: Value) -> bool:
-        """Does `branches_near`, just asked, depend on the block?"""
-        return value.use_count > 0 and self._guards[value] is None
+            guards = self._follow_users(value, MAX_CHAIN, MAX_LOGIC, _NONE)
+            if self._budget < 0:
+                guards = _TOO_MANY
+            if is_shared:
+                self._guards[value] = guards
+        if guards is _TOO_MANY:
+            return self._nearest(value, block)
+        return None if guards is _NONE else guards
 
     def _refresh(self) -> None:
         if self._edits != self.function.edits:
@@ -124,21 +123,24 @@ class DomConditions(Analysis):
             self._guards = {}
             self._subjects = {}
 
-    def _follow_users(self, value: Value, chain: int, logic: int, found: list[Instruction]) -> None:
+    def _follow_users(
+        self, value: Value, chain: int, logic: int, found: list[Instruction]
+    ) -> list[Instruction]:
         self._budget -= value.use_count
         if self._budget < 0:
-            return
+            return found
         for user in value.users_view():
-            if user.parent is None or user.opcode > Op.SELECT:
+            if user.opcode > Op.SELECT or user.parent is None:
                 continue
             if is_guard(user):
                 if user.operands[0] is value and user not in found:
-                    found.append(user)
+                    found = [*found, user]
             elif is_logic(user):
                 if logic > 0:
-                    self._follow_users(user, chain, logic - 1, found)
+                    found = self._follow_users(user, chain, logic - 1, found)
             elif chain > 0 and informs(user, 0 if user.operands[0] is value else 1):
-                self._follow_users(user, chain - 1, logic, found)
+                found = self._follow_users(user, chain - 1, logic, found)
+        return found
 
     def _nearest(self, value: Value, block: Block) -> list[Instruction]:
         tree = DominatorTree.of(self.function)

@@ -138,15 +138,18 @@ def constant_at_use(user: Instruction, index: int) -> Constant | None:
 
 
 def may_be_guarded(value: Value, at: Instruction) -> bool:
-    """A quick test: is a branch registered for the value, or for one a few steps under it?"""
+    """A quick test: does a branch on the value, or on one a few steps under it, precede `at`?"""
+    if at.opcode == Op.PHI or at.opcode == Op.SELECT:
+        return value.opcode >= Op.ARGUMENT  # Its operands are used under conditions of their own.
     return _has_guards(_solver(value, at), value, Place(at), _MAX_GUARDED_DEPTH)
 
 
 def _has_guards(solver: Solver, value: Value, place: Place, depth: int) -> bool:
     if value.opcode < Op.ARGUMENT:
         return False
-    if solver.guards_of(value, place):
-        return True
+    for guard in solver.guards_of(value, place):
+        if solver.may_precede(guard, place):
+            return True
     if depth == 0 or not isinstance(value, Instruction) or rule_for(value) is None:
         return False
     for operand in value.operands:

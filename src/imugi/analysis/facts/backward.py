@@ -180,6 +180,9 @@ def _without(own: KnownBits, other: KnownBits) -> KnownBits:
     if not other.is_constant:
         return own
     unsigned = other.smin & mask(own.width)
+    is_signed_bound = own.smin == other.smin or own.smax == other.smin
+    if not is_signed_bound and own.umin != unsigned and own.umax != unsigned:
+        return own
     return KnownBits(
         own.width,
         0,

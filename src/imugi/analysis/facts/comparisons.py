@@ -66,7 +66,7 @@ def _is_guarded_below(solver: Solver, top: Value, place: Place) -> bool:
         if place.arm is not None:
             return True
         for guard in solver.guards_of(value, place):
-            if guard.parent is not place.block or guard.opcode == Op.CALL or place.target:
+            if solver.may_precede(guard, place):
                 return True
         value = _below(value)
     return False
@@ -90,7 +90,7 @@ def _refutes(
     inference.predicate = predicate
     for _ in range(_MAX_DESCENT):
         if not supposed.is_empty:
-            supposed = solver.infer(inference, supposed, place)
+            supposed = inference.apply(supposed, solver.guards_of(value, place), place)
         if supposed.is_empty:
             return True
         operand = _below(value)

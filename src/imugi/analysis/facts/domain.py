@@ -14,10 +14,13 @@ from __future__ import annotations
 from itertools import groupby
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from imugi.support.bits import mask, to_signed
 
 
 @final
+@mypyc_attr(acyclic=True)
 class KnownBits:
     """The values that an integer, a pointer or each lane of a vector may have, unless poison.
 
@@ -65,16 +68,18 @@ class KnownBits:
         return describe(self)
 
 
-_UNKNOWN: Final[dict[int, KnownBits]] = {}
+def _anything(width: int) -> KnownBits:
+    largest = mask(width) >> 1
+    made = KnownBits(width, 0, 0, ~largest, largest, 0, mask(width))
+    made.is_unknown = True
+    return made
+
+
+_UNKNOWN: Final = [_anything(width) for width in range(65)]
 
 
 def unknown(width: int) -> KnownBits:
-    found = _UNKNOWN.get(width)
-    if found is None:
-        largest = mask(width - 1)
-        found = _UNKNOWN[width] = KnownBits(width, 0, 0, ~largest, largest, 0, mask(width))
-        found.is_unknown = True
-    return found
+    return _UNKNOWN[width] if width <= 64 else _anything(width)
 
 
 def empty(width: int) -> KnownBits:
@@ -215,7 +220,7 @@ def covers(a: KnownBits, b: KnownBits) -> bool:
 
 def meet(known: KnownBits, loose: KnownBits) -> KnownBits:
     """`known` with more facts; the same object if they add nothing."""
-    if loose.is_unknown or known.is_empty or covers(loose, known):
+    if loose is known or loose.is_unknown or known.is_empty or covers(loose, known):
         return known
     met = tighten(both(known, loose))
     return known if covers(met, known) else met

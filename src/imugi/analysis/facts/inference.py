@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar, Final, final
 
 from imugi.analysis.cache import Analysis
-from imugi.analysis.conditions import MAX_CHAIN, MAX_LOGIC, informs, is_logic
+from imugi.analysis.conditions import MAX_CHAIN, MAX_LOGIC, is_logic
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.facts.backward import satisfying
 from imugi.analysis.facts.domain import (
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 _MAX_CASES: Final = 64
 _MAX_JOIN_SOURCES: Final = 8
 _MAX_JOIN_NESTING: Final = 2
+_MAX_REPEATED: Final = 4
 
 # Two integers are equal (1), or below or above each other both unsigned and signed (2 to 16).
 # These are the cases that each predicate accepts, from `eq` to `sle`.
@@ -91,14 +92,28 @@ class Inference:
         self.value = value
         self.depth = depth
         self.tests = 0  # How many have been applied.
+        self.is_worth_repeating = False  # Might an earlier one now say more?
         # Suppose that `value predicate partner` is true: a test that denies it gives no value.
         self.partner: Value | None = None
         self.predicate = Pred.EQ
 
     def apply(self, known: KnownBits, guards: list[Instruction], place: Place) -> KnownBits:
-        narrowed = self._on_the_way(known, guards, place, 0)
-        if 1 < self.tests <= 4 and narrowed is not known and not narrowed.is_constant:
-            return self._on_the_way(narrowed, guards, place, 0)  # As in `x != 3`, then `x < 4`.
+        """`known`, given these guards of the value and the arms that the place is in."""
+        narrowed = self._on_the_way(known, guards, place, 0) if guards else known
+        if self.is_worth_repeating and self.tests <= _MAX_REPEATED and not narrowed.is_constant:
+            narrowed = self._on_the_way(narrowed, guards, place, 0)  # As in `x != 3`, then `x < 4`.
+        arm = place.arm
+        while arm is not None:
+            if self.value in arm.subjects:
+                narrowed = self._inside(narrowed, arm, place)
+            arm = arm.outer
+        return narrowed
+
+    def _count(self, known: KnownBits, narrowed: KnownBits) -> KnownBits:
+        """Notes that a test was applied, and gives its result."""
+        self.is_worth_repeating |= self.tests > 0 and narrowed is not known
+        self.tests += 1
+        self.solver.budget -= 1
         return narrowed
 
     def _on_the_way(
@@ -122,7 +137,7 @@ class Inference:
                 child = _child_towards(tree, source, block)
                 if tree.sole_entry(child) is source:
                     known = self._along_edge(known, guard, child, place)
-                elif nesting < _MAX_JOIN_NESTING:
+                elif nesting < _MAX_JOIN_NESTING and len(child.preds) <= _MAX_CASES:
                     known = self._into_join(known, guards, source, child, nesting)
         return known
 
@@ -134,15 +149,15 @@ class Inference:
         self, known: KnownBits, guards: list[Instruction], top: Block, block: Block, nesting: int
     ) -> KnownBits:
         tree = self.solver.tree
-        if len(block.preds) > _MAX_CASES:
-            return known
+        below = [guard for guard in guards if self._dominates(top, guard.block)]
+        if len(below) == 1 and below[0].opcode == Op.BR:
+            return known  # Both of its edges lead here.
         sources: list[Block] = []
         for source in block.preds:
             if source not in sources and not tree.dominates(block, source):
                 sources.append(source)
         if len(sources) > _MAX_JOIN_SOURCES:
             return known
-        below = [guard for guard in guards if self._dominates(top, guard.block)]
         reasons = self.solver.reason_count
         merged = empty(known.width)
         for source in sources:
@@ -169,7 +184,7 @@ class Inference:
             self.solver.reasons.append(Reason(self.value, branch, target, None))
         return narrowed
 
-    def inside(self, known: KnownBits, arm: Arm, place: Place) -> KnownBits:
+    def _inside(self, known: KnownBits, arm: Arm, place: Place) -> KnownBits:
         if arm.select is None:
             return self._given(known, arm.condition, arm.outcome, MAX_LOGIC, place)
         return self._assuming(known, arm.select, None, arm.outcome, place)
@@ -192,9 +207,14 @@ class Inference:
             return known if (condition is TRUE) == outcome else empty(known.width)
         if condition is not self.value and levels > 0 and is_logic(condition):
             return self._given_logic(known, condition, outcome, levels - 1, place)
-        if self._denies_relation(condition, outcome):
-            self.tests += 1
-            return empty(known.width)
+        if isinstance(condition, Instruction) and condition.opcode == Op.ICMP:
+            predicate = condition.predicate if outcome else inverse_predicate(condition.predicate)
+            left, right = condition.operands[0], condition.operands[1]
+            if self._denies_relation(predicate, left, right):
+                return self._count(known, empty(known.width))
+            if left is self.value and right.opcode < Op.ARGUMENT:  # The usual case, in short.
+                bound = self.solver.evaluate(right, place, self.depth)
+                return self._count(known, meet(known, satisfying(known, bound, predicate)))
         steps: list[_Step] = []
         truth = self._climb(condition, known, MAX_CHAIN, steps, place)
         if truth is None:
@@ -223,12 +243,7 @@ class Inference:
             merged = join(merged, self._given(rest, first, case, levels, place))
         return known if covers(merged, known) else merged
 
-    def _denies_relation(self, condition: Value, outcome: bool) -> bool:
-        if self.partner is None or condition.opcode != Op.ICMP:
-            return False
-        assert isinstance(condition, Instruction)
-        left, right = condition.operands[0], condition.operands[1]
-        predicate = condition.predicate if outcome else inverse_predicate(condition.predicate)
+    def _denies_relation(self, predicate: int, left: Value, right: Value) -> bool:
         if left is self.partner and right is self.value:
             return exclude_each_other(swapped_predicate(predicate), self.predicate)
         is_same = left is self.value and right is self.partner
@@ -246,7 +261,7 @@ class Inference:
         if rule is None:
             return None
         for index in range(rule.arity):
-            if not informs(top, index):
+            if top.operands[index].opcode < Op.ARGUMENT or rule.backward(index) is None:
                 continue
             own = self._climb(top.operands[index], known, chain - 1, steps, place)
             if own is None:
@@ -263,18 +278,16 @@ class Inference:
         self, known: KnownBits, outcome: KnownBits, before: KnownBits, steps: list[_Step]
     ) -> KnownBits:
         """`known`, once the top of the chain, which was within `before`, is within `outcome`."""
-        self.tests += 1
-        self.solver.budget -= 1
         facts = meet(before, outcome)
         for position in range(len(steps) - 1, -1, -1):
             if facts.is_empty:
                 break
             if facts is before:
-                return known
+                return self._count(known, known)
             step = steps[position]
             before = step.own
             facts = narrow_operand(step.instruction, step.index, facts, before, step.other)
-        return empty(known.width) if facts.is_empty else facts
+        return self._count(known, empty(known.width) if facts.is_empty else facts)
 
 
 def narrow_operand(
@@ -325,6 +338,6 @@ def _switched(selector: KnownBits, switch: Instruction, target: Block) -> KnownB
         return selector
     keys = _keys(switch, [i for i in range(1, len(blocks)) if blocks[i] is not target])
     for key in keys + keys[::-1]:  # Keys wear away the lower bounds, then the upper.
-        if not selector.is_empty and selector.contains(key):
+        if selector.contains(key):
             selector = meet(selector, satisfying(selector, exactly(width, key), Pred.NE))
     return selector

@@ -192,28 +192,26 @@ class Solver:
             self._reach = _AT_PLACE
             return _NO_GUARDS
         guards = conditions.branches_near(value, block)
-        if guards or conditions.is_crowded(value):
-            self._reach = max(self._reach, _IN_BLOCK)
+        if guards is None:
+            return _NO_GUARDS
+        self._reach = max(self._reach, _IN_BLOCK)
         return guards
+
+    def may_precede(self, guard: Instruction, place: Place) -> bool:
+        """Is the guard on every way to the place, as far as blocks tell?"""
+        source, block = guard.block, place.block
+        if source is block:
+            return guard.opcode == Op.CALL or place.target is not None
+        return block is not None and self.tree.dominates(source, block)
 
     def under_conditions(
         self, value: Value, known: KnownBits, place: Place, depth: int
     ) -> KnownBits:
         """`known`, narrowed by the conditions that hold at `place`. It may come out empty."""
-        if place.arm is None and not self.guards_of(value, place):
+        guards = self.guards_of(value, place)
+        if not guards and place.arm is None:
             return known
-        return self.infer(Inference(self, value, depth), known, place)
-
-    def infer(self, inference: Inference, known: KnownBits, place: Place) -> KnownBits:
-        guards = self.guards_of(inference.value, place)
-        if guards:
-            known = inference.apply(known, guards, place)
-        arm = place.arm
-        while arm is not None:
-            if inference.value in arm.subjects:
-                known = inference.inside(known, arm, place)
-            arm = arm.outer
-        return known
+        return Inference(self, value, depth).apply(known, guards, place)
 
     # Definitions.
 
