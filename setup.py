@@ -18,7 +18,7 @@ PACKAGE = Path("src/imugi")
 # These gain nothing from being compiled, or hand their own source to Z3.
 INTERPRETED = [
     *["__init__.py", "__main__.py", "api.py", "prove", "simulate", "explain", "toolchain"],
-    *["cli/prove.py", "cli/cc.py", "cli/run.py", "cli/explain.py"],
+    *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
 ]
 CHOICE = os.environ.get("IMUGI_COMPILE", "")
 

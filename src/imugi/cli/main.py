@@ -9,16 +9,17 @@ from typing import Final, NoReturn
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
-# Each is the module `imugi.cli.<name>`, with `main(arguments: list[str]) -> int`.
+# Each is the module `imugi.cli.<name>` (`cxx` for c++), with `main(arguments: list[str]) -> int`.
 _COMMANDS: Final = {
     "opt": "Run passes on LLVM IR",
     "llc": "Compile LLVM IR to RISC-V assembly or an ELF object",
     "cc": "Compile and link C for RISC-V",
+    "c++": "The same for C++",
     "run": "Build a .c, .ll or .bc file and run it in an emulator",
     "prove": "Prove rewrite rules, or that one function refines another",
     "explain": "Write an HTML page of what each pass did",
 }
-_COMPILERS: Final = ("opt", "llc")
+_COMPILERS: Final = ("opt", "llc", "cc", "c++")
 _INTERRUPTED: Final = 130
 _CLOSED_PIPE: Final = 141
 
@@ -37,6 +38,10 @@ def llc() -> NoReturn:
 
 def cc() -> NoReturn:
     _run_and_exit(["cc", *sys.argv[1:]])
+
+
+def cxx() -> NoReturn:
+    _run_and_exit(["c++", *sys.argv[1:]])
 
 
 def _run_and_exit(arguments: list[str]) -> NoReturn:
@@ -98,5 +103,5 @@ def _dispatch(arguments: list[str]) -> int:
             f"unknown command '{name}'{did_you_mean(name, list(_COMMANDS))}",
             detail=f"The commands are {', '.join(_COMMANDS)}.",
         )
-    status: int = import_module(f"imugi.cli.{name}").main(arguments[1:])
+    status: int = import_module(f"imugi.cli.{name.replace('+', 'x')}").main(arguments[1:])
     return status
