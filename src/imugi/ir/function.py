@@ -43,6 +43,7 @@ class Function(Global):
         self.prefix: Constant | None = None
         self.prologue: Constant | None = None
         self.personality: Constant | None = None
+        self.is_implied = False  # An intrinsic that the text calls without declaring it.
         self.line = 0  # Where the input defines it, for messages; 0 if unknown.
         self.loader: Callable[[Function], None] | None = None
         self.size_hint = 0  # Roughly the instructions of a body not yet loaded.
@@ -177,8 +178,10 @@ class Function(Global):
         instructions = self.instructions
         for argument in self.arguments:
             argument.forget_users()
+            argument.mark = 0
         for number, block in enumerate(blocks):
             block.id = number
+            block.mark = 0
             block.preds = []
             block.renumber()
         for block in blocks:
@@ -190,7 +193,8 @@ class Function(Global):
             instruction.id = self.value_limit
             self.value_limit += 1
             instruction.forget_users()
-            instruction.search_from = 0
+            instruction.search_from = instruction.mark = 0
+            instruction.replacement = None
         for instruction in instructions:
             for operand in instruction.operands:
                 operand.add_user(instruction)

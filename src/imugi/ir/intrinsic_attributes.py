@@ -3,60 +3,50 @@
 from typing import Final
 
 from imugi.ir.attributes import (
-    EMPTY_SET,
     NO_ATTRIBUTES,
     Attribute,
     AttributeList,
+    AttributeSet,
     attribute_list,
     attribute_set,
 )
+from imugi.ir.intrinsics import known_intrinsic
 
-_RETURNS: Final = "nocallback;nofree;nosync;nounwind;willreturn"
-_PURE: Final = f"{_RETURNS};speculatable;memory=none"
-_ARGUMENTS: Final = f"{_RETURNS};memory=argmem: readwrite"
-_WRITTEN: Final = "writeonly;captures=none"
-_READ: Final = "readonly;captures=none"
-
-# Intrinsics, then the attributes of the function and of each parameter.
-_TABLE: Final = [
-    (
-        "smin smax umin umax scmp ucmp ctpop bswap bitreverse fshl fshr "
-        "sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat ptrmask "
-        "sadd.with.overflow uadd.with.overflow ssub.with.overflow usub.with.overflow "
-        "smul.with.overflow umul.with.overflow fabs copysign sqrt fma fmuladd floor ceil trunc "
-        "rint nearbyint round roundeven minnum maxnum minimum maximum minimumnum maximumnum "
-        "sin cos tan pow powi exp exp2 exp10 log log2 log10 ldexp frexp canonicalize "
-        "lround llround lrint llrint fptosi.sat fptoui.sat threadlocal.address "
-        "vector.reduce.add vector.reduce.mul vector.reduce.and vector.reduce.or vector.reduce.xor "
-        "vector.reduce.smin vector.reduce.smax vector.reduce.umin vector.reduce.umax",
-        [_PURE],
-    ),
-    ("abs ctlz cttz is.fpclass", [_PURE, "", "immarg"]),
-    ("expect", [f"{_RETURNS};memory=none"]),
-    ("assume", [f"{_RETURNS};memory=inaccessiblemem: write", "noundef"]),
-    ("memcpy", [_ARGUMENTS, f"noalias;{_WRITTEN}", f"noalias;{_READ}", "", "immarg"]),
-    ("memmove", [_ARGUMENTS, _WRITTEN, _READ, "", "immarg"]),
-    ("memset", [f"{_RETURNS};memory=argmem: write", _WRITTEN, "", "", "immarg"]),
-    ("lifetime.start lifetime.end", [_ARGUMENTS, "captures=none"]),
-    ("stacksave stackrestore va_start va_end va_copy", [_RETURNS]),
-    ("trap", ["cold;noreturn;nounwind;memory=inaccessiblemem: write"]),
-]
-_ROWS: Final = {name: row for names, row in _TABLE for name in names.split()}
+_TAME: Final = "nocallback nofree nosync nounwind willreturn"
+_SHORTHANDS: Final = {
+    "tame": _TAME,
+    "pure": f"{_TAME} speculatable none",
+    "total": f"{_TAME} nocreateundeforpoison speculatable none",
+}
+_PLACES: Final = {
+    "arguments": "argmem: {0}",
+    "hidden": "inaccessiblemem: {0}",
+    "both": "argmem: {0}, inaccessiblemem: {0}",
+    "": "{0}",
+}
+_LISTS: Final[dict[str, AttributeList]] = {}
 
 
 def intrinsic_attributes(base: str) -> AttributeList:
     """Empty for an intrinsic that is not known."""
-    row = _ROWS.get(base)
-    if row is None:
-        return NO_ATTRIBUTES
-    sets = [
-        attribute_set(
-            [
-                Attribute(word.partition("=")[0], word.partition("=")[2])
-                for word in text.split(";")
-                if word
-            ]
-        )
-        for text in row
-    ]
-    return attribute_list(sets[0], EMPTY_SET, sets[1:])
+    found = _LISTS.get(base)
+    if found is None:
+        intrinsic = known_intrinsic(base)
+        if intrinsic is None:
+            return NO_ATTRIBUTES
+        slots = [_set_of(words) for words in intrinsic.slot_attributes]
+        found = _LISTS[base] = attribute_list(_set_of(intrinsic.attributes), slots[0], slots[1:])
+    return found
+
+
+def _set_of(words: list[str]) -> AttributeSet:
+    spelled = " ".join([_SHORTHANDS.get(word, word) for word in words]).split()
+    attributes = [_attribute(word) for word in spelled]
+    return attribute_set(sorted(attributes, key=lambda each: (each.argument != "", each.name)))
+
+
+def _attribute(word: str) -> Attribute:
+    place, _, access = word.rpartition(":")
+    if access in ("none", "read", "write", "readwrite"):
+        return Attribute("memory", _PLACES[place].replace("{0}", access))
+    return Attribute("captures", "none") if word == "nocapture" else Attribute(word)

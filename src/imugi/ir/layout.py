@@ -5,7 +5,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import final
 
-from imugi.ir.types import Kind, Type, int_type
+from imugi.ir.limits import MAX_ADDRESS_SPACE
+from imugi.ir.types import I1, I8, I32, PTR, Kind, Type, int_type, vector_type
 from imugi.support.bits import align_up
 
 
@@ -53,14 +54,14 @@ class DataLayout:
         elif letter == "S":
             self.stack_alignment = int(part[1:]) // 8
         elif letter == "A":
-            self.alloca_address_space = int(part[1:])
+            self.alloca_address_space = _address_space(part[1:])
         elif letter == "P":
-            self.program_address_space = int(part[1:])
+            self.program_address_space = _address_space(part[1:])
         elif letter == "G":
-            self.global_address_space = int(part[1:])
+            self.global_address_space = _address_space(part[1:])
         elif letter == "p":
             head, *words = part[1:].split(":")
-            space = int(head.lstrip("ue").partition("(")[0] or "0")
+            space = _address_space(head.lstrip("ue").partition("(")[0] or "0")
             if "(" in head:
                 self._space_names[head.partition("(")[2].removesuffix(")")] = space
             self._pointers[space] = _alignments(words[1:3], part)
@@ -108,6 +109,8 @@ class DataLayout:
             return type.count * self.size_in_bits(type.element)
         if kind == Kind.ARRAY:
             return type.count * self.size_of(type.element) * 8
+        if kind == Kind.TARGET:
+            return self.size_in_bits(_representation(type))
         return self._struct(type).size * 8 if kind == Kind.STRUCT else 0
 
     def store_size(self, type: Type) -> int:
@@ -156,7 +159,7 @@ class DataLayout:
             natural = 1 << max(self.store_size(type) - 1, 0).bit_length()
             table = self._floats if kind == Kind.FLOAT else self._vectors
             return table.get(self.size_in_bits(type), (natural, natural))
-        return 1, 1
+        return self._alignment(_representation(type)) if kind == Kind.TARGET else (1, 1)
 
     def _struct(self, type: Type) -> _StructLayout:
         found = self._structs.get(type)
@@ -173,6 +176,23 @@ class DataLayout:
             if not type.opaque:
                 self._structs[type] = found
         return found
+
+
+def _representation(target: Type) -> Type:
+    """The type whose layout a target type has."""
+    if target.name == "aarch64.svcount":
+        return vector_type(I1, 16, True)
+    if target.name == "riscv.vector.tuple" and target.fields and target.numbers:
+        return vector_type(I8, max(target.fields[0].count, 8) * target.numbers[0], True)
+    if target.name == "amdgcn.named.barrier":
+        return vector_type(I32, 4)
+    return PTR if target.name.startswith(("spirv.", "dx.")) else I32
+
+
+def _address_space(word: str) -> int:
+    if not (word.isascii() and word.isdigit()) or int(word) > MAX_ADDRESS_SPACE:
+        raise ValueError(f"'{word}' is not the number of an address space")
+    return int(word)
 
 
 def _alignments(words: list[str], part: str) -> tuple[int, int]:

@@ -79,6 +79,11 @@ class Module:
         self.functions = [each for each in self.functions if each.parent is self]
         self.aliases = [each for each in self.aliases if each.parent is self]
 
+    def move_function(self, function: Function, after: Function) -> None:
+        if function is not after:
+            self.functions.remove(function)
+            self.functions.insert(self.functions.index(after) + 1, function)
+
     def rename(self, symbol: Global, name: str) -> None:
         if name != symbol.name and name in self.symbols:
             raise EditError(f"the module already has a global named @{name}")

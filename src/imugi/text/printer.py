@@ -20,7 +20,8 @@ _COMMENT_COLUMN: Final = 50
 
 def print_module(module: Module) -> str:
     s = Speller(module)
-    for function in module.functions:
+    functions = [function for function in module.functions if not function.is_implied]
+    for function in functions:
         s.group(function.attributes.function)
     out = [_header(module)]
     _write_section(out, _type_definitions(module))
@@ -31,10 +32,10 @@ def print_module(module: Module) -> str:
         f"{spell_metadata_name(name)} = !{{{', '.join([s.node(node) for node in nodes])}}}"
         for name, nodes in module.named_metadata.items()
     ]
-    for function in module.functions:
+    for function in functions:
         out.append("\n")
         _write_function(out, s, function)
-    _write_section(out, _group_definitions(s))
+    _write_section(out, [f"attributes #{n} = {{ {listed} }}" for listed, n in s.groups.items()])
     _write_section(out, named)
     _write_section(out, _node_definitions(s))
     return "".join(out)
@@ -76,14 +77,6 @@ def _type_definitions(module: Module) -> list[str]:
 def _comdat_definitions(module: Module) -> list[str]:
     used = {each.comdat.name: each.comdat for each in module.globals if each.comdat is not None}
     return [f"${spell_name(name)} = comdat {comdat.selection}" for name, comdat in used.items()]
-
-
-def _group_definitions(s: Speller) -> list[str]:
-    lines: list[str] = []
-    for group, number in s.groups.items():
-        listed = " ".join([spell_attribute(each, True) for each in group.attributes])
-        lines.append(f"attributes{number} = {{ {listed} }}")
-    return lines
 
 
 def _node_definitions(s: Speller) -> list[str]:

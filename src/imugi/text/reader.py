@@ -11,14 +11,21 @@ import re
 from typing import Final, final
 
 from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.upgrade import upgrade_declaration, upgrade_function, upgrade_module
+from imugi.ir.upgrade import upgrade_function, upgrade_module
+from imugi.ir.verify.bodies import check_body
+from imugi.ir.verify.invalid import Invalid
+from imugi.ir.verify.symbols import check_module
+from imugi.support.names import to_bytes
 from imugi.text.parse.bodies import Body, parse_body
+from imugi.text.parse.implied import declare_implied_intrinsics
 from imugi.text.parse.parser import Parser
 from imugi.text.parse.top_level import parse_top_level
 from imugi.text.source import to_utf8
 
-_INTRINSIC: Final = re.compile(rb'@"?(llvm\.[-\w$.]*)')
+# An intrinsic whose name has escapes is found by its quote, as an empty name.
+_INTRINSIC: Final = re.compile(rb'@(?:(llvm\.[-\w$.]*)|"(?:llvm\.|[lvm]*\\))')
 
 
 def read_text(data: bytes, path: str, lazy: bool = False) -> Module:
@@ -35,18 +42,27 @@ class _Reader:
 
     def read(self, lazy: bool) -> Module:
         p = self._parser
+        module = p.module
         for body in parse_top_level(p):
             self._bodies[body.function] = body
             body.function.loader = self._load
         self._number_lines()
-        upgrade_module(p.module)
         self._parse_entangled_bodies()
+        declared = module.functions + list(p.implied_intrinsics.values())
+        markers = [each for each in declared if each.intrinsic.startswith("lifetime.")]
+        declare_implied_intrinsics(p)
+        upgrade_module(module)
+        try:
+            check_module(module)
+        except Invalid as fault:
+            raise p.error(fault.message, p.positions.get(fault.subject, 0)) from None
         for function in list(self._positions):
             self._finish(function)
+        self._settle_lifetime_markers([each for each in markers if each.parent is None])
         if not lazy:
             for function in self._bodies:
                 function.load()
-        return p.module
+        return module
 
     def _number_lines(self) -> None:
         p = self._parser
@@ -68,24 +84,33 @@ class _Reader:
             self._positions[function] = parse_body(self._parser, self._bodies[function])
 
     def _finish(self, function: Function) -> None:
-        self._positions.pop(function)
-        upgrade_function(function)
+        positions = self._positions.pop(function)
+        try:
+            upgrade_function(function)
+            check_body(function)
+        except Invalid as fault:
+            subject = fault.subject
+            position = self._parser.positions[function]
+            if isinstance(subject, Instruction) and subject.id < len(positions):
+                position = positions[subject.id]
+            raise self._parser.error(fault.message, position) from None
+
+    def _mentioning(self, mark: bytes) -> list[Function]:
+        data = self._parser.data
+        bodies = self._bodies.values()
+        return [body.function for body in bodies if data.find(mark, body.start, body.end) >= 0]
 
     def _parse_entangled_bodies(self) -> None:
         p = self._parser
-        marks = [name for name in set(_INTRINSIC.findall(p.data)) if p.named(name).symbol is None]
+        entangled: list[Function] = []
         if b"blockaddress" in p.data:
-            marks.append(b"blockaddress")
             p.labels = {}
-        for function, body in self._bodies.items():
-            if any(p.data.find(mark, body.start, body.end) >= 0 for mark in marks):
-                self._parse(function)
+            entangled = self._mentioning(b"blockaddress")
+        if any(p.named(name).symbol is None for name in set(_INTRINSIC.findall(p.data))):
+            entangled = list(self._bodies)
+        for function in entangled:
+            self._parse(function)
         self._bind_block_addresses()
-        for _, function in sorted(p.implied_intrinsics.items(), key=lambda item: item[0]):
-            if function.name in p.module.symbols:
-                raise p.error("this intrinsic is called with two types", p.positions[function])
-            p.module.add(function)
-            upgrade_declaration(function)
 
     def _bind_block_addresses(self) -> None:
         p = self._parser
@@ -100,3 +125,20 @@ class _Reader:
                     raise p.error(message, p.positions[address])
                 block.address = address
         p.labels = None
+
+    def _settle_lifetime_markers(self, outdated: list[Function]) -> None:
+        """The successor of one is declared by its first call: find that now, and place it."""
+        module = self._parser.module
+        for old in outdated:
+            name = f"llvm.{old.intrinsic}.p0"
+            for function in self._mentioning(to_bytes(old.name)):
+                if name not in module.symbols:
+                    function.load()
+        for old in outdated:
+            successor = module.get_function(f"llvm.{old.intrinsic}.p0")
+            if (
+                successor is not None
+                and successor.line == 0
+                and isinstance(old.replacement, Function)
+            ):
+                module.move_function(successor, old.replacement)

@@ -26,6 +26,7 @@ from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, TOKEN, X86_FP80, 
 from imugi.ir.value import Value
 from imugi.support.bits import mask
 from imugi.support.names import quote, quote_bytes, spell_name, to_bytes
+from imugi.support.trace import warn
 from imugi.text.keywords import FLAGS
 from imugi.text.names import UNKNOWN, LocalNames
 
@@ -92,6 +93,19 @@ def spell_attribute(attribute: Attribute, in_group: bool = False) -> str:
     return f"{name}({argument})" if argument else name
 
 
+def _spellable(attributes: AttributeSet) -> list[Attribute]:
+    """Without those that bitcode gave only a number."""
+    kept: list[Attribute] = []
+    for attribute in attributes.attributes:
+        if attribute.key.startswith("#"):
+            warn(
+                f"attribute {attribute.name} of a newer LLVM has no known spelling, and is left out"
+            )
+        else:
+            kept.append(attribute)
+    return kept
+
+
 @final
 class Speller:
     """Numbers metadata and attribute groups as it meets them."""
@@ -100,7 +114,8 @@ class Speller:
         self.module = module
         self.names: LocalNames | None = None  # Of the function that is being printed.
         self.nodes: list[MDNode] = []
-        self.groups: dict[AttributeSet, str] = {}
+        self.groups: dict[str, int] = {}  # By their contents.
+        self._group_names: dict[AttributeSet, str] = {}
         self._constants: dict[Value, str] = {}
         self._sets: dict[AttributeSet, str] = {}
         self._kinds: dict[str, str] = {}
@@ -135,7 +150,7 @@ class Speller:
             return ""
         text = self._sets.get(attributes)
         if text is None:
-            text = "".join([" " + spell_attribute(each) for each in attributes.attributes])
+            text = "".join([" " + spell_attribute(each) for each in _spellable(attributes)])
             self._sets[attributes] = text
         return text
 
@@ -143,9 +158,11 @@ class Speller:
         """` #1`, or nothing for the empty set."""
         if not attributes.attributes:
             return ""
-        text = self.groups.get(attributes)
+        text = self._group_names.get(attributes)
         if text is None:
-            text = self.groups[attributes] = f" #{len(self.groups)}"
+            listed = " ".join([spell_attribute(each, True) for each in _spellable(attributes)])
+            text = f" #{self.groups.setdefault(listed, len(self.groups))}" if listed else ""
+            self._group_names[attributes] = text
         return text
 
     def _constant(self, value: Value) -> str:

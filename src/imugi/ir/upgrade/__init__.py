@@ -10,12 +10,10 @@ from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.ir.upgrade.attributes import upgrade_attributes
 from imugi.ir.upgrade.calls import upgrade_callbr, upgrade_intrinsic_call
-from imugi.ir.upgrade.declarations import upgrade_declaration, upgrade_declarations
+from imugi.ir.upgrade.declarations import upgrade_declarations
 from imugi.ir.upgrade.expressions import Expander, is_outdated
 from imugi.ir.upgrade.structors import upgrade_structors
 from imugi.support.errors import InputError
-
-__all__ = ["upgrade_declaration", "upgrade_function", "upgrade_module"]
 
 
 def upgrade_module(module: Module) -> None:

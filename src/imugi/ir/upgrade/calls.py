@@ -36,6 +36,8 @@ def upgrade_intrinsic_call(call: Instruction, old: Function) -> None:
         raise _invalid(call, old)
     if not isinstance(new, Function):
         _make_debug_record(call, old)
+    elif old.name.endswith(".thread.pointer") and call.opcode == Op.CALL:
+        _call_instead(call, new, [])
     elif len(new.arguments) == len(old.arguments):
         call.retype_operand(len(call.operands) - 1, new)
     elif call.opcode != Op.CALL or call.argument_count != len(old.arguments):

@@ -2,12 +2,12 @@
 
 from typing import Final
 
-from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.intrinsic_attributes import intrinsic_attributes
+from imugi.ir.intrinsic_names import intrinsic_name
+from imugi.ir.intrinsics import find_intrinsic
 from imugi.ir.types import I1, PTR, Type, function_type
-from imugi.ir.upgrade.overloads import known_base, mangled_name
 
 DEBUG_INTRINSICS: Final = ("dbg.value", "dbg.declare", "dbg.addr", "dbg.assign", "dbg.label")
 
@@ -49,11 +49,6 @@ _GAINED_PARAMETERS: Final = {
 }
 
 
-def upgrade_declaration(function: Function) -> None:
-    """For an intrinsic that is declared after the module was upgraded."""
-    upgrade_declarations([function])
-
-
 def upgrade_declarations(functions: list[Function]) -> None:
     """As in LLVM, the successors go to the end of the module."""
     outdated: list[Global] = []
@@ -83,9 +78,9 @@ def upgrade_declarations(functions: list[Function]) -> None:
 
 
 def _reset_attributes(function: Function) -> None:
-    attributes = intrinsic_attributes(function.intrinsic)
-    if attributes is not NO_ATTRIBUTES:
-        function.attributes = attributes
+    intrinsic = find_intrinsic(function.name)
+    if intrinsic is not None and intrinsic.full_name(function.value_type):
+        function.attributes = intrinsic_attributes(intrinsic.base)
 
 
 def _modern_form(function: Function) -> tuple[str, Type]:
@@ -95,12 +90,19 @@ def _modern_form(function: Function) -> tuple[str, Type]:
             name = new + name.removeprefix(old)
             break
     signature = function.value_type
-    base = known_base(name)
-    if base:
-        signature = _modern_signature(base, signature)
-    name = mangled_name(base, signature) if base else "llvm." + _without_pointees(name)
+    intrinsic = find_intrinsic("llvm." + name)
+    if intrinsic is None:
+        name = "llvm." + _without_pointees(name)
+    elif intrinsic.base.startswith("lifetime.") and len(signature.fields) == 2:
+        # LLVM 22 leaves this unused declaration behind. Calls declare the real successor.
+        signature = function_type(signature.element, signature.fields[:1])
+        name = intrinsic_name(intrinsic.base, signature.fields)
+    else:
+        signature = _modern_signature(intrinsic.base, signature)
+        name = intrinsic.full_name(signature)
     taken = function.module.symbols.get(name)
-    if not name or not (taken is None or isinstance(taken, Function)):
+    is_numbered = "s_s" in name and function.name.startswith(name)  # For a struct without a name.
+    if not name or is_numbered or not (taken is None or isinstance(taken, Function)):
         return function.name, function.value_type
     return name, signature
 

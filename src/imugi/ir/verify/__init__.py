@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from imugi.ir.block import Block
 from imugi.ir.function import Function
+from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.verify.bodies import check_body
 from imugi.ir.verify.invalid import Invalid
+from imugi.ir.verify.symbols import check_module
 from imugi.support.errors import InputError
 
 
 def verify_module(module: Module, bodies: bool = True) -> None:
     """Raises InputError at the first fault."""
+    try:
+        check_module(module)
+    except Invalid as fault:
+        place = f"in @{fault.subject.name}: " if isinstance(fault.subject, Global) else ""
+        raise InputError(place + fault.message, module.path) from None
     if bodies:
         for function in module.functions:
             verify_function(function)

@@ -2,40 +2,85 @@
 
 from __future__ import annotations
 
+from typing import final
+
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Flag, Op
+from imugi.ir.types import VOID
+from imugi.ir.value import Value
+from imugi.ir.verify.calls import check_call
+from imugi.ir.verify.constants import check_constant
+from imugi.ir.verify.exceptions import check_exception_handling
 from imugi.ir.verify.flow import Flow
 from imugi.ir.verify.invalid import Invalid, require
+from imugi.ir.verify.metadata import check_attachment, check_record
 from imugi.ir.verify.operations import check_instruction, check_operand_count
+from imugi.ir.verify.types import holds_floats
 
 
 def check_body(function: Function) -> None:
-    flow = Flow(function)
+    checker = _Checker(function)
     instruction: Instruction | None = None
     try:
         for block in function.blocks:
             instruction = block.first
             while instruction is not None:
-                _check(instruction, block, flow)
+                checker.check(instruction, block)
                 instruction = instruction.next
     except Invalid as fault:
         fault.subject = fault.subject or instruction
         raise
+    if function.has_attribute("naked"):
+        for argument in function.arguments:
+            if argument.use_count:
+                raise Invalid("a naked function cannot use its arguments", argument.users[0])
 
 
-def _check(i: Instruction, block: Block, flow: Flow) -> None:
-    opcode = i.opcode
-    operands = i.operands
-    function = block.function
-    check_operand_count(opcode, len(operands))
-    require(i is block.last or not i.is_terminator, "a terminator must be last in its block")
-    if opcode == Op.PHI:
-        flow.check_phi(i, block)
-    for index in range(len(operands)):
-        operand = operands[index]
-        if operand.opcode >= Op.ARGUMENT:
-            flow.check_use(i, block, index, operand)
-    if not (Op.CLEANUPRET <= opcode <= Op.CALL or opcode >= Op.LANDINGPAD):
-        check_instruction(i, function.return_type, function.module.layout)
+@final
+class _Checker:
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._module = function.module
+        self._flow = Flow(function)
+        self._constants: set[Value] = set()
+
+    def check(self, i: Instruction, block: Block) -> None:
+        opcode = i.opcode
+        check_operand_count(opcode, len(i.operands))
+        require(opcode > Op.CALLBR or i is block.last, "a terminator must be last in its block")
+        if opcode == Op.PHI:
+            self._flow.check_phi(i, block)
+        self._check_operands(i, block)
+        if Op.INVOKE <= opcode <= Op.CALL:
+            check_call(i, self._function)
+        if opcode == Op.RESUME or Op.CLEANUPRET <= opcode <= Op.INVOKE or opcode >= Op.LANDINGPAD:
+            check_exception_handling(i, block)
+        elif opcode != Op.CALL and opcode != Op.CALLBR:
+            check_instruction(i, self._function.return_type, self._module.layout)
+        if i.flags & Flag.FAST and opcode != Op.FCMP:
+            require(holds_floats(i.type), "fast-math flags apply only to operations on floats")
+        if i.metadata is not None:
+            for kind, node in i.metadata.items():
+                check_attachment(i, kind, node)
+        if i.debug_records is not None:
+            require(opcode != Op.PHI, "a debug record cannot stand before a phi")
+            for record in i.debug_records:
+                check_record(record)
+
+    def _check_operands(self, i: Instruction, block: Block) -> None:
+        operands = i.operands
+        for index in range(len(operands)):
+            operand = operands[index]
+            opcode = operand.opcode
+            if opcode >= Op.ARGUMENT:
+                require(operand.type is not VOID, "this uses an instruction that has no result")
+                self._flow.check_use(i, block, index, operand)
+            elif opcode == Op.METADATA:
+                require(i.is_call or i.is_pad, "only a call can take metadata")
+            elif opcode > Op.FLOAT:
+                if opcode == Op.INLINE_ASM or (isinstance(operand, Function) and operand.intrinsic):
+                    is_called = i.is_call and index >= i.argument_count
+                    require(is_called, "an intrinsic or inline assembly can only be called")
+                check_constant(operand, self._module, self._constants)

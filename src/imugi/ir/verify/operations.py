@@ -166,17 +166,6 @@ def check_instruction(i: Instruction, result: Type, layout: DataLayout) -> None:
         _check_member(i)
     elif opcode != Op.VA_ARG:
         _check_atomic(i, layout)
-    if i.flags & Flag.FAST:
-        check_fast_math(i)
-
-
-def check_fast_math(i: Instruction) -> None:
-    type = i.operands[0].type if i.opcode == Op.FCMP else i.type
-    if type.kind == Kind.STRUCT and type.fields and not type.identified:
-        type = type.fields[0] if all(each is type.fields[0] for each in type.fields) else type
-    while type.kind == Kind.ARRAY:
-        type = type.element
-    require(type.scalar.is_float, "fast-math flags apply only to operations on floats")
 
 
 def _check_terminator(i: Instruction, result: Type) -> None:

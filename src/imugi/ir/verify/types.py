@@ -59,3 +59,14 @@ def _struct_traits(fields: list[Type]) -> int:
 
 def is_sized(type: Type) -> bool:
     return not traits(type) & Trait.UNSIZED
+
+
+def holds_floats(type: Type) -> bool:
+    """Is it a float, or a vector, an array or a uniform literal struct of them?"""
+    if type.kind == Kind.STRUCT and type.fields and not type.identified:
+        return type.fields[0].scalar.is_float and all(
+            each is type.fields[0] for each in type.fields
+        )
+    while type.kind == Kind.ARRAY:
+        type = type.element
+    return type.scalar.is_float

@@ -14,9 +14,10 @@ from imugi.ir.types import METADATA, Kind, Type, function_type, pointer_type
 from imugi.ir.value import Value
 from imugi.text.keywords import ASM_KEYWORDS
 from imugi.text.parse.attributes import FunctionAttributes, parse_convention, parse_value_attributes
+from imugi.text.parse.implied import implied_intrinsic
 from imugi.text.parse.metadata import parse_local_metadata
 from imugi.text.parse.parser import Parser
-from imugi.text.parse.scanner import Token, Word
+from imugi.text.parse.scanner import Token
 from imugi.text.parse.types import check_result_type, parse_address_space, parse_type
 from imugi.text.parse.values import parse_value
 
@@ -78,7 +79,7 @@ def parse_call(p: Parser, opcode: int, flags: int) -> Instruction:
         check_result_type(p, type, type_start)
         type = _implied_signature(type, operands, callee)
     if callee is None:
-        callee = _implied_intrinsic(p, name, type, callee_start)
+        callee = implied_intrinsic(p, name.text, type, callee_start)
 
     own = EMPTY_SET
     if (
@@ -122,15 +123,6 @@ def _implied_signature(result: Type, arguments: list[Value], callee: Value | Non
             if index == len(fields):
                 return known
     return function_type(result, [argument.type for argument in arguments])
-
-
-def _implied_intrinsic(p: Parser, name: Word, type: Type, position: int) -> Function:
-    key = f"{name.text} {type}"
-    function = p.implied_intrinsics.get(key)
-    if function is None:
-        function = p.implied_intrinsics[key] = Function(name.text, type)
-        p.positions[function] = position
-    return function
 
 
 def _parse_bundles(p: Parser, operands: list[Value]) -> list[tuple[str, int]]:

@@ -6,6 +6,7 @@ from typing import Final
 
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.debug_schema import NODE_KINDS, Field, schema_of
+from imugi.ir.dwarf import enumeration
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, MDWord, Metadata
 from imugi.ir.types import METADATA
 from imugi.support.names import did_you_mean
@@ -198,6 +199,10 @@ def _parse_specialised(p: Parser, node: MDNode) -> None:
     for key in schema.required:
         if key not in keys:
             raise p.error(f"{kind} needs the field '{key}'", start)
+    if kind == "DICompileUnit" and ("language" in keys) == ("sourceLanguageName" in keys):
+        raise p.error("DICompileUnit needs either 'language' or 'sourceLanguageName'", start)
+    if not node.distinct and (kind == "DICompileUnit" or kind == "DIAssignID"):
+        raise p.error(f"{kind} must be 'distinct'", start)
 
 
 def _parse_field(p: Parser, field: Field) -> Metadata | None:
@@ -226,7 +231,14 @@ def _parse_field(p: Parser, field: Field) -> Metadata | None:
 
 def _parse_word(p: Parser, form: str) -> MDWord:
     if p.kind == Token.WORD:
-        return MDWord(p.take_word(Token.WORD, "").text)
+        names = enumeration(form)
+        text = p.word.text
+        if text not in names and not (form == "op" and text in enumeration("encoding")):
+            raise p.expected(
+                f"a name such as {list(names)[1]}" if names else "an integer", list(names)
+            )
+        p.advance()
+        return MDWord(text)
     low, high = _RANGES.get(form, (0, 0xFFFFFFFF))
     number = p.take_number(low, high)
     word = p.number_words.get(number)

@@ -64,7 +64,7 @@ class Parser(Scanner):
         self.undefined_types: dict[Word, int] = {}
         self.undefined_nodes: dict[int, int] = {}
         self.undefined_comdats: dict[str, int] = {}
-        self.implied_intrinsics: dict[str, Function] = {}
+        self.implied_intrinsics: dict[tuple[str, Type], Function] = {}
         self.block_addresses: dict[Function, dict[Word, BlockAddress]] = {}
         self.labels: dict[Function, dict[Word, Block]] | None = None
         self.next_global = 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.ir.attributes import EMPTY_SET, attribute_set
+from imugi.ir.default_layouts import default_layout
 from imugi.ir.layout import DataLayout
 from imugi.ir.limits import check_struct_types
 from imugi.ir.types import identified_struct
@@ -115,9 +116,11 @@ def _parse_target(p: Parser) -> None:
     module = p.module
     if keyword == "triple":
         module.triple = text
+        if not module.layout.text:
+            module.layout = default_layout(text)
         return
     try:
-        module.layout = DataLayout(text)
+        module.layout = DataLayout(text) if text else default_layout(module.triple)
     except ValueError as fault:
         raise p.error(f"invalid data layout: {fault}", start) from None
 
