@@ -142,7 +142,7 @@ def _annotate(function: Function, shape: str, memory: str) -> None:
 
 def _as_allocator(attributes: AttributeSet, name: str) -> AttributeSet:
     kind, size = _ALLOCATORS[name]
-    attributes = attributes.adding("allockind", f'"{kind}"')
+    attributes = attributes.adding("allockind", kind)
     if size:
         attributes = attributes.adding("allocsize", size)
     family = Attribute("alloc-family", "malloc", is_string=True)

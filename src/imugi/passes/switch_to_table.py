@@ -11,7 +11,7 @@ from imugi.analysis.global_uses import add_globals_in
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_aggregate, const_int, is_undefined
-from imugi.ir.globals import Global, GlobalVariable
+from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Flag, Op, Pred
@@ -21,6 +21,7 @@ from imugi.passes.registry import module_pass
 from imugi.support.bits import mask
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks
+from imugi.transform.tables import add_table
 
 _REPLACED: Final = Statistic("switch-to-table", "Switches made lookups")
 _FEWEST_CASES: Final = 3
@@ -174,17 +175,6 @@ class _Lookup:
                 shift = builder.binary(Op.MUL, index, const_int(index.type, type.width))
                 word = builder.binary(Op.LSHR, const_int(index.type, bits), shift)
                 return builder.resize(word, type)
-        table = self._add_table(values)
+        contents = const_aggregate(array_type(type, len(values)), values)
+        table = add_table(self._module, f"switch.table.{self._join.function.name}", contents)
         return builder.load(type, builder.gep(type, table, [index], Flag.INBOUNDS))
-
-    def _add_table(self, values: list[Value]) -> GlobalVariable:
-        module = self._module
-        type = array_type(values[0].type, len(values))
-        name = module.unique_name(f"switch.table.{self._join.function.name}")
-        table = GlobalVariable(name, type, const_aggregate(type, values))
-        table.linkage = "private"
-        table.unnamed_addr = "unnamed_addr"
-        table.is_read_only = table.dso_local = True
-        table.alignment = module.layout.preferred_alignment(type.element)
-        module.add(table)
-        return table

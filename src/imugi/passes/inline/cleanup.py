@@ -6,24 +6,14 @@ from typing import Final
 
 from imugi.ir.function import Function
 from imugi.passes.early_cse import early_cse
+from imugi.passes.simplifycfg import simplify_cfg
 from imugi.passes.sroa import sroa
-from imugi.transform.cfg import fold_terminator, merge_into_predecessor, remove_unreachable_blocks
 
 _LARGEST: Final = 600  # Tidying will not make a larger function small enough to inline.
 
 
-def clean_up(function: Function, is_used: bool) -> None:
-    if not is_used or len(function.instructions) > _LARGEST:
-        return
-    _straighten(function)
-    sroa(function)
-    early_cse(function)
-    _straighten(function)
-
-
-def _straighten(function: Function) -> None:
-    for block in function.blocks:
-        fold_terminator(block)
-    remove_unreachable_blocks(function)
-    for block in function.blocks:
-        merge_into_predecessor(block)
+def clean_up(function: Function) -> None:
+    if len(function.instructions) <= _LARGEST:
+        sroa(function)
+        early_cse(function)
+        simplify_cfg(function)

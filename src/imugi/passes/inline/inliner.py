@@ -103,7 +103,8 @@ class Inliner:
         if caller.edits != edits:
             remove_unreachable_blocks(caller)
             if self._policy is not None and not caller.has_attribute("optnone"):
-                clean_up(caller, self._use_counts.get(caller, 0) > 0)
+                if self._use_counts.get(caller):
+                    clean_up(caller)
             self._set_uses(caller, globals_used_by(caller))
 
     def _is_candidate(self, call: Instruction) -> bool:
