@@ -2,7 +2,8 @@
 
 The loop is run on symbolic bits. If its branches are all decided and its result is linear, that
 result is a matrix over the bits of its inputs. A CRC's matrix shifts the state, apart from eight
-columns, which the data shares. Those eight span the table. `loop-deletion` then removes the loop.
+columns, which the data shares. Those eight span the table. The look-up is put in the header:
+`licm` then hoists it, and `loop-deletion` removes the loop.
 """
 
 from __future__ import annotations

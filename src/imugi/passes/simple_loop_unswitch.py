@@ -36,7 +36,7 @@ _unswitched: Final = Statistic("simple-loop-unswitch", "Branches moved out of lo
 _ROUNDS: Final = 2
 _MAX_BLOCKS: Final = 40
 # How much the code may grow for each branch.
-_TRIVIAL_GROWTH: Final = 4
+_TRIVIAL_GROWTH: Final = 6
 _NONTRIVIAL_GROWTH: Final = 24
 
 
