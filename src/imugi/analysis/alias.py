@@ -127,6 +127,7 @@ class AliasAnalysis:
             found is None
             or found.pointer is not access.operands[1 if access.opcode == Op.STORE else 0]
             or found.tbaa is not access.get_metadata("tbaa")
+            or _is_outdated(found)
         ):
             found = self._locations[access] = location_of(access)
         return found
@@ -275,6 +276,20 @@ class AliasAnalysis:
             if low >= first.size or high <= -second.size:
                 return Alias.NO
         return Alias.MAY
+
+
+def _is_erased(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.parent is None
+
+
+def _is_outdated(location: Location) -> bool:
+    for term in location.address.terms:
+        if _is_erased(term.value):
+            return True
+    for object in location.objects:
+        if _is_erased(object):
+            return True
+    return _is_erased(location.address.base)
 
 
 def _bounds(terms: list[Term], constant: int) -> tuple[int, int]:

@@ -139,11 +139,20 @@ def is_trivially_dead(instruction: Instruction) -> bool:
 
 def is_allocation(call: Instruction) -> bool:
     """Is it a call such as malloc, whose only effect is to give fresh memory?"""
+    return _has_allocation_kind(call, "alloc")
+
+
+def is_release(call: Instruction) -> bool:
+    """Is it a call such as free, whose only effect is to end the life of its first argument?"""
+    return _has_allocation_kind(call, "free") and call.has_parameter_attribute(0, "allocptr")
+
+
+def _has_allocation_kind(call: Instruction, word: str) -> bool:
     kind = call.attributes.function.get("allockind")
     callee = call.called_function
     if kind is None and callee is not None:
         kind = callee.attributes.function.get("allockind")
-    return kind is not None and "alloc" in kind.argument.strip('"').split(",")
+    return kind is not None and word in kind.argument.strip('"').split(",")
 
 
 def is_speculatable(instruction: Instruction) -> bool:

@@ -1,0 +1,27 @@
+"""Shortens chains of copies, and turns runs of stores into one memset."""
+
+from imugi.analysis.alias import AliasAnalysis
+from imugi.analysis.effects import is_memory_intrinsic, is_volatile
+from imugi.ir.function import Function
+from imugi.ir.opcodes import Op
+from imugi.passes.memcpyopt.copies import copy_aggregate, simplify_copy
+from imugi.passes.memcpyopt.fills import merge_fills
+from imugi.passes.registry import function_pass
+from imugi.transform.cfg import reverse_postorder
+
+
+@function_pass("memcpyopt", "Removes needless copies, and merges stores into memsets.")
+def memcpyopt(function: Function) -> None:
+    aliases = AliasAnalysis(function)
+    for block in reverse_postorder(function):
+        for instruction in block.instructions:
+            if instruction.parent is None:
+                continue
+            if instruction.opcode == Op.STORE:
+                if instruction.is_simple and not copy_aggregate(instruction, aliases):
+                    merge_fills(instruction, aliases.layout)
+            elif is_memory_intrinsic(instruction) and not is_volatile(instruction):
+                if instruction.intrinsic == "memset":
+                    merge_fills(instruction, aliases.layout)
+                elif instruction.intrinsic in ("memcpy", "memmove"):
+                    simplify_copy(instruction, aliases)
