@@ -237,10 +237,19 @@ def test_reassociation_cancels(run):
         ("trunc i32 %sum to i1", "lshr", "add", 0),
     ],
 )
-def test_crcs(run, test, shift, mix, tables):
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "%total = select i1 %top, i32 %mixed, i32 %shifted",
+        """br i1 %top, label %then, label %step
+        then: br label %step
+        step: %total = phi i32 [%mixed, %then], [%shifted, %body]""",
+    ],
+)
+def test_crcs(run, test, shift, mix, tables, choice):
     body = f"""%top = {test}
     %shifted = {shift} i32 %sum, 1
     %mixed = {mix} i32 %shifted, 79764919
-    %total = select i1 %top, i32 %mixed, i32 %shifted"""
-    function = run(loop(body, "%sum", "8"), "dce,simplifycfg,crc-to-table,licm,loop-deletion")
+    {choice}"""
+    function = run(loop(body, "%sum", "8"), "dce,crc-to-table,licm,loop-deletion")
     assert len(function.module.variables) == tables == 1 - len(LoopInfo.of(function))

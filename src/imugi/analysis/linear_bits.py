@@ -43,8 +43,7 @@ def apply(instruction: Instruction, operands: list[Bits]) -> Bits | None:
         both = _and(first, second)
         return None if both is None else _xor(_xor(first, second), both)
     if opcode == Op.SELECT:
-        change = _and(first * width, _xor(second, operands[2]))
-        return None if change is None else _xor(operands[2], change)
+        return select(first, second, operands[2])
     if opcode == Op.SUB and not any(first) and not any(second[1:]):
         return second[:1] * width
     amount = as_constant(second)
@@ -59,6 +58,11 @@ def apply(instruction: Instruction, operands: list[Bits]) -> Bits | None:
     if opcode == Op.SHL:
         return ([0] * amount + first)[:width]
     return first[amount:] + [first[-1] if opcode == Op.ASHR else 0] * amount
+
+
+def select(condition: Bits, if_true: Bits, if_false: Bits) -> Bits | None:
+    change = _and(condition * len(if_true), _xor(if_true, if_false))
+    return None if change is None else _xor(if_false, change)
 
 
 def _xor(left: Bits, right: Bits) -> Bits:

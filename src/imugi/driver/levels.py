@@ -16,7 +16,7 @@ _PIPELINE: Final = (
     ("0123sz", "@start"),
     ("0     ", "always-inline"),
     # Tidy each function, so that the inliner sees its true size.
-    (" 123sz", "lower-expect sroa simplifycfg early-cse @peephole simplifycfg"),
+    (" 123sz", "lower-expect sroa simplifycfg early-cse instcombine @peephole simplifycfg"),
     (" 123sz", "tailcallelim"),
     # The whole module.
     (" 123sz", "inferattrs ipsccp globalopt"),
@@ -27,7 +27,7 @@ _PIPELINE: Final = (
     # Each function again: what inlining has exposed,
     (" 123sz", "sroa early-cse lower-constant-intrinsics"),
     ("  23sz", "jump-threading correlated-propagation"),
-    (" 123sz", "simplifycfg @peephole"),
+    (" 123sz", "simplifycfg instcombine @peephole"),
     # then loops,
     (" 123sz", "loop-rotate licm"),
     (" 12 sz", "simple-loop-unswitch"),
@@ -38,9 +38,9 @@ _PIPELINE: Final = (
     # and what they have exposed.
     (" 123sz", "sroa memcpyopt"),
     ("  23sz", "gvn sccp reassociate"),
-    (" 123sz", "@peephole"),
+    (" 123sz", "instcombine @peephole"),
     ("  23sz", "jump-threading dse licm"),
-    (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts> @peephole"),
+    (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts> instcombine @peephole"),
     (" 123sz", "tailcallelim"),
     ("0123sz", "@last"),
 )

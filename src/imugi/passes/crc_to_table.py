@@ -1,6 +1,6 @@
 """Replaces a loop that computes a CRC bit by bit with a look-up in a table.
 
-The loop is run on symbolic bits. If its branches are all decided and its result is linear, that
+The loop is run on symbolic bits. If its trips are fixed and its result is linear, that
 result is a matrix over the bits of its inputs. A CRC's matrix shifts the state, apart from eight
 columns, which the data shares. Those eight span the table. The look-up is put in the header:
 `licm` then hoists it, and `loop-deletion` removes the loop.
@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.constant_fold import fold_instruction
-from imugi.analysis.linear_bits import Bits, apply, as_constant, column, constant_bits
+from imugi.analysis.linear_bits import Bits, apply, as_constant, column, constant_bits, select
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.analysis.remarks import remark
 from imugi.ir.block import Block
@@ -31,7 +31,7 @@ from imugi.transform.tables import add_table
 
 _replaced: Final = Statistic("crc-to-table", "Loops replaced by tables")
 _MAX_SIZE: Final = 32
-_MAX_STEPS: Final = 20
+_MAX_STEPS: Final = 32
 _INDEX_BITS: Final = 8
 
 
@@ -42,7 +42,7 @@ def tabulate_crcs(module: Module) -> None:
         if function.has_attribute("optsize") or function.has_attribute("optnone"):
             continue
         for loop in LoopInfo.of(function).outermost_first if _may_have_crc(function) else []:
-            if len(loop.blocks) <= 2 and len(loop.instructions) <= _MAX_SIZE:
+            if len(loop.blocks) <= 5 and len(loop.instructions) <= _MAX_SIZE:
                 _tabulate(loop, tables)
 
 
@@ -80,21 +80,51 @@ class _Run:
     def reaches_exit(self, source: Block) -> bool:
         """After enough steps for a table to pay."""
         block = self.loop.header
+        self.values.update(self._inputs(source, block))
         for step in range(1, _MAX_STEPS):
-            self.values.update({phi: self.bits(phi.incoming(source)) for phi in block.phis})
-            for instruction in block.instructions[len(block.phis) : -1]:
-                result = self._evaluate(instruction)
-                if result is None:
-                    return False
-                self.values[instruction] = result
+            if not self._execute(block):
+                return False
             branch = block.terminator
             taken = as_constant(self.bits(branch.operands[0])) if branch.operands else 1
-            if taken is None:
-                return False
-            source, block = block, branch.blocks[1 - taken]
-            if not self.loop.contains(block):
-                return step >= _INDEX_BITS
+            target = self._take_both(branch) if taken is None else branch.blocks[1 - taken]
+            if target is None or not self.loop.contains(target):
+                return taken is not None and step >= _INDEX_BITS
+            if taken is not None:
+                self.values.update(self._inputs(block, target))
+            block = target
         return False
+
+    def _inputs(self, source: Block, block: Block) -> dict[Value, Bits]:
+        return {phi: self.bits(phi.incoming(source)) for phi in block.phis}
+
+    def _take_both(self, branch: Instruction) -> Block | None:
+        """Runs the two sides of an `if`, and returns the block where they join."""
+        ends: list[tuple[Block, Block]] = []
+        for side in branch.blocks:
+            if not self.loop.contains(side):
+                return None
+            if len(side.preds) > 1:
+                ends.append((branch.block, side))
+            elif len(side.succs) == 1 and not side.phis and self._execute(side):
+                ends.append((side, side.succs[0]))
+        if len(ends) != 2 or ends[0][1] is not ends[1][1]:
+            return None
+        condition = self.bits(branch.operands[0])
+        if_true, if_false = [self._inputs(*end) for end in ends]
+        for phi in if_true:
+            chosen = select(condition, if_true[phi], if_false[phi])
+            if chosen is None:
+                return None
+            self.values[phi] = chosen
+        return ends[0][1]
+
+    def _execute(self, block: Block) -> bool:
+        for instruction in block.instructions[len(block.phis) : -1]:
+            result = self._evaluate(instruction)
+            if result is None:
+                return False
+            self.values[instruction] = result
+        return True
 
     def _evaluate(self, instruction: Instruction) -> Bits | None:
         operands = [self.bits(operand) for operand in instruction.operands]
