@@ -16,6 +16,7 @@ from imugi.bitcode.reading.types import read_types
 from imugi.ir.function import Function
 from imugi.ir.module import Module
 from imugi.ir.upgrade import upgrade_function, upgrade_module
+from imugi.ir.upgrade.attributes import upgrade_strict_calls
 from imugi.ir.verify import verify_function, verify_module
 from imugi.support.errors import InputError
 
@@ -187,6 +188,7 @@ class _ModuleReader:
         for member in group:
             blocks = member.cfg_edits
             upgrade_function(member)
+            upgrade_strict_calls(member)
             verify_function(member)
             if member.cfg_edits == blocks:
                 self._tables.edits_when_read[member] = member.edits

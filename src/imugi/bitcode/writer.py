@@ -38,13 +38,16 @@ def write_bitcode(module: Module) -> bytes:
 def _module_block(module: Module, tables: Tables, symbols: SymbolWriter) -> BlockWriter:
     tables.metadata.collect(module)
     metadata = tables.metadata.write(module)
+    for function in module.definitions:
+        for taken in [block.address for block in function.blocks if block.address is not None]:
+            tables.values.constant(taken)  # So that a lazy reader knows before it reads any body.
     constants = tables.values.take_block()
     bodies = [write_body(tables, function) for function in module.definitions]
 
     out = BlockWriter(BlockId.MODULE)
     out.record(ModuleCode.VERSION, [MODULE_VERSION])
-    for block in (tables.types.write(), tables.attributes.groups, tables.attributes.lists):
-        out.block(block)
+    for table in (tables.types.write(), tables.attributes.groups, tables.attributes.lists):
+        out.block(table)
     settings: dict[int, str] = {
         ModuleCode.TRIPLE: module.triple,
         ModuleCode.LAYOUT: module.layout.text,
@@ -57,8 +60,8 @@ def _module_block(module: Module, tables: Tables, symbols: SymbolWriter) -> Bloc
     symbols.write(out)
     tags = _names_block(BlockId.BUNDLE_TAGS, tables.bundle_tags)
     scopes = _names_block(BlockId.SYNC_SCOPES, tables.sync_scopes)
-    for block in [constants, tables.metadata.write_kinds(), metadata, tags, scopes, *bodies]:
-        out.block(block)
+    for inner in [constants, tables.metadata.write_kinds(), metadata, tags, scopes, *bodies]:
+        out.block(inner)
     return out
 
 

@@ -1,4 +1,4 @@
-"""Reads a block of constants. They may refer to later ones, so each is built when first needed."""
+"""Reads a block of constants. They may refer to later ones, so those are built first."""
 
 from typing import Final, final
 
@@ -19,6 +19,7 @@ from imugi.bitcode.numbers import (
     decode_words,
 )
 from imugi.bitcode.reading.tables import Tables
+from imugi.bitcode.reading.types import holds_values
 from imugi.ir.constants import (
     BlockAddress,
     Constant,
@@ -41,23 +42,23 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.limits import MAX_NESTING
 from imugi.ir.opcodes import PREDICATE_NAMES, Op, Pred
-from imugi.ir.type_rules import is_valid_cast
-from imugi.ir.types import I1, I8, I32, TOKEN, VOID, X86_FP80, Kind, Type
+from imugi.ir.type_rules import address_type, is_valid_cast
+from imugi.ir.types import I1, I8, I32, VOID, X86_FP80, Kind, Type
 from imugi.ir.upgrade.expressions import cast_constant
 from imugi.ir.value import NO_OPERANDS, Value
 from imugi.support.bits import mask
 
 _UNBUILT: Final = Value(Op.METADATA, VOID, NO_OPERANDS)
 _MOST_LEAVES: Final = 1 << 25  # Parts may be shared here, but the text spells each one out.
-_GEPS: Final = (
-    ConstantCode.OLD_GEP,
-    ConstantCode.OLD_INBOUNDS_GEP,
-    ConstantCode.OLD_RANGED_GEP,
-    ConstantCode.RANGED_GEP,
-    ConstantCode.GEP,
-)
+# Where the first operand is. Each follows its type.
+_GEPS: Final[dict[int, int]] = {
+    ConstantCode.OLD_GEP: 2,
+    ConstantCode.OLD_INBOUNDS_GEP: 2,
+    ConstantCode.OLD_RANGED_GEP: 3,
+    ConstantCode.GEP: 3,
+}
 # Of the operators whose record is little but their operands: which fields those are.
-_PLAIN_OPERATORS: Final[dict[int, tuple[int, list[int]]]] = {
+_OPERATORS: Final[dict[int, tuple[int, list[int]]]] = {
     ConstantCode.FNEG: (Op.FNEG, [1]),
     ConstantCode.SELECT: (Op.SELECT, [0, 1, 2]),
     ConstantCode.EXTRACTELEMENT: (Op.EXTRACTELEMENT, [1, 3]),
@@ -68,6 +69,13 @@ _PLAIN_OPERATORS: Final[dict[int, tuple[int, list[int]]]] = {
     ConstantCode.NO_CFI: (Op.NO_CFI, [1]),
     ConstantCode.OLD_PTRAUTH: (Op.PTRAUTH, [0, 1, 2, 3]),
     ConstantCode.PTRAUTH: (Op.PTRAUTH, [0, 1, 2, 3, 4]),
+}
+_OPERAND_FIELDS: Final[dict[int, list[int]]] = {
+    **{code: row[1] for code, row in _OPERATORS.items()},
+    ConstantCode.CAST: [2],
+    ConstantCode.BINARY: [1, 2],
+    ConstantCode.COMPARE: [1, 2],
+    ConstantCode.BLOCK_ADDRESS: [1],
 }
 
 
@@ -85,10 +93,6 @@ def comparison_opcode(predicate: int) -> int:
     return Op.FCMP if predicate < Pred.EQ else Op.ICMP
 
 
-def holds_values(type: Type) -> bool:
-    return type.kind != Kind.FUNCTION and (Kind.VOID != type.kind != Kind.OTHER or type is TOKEN)
-
-
 def _require(condition: bool) -> None:
     if not condition:
         raise Malformed("a constant does not suit its type")
@@ -104,55 +108,55 @@ class _ConstantBlock:
         self._tables = tables
         self._first = len(tables.values)
         self._records: list[tuple[int, list[int], Type]] = []
-        self._depth = 0
         type = I32
         for code, fields in records:
             if code == ConstantCode.SET_TYPE:
                 type = tables.types[fields[0]]
-                _require(holds_values(type) or type.text == "x86_amx")
+                _require(holds_values(type))
             else:
                 self._records.append((code, fields, type))
                 tables.values.append(_UNBUILT)
 
     def build_all(self) -> None:
         values = self._tables.values
-        for number in range(self._first, len(values)):
-            if values[number] is _UNBUILT:
-                self._build(number)
+        stack = list(range(len(values) - 1, self._first - 1, -1))
+        waiting: set[int] = set()
+        while stack:
+            number = stack.pop()
+            if values[number] is not _UNBUILT:
+                continue
+            code, fields, type = self._records[number - self._first]
+            parts = _parts(code, fields)
+            missing = [part for part in parts if values[part] is _UNBUILT]
+            if missing:
+                if number in waiting:
+                    raise Malformed("a constant is within itself")
+                waiting.add(number)
+                stack += [number, *missing]
+                continue
+            operands: list[Value] = [self._tables.constant(part) for part in parts]
+            made = _leaf(code, fields, type) or self._compound(code, fields, type, operands)
+            _require(made.type is type or isinstance(made, InlineAsm))
+            values[number] = made
 
-    def _operand(self, number: int) -> Constant:
-        if self._tables.values[number] is _UNBUILT:
-            self._build(number)
-        return self._tables.constant(number)
-
-    def _build(self, number: int) -> None:
-        code, fields, type = self._records[number - self._first]
-        self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise Unsupported(f"a constant nested more than {MAX_NESTING} deep, or within itself")
-        made = _leaf(code, fields, type) or self._compound(code, fields, type)
-        self._depth -= 1
-        if not isinstance(made, InlineAsm):
-            _require(made.type is type)
-        self._tables.values[number] = made
-
-    def _compound(self, code: int, fields: list[int], type: Type) -> Constant:
+    def _compound(self, code: int, fields: list[int], type: Type, members: list[Value]) -> Value:
+        made: Value
         if code == ConstantCode.BLOCK_ADDRESS:
-            return self._block_address(self._operand(fields[1]), fields[2])
+            return self._block_address(members[0], fields[2])
         if code == ConstantCode.AGGREGATE:
             _require((type.is_aggregate or type.is_vector) and not type.scalable)
-            members: list[Value] = [self._operand(field) for field in fields]
             _require(len(members) == type.member_count and not type.opaque)
             _require(all(each.type is type.member(index) for index, each in enumerate(members)))
             made = const_aggregate(type, members)
-        elif code in _GEPS:
-            made = self._gep(code, fields, type)
+        elif code in _GEPS or code == ConstantCode.RANGED_GEP:
+            made = self._gep(code, fields, type, members)
         else:
-            made = self._expression(code, fields, type)
-        self._measure(made)
+            made = _expression(code, fields, type, members)
+        if made not in self._tables.extents:
+            self._measure(made)
         return made
 
-    def _measure(self, made: Constant) -> None:
+    def _measure(self, made: Value) -> None:
         extents = self._tables.extents
         depth = leaves = 0
         for operand in made.operands:
@@ -163,47 +167,18 @@ class _ConstantBlock:
             raise Unsupported("a constant that is too large or nested too deep")
         extents[made] = (depth, leaves + 1)
 
-    def _expression(self, code: int, fields: list[int], type: Type) -> Constant:
-        if code == ConstantCode.CAST:
-            value = self._operand(fields[2])
-            _require(is_valid_cast(CASTS[fields[0]], value.type, type))
-            return cast_constant(CASTS[fields[0]], value, type)
-        flags = 0
-        if code == ConstantCode.BINARY:
-            operator, places = binary_opcode(fields[0], type), [1, 2]
-            flags = decode_flags(operator, fields[3]) if len(fields) > 3 else 0
-        elif code == ConstantCode.COMPARE:
-            operator, places = comparison_opcode(fields[3]), [1, 2]
-            flags = fields[3]
-        elif code in _PLAIN_OPERATORS:
-            operator, places = _PLAIN_OPERATORS[code]
-        else:
-            raise Unsupported(f"an unknown kind of constant (code {code})")
-        operands: list[Value] = [self._operand(fields[place]) for place in places]
-        _require(_result_type(operator, operands) is type)
-        repeated = _repeated_number(operands) if operator == Op.SHUFFLEVECTOR else None
-        if repeated is not None:
-            return const_splat(type, repeated)
-        return const_expression(operator, type, operands, flags)
-
-    def _gep(self, code: int, fields: list[int], type: Type) -> Constant:
-        at = 2
+    def _gep(self, code: int, fields: list[int], type: Type, operands: list[Value]) -> Value:
+        bits = fields[1]
         in_range: tuple[int, int] | None = None
         if code == ConstantCode.OLD_GEP or code == ConstantCode.OLD_INBOUNDS_GEP:
-            at, bits = 1, int(code == ConstantCode.OLD_INBOUNDS_GEP)
+            bits = int(code == ConstantCode.OLD_INBOUNDS_GEP)
         elif code == ConstantCode.OLD_RANGED_GEP:
-            bits = (
-                fields[1] & 1
-            )  # The rest marks an index as a hint, which LLVM 22 has no form for.
-        else:
-            bits = fields[1]
-        if code == ConstantCode.RANGED_GEP:
-            low, high, at = decode_range(fields, 3, fields[2])
-            in_range = (low, high)
-        operands: list[Value] = [self._operand(field) for field in fields[at + 1 :: 2]]
-        _require(operands[0].type.scalar.is_pointer and gep_type(operands) is type)
+            bits &= 1  # The rest marks an index as a hint, which LLVM 22 has no form for.
+        elif code == ConstantCode.RANGED_GEP:
+            in_range = decode_range(fields, 3, fields[2])[:2]
+        _require(operands[0].type.scalar.is_pointer and address_type(operands) is type)
         if in_range is None and operands[0].type is type and all(is_null(i) for i in operands[1:]):
-            return self._operand(fields[at + 1])
+            return operands[0]
         flags = decode_flags(Op.GETELEMENTPTR, bits)
         indexed = self._tables.types[fields[0]]
         return const_expression(Op.GETELEMENTPTR, type, operands, flags, indexed, in_range)
@@ -220,11 +195,38 @@ class _ConstantBlock:
         return function.blocks[index].take_address()
 
 
-def gep_type(operands: list[Value]) -> Type:
-    for operand in operands:
-        if operand.type.is_vector:
-            return operand.type.with_scalar(operands[0].type.scalar)
-    return operands[0].type
+def _parts(code: int, fields: list[int]) -> list[int]:
+    """The numbers of the constants that a record refers to."""
+    if code == ConstantCode.AGGREGATE:
+        return fields
+    if code == ConstantCode.RANGED_GEP:
+        return fields[decode_range(fields, 3, fields[2])[2] + 1 :: 2]
+    if code in _GEPS:
+        return fields[_GEPS[code] :: 2]
+    return [fields[place] for place in _OPERAND_FIELDS[code]] if code in _OPERAND_FIELDS else []
+
+
+def _expression(code: int, fields: list[int], type: Type, operands: list[Value]) -> Constant:
+    flags = 0
+    if code == ConstantCode.CAST:
+        value = operands[0]
+        assert isinstance(value, Constant)
+        _require(is_valid_cast(CASTS[fields[0]], value.type, type))
+        return cast_constant(CASTS[fields[0]], value, type)
+    if code == ConstantCode.BINARY:
+        operator = binary_opcode(fields[0], type)
+        flags = decode_flags(operator, fields[3]) if len(fields) > 3 else 0
+    elif code == ConstantCode.COMPARE:
+        operator, flags = comparison_opcode(fields[3]), fields[3]
+    elif code in _OPERATORS:
+        operator = _OPERATORS[code][0]
+    else:
+        raise Unsupported(f"an unknown kind of constant (code {code})")
+    _require(_result_type(operator, operands) is type)
+    repeated = _repeated_number(operands) if operator == Op.SHUFFLEVECTOR else None
+    if repeated is not None:
+        return const_splat(type, repeated)
+    return const_expression(operator, type, operands, flags)
 
 
 def _result_type(operator: int, operands: list[Value]) -> Type | None:

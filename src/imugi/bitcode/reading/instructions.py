@@ -6,14 +6,14 @@ from typing import Final
 from imugi.bitcode.codes import CASTS, AllocaBit, BodyCode, decode_flags
 from imugi.bitcode.numbers import Malformed, Unsupported, decode_alignment, decode_signed
 from imugi.bitcode.reading.calls import read_call, read_callbr, read_invoke
-from imugi.bitcode.reading.constants import binary_opcode, comparison_opcode, gep_type
+from imugi.bitcode.reading.constants import binary_opcode, comparison_opcode
 from imugi.bitcode.reading.operands import Operands
 from imugi.bitcode.reading.types import address_space
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import RMW_OPERATIONS, Flag, Op, Ordering
-from imugi.ir.type_rules import is_valid_cast
+from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast
 from imugi.ir.types import I1, TOKEN, VOID, Kind, Type, pointer_type, struct_type
 from imugi.ir.value import Value
 
@@ -74,7 +74,7 @@ def _gep(record: Operands) -> Instruction:
     operands = record.rest()
     if not operands[0].type.scalar.is_pointer:
         raise Malformed("a getelementptr starts from no pointer")
-    made = Instruction(Op.GETELEMENTPTR, gep_type(operands), operands)
+    made = Instruction(Op.GETELEMENTPTR, address_type(operands), operands)
     made.flags = flags
     made.subtype = indexed
     return made
@@ -109,13 +109,9 @@ def _shufflevector(record: Operands) -> Instruction:
 def _indexed(record: Operands, opcode: int, operands: list[Value]) -> Instruction:
     indices = record.fields[record.at :]
     record.at += len(indices)
-    member = operands[0].type
-    for index in indices:
-        if not member.is_aggregate or index >= min(member.member_count, 1 << 32):
-            raise Malformed("an index lies outside its aggregate")
-        member = member.member(index)
-    if not indices:
-        raise Malformed("an extractvalue or insertvalue has no index")
+    member = indexed_type(operands[0].type, indices)
+    if member is None or not indices or max(indices) >> 32:
+        raise Malformed("an extractvalue or insertvalue has impossible indices")
     made = Instruction(opcode, member if opcode == Op.EXTRACTVALUE else operands[0].type, operands)
     made.own_details().indices = indices
     return made
@@ -216,7 +212,8 @@ def _cmpxchg(record: Operands) -> Instruction:
     operands = [pointer, expected, record.value_of(type)]
     made = Instruction(Op.CMPXCHG, struct_type([type, I1]), operands)
     made.flags = Flag.VOLATILE if record.number() else 0
-    _atomic(record, made).details.failure_ordering = _ordering(record)
+    _atomic(record, made)
+    made.details.failure_ordering = _ordering(record)
     made.flags |= Flag.WEAK if record.number() else 0
     made.alignment = _update_alignment(record, type)
     return made
@@ -230,7 +227,8 @@ def _atomicrmw(record: Operands) -> Instruction:
         raise Unsupported("an unknown atomicrmw operation")
     made.predicate = operation
     made.flags = Flag.VOLATILE if record.number() else 0
-    _atomic(record, made).alignment = _update_alignment(record, made.type)
+    _atomic(record, made)
+    made.alignment = _update_alignment(record, made.type)
     return made
 
 

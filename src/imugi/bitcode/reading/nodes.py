@@ -150,7 +150,7 @@ def _unpack(
     elif kind == "DIEnumerator":
         ready["value"] = _enumerator_value(fields)
     elif kind == "DISubrange" and version >> 1 < 2:
-        ready["lowerBound"] = MDWord(str(_unrotated(fields[2]))) if fields[2] else None
+        ready["lowerBound"] = MDWord(str(_unrotated(fields[2])))
     elif kind == "DICompileUnit" and numbers["language"] >= IS_LANGUAGE_NAME:
         numbers["sourceLanguageName"] = numbers.pop("language") - IS_LANGUAGE_NAME
     elif kind == "GenericDINode":
@@ -206,9 +206,7 @@ def _decode(tables: Tables, kind: str, field: Field, number: int) -> Metadata | 
     value = found.value if isinstance(found, MDValue) else None
     if not isinstance(value, ConstantInt) or form == "node" or value.type.width > 64:
         return found
-    if form == "i64":
-        return _word(form, value.signed)
-    return _word(form, value.unsigned) if value.unsigned else None
+    return _word(form, value.signed)
 
 
 def _word(form: str, number: int) -> MDWord:
@@ -229,7 +227,7 @@ def _spell(form: str, number: int) -> str:
     if form[0] == "u":
         return str(number & mask(int(form[1:])))
     names = {bits: name for name, bits in enumeration(form).items()}
-    if number in names or not form.endswith("flag"):
+    if not form.endswith("flag"):
         return names.get(number, str(number))
     parts: list[str] = []
     for bits in sorted(names, key=lambda bits: -bits.bit_count()):  # Some flags take two bits.
@@ -237,7 +235,7 @@ def _spell(form: str, number: int) -> str:
             parts.append(names[bits])
             number -= bits
     parts.sort(key=enumeration(form).__getitem__)
-    return " | ".join([*parts, str(number)] if number else parts)
+    return " | ".join([*parts, str(number)] if number or not parts else parts)
 
 
 def _expression(fields: list[int]) -> list[Metadata | None]:

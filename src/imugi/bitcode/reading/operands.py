@@ -7,12 +7,12 @@ and a stand-in takes its place until it is defined.
 from typing import Final, final
 
 from imugi.bitcode.numbers import Malformed
-from imugi.bitcode.reading.constants import holds_values
 from imugi.bitcode.reading.tables import Tables
+from imugi.bitcode.reading.types import holds_values
 from imugi.ir.block import Block
 from imugi.ir.metadata import MetadataOperand
 from imugi.ir.opcodes import Op
-from imugi.ir.types import METADATA, X86_AMX, Type
+from imugi.ir.types import METADATA, Type
 from imugi.ir.value import NO_OPERANDS, Value
 
 _WRAP: Final = 0xFFFFFFFF
@@ -51,7 +51,7 @@ class Operands:
 
     def value_type(self) -> Type:
         type = self.type()
-        if not holds_values(type) and type is not X86_AMX:
+        if not holds_values(type):
             raise Malformed(f"a value cannot have the type {type}")
         return type
 

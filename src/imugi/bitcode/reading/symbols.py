@@ -7,9 +7,8 @@ from imugi.bitcode.attribute_records import decode_text
 from imugi.bitcode.codes import ModuleCode
 from imugi.bitcode.numbers import Malformed, Unsupported, decode_alignment, decode_words
 from imugi.bitcode.reading.attributes import with_pointee_types
-from imugi.bitcode.reading.constants import holds_values
 from imugi.bitcode.reading.tables import Tables
-from imugi.bitcode.reading.types import address_space
+from imugi.bitcode.reading.types import address_space, holds_values
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.function import Function
 from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable

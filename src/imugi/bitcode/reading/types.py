@@ -13,11 +13,11 @@ from imugi.ir.limits import (
     MAX_VECTOR_LENGTH,
     check_struct_types,
 )
+from imugi.ir.type_rules import is_lane_type, is_member_type, is_value_type
 from imugi.ir.types import (
     I64,
     LABEL,
     METADATA,
-    TOKEN,
     VOID,
     X86_AMX,
     Kind,
@@ -94,7 +94,7 @@ def _parts(tables: Tables, structs: dict[int, Type], numbers: list[int]) -> list
 
 def _members(tables: Tables, structs: dict[int, Type], numbers: list[int]) -> list[Type]:
     members = _parts(tables, structs, numbers)
-    if any(member is VOID or member is METADATA or member is TOKEN for member in members):
+    if not all(is_member_type(member) for member in members):
         raise Malformed("an aggregate has a member of an impossible type")
     return members
 
@@ -133,10 +133,13 @@ def _sequence(code: int, element: Type, fields: list[int]) -> Type:
     count = fields[0]
     if code == TypeCode.ARRAY and element is not X86_AMX:
         return array_type(element, count)
-    is_scalar = element.kind in (Kind.INT, Kind.FLOAT, Kind.POINTER, Kind.TARGET)
-    if not is_scalar or not 0 < count <= MAX_VECTOR_LENGTH:
+    if not is_lane_type(element) or not 0 < count <= MAX_VECTOR_LENGTH:
         raise Malformed("an array or vector type is impossible")
     return vector_type(element, count, len(fields) > 2 and fields[2] != 0)
+
+
+def holds_values(type: Type) -> bool:
+    return is_value_type(type) and type is not METADATA
 
 
 def address_space(field: int) -> int:

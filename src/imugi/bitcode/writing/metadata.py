@@ -54,7 +54,7 @@ class MetadataTable:
         self._strings: dict[str, int] = {}
         self._constants: dict[Value, int] = {}
         self._nodes: dict[MDNode, int] = {}
-        self._found: list[MDNode] = []
+        self._roots: list[MDNode] = []
         self._locals: dict[object, int] = {}  # The values and argument lists of the current body.
 
     def collect(self, module: Module) -> None:
@@ -112,11 +112,13 @@ class MetadataTable:
                 return len(self._strings) + self._constants[value]
             return self._locals[value]
         assert isinstance(metadata, MDNode)
-        return self._locals[metadata] if metadata.kind == "DIArgList" else self._nodes[metadata]
+        if metadata.kind == "DIArgList":
+            return self._locals[metadata]
+        return len(self._strings) + len(self._constants) + self._nodes[metadata]
 
     def attachments(self, attached: list[tuple[str, MDNode]]) -> list[int]:
         return [
-            field for kind, node in attached for field in (self._kinds[kind], self._nodes[node])
+            field for kind, node in attached for field in (self._kinds[kind], self.number(node))
         ]
 
     def _reference(self, metadata: Metadata) -> int:
@@ -146,27 +148,29 @@ class MetadataTable:
 
     def _collect(self, metadata: Metadata | None) -> None:
         if isinstance(metadata, MDNode):
-            if metadata not in self._nodes:
-                self._nodes[metadata] = -1
-                self._found.append(metadata)
+            self._roots.append(metadata)
         elif isinstance(metadata, MDString):
             self._strings.setdefault(metadata.text, len(self._strings))
         elif isinstance(metadata, MDValue) and _value_of(metadata).is_constant:
             self._constants.setdefault(_value_of(metadata), len(self._constants))
 
     def _lay_out_nodes(self) -> list[tuple[int, list[Slot]]]:
-        """The last found comes first, so that most references point back, which reads faster."""
-        records: list[tuple[int, list[Slot]]] = []
-        while len(records) < len(self._found):
-            code, slots = lay_out(self._found[len(records)])
-            records.append((code, slots))
-            for slot in slots:
-                if not isinstance(slot, int):
+        """Each comes after those it refers to, unless they form a cycle."""
+        layouts: dict[MDNode, tuple[int, list[Slot]]] = {}
+        stack = self._roots[::-1]
+        while stack:
+            node = stack[-1]
+            if node in layouts:
+                self._nodes.setdefault(stack.pop(), len(self._nodes))
+                continue
+            layouts[node] = lay_out(node)
+            for slot in reversed(layouts[node][1]):
+                if isinstance(slot, MDNode):
+                    if slot not in layouts:
+                        stack.append(slot)
+                elif not isinstance(slot, int):
                     self._collect(slot)
-        first = len(self._strings) + len(self._constants)
-        for number, node in enumerate(reversed(self._found)):
-            self._nodes[node] = first + number
-        return records[::-1]
+        return [layouts[node] for node in self._nodes]
 
     def _write_strings(self, block: BlockWriter) -> None:
         if self._strings:

@@ -1,7 +1,5 @@
 """Lays out a metadata node as a record, whose references are not yet numbers."""
 
-from typing import Final
-
 from imugi.bitcode.codes import MetadataCode
 from imugi.bitcode.node_layouts import (
     EXPRESSION_VERSION,
@@ -21,8 +19,6 @@ from imugi.support.bits import mask
 
 Slot = int | Metadata
 
-_ZERO: Final = MDValue(const_int(I64, 0))
-
 
 def lay_out(node: MDNode) -> tuple[int, list[Slot]]:
     """The code and the fields."""
@@ -37,7 +33,7 @@ def lay_out(node: MDNode) -> tuple[int, list[Slot]]:
     if node.kind == "DIArgList":
         raise Unsupported("a DIArgList inside other metadata")
     layout = layout_of(node.kind)
-    slots: dict[str, Slot] = {"size": _ZERO, "offset": _ZERO}
+    slots: dict[str, Slot] = {}
     for key, operand in zip(node.keys, node.operands):
         slots[key] = _encode(node.kind, layout.fields[key], operand)
     tail = _pack(node, slots)

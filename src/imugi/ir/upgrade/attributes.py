@@ -10,6 +10,7 @@ from imugi.ir.attributes import (
     attribute_list,
     spell_memory_effects,
 )
+from imugi.ir.function import Function
 
 # What each of the forerunners of `memory(...)` allowed a function to do.
 _OLD_EFFECTS: Final[dict[str, int]] = {
@@ -62,3 +63,14 @@ def upgrade_string_attributes(attributes: list[Attribute]) -> list[Attribute]:
     if values.get(old[2]) == "true":
         kept.append(Attribute("null_pointer_is_valid"))
     return kept
+
+
+def upgrade_strict_calls(function: Function) -> None:
+    """Outside a `strictfp` function, `strictfp` on a call meant `nobuiltin`. Bitcode alone."""
+    if function.has_attribute("strictfp"):
+        return
+    for call in function.instructions:
+        if call.is_call and call.has_attribute("strictfp"):
+            if not call.intrinsic.startswith("experimental.constrained."):
+                upgraded = call.attributes.function.without(["strictfp"]).adding("nobuiltin")
+                call.attributes = call.attributes.with_function(upgraded)

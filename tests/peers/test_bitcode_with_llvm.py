@@ -1,0 +1,51 @@
+"""LLVM 22 sees the same module before and after Imugi reads or writes its bitcode."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from imugi.bitcode.reader import read_bitcode
+from imugi.bitcode.writer import write_bitcode
+from imugi.text.printer import print_module
+
+SAMPLES = Path(__file__).parents[1] / "bitcode" / "samples"
+TEXTS = ["globals.ll", "instructions.ll", "debug.ll"]
+
+
+def opt(data, *flags):
+    done = subprocess.run(["opt-22", *flags], input=data, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout
+
+
+def as_llvm_sees(data):
+    return re.sub(rb"source_filename.*|;.*", b"", opt(data, "-S"))
+
+
+def assert_both_forms_match(bitcode):
+    module = read_bitcode(bitcode, "input.bc")
+    assert as_llvm_sees(print_module(module).encode()) == as_llvm_sees(bitcode)
+    assert as_llvm_sees(write_bitcode(module)) == as_llvm_sees(bitcode)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_samples(name):
+    assert_both_forms_match(opt((SAMPLES / name).read_bytes()))
+
+
+@pytest.mark.parametrize("clang", ["clang-14", "clang-22"])
+def test_what_clang_writes(clang):
+    flags = ["--target=riscv64-linux-gnu", "-O1", "-g", "-c", "-emit-llvm", "-o", "-"]
+    made = subprocess.run([clang, *flags, SAMPLES / "versions.c"], check=True, capture_output=True)
+    assert_both_forms_match(made.stdout)
+
+
+def test_clang_9():
+    assert_both_forms_match((SAMPLES / "clang9.bc").read_bytes())
+
+
+def test_clang_23_becomes_what_llvm_22_reads():
+    module = read_bitcode((SAMPLES / "clang23.bc").read_bytes(), "clang23.bc")
+    assert b"define dso_local i32 @use(" in opt(write_bitcode(module), "-S")
