@@ -71,6 +71,16 @@ class InlineAsm(Value):
         self.constraints = constraints
         self.keywords = keywords  # Of sideeffect, alignstack, inteldialect and unwind.
 
+    @property
+    def indirect_arguments(self) -> list[bool]:
+        """For each argument that the constraints call for: is it the address of an operand?"""
+        found: list[bool] = []
+        for constraint in self.constraints.split(","):
+            is_indirect = constraint.lstrip("=").startswith("*")
+            if is_indirect or constraint[:1] not in "=~!":
+                found.append(is_indirect)
+        return found
+
 
 _INTS: Final[dict[Type, dict[int, ConstantInt]]] = {}
 _OTHERS: Final[dict[object, Constant]] = {}

@@ -268,7 +268,8 @@ class Speller:
             node.id = len(self.nodes)
             self.nodes.append(node)
             self._node_names.append(f"!{node.id}")
-            operands = node.operands
+            listed = node.node("operands") if node.kind == "GenericDINode" else None
+            operands = node.operands if listed is None else listed.operands
             for index in range(len(operands) - 1, -1, -1):
                 operand = operands[index]
                 if isinstance(operand, MDNode):

@@ -108,7 +108,7 @@ def _check_assembly(call: Instruction, assembly: InlineAsm) -> None:
     constraints = assembly.constraints.split(",") if assembly.constraints else []
     results = len([each for each in constraints if each.startswith("=") and "*" not in each[:3]])
     labels = len([each for each in constraints if each.startswith("!")])
-    passed = [each for each in constraints if "*" in each[:3] or each[:1] not in ("=", "~", "!")]
+    passed = assembly.indirect_arguments
     require("" not in constraints, "a constraint of inline assembly is empty")
     require(not call.subtype.variadic, "inline assembly cannot be variadic")
     require(len(passed) == call.argument_count, "the constraints do not match the arguments")
@@ -118,8 +118,7 @@ def _check_assembly(call: Instruction, assembly: InlineAsm) -> None:
     require(results == returned, "the output constraints do not match the result")
     targets = len(call.blocks) - 1 if call.opcode == Op.CALLBR else 0
     require(labels == targets, "the label constraints do not match the targets")
-    for index, constraint in enumerate(passed):
-        is_indirect = constraint.lstrip("=").startswith("*")
+    for index, is_indirect in enumerate(passed):
         has_type = call.attributes.parameter(index).has("elementtype")
         require(is_indirect == has_type, "'elementtype' must be on exactly the indirect operands")
 

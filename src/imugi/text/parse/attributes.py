@@ -20,13 +20,21 @@ from imugi.ir.attributes import (
 )
 from imugi.ir.conventions import CONVENTIONS, MAX_CONVENTION
 from imugi.ir.types import Type
+from imugi.ir.upgrade.newer import translate_function_attribute
 from imugi.support.bits import to_signed
 from imugi.text.parse.parser import Parser
 from imugi.text.parse.scanner import Token
 from imugi.text.parse.types import is_int_type_name, parse_type
 
 _ACCESSES: Final = ["none", "read", "write", "readwrite"]
-_PLACES: Final = ["argmem", "inaccessiblemem", "errnomem", "target_mem0", "target_mem1"]
+_PLACES: Final = [
+    "argmem",
+    "inaccessiblemem",
+    "errnomem",
+    "target_mem",
+    "target_mem0",
+    "target_mem1",
+]
 _CAPTURES: Final = ["none", "address", "address_is_null", "provenance", "read_provenance"]
 _ALLOCATION_KINDS: Final = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"]
 _U32: Final = 0xFFFFFFFF
@@ -66,7 +74,11 @@ def parse_value_attributes(p: Parser, position: int) -> AttributeSet:
     found = [] if alone is None else alone.attributes.copy()
     pointee = p.pointee
     while _at_attribute(p, position):
-        found.append(_parse_attribute(p, pointee))
+        attribute = _parse_attribute(p, pointee)
+        if attribute.key == "dead_on_return" and p.kind == Token.OPEN_PAREN:
+            p.skip_parentheses()  # LLVM 22 cannot limit this promise to some of the bytes.
+        else:
+            found.append(attribute)
     return attribute_set(found) if found else EMPTY_SET
 
 
@@ -82,7 +94,7 @@ class FunctionAttributes:
                 self.groups.append(p.number)
                 p.advance()
             else:
-                self.attributes.append(_parse_attribute(p, None))
+                self.attributes += translate_function_attribute(_parse_attribute(p, None))
 
     def resolve(self, p: Parser) -> AttributeSet:
         """Call it once all groups are read. As in LLVM, one that is never defined is empty."""
@@ -144,7 +156,7 @@ def _parse_attribute(p: Parser, pointee: Type | None) -> Attribute:
     if name not in ATTRIBUTE_POSITIONS:
         return Attribute(name, p.skip_parentheses() if p.kind == Token.OPEN_PAREN else "")
     attribute = Attribute(name)
-    if parse is None and word.as_attribute is None:
+    if parse is None and name != "dead_on_return":
         word.as_attribute = attribute_set([attribute])
     return attribute
 
@@ -202,7 +214,9 @@ def _memory(p: Parser) -> str:
         key = _take_key(p, _PLACES)
         if not key and any(":" in part for part in parts):
             raise p.expected("a kind of memory, since the default access comes first", _PLACES)
-        parts.append(key + p.expect_one_of(_ACCESSES, "'none', 'read', 'write' or 'readwrite'"))
+        access = p.expect_one_of(_ACCESSES, "'none', 'read', 'write' or 'readwrite'")
+        keys = ["target_mem0: ", "target_mem1: "] if key == "target_mem: " else [key]
+        parts += [each + access for each in keys]
     return ", ".join(parts)
 
 

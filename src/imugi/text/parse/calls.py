@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from imugi.ir.attribute_table import Position
-from imugi.ir.attributes import EMPTY_SET, AttributeSet, attribute_list
+from imugi.ir.attributes import EMPTY_SET, Attribute, AttributeSet, attribute_list, attribute_set
 from imugi.ir.block import Block
 from imugi.ir.constants import InlineAsm
 from imugi.ir.function import Function
@@ -73,7 +73,11 @@ def parse_call(p: Parser, opcode: int, flags: int) -> Instruction:
             p.expect(Token.CLOSE_PAREN)
             break
         argument_type = parse_type(p)
-        parameter_attributes.append(parse_value_attributes(p, Position.PARAMETER))
+        pointee = p.pointee
+        own = parse_value_attributes(p, Position.PARAMETER)
+        if pointee is not None and isinstance(callee, InlineAsm):
+            own = _with_element_type(own, pointee, callee, len(operands))
+        parameter_attributes.append(own)
         operands.append(parse_argument(p, argument_type))
     if type.kind != Kind.FUNCTION:
         check_result_type(p, type, type_start)
@@ -110,6 +114,15 @@ def _parse_callee(p: Parser, type: Type) -> Value | None:
     text = p.take_string()
     p.expect(Token.COMMA)
     return InlineAsm(text, p.take_string(), keywords)
+
+
+def _with_element_type(
+    own: AttributeSet, pointee: Type, asm: InlineAsm, index: int
+) -> AttributeSet:
+    """Before LLVM 14, the pointer's type told that of an indirect operand."""
+    if own.has("elementtype") or asm.indirect_arguments[index : index + 1] != [True]:
+        return own
+    return attribute_set([*own.attributes, Attribute("elementtype", "", pointee)])
 
 
 def _implied_signature(result: Type, arguments: list[Value], callee: Value | None) -> Type:

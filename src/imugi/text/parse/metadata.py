@@ -37,6 +37,17 @@ _RANGES: Final = {
     "fixedpoint": (0, 2),
     "op": (0, _U64),
 }
+# Flags that were renamed, or that now say nothing.
+_OLD_FLAGS: Final = {
+    "DIFlagFixedEnum": "DIFlagEnumClass",
+    "DIFlagTrivial": "0",
+    "DIFlagBlockByrefStruct": "0",
+    "DIFlagMainSubprogram": "0",
+    "DIFlagArgumentNotModified": "0",
+    "DIFlagZero": "0",
+    "DISPFlagZero": "0",
+}
+_DROPPED_FIELDS: Final = ["gnuPubnames", "isysroot"]
 _TRUE: Final = MDWord("true")
 _FALSE: Final = MDWord("false")
 
@@ -189,6 +200,10 @@ def _parse_specialised(p: Parser, node: MDNode) -> None:
             raise p.expected("the name of a field and ':'")
         key = p.word.text
         field = schema.fields.get(key)
+        if field is None and key in _DROPPED_FIELDS and keys:
+            p.advance()
+            p.advance()
+            continue
         if field is None:
             raise p.error(f"{kind} has no field '{key}'{did_you_mean(key, list(schema.fields))}")
         if key in keys:
@@ -233,7 +248,9 @@ def _parse_word(p: Parser, form: str) -> MDWord:
     if p.kind == Token.WORD:
         names = enumeration(form)
         text = p.word.text
-        if text not in names and not (form == "op" and text in enumeration("encoding")):
+        if form.endswith("flag") and text in _OLD_FLAGS:
+            text = _OLD_FLAGS[text]
+        elif text not in names and not (form == "op" and text in enumeration("encoding")):
             raise p.expected(
                 f"a name such as {list(names)[1]}" if names else "an integer", list(names)
             )

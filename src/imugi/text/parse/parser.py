@@ -52,6 +52,7 @@ class Parser(Scanner):
         self.module = Module(path)
         self.depth = 0
         self.pointee: Type | None = None  # Of the last type, if it was written `T*`.
+        self.assembly: list[str] = []
         self.groups: dict[int, AttributeSet] = {}
         self.nodes: dict[int, MDNode] = {}
         self.number_words: dict[int, MDWord] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import dropwhile
 from typing import Final
 
 from imugi.ir.attributes import EMPTY_SET, attribute_set
@@ -9,6 +10,7 @@ from imugi.ir.default_layouts import default_layout
 from imugi.ir.layout import DataLayout
 from imugi.ir.limits import check_struct_types
 from imugi.ir.types import identified_struct
+from imugi.ir.upgrade.newer import move_retained_nodes
 from imugi.support.names import did_you_mean, spell_name
 from imugi.text.parse.attributes import FunctionAttributes
 from imugi.text.parse.bodies import Body, skip_use_order
@@ -48,6 +50,11 @@ def parse_top_level(p: Parser) -> list[Body]:
     for finish in p.postponed:
         finish()
     p.postponed = []
+    move_retained_nodes(list(p.nodes.values()))
+    lines = [
+        line.removesuffix("\n") + "\n" for line in dropwhile(lambda line: not line, p.assembly)
+    ]
+    p.module.assembly = "".join(lines)
     return bodies
 
 
@@ -89,11 +96,7 @@ def _parse_directive(p: Parser) -> None:
     elif p.accept_keyword("target"):
         _parse_target(p)
     elif p.accept_keyword("module"):
-        p.expect_keyword("asm")
-        line = p.take_string()
-        module.assembly += (
-            line if line.endswith("\n") or not (line or module.assembly) else line + "\n"
-        )
+        _parse_module_assembly(p)
     elif p.accept_keyword("uselistorder"):
         parse_then(p, lambda: parse_typed_constant(p), lambda _: None)
         skip_use_order(p)
@@ -106,6 +109,15 @@ def _parse_directive(p: Parser) -> None:
         _skip_summary_entry(p)
     else:
         raise p.expected("a function, a global or another top-level item", _KEYWORDS)
+
+
+def _parse_module_assembly(p: Parser) -> None:
+    p.expect_keyword("asm")
+    if p.kind == Token.OPEN_PAREN:
+        p.skip_parentheses()  # LLVM 23 repeats the target's features here.
+    p.assembly.append(p.take_string())
+    while p.kind == Token.STRING:
+        p.assembly.append(p.take_string())
 
 
 def _parse_target(p: Parser) -> None:

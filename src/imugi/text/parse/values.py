@@ -8,7 +8,15 @@ from typing import Final
 from imugi.ir import constants
 from imugi.ir.constants import BlockAddress, Constant, const_expression, const_int
 from imugi.ir.function import Function
-from imugi.ir.opcodes import FCMP_PREDICATES, ICMP_PREDICATES, OPCODE_NAMES, Op, is_binary, is_cast
+from imugi.ir.opcodes import (
+    FCMP_PREDICATES,
+    ICMP_PREDICATES,
+    OPCODE_NAMES,
+    Flag,
+    Op,
+    is_binary,
+    is_cast,
+)
 from imugi.ir.type_rules import (
     address_type,
     allowed_flags,
@@ -251,7 +259,8 @@ def _block_address(p: Parser, function: Function, label: Word, position: int) ->
 def parse_flags(p: Parser, opcode: int) -> int:
     flags = 0
     while p.kind == Token.WORD and p.word.flag:
-        flags |= p.word.flag
+        # LLVM 23 allows fast-math flags on these, and LLVM 22 does not.
+        flags |= p.word.flag & ~(Flag.FAST if opcode == Op.UITOFP or opcode == Op.SITOFP else 0)
         if flags & ~allowed_flags(opcode):
             raise p.error(f"'{p.word.text}' does not apply to this operation")
         p.advance()

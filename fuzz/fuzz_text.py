@@ -1,0 +1,66 @@
+"""Fuzzes the text reader with atheris: `python fuzz/fuzz_text.py CORPUS [libFuzzer flags]`.
+
+The corpus folder is seeded from the tests' samples. Any input must be refused with InputError, or
+else be printed as text that reads again and then prints the same.
+"""
+
+import random
+import re
+import sys
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["imugi"], exclude=["imugi.text.parse.scanner"]):
+    from imugi.support.errors import InputError
+    from imugi.support.names import to_bytes
+    from imugi.text.printer import print_module
+    from imugi.text.reader import read_text
+
+SAMPLES = sorted((Path(__file__).parent.parent / "tests").glob("*/samples/*.ll"))
+TOKEN = re.compile(rb'[-\w.$%@!#]+|"[^"\n]*"|\n|\S')
+LINES = [line for sample in SAMPLES for line in sample.read_bytes().splitlines(True)]
+TOKENS = sorted({token for line in LINES for token in TOKEN.findall(line)})
+
+
+def reprint(data):
+    text = print_module(read_text(data, "input.ll"))
+    return re.sub(r" *; preds = .*", "", text)  # Their order follows the history of edits.
+
+
+def try_input(data):
+    try:
+        printed = reprint(data)
+    except InputError:
+        return
+    assert reprint(to_bytes(printed)) == printed
+
+
+def mutate(data, max_size, seed):
+    """Mostly edits whole tokens and lines, since most edits of bytes stop at the scanner."""
+    chance = random.Random(seed)
+    spans = [match.span() for match in TOKEN.finditer(data)]
+    if not spans or chance.random() < 0.2:
+        return atheris.Mutate(data, max_size)
+    start, end = chance.choice(spans)
+    if chance.random() < 0.25:
+        start = data.rfind(b"\n", 0, start) + 1
+        end = chance.choice([start, data.find(b"\n", start) + 1 or len(data)])
+        return (data[:start] + chance.choice([b"", chance.choice(LINES)]) + data[end:])[:max_size]
+    old = data[start:end]
+    alike = [data[low:high] for low, high in spans if data[low] == old[0]]
+    other = chance.choice(TOKENS)
+    new = chance.choice([b"", other, other, old + b" " + other, chance.choice(alike)])
+    return (data[:start] + new + data[end:])[:max_size]
+
+
+def seed(corpus):
+    corpus.mkdir(exist_ok=True)
+    for sample in SAMPLES:
+        (corpus / sample.name).write_bytes(sample.read_bytes())
+
+
+if __name__ == "__main__":
+    seed(Path(sys.argv[1]))
+    atheris.Setup(sys.argv, try_input, custom_mutator=mutate)
+    atheris.Fuzz()

@@ -1,0 +1,70 @@
+"""The text of older and newer versions of LLVM becomes that of LLVM 22."""
+
+from pathlib import Path
+
+import pytest
+
+from imugi.text.printer import print_module
+
+SAMPLES = Path(__file__).parent / "samples"
+EXPECTED = {
+    "old.ll": [
+        "%node = type { ptr, ptr }",
+        "comdat nodeduplicate",
+        "@bytes = global ptr @head",
+        "{ i32 1, ptr @start, ptr null }",
+        "attributes #0 = { memory(argmem: read) }",
+        "ptr byval(%node) captures(none) %1",
+        "call void @llvm.lifetime.start.p0(ptr %4)",
+        "@llvm.memcpy.p0.p0.i64(ptr align 4 %5, ptr align 4 @head, i64 8, i1 false)",
+        "@llvm.ctlz.i32(i32 %2, i1 false)",
+        "#dbg_value(i32 %6,",
+        '"=*m"(ptr elementtype(i64) %4)',
+        "%constexpr = icmp eq ptr @head, null",
+    ],
+    "new.ll": [
+        'module asm "nop"\nmodule asm "ret"\n',
+        "[float 0x3E8421F600000000, float 0x7FF0000000000000, float 0xFFF8000000000000, ",
+        "float 0x7FF0000020000000, float 1.000000e+00]",
+        "{ half 0xH2E66, fp128 0xL0000000000000000C000400000000000, double 3.000000e+00 }",
+        '@mix(ptr %"the place", i32 %n) #0',
+        "call i16 @llvm.smax.i16(",
+        "= sitofp i16",
+        '"denormal-fp-math"="preserve-sign,ieee" "nooutline"',
+        "memory(read, target_mem0: none, target_mem1: none)",
+        "globals: !2)",
+        "!2 = !{!3, !7}",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_samples_are_upgraded(parse, name):
+    printed = print_module(parse((SAMPLES / name).read_text()))
+    assert [part for part in EXPECTED[name] if part not in printed] == []
+
+
+def test_unknown_attributes_survive(parse):
+    text = """
+; Function Attrs: sparkle(a: 1, (2))
+define shiny i32 @f(i32 glossy(3) %x) #0 {
+  %y = call shiny i32 @f(i32 glossy(3) %x) #1
+  ret i32 %y
+}
+
+attributes #0 = { sparkle(a: 1, (2)) }
+attributes #1 = { matte }
+"""
+    assert print_module(parse(text)).endswith(text)
+
+
+def test_an_undeclared_intrinsic_of_a_target_stays_undeclared(parse):
+    text = "\ndefine i32 @f() {\n  %x = call i32 @llvm.riscv.orc.b(i32 1)\n  ret i32 %x\n}\n"
+    assert print_module(parse(text)).endswith(text)
+
+
+@pytest.mark.parametrize("triple, alignment", [("", 4), ("riscv32", 8), ("avr", 1)])
+def test_a_missing_alignment_is_that_of_the_target(parse, triple, alignment):
+    body = "define void @f(ptr %p) { store i64 0, ptr %p  ret void }"
+    module = parse(f'target triple = "{triple}" {body}')
+    assert module.functions[0].instructions[0].alignment == alignment
