@@ -98,6 +98,11 @@ CASES = {
         "join: %r = and i32 %x, 7",
         4,
     ),
+    "a join with a dead edge": (
+        "%c = icmp eq i32 %x, 4; br i1 %c, label %join, label %next;"
+        "next: br i1 false, label %join, label %exit; join: %r = and i32 %x, 7",
+        4,
+    ),
     "both edges to one block": (
         "%c = icmp ult i32 %x, 100; br i1 %c, label %same, label %same;same: %r = and i32 %x, 128",
         None,

@@ -67,6 +67,8 @@ class Writer:
 
     def condition(self, scope):
         choice = self.random.choice
+        if self.random.random() < 0.06:
+            return choice(["true", "false"])
         if self.random.random() < 0.25:
             a, b = self.condition(scope), self.condition(scope)
             forms = [f"{name} i1 {a}, {b}" for name in ("and", "or", "xor")]

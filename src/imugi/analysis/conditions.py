@@ -14,6 +14,7 @@ from imugi.analysis.cache import Analysis
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.facts.rules import rule_for
 from imugi.ir.block import Block
+from imugi.ir.constants import FALSE
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
@@ -25,6 +26,7 @@ MAX_LOGIC: Final = 5  # Levels of `and`, `or` and `not` above that.
 _MAX_USERS: Final = 96
 _MAX_DOMINATORS: Final = 24
 _MAX_SUBJECTS: Final = 48
+_MAX_DEAD_BLOCKS: Final = 2
 _NONE: Final[list[Instruction]] = []
 _TOO_MANY: Final[list[Instruction]] = []
 
@@ -34,6 +36,20 @@ def is_guard(instruction: Instruction) -> bool:
     if instruction.opcode == Op.CALL:
         return instruction.intrinsic == "assume"
     return Op.BR <= instruction.opcode <= Op.SWITCH and len(instruction.operands) > 0
+
+
+def is_dead_edge(source: Block, target: Block) -> bool:
+    """Does a branch on a constant, here or just above, rule it out?"""
+    for _ in range(_MAX_DEAD_BLOCKS):
+        last = source.last
+        if last is not None and last.opcode == Op.BR and last.operands:
+            condition = last.operands[0]
+            if condition.opcode == Op.INT and last.blocks[int(condition is FALSE)] is not target:
+                return True
+        if len(source.preds) != 1:
+            break
+        source, target = source.preds[0], source
+    return False
 
 
 def is_logic(value: Value) -> bool:

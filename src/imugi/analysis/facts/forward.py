@@ -236,7 +236,7 @@ def or_(a: KnownBits, b: KnownBits, flags: int) -> KnownBits:
         min(a.smin, b.smin),
         _magnitude(a, b),
         max(a.umin, b.umin),
-        a.umax + b.umax,
+        min(a.umax + b.umax, a.umax | smear(b.umax)),
     )
     return both(loose, _sum(a, b)) if flags & Flag.DISJOINT else loose
 
@@ -248,7 +248,9 @@ def xor(a: KnownBits, b: KnownBits, flags: int) -> KnownBits:
         top = mask(a.width)
         return KnownBits(a.width, zeros, ones, ~a.smax, ~a.smin, top - a.umax, top - a.umin)
     size = _magnitude(a, b)
-    return KnownBits(a.width, zeros, ones, ~size, size, a.umin - b.umax, a.umax + b.umax)
+    low = max(a.umin - b.umax, a.umin & ~smear(b.umax))
+    high = min(a.umax + b.umax, a.umax | smear(b.umax))
+    return KnownBits(a.width, zeros, ones, ~size, size, low, high)
 
 
 def trunc(a: KnownBits, result: KnownBits, flags: int) -> KnownBits:

@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar, Final, final
 
 from imugi.analysis.cache import Analysis
-from imugi.analysis.conditions import MAX_CHAIN, MAX_LOGIC, is_logic
+from imugi.analysis.conditions import MAX_CHAIN, MAX_LOGIC, is_dead_edge, is_logic
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.facts.backward import satisfying
 from imugi.analysis.facts.domain import (
@@ -150,12 +150,15 @@ class Inference:
     ) -> KnownBits:
         tree = self.solver.tree
         below = [guard for guard in guards if self._dominates(top, guard.block)]
-        if len(below) == 1 and below[0].opcode == Op.BR:
-            return known  # Both of its edges lead here.
+        are_all_taken = True
         sources: list[Block] = []
         for source in block.preds:
-            if source not in sources and not tree.dominates(block, source):
+            if is_dead_edge(source, block):
+                are_all_taken = False
+            elif source not in sources and not tree.dominates(block, source):
                 sources.append(source)
+        if are_all_taken and len(below) == 1 and below[0].opcode == Op.BR:
+            return known  # Both of its edges lead here.
         if len(sources) > _MAX_JOIN_SOURCES:
             return known
         reasons = self.solver.reason_count

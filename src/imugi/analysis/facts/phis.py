@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
+from imugi.analysis.conditions import is_dead_edge
 from imugi.analysis.facts.domain import (
     KnownBits,
     covers,
@@ -37,6 +38,8 @@ def phi_facts(solver: Solver, phi: Instruction, place: Place, depth: int) -> Kno
     start = empty(width)
     recurrences: list[int] = []
     for index, operand in enumerate(phi.operands):
+        if phi.parent is not None and is_dead_edge(phi.blocks[index], phi.parent):
+            continue
         if _is_step(operand, phi):
             recurrences.append(index)
         elif operand is not phi and operand.opcode != Op.POISON:
