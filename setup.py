@@ -20,6 +20,7 @@ INTERPRETED = [
     *["__init__.py", "__main__.py", "api.py", "prove", "simulate", "explain", "toolchain"],
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
 ]
+PARTS = 24
 CHOICE = os.environ.get("IMUGI_COMPILE", "")
 
 
@@ -30,6 +31,15 @@ def compiled_sources():
         if not any(path.is_relative_to(PACKAGE / part) for part in INTERPRETED)
         and (path.name != "__init__.py" or "import " in path.read_text(encoding="utf-8"))
     ]
+
+
+def joined(sources):
+    """Fewer and larger C files, since each module's own would parse the same huge header."""
+    modules = [Path(each) for each in sources if "__native_imugi___" in each]
+    parts = [modules[0].with_name(f"part{number}.c") for number in range(PARTS)]
+    for number, part in enumerate(parts):
+        part.write_text("".join(f'#include "{each.name}"\n' for each in modules[number::PARTS]))
+    return [*map(str, parts), *[each for each in sources if Path(each) not in modules]]
 
 
 class OptionalMypyc(build_ext):
@@ -51,14 +61,16 @@ class OptionalMypyc(build_ext):
 
         # Only the interpreted modules import the optional libraries.
         options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-        self.distribution.ext_modules = mypycify(
+        self.distribution.ext_modules = extensions = mypycify(
             [*options, *compiled_sources()],
             opt_level="1",  # As fast as -O3 on this code, and much quicker to build.
             debug_level="0",
             multi_file=True,
-            group_name="imugi.native",
+            group_name="imugi_native",
             target_dir=os.path.join(self.build_temp, "mypyc"),
         )
+        library = max(extensions, key=lambda extension: len(extension.sources))
+        library.sources = joined(library.sources)
         command = ParallelBuild(self.distribution)
         command.build_lib = self.build_lib
         command.build_temp = self.build_temp
@@ -102,4 +114,4 @@ if CHOICE == "0" or sys.implementation.name != "cpython":
     setup()
 else:
     # The placeholder marks the wheel as one for this platform.
-    setup(ext_modules=[Extension("imugi.native", [])], cmdclass={"build_ext": OptionalMypyc})
+    setup(ext_modules=[Extension("imugi_native", [])], cmdclass={"build_ext": OptionalMypyc})
