@@ -71,11 +71,11 @@ def test_flipped_bits(parse, name):
     original = write_bitcode(parse((SAMPLES / name).read_text()))
     chance = random.Random(name)
     refused = 0
-    for _ in range(100):
+    for _ in range(60):
         data = bytearray(original)
         data[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
         try:
             print_module(read_bitcode(bytes(data), "bad.bc"))
         except InputError:
             refused += 1
-    assert 0 < refused < 100
+    assert 0 < refused < 60

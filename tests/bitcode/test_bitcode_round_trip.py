@@ -109,7 +109,7 @@ def test_an_unknown_attribute_stays_in_bitcode_and_warns_in_text(parse, capsys):
     module = through_bitcode(declaration_with(parse, Attribute("#900", "1 900 42")))
     assert module.functions[0].attributes.function.get("#900").argument == "1 900 42"
     assert not capsys.readouterr().err
-    assert "900" not in print_module(module)
+    assert not parse(print_module(module)).functions[0].attributes.function.attributes
     assert "warning" in capsys.readouterr().err
 
 

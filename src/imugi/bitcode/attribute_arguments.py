@@ -2,8 +2,10 @@
 
 from typing import Final
 
-from imugi.bitcode.numbers import Unsupported, decode_words, encode_words
+from imugi.bitcode.numbers import Malformed, Unsupported, decode_words, encode_words
 from imugi.ir.attribute_table import FLOAT_CLASSES
+from imugi.ir.limits import MAX_ALIGNMENT
+from imugi.support.bits import is_power_of_two
 
 _ACCESSES: Final = ["none", "read", "write", "readwrite"]
 # Two bits each. The one without a name is all other memory.
@@ -31,6 +33,8 @@ def decode_argument(name: str, number: int) -> str:
         return f"{high},{low}"
     if name == "uwtable":
         return "sync" if number == 1 else ""
+    if name.startswith("align") and not (is_power_of_two(number) and number <= MAX_ALIGNMENT):
+        raise Malformed("an attribute has an impossible alignment")
     return str(number)
 
 

@@ -12,6 +12,7 @@ from imugi.bitcode.numbers import Malformed, Unsupported, decode_range, encode_r
 from imugi.ir.attribute_table import TYPE_ATTRIBUTES
 from imugi.ir.attributes import Attribute
 from imugi.ir.types import Type
+from imugi.ir.upgrade.newer import translate_function_attribute
 from imugi.support.names import from_bytes, to_bytes
 
 FUNCTION_POSITION: Final = 0xFFFFFFFF  # The result is 0, and parameters follow.
@@ -56,7 +57,7 @@ _FORMS: Final[dict[str, int]] = {
 # Two of LLVM 23, which LLVM 22 has as strings.
 _DENORMALS: Final = 106
 _NO_OUTLINE: Final = 107
-_DENORMAL_MODES: Final = ["ieee", "preserve-sign", "positive-zero", "dynamic"]
+_DENORMAL_MODES: Final = ["ieee", "preservesign", "positivezero", "dynamic"]
 
 
 def decode_attributes(fields: list[int], types: list[Type]) -> list[Attribute]:
@@ -135,12 +136,12 @@ def _known_attribute(name: str, fields: list[int], text: str, types: list[Type])
 def _newer_attribute(fields: list[int], types: list[Type]) -> list[Attribute]:
     form, number = fields[0], fields[1]
     if number == _NO_OUTLINE:
-        return [Attribute("nooutline", "", None, True)]
+        return translate_function_attribute(Attribute("nooutline"))
     if number == _DENORMALS and form == _NUMBER:
         modes = [_DENORMAL_MODES[fields[2] >> shift & 3] for shift in (0, 2, 4, 6)]
-        usual = Attribute("denormal-fp-math", ",".join(modes[:2]), None, True)
-        single = Attribute("denormal-fp-math-f32", ",".join(modes[2:]), None, True)
-        return [usual] if usual.argument == single.argument else [usual, single]
+        usual, single = "|".join(modes[:2]), "|".join(modes[2:])
+        text = usual if usual == single else f"{usual}, float: {single}"
+        return translate_function_attribute(Attribute("denormal_fpenv", text))
     if form == _TYPE:
         return [Attribute(f"#{number}", "", types[fields[2]])]
     if form == _NUMBER and len(fields) < 3:

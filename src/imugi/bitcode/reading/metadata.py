@@ -14,6 +14,7 @@ from imugi.ir.metadata import MDNode, MDString, MDValue
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I1
 from imugi.ir.upgrade.expressions import is_outdated
+from imugi.ir.upgrade.newer import move_retained_nodes
 from imugi.support.names import from_bytes
 
 
@@ -47,6 +48,7 @@ class MetadataReader:
                 table.append(nodes[-1][0])
         for node, code, fields in nodes:
             fill_node(self._tables, node, code, fields)
+        move_retained_nodes([node for node, _, _ in nodes])
         self._read_uses(uses)
 
     def resolve_values(self) -> None:

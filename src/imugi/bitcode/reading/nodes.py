@@ -51,6 +51,7 @@ _ARGUMENT_COUNTS: Final = {
     **dict.fromkeys(["constu", "consts", "deref_size", "plus_uconst", "regx", "breg"], 1),
     **dict.fromkeys(["LLVM_tag_offset", "LLVM_entry_value", "LLVM_arg"], 1),
 }
+_CLOSED_FORMS: Final = ("checksum", "emission", "fixedpoint", "nametable")
 _WIDEST_NUMBER: Final = 8192
 _WORDS: Final[dict[str, dict[int, MDWord]]] = {}
 
@@ -79,7 +80,7 @@ def fill_node(tables: Tables, node: MDNode, code: int, fields: list[int]) -> Non
         node.operands = _expression(fields[1:])
     elif code in KINDS_BY_CODE:
         node.kind = KINDS_BY_CODE[code]
-        node.distinct = fields[0] & 1 != 0
+        node.distinct = fields[0] & 1 != 0 or node.kind in ("DIAssignID", "DICompileUnit")
         _fill_fields(tables, node, fields)
     else:
         raise Unsupported(f"an unknown kind of metadata (code {code})")
@@ -227,6 +228,8 @@ def _spell(form: str, number: int) -> str:
     if form[0] == "u":
         return str(number & mask(int(form[1:])))
     names = {bits: name for name, bits in enumeration(form).items()}
+    if number not in names and form in _CLOSED_FORMS:
+        raise Unsupported(f"an unknown {form} kind in debug information")
     if not form.endswith("flag"):
         return names.get(number, str(number))
     parts: list[str] = []

@@ -75,8 +75,8 @@ def _declare_structs(entries: list[tuple[int, list[int], str]]) -> dict[int, Typ
     unnamed = 0
     for number, (code, _, name) in enumerate(entries):
         if code == TypeCode.STRUCT or code == TypeCode.OPAQUE:
-            if name and name in names:
-                raise Malformed("two types have the same name")
+            if name and name in names or "\0" in name:
+                raise Malformed("the name of a type is repeated or impossible")
             names.add(name)
             structs[number] = identified_struct(name, unnamed)
             unnamed += 0 if name else 1
