@@ -57,7 +57,7 @@ def test_interrupt_is_quiet(imugi, tmp_path):
     done = imugi(
         "opt", "-load", plugin, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
-    assert (done.returncode, done.stderr) == (130, "")
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
 
 
 def test_optnone_is_noted_once_and_can_be_stripped(imugi):

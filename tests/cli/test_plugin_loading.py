@@ -27,6 +27,7 @@ times = Option("times", 1)
 def greet(function):
     "Say hello"
     print(("HELLO" if loud.value else "hello") * times.value, function.name)
+    return False  # LLVM's habit of saying whether anything changed does no harm.
 """
 
 
@@ -90,9 +91,25 @@ def test_an_exception_shows_only_the_users_frames(with_plugin):
     assert lines[-1] == "imugi: error: EditError in the plug-in pass 'careless' on @f"
 
 
-def test_a_syntax_error_names_the_line(with_plugin):
-    done = with_plugin("def broken(:")
-    assert done.returncode == 1 and done.stderr.startswith('  File "plugin.py", line 2')
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def broken(:",
+        "rule('x +', 'x')",
+        "@function_pass\ndef nameless(function): pass",
+        "add_to_pipeline('dce', at='nowhere')",
+        "Option('ratio', None)",
+    ],
+)
+def test_a_mistake_while_loading_names_its_line(with_plugin, source):
+    done = with_plugin(source)
+    assert done.returncode == 1 and '  File "plugin.py", line 2' in done.stderr
+
+
+def test_a_rule_joins_instcombine(with_plugin):
+    text = "define i8 @f(i8 %x) {\n %y = udiv i8 %x, 7\n ret i8 %y\n}"
+    flags = ["-instcombine", "-print-after-all"]
+    assert "ret i8 42" in with_plugin("rule('udiv(x, 7)', '42')", *flags, input=text).stderr
 
 
 def test_invalid_output_is_blamed_on_the_pass(with_plugin):

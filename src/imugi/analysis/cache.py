@@ -51,6 +51,7 @@ class Analysis:
 class _Entry:
     def __init__(self, function: Function, cfg_only: bool) -> None:
         self.function = function
+        self.table = function.analyses  # Renumbering the function replaces it.
         self.cfg_only = cfg_only
         self.stamp = function.cfg_edits if cfg_only else function.edits
         self.result: Analysis | None = None
@@ -58,6 +59,8 @@ class _Entry:
 
     def is_fresh(self) -> bool:
         if self.stamp != (self.function.cfg_edits if self.cfg_only else self.function.edits):
+            return False
+        if self.table is not self.function.analyses:
             return False
         inputs = self.inputs
         return inputs is None or all(each.is_fresh() for each in inputs)

@@ -2,10 +2,12 @@
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Final, NoReturn
 
+from imugi.driver.failures import report_failure
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
@@ -48,6 +50,9 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
     is_compiler = bool(arguments) and arguments[0] in _COMPILERS
     if is_compiler:
         gc.disable()  # Nearly all the IR lives to the end: collecting would double the time.
+    if arguments[:1] in (["opt"], ["llc"]) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        # Compiled code would not notice a KeyboardInterrupt, and these have nothing to tidy.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.setrecursionlimit(10_000)
     sys.set_int_max_str_digits(0)  # The readers limit the width of integers themselves.
     status = run_command(arguments)
@@ -69,9 +74,6 @@ def run_command(arguments: list[str]) -> int:
         finally:
             if sys.stdout is not None:
                 sys.stdout.flush()
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 1
     except BrokenPipeError:
         return _CLOSED_PIPE
     except KeyboardInterrupt:
@@ -80,8 +82,6 @@ def run_command(arguments: list[str]) -> int:
         print(InputError("out of memory"), file=sys.stderr)
         return 1
     except Exception as failure:
-        from imugi.driver.failures import report_failure
-
         return report_failure(failure)
 
 

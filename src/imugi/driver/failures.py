@@ -1,8 +1,10 @@
-"""Reports an exception that no input explains: a plug-in's own, or a bug of ours."""
+"""Reports an exception as the fault of the input, of a plug-in, or of Imugi."""
 
 import sys
 from types import TracebackType
 from typing import Final
+
+from imugi.support.errors import InputError
 
 IN_PLUGIN: Final = "in the plug-in"  # How a note on an exception that a plug-in let out begins.
 _SOFTWARE_ERROR: Final = 70
@@ -10,10 +12,13 @@ _SOFTWARE_ERROR: Final = 70
 
 def report_failure(error: BaseException) -> int:
     """Prints it, and returns the exit status."""
-    import traceback
-
     notes: list[str] = getattr(error, "__notes__", [])
     blame = [note for note in notes if note.startswith(IN_PLUGIN)]
+    if isinstance(error, InputError) and not blame:
+        print(error, file=sys.stderr)
+        return 1
+    import traceback
+
     if blame:
         notes.remove(blame[-1])
         traceback.print_exception(type(error), error, _users_frames(error.__traceback__))

@@ -1,6 +1,7 @@
 """Reads modules by what their bytes are, and writes output whole or not at all."""
 
 import os
+import signal
 import stat
 import sys
 from typing import Final
@@ -133,6 +134,16 @@ def _replace_file(path: str, data: bytes, executable: bool) -> bool:
         return False
     if not path or path.endswith(os.sep) or _is_open_descriptor(path):
         return False
+    if not hasattr(signal, "pthread_sigmask"):
+        return _swap_in(path, data, mode, executable)
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    try:  # A signal waits, so that it leaves no draft behind.
+        return _swap_in(path, data, mode, executable)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+
+def _swap_in(path: str, data: bytes, mode: int, executable: bool) -> bool:
     target = os.path.realpath(path)  # A symbolic link stays one.
     draft = os.path.join(os.path.dirname(target), f".imugi-{os.urandom(6).hex()}")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)

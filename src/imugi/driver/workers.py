@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import marshal
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NoReturn, TypeVar, final
@@ -197,8 +198,6 @@ class _Crew:
     def dismiss(self) -> None:
         os.close(self.queue)
         for pipe, worker in self.workers.items():
-            import signal
-
             os.kill(worker.pid, signal.SIGKILL)
             os.close(pipe)
             _reap(worker.pid)
@@ -271,8 +270,6 @@ def _reap(pid: int) -> int:
 
 
 def _death(status: int) -> Exception:
-    import signal
-
     if -status in (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT):
         return InternalError(f"a worker process crashed: {signal.strsignal(-status)}")
     cause = f"was killed by signal {-status}" if status < 0 else "ended early"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
 
-Run = TypeVar("Run", bound=Callable[..., None])
+Run = TypeVar("Run", bound=Callable[..., object])
 
 
 class Scope:
@@ -18,7 +18,7 @@ class Pass:
     """`run` takes the module, function or loop; with `parameters`, also the words in `<...>`."""
 
     def __init__(
-        self, name: str, scope: str, run: Callable[..., None], summary: str, parameters: bool
+        self, name: str, scope: str, run: Callable[..., object], summary: str, parameters: bool
     ) -> None:
         self.name = name
         self.scope = scope
@@ -34,6 +34,9 @@ PASSES: Final[dict[str, Pass]] = {}
 
 
 def _registrar(name: str, scope: str, summary: str, parameters: bool) -> Callable[[Any], Any]:
+    if not isinstance(name, str):
+        raise TypeError(f'a pass needs a name: write @{scope}_pass("name")')
+
     def register(run: Any) -> Any:
         # Compiled functions have no docstring, so built-in passes give a summary.
         text = summary or (run.__doc__ or "").strip().partition("\n")[0]
