@@ -49,3 +49,14 @@ def test_clang_9():
 def test_clang_23_becomes_what_llvm_22_reads():
     module = read_bitcode((SAMPLES / "clang23.bc").read_bytes(), "clang23.bc")
     assert b"define dso_local i32 @use(" in opt(write_bitcode(module), "-S")
+
+
+def test_unversioned_debug_info_that_is_unsound(parse):
+    module = parse("""!llvm.dbg.cu = !{!0}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, imports: !{i32 0})
+        !1 = !DIFile(filename: "a.c", directory: "")""")
+    assert b"DICompileUnit" not in opt(write_bitcode(module), "-S")
+
+
+def test_strict_calls_outside_strict_functions():
+    assert_both_forms_match(opt(b"define void @f() {\n call void @f() strictfp\n ret void\n}"))

@@ -96,8 +96,7 @@ def _add_pointee_types(tables: Tables, call: Instruction, signature: int) -> Non
     call.attributes = with_pointee_types(tables, call.attributes, signature)
     callee = call.callee
     if isinstance(callee, InlineAsm):
-        passed = [c for c in callee.constraints.split(",") if "*" in c or c[:1] not in "=~"]
-        needy = [index for index, each in enumerate(passed) if each.lstrip("=").startswith("*")]
+        needy = [index for index, is_pointer in enumerate(callee.indirect_arguments) if is_pointer]
     else:
         needy = [_POINTEE_USERS[call.intrinsic]] if call.intrinsic in _POINTEE_USERS else []
     for index in needy:

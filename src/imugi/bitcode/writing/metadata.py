@@ -30,6 +30,14 @@ def _value_of(metadata: MDValue) -> Value:
     return const_poison(metadata.value.type) if value is None or _is_gone(value) else value
 
 
+def _named_metadata(module: Module) -> dict[str, list[MDNode]]:
+    """LLVM discards debug info of any other version, but may crash on its units before that."""
+    named = dict(module.named_metadata)
+    if module.flag("Debug Info Version") != 3:
+        named.pop("llvm.dbg.cu", None)
+    return named
+
+
 def used_metadata(instruction: Instruction) -> list[Metadata]:
     """What its debug records and its operands refer to."""
     found: list[Metadata] = []
@@ -63,7 +71,7 @@ class MetadataTable:
             if isinstance(symbol, Function):
                 for instruction in symbol.instructions:
                     self._collect_instruction(instruction)
-        for nodes in module.named_metadata.values():
+        for nodes in _named_metadata(module).values():
             for node in nodes:
                 self._collect(node)
 
@@ -79,7 +87,7 @@ class MetadataTable:
             if code == location:
                 fields[3] -= 1  # Its scope cannot be null.
             block.record(code, fields)
-        for name, nodes in module.named_metadata.items():
+        for name, nodes in _named_metadata(module).items():
             block.text(MetadataCode.NAME, name)
             block.record(MetadataCode.NAMED_NODE, [self.number(node) for node in nodes])
         for symbol in module.globals:
