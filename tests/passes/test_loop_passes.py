@@ -253,3 +253,18 @@ def test_crcs(run, test, shift, mix, tables, choice):
     {choice}"""
     function = run(loop(body, "%sum", "8"), "dce,crc-to-table,licm,loop-deletion")
     assert len(function.module.variables) == tables == 1 - len(LoopInfo.of(function))
+
+
+@pytest.mark.parametrize(
+    "other, loads",
+    [
+        ("", 0),
+        ("store i32 7, ptr %q", 0),
+        (SOMETIMES.format("store i32 7, ptr %at") + "\nstep:", 0),
+        ("store i8 7, ptr %at", 1),
+        ("store i32 7, ptr %p", 1),
+    ],
+)
+def test_the_last_store_is_carried_unless_overwritten(run, other, loads):
+    body = f"{copy_from('%p', -1)}\n%total = add i32 %sum, %v\n{other}"
+    assert in_loops(run(loop(body, "%sum"), "loop-rotate,loop-load-elim"), Op.LOAD) == loads

@@ -43,12 +43,17 @@ class Loop:
         return self.header.function
 
     @property
+    def nest(self) -> list[Loop]:
+        """This loop and all those in it, outermost first."""
+        return self.info.outermost_first[self.index : self._end]
+
+    @property
     def blocks(self) -> list[Block]:
         """Inner loops' blocks too, in reverse postorder, so the header is first. Read only."""
         blocks = self._blocks
         if blocks is None:
             found: list[Block] = []
-            for loop in self.info.outermost_first[self.index : self._end]:
+            for loop in self.nest:
                 found.extend(loop.own_blocks)
             blocks = self._blocks = self.info.in_order(found)
         return blocks

@@ -40,6 +40,7 @@ _PIPELINE: Final = (
     ("  23sz", "gvn sccp reassociate"),
     (" 123sz", "instcombine @peephole"),
     ("  23sz", "jump-threading dse licm"),
+    ("  23  ", "loop-load-elim"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts> instcombine @peephole"),
     (" 123sz", "tailcallelim"),
     ("0123sz", "@last"),

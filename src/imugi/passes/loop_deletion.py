@@ -10,7 +10,7 @@ from imugi.ir.function import Function
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks
-from imugi.transform.loop_form import is_used_outside, preheader_of, simple_loops
+from imugi.transform.loop_form import is_reducible, is_used_outside, preheader_of, simple_loops
 
 _deleted: Final = Statistic("loop-deletion", "Loops deleted")
 
@@ -55,14 +55,7 @@ def _ends(loop: Loop) -> bool:
     """For a loop without effects, which a promise of progress forbids to run forever."""
     if loop.function.has_attribute("mustprogress") or loop.hint("llvm.loop.mustprogress"):
         return True
-    seen: set[Block] = set()
-    for block in loop.blocks:
-        inner = loop.info.loop_of(block)
-        assert inner is not None
-        if inner.header is block:
-            if not inner.hint("llvm.loop.mustprogress") and not LoopEvolution(inner).exits:
-                return False
-        elif not seen.issuperset(block.preds):
-            return False  # A cycle with several entries.
-        seen.add(block)
-    return True
+    nest = loop.nest
+    return is_reducible(loop) and all(
+        [each.hint("llvm.loop.mustprogress") or LoopEvolution(each).exits for each in nest]
+    )

@@ -10,6 +10,7 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
+from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.transform.cfg import (
     can_split_predecessors,
@@ -110,6 +111,21 @@ def certain_instructions(loop: Loop) -> set[Instruction]:
         if block is last:
             break
     return found
+
+
+def is_reducible(loop: Loop) -> bool:
+    """Is every cycle in it a loop?"""
+    seen: set[Block] = set()
+    for block in loop.blocks:
+        if not seen.issuperset(block.preds) and not loop.info.is_header(block):
+            return False
+        seen.add(block)
+    return True
+
+
+def accessed_type(access: Instruction) -> Type:
+    """Of a load or a store."""
+    return access.type if access.opcode == Op.LOAD else access.operands[0].type
 
 
 def use_block(user: Instruction, index: int) -> Block:

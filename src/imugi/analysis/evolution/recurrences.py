@@ -279,8 +279,19 @@ class Recurrences:
             return None
         back = phi.incoming_index(latch)
         step = self._step(phi, phi.operands[back], reading)
-        start = None if step is None else self.of(phi.operands[1 - back], reading)
-        return None if step is None or start is None else Recurrence(start.start, step)
+        if step is not None:
+            start = self.of(phi.operands[1 - back], reading)
+            return None if start is None else Recurrence(start.start, step)
+        # It may trail another counter by an iteration, as rotation often arranges.
+        self._known[reading][phi] = None
+        leader = self.of(phi.operands[back], reading)
+        start = None if leader is None else self.of(phi.operands[1 - back], reading)
+        if leader is None or start is None:
+            return None
+        gap = leader.start.minus(leader.step).minus(start.start)
+        if reading == Reading.WRAPPED:
+            gap = gap.wrapped(self.width_of(phi.type))
+        return Recurrence(start.start, leader.step) if gap.is_zero else None
 
     def _step(self, phi: Instruction, value: Value, reading: int) -> Sum | None:
         """The invariant amounts that the chain from `phi` to `value` adds."""

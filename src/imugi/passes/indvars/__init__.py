@@ -18,7 +18,7 @@ from imugi.ir.constants import ConstantInt, const_bool
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
-from imugi.ir.types import Type
+from imugi.ir.value import Value
 from imugi.passes.indvars.widening import widen_counters
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
@@ -47,19 +47,20 @@ def simplify_counters(function: Function) -> None:
         evolution = LoopEvolution(loop)
         if not any([evolution.values.of(phi) for phi in loop.header.phis]):
             continue
-        if _use_ranges(evolution.values):
+        edits = function.edits
+        _merge_counters(evolution.values)
+        _use_ranges(evolution.values)
+        if function.edits != edits:
             evolution = LoopEvolution(loop)
         _replace_final_values(evolution)
         if widen_counters(evolution.values):
             erase_dead_cycles(loop.header)
             evolution = LoopEvolution(loop)
         _test_for_equality(evolution)
-        _merge_counters(evolution.values)
         erase_dead_cycles(loop.header)
 
 
-def _use_ranges(values: Recurrences) -> bool:
-    edits = values.loop.function.edits
+def _use_ranges(values: Recurrences) -> None:
     for instruction in values.loop.instructions:
         opcode = instruction.opcode
         if opcode == Op.ICMP and instruction.predicate > Pred.NE:
@@ -75,7 +76,6 @@ def _use_ranges(values: Recurrences) -> bool:
                     unsigned = Op.UDIV if opcode == Op.SDIV else Op.UREM
                     made = Builder(instruction).binary(unsigned, left, right, instruction.flags)
                     instruction.replace_and_erase(made)
-    return values.loop.function.edits != edits
 
 
 def _replace_final_values(evolution: LoopEvolution) -> None:
@@ -142,22 +142,21 @@ def _has_choice(count: Sum) -> bool:
 
 
 def _merge_counters(values: Recurrences) -> None:
-    """Of two phis that always agree, keeps one, with the flags that both have."""
+    """Of two that start and step alike, keeps one, with the flags that both have."""
     loop = values.loop
-    seen: dict[tuple[Sum, Sum, Type], Instruction] = {}
+    latch = latch_of(loop)
+    preheader = preheader_of(loop)
+    seen: dict[tuple[Value, Sum], Instruction] = {}
     for phi in loop.header.phis:
         found = values.of(phi)
-        if found is None:
+        two = phi.incoming(latch)
+        if found is None or not isinstance(two, Instruction):
             continue
-        kept = seen.setdefault((found.start, found.step, phi.type), phi)
-        if kept is phi or kept.incoming(preheader_of(loop)) is not phi.incoming(preheader_of(loop)):
+        kept = seen.setdefault((phi.incoming(preheader), found.step), phi)
+        one = kept.incoming(latch)
+        if kept is phi or not isinstance(one, Instruction) or one.opcode != two.opcode:
             continue
-        one = kept.incoming(latch_of(loop))
-        two = phi.incoming(latch_of(loop))
-        if not isinstance(one, Instruction) or not isinstance(two, Instruction):
-            continue
-        if one.opcode == two.opcode and one.operands[0] is kept and two.operands[0] is phi:
-            if one.operands[1:] == two.operands[1:] and one.subtype is two.subtype:
+        if one.operands[0] is kept and two.operands[0] is phi and one.subtype is two.subtype:
+            if one.operands[1:] == two.operands[1:]:
                 one.set_flags(one.flags & two.flags)
                 phi.replace_and_erase(kept)
-                erase_if_dead(two)

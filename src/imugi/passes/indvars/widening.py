@@ -31,6 +31,8 @@ def widen_counters(values: Recurrences) -> bool:
     for phi in values.loop.header.phis:
         if phi.parent is None or not phi.type.is_int or not 1 < phi.type.width < native - 1:
             continue
+        if phi.incoming(latch_of(values.loop)).opcode not in (Op.ADD, Op.SUB, Op.OR):
+            continue
         uses = _extensions_and_tests(phi, values)
         if not any([each.opcode != Op.ICMP and each.type.width == native for each in uses]):
             continue
@@ -57,8 +59,12 @@ def _extensions_and_tests(phi: Instruction, values: Recurrences) -> list[Instruc
             elif user.opcode == Op.SEXT or user.opcode == Op.ZEXT:
                 if values.of(user) is not None:
                     found[user] = None
-            elif Op.ADD <= user.opcode <= Op.XOR and len(derived) < _MAX_DERIVED:
-                if user not in derived and values.of(user) is not None:
+            elif Op.ADD <= user.opcode <= Op.XOR or user.opcode == Op.PHI:
+                if (
+                    len(derived) < _MAX_DERIVED
+                    and user not in derived
+                    and values.of(user) is not None
+                ):
                     derived.append(user)
     return list(found)
 
@@ -122,6 +128,8 @@ class _WideCounter:
         wide: Value = self.phi
         if factor.is_zero:
             return self.expander.expand(rest, self.type)
+        if factor == number(-1):
+            return builder.binary(Op.SUB, self.expander.expand(rest, self.type), wide, Flag.NSW)
         if factor != number(1):
             wide = builder.binary(Op.MUL, wide, self.expander.expand(factor, self.type))
         if rest.is_zero:

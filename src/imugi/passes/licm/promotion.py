@@ -18,12 +18,11 @@ from imugi.ir.builder import Builder
 from imugi.ir.function import Argument
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
-from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.passes.licm.memory import LoopMemory
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
-from imugi.transform.loop_form import has_dedicated_exits, preheader_of
+from imugi.transform.loop_form import accessed_type, has_dedicated_exits, preheader_of
 from imugi.transform.ssa_updater import SSAUpdater
 
 _promoted: Final = Statistic("licm", "Locations kept in registers")
@@ -46,20 +45,16 @@ def promote_locations(loop: Loop, memory: LoopMemory, certain: set[Instruction])
         _try_to_promote(accesses, loop, memory, certain)
 
 
-def _accessed_type(access: Instruction) -> Type:
-    return access.type if access.opcode == Op.LOAD else access.operands[0].type
-
-
 def _try_to_promote(
     accesses: list[Instruction], loop: Loop, memory: LoopMemory, certain: set[Instruction]
 ) -> None:
     """The accesses are in the order of the loop."""
     first = accesses[0]
     pointer = first.operands[-1]
-    type = _accessed_type(first)
+    type = accessed_type(first)
     if type.is_aggregate or not has_fixed_size(type) or _is_swift_error(pointer):
         return
-    if not all([each.is_simple and _accessed_type(each) is type for each in accesses]):
+    if not all([each.is_simple and accessed_type(each) is type for each in accesses]):
         return
     layout = memory.aliases.layout
     alignment = min([each.alignment for each in accesses])

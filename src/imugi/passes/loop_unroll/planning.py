@@ -8,7 +8,7 @@ from imugi.analysis.cost import blocks_size, instruction_size, is_real_call
 from imugi.analysis.evolution import LoopEvolution
 from imugi.analysis.evolution.counts import Exit
 from imugi.analysis.loops import Loop
-from imugi.analysis.pointers import underlying_object
+from imugi.analysis.pointers import object_size, underlying_object
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.globals import GlobalVariable
@@ -18,11 +18,13 @@ from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two
 from imugi.transform.expand import Expander, expansion_cost
-from imugi.transform.loop_form import can_copy, latch_of, preheader_of
+from imugi.transform.loop_form import accessed_type, can_copy, latch_of, preheader_of
 
 _MAX_TRIPS: Final = 64
 _MAX_UNCERTAIN_TRIPS: Final = 4
 _MAX_REQUESTED_SIZE: Final = 8000
+_GROWTH_PER_SAVING: Final = 4
+_SMALL_ARRAY: Final = 128
 _MAX_SETUP_COST: Final = 4
 _FEWEST_TRIPS: Final = 16  # For a loop with a remainder to pay.
 
@@ -72,6 +74,10 @@ def plan_for(loop: Loop, limits: Limits) -> Plan | None:
     if trips <= (_MAX_UNCERTAIN_TRIPS if exit is None else _MAX_TRIPS):
         left = _size_once_unrolled(loop) + (exit is None)
         allowed = limits.full if exit is not None else limits.full // 4
+        if not _indexes_the_stack(loop):
+            # Only what folds is gained, so it must be a fair share.
+            allowed = min(allowed, trips * _GROWTH_PER_SAVING * (size - left))
+            left += sum([_misalignment_cost(each) for each in loop.instructions])
         if trips == 1 or trips * left <= max(allowed, size + 1):
             return Plan(loop, trips, exit, True)
     if requested * size > _MAX_REQUESTED_SIZE or not (limits.partial or limits.runtime):
@@ -85,6 +91,24 @@ def _requested_factor(loop: Loop) -> int:
     if isinstance(given, MDValue) and isinstance(given.value, ConstantInt):
         return given.value.unsigned
     return 0
+
+
+def _indexes_the_stack(loop: Loop) -> bool:
+    """Does it index a small local array, which could then be kept in registers?"""
+    layout = loop.function.module.layout
+    for instruction in loop.instructions:
+        if instruction.opcode == Op.GETELEMENTPTR:
+            object = underlying_object(instruction)
+            if object.opcode == Op.ALLOCA and 0 < object_size(object, layout) <= _SMALL_ARRAY:
+                return True
+    return False
+
+
+def _misalignment_cost(access: Instruction) -> int:
+    """The further instructions of a load or store that is made in pieces."""
+    if not Op.LOAD <= access.opcode <= Op.STORE or not accessed_type(access).is_int:
+        return 0
+    return 3 * max(min(accessed_type(access).width, 64) // 8 // access.alignment - 1, 0)
 
 
 def _size_once_unrolled(loop: Loop) -> int:
