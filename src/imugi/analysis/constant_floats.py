@@ -18,12 +18,22 @@ from imugi.ir.constants import (
     const_int,
     const_poison,
 )
+from imugi.ir.floats import (
+    fraction_width,
+    from_ratio,
+    infinity,
+    is_finite,
+    is_nan,
+    is_negative,
+    nan,
+    to_ratio,
+)
 from imugi.ir.opcodes import Op
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, Type
 from imugi.ir.value import Value
 from imugi.support.bits import mask
 
-FRACTION_BITS: Final = {HALF: 10, BFLOAT: 7, FLOAT: 23, DOUBLE: 52, FP128: 112}
+_IEEE: Final = (DOUBLE, FLOAT, FP128, HALF, BFLOAT)
 _ROUNDINGS: Final = ("floor", "ceil", "trunc", "round", "roundeven", "rint", "nearbyint")
 
 
@@ -50,39 +60,20 @@ _NAN: Final = Real(False, 0, 0)
 
 def real_of(value: Value) -> Real | None:
     """None unless it is a constant of an IEEE type."""
-    if not isinstance(value, ConstantFloat) or value.type not in FRACTION_BITS:
+    if not isinstance(value, ConstantFloat) or value.type not in _IEEE:
         return None
-    fraction_bits = FRACTION_BITS[value.type]
-    highest = mask(value.type.width - 1 - fraction_bits)
-    negative = value.bits >> (value.type.width - 1) == 1
-    exponent = value.bits >> fraction_bits & highest
-    fraction = value.bits & mask(fraction_bits)
-    if exponent == highest:
-        return _NAN if fraction else Real(negative, 1, 0)
-    if exponent:
-        fraction |= 1 << fraction_bits
-    scale = max(exponent, 1) - (highest >> 1) - fraction_bits
-    return Real(negative, fraction << max(scale, 0), 1 << max(-scale, 0))
+    type = value.type
+    if not is_finite(type, value.bits):
+        return _NAN if is_nan(type, value.bits) else Real(is_negative(type, value.bits), 1, 0)
+    top, bottom = to_ratio(type, value.bits)
+    return Real(is_negative(type, value.bits), abs(top), bottom)
 
 
 def rounded(real: Real, type: Type) -> ConstantFloat:
     """The nearest float, with ties to even."""
-    fraction_bits = FRACTION_BITS[type]
-    highest = mask(type.width - 1 - fraction_bits)
-    infinity = highest << fraction_bits
-    if real.is_nan:
-        return const_float(type, infinity | 1 << (fraction_bits - 1))
-    bits = infinity if real.top else 0
-    if real.top and real.bottom:
-        lowest = 1 - (highest >> 1)
-        exponent = real.top.bit_length() - real.bottom.bit_length()
-        if real.top << max(-exponent, 0) < real.bottom << max(exponent, 0):
-            exponent -= 1
-        exponent = max(exponent, lowest)
-        scale = fraction_bits - exponent
-        digits = _nearest(real.top << max(scale, 0), real.bottom << max(-scale, 0))
-        bits = min(((exponent - lowest) << fraction_bits) + digits, infinity)
-    return const_float(type, bits | 1 << (type.width - 1) if real.negative else bits)
+    if real.bottom == 0:
+        return const_float(type, infinity(type, real.negative) if real.top else nan(type))
+    return const_float(type, from_ratio(type, real.signed_top, real.bottom, real.negative))
 
 
 def _nearest(top: int, bottom: int) -> int:
@@ -143,7 +134,7 @@ def _to_integer(real: Real, type: Type, signed: bool, saturates: bool) -> Consta
 def fold_float(opcode: int, predicate: int, operands: list[Value], type: Type) -> Constant | None:
     first = operands[0]
     if opcode == Op.UITOFP or opcode == Op.SITOFP:
-        if not isinstance(first, ConstantInt) or type not in FRACTION_BITS:
+        if not isinstance(first, ConstantInt) or type not in _IEEE:
             return None
         number = first.signed if opcode == Op.SITOFP else first.unsigned
         return rounded(Real(number < 0, abs(number), 1), type)
@@ -158,7 +149,7 @@ def fold_float(opcode: int, predicate: int, operands: list[Value], type: Type) -
     if opcode == Op.FPTOSI or opcode == Op.FPTOUI:
         return _to_integer(left, type, opcode == Op.FPTOSI, False)
     if opcode == Op.FPEXT or opcode == Op.FPTRUNC:
-        return rounded(left, type) if type in FRACTION_BITS and not left.is_nan else None
+        return rounded(left, type) if type in _IEEE and not left.is_nan else None
     return rounded(_arithmetic(opcode, left, right), type)
 
 
@@ -179,7 +170,7 @@ def _to_whole(name: str, real: Real) -> Real:
 def _square_root(real: Real, type: Type) -> Real:
     if real.top == 0 or real.bottom == 0 or real.negative:
         return _NAN if real.negative and real.top else real
-    extra = FRACTION_BITS[type] + 3
+    extra = fraction_width(type) + 3
     square = real.top * real.bottom << 2 * extra
     root = isqrt(square)
     # An inexact root lies between two integers; their middle rounds the same way.

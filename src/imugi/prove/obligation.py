@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final
 
-import z3  # type: ignore[import-untyped]
+import z3
 
 PROVED: Final = "proved"
 WRONG: Final = "wrong"
@@ -16,8 +16,8 @@ VACUOUS: Final = "vacuous"  # Nothing meets the premise at this width.
 class Claim:
     """`formula` holds whenever `premise` does, for all values of their variables.
 
-    A counterexample lists each term in `shown`; one that has an entry in `poison` is listed as
-    poison where that formula is true.
+    A counterexample lists each term in `shown`; one that has an entry in `poison` or `undefined`
+    is listed as such where that formula is true.
     """
 
     def __init__(
@@ -26,11 +26,13 @@ class Claim:
         shown: dict[str, Any],
         premise: Any = True,
         poison: dict[str, Any] | None = None,
+        undefined: dict[str, Any] | None = None,
     ) -> None:
         self.formula = formula
         self.shown = shown
         self.premise = premise
         self.poison = poison or {}
+        self.undefined = undefined or {}
 
 
 class Obligation:
@@ -71,16 +73,21 @@ def _solver(seconds: float, *formulas: Any) -> Any:
 
 
 def _counterexample(claim: Claim, model: Any) -> str:
+    def holds(formula: Any) -> bool:
+        return formula is not None and z3.is_true(model.eval(formula, model_completion=True))
+
     lines: list[str] = []
     for label, term in claim.shown.items():
         value = model.eval(term, model_completion=True)
         text = str(value).lower()
-        if z3.is_bv_value(value):
+        if holds(claim.undefined.get(label)):
+            text = "undefined behaviour"
+        elif holds(claim.poison.get(label)):
+            text = f"i{value.size()} poison"
+        elif z3.is_bv_value(value):
             signed = value.as_signed_long()
-            is_poison = label in claim.poison and z3.is_true(
-                model.eval(claim.poison[label], model_completion=True)
+            text = f"i{value.size()} {text}" + (
+                f" ({signed})" if signed < 0 < value.size() - 1 else ""
             )
-            both = f"{text} ({signed})" if signed < 0 and value.size() > 1 else text
-            text = f"i{value.size()} {'poison' if is_poison else both}"
         lines.append(f"{label} = {text}")
     return "\n".join(lines)

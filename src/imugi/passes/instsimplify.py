@@ -1,0 +1,10 @@
+"""The folds of instcombine that need no new instruction."""
+
+from imugi.ir.function import Function
+from imugi.passes.instcombine.combiner import Combiner
+from imugi.passes.registry import function_pass
+
+
+@function_pass("instsimplify", "Replaces instructions with constants and values that exist")
+def simplify_instructions(function: Function) -> None:
+    Combiner(function, False).run()
