@@ -60,3 +60,18 @@ def test_unversioned_debug_info_that_is_unsound(parse):
 
 def test_strict_calls_outside_strict_functions():
     assert_both_forms_match(opt(b"define void @f() {\n call void @f() strictfp\n ret void\n}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'target triple = "amdgcn-amd-amdhsa"',
+        'target triple = "spirv64-unknown-unknown"',
+        """define void @f() {
+            call <vscale x 8 x i1> @llvm.aarch64.sve.ptrue.nxv4i1(i32 31)
+            call i64 @llvm.aarch64.sve.cntb(i32 31)
+            ret void }""",
+    ],
+)
+def test_what_text_leaves_unsaid(parse, text):
+    assert as_llvm_sees(write_bitcode(parse(text))) == as_llvm_sees(text.encode())

@@ -12,6 +12,7 @@ from imugi.bitcode.writing.body import write_body
 from imugi.bitcode.writing.symbols import SymbolWriter
 from imugi.bitcode.writing.tables import Tables
 from imugi.ir.module import Module
+from imugi.ir.upgrade.layout import layout_to_state
 from imugi.support.errors import InputError
 
 
@@ -50,7 +51,7 @@ def _module_block(module: Module, tables: Tables, symbols: SymbolWriter) -> Bloc
         out.block(table)
     settings: dict[int, str] = {
         ModuleCode.TRIPLE: module.triple,
-        ModuleCode.LAYOUT: module.layout.text,
+        ModuleCode.LAYOUT: module.layout.text or layout_to_state(module.triple),
         ModuleCode.ASSEMBLY: module.assembly,
         ModuleCode.SOURCE_FILENAME: module.source_filename,
     }

@@ -10,6 +10,7 @@ from imugi.bitcode.reading.attributes import with_pointee_types
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import address_space, holds_values
 from imugi.ir.constants import Constant, const_poison
+from imugi.ir.default_layouts import default_layout
 from imugi.ir.function import Function
 from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
 from imugi.ir.layout import DataLayout
@@ -47,7 +48,7 @@ class SymbolReader:
         module.source_filename = decode_text(settings.pop(ModuleCode.SOURCE_FILENAME, []))
         layout = upgrade_layout(decode_text(settings.pop(ModuleCode.LAYOUT, [])), module.triple)
         try:
-            module.layout = DataLayout(layout)
+            module.layout = DataLayout(layout) if layout else default_layout(module.triple)
         except ValueError:
             raise Malformed("the data layout is invalid") from None
         del settings[ModuleCode.VERSION]

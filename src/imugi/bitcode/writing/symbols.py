@@ -11,6 +11,7 @@ from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.constants import Constant
 from imugi.ir.function import Function
 from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
+from imugi.ir.intrinsic_names import type_suffix
 from imugi.ir.opcodes import Op
 from imugi.support.names import to_bytes
 
@@ -19,11 +20,33 @@ def _key_of(table: dict[int, str], word: str) -> int:
     return next(number for number, each in table.items() if each == word)
 
 
+def _lane_class(suffix: str) -> str:
+    """For a vector's suffix, whether it holds booleans, integers, floats or pointers."""
+    head = suffix.removeprefix("nx").removeprefix("v")
+    lane = head.lstrip("0123456789")
+    if head == suffix or lane == head:
+        return ""
+    return lane if lane == "i1" else lane[:1]
+
+
+def _fitted_name(intrinsic: Function) -> str:
+    """Text may call a target's intrinsic, undeclared, by a name that has the wrong vectors."""
+    types = [intrinsic.return_type, *intrinsic.value_type.fields]
+    vectors = {type_suffix(type) for type in types if type.is_vector}
+    parts = intrinsic.name.split(".")
+    for index, part in enumerate(parts):
+        fitting = [suffix for suffix in vectors if _lane_class(suffix) == _lane_class(part)]
+        if len(fitting) == 1:
+            parts[index] = fitting[0]
+    return ".".join(parts)
+
+
 @final
 class SymbolWriter:
     def __init__(self, tables: Tables, symbols: list[Global]) -> None:
         self.strings = bytearray()
         self._tables = tables
+        self._fitted_names: set[str] = set()
         self._sections = {"": 0}
         self._collectors = {"": 0}
         self._comdats: dict[Comdat, list[int]] = {}
@@ -46,6 +69,14 @@ class SymbolWriter:
         start = len(self.strings)
         self.strings += to_bytes(text)
         return [start, len(self.strings) - start]
+
+    def _name(self, symbol: Global) -> str:
+        if isinstance(symbol, Function) and symbol.is_implied:
+            name = _fitted_name(symbol)
+            if name not in symbol.module.symbols and name not in self._fitted_names:
+                self._fitted_names.add(name)
+                return name
+        return symbol.name
 
     def _comdat(self, comdat: Comdat | None) -> int:
         if comdat is not None and comdat not in self._comdats:
@@ -70,7 +101,9 @@ class SymbolWriter:
             assert isinstance(symbol, GlobalAlias)
             code = ModuleCode.ALIAS if symbol.opcode == Op.ALIAS else ModuleCode.IFUNC
             record["target"] = self._tables.values.constant(symbol.target)
-        return code, self._string(symbol.name) + [record[key] for key in codes.GLOBAL_FIELDS[code]]
+        return code, self._string(self._name(symbol)) + [
+            record[key] for key in codes.GLOBAL_FIELDS[code]
+        ]
 
     def _common_fields(self, symbol: Global) -> dict[str, int]:
         partition = self._string(symbol.partition)

@@ -5,6 +5,25 @@ from typing import Final
 _SEGMENT_SPACES: Final = ["p270:32:32", "p271:32:32", "p272:64:64"]
 _BUFFER_SPACES: Final = ["p7:160:256:256:32", "p8:128:128:128:48", "p9:192:256:256:32"]
 _WIDE_ALIGNMENT: Final = "i128:128"
+_GPU_VECTORS: Final = (
+    "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+)
+_AMD_END: Final = f"{_GPU_VECTORS}-v2048:2048-n32:64-S32-A5-G1"
+# By the start of the triple. The first match counts.
+_GPU_LAYOUTS: Final = {
+    "amdgcn": "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-"
+    f"{'-'.join(_BUFFER_SPACES)}-{_AMD_END}-ni:7:8:9",
+    "r600": f"e-m:e-p:32:32-{_AMD_END}",
+    "spirv64-amd-amdhsa": f"e-{_GPU_VECTORS}-n32:64-S32-G1-P4-A0",
+    "spirv64-intel": f"e-{_GPU_VECTORS}-n8:16:32:64-G1-P9-A0",
+    "spirv32": f"e-p:32:32-{_GPU_VECTORS}-n8:16:32:64-G1",
+    "spirv64": f"e-{_GPU_VECTORS}-n8:16:32:64-G1",
+}
+
+
+def layout_to_state(triple: str) -> str:
+    """For bitcode that has none. Without this LLVM would upgrade nothing into a wrong layout."""
+    return next((text for start, text in _GPU_LAYOUTS.items() if triple.startswith(start)), "")
 
 
 def upgrade_layout(layout: str, triple: str) -> str:
@@ -21,12 +40,12 @@ def upgrade_layout(layout: str, triple: str) -> str:
     elif machine.startswith(("sparc", "mips64", "powerpc64", "ppc64", "wasm")):
         if _WIDE_ALIGNMENT not in parts and "i64:64" in parts and "m:m" not in parts:
             parts.insert(parts.index("i64:64") + 1, _WIDE_ALIGNMENT)
-    elif machine == "r600" or machine.startswith("spir") and machine != "spirv":
+    elif machine.startswith(("r600", "spirv32", "spirv64")) or machine in ("spir", "spir64"):
         _append_missing(parts, "G", "G1")
     elif machine == "amdgcn":
         _upgrade_amdgcn(parts)
     if machine in ("r600", "amdgcn") and "m:e" not in parts:
-        parts.append("m:e")
+        parts.insert(0, "m:e")
     return "-".join(parts)
 
 
