@@ -41,6 +41,8 @@ _PIPELINE: Final = (
     (" 123sz", "instcombine @peephole"),
     ("  23sz", "jump-threading dse licm"),
     ("  23  ", "loop-load-elim"),
+    ("  2   ", "loop-unroll<no-runtime>"),
+    ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts> instcombine @peephole"),
     (" 123sz", "tailcallelim"),
     ("0123sz", "@last"),

@@ -37,7 +37,7 @@ from imugi.transform.ssa_updater import SSAUpdater
 
 _carried: Final = Statistic("loop-load-elim", "Loads replaced by the last iteration's values")
 _MAX_ACCESSES: Final = 64
-_MAX_CARRIED: Final = 8  # Each takes a register.
+_MAX_PHIS: Final = 10  # Each takes a register.
 
 
 @function_pass("loop-load-elim", "Reuses what the previous iteration loaded or stored")
@@ -74,7 +74,9 @@ class _Streams:
         loads = [each for each in self.addresses if each.opcode == Op.LOAD]
         plans = [(load, sources) for load in loads if (sources := self._sources(load))]
         certain = certain_instructions(self.loop) if plans else set()
-        plans = [plan for plan in plans if plan[0] in certain][:_MAX_CARRIED]
+        plans = [plan for plan in plans if plan[0] in certain][
+            : max(_MAX_PHIS - len(self.loop.header.phis), 0)
+        ]
         phis = [self._phi_for(load, sources) for load, sources in plans]
         pointers = [load.operands[0] for load, _ in plans]
         for (load, _), phi in zip(plans, phis):

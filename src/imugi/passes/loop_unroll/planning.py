@@ -76,7 +76,7 @@ def plan_for(loop: Loop, limits: Limits) -> Plan | None:
         allowed = limits.full if exit is not None else limits.full // 4
         if not _indexes_the_stack(loop):
             # Only what folds is gained, so it must be a fair share.
-            allowed = min(allowed, trips * _GROWTH_PER_SAVING * (size - left))
+            allowed = min(allowed, size + trips * _GROWTH_PER_SAVING * (size - left))
             left += sum([_misalignment_cost(each) for each in loop.instructions])
         if trips == 1 or trips * left <= max(allowed, size + 1):
             return Plan(loop, trips, exit, True)
