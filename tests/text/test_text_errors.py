@@ -33,7 +33,7 @@ CASES = [
     (body("%x = add i32 %y, 1\n%y = add i32 1, 1\nret i32 %x"), "2:1", "must dominate"),
     (body("ret i64 0"), "2:1", "the function returns i32"),
     ("define int @f()", "1:8", "did you mean 'i32'?"),
-    ("defnie void @f()", "1:1", "did you mean 'define'?"),
+    ("declare void @g()\ndefnie void @f()", "2:1", "did you mean 'define'?"),
     ("define void @f() {\n  ret void", "1:18", "no closing '}'"),
     ("declare void @f(void*)", "1:21", "did you mean 'ptr'?"),
     ("@g = global float 1", "1:19", "decimal point"),

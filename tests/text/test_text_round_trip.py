@@ -186,3 +186,8 @@ def test_debug_records_follow_replaced_and_erased_values(parse):
 def test_a_long_chain_of_metadata_needs_no_recursion():
     text = "".join(f"!{n} = !{{!{n + 1}}}\n" for n in range(5000)) + "!5000 = !{}\n"
     assert reprint("!all = !{!0}\n" + text).endswith(text)
+
+
+def test_constants_may_nest_up_to_the_limit():
+    text = "\n@g = global i8 " + "add (i8 1, i8 " * 200 + "2" + ")" * 200 + "\n"
+    assert reprint(text) == text

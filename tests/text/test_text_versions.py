@@ -44,6 +44,22 @@ def test_samples_are_upgraded(parse, name):
     assert [part for part in EXPECTED[name] if part not in printed] == []
 
 
+def test_a_misspelt_attribute_gets_a_warning(parse, capsys):
+    parse("declare void @f() nounwnid  declare void @g() nounwnid")
+    assert capsys.readouterr().err.count("did you mean 'nounwind'?") == 1
+
+
+def test_a_faulty_debug_call_is_no_error(parse):
+    module = parse("""
+        declare void @llvm.dbg.value(metadata, metadata, metadata)
+        define void @f() {
+          call void @llvm.dbg.value(metadata i8 0, metadata !"", metadata !DIExpression())
+          ret void
+        }
+        !llvm.module.flags = !{!{i32 2, !"Debug Info Version", i32 3}}""")
+    assert "#dbg_value(i8 0, !1, !DIExpression(), !2)" in print_module(module)
+
+
 def test_unknown_attributes_survive(parse):
     text = """
 ; Function Attrs: sparkle(a: 1, (2))

@@ -96,3 +96,8 @@ def schema_of(kind: str) -> Schema | None:
     if found is None and kind in _KINDS:
         found = _SCHEMAS[kind] = Schema(_KINDS[kind])
     return found
+
+
+def record_holds_value(kind: str, index: int) -> bool:
+    """May this operand of a debug record be something other than a node?"""
+    return kind != "label" and (index == 0 or index == 4)

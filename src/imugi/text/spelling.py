@@ -127,7 +127,10 @@ class Speller:
         return f"{value.type.text} {self.value(value)}"
 
     def typed_list(self, values: list[Value]) -> str:
-        return ", ".join([self.typed(value) for value in values])
+        parts: list[str] = []
+        for value in values:  # Nested constants recurse through here, so it keeps to one frame.
+            parts.append(f"{value.type.text} {self.value(value)}")
+        return ", ".join(parts)
 
     def value(self, value: Value) -> str:
         if value.opcode >= Op.ARGUMENT:

@@ -11,6 +11,7 @@ from imugi.ir.constants import (
     const_poison,
     is_null,
 )
+from imugi.ir.debug_schema import record_holds_value
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsic_attributes import intrinsic_attributes
@@ -127,15 +128,19 @@ def _make_debug_record(call: Instruction, callee: Function) -> None:
     operands: list[Metadata | None] = [
         _debug_operand(each.metadata) for each in arguments if isinstance(each, MetadataOperand)
     ]
-    if call.location is not None and len(operands) == len(arguments) == _RECORD_SIZES[kind]:
+    if len(operands) != len(arguments) or len(operands) != _RECORD_SIZES[kind]:
+        raise _invalid(call, callee)
+    # Faulty debug information is kept, with an empty node where a record must have one.
+    for index, operand in enumerate(operands):
+        if not isinstance(operand, MDNode) and not record_holds_value(kind, index):
+            operands[index] = MDNode([])
+    if call.location is not None or call.function.module.flag("Debug Info Version") == 3:
         expression = operands[-1]
         if kind == "addr" and isinstance(expression, MDNode):
             kind = "value"
             operands[-1] = _dereferenced(expression)
         call.debug_records = call.debug_records or []
-        call.debug_records.append(DebugRecord(kind, [*operands, call.location]))
-    elif call.function.module.flag("Debug Info Version") == 3:  # Otherwise LLVM ignores it all.
-        raise _invalid(call, callee)
+        call.debug_records.append(DebugRecord(kind, [*operands, call.location or MDNode([])]))
     call.erase()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.ir.constants import ConstantFloat, ConstantInt
+from imugi.ir.debug_schema import record_holds_value
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, Metadata
 from imugi.ir.module import Module
@@ -113,7 +114,7 @@ def _check_profile(i: Instruction, node: MDNode) -> None:
 def check_record(record: DebugRecord) -> None:
     """Only what it takes to write one. As in LLVM, faulty debug information is no error."""
     for index, operand in enumerate(record.operands):
-        is_value = record.kind != "label" and (index == 0 or index == 4)
+        is_value = record_holds_value(record.kind, index)
         fits = isinstance(operand, MDNode) or (is_value and operand is not None)
         require(fits, "an operand of a debug record is not a metadata node")
 

@@ -22,6 +22,8 @@ from imugi.ir.conventions import CONVENTIONS, MAX_CONVENTION
 from imugi.ir.types import Type
 from imugi.ir.upgrade.newer import translate_function_attribute
 from imugi.support.bits import to_signed
+from imugi.support.names import did_you_mean
+from imugi.support.trace import warn
 from imugi.text.parse.parser import Parser
 from imugi.text.parse.scanner import Token
 from imugi.text.parse.types import is_int_type_name, parse_type
@@ -37,6 +39,10 @@ _PLACES: Final = [
 ]
 _CAPTURES: Final = ["none", "address", "address_is_null", "provenance", "read_provenance"]
 _ALLOCATION_KINDS: Final = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"]
+_UPGRADED: Final = (
+    "nocapture argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly nooutline "
+    "denormal_fpenv"
+).split()
 _U32: Final = 0xFFFFFFFF
 
 
@@ -110,9 +116,11 @@ def _at_attribute(p: Parser, position: int) -> bool:
     if p.kind != Token.WORD:
         return p.kind == Token.STRING
     text = p.word.text
-    if text in ATTRIBUTE_POSITIONS:
+    if p.word.is_reserved or is_int_type_name(text):
+        return text in ATTRIBUTE_POSITIONS
+    if text in ATTRIBUTE_POSITIONS or text in _UPGRADED:
         return True
-    if p.word.is_reserved or is_int_type_name(text) or text[1:3] == "0x":
+    if text[1:3] == "0x":
         return False
     return _at_unknown_attribute(p, position)
 
@@ -121,7 +129,7 @@ def _at_unknown_attribute(p: Parser, position: int) -> bool:
     """Tells a newer LLVM's attribute from a misspelt type, value or opcode, by what is near it."""
     previous_end = p.previous_end
     if position == Position.FUNCTION:
-        return p.function is None or b"\n" not in p.data[previous_end : p.start]
+        return p.is_in_group or b"\n" not in p.data[previous_end : p.start]
     p.advance()
     if p.kind == Token.OPEN_PAREN:
         p.skip_parentheses()
@@ -138,6 +146,8 @@ def _parse_attribute(p: Parser, pointee: Type | None) -> Attribute:
         return Attribute(key, p.take_string() if p.accept(Token.EQUALS) else "", None, True)
     word = p.word
     name = word.text
+    if name not in ATTRIBUTE_POSITIONS and name not in _UPGRADED:
+        _warn_of_unknown(p, name)
     p.advance()
     if name == "align" or name == "alignstack":
         enclosed = not p.accept(Token.EQUALS) and p.accept(Token.OPEN_PAREN)
@@ -159,6 +169,14 @@ def _parse_attribute(p: Parser, pointee: Type | None) -> Attribute:
     if parse is None and name != "dead_on_return":
         word.as_attribute = attribute_set([attribute])
     return attribute
+
+
+def _warn_of_unknown(p: Parser, name: str) -> None:
+    if name not in p.unknown_attributes:
+        p.unknown_attributes.add(name)
+        is_few = len(p.unknown_attributes) < 20
+        hint = did_you_mean(name, list(ATTRIBUTE_POSITIONS)) if is_few else ""
+        warn(f"{p.path}: unknown attribute '{name}' is kept as it is{hint}")
 
 
 def _parse_type_argument(p: Parser, pointee: Type | None) -> Type:

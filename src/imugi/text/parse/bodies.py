@@ -8,6 +8,7 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord
+from imugi.ir.opcodes import Op
 from imugi.ir.types import LABEL, VOID
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
@@ -56,6 +57,7 @@ def parse_body(p: Parser, body: Body) -> list[int]:
             word.value = word.block = None
             word.first_use = -1
         p.locals = []
+        p.placeholders = []
         p.local_metadata = []
         p.function = None
     return positions
@@ -114,7 +116,8 @@ def _define(p: Parser, word: Word, instruction: Instruction, start: int) -> None
         if placeholder.type is not instruction.type:
             message = f"'%{word.spelling}' has type {instruction.type}"
             raise p.error(f"{message}, but was used as {placeholder.type}", start)
-        placeholder.replace_all_uses_with(instruction)
+        placeholder.replacement = instruction
+        p.placeholders.append(placeholder)
     elif word.block is not None:
         raise p.error(f"'%{word.spelling}' is a value, but was used as a block", start)
     word.value = instruction
@@ -125,6 +128,11 @@ def _resolve_locals(p: Parser, function: Function) -> None:
     for word in p.locals:
         if word.first_use >= 0:
             raise _undefined_local(p, word)
+    # One sweep for each user, as a phi may have thousands of operands that were still to come.
+    for user in dict.fromkeys([user for each in p.placeholders for user in each.users_view()]):
+        for index, operand in enumerate(user.operands):
+            if operand.opcode == Op.ARGUMENT and operand.replacement is not None:
+                user.retype_operand(index, operand.replacement)
     for wrapper in p.local_metadata:
         wrapper.value = wrapper.value.replacement or wrapper.value
     if p.labels is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.ir.constants import Constant, const_poison
-from imugi.ir.debug_schema import NODE_KINDS, Field, schema_of
+from imugi.ir.debug_schema import NODE_KINDS, Field, record_holds_value, schema_of
 from imugi.ir.dwarf import enumeration
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, MDWord, Metadata
 from imugi.ir.types import METADATA
@@ -171,7 +171,7 @@ def parse_debug_record(p: Parser) -> DebugRecord:
     p.expect(Token.OPEN_PAREN)
     operands: list[Metadata | None] = []
     while p.has_item(Token.CLOSE_PAREN, len(operands)):
-        is_value = kind != "label" and (len(operands) == 0 or len(operands) == 4)
+        is_value = record_holds_value(kind, len(operands))
         operands.append(parse_local_metadata(p) if is_value else parse_node(p))
     if len(operands) != _RECORD_SIZES[kind]:
         raise p.error(f"'#{text}' takes {_RECORD_SIZES[kind]} operands", start)

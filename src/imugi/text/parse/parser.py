@@ -16,6 +16,7 @@ from imugi.ir.metadata import MDNode, MDValue, MDWord
 from imugi.ir.module import Module
 from imugi.ir.opcodes import OPCODE_NAMES, Op
 from imugi.ir.types import Type
+from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, from_bytes
@@ -52,6 +53,8 @@ class Parser(Scanner):
         self.module = Module(path)
         self.depth = 0
         self.pointee: Type | None = None  # Of the last type, if it was written `T*`.
+        self.is_in_group = False
+        self.unknown_attributes: set[str] = set()
         self.assembly: list[str] = []
         self.groups: dict[int, AttributeSet] = {}
         self.nodes: dict[int, MDNode] = {}
@@ -74,6 +77,7 @@ class Parser(Scanner):
         self.function: Function | None = None
         self.next_local = 0
         self.locals: list[Word] = []
+        self.placeholders: list[Value] = []  # Of locals that were used before their definition.
         self.local_metadata: list[MDValue] = []
 
         for type in SIMPLE_TYPES:

@@ -145,9 +145,6 @@ class Scanner:
             word = self._numbers[number] = Word("", number)
         return word
 
-    def all_words(self) -> list[Word]:
-        return list(self._words.values())
-
     def seek(self, position: int) -> None:
         self.end = position
         self.advance()

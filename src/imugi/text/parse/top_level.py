@@ -144,7 +144,9 @@ def _parse_attribute_group(p: Parser) -> None:
     p.expect(Token.EQUALS)
     p.expect(Token.OPEN_BRACE)
     start = p.start
+    p.is_in_group = True
     written = FunctionAttributes(p)
+    p.is_in_group = False
     if written.groups or not written.attributes:
         raise p.error("a group must hold attributes, and no other group", start)
     p.expect(Token.CLOSE_BRACE)
