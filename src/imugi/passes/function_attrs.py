@@ -189,16 +189,29 @@ def _argument_access(call: Instruction, index: int) -> int:
 
 
 def _infer_access(argument: Argument) -> None:
-    """Marks a pointer that is not captured, with what is done through it."""
+    """Marks a pointer that no later code can use, with what is done through it."""
     attributes = argument.attributes
-    if attributes.has("swifterror") or is_captured(argument, by_address=True):
+    if attributes.has("swifterror") or attributes.has("byval"):
         return
-    attributes = attributes.adding("captures", "none")
+    for captured in ("none", "address"):
+        # Assuming it first lets the function pass the pointer on to itself.
+        _set_attributes(argument, attributes.adding("captures", captured))
+        if not is_captured(argument, by_address=captured == "none"):
+            break
+    else:
+        _set_attributes(argument, attributes)
+        return
+    if captured == "none" or not attributes.has("captures"):
+        attributes = argument.attributes
     access = _access_through(argument)
     if access != _BOTH and not any(attributes.has(name) for name in _ACCESS_ATTRIBUTES):
         attributes = attributes.adding(_ACCESS_ATTRIBUTES[access])
         if not access & Effect.WRITE:
             attributes = attributes.without(["writable", "initializes"])
+    _set_attributes(argument, attributes)
+
+
+def _set_attributes(argument: Argument, attributes: AttributeSet) -> None:
     function = argument.function
     function.attributes = function.attributes.with_parameter(argument.index, attributes)
 
@@ -214,7 +227,10 @@ def _access_through(argument: Argument) -> int:
                 if user.callee is pointer or user.details.bundles:
                     return _BOTH
                 for index in range(user.argument_count):
-                    if user.operands[index] is pointer:
+                    is_itself = (
+                        user.called_function is argument.function and index == argument.index
+                    )
+                    if user.operands[index] is pointer and not is_itself:
                         access |= _argument_access(user, index)
             else:
                 access |= _access(user)
