@@ -5,7 +5,7 @@ from typing import Final
 from imugi.ir.types import Kind, Type
 
 MAX_NESTING: Final = 200  # Of types, of constants and of metadata written inline.
-MAX_INT_WIDTH: Final = 1 << 23
+MAX_INT_WIDTH: Final = 1 << 16  # LLVM allows 2^23, where one multiplication takes seconds.
 MAX_ALIGNMENT: Final = 1 << 32
 MAX_ADDRESS_SPACE: Final = (1 << 24) - 1
 MAX_VECTOR_LENGTH: Final = (1 << 32) - 1

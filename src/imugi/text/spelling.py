@@ -129,7 +129,10 @@ class Speller:
     def typed_list(self, values: list[Value]) -> str:
         parts: list[str] = []
         for value in values:  # Nested constants recurse through here, so it keeps to one frame.
-            parts.append(f"{value.type.text} {self.value(value)}")
+            if isinstance(value, ConstantInt) and 1 < value.type.width <= 64:
+                parts.append(f"{value.type.text} {value.signed}")  # Tables would flood the cache.
+            else:
+                parts.append(f"{value.type.text} {self.value(value)}")
         return ", ".join(parts)
 
     def value(self, value: Value) -> str:
