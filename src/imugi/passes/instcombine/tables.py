@@ -9,11 +9,15 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.passes.instcombine import (
     addresses,
+    aggregates,
     bit_tests,
     branches,
     canonical,
     conditions,
     demanded,
+    floats,
+    freezes,
+    library,
     linear,
     memory,
     permutations,
@@ -63,6 +67,16 @@ FOLDS: Final = by_opcode(
         Fold("a difference of addresses", addresses.fold_pointer_difference, [Op.SUB]),
         Fold("a comparison of addresses", addresses.fold_pointer_comparison, [Op.ICMP]),
         Fold("a load from one of two places", memory.fold_load_of_select, [Op.LOAD]),
+        Fold("a part of an overflow test", aggregates.fold_overflow_part, [Op.EXTRACTVALUE]),
+        Fold("an aggregate rebuilt", aggregates.fold_rebuilt_aggregate, [Op.INSERTVALUE]),
+        Fold("one lane", aggregates.fold_lane, [Op.EXTRACTELEMENT]),
+        Fold("a shuffle", aggregates.fold_shuffle, [Op.SHUFFLEVECTOR]),
+        Fold("two bitcasts", aggregates.fold_bitcast, [Op.BITCAST]),
+        Fold("float arithmetic", floats.fold_arithmetic, list(range(Op.FADD, Op.FREM))),
+        Fold("a float conversion", floats.fold_conversion, list(range(Op.FPTRUNC, Op.PTRTOINT))),
+        Fold("a float comparison", floats.fold_comparison, [Op.FCMP]),
+        Fold("a magnitude", floats.fold_magnitude, [Op.CALL]),
+        Fold("a needless freeze", freezes.fold_freeze, [Op.FREEZE]),
     ]
 )
 
@@ -94,6 +108,7 @@ _EDITS: Final = [
     Edit("a store", memory.simplify_store, [Op.STORE]),
     Edit("a known alignment", memory.raise_alignment, [Op.LOAD, Op.STORE]),
     Edit("a small copy or fill", memory.simplify_memory_intrinsic, [Op.CALL]),
+    Edit("a library call", library.fold_library_call, [Op.CALL]),
     Edit("a needless stack slot", memory.simplify_alloca, [Op.ALLOCA]),
     Edit(
         "flags that always hold",

@@ -1,0 +1,111 @@
+"""`imugi prove`: checks rules and transfer functions with Z3."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Final
+
+from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags
+from imugi.driver.plugins import load_plugin
+from imugi.rewrite.rule import USER_RULES
+from imugi.support.errors import InputError
+
+if TYPE_CHECKING:
+    from imugi.prove.obligation import Obligation
+    from imugi.prove.session import Report
+
+_USAGE: Final = "imugi prove [options] [RULES.py ...]"
+_FLAGS: Final = [
+    Flag("widths", "Widths to try, narrowest first (default 1,2,3,4,8,32,64)", "N,N"),
+    Flag("timeout", "Milliseconds for each question to the solver (default 1000)", "MS"),
+    Flag("only", "Prove only what has this text in its name", "TEXT"),
+    Flag("list", "Print the outcome for each, not only what went wrong"),
+    JOBS,
+]
+_MAX_WIDTH: Final = 128
+_EXIT_WRONG: Final = 3
+_EXIT_UNKNOWN: Final = 4
+
+
+def main(arguments: list[str]) -> int:
+    parsed = parse_flags(arguments, _FLAGS)
+    if answer_help(parsed, _USAGE, _FLAGS):
+        return 0
+    if find_spec("z3") is None or find_spec("rich") is None:
+        raise InputError("proofs need Z3", detail="Install it with: pip install 'imugi[prove]'")
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from imugi.prove.session import DEFAULT_WIDTHS, prove_all
+
+    widths = _widths(parsed) or DEFAULT_WIDTHS
+    seconds = parsed.number("timeout", 1000, 1) / 1000
+    console = Console(stderr=True)
+    verdicts: list[str] = []
+    for kind, obligations in _obligations(parsed).items():
+        # It redraws only when told, as a thread of its own would not survive a fork.
+        with Progress(
+            console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
+        ) as progress:
+            task = progress.add_task(kind, total=len(obligations))
+            reports = prove_all(
+                obligations,
+                widths,
+                seconds,
+                parsed.jobs(),
+                partial(lambda bar, t, n: bar.update(t, advance=n, refresh=True), progress, task),
+            )
+        _print_reports(kind, reports, parsed.on("list"))
+        verdicts += [report.verdict for report in reports]
+    return _EXIT_WRONG if "wrong" in verdicts else _EXIT_UNKNOWN if "unknown" in verdicts else 0
+
+
+def _widths(parsed: Arguments) -> list[int]:
+    words = parsed.words("widths")
+    for word in words:
+        if not re.fullmatch("[0-9]{1,3}", word) or not 1 <= int(word) <= _MAX_WIDTH:
+            raise InputError(f"-widths takes numbers from 1 to {_MAX_WIDTH}, not '{word}'")
+    return sorted({int(word) for word in words})
+
+
+def _obligations(parsed: Arguments) -> dict[str, list[Obligation]]:
+    from imugi.prove.rules import rule_obligation
+    from imugi.prove.session import built_in_obligations
+
+    for path in parsed.inputs:
+        if not path.endswith(".py"):
+            raise InputError("expected a Python file of rules", path)
+        load_plugin(path)
+    if parsed.inputs:
+        kinds = {"rules": [rule_obligation(rule) for rule in USER_RULES]}
+    else:
+        kinds = built_in_obligations()
+    text = parsed.value("only")
+    chosen = {kind: [each for each in found if text in each.name] for kind, found in kinds.items()}
+    if not any(chosen.values()):
+        raise InputError(f"nothing has '{text}' in its name" if text else "found no rule to prove")
+    return {kind: found for kind, found in chosen.items() if found}
+
+
+def _print_reports(kind: str, reports: list[Report], lists_all: bool) -> None:
+    for report in reports:
+        if report.wrong:
+            print(f"wrong: {report.name}")
+            print("\n".join([f"  {line}" for line in report.counterexample.splitlines()]))
+        elif not report.proved:
+            cause = f"timed out at {report.timed_out} bits" if report.timed_out else "never applies"
+            print(f"unknown: {report.name}\n  {cause}")
+        elif lists_all:
+            rest = f"; timed out at {report.timed_out}" if report.timed_out else ""
+            print(f"proved at {', '.join(map(str, report.proved))}{rest}: {report.name}")
+    verdicts = Counter([report.verdict for report in reports])
+    counts = [f"{verdicts[verdict]} {verdict}" for verdict in ("proved", "wrong", "unknown")]
+    print(f"{kind}: {', '.join(counts)}")
+    proved = Counter([width for report in reports if not report.wrong for width in report.proved])
+    timed_out = Counter([report.timed_out for report in reports if report.timed_out])
+    for width in sorted(proved | timed_out):
+        rest = f", {timed_out[width]} timed out" if timed_out[width] else ""
+        print(f"  i{width}: {proved[width]} proved{rest}", flush=True)

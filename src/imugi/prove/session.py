@@ -1,0 +1,81 @@
+"""Works through obligations, from narrow widths to wide ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Final
+
+from imugi.driver.workers import WEIGHT_PER_PROCESS, parallel_map
+from imugi.prove.obligation import PROVED, UNKNOWN, WRONG, Obligation, attempt
+from imugi.prove.rules import rule_obligation
+from imugi.prove.transfers import transfer_obligations
+from imugi.rewrite.rule import BUILT_IN_RULES
+
+DEFAULT_WIDTHS: Final = [1, 2, 3, 4, 8, 32, 64]
+_SPARE_WIDTHS: Final = [8, 16, 32]  # For what applies at none of those asked for, as `bswap`.
+_BATCH: Final = 48
+_PATIENCE: Final = 10  # Times the limit, for an obligation that has no proof at all yet.
+
+
+class Report:
+    """How one obligation fared. Nothing is tried past a width that times out."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.proved: list[int] = []
+        self.timed_out = 0
+        self.wrong = 0
+        self.counterexample = ""
+
+    @property
+    def verdict(self) -> str:
+        return WRONG if self.wrong else PROVED if self.proved else UNKNOWN
+
+
+def built_in_obligations() -> dict[str, list[Obligation]]:
+    """All that Imugi ships, by kind."""
+    import imugi.passes.instcombine.rules  # noqa: F401
+
+    return {
+        "rules": [rule_obligation(rule) for rule in BUILT_IN_RULES],
+        "transfer functions": transfer_obligations(),
+    }
+
+
+def prove(widths: list[int], seconds: float, obligation: Obligation) -> Report:
+    report = Report(obligation.name)
+    wanted = obligation.widths or widths
+    for width in [*wanted, *[each for each in _SPARE_WIDTHS if each > wanted[-1]]]:
+        if width not in wanted and report.proved:
+            break
+        limit = seconds if report.proved else seconds * _PATIENCE
+        verdict, report.counterexample = attempt(obligation, width, limit)
+        if verdict == PROVED:
+            report.proved.append(width)
+        elif verdict == WRONG:
+            report.wrong = width
+            break
+        elif verdict == UNKNOWN:
+            report.timed_out = width
+            break
+    return report
+
+
+def prove_all(
+    obligations: list[Obligation],
+    widths: list[int],
+    seconds: float,
+    jobs: int = 1,
+    advance: Callable[[int], None] | None = None,
+) -> list[Report]:
+    """`advance` hears how many more are done."""
+    reports: list[Report] = []
+    size = _BATCH if jobs > 1 else 1
+    for start in range(0, len(obligations), size):
+        batch = obligations[start : start + size]
+        weights = [WEIGHT_PER_PROCESS] * len(batch)
+        reports += parallel_map(partial(prove, widths, seconds), batch, weights, jobs)
+        if advance is not None:
+            advance(len(batch))
+    return reports
