@@ -1,0 +1,50 @@
+"""Which pairs of addresses alias analysis tells apart."""
+
+import pytest
+
+from imugi.analysis.alias import Alias, AliasAnalysis, Location
+
+TEXT = """
+@g = global i32 0
+@h = global i32 0
+declare void @keep(ptr)
+define void @f(ptr %p, ptr %q, ptr noalias %r, i64 %i, i64 %j, i32 %k, i1 %c) {
+  %own = alloca [8 x i32]
+  %lent = alloca i32
+  call void @keep(ptr %lent)
+  %loaded = load ptr, ptr %p
+  %either = select i1 %c, ptr @g, ptr %lent
+  %two = getelementptr i8, ptr %p, i64 2
+  %at = getelementptr i32, ptr %p, i64 %i
+  %same = getelementptr [1 x i32], ptr %p, i64 %i
+  %i1 = add i64 %i, 1
+  %next = getelementptr i32, ptr %p, i64 %i1
+  %left = getelementptr {i32, i32}, ptr %p, i64 %i, i32 0
+  %right = getelementptr {i32, i32}, ptr %p, i64 %j, i32 1
+  %first = getelementptr [3 x i32], ptr %p, i64 %i, i64 0
+  %second = getelementptr [3 x i32], ptr %p, i64 %j, i64 1
+  %low = and i64 %i, 255
+  %table = getelementptr i32, ptr %p, i64 %low
+  %past = getelementptr i32, ptr %p, i64 256
+  %last = getelementptr i32, ptr %p, i64 255
+  ret void
+}
+"""
+PAIRS = {
+    Alias.NO: "g h; p r; own p; own loaded; lent q; either h; at next; left right; table past",
+    Alias.MAY: "p q; p g; lent loaded; either g; p at; first second; table last",
+    Alias.PARTIAL: "p two",
+    Alias.MUST: "at same",
+}
+
+
+@pytest.mark.parametrize(
+    ("pair", "answer"), [(pair, key) for key, row in PAIRS.items() for pair in row.split("; ")]
+)
+def test_pair(parse, pair, answer):
+    module = parse(TEXT)
+    function = module.get_function("f")
+    values = {v.name: v for v in [*module.variables, *function.arguments, *function.instructions]}
+    first, second = [Location(values[name], 4, module.layout) for name in pair.split()]
+    aliases = AliasAnalysis(function)
+    assert aliases.alias(first, second) == aliases.alias(second, first) == answer
