@@ -18,7 +18,7 @@ _COMMANDS: Final = {
     "cc": "Compile and link C for RISC-V",
     "c++": "The same for C++",
     "run": "Build a .c, .ll or .bc file and run it in an emulator",
-    "prove": "Prove rewrite rules, or that one function refines another",
+    "prove": "Prove rewrite rules and transfer functions",
     "explain": "Write an HTML page of what each pass did",
 }
 _COMPILERS: Final = ("opt", "llc", "cc", "c++")
