@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.constant_fold import fold_instruction
+from imugi.analysis.integer_operations import INTRINSIC_OPERATIONS
 from imugi.ir.constants import (
     FALSE,
     TRUE,
@@ -283,6 +284,9 @@ def _float(inst: Instruction, left: Value, right: Value) -> Value | None:
 def _intrinsic(inst: Instruction, operands: list[Value]) -> Value | None:
     if len(operands) == 3 and operands[0] is operands[1] and inst.intrinsic in _IDEMPOTENT:
         return operands[0]
+    for operand in operands:
+        if operand.opcode == Op.POISON and inst.intrinsic in INTRINSIC_OPERATIONS:
+            return const_poison(inst.type)
     return None
 
 

@@ -161,6 +161,8 @@ class _Encoder:
             holds = z3.Implies(answer == 1, word == int(name == "known"))
         elif name == "disjoint":
             holds = z3.Implies(answer == 1, word & last.word == 0)
+        elif name == "is_mask":
+            holds = z3.Implies(answer == 1, word & word + 1 == 0)
         elif name.startswith("is_power_of_two"):
             may_be_zero = name.endswith("zero")
             holds = z3.Implies(

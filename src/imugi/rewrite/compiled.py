@@ -20,7 +20,7 @@ from imugi.ir.value import Value
 from imugi.rewrite.complements import invert, negate
 from imugi.rewrite.draft import Draft, is_number
 from imugi.rewrite.matcher import SHAPES, Pattern, Step
-from imugi.rewrite.queries import are_disjoint, is_better_width
+from imugi.rewrite.queries import are_disjoint, is_better_width, is_mask
 from imugi.rewrite.rule import Rule
 from imugi.rewrite.terms import BOOL, WIDE, Form, Term, TypedRule
 from imugi.support.bits import mask
@@ -210,6 +210,8 @@ def _fact_of(name: str, value: Value, at: Instruction) -> int:
         return int(value.use_count == 1)
     if name == "is_constant":
         return int(value.is_constant)
+    if name == "is_mask":
+        return int(is_mask(value, at))
     if name == "never_poison":
         return int(is_never_poison(value, at))
     if name == "is_power_of_two" or name == "is_power_of_two_or_zero":

@@ -194,7 +194,7 @@ class Pattern:
         if shape_of(value) == step.shape:
             if step.flags and step.flags & ~flags_of(value, value.operands):
                 return False
-        elif step.slot == 0 or not _stands_in(step, value):
+        elif not (_stands_in(step, value) if step.slot else self.is_inverted):
             return False
         operands = value.operands
         first = step.first_operand

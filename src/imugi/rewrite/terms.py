@@ -42,6 +42,7 @@ TRUTH_FACTS: Final = {
     "disjoint": 2,
     "is_power_of_two": 1,
     "is_power_of_two_or_zero": 1,
+    "is_mask": 1,
     "never_poison": 1,
     "implies_poison": 2,
     "one_use": 1,
@@ -53,7 +54,6 @@ _SHORTHANDS: Final = {
     "nonneg": "known(sge(a, 0))",
     "negative": "known(slt(a, 0))",
     "nonzero": "known(ne(a, 0))",
-    "is_mask": "a & (a + 1) == 0",
     "low_bits": "~(-1 << a)",
 }
 _LOGIC: Final = {"both": "and", "either": "or"}
@@ -188,6 +188,10 @@ class TypedRule:
         if name == "is_power_of_two" and operand.is_constant:
             count = self._operation("ctpop", [operand])
             return self._operation("eq", [count, self._literal(1, operand.size)])
+        if name == "is_mask" and operand.is_constant:
+            following = self._operation("add", [operand, self._literal(1, operand.size)])
+            shared = self._operation("and", [operand, following])
+            return self._operation("eq", [shared, self._literal(0, operand.size)])
         if name in WORD_FACTS:
             return self._make(Form.FACT, name, [operand], operand.size)
         return None

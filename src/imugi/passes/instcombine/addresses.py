@@ -43,13 +43,14 @@ def _joint_flags(first: int, second: int) -> int:
 
 def split_address(folder: Folder, gep: Instruction) -> Value | None:
     operands = gep.operands
-    if gep.subtype is I8 and len(operands) == 2 and operands[1].opcode == Op.INT:
-        return None
-    if not gep.type.is_pointer or not has_fixed_size(gep.subtype):
+    if not gep.type.is_pointer:
         return None
     layout = folder.layout
     index_type = layout.index_type(gep.type)
-    if len(operands) == 2 and operands[1].type is index_type and operands[1].opcode != Op.INT:
+    if len(operands) == 2 and operands[1].type is index_type:
+        if gep.subtype is I8 or operands[1].opcode != Op.INT:
+            return None
+    if not has_fixed_size(gep.subtype):
         return None
     draft = folder.draft
     pointer = operands[0]

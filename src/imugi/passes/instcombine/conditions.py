@@ -17,12 +17,12 @@ from imugi.analysis.poison import (
 )
 from imugi.ir.constants import FALSE, TRUE, const_bool, const_int, is_undefined
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import Op, Pred, inverse_predicate, swapped_predicate
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.instcombine.folder import Folder, ghost
-from imugi.rewrite.complements import is_logical, logical_operand
-from imugi.rewrite.draft import is_pure
+from imugi.rewrite.complements import is_logical, logical_operand, not_operand
+from imugi.rewrite.draft import Draft, is_pure
 
 _MAX_DEPTH: Final = 3
 
@@ -230,6 +230,38 @@ class _Supposition:
         return const_int(value.type, known.smin) if known.is_constant else found
 
 
+def _as_order(compare: Value, outcome: bool) -> tuple[int, Value, Value] | None:
+    """What the outcome says, as `low < high` or `low <= high`."""
+    if not isinstance(compare, Instruction) or compare.opcode != Op.ICMP:
+        return None
+    predicate = compare.predicate if outcome else inverse_predicate(compare.predicate)
+    left, right = compare.operands
+    if predicate <= Pred.NE or not left.type.is_int:
+        return None
+    if predicate in (Pred.ULT, Pred.ULE, Pred.SLT, Pred.SLE):
+        return predicate, left, right
+    return swapped_predicate(predicate), right, left
+
+
+def _follows_by_order(
+    folder: Folder, premise: Value, outcome: bool, question: Value
+) -> bool | None:
+    """From `a < b` follows `c < b` for any `c <= a`, and likewise at the other end."""
+    given = _as_order(premise, outcome)
+    for answer in (True, False):
+        asked = _as_order(question, answer)
+        if given is None or asked is None or asked[0] not in (given[0], given[0] | 1):
+            continue
+        if asked[1] is not given[1] and asked[2] is not given[2]:
+            continue
+        pair = [given[2], asked[2]] if asked[1] is given[1] else [asked[1], given[1]]
+        model = Instruction(Op.ICMP, I1, [])
+        model.predicate = given[0] | 1
+        if folder.existing(model, pair) is TRUE:
+            return answer
+    return None
+
+
 def fold_implied(folder: Folder, inst: Instruction) -> Value | None:
     """In `a & b`, either side may suppose that the other is true."""
     left, right = inst.operands
@@ -239,6 +271,8 @@ def fold_implied(folder: Folder, inst: Instruction) -> Value | None:
     passes = inst.opcode == Op.AND  # The outcome of one side that lets the other through.
     for first, second in ((left, right), (right, left)):
         outcome = implies(first, passes, second, draft.place)
+        if outcome is None:
+            outcome = _follows_by_order(folder, first, passes, second)
         found = (
             _Supposition(folder, first, passes).value_of(second)
             if outcome is None
@@ -261,6 +295,8 @@ def _arm_under(folder: Folder, arm: Value, condition: Value, outcome: bool) -> V
         inner = arm.operands[0]
         if inner is condition or _are_related(inner, condition):
             decided = implies(condition, outcome, inner, folder.draft.place)
+            if decided is None:
+                decided = _follows_by_order(folder, condition, outcome, inner)
             if decided is not None:
                 return arm.operands[1 if decided else 2]
     if arm.opcode <= Op.ARGUMENT or not _are_related(arm, condition):
@@ -318,3 +354,32 @@ def _covers(folder: Folder, condition: Value, outcome: bool, taken: Value, other
     for inst, own in zip(exposure.flagged, flags):
         inst.set_flags(inst.flags | own)
     return False
+
+
+def fold_decided_selects(folder: Folder, select: Instruction) -> Value | None:
+    """Takes uses of the condition out of the operations in an arm."""
+    condition, if_true, if_false = select.operands
+    if condition.type is not I1:
+        return None
+    draft = folder.draft
+    arms = [
+        _decided(draft, if_true, condition, True, 0),
+        _decided(draft, if_false, condition, False, 0),
+    ]
+    if arms[0] is if_true and arms[1] is if_false:
+        return draft.accept(None)
+    return draft.accept(draft.like(select, [condition, *arms]))
+
+
+def _decided(draft: Draft, value: Value, condition: Value, outcome: bool, depth: int) -> Value:
+    if value is condition or not_operand(value) is condition or value is not_operand(condition):
+        return const_bool(outcome == (value is condition))
+    if depth == _MAX_DEPTH or not _is_transparent(value) or Op.UDIV <= value.opcode <= Op.SREM:
+        return value
+    assert isinstance(value, Instruction)
+    if value.opcode == Op.SELECT and value.operands[0] is condition:
+        return value.operands[1 if outcome else 2]
+    if value.use_count > 1:
+        return value
+    operands = [_decided(draft, each, condition, outcome, depth + 1) for each in value.operands]
+    return value if operands == value.operands else draft.like(value, operands)

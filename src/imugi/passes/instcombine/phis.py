@@ -228,9 +228,10 @@ def _differing_operand(work: Worklist, phi: Instruction, model: Instruction) -> 
         if index != differing and (is_local or operand is phi):
             return -1
     varied = model.operands[differing]
-    if model.opcode == Op.GETELEMENTPTR:  # A constant index or a stack slot is free where it is.
+    if not is_cast(model.opcode):  # A constant or a stack slot is free where it is, not in a phi.
         kinds = [entry.operands[differing].opcode for entry in phi.operands]
-        return -1 if Op.INT in kinds or Op.ALLOCA in kinds or differing > 1 else differing
+        if Op.INT in kinds or Op.ALLOCA in kinds or differing > 1:
+            return -1
     if is_cast(model.opcode) and varied.type.is_int and phi.type.is_int:
         return differing if is_better_width(varied.type.width, phi.type.width, work.layout) else -1
     is_division = Op.UDIV <= model.opcode <= Op.SREM

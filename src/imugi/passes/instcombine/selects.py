@@ -5,7 +5,7 @@ from __future__ import annotations
 from imugi.analysis.integer_operations import operation_of
 from imugi.ir.constants import FALSE, TRUE, const_bool, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.instcombine.folder import Folder
@@ -24,6 +24,10 @@ def is_operation(inst: Instruction) -> bool:
 def _under(value: Value, condition: Value, outcome: bool) -> Value:
     if value is condition:
         return const_bool(outcome)
+    if isinstance(condition, Instruction) and condition.opcode == Op.ICMP:
+        is_equal = condition.predicate == (Pred.EQ if outcome else Pred.NE)
+        if is_equal and value is condition.operands[0] and condition.operands[1].opcode == Op.INT:
+            return condition.operands[1]
     opcode = value.opcode
     if opcode == Op.SELECT and value.operands[0] is condition:
         return value.operands[1 if outcome else 2]
@@ -69,7 +73,7 @@ def fold_into_select(folder: Folder, inst: Instruction) -> Value | None:
         if_true = if_true or draft.like(inst, true_operands)
         if_false = if_false or draft.like(inst, false_operands)
         is_logic = if_true is TRUE or if_true is FALSE or if_false is TRUE or if_false is FALSE
-        is_simpler = is_whole or (is_logic and operand.opcode == Op.SELECT)
+        is_simpler = is_whole or is_logic
         keeps_extension = operand.opcode != Op.SELECT and inst.type is not I1
         saving = 0 if is_simpler and not keeps_extension else 1
         result = draft.accept(draft.select(condition, if_true, if_false), saving)

@@ -26,6 +26,7 @@ from imugi.passes.instcombine import (
     selects,
     signs,
     truth_tables,
+    two_way,
     widths,
 )
 from imugi.passes.instcombine.folder import Fold, by_opcode
@@ -52,6 +53,7 @@ FOLDS: Final = by_opcode(
         Fold("a permutation of bits", permutations.fold_permutation, [Op.OR, Op.CALL]),
         Fold("an inverted condition", selects.fold_inverted_condition, [Op.SELECT]),
         Fold("arms under their condition", conditions.fold_select_arms, [Op.SELECT]),
+        Fold("a select that is decided", conditions.fold_decided_selects, [Op.SELECT]),
         Fold("a logical and or or", conditions.fold_logical, [Op.SELECT]),
         Fold("a chain of conditions", conditions.fold_chain, [Op.AND, Op.OR, Op.SELECT]),
         Fold("an operation common to both arms", selects.fold_common_operation, [Op.SELECT]),
@@ -60,6 +62,7 @@ FOLDS: Final = by_opcode(
             signs.fold_inverted_operands,
             [*_LOGIC, Op.ADD, Op.SUB, Op.ICMP, Op.SELECT, Op.CALL],
         ),
+        Fold("arithmetic on booleans", two_way.fold_booleans, [*range(Op.ADD, Op.FADD), Op.ICMP]),
         Fold("an operation on a select", selects.fold_into_select, _OPERATIONS),
         Fold("one index at a time", addresses.split_address, [Op.GETELEMENTPTR]),
         Fold("two offsets", addresses.merge_addresses, [Op.GETELEMENTPTR]),

@@ -141,3 +141,23 @@ rule(
     "x * y",
     when="2 * C == W and M == low_bits(C)",
 )
+
+# Bits that cannot carry.
+rule("x + y", "or.disjoint(x, y)", when="not is_constant(y) and disjoint(x, y)")
+rule("x ^ y", "or.disjoint(x, y)", when="not is_constant(y) and disjoint(x, y)")
+rule("(x & 1) * (y & 1)", "x & y & 1")
+rule("(-x * y) * -z", "x * y * z")
+rule(
+    "((x & M) ^ C1) + C2",
+    "ashr(x << ctlz(M), ctlz(M))",
+    when="is_mask(M) and M != 0 and C2 == -C1 and (C1 == (M >> 1) + 1 or C2 == (M >> 1) + 1)",
+)
+rule("zext(sub.nuw(y, x)) + zext(x)", "zext(y)")
+rule("zext(~x) + zext(x)", "low_bits(width(x))")
+rule("sext(~x) + sext(x)", "-1")
+rule(
+    "(x >> C) + zext(ne(x & M, 0))", "(x + M) >> C", when="M == low_bits(C) and never(uaddo(x, M))"
+)
+rule("(ashr(x, W - 1) & C) + ashr(x, W - 1)", "select(slt(x, 0), C - 1, 0)")
+rule("x - select(c, x + y, z)", "select(c, -y, x - z)")
+rule("x - select(c, z, x + y)", "select(c, x - z, -y)")

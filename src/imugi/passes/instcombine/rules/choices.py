@@ -83,7 +83,20 @@ for test, if_true, if_false in (
     rule(f"select({test}, {if_true}, {if_false})", if_false)
 
 # Two selects.
-for op in ("add", "mul", "and", "or", "xor", "eq", "smin", "smax", "umin", "umax"):
+for op in (
+    "add",
+    "mul",
+    "and",
+    "or",
+    "xor",
+    "eq",
+    "smin",
+    "smax",
+    "umin",
+    "umax",
+    "uadd_sat",
+    "sadd_sat",
+):
     rule(f"{op}(select(c, x, y), select(c, y, x))", f"{op}(x, y)")
 rule(
     "select(a, select(b, x, y), y)",
@@ -124,7 +137,7 @@ for sign in "us":
     rule(f"eq({cmp}, -1)", lt)
     rule(f"slt({cmp}, 0)", lt)
     rule(f"sgt({cmp}, 0)", gt)
-    rule(f"ult({cmp}, 2)", f"{sign}ge(x, y)")
+    rule(f"ult({cmp}, C)", f"{sign}ge(x, y)", when="C > 1")
     rule(f"{sign}cmp(x, x)", "0")
     rule(cmp, "-1", when=f"known({lt})")
     rule(cmp, "1", when=f"known({gt})")
@@ -132,3 +145,12 @@ for sign in "us":
 rule("scmp(sub.nsw(x, y), 0)", "scmp(x, y)")
 rule("scmp(sext(x), sext(y))", "scmp(x, y)")
 rule("ucmp(zext(x), zext(y))", "ucmp(x, y)")
+
+# A test that makes no difference.
+for test in ("ne(x, y) & c", "eq(x, y) | c"):
+    rule(f"select({test}, x, y)", "select(c, x, y)")
+rule("select(ult(x, C), x, x & M)", "x & M", when="is_mask(M) and C <= M + 1")
+rule("select(eq(x, z), eq(y, z), select(ne(y, z), eq(x, y), false))", "eq(x, y)")
+rule("select(select(a, ~c, false), true, select(b, c, false))", "select(freeze(c), b, a)")
+rule("select(select(a, c, false), true, select(b, ~c, false))", "select(freeze(c), a, b)")
+rule("select(ugt(x, 1), -1, -x)", "sext(ne(x, 0))", when="width(x) > 1")

@@ -49,3 +49,16 @@ rule(
     when="C != 0 and log2(C - 1) < width(trunc(x))",
 )
 rule("eq(x, y) & eq(x ^ z, y ^ z)", "eq(x, y)")
+rule(
+    "eq(trunc(x), trunc(y)) & eq(trunc(x >> C), trunc(y >> C))",
+    "eq((x ^ y) & (low_bits(width(trunc(x))) | low_bits(width(trunc(x >> C))) << C), 0)",
+)
+rule(
+    "eq(trunc(x >> C), trunc(y >> C)) & eq(trunc(x >> D), trunc(y >> D))",
+    "eq((x ^ y) & (low_bits(width(trunc(x >> C))) << C | low_bits(width(trunc(x >> D))) << D), 0)",
+)
+rule(
+    "ult(x ^ y, C) & eq(trunc(x >> D), trunc(y >> D))",
+    "eq((x ^ y) & (-C | low_bits(width(trunc(x >> D))) << D), 0)",
+    when="is_power_of_two(C)",
+)

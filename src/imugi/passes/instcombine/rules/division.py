@@ -162,3 +162,25 @@ for op in ("sdiv", "srem"):
         f"sext({op}(x, trunc(C)))",
         when="sext(trunc(C, x)) == C and C != -1 and one_use(sext(x))",
     )
+
+# Remainders, spelled otherwise.
+rule("x + (sdiv(x, C1) << C2)", "srem(x, -C1)", when="C1 == -(1 << C2) and C1 != -1")
+rule("srem(x, C) + (srem(x, C) & C)", "x & (C - 1)", when="is_power_of_two(C) and C != SMIN")
+rule("srem(srem(x, C) + C, C)", "x & (C - 1)", when="is_power_of_two(C) and C != SMIN")
+rule(
+    "urem(x, C1) + (udiv(x, C1) & M) * C1",
+    "urem(x, C1 * (M + 1))",
+    when="is_mask(M) and M != -1 and not umulo(C1, M + 1)",
+)
+rule("urem(x, C1) + udiv(x, C1) * C2", "udiv(x, C1) * (C2 - C1) + x")
+rule("urem(x, C1) + (udiv(x, C1) << C2)", "udiv(x, C1) * ((1 << C2) - C1) + x")
+rule("udiv.exact(x * C, C)", "x", when="C & 1 == 1")
+rule(
+    "sdiv(add.nsw(mul.nsw(x, C1), C2), C1)",
+    "add.nsw(x, sdiv(C2, C1))",
+    when="srem(C2, C1) == 0 and C1 != -1",
+)
+rule("udiv(add.nuw(mul.nuw(x, C1), C2), C1)", "add.nuw(x, udiv(C2, C1))")
+rule("eq(udiv.exact(x, y), 1)", "eq(x, y)")
+rule("eq(sdiv.exact(x, y), 1)", "eq(x, y)")
+rule("udiv(x, y)", "1", when="not is_constant(y) and known(eq(x, y))")

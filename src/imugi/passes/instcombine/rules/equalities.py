@@ -113,11 +113,11 @@ rule(
     "eq((x << (C1 + C2)) & y, 0)",
     when="C1 + signed(C2) < W and width(x) > 2",
 )
-for low in ("C", "-1 >> n", "~(-1 << n)", "(1 << n) + -1", "(-1 << n) >> n", "n ^ (n + -1)"):
-    when = "is_mask(C)" if low == "C" else ""
-    rule(f"eq(x & ({low}), x)", f"ule(x, {low})", when=when)
-    rule(f"eq(x | ({low}), {low})", f"ule(x, {low})", when=when)
-    rule(f"uge(x & ({low}), x)", f"ule(x, {low})", when=when)
+rule("eq(x & m, x)", "ule(x, m)", when="is_mask(m)")
+rule("eq(x | m, m)", "ule(x, m)", when="is_mask(m)")
+rule("eq(~x | m, -1)", "ule(x, m)", when="is_mask(m)")
+rule("eq(x & ~m, 0)", "ule(x, m)", when="is_mask(m)")
+rule("eq(x & C, x)", "eq(x & ~C, 0)")
 rule("eq(x & (-1 << n), 0)", "eq(x >> n, 0)")
 rule("eq(x & (-1 << n), -1 << n)", "uge(x, -1 << n)")
 rule("eq(x | (-1 << n), x)", "uge(x, -1 << n)")
@@ -158,3 +158,34 @@ rule("eq(zext(eq(x, 0)), x)", "false")
 rule("eq(zext(ne(x, 0)), x)", "ult(x, 2)", when="width(x) > 1")
 rule("eq(sext(ne(x, 0)), x)", "ult(x + 1, 2)", when="width(x) > 1")
 rule("eq(sext(eq(x, 0)), x)", "false")
+rule(
+    "eq(sext(x) & M, C)",
+    "eq(x & (trunc(M) | SMIN), trunc(C))",
+    when="M >> width(x) != 0 and C >> width(x) - 1 == 0",
+)
+rule("eq(x >> W - 1, zext(i1(c)))", "~(slt(x, 0) ^ c)")
+rule("eq(ashr(x, W - 1), sext(i1(c)))", "~(slt(x, 0) ^ c)")
+rule("eq(x >> W - 1, y >> W - 1)", "sgt(x ^ y, -1)")
+rule(
+    "eq(trunc(C1 << x), 0)",
+    "uge(x, width(trunc(C1 << x)) - log2(C1))",
+    when="is_power_of_two(C1) and log2(C1) < width(trunc(C1 << x))",
+)
+rule(
+    "eq(trunc(C1 << x), C2)",
+    "eq(x, zext(log2(C2)) - log2(C1))",
+    when="is_power_of_two(C1) and is_power_of_two(C2) and log2(C1) <= log2(C2)",
+)
+rule("eq(trunc(x), trunc(y))", "eq(x, y)", when="(highest(x) | highest(y)) >> width(trunc(x)) == 0")
+rule(
+    "eq(trunc(x), C)",
+    "eq(x, zext(C) | ones(x) & ~low_bits(width(C)))",
+    when="(zeros(x) | ones(x) | low_bits(width(C))) == -1",
+)
+rule("eq((x * C) & M, 0)", "eq(x & (M >> cttz(C)), 0)", when="is_mask(M) and C != 0")
+rule("eq(x + C, -y)", "eq(x + y, -C)")
+rule("eq((x + y) & m, x & m)", "eq(y & m, 0)", when="is_mask(m)")
+rule("eq(x | select(c, 0, y), 0)", "eq(x, 0) & c", when="nonzero(y)")
+rule("eq(x | sext(i1(c)), 0)", "eq(x, 0) & ~c")
+rule("eq(select(c, x + a, x), x)", "eq(select(c, a, 0), 0)")
+rule("eq(umax(x, y), 0)", "eq(x | y, 0)")

@@ -111,3 +111,43 @@ rule("abs(x)", "x", when="nonneg(x)")
 rule("abs(x)", "-x", when="known(sle(x, 0))")
 rule("abs(srem(x, 2))", "x & 1", when="width(x) > 2")
 rule("abs(x) & 1", "x & 1")
+rule("smax(x - y, y - x)", "abs(x - y)")
+rule("umin(x - y, y - x)", "abs(x - y)")
+rule("abs(sub.nsw(x, y))", "sub.nsw(x, y)", when="known(sge(x, y))")
+rule("abs(sub.nsw(x, y))", "y - x", when="known(sle(x, y))")
+rule("select(sgt(x, y), sub.nuw(x, y), sub.nuw(y, x))", "abs(x - y)")
+rule("smax(sub.nsw(0, x), sub.nsw(0, y))", "sub.nsw(0, smin(x, y))")
+rule("smin(sub.nsw(0, x), sub.nsw(0, y))", "sub.nsw(0, smax(x, y))")
+
+# Clamps.
+rule("umax(x, C1) >> C2", "x >> C2", when="C1 >> C2 == 0")
+rule("umax(x, C1) & C2", "x & C2", when="C1 < C2 & -C2")
+for op in ("smin", "smax", "umin", "umax"):
+    rule(f"{op}(x & M, y & M)", f"{op}(x, y) & M", when="is_mask(~M)")
+for sign in "su":
+    for op, wins in ((f"{sign}min", f"{sign}lt"), (f"{sign}max", f"{sign}gt")):
+        for test in (wins, wins[:2] + "e"):
+            rule(f"select({test}(x, y), {op}(x, y), z)", f"select({test}(x, y), x, z)")
+            rule(f"select({test}(x, y), z, {op}(x, y))", f"select({test}(x, y), z, y)")
+            rule(f"select({test}(x, C), x * D, E)", f"{op}(x, C) * D", when="E == C * D")
+            rule(
+                f"select({test}(x, C), x << D, E)", f"{op}(x, C) << D", when="E == C << D and D < W"
+            )
+            rule(f"select({test}(x, C), x & D, E)", f"{op}(x, C) & D", when="E == C & D")
+            rule(f"select({test}(x, C), x ^ D, E)", f"{op}(x, C) ^ D", when="E == C ^ D")
+            rule(f"select({test}(x, C), x | D, E)", f"{op}(x, C) | D", when="E == C | D")
+rule(
+    "select(ult(x + C, D), trunc(x), select(slt(x, 0), SMIN, SMAX))",
+    "trunc(smin(smax(x, -C), C - 1))",
+    when="C == 1 << width(trunc(x)) - 1 and D == C + C",
+)
+rule(
+    "select(ult(x + C, D), x, select(slt(x, E), y, z))",
+    "select(sge(x, D - C), z, select(slt(x, -C), y, x))",
+    when="slt(-C, D - C) and sle(-C, E) and sle(E, D - C)",
+)
+rule(
+    "select(ult(x, D), x, select(slt(x, E), 0, C))",
+    "smin(smax(x, 0), C)",
+    when="C + 1 == D and signed(D) > 0 and 0 <= signed(E) and E <= D",
+)

@@ -102,3 +102,25 @@ rule("(x >> s) & (-1 >> s)", "x >> s")
 rule("(-1 << x) | (-1 >> (C - x))", "-1", when="C <= W")
 rule("(1 << x) | ((1 << x) + -1)", "-1 >> (W - 1 - x)")
 rule("(1 << x) | ~(-1 << x)", "-1 >> (W - 1 - x)")
+
+# One operand of a chain shares a factor with another.
+for outer, inner in (("|", "&"), ("&", "|"), ("^", "&")):
+    rule(f"((x {inner} a) {outer} z) {outer} (x {inner} b)", f"(x {inner} (a {outer} b)) {outer} z")
+rule("(x & C) ^ x", "x & ~C")
+rule("(x | C) ^ x", "~x & C")
+rule("(~x | z) | (x ^ y)", "~(x & y) | z")
+rule("((x & C1) ^ C2) | (x & C3)", "(x & (C1 | C3)) ^ C2", when="(C1 | C2) & C3 == 0")
+for op in "&|^":
+    rule(f"((x << C) {op} M) {op} (y << C)", f"((x {op} y) << C) {op} M")
+    rule(f"((x << C) & M) {op} (y << C)", f"((x & (M >> C)) {op} y) << C")
+    rule(f"((x >> C) & M) {op} (y >> C)", f"((x & (M << C)) {op} y) >> C")
+    rule(f"~ashr(x, s) {op} ashr(y, s)", f"ashr(~x {op} y, s)")
+
+# The sign, spread over a word.
+for sign in ("sext(ashr(y, W - 1))", "trunc(ashr(y, W - 1))"):
+    rule(f"x & {sign}", "select(slt(y, 0), x, 0)")
+    rule(f"{sign} ^ C", "select(slt(y, 0), ~C, C)")
+rule("x & ~ashr(y, W - 1)", "select(slt(y, 0), 0, x)")
+rule("(x >> W - 1) ^ zext(i1(c))", "zext(slt(x, 0) ^ c)")
+rule("(x >> W - 1) | zext(i1(c))", "zext(slt(x, 0) | c)")
+rule("(x * x) & 2", "0", when="width(x) > 1")

@@ -5,6 +5,7 @@ from imugi.rewrite.rule import built_in as rule
 for shift in ("shl", "lshr", "ashr"):
     rule(f"{shift}(i1(x), y)", "x")
     rule(f"{shift}(x, y)", "poison", when="not is_constant(y) and lowest(y) >= W")
+    rule(f"{shift}(x, y)", "x", when="not is_constant(y) and (W - 1) >> cttz(~zeros(y)) == 0")
     rule(f"{shift}(x, sext(y))", f"{shift}(x, zext(y))", when="not nonneg(y)")
     rule(f"{shift}(x, y | W - 1)", f"{shift}(x, W - 1)")
     rule(f"{shift}(x, srem(y, C))", f"{shift}(x, y & (C - 1))", when="is_power_of_two(C)")
@@ -158,3 +159,31 @@ for funnel in ("fshl", "fshr"):
         "x" if funnel == "fshl" else "y",
         when="is_power_of_two(W + zeros(s) * 0) and ~zeros(s) & (W - 1) == 0",
     )
+
+# Narrow rotations, which C computes in `int`.
+_NARROW = "M + 1 == width(x) and is_power_of_two(M + 1)"
+for funnel, toward, away in (("fshl", "<<", ">>"), ("fshr", ">>", "<<")):
+    near = f"zext(x) {toward} (s & M)"
+    rule(f"trunc(({near}) | (zext(x) {away} (-s & M)))", f"{funnel}(x, x, trunc(s))", when=_NARROW)
+    rule(
+        f"trunc((zext(x) {toward} zext(s & M)) | (zext(x) {away} zext(-s & M)))",
+        f"{funnel}(x, x, zext(s))",
+        when=_NARROW,
+    )
+_FITS = "C == width(x) and highest(s) < C"
+rule(
+    "trunc((zext(x) << s) | (zext(y) >> (C - s)))",
+    "fshl(x, y, trunc(s))",
+    when=_FITS + " and width(y) == C",
+)
+rule(
+    "trunc((zext(x) << (C - s)) | (zext(y) >> s))",
+    "fshr(x, y, trunc(s))",
+    when=_FITS + " and width(y) == C",
+)
+rule("(x << zext(C - s)) | (x >> zext(s))", "fshr(x, x, zext(s))", when="C == width(x)")
+rule("(x << zext(s)) | (x >> zext(C - s))", "fshl(x, x, zext(s))", when="C == width(x)")
+
+# A constant that is shifted by a variable, then back.
+rule("(C1 << x) >> C2", "(C1 >> C2) << x & -1 >> C2", when="C2 <= cttz(C1)")
+rule("(C1 >> x) << C2", "(C1 << C2) >> x & -1 << C2", when="C2 <= ctlz(C1)")
