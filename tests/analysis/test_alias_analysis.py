@@ -48,3 +48,35 @@ def test_pair(parse, pair, answer):
     first, second = [Location(values[name], 4, module.layout) for name in pair.split()]
     aliases = AliasAnalysis(function)
     assert aliases.alias(first, second) == aliases.alias(second, first) == answer
+
+
+GLOBALS = """
+@own = internal global i32 0
+@lent = internal global i32 0
+declare void @unknown(ptr)
+define void @other(ptr %p) { store i32 0, ptr %p  ret void }
+define void @sets() { store i32 2, ptr @own  ret void }
+define void @calls_sets() { call void @sets()  ret void }
+define void @lends() { call void @unknown(ptr @lent)  ret void }
+define i32 @f(ptr %p) {
+  store i32 1, ptr VARIABLE
+  BETWEEN
+  %v = load i32, ptr VARIABLE
+  ret i32 %v
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("variable", "between", "is_kept"),
+    [
+        ("@own", "store i32 0, ptr %p", True),
+        ("@own", "call void @other(ptr %p)", True),
+        ("@own", "call void @calls_sets()", False),
+        ("@own", "call void @lends()", False),
+        ("@lent", "store i32 0, ptr %p", False),
+    ],
+)
+def test_a_private_global_changes_only_by_name(optimise, variable, between, is_kept):
+    text = GLOBALS.replace("VARIABLE", variable).replace("BETWEEN", between)
+    assert ("ret i32 1" in optimise(text, "globals-aa,early-cse")) == is_kept

@@ -24,6 +24,7 @@ from imugi.analysis.pointers import (
     underlying_objects,
     wrap_offset,
 )
+from imugi.analysis.private_globals import private_globals
 from imugi.analysis.type_alias import AccessTag, access_tag, may_overlap
 from imugi.ir.attributes import Effect
 from imugi.ir.constants import ConstantInt
@@ -117,6 +118,7 @@ class AliasAnalysis:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.layout = function.module.layout
+        self._globals = private_globals(function.module)
         self._private: dict[Value, bool] = {}
         self._locations: dict[Instruction, Location] = {}
 
@@ -220,6 +222,8 @@ class AliasAnalysis:
         elsewhere = (effects >> 6 | effects >> 4) & wanted
         if elsewhere and not self._is_hidden(location):
             effect = elsewhere if _may_be_errno(location) else effects >> 6 & wanted
+            if effect and self._globals.shifts:
+                effect &= self._globals.effect_on(call, location.objects)
         if effect == wanted:
             return effect
         for index in range(len(call.operands) - 1):
@@ -250,6 +254,10 @@ class AliasAnalysis:
                 return True
             if _comes_from_outside(other) and self.is_private(object):
                 return True
+        elif object in self._globals.shifts and (
+            opcode == Op.ARGUMENT or _comes_from_outside(other)
+        ):
+            return True
         return 0 <= object_size(object, self.layout) < size
 
     def _by_distance(self, first: Location, second: Location) -> int:

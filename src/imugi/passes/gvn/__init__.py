@@ -7,6 +7,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.passes.early_cse import RedundancyWalk
 from imugi.passes.gvn.loads import LoadEliminator
+from imugi.passes.gvn.values import value_from_predecessors
 from imugi.passes.registry import function_pass
 from imugi.transform.cfg import remove_unreachable_blocks, split_edge
 from imugi.transform.dead_code import erase_with_operands
@@ -22,14 +23,23 @@ def gvn(function: Function) -> None:
         instruction = block.first
         while instruction is not None:
             following = instruction.next
-            if walk.visit(instruction) and instruction.opcode == Op.LOAD and instruction.is_simple:
-                value = loads.find_value(instruction)
-                if value is not None:
-                    walk.remember(instruction.operands[0], value)
-                    walk.replace(instruction, value)
+            if walk.visit(instruction):
+                _look_further(instruction, walk, loads)
             instruction = following
     walk.finish()
     _retry_with_split_edges(function, loads)
+
+
+def _look_further(instruction: Instruction, walk: RedundancyWalk, loads: LoadEliminator) -> None:
+    if instruction.opcode != Op.LOAD:
+        phi = value_from_predecessors(instruction, walk.dominators)
+        if phi is not None:
+            walk.replace(instruction, phi)
+    elif instruction.is_simple:
+        value = loads.find_value(instruction)
+        if value is not None:
+            walk.remember(instruction.operands[0], value)
+            walk.replace(instruction, value)
 
 
 def _retry_with_split_edges(function: Function, first: LoadEliminator) -> None:

@@ -158,7 +158,7 @@ class _Search:
         self.budget -= _BLOCK_COST
         if not self._scan(block.last, visit.location):
             visit.source = self.source
-            return self.source is not None and block.terminator.opcode != Op.CATCHSWITCH
+            return self.source is not None and self.source.is_free(self.load.type)
         if block is self.join:
             return self._is_same(self.location, visit.location)
         self.budget -= len(block.preds)

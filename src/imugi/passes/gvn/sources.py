@@ -29,6 +29,12 @@ class Source:
         self.offset = offset
         self.is_repeated = is_repeated
 
+    def is_free(self, type: Type) -> bool:
+        """Does it need no instructions, which would run on paths that never reach the load?"""
+        if self.is_repeated or self.value.type is not type:
+            return self.value.opcode <= Op.POISON
+        return True
+
     def materialise(self, load: Instruction, before: Instruction) -> Value:
         if self.is_repeated:
             return repeat_byte(Builder(before), self.value, load.type)
