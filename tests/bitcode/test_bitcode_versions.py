@@ -71,3 +71,9 @@ def test_attributes_that_changed_form(fields, expected):
 def test_data_layouts(triple, old, new):
     assert upgrade_layout(old, triple) == new
     assert upgrade_layout(new, triple) == new
+
+
+def test_a_lazy_module_has_all_its_declarations():
+    data = (SAMPLES / "clang9.bc").read_bytes()
+    lazy, eager = (read_bitcode(data, "clang9.bc", lazy) for lazy in (True, False))
+    assert [each.name for each in lazy.functions] == [each.name for each in eager.functions]

@@ -14,7 +14,9 @@ from imugi.bitcode.reading.symbols import SymbolReader
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import read_types
 from imugi.ir.function import Function
+from imugi.ir.intrinsic_names import intrinsic_name
 from imugi.ir.module import Module
+from imugi.ir.types import PTR
 from imugi.ir.upgrade import upgrade_function, upgrade_module
 from imugi.ir.upgrade.attributes import upgrade_strict_calls
 from imugi.ir.verify import verify_function, verify_module
@@ -40,12 +42,16 @@ def read_bitcode(data: bytes, path: str, lazy: bool = False) -> Module:
     except _FAULTS as fault:
         raise reader.refusal(fault) from None
     module = reader.module
+    markers = [each for each in module.functions if each.intrinsic.startswith("lifetime.")]
     upgrade_module(module)
     reader.load_awaited()
     verify_module(module, bodies=False)
-    if not lazy:
-        for function in module.definitions:
-            function.load()
+    # The first call of an outdated marker declares its successor, and that order must be kept.
+    successors = [intrinsic_name(each.intrinsic, [PTR]) for each in markers if each.parent is None]
+    for function in module.definitions:
+        if lazy and all(name in module.symbols for name in successors):
+            break
+        function.load()
     return module
 
 

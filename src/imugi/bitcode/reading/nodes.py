@@ -228,7 +228,7 @@ def _spell(form: str, number: int) -> str:
     if form[0] == "u":
         return str(number & mask(int(form[1:])))
     names = {bits: name for name, bits in enumeration(form).items()}
-    if number not in names and form in _CLOSED_FORMS:
+    if number not in names and (form in _CLOSED_FORMS or number >> 32):
         raise Unsupported(f"an unknown {form} kind in debug information")
     if not form.endswith("flag"):
         return names.get(number, str(number))
