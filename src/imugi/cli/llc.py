@@ -1,0 +1,93 @@
+"""`imugi llc`: IR in, RISC-V assembly or an object out."""
+
+import os
+from typing import Final
+
+from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags
+from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
+from imugi.codegen.options import STAGES, CodegenOptions
+from imugi.driver.compile import compile_module
+from imugi.driver.files import read_module, write_output
+from imugi.ir.module import Module
+from imugi.support.errors import InputError
+from imugi.support.names import did_you_mean
+from imugi.support.trace import EVERYTHING, enable_channels
+
+FLAGS: Final = [
+    Flag("O", "How hard to optimise: 0 to 3 (default 2)", "LEVEL", joined=True),
+    Flag("o", "Write to this file; by default the input's name with .s or .o", "FILE"),
+    Flag("filetype", "asm, obj, or null for no output", "TYPE"),
+    Flag("mtriple", "Compile for this triple rather than the module's", "TRIPLE"),
+    Flag("march", "riscv32, riscv64, myriscvx, or a plug-in's target", "TARGET"),
+    Flag("mcpu", "Use this processor's extensions", "CPU"),
+    Flag("mattr", "Turn extensions on or off, as in +m,-c", "FEATURES"),
+    Flag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
+    Flag("relocation-model", "static or pic", "MODEL"),
+    Flag("code-model", "small (medlow) or medium (medany)", "MODEL"),
+    Flag("frame-pointer", "Keep one in all, non-leaf or none of the functions", "WHICH"),
+    Flag("function-sections", "Put each function in a section of its own"),
+    Flag("data-sections", "Put each variable in a section of its own"),
+    JOBS,
+    *PLUGIN_FLAGS,
+    Flag("stop-after", f"Write machine IR after a stage: {', '.join(STAGES)}", "STAGE"),
+    Flag("print-after", "Print machine IR after these stages", "STAGES"),
+    Flag("print-after-all", "Print machine IR after every stage"),
+    Flag("verify-machineinstrs", "Check the register allocation"),
+    Flag("debug", "Tell what the back end does"),
+    Flag(
+        "debug-only",
+        "Of that, only isel, legalize-types, regalloc, shrink-wrap or prologepilog",
+        "PARTS",
+    ),
+    Flag("dag-dot-dir", "Write each block's DAGs to this folder, as dot files", "FOLDER"),
+]
+_SUFFIXES: Final = {"asm": ".s", "obj": ".o"}
+
+
+def main(arguments: list[str]) -> int:
+    flags = load_plugins(arguments, FLAGS)
+    parsed = parse_flags(arguments, flags)
+    if answer_help(parsed, "imugi llc [options] [FILE]", flags):
+        return 0
+    set_plugin_options(parsed)
+    path = parsed.one_input()
+    options = options_from(parsed)
+    output = compile_module(read_module(path, True), options, parsed.jobs())
+    if parsed.value("filetype", "") != "null":
+        stem = path[:-3] if path.endswith((".ll", ".bc")) else path
+        suffix = ".mir" if options.stop_after else _SUFFIXES[options.filetype]
+        write_output(parsed.value("o", "-" if path == "-" else stem + suffix), output)
+    return 0
+
+
+def compile_with(module: Module, parsed: Arguments) -> bytes:
+    return compile_module(module, options_from(parsed), parsed.jobs())
+
+
+def options_from(parsed: Arguments) -> CodegenOptions:
+    options = CodegenOptions()
+    options.level = int(parsed.choice("O", ["0", "1", "2", "3"], "2"))
+    options.filetype = (
+        "obj" if parsed.choice("filetype", ["asm", "obj", "null"], "asm") == "obj" else "asm"
+    )
+    options.triple = parsed.value("mtriple", "")
+    options.march = parsed.value("march", "")
+    options.cpu = parsed.value("mcpu", "")
+    options.features = parsed.words("mattr")
+    options.abi = parsed.value("target-abi", "")
+    options.relocation_model = parsed.choice("relocation-model", ["static", "pic"], "")
+    options.code_model = parsed.choice("code-model", ["small", "medium", "medlow", "medany"], "")
+    options.frame_pointer = parsed.choice("frame-pointer", ["all", "non-leaf", "none"], "")
+    options.function_sections = parsed.on("function-sections")
+    options.data_sections = parsed.on("data-sections")
+    options.verify = parsed.on("verify-machineinstrs")
+    options.stop_after = parsed.choice("stop-after", STAGES, "")
+    options.print_after = STAGES if parsed.on("print-after-all") else parsed.words("print-after")
+    for stage in options.print_after:
+        if stage not in STAGES:
+            raise InputError(f"unknown stage '{stage}'{did_you_mean(stage, STAGES)}")
+    options.dag_folder = parsed.value("dag-dot-dir", "")
+    if options.dag_folder and not os.path.isdir(options.dag_folder):
+        raise InputError(f"-dag-dot-dir: '{options.dag_folder}' is not a folder")
+    enable_channels([EVERYTHING] if parsed.on("debug") else parsed.words("debug-only"))
+    return options

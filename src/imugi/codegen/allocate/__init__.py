@@ -1,0 +1,1 @@
+"""Register allocation: by priority over live ranges, with splitting, and a checker."""

@@ -1,0 +1,183 @@
+"""Live ranges, and what occupies each register.
+
+Instruction i reads at position 2i and writes at 2i + 1; a block starts with a position of its own,
+where its phis are defined. A span is half open. Ranges are cut only at even positions, where moves
+can go.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.machine.code import Slot
+from imugi.machine.registers import NO_REGISTER
+
+UNSPILLABLE: Final = 1e300
+
+
+@final
+class Span:
+    """A stretch over which one virtual register stays in one place."""
+
+    def __init__(self, start: int, end: int, register: int) -> None:
+        self.start = start
+        self.end = end
+        self.register = register
+        self.location = NO_REGISTER  # The physical register; none if it is on the stack.
+        self.is_dirty = False  # May its slot be out of date?
+
+
+@final
+class Use:
+    """A read or a write. `weight` is what it would cost to find the value on the stack."""
+
+    def __init__(self, position: int, weight: float, is_def: bool, needs_register: bool) -> None:
+        self.position = position
+        self.weight = weight
+        self.is_def = is_def
+        self.needs_register = needs_register  # A copy can load or store by itself.
+        self.partner = NO_REGISTER  # The other side of a copy.
+        self.frequency = 0.0
+
+
+@final
+class Family:
+    """Coalesced virtual registers. Their lives never overlap, so they share a slot."""
+
+    def __init__(self, float_width: int) -> None:
+        self.float_width = float_width
+        self.hint = NO_REGISTER  # Where a piece was last put.
+        self.slot: Slot | None = None
+        self.extent: list[int] = []  # Starts and ends of its spans, kept if it is split.
+        self.store_cost = 1.0
+        self.reload_cost = 2.0
+
+
+@final
+class Bundle:
+    """Spans of one family that are to have one place."""
+
+    def __init__(self, family: Family, spans: list[Span], uses: list[Use]) -> None:
+        self.family = family
+        self.spans = spans
+        self.uses = uses
+        self.location = NO_REGISTER
+        self.stage = 0
+        self.evictions = 0
+        self.length = 0
+        self.total = 0.0
+        self.density = 0.0
+        self.crosses_call = False
+
+    def weigh(self, calls: list[int]) -> None:
+        length = 0
+        self.crosses_call = False
+        for span in self.spans:
+            length += span.end - span.start
+            if calls and not self.crosses_call:
+                self.crosses_call = next_call(calls, span.start) + 1 < span.end
+        total = 0.0
+        needs_register = False
+        for use in self.uses:
+            total += use.weight
+            needs_register = needs_register or use.needs_register
+        self.length = length
+        self.total = total
+        is_minimal = self.spans[0].start >> 1 == (self.spans[-1].end - 1) >> 1
+        self.density = UNSPILLABLE if is_minimal and needs_register else total / (length + 50)
+
+    def carve(self, bounds: list[int]) -> list[Bundle]:
+        """Cuts at sorted positions: the piece from each even-numbered bound to the next.
+
+        What lies between stays in this bundle. A piece may be empty.
+        """
+        pieces = [Bundle(self.family, [], []) for _ in range(len(bounds) // 2)]
+        spans = self.spans
+        uses = self.uses
+        self.spans = []
+        self.uses = []
+        passed = 0
+        for span in spans:
+            while True:
+                while passed < len(bounds) and bounds[passed] <= span.start:
+                    passed += 1
+                owner = pieces[passed >> 1] if passed & 1 else self
+                owner.spans.append(span)
+                if passed == len(bounds) or span.end <= bounds[passed]:
+                    break
+                rest = Span(bounds[passed], span.end, span.register)
+                span.end = rest.start
+                span = rest
+        passed = 0
+        for use in uses:
+            while passed < len(bounds) and bounds[passed] <= use.position:
+                passed += 1
+            (pieces[passed >> 1] if passed & 1 else self).uses.append(use)
+        return pieces
+
+    def carve_one(self, bounds: list[int]) -> Bundle:
+        """As `carve`, with the pieces as one bundle."""
+        whole = Bundle(self.family, [], [])
+        for piece in self.carve(bounds):
+            whole.spans += piece.spans
+            whole.uses += piece.uses
+        return whole
+
+
+def first_above(numbers: list[int], value: int) -> int:
+    """The index of the first that is greater, in a sorted list."""
+    low = 0
+    high = len(numbers)
+    while low < high:
+        middle = (low + high) >> 1
+        if numbers[middle] > value:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def next_call(calls: list[int], position: int) -> int:
+    """Where the first call reads, at or after the position."""
+    index = first_above(calls, position - 1)
+    return calls[index] if index < len(calls) else 1 << 50
+
+
+@final
+class Occupancy:
+    """Disjoint stretches, in order. One without an owner is fixed."""
+
+    def __init__(self) -> None:
+        self.starts: list[int] = []
+        self.ends: list[int] = []
+        self.owners: list[Bundle | None] = []
+
+    def add(self, start: int, end: int, owner: Bundle | None) -> None:
+        index = first_above(self.ends, start)
+        self.starts.insert(index, start)
+        self.ends.insert(index, end)
+        self.owners.insert(index, owner)
+
+    def remove(self, start: int) -> None:
+        index = first_above(self.ends, start)
+        self.starts.pop(index)
+        self.ends.pop(index)
+        self.owners.pop(index)
+
+    def first_taken(self, start: int, end: int) -> int:
+        """The first occupied position of the stretch, or `end`."""
+        index = first_above(self.ends, start)
+        return end if index == len(self.ends) else min(max(self.starts[index], start), end)
+
+    def last_taken(self, start: int, end: int) -> int:
+        """The position after the last occupied one of the stretch, or `start`."""
+        index = first_above(self.starts, end - 1) - 1
+        return start if index < 0 else max(min(self.ends[index], end), start)
+
+    def has_room_for(self, bundle: Bundle) -> bool:
+        if not self.ends or self.ends[-1] <= bundle.spans[0].start:
+            return True
+        for span in bundle.spans:
+            if self.first_taken(span.start, span.end) < span.end:
+                return False
+        return True

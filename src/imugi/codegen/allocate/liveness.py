@@ -1,0 +1,290 @@
+"""Builds live ranges from SSA form, and coalesces those that copies and phis join.
+
+Each register is walked from its uses back to its definition, so the work is the size of the result.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.codegen.allocate.bundles import Bundle, Family, Occupancy, Span, Use, first_above
+from imugi.codegen.machine import Machine
+from imugi.machine.code import (
+    ADDRESS,
+    CALL,
+    CONSTANT,
+    COPY,
+    MachineBlock,
+    MachineFunction,
+    MachineInstruction,
+)
+from imugi.machine.registers import FIRST_VIRTUAL
+
+_SMALL_CODE_FREQUENCY: Final = 4.0  # When size is the goal, no use counts for more.
+
+
+@final
+class Liveness:
+    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+        self.function = function
+        self.machine = machine
+        count = len(function.float_widths)
+        self.starts: list[int] = []  # Of each block in order, and then the end of the last.
+        self.order = [0] * function.block_limit  # Each block's index in `starts`.
+        self.calls: list[int] = []
+        self.frame_frequency = 1.0  # How often the prologue will run.
+        self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
+        self.is_allocatable = [n in machine.registers.order for n in range(FIRST_VIRTUAL)]
+        self.live_in: list[list[int]] = [[] for _ in function.blocks]
+        # By virtual register:
+        self.definitions: list[MachineInstruction | None] = [None] * count
+        self.defined_at = [-1] * count
+        self.costs = [0] * count  # Of making it again; 0 if it cannot be.
+        self.bundles: list[Bundle | None] = [None] * count
+        self._uses: list[list[Use]] = [[] for _ in range(count)]
+        self._reads: list[list[int]] = [[] for _ in range(count)]  # Block index, end, and so on.
+        self._joins: list[tuple[float, int, int]] = []
+        self._leaders = list(range(count))
+        self._is_small = function.source.has_attribute("optsize")
+        self._scan()
+        self.is_read = [len(each) > 0 for each in self._reads]
+        self._reached = [-1] * len(function.blocks)
+        self._ends = [0] * len(function.blocks)
+        for register in range(FIRST_VIRTUAL, count):
+            if self.defined_at[register] >= 0:
+                self._build(register)
+        self._coalesce()
+
+    def frequency(self, block: MachineBlock) -> float:
+        """How much an instruction there matters."""
+        if self._is_small:
+            return 1 + min(block.frequency, _SMALL_CODE_FREQUENCY) / 8
+        return block.frequency
+
+    def block_index(self, position: int) -> int:
+        return first_above(self.starts, position) - 1
+
+    def bundle_of(self, register: int) -> Bundle:
+        """The whole one, as it was before any splitting."""
+        bundle = self.bundles[self._leader(register)]
+        assert bundle is not None
+        return bundle
+
+    def is_made_on_edges(self, register: int) -> bool:
+        """Is it simpler to make this input of a phi again than to keep it?"""
+        return register < FIRST_VIRTUAL or self.costs[register] == 1
+
+    def _scan(self) -> None:
+        position = 0
+        blocks = self.function.blocks
+        for index, block in enumerate(blocks):
+            self.order[block.id] = index
+            self.starts.append(position)
+            for phi in block.phis:
+                self.defined_at[phi.result] = position
+            frequency = self.frequency(block)
+            fixed: dict[int, int] = {}  # The start of each physical register's current value.
+            start = position
+            for instruction in block.instructions:
+                position += 2
+                self._note(instruction, index, position, frequency, fixed, start)
+            position += 2
+        self.starts.append(position)
+        for block in blocks:
+            for phi in block.phis:
+                for register, source in zip(phi.inputs, block.preds):
+                    if not self.is_made_on_edges(register):
+                        index = self.order[source.id]
+                        self._reads[register] += [index, self.starts[index + 1]]
+                        self._joins.append((-self.frequency(source), phi.result, register))
+
+    def _note(
+        self,
+        instruction: MachineInstruction,
+        block: int,
+        position: int,
+        frequency: float,
+        fixed: dict[int, int],
+        start: int,
+    ) -> None:
+        defs = instruction.defs
+        uses = instruction.uses
+        is_copy = instruction.declaration is COPY
+        is_strict = not is_copy or self.machine.registers.return_address in (defs[0], uses[0])
+        for register in uses:
+            if register < FIRST_VIRTUAL:
+                self._occupy(register, fixed.get(register, start), position + 1)
+                continue
+            cost = self.costs[register] or 2
+            use = Use(position, frequency * (cost - 0.5 if is_copy else cost), False, is_strict)
+            if is_copy:
+                use.partner = defs[0]
+                use.frequency = frequency
+            self._uses[register].append(use)
+            self._reads[register].append(block)
+            self._reads[register].append(position + 1)
+        if instruction.declaration is CALL:
+            self.calls.append(position)
+        early = instruction.early_defs
+        for index in range(len(defs)):
+            register = defs[index]
+            tie = instruction.ties[index] if instruction.ties else -1
+            at = position if early is not None and index in early and tie < 0 else position + 1
+            if register < FIRST_VIRTUAL:
+                fixed[register] = at
+                self._occupy(register, at, position + 2)
+                continue
+            self.definitions[register] = instruction
+            self.defined_at[register] = at
+            use = Use(at, frequency, True, is_strict)
+            if instruction.is_rematerialisable:
+                self.costs[register] = self._cost(instruction)
+                use.weight = -frequency * self.costs[register] / 2
+                use.needs_register = False
+            elif is_copy:
+                use.partner = uses[0]
+                use.frequency = frequency
+                if uses[0] >= FIRST_VIRTUAL:
+                    self._joins.append((-frequency, register, uses[0]))
+            if tie >= 0:
+                self._joins.append((-1e300, register, uses[tie]))
+            self._uses[register].append(use)
+
+    def _cost(self, instruction: MachineInstruction) -> int:
+        if instruction.declaration is CONSTANT:
+            return self.machine.constant_cost(instruction.immediate)
+        return 2 if instruction.declaration is ADDRESS else 1
+
+    def _occupy(self, register: int, start: int, end: int) -> None:
+        if not self.is_allocatable[register]:
+            return
+        occupancy = self.occupancy[register]
+        if occupancy.ends and occupancy.ends[-1] >= start:
+            occupancy.ends[-1] = max(occupancy.ends[-1], end)
+        else:
+            occupancy.add(start, end, None)
+
+    def _build(self, register: int) -> None:
+        defined = self.defined_at[register]
+        reads = self._reads[register]
+        end = (defined | 1) + 1
+        if (
+            reads
+            and reads[0] == reads[-2]
+            and self.starts[reads[0]] <= defined < reads[1]
+            and len(reads) == 2
+        ):
+            spans = [Span(defined, reads[1], register)]
+        elif reads:
+            spans = self._walk(register, defined, end, reads)
+        else:
+            spans = [Span(defined, end, register)]
+        family = Family(self.function.float_widths[register])
+        if self.costs[register]:
+            family.store_cost = 0.0
+            family.reload_cost = float(self.costs[register])
+        self.bundles[register] = Bundle(family, spans, self._uses[register])
+
+    def _walk(self, register: int, defined: int, end: int, reads: list[int]) -> list[Span]:
+        starts = self.starts
+        blocks = self.function.blocks
+        reached = self._reached
+        ends = self._ends
+        home = self.block_index(defined)
+        reached[home] = register
+        ends[home] = end
+        visited = [home]
+        for place in range(0, len(reads), 2):
+            index = reads[place]
+            if reached[index] != register:
+                reached[index] = register
+                ends[index] = 0
+                visited.append(index)
+            ends[index] = max(ends[index], reads[place + 1])
+        cursor = 1
+        while cursor < len(visited):
+            self.live_in[visited[cursor]].append(register)
+            for source in blocks[visited[cursor]].preds:
+                index = self.order[source.id]
+                ends[index] = starts[index + 1]
+                if reached[index] != register:
+                    reached[index] = register
+                    visited.append(index)
+            cursor += 1
+        visited.sort()
+        spans: list[Span] = []
+        for index in visited:
+            start = defined if index == home else starts[index]
+            if spans and spans[-1].end == start and index != home:
+                spans[-1].end = ends[index]
+            else:
+                spans.append(Span(start, ends[index], register))
+        return spans
+
+    def _leader(self, register: int) -> int:
+        leaders = self._leaders
+        while leaders[register] != register:
+            leaders[register] = leaders[leaders[register]]
+            register = leaders[register]
+        return register
+
+    def _coalesce(self) -> None:
+        """The most frequent first. Those that overlap stay apart, but hint at each other."""
+        self._joins.sort()
+        for negated, first, second in self._joins:
+            one = self.bundle_of(first)
+            other = self.bundle_of(second)
+            if one is other:
+                continue
+            # After a longjmp, a value may be read again from a slot that has seemed dead.
+            may_join = negated < -1e299 or not self.function.returns_twice
+            if len(one.spans) < len(other.spans):
+                one, other = other, one
+                first, second = second, first
+            if may_join and _absorb(one.spans, other.spans):
+                one.uses += other.uses
+                one.family = Family(max(one.family.float_width, other.family.float_width))
+                self.bundles[self._leader(second)] = None
+                self._leaders[self._leader(second)] = self._leader(first)
+            else:
+                self._hint(one, first, second, -negated)
+                self._hint(other, second, first, -negated)
+        for bundle in self.bundles:
+            if bundle is not None and len(bundle.uses) > 1:
+                bundle.uses.sort(key=_position)
+
+    def _hint(self, bundle: Bundle, register: int, partner: int, frequency: float) -> None:
+        use = Use(self.defined_at[register], frequency, True, False)
+        use.partner = partner
+        use.frequency = frequency
+        bundle.uses.append(use)
+
+
+def _position(use: Use) -> int:
+    return use.position
+
+
+def span_index(spans: list[Span], position: int) -> int:
+    """That of the first span that ends after the position."""
+    low = 0
+    high = len(spans)
+    while low < high:
+        middle = (low + high) >> 1
+        if spans[middle].end > position:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def _absorb(spans: list[Span], more: list[Span]) -> bool:
+    """Merges `more` into `spans`, unless they overlap."""
+    places: list[int] = []
+    for span in more:
+        index = span_index(spans, span.start)
+        if index < len(spans) and spans[index].start < span.end:
+            return False
+        places.append(index)
+    for offset, span in enumerate(more):
+        spans.insert(places[offset] + offset, span)
+    return True

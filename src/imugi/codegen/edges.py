@@ -1,0 +1,71 @@
+"""The shape of a machine function's graph of blocks."""
+
+from __future__ import annotations
+
+from imugi.machine.code import JUMP, MachineBlock, MachineFunction, MachineInstruction, MachineLoop
+from imugi.support.dominance import Dominance
+
+
+def jump_block(
+    function: MachineFunction, frequency: float, loop: MachineLoop | None
+) -> MachineBlock:
+    block = function.new_block(frequency, loop)
+    block.instructions = [MachineInstruction(JUMP, [], [])]
+    return block
+
+
+def _common_loop(first: MachineBlock, second: MachineBlock) -> MachineLoop | None:
+    loop = first.loop
+    while loop is not None and not loop.contains(second):
+        loop = loop.parent
+    return loop
+
+
+def split_critical_edges(function: MachineFunction) -> None:
+    """Gives every edge a place for moves. Also drops the blocks that lowering left no way into."""
+    entry = function.blocks[0]
+    blocks: list[MachineBlock] = []
+    places: dict[MachineBlock, dict[MachineBlock, list[int]]] = {}
+    for block in function.blocks:
+        if block is not entry and not block.preds and not block.succs and not block.address_label:
+            continue
+        blocks.append(block)
+        if block.instructions[-1].declaration is JUMP:
+            continue
+        for index, target in enumerate(block.succs):
+            if len(target.preds) > 1:
+                if target not in places:
+                    places[target] = {}
+                    for place, source in enumerate(target.preds):
+                        places[target].setdefault(source, []).append(place)
+                middle = jump_block(
+                    function, max(block.flows[index], 1e-9), _common_loop(block, target)
+                )
+                middle.preds = [block]
+                middle.succs = [target]
+                block.succs[index] = target.preds[places[target][block].pop(0)] = middle
+                blocks.append(middle)
+    function.blocks = blocks
+
+
+def dominance_of(function: MachineFunction) -> Dominance:
+    """Over block ids."""
+    successors: list[list[int]] = [[]] * function.block_limit
+    for block in function.blocks:
+        successors[block.id] = [each.id for each in block.succs]
+    return Dominance(successors, function.blocks[0].id)
+
+
+def blocks_by_id(function: MachineFunction) -> list[MachineBlock]:
+    found = [function.blocks[0]] * function.block_limit
+    for block in function.blocks:
+        found[block.id] = block
+    return found
+
+
+def replace_predecessor(block: MachineBlock, old: MachineBlock, new: MachineBlock) -> None:
+    preds = block.preds
+    for index in range(len(preds)):
+        if preds[index] is old:
+            preds[index] = new
+            return

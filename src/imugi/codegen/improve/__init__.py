@@ -1,0 +1,1 @@
+"""Passes over machine IR in SSA form."""

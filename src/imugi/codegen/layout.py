@@ -1,0 +1,150 @@
+"""Orders blocks so that few jumps run.
+
+Blocks are joined in chains along the edges where falling through saves most, as Pettis and Hansen
+do. A jump that is left over is replaced by a copy of its target if that is short.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.machine.code import JUMP, TEXT, MachineBlock, MachineFunction
+
+_SHORT: Final = 4
+_COLD: Final = 0.01
+
+
+def lay_out_blocks(function: MachineFunction, optimises: bool) -> None:
+    for block in function.blocks:
+        block.flows = [min(block.frequency, each.frequency) for each in block.succs]
+    _skip_empty_blocks(function)
+    if not optimises:
+        return
+    function.blocks = _chained(function)
+    if not function.source.has_attribute("optsize"):
+        _duplicate_short_targets(function)
+
+
+def _is_jump(block: MachineBlock) -> bool:
+    return bool(block.instructions) and block.instructions[-1].declaration is JUMP
+
+
+def _is_branch(block: MachineBlock) -> bool:
+    return bool(block.instructions) and block.instructions[-1].declaration.is_branch
+
+
+def _skip_empty_blocks(function: MachineFunction) -> None:
+    onward: dict[MachineBlock, MachineBlock] = {}
+
+    def final(block: MachineBlock) -> MachineBlock:
+        end = block
+        while end in onward:
+            end = onward[end]
+        while block in onward:
+            onward[block], block = end, onward[block]
+        return end
+
+    for block in function.blocks[1:]:
+        if (
+            len(block.instructions) == 1
+            and _is_jump(block)
+            and not block.address_label
+            and block.landing_pad is None
+        ):
+            if final(block.succs[0]) is not block:
+                onward[block] = block.succs[0]
+    function.blocks = [each for each in function.blocks if each not in onward]
+    for block in function.blocks:
+        block.succs = [final(each) for each in block.succs]
+        if _is_branch(block) and block.succs[0] is block.succs[1]:
+            block.instructions[-1].declaration = JUMP
+            block.succs.pop()
+            block.flows = [block.frequency]
+    function.jump_tables = [
+        (name, [final(each) for each in table]) for name, table in function.jump_tables
+    ]
+    _find_predecessors(function)
+
+
+def _find_predecessors(function: MachineFunction) -> None:
+    for block in function.blocks:
+        block.preds = []
+    for block in function.blocks:
+        for successor in block.succs:
+            successor.preds.append(block)
+
+
+def _savings(function: MachineFunction) -> list[tuple[float, int, int]]:
+    """For each edge that could fall through: the jumps that would save, negated, and its ends."""
+    number = {block: index for index, block in enumerate(function.blocks)}
+    edges: list[tuple[float, int, int]] = []
+    for index, block in enumerate(function.blocks):
+        if _is_jump(block) or block.has_side_exits:
+            edges.append((-block.flows[0], index, number[block.succs[0]]))
+        elif _is_branch(block):
+            # One of its edges is free anyway, so only the rarer is at stake.
+            for flow, target in zip(block.flows, block.succs):
+                saving = min(block.flows) * (0.9 + 0.09 * flow / (sum(block.flows) or 1.0))
+                edges.append(
+                    (-saving * (0.5 if number[target] <= index else 1.0), index, number[target])
+                )
+    edges.sort()
+    return edges
+
+
+def _chained(function: MachineFunction) -> list[MachineBlock]:
+    blocks = function.blocks
+    following = [-1] * len(blocks)
+    is_head = [True] * len(blocks)
+    other_end = list(range(len(blocks)))  # True only of a chain's two ends.
+    for _, source, target in _savings(function):
+        if following[source] < 0 and is_head[target] and other_end[source] != target:
+            following[source] = target
+            is_head[target] = False
+            head = other_end[source]
+            tail = other_end[target]
+            other_end[head] = tail
+            other_end[tail] = head
+    chains: list[tuple[bool, int, list[MachineBlock]]] = []
+    for start in range(len(blocks)):
+        members: list[int] = []
+        index = start if is_head[start] else -1
+        while index >= 0:
+            members.append(index)
+            index = following[index]
+        if members:
+            is_cold = max([blocks[each].frequency for each in members]) < _COLD
+            chains.append((is_cold, min(members), [blocks[each] for each in members]))
+    chains.sort(key=lambda chain: chain[:2])
+    return [block for _, _, chain in chains for block in chain]
+
+
+def _duplicate_short_targets(function: MachineFunction) -> None:
+    blocks = function.blocks
+    for index, block in enumerate(blocks):
+        following = blocks[index + 1] if index + 1 < len(blocks) else None
+        if not _is_jump(block) or block.succs[0] is following or block.succs[0] is block:
+            continue
+        target = block.succs[0]
+        instructions = target.instructions
+        if target.has_side_exits or _is_jump(target) or len(instructions) > 2 * _SHORT:
+            continue
+        if any(each.assembly is not None or each.declaration is TEXT for each in instructions):
+            continue
+        is_hot = block.loop is not None and block.frequency >= 2.0
+        if not target.succs:
+            limit = _SHORT if block.frequency > 0.2 else 2
+        elif _is_branch(target):
+            is_lopsided = max(target.flows) > 3 * min(target.flows)
+            limit = _SHORT if is_hot and (following in target.succs or is_lopsided) else 0
+        else:
+            limit = (
+                2 * _SHORT if is_hot and any(each.address_label for each in target.succs[:1]) else 0
+            )
+        if len(instructions) <= limit:
+            block.instructions[-1:] = [each.copy() for each in instructions]
+            block.succs = target.succs.copy()
+            block.flows = target.flows.copy()
+            block.ends_in_frame = target.ends_in_frame
+    _find_predecessors(function)
+    function.blocks = [b for b in blocks if b.preds or b is blocks[0] or b.address_label]

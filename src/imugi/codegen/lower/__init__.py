@@ -1,0 +1,1 @@
+"""Lowering: each IR instruction becomes nodes of the graph."""

@@ -1,0 +1,185 @@
+"""Calls of functions: plain, tail, and `invoke` with its landing pad."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.analysis.effects import is_lifetime_marker
+from imugi.codegen.calls import Call, Signature, call_library
+from imugi.codegen.graph import legal_parts
+from imugi.codegen.lower.control import check_stack_guard, lower_unreachable
+from imugi.codegen.lower.copies import copy_memory
+from imugi.codegen.lower.lowerer import Lowerer
+from imugi.codegen.lower.stack import static_object
+from imugi.codegen.node import NO_NODES, Node
+from imugi.codegen.values import from_scalars, scalar_types, scalars_of
+from imugi.ir.attributes import AttributeSet, attribute_set
+from imugi.ir.constants import is_undefined
+from imugi.ir.globals import Global
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Flag, Op
+from imugi.ir.types import VOID
+from imugi.ir.value import Value
+from imugi.machine.code import Symbol
+from imugi.support.errors import InputError
+
+_LIKE_C: Final = (0, 8, 9, 18)  # ccc, fastcc, coldcc and tailcc all follow the C convention.
+_UNSUPPORTED: Final = ("inalloca", "preallocated", "swifterror")
+
+
+def check_convention(number: int) -> None:
+    if number not in _LIKE_C:
+        raise InputError(f"calling convention {number} is not supported")
+
+
+def _joined(own: AttributeSet, declared: AttributeSet) -> AttributeSet:
+    if own is declared or not declared.attributes:
+        return own
+    return attribute_set(declared.attributes + own.attributes)
+
+
+def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]]:
+    graph = lowerer.graph
+    check_convention(call.predicate)
+    for tag, _ in call.details.bundles:
+        if tag != "kcfi":
+            raise InputError(f"operand bundle '{tag}' is not supported")
+    callee = call.called_function
+    declared = call.attributes if callee is None else callee.attributes
+    parameters = []
+    arguments: list[Node] = []
+    for index, argument in enumerate(call.arguments):
+        attributes = _joined(call.attributes.parameter(index), declared.parameter(index))
+        node = lowerer.value(argument)
+        copied = attributes.type_of("byval")
+        if copied is not None and not call.flags & Flag.MUSTTAIL:
+            size = graph.layout.size_of(copied)
+            alignment = attributes.number("align") or graph.layout.alignment_of(copied)
+            copy = static_object(graph, size, max(alignment, graph.machine.word_size))
+            copy_memory(graph, "memcpy", copy, node, graph.number(size), alignment, 0)
+            node = copy
+        for name in _UNSUPPORTED:
+            if attributes.has(name):
+                raise InputError(f"'{name}' arguments are not supported")
+        parameters.append((argument.type, attributes))
+        arguments.append(node)
+    signature = Signature(graph, call.type, parameters, len(call.subtype.fields))
+    signature.result_attributes = _joined(call.attributes.result, declared.result)
+    if call.has_attribute("returns_twice"):
+        graph.function.returns_twice = True
+    return signature, arguments
+
+
+def _callee(lowerer: Lowerer, call: Instruction) -> Node | Symbol:
+    callee = call.callee
+    if isinstance(callee, Global) and not callee.thread_local:
+        return lowerer.graph.symbols.of(callee)
+    return lowerer.value(callee)
+
+
+def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
+    """True if it was a tail call, which ends the block."""
+    signature, arguments = _prepare(lowerer, call)
+    callee = _callee(lowerer, call)
+    is_tail = _is_tail_call(lowerer, call, signature)
+    if is_tail:
+        check_stack_guard(lowerer)
+    lowered = Call(lowerer.graph, signature)
+    lowered.start(callee, arguments, is_tail)
+    if not is_tail:
+        lowerer.define(call, lowered.finish())
+    return is_tail
+
+
+def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> bool:
+    needs_copies = signature.returns_in_memory or any(each.is_indirect for each in signature.places)
+    if call.flags & Flag.MUSTTAIL:
+        if needs_copies or call.subtype.variadic:
+            raise InputError("a musttail call with variadic or indirect arguments is not supported")
+        return True
+    if not call.flags & Flag.TAIL or needs_copies or signature.stack_size:
+        return False
+    if any(each.has("byval") for each in signature.attributes):
+        return False
+    callee = call.callee
+    if isinstance(callee, Global) and callee.linkage == "extern_weak":
+        return False
+    own = lowerer.signature.result_attributes
+    for name in ("signext", "zeroext"):
+        if own.has(name) and not signature.result_attributes.has(name):
+            return False
+    return may_leave_by(lowerer, call)
+
+
+def may_leave_by(lowerer: Lowerer, call: Instruction) -> bool:
+    """Does the function return at once, with the call's result if with any?"""
+    graph = lowerer.graph
+    attributes = lowerer.function.attributes.function
+    if not graph.optimises or attributes.string("disable-tail-calls") == "true":
+        return False
+    if attributes.string("interrupt") is not None or lowerer.signature.returns_in_memory:
+        return False
+    after = _next_that_matters(call.next)
+    through: Value = call
+    if after.opcode == Op.BR and len(after.blocks) == 1:
+        target = after.blocks[0]
+        for phi in target.phis:
+            if phi.incoming(call.block) is call:
+                through = phi
+        after = _next_that_matters(target.first_non_phi)
+    if after.opcode != Op.RET:
+        return False
+    return not after.operands or after.operands[0] is through or is_undefined(after.operands[0])
+
+
+def _next_that_matters(instruction: Instruction | None) -> Instruction:
+    while instruction is not None and is_lifetime_marker(instruction):
+        instruction = instruction.next
+    assert instruction is not None
+    return instruction
+
+
+def lower_invoke(lowerer: Lowerer, invoke: Instruction) -> None:
+    """The call ends its block. Each outcome has a block of its own, which reads the registers."""
+    graph = lowerer.graph
+    source = invoke.block
+    normal, unwind = invoke.blocks
+    pad = unwind.first_non_phi
+    if pad.opcode != Op.LANDINGPAD:
+        raise InputError(f"'{pad.opcode_name}' is not supported: it is for Windows exceptions")
+    signature, arguments = _prepare(lowerer, invoke)
+    lowered = Call(graph, signature)
+    lowered.start(_callee(lowerer, invoke), arguments)
+    returned = graph.side_block(graph.block.frequency)
+    thrown = graph.side_block(lowerer.frequency.of_edge(source, unwind))
+    thrown.landing_pad = pad
+    graph.block.has_side_exits = True
+    graph.add_edge(returned, returned.frequency, NO_NODES)
+    graph.add_edge(thrown, thrown.frequency, NO_NODES)
+    graph.enter(returned)
+    lowerer.define(invoke, lowered.finish())
+    lowerer.jump(source, normal)
+
+    graph.enter(thrown)
+    words = [graph.read_register(n, graph.word) for n in graph.machine.convention.arguments[:2]]
+    lowered.release()
+    types = scalar_types(graph, pad.type) if pad.use_count else []
+    if len(types) > 2 or not all(each.is_int for each in types):
+        raise InputError(f"a landingpad of type {pad.type} is not supported")
+    caught = legal_parts([graph.resize(word, type) for word, type in zip(words, types)])
+    graph.jump(lowerer.blocks[unwind], lowerer.phi_inputs(source, unwind) + caught)
+
+
+def make_landing_pad(lowerer: Lowerer, pad: Instruction) -> None:
+    """Its value is a phi of what each `invoke`'s own landing block reads."""
+    graph = lowerer.graph
+    block = lowerer.blocks[pad.block]
+    if pad.use_count:
+        scalars = [graph.phi(block, type) for type in scalar_types(graph, pad.type)]
+        lowerer.define(pad, from_scalars(graph, pad.type, scalars))
+
+
+def lower_resume(lowerer: Lowerer, resume: Instruction) -> None:
+    exception = scalars_of(lowerer.value(resume.operands[0]))[:1]
+    call_library(lowerer.graph, "_Unwind_Resume", VOID, exception)
+    lower_unreachable(lowerer)

@@ -1,0 +1,167 @@
+"""What the lowering of one function shares: the node of each IR value, and the edges."""
+
+from __future__ import annotations
+
+from imugi.analysis.frequency import BlockFrequency
+from imugi.codegen.calls import Signature, call_library
+from imugi.codegen.graph import Graph, legal_parts
+from imugi.codegen.integers import extended
+from imugi.codegen.node import Mark, Node
+from imugi.codegen.values import (
+    from_scalars,
+    lowered_type,
+    member_types,
+    scalar_types,
+    scalars_of,
+    zero_of,
+)
+from imugi.ir.block import Block
+from imugi.ir.constants import (
+    BlockAddress,
+    ConstantExpression,
+    ConstantFloat,
+    ConstantInt,
+    element_of,
+)
+from imugi.ir.function import Function
+from imugi.ir.globals import Global
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Flag, Op, is_signed_predicate
+from imugi.ir.types import I1, Type, int_type
+from imugi.ir.value import Value
+from imugi.machine.code import Access, MachineBlock, Symbol
+from imugi.machine.operations import Dag
+from imugi.support.errors import InputError
+
+
+class Lowerer:
+    def __init__(self, graph: Graph, function: Function) -> None:
+        self.graph = graph
+        self.function = function
+        self.frequency = BlockFrequency.of(function)
+        self.values: list[Node | None] = [None] * function.value_limit
+        self.blocks: dict[Block, MachineBlock] = {}
+        parameters = [(each.type, each.attributes) for each in function.arguments]
+        self.signature = Signature(graph, function.return_type, parameters, len(parameters))
+        self.signature.result_attributes = function.attributes.result
+        self.result_address = graph.number(0)
+        self.variadic_start = graph.number(0)
+        self.return_address = graph.number(0)
+        # For each block, what it gives to each successor's phis.
+        self.outgoing: dict[Block, dict[Block, list[tuple[Instruction, Value]]]] = {}
+
+    def compute(self, instruction: Instruction) -> Node:
+        """Lowers an instruction that only computes a value."""
+        raise NotImplementedError
+
+    def value(self, value: Value) -> Node:
+        if value.opcode < Op.ARGUMENT:
+            return self._constant(value)
+        node = self.values[value.id]
+        assert node is not None
+        return node
+
+    def word(self, value: Value, signed: bool = False) -> Node:
+        """An integer or a pointer, resized to a word."""
+        return self.graph.resize(self.value(value), self.graph.word, signed)
+
+    def condition(self, value: Value) -> Node:
+        """For a branch or a select on an i1."""
+        graph = self.graph
+        if isinstance(value, Instruction) and value.opcode == Op.TRUNC and value.flags & Flag.NUW:
+            whole = self.value(value.operands[0])
+            return graph.compare(Dag.NE, whole, graph.constant(whole.type, 0))
+        return extended(graph, self.value(value), False)
+
+    def boolean(self, condition: Node) -> Node:
+        return self.graph.resize(condition, I1)
+
+    def _constant(self, value: Value) -> Node:
+        graph = self.graph
+        if isinstance(value, ConstantInt):
+            return graph.constant(value.type, value.signed)
+        if isinstance(value, Global):
+            return self._address(value)
+        type = lowered_type(graph, value.type)
+        if isinstance(value, ConstantFloat):
+            return graph.bitcast(graph.constant(int_type(type.width), value.bits), type)
+        if Op.NULL <= value.opcode <= Op.POISON:
+            return zero_of(graph, type)
+        if isinstance(value, BlockAddress):
+            label = graph.symbols.block_label(value)
+            return graph.symbol(Symbol(label)) if label else graph.number(1)
+        if isinstance(value, ConstantExpression):
+            if value.operator == Op.DSO_LOCAL_EQUIVALENT or value.operator == Op.NO_CFI:
+                return self.value(value.operands[0])
+            instruction = Instruction(value.operator, value.type, value.operands.copy())
+            instruction.subtype = value.subtype
+            return self.compute(instruction)
+        members = [element_of(value, index) for index in range(len(member_types(type)))]
+        if value.opcode > Op.FUNCTION:
+            raise InputError("inline assembly and metadata cannot be used as values")
+        return graph.bundle(type, [self.value(each) for each in members if each is not None])
+
+    def _address(self, value: Global) -> Node:
+        graph = self.graph
+        anchored = graph.anchors.get(value)
+        if anchored is not None:
+            return graph.with_number(Dag.ADD, graph.symbol(anchored[0]), anchored[1])
+        symbol = graph.symbols.of(value)
+        if symbol.access == Access.GENERAL_DYNAMIC:
+            return call_library(graph, "__tls_get_addr", graph.word, [graph.symbol(symbol)])
+        return graph.symbol(symbol)
+
+    # Phis. Narrow integers are extended on each edge, so that users can count on it; those
+    # extensions that no user needs are dropped later.
+
+    def make_phi(self, phi: Instruction, block: MachineBlock) -> Node:
+        graph = self.graph
+        scalars = [graph.phi(block, type) for type in scalar_types(graph, phi.type)]
+        if self._is_extended(phi.type):
+            spare = graph.width - phi.type.width
+            signed = _is_mostly_signed(phi)
+            scalars[0].parts[0].know(spare + 1 if signed else 0, 0 if signed else spare)
+        return from_scalars(graph, phi.type, scalars)
+
+    def _is_extended(self, type: Type) -> bool:
+        return type.is_int and type.width < self.graph.width
+
+    def phi_inputs(self, source: Block, target: Block) -> list[Node]:
+        """The legal values for the target's phis, computed in the current block."""
+        inputs: list[Node] = []
+        given = self.outgoing.get(source)
+        for phi, value in [] if given is None else given.get(target, []):
+            node = self.value(value)
+            if self._is_extended(phi.type):
+                signed = self.value(phi).parts[0].zeros == 0
+                inputs.append(extended(self.graph, node, signed))
+            else:
+                inputs += legal_parts(scalars_of(node))
+        return inputs
+
+    def jump(self, source: Block, target: Block) -> None:
+        self.graph.jump(self.blocks[target], self.phi_inputs(source, target))
+
+    def define(self, instruction: Value, node: Node) -> None:
+        self.values[instruction.id] = node
+        if instruction.opcode == Op.ADD or instruction.opcode == Op.GETELEMENTPTR:
+            for user in instruction.users_view():
+                if user.opcode == Op.PHI:
+                    word = node.parts[0] if node.parts else node
+                    word.marks |= Mark.FEEDS_PHI
+                    if word.op == Dag.SEXT32:
+                        word.operands[0].marks |= Mark.FEEDS_PHI
+
+
+def _is_mostly_signed(phi: Instruction) -> bool:
+    if phi.type.width == 32 or phi.type.width == 1:
+        return phi.type.width == 32
+    balance = 0
+    for user in phi.users_view():
+        if user.opcode == Op.SEXT or user.opcode == Op.ASHR:
+            balance += 1
+        elif user.opcode == Op.ZEXT or user.opcode == Op.LSHR:
+            balance -= 1
+        elif user.opcode == Op.ICMP and is_signed_predicate(user.predicate):
+            balance += 1
+    return balance > 0

@@ -1,0 +1,101 @@
+"""A target, checked and made ready: its patterns, and the instructions that have standard jobs."""
+
+from __future__ import annotations
+
+from typing import final
+
+from imugi.codegen.patterns import ANY, ANY_CONSTANT, PatternTable
+from imugi.ir.function import Function
+from imugi.ir.layout import DataLayout
+from imugi.ir.types import VOID, function_type, int_type
+from imugi.machine.code import MachineFunction
+from imugi.machine.instructions import CUSTOM, Declaration
+from imugi.machine.operations import Dag, inverse_comparison
+from imugi.machine.registers import FIRST_VIRTUAL
+from imugi.machine.target import Emitter, Target
+from imugi.support.errors import InputError
+
+
+@final
+class Machine:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.name = target.options.name
+        self.registers = target.registers
+        self.convention = target.convention
+        self.width = target.registers.width
+        self.word = int_type(self.width)
+        self.word_size = self.width // 8
+        self.layout = self._checked_layout()
+        target.isa.extend(CUSTOM[self.width])
+        self.table = PatternTable(target.isa, self.width)
+        self.add = self._needed(Dag.ADD, 0, [ANY, ANY], "rs1 + rs2")
+        self.add_immediate = self._needed(Dag.ADD, 0, [ANY, ANY_CONSTANT], "rs1 + imm")
+        assert self.add_immediate.immediate is not None
+        self.offsets = self.add_immediate.immediate
+        load = Dag.LOAD64 if self.width == 64 else Dag.LOAD32
+        store = Dag.STORE64 if self.width == 64 else Dag.STORE32
+        # By the width of a float register's value, or 0 for an integer's.
+        self.loads = {0: self._needed(load, 0, [Dag.ADD], f"load{self.width}(rs1 + imm)")}
+        meaning = f"store{self.width}(rs1 + imm, rs2)"
+        self.stores = {0: self._needed(store, 0, [Dag.ADD, ANY], meaning)}
+        for width, letter in [(32, "s"), (64, "d")][: self.registers.float_width // 32]:
+            meaning = f"load.{letter}(rs1 + imm)"
+            self.loads[width] = self._needed(Dag.LOAD, width >> 5, [Dag.ADD], meaning)
+            meaning = f"store.{letter}(rs1 + imm, fs2)"
+            self.stores[width] = self._needed(Dag.STORE, width >> 5, [Dag.ADD, ANY], meaning)
+        self.inverses = self._inverse_branches()
+        self.is_callee_saved = [n in self.convention.callee_saved for n in range(FIRST_VIRTUAL)]
+        self._costs: dict[int, int] = {}
+
+    def constant_cost(self, value: int) -> int:
+        """The number of instructions that make it."""
+        if self.offsets.fits(value):
+            return 1
+        if value not in self._costs:
+            out = Emitter(
+                self.target.isa, MachineFunction(Function("", function_type(VOID, [])), "", 0)
+            )
+            self.target.constant(out, self.registers.return_address, value)
+            self._costs[value] = len(out.instructions)
+        return self._costs[value]
+
+    def _checked_layout(self) -> DataLayout:
+        text = self.target.data_layout
+        try:
+            layout = DataLayout(text)
+        except ValueError as error:
+            raise InputError(f"target '{self.name}': data layout '{text}': {error}") from None
+        if self.width not in (32, 64):
+            raise InputError(f"target '{self.name}': registers must have 32 or 64 bits")
+        if layout.pointer_width() != self.width:
+            raise InputError(
+                f"target '{self.name}': its data layout '{text}' has {layout.pointer_width()}-bit"
+                f" pointers, but its registers have {self.width} bits",
+                detail=f"Put p:{self.width}:{self.width} in `data_layout`, or give `Registers`"
+                f" width={layout.pointer_width()}.",
+            )
+        return layout
+
+    def _needed(self, op: int, variant: int, operands: list[int], does: str) -> Declaration:
+        found = self.table.plain(op, variant, operands)
+        if found is None:
+            raise InputError(
+                f"target '{self.name}' cannot build a frame: it needs an instruction with"
+                f' does="{does}"'
+            )
+        return found
+
+    def _inverse_branches(self) -> dict[Declaration, Declaration]:
+        by_test: dict[int, Declaration] = {}
+        for pattern in self.table.patterns[3 * Dag.BRANCH]:
+            test = pattern.shape.operands[0]
+            declaration = pattern.step.declaration
+            if [(each.op, each.value) for each in test.operands] == [(ANY, 0), (ANY, 1)]:
+                if declaration is not None and pattern.names == ["rs1", "rs2"]:
+                    by_test.setdefault(test.op, declaration)
+        return {
+            declaration: by_test[inverse_comparison(op)]
+            for op, declaration in by_test.items()
+            if Dag.EQ <= op <= Dag.UGE and inverse_comparison(op) in by_test
+        }

@@ -1,0 +1,210 @@
+"""One function's way through the back end."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Final, final
+
+from imugi.codegen.allocate.allocator import allocate
+from imugi.codegen.allocate.checker import check_allocation
+from imugi.codegen.allocate.liveness import Liveness
+from imugi.codegen.allocate.rewrite import rewrite
+from imugi.codegen.dag_trace import DagTrace, block_title, dag_dot, dag_text
+from imugi.codegen.demand import drop_unread_bits
+from imugi.codegen.edges import split_critical_edges
+from imugi.codegen.emit import emit_function, machine_ir
+from imugi.codegen.frame import build_frame, needs_frame, special_registers
+from imugi.codegen.improve.hoist import hoist_and_share
+from imugi.codegen.improve.selects import expand_selects
+from imugi.codegen.improve.sink import sink
+from imugi.codegen.layout import lay_out_blocks
+from imugi.codegen.legalise.legaliser import Legaliser
+from imugi.codegen.lower.function import lower_function
+from imugi.codegen.machine import Machine
+from imugi.codegen.node import Node
+from imugi.codegen.options import CodegenOptions
+from imugi.codegen.prepare import prepare, shared_anchors
+from imugi.codegen.relax import may_need_far_jumps, relax_branches
+from imugi.codegen.select import select_instructions
+from imugi.codegen.shrink_wrap import FrameRegion
+from imugi.codegen.symbols import Symbols
+from imugi.ir.function import Function
+from imugi.machine.code import CALL, MachineBlock, MachineFunction
+from imugi.support.trace import channel
+
+_ISEL: Final = channel("isel")
+_LEGALISE: Final = channel("legalize-types")
+_ALLOCATION: Final = channel("regalloc")
+
+
+@final
+class Compilation:
+    def __init__(
+        self, source: Function, machine: Machine, symbols: Symbols, options: CodegenOptions
+    ) -> None:
+        self.machine = machine
+        self.symbols = symbols
+        self.options = options
+        self.function = MachineFunction(
+            source, symbols.of(source).name, symbols.function_index[source]
+        )
+        self.optimises = options.level > 0 and not source.has_attribute("optnone")
+        target = machine.target
+        self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
+        may_unwind = not source.has_attribute("nounwind") or source.personality is not None
+        is_described = (
+            may_unwind or source.has_attribute("uwtable") or source.get_metadata("dbg") is not None
+        )
+        self.has_unwind_table = is_described and self.syntax.has_call_frame_information
+        self.stage = "codegen-prepare"
+
+    def run(self) -> str:
+        """The function's assembly; or if asked to stop after a stage, its machine IR."""
+        function = self.function
+        for stage, step in [
+            ("isel", self._select),
+            ("machine-opt", self._improve),
+            ("regalloc", self._allocate),
+            ("prologepilog", self._build_frame),
+            ("block-placement", self._place_blocks),
+        ]:
+            self.stage = stage
+            step()
+            options = self.options
+            if (
+                stage in options.print_after
+                or options.observer is not None
+                or options.stop_after == stage
+            ):
+                text = self._listing()
+                if stage in options.print_after:
+                    print(f"# *** IR Dump After {stage} ***\n{text}", file=sys.stderr)
+                self._tell(stage, text)
+                if options.stop_after == stage:
+                    return text + "\n"
+        self.stage = "asm-printer"
+        lines = emit_function(
+            function,
+            self.machine,
+            self.symbols,
+            self.syntax,
+            self.options.function_sections,
+            self.has_unwind_table,
+        )
+        text = "\n".join([*lines, "", ""])
+        self._tell(self.stage, text)
+        return text
+
+    def _listing(self) -> str:
+        return machine_ir(self.function, self.machine.target.object_syntax)
+
+    def _tell(self, stage: str, text: str) -> None:
+        if self.options.observer is not None:
+            self.options.observer(self.function.source.name, stage, text)
+
+    def _select(self) -> None:
+        function = self.function
+        source = function.source
+        options = self.options
+        prepare(source, self.optimises)
+        graph = Legaliser(self.machine, self.symbols, function, self.optimises)
+        if self.optimises:
+            graph.anchors = shared_anchors(source, self.symbols)
+        if _ISEL.on or _LEGALISE.on or options.dag_folder or options.observer is not None:
+            graph.trace = DagTrace(graph)
+        lower_function(graph, source)
+        drop_unread_bits(graph)
+        if graph.trace is not None:
+            self._show_dags(graph, graph.trace)
+        select_instructions(graph)
+        expand_selects(function)
+        split_critical_edges(function)
+        if _ISEL.on:
+            _ISEL.say(f"Selected selection DAG:\n{self._listing()}")
+        wanted = options.frame_pointer or source.attributes.function.string("frame-pointer")
+        if (
+            wanted == "all"
+            or wanted == "reserved"
+            or (wanted or "").startswith("non-leaf")
+            and self._has_calls()
+        ):
+            function.has_frame_pointer = True
+
+    def _has_calls(self) -> bool:
+        return any(
+            each.declaration is CALL
+            for block in self.function.blocks
+            for each in block.instructions
+        )
+
+    def _show_dags(self, graph: Legaliser, trace: DagTrace) -> None:
+        for block in self.function.blocks:
+            trace.catch_up(block)
+            phis = graph.phis[block.id]
+            self._show_dag(graph, block, "Initial", phis + trace.built[block])
+            if _LEGALISE.on and block in trace.story:
+                _LEGALISE.say("\n".join(trace.story[block]))
+            self._show_dag(
+                graph, block, "Legalized", [n for n in phis + graph.nodes[block.id] if n.demanded]
+            )
+
+    def _show_dag(
+        self, graph: Legaliser, block: MachineBlock, state: str, nodes: list[Node]
+    ) -> None:
+        title = f"{state} selection DAG: {block_title(graph, block)}"
+        if _ISEL.on:
+            _ISEL.say(dag_text(title, nodes))
+        self._tell(f"{state.lower()}-dag", dag_text(title, nodes))
+        if self.options.dag_folder:
+            name = f"dag.{self.function.index}.bb{block.id}.{state.lower()}.dot"
+            with open(
+                os.path.join(self.options.dag_folder, name), "w", encoding="utf-8", errors="replace"
+            ) as file:
+                file.write(dag_dot(title, nodes))
+
+    def _improve(self) -> None:
+        if self.optimises:
+            sink(self.function, self.machine)
+            hoist_and_share(self.function, self.machine)
+        for each in self.machine.target.passes_before_allocation:
+            each(self.function)
+
+    def _allocate(self) -> None:
+        function = self.function
+        liveness = Liveness(function, self.machine)
+        frameless: list[MachineBlock] = []
+        if self.optimises and liveness.calls and not function.has_frame_pointer:
+            special = special_registers(self.machine)
+            region = FrameRegion(
+                function, [each for each in function.blocks if needs_frame(each, special)], True
+            )
+            frameless = [each for each in function.blocks if each not in region.blocks]
+            liveness.frame_frequency = region.frequency
+        pieces = allocate(liveness, self.optimises, frameless)
+        if _ALLOCATION.on:
+            spell = self.machine.target.object_syntax.register
+            for piece in pieces:
+                spans = " ".join(
+                    [f"{spell(each.register)}[{each.start},{each.end})" for each in piece.spans]
+                )
+                place = spell(piece.location) if piece.location >= 0 else "the stack"
+                _ALLOCATION.say(f"assigning {spans} to {place}")
+        rewrite(liveness, pieces, self.options.verify)
+        if self.options.verify:
+            check_allocation(function, self.machine)
+        for each in self.machine.target.passes_after_allocation:
+            each(function)
+
+    def _build_frame(self) -> None:
+        build_frame(
+            self.function,
+            self.machine,
+            self.optimises,
+            may_need_far_jumps(self.function),
+            self.has_unwind_table,
+        )
+
+    def _place_blocks(self) -> None:
+        lay_out_blocks(self.function, self.optimises)
+        relax_branches(self.function, self.machine)

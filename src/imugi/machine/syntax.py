@@ -1,0 +1,88 @@
+"""How instructions and functions are written out. This is standard syntax; dialects override it."""
+
+from __future__ import annotations
+
+from mypy_extensions import mypyc_attr
+
+from imugi.machine import encoding as e
+from imugi.machine.code import MachineFunction, MachineInstruction
+from imugi.machine.instructions import Operand, Role
+from imugi.machine.registers import FIRST_VIRTUAL, Registers
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Syntax:
+    def __init__(self, registers: Registers) -> None:
+        self.registers = registers
+        self.has_call_frame_information = True
+
+    def file_start(self) -> list[str]:
+        return []
+
+    def switched(self, text: str) -> str:
+        """A function's assembly, in a file whose other functions have other features."""
+        return text
+
+    def function_start(self, function: MachineFunction) -> list[str]:
+        """The lines from the function's label to its first instruction."""
+        return [f"{function.name}:"]
+
+    def function_end(self, function: MachineFunction) -> list[str]:
+        return []
+
+    def register(self, number: int) -> str:
+        if number >= FIRST_VIRTUAL:
+            return f"%{number - FIRST_VIRTUAL}"
+        return self.registers.names[number]
+
+    def instruction(self, instruction: MachineInstruction) -> str:
+        declaration = instruction.declaration
+        if declaration.is_custom:
+            return f"\t.insn\t{self._raw(instruction)}\t# {self.operation(instruction, ' ')}"
+        return "\t" + self.operation(instruction, "\t")
+
+    def operation(self, instruction: MachineInstruction, gap: str) -> str:
+        """The mnemonic and the operands, as declared."""
+        declaration = instruction.declaration
+        operands = declaration.operands
+        if not operands:
+            return declaration.mnemonic
+        separators = declaration.separators
+        pieces = [declaration.mnemonic, gap]
+        for index in range(len(operands)):
+            pieces.append(separators[index])
+            pieces.append(self.operand(instruction, operands[index]))
+        pieces.append(separators[-1])
+        if declaration.rounding == "rtz":
+            pieces.append(", rtz")
+        return "".join(pieces)
+
+    def operand(self, instruction: MachineInstruction, operand: Operand) -> str:
+        if operand.is_register:
+            return self.register(_value_of(instruction, operand))
+        return instruction.text or str(instruction.immediate)
+
+    def _raw(self, instruction: MachineInstruction) -> str:
+        """The operands of `.insn`, which any assembler takes."""
+        declaration = instruction.declaration
+        assert declaration.encoding is not None
+        form = declaration.encoding.form
+        word = declaration.encode([_value_of(instruction, each) for each in declaration.operands])
+        rd, rs1, rs2, rs3 = [f"x{each.decode(word)}" for each in (e.RD, e.RS1, e.RS2, e.RS3)]
+        funct3 = word >> 12 & 7
+        rest = {
+            "r": f"{funct3}, {word >> 25}, {rd}, {rs1}, {rs2}",
+            "r4": f"{funct3}, {word >> 25 & 3}, {rd}, {rs1}, {rs2}, {rs3}",
+            "i": f"{funct3}, {rd}, {rs1}, {e.I_IMMEDIATE.decode(word)}",
+            "s": f"{funct3}, {rs2}, {e.S_IMMEDIATE.decode(word)}({rs1})",
+            "b": f"{funct3}, {rs1}, {rs2}, {instruction.text}",
+            "u": f"{rd}, {word >> 12}",
+            "j": f"{rd}, {instruction.text}",
+        }[form]
+        return f"{form} {word & 0x7F:#04x}, {rest}"
+
+
+def _value_of(instruction: MachineInstruction, operand: Operand) -> int:
+    if operand.role == Role.DEFINED:
+        return instruction.defs[operand.index]
+    return instruction.uses[operand.index] if operand.role == Role.USED else instruction.immediate

@@ -1,0 +1,174 @@
+"""What a back end must say about its machine. Built-in targets and plug-ins use this alike.
+
+Most comes from the instruction declarations: the generic code finds how to add, load, store and
+branch by looking at their meanings. A target adds what no one instruction can say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final, TypeVar, final
+
+from mypy_extensions import mypyc_attr
+
+from imugi.machine.code import MachineFunction, MachineInstruction, Symbol, text_line
+from imugi.machine.convention import Convention
+from imugi.machine.instructions import InstructionSet, Role
+from imugi.machine.registers import Registers
+from imugi.machine.syntax import Syntax
+from imugi.support.errors import InputError
+
+
+@final
+class TargetOptions:
+    """What the command line and the module ask of a target."""
+
+    def __init__(self, name: str, pointer_width: int) -> None:
+        self.name = name  # As in -march.
+        self.pointer_width = pointer_width  # The module's.
+        self.triple = ""
+        self.cpu = ""
+        self.isa = ""  # Such as "rv64imac", which `features` then amend.
+        self.features: list[str] = []  # Such as "+m" and "-c", the strongest last.
+        self.abi = ""
+        self.is_pic = False
+        self.code_model = "small"
+
+
+@final
+class Emitter:
+    """Collects final instructions. Operands are as in the syntax, with registers by number."""
+
+    def __init__(self, isa: InstructionSet, function: MachineFunction) -> None:
+        self.isa = isa
+        self.function = function
+        self.instructions: list[MachineInstruction] = []
+
+    def emit(self, mnemonic: str, *operands: int | str) -> MachineInstruction:
+        """A string stands for an immediate or a label: `%lo(x)`."""
+        declaration = self.isa.declarations.get(mnemonic)
+        if declaration is None:
+            raise InputError(f"the target emits '{mnemonic}', but does not declare it")
+        if len(operands) != len(declaration.operands):
+            raise InputError(f"the target gives {len(operands)} operands to '{declaration}'")
+        made = MachineInstruction(declaration, [], [])
+        for operand, value in zip(declaration.operands, operands):
+            if isinstance(value, str):
+                made.text = value
+            elif operand.role == Role.IMMEDIATE:
+                made.immediate = value
+            else:
+                if operand in declaration.defs:
+                    made.defs.append(value)
+                if operand.role == Role.USED:
+                    made.uses.append(value)
+        self.instructions.append(made)
+        return made
+
+    def label(self, kind: str) -> str:
+        """Puts a new local label here."""
+        name = self.function.new_label(kind)
+        self.instructions.append(text_line(f"{name}:"))
+        return name
+
+
+MachinePass = Callable[[MachineFunction], None]
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Target:
+    """A subclass's `__init__` takes `TargetOptions` and calls this one."""
+
+    def __init__(
+        self,
+        options: TargetOptions,
+        *,
+        architecture: str,
+        data_layout: str,
+        registers: Registers,
+        convention: Convention,
+        isa: InstructionSet,
+    ) -> None:
+        self.options = options
+        self.architecture = architecture  # The first word of the triples that it is meant for.
+        self.data_layout = data_layout
+        self.registers = registers
+        self.convention = convention
+        self.isa = isa
+        self.syntax = Syntax(registers)  # For listings.
+        self.object_syntax = self.syntax  # For the built-in assembler: standard RISC-V.
+        self.abi = "lp64" if registers.width == 64 else "ilp32"  # For the object's flags.
+        self.extensions = ["i"]  # That the object may use.
+        self.code_alignment = 4
+        self.allows_unaligned = False
+        self.atomic_width = 0  # Of the widest atomic access that needs no library call.
+        self.passes_before_allocation: list[MachinePass] = []
+        self.passes_after_allocation: list[MachinePass] = []
+
+    def is_compact(self, register: int) -> bool:
+        """Has it a shorter encoding? Such registers go to the values that are used most."""
+        return False
+
+    # These run after allocation, so they may write no register but the one that they are given.
+
+    def constant(self, out: Emitter, register: int, value: int) -> None:
+        """`value` is signed."""
+        raise self._missing("constant")
+
+    def address(self, out: Emitter, register: int, symbol: Symbol, offset: int) -> None:
+        raise self._missing("address")
+
+    def call(self, out: Emitter, callee: str | int, is_tail: bool) -> None:
+        """`callee` is a symbol, or a register."""
+        raise self._missing("call")
+
+    def jump(self, out: Emitter, target: str | int) -> None:
+        """`target` is a label within 1 MiB, or a register."""
+        raise self._missing("jump")
+
+    def far_jump(self, out: Emitter, label: str, scratch: int) -> None:
+        raise self._missing("far_jump")
+
+    def ret(self, out: Emitter) -> None:
+        self.jump(out, self.registers.return_address)
+
+    def trap(self, out: Emitter, is_breakpoint: bool) -> None:
+        raise self._missing("trap")
+
+    def copy_float(self, out: Emitter, register: int, source: int, width: int) -> None:
+        raise self._missing("copy_float")
+
+    # These give assembly, with operands as in inline assembly.
+
+    def fence(self, ordering: str, access: str) -> tuple[str, str]:
+        """What goes before and after an atomic "load" or "store"; or for "", a fence."""
+        raise self._missing("fence")
+
+    def atomic_update(self, operation: str, width: int, ordering: str) -> str:
+        """Sets $0 to what is at $1 and combines $2 into that; "" to use `compare_exchange`."""
+        return ""
+
+    def compare_exchange(self, width: int, ordering: str, is_masked: bool) -> str:
+        """Sets $0 to what is at $2 and, if that is $3, stores $4. $1 is scratch.
+
+        If masked, only the bits in $5 are compared and stored.
+        """
+        raise self._missing("compare_exchange")
+
+    def _missing(self, method: str) -> InputError:
+        return InputError(f"target '{self.options.name}' does not define `{method}`")
+
+
+Maker = TypeVar("Maker", bound=Callable[[TargetOptions], Target])
+TARGETS: Final[dict[str, Callable[[TargetOptions], Target]]] = {}
+
+
+def target(*names: str) -> Callable[[Maker], Maker]:
+    """Registers a subclass of `Target` under these names for `-march`."""
+
+    def register(maker: Maker) -> Maker:
+        for name in names:
+            TARGETS[name] = maker
+        return maker
+
+    return register

@@ -1,0 +1,69 @@
+"""The psABI's names and roles for registers."""
+
+from typing import Final
+
+from imugi.machine.convention import Convention
+from imugi.machine.registers import Registers
+
+
+def _numbered(prefix: str, start: int, end: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(start, end)]
+
+
+NAMES: Final = [
+    *["zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"],
+    *_numbered("a", 0, 8),
+    *_numbered("s", 2, 12),
+    *_numbered("t", 3, 7),
+]
+FLOAT_NAMES: Final = [
+    *_numbered("ft", 0, 8),
+    *["fs0", "fs1"],
+    *_numbered("fa", 0, 8),
+    *_numbered("fs", 2, 12),
+    *_numbered("ft", 8, 12),
+]
+# Those with short encodings first, and of those, the ones that calls are least likely to want.
+_ORDER: Final = [
+    *_numbered("a", 0, 6)[::-1],
+    *["s0", "s1", "a7", "a6"],
+    *_numbered("t", 0, 7),
+    *_numbered("s", 2, 12),
+]
+_FLOAT_ORDER: Final = [
+    *_numbered("fa", 0, 8)[::-1],
+    *_numbered("ft", 0, 12),
+    *_numbered("fs", 0, 12),
+]
+
+
+def make_registers(width: int, float_width: int, is_embedded: bool) -> Registers:
+    names = NAMES[:16] if is_embedded else NAMES
+    registers = Registers(
+        names,
+        width=width,
+        order=[each for each in _ORDER if each in names] + (_FLOAT_ORDER if float_width else []),
+        zero="zero",
+        stack_pointer="sp",
+        frame_pointer="s0",
+        return_address="ra",
+        float_names=FLOAT_NAMES if float_width else [],
+        float_width=float_width,
+    )
+    registers.numbers["fp"] = registers.frame_pointer
+    return registers
+
+
+def make_convention(registers: Registers, abi: str, float_width: int) -> Convention:
+    is_embedded = abi.endswith("e")
+    saved = _numbered("s", 0, 2 if is_embedded else 12)
+    return Convention(
+        registers,
+        arguments=_numbered("a", 0, 6 if is_embedded else 8),
+        callee_saved=saved + (_numbered("fs", 0, 12) if float_width else []),
+        tail_call="t1",
+        chain="t2",
+        float_arguments=_numbered("fa", 0, 8) if float_width else [],
+        float_width=float_width,
+        stack_alignment=registers.width // 8 if is_embedded else 16,
+    )

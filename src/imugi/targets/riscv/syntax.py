@@ -1,0 +1,79 @@
+"""RISC-V assembly, with the usual aliases."""
+
+from typing import Final, final
+
+from imugi.machine.code import MachineInstruction
+from imugi.machine.registers import Registers
+from imugi.machine.syntax import Syntax
+
+# By mnemonic and immediate: the alias, which takes the destination and the source.
+_WITH_IMMEDIATE: Final = {
+    ("addi", 0): "mv",
+    ("addiw", 0): "sext.w",
+    ("xori", -1): "not",
+    ("sltiu", 1): "seqz",
+}
+# The alias when the first source is the zero register, and when the second is.
+_WITH_ZERO: Final = {
+    "sub": ("neg", ""),
+    "subw": ("negw", ""),
+    "sltu": ("snez", ""),
+    "slt": ("sgtz", "sltz"),
+    "add.uw": ("", "zext.w"),
+    "beq": ("beqz", "beqz"),
+    "bne": ("bnez", "bnez"),
+    "blt": ("bgtz", "bltz"),
+    "bge": ("blez", "bgez"),
+}
+_WITH_EQUAL_SOURCES: Final = {
+    f"{name}.{precision}": f"{alias}.{precision}"
+    for name, alias in (("fsgnj", "fmv"), ("fsgnjn", "fneg"), ("fsgnjx", "fabs"))
+    for precision in "sd"
+}
+
+
+@final
+class RiscvSyntax(Syntax):
+    def __init__(self, registers: Registers, isa: str, stack_alignment: int) -> None:
+        super().__init__(registers)
+        self.isa = isa
+        self.stack_alignment = stack_alignment
+
+    def file_start(self) -> list[str]:
+        return [f"\t.attribute\t4, {self.stack_alignment}", f'\t.attribute\t5, "{self.isa}"']
+
+    def switched(self, text: str) -> str:
+        return f"\t.option\tpush\n\t.option\tarch, {self.isa}\n{text}\t.option\tpop\n"
+
+    def instruction(self, instruction: MachineInstruction) -> str:
+        mnemonic = instruction.declaration.mnemonic
+        names = self.registers.names
+        defs = instruction.defs
+        uses = instruction.uses
+        if len(uses) == 1 and defs and not instruction.text:
+            if mnemonic == "addi" and uses[0] == 0:
+                return f"\tli\t{names[defs[0]]}, {instruction.immediate}"
+            alias = (
+                _WITH_IMMEDIATE.get((mnemonic, instruction.immediate))
+                if -1 <= instruction.immediate <= 1
+                else None
+            )
+            if alias is not None:
+                return f"\t{alias}\t{names[defs[0]]}, {names[uses[0]]}"
+        elif len(uses) == 2 and (uses[0] == 0 or uses[1] == 0) and mnemonic in _WITH_ZERO:
+            first, second = _WITH_ZERO[mnemonic]
+            alias = second if uses[1] == 0 else first
+            other = names[uses[0] or uses[1]]
+            if alias:
+                return (
+                    f"\t{alias}\t{names[defs[0]]}, {other}"
+                    if defs
+                    else f"\t{alias}\t{other}, {instruction.text}"
+                )
+        elif len(uses) == 2 and uses[0] == uses[1] and mnemonic in _WITH_EQUAL_SOURCES:
+            return f"\t{_WITH_EQUAL_SOURCES[mnemonic]}\t{names[defs[0]]}, {names[uses[0]]}"
+        if mnemonic == "add.tp":
+            return f"\tadd\t{names[defs[0]]}, {names[uses[0]]}, tp, {instruction.text}"
+        if mnemonic == "jalr.ra":
+            return f"\tjalr\t{names[uses[0]]}"
+        return super().instruction(instruction)

@@ -1,0 +1,221 @@
+"""The RISC-V target: what its declarations alone do not say."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from mypy_extensions import mypyc_attr
+
+from imugi.machine.code import Access, MachineFunction, Symbol
+from imugi.machine.constants import constant_sequence
+from imugi.machine.instructions import InstructionSet
+from imugi.machine.target import Emitter, Target, TargetOptions, target
+from imugi.support.errors import InputError
+from imugi.targets.riscv import floating, integer, system
+from imugi.targets.riscv.abi import make_convention, make_registers
+from imugi.targets.riscv.features import KNOWN, choose_abi, enabled_features, isa_string
+from imugi.targets.riscv.fold_addresses import fold_addresses
+from imugi.targets.riscv.syntax import RiscvSyntax
+
+_LAYOUTS: Final = {32: "e-m:e-p:32:32-i64:64-n32", 64: "e-m:e-p:64:64-i64:64-i128:128-n32:64"}
+_LONGEST_CONSTANT: Final = 3  # A longer one is loaded from memory.
+_MACROS: Final = {
+    4: ["j label", "jr rs1", "jalr.ra rs1", "ret", "unimp", "add.tp rd, rs1, imm"],
+    8: [
+        "call label",
+        "tail label",
+        "jump label, rs1",
+        "lla rd, label",
+        "la.tls.ie rd, label",
+        "la.tls.gd rd, label",
+    ],
+}
+_FENCES: Final = {
+    "acquire": "fence r, rw",
+    "release": "fence rw, w",
+    "acq_rel": "fence.tso",
+    "seq_cst": "fence rw, rw",
+}
+# For each ordering: the suffix of an AMO, of an LR and of an SC.
+_ORDERINGS: Final = {
+    "monotonic": ("", "", ""),
+    "acquire": (".aq", ".aq", ""),
+    "release": (".rl", "", ".rl"),
+    "acq_rel": (".aqrl", ".aq", ".rl"),
+    "seq_cst": (".aqrl", ".aqrl", ".rl"),
+}
+_AMOS: Final = {
+    **{name: name for name in ("add", "and", "or", "xor", "min", "max")},
+    **{"xchg": "swap", "umin": "minu", "umax": "maxu"},
+}
+_INTERRUPT_RETURNS: Final = {"machine": "mret", "supervisor": "sret"}
+
+
+def declare_instructions(width: int, features: list[str]) -> InstructionSet:
+    isa = InstructionSet()
+    integer.declare_base(isa, width)
+    system.declare_system(isa, width)
+    if "m" in features or "zmmul" in features:
+        integer.declare_multiply(isa, width)
+    for name, declare in [
+        ("m", integer.declare_divide),
+        ("zba", integer.declare_zba),
+        ("zbb", integer.declare_zbb),
+        ("zbs", integer.declare_zbs),
+        ("f", floating.declare_f),
+        ("d", floating.declare_d),
+        ("a", system.declare_atomic),
+    ]:
+        if name in features:
+            declare(isa, width)
+    return isa
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class RiscV(Target):
+    """RV32 or RV64: as the target's name ends, or else as wide as the module's pointers."""
+
+    def __init__(self, options: TargetOptions) -> None:
+        width = {"32": 32, "64": 64}.get(options.name[-2:], options.pointer_width)
+        features = enabled_features(options)
+        abi, abi_float_width = choose_abi(options, width, features)
+        if options.code_model not in ("small", "medium"):
+            raise InputError(
+                f"code model '{options.code_model}' is not supported: use medlow or medany"
+            )
+        registers = make_registers(
+            width, 64 if "d" in features else 32 if "f" in features else 0, "e" in features
+        )
+        registers.reserve(*[each[8:] for each in features if each.startswith("reserve-x")])
+        convention = make_convention(registers, abi, abi_float_width)
+        isa = declare_instructions(width, features)
+        for size, macros in _MACROS.items():
+            for syntax in macros:
+                isa.instruction(syntax, size=size)
+        layout = f"{_LAYOUTS[width]}-S{8 * convention.stack_alignment}"
+        super().__init__(
+            options,
+            architecture="riscv",
+            data_layout=layout,
+            registers=registers,
+            convention=convention,
+            isa=isa,
+        )
+        self.abi = abi
+        self.extensions = [each for each in KNOWN if each in features]
+        self.syntax = self.object_syntax = RiscvSyntax(
+            registers, isa_string(width, self.extensions), convention.stack_alignment
+        )
+        self.code_alignment = 2 if "c" in features else 4
+        self.allows_unaligned = "unaligned-scalar-mem" in features
+        self.atomic_width = width if "a" in features else 0
+        self.is_absolute = options.code_model == "small" and not options.is_pic
+        self.passes_after_allocation = [self._fold_addresses]
+
+    def _fold_addresses(self, function: MachineFunction) -> None:
+        fold_addresses(function, self.isa, self.is_absolute)
+
+    def is_compact(self, register: int) -> bool:
+        return self.code_alignment == 2 and 8 <= register & 31 <= 15
+
+    def constant(self, out: Emitter, register: int, value: int) -> None:
+        sequence = constant_sequence(value, self.registers.width, "bseti" in self.isa.declarations)
+        if len(sequence) > _LONGEST_CONSTANT:
+            name = out.function.pooled(value.to_bytes(8, "little", signed=True)).name
+            out.emit("ld", register, self._high_part(out, register, name), register)
+            return
+        source = self.registers.zero
+        for mnemonic, immediate in sequence:
+            if mnemonic == "lui":
+                out.emit(mnemonic, register, immediate)
+            else:
+                out.emit(mnemonic, register, source, immediate)
+            source = register
+
+    def _high_part(self, out: Emitter, register: int, name: str) -> str:
+        """Emits it, and returns the low part."""
+        if self.is_absolute:
+            out.emit("lui", register, f"%hi({name})")
+            return f"%lo({name})"
+        label = out.label("pcrel_hi")
+        out.emit("auipc", register, f"%pcrel_hi({name})")
+        return f"%pcrel_lo({label})"
+
+    def address(self, out: Emitter, register: int, symbol: Symbol, offset: int) -> None:
+        name = symbol.plus(offset)
+        if symbol.access == Access.GOT:
+            label = out.label("pcrel_hi")
+            out.emit("auipc", register, f"%got_pcrel_hi({name})")
+            out.emit(
+                "ld" if self.registers.width == 64 else "lw",
+                register,
+                f"%pcrel_lo({label})",
+                register,
+            )
+        elif symbol.access == Access.LOCAL_EXEC:
+            out.emit("lui", register, f"%tprel_hi({name})")
+            out.emit("add.tp", register, register, f"%tprel_add({name})")
+            out.emit("addi", register, register, f"%tprel_lo({name})")
+        elif symbol.access == Access.INITIAL_EXEC:
+            out.emit("la.tls.ie", register, name)
+            out.emit("add", register, register, self.registers.number("tp"))
+        elif symbol.access == Access.GENERAL_DYNAMIC:
+            out.emit("la.tls.gd", register, name)
+        elif self.is_absolute:
+            out.emit("addi", register, register, self._high_part(out, register, name))
+        else:
+            out.emit("lla", register, name)
+
+    def call(self, out: Emitter, callee: str | int, is_tail: bool) -> None:
+        if isinstance(callee, str):
+            out.emit("tail" if is_tail else "call", callee)
+        else:
+            out.emit("jr" if is_tail else "jalr.ra", callee)
+
+    def jump(self, out: Emitter, target: str | int) -> None:
+        out.emit("j" if isinstance(target, str) else "jr", target)
+
+    def far_jump(self, out: Emitter, label: str, scratch: int) -> None:
+        out.emit("jump", label, scratch)
+
+    def ret(self, out: Emitter) -> None:
+        kind = out.function.source.attributes.function.string("interrupt")
+        if kind is not None and kind not in _INTERRUPT_RETURNS:
+            raise InputError(f"interrupts of kind '{kind}' are not supported")
+        out.emit("ret" if kind is None else _INTERRUPT_RETURNS[kind])
+
+    def trap(self, out: Emitter, is_breakpoint: bool) -> None:
+        out.emit("ebreak" if is_breakpoint else "unimp")
+
+    def copy_float(self, out: Emitter, register: int, source: int, width: int) -> None:
+        out.emit("fsgnj.d" if width == 64 else "fsgnj.s", register, source, source)
+
+    def fence(self, ordering: str, access: str) -> tuple[str, str]:
+        if not access:
+            return _FENCES[ordering], ""
+        if ordering not in _FENCES:
+            return "", ""
+        full = _FENCES["seq_cst"] if ordering == "seq_cst" else ""
+        return (full, _FENCES["acquire"]) if access == "load" else (_FENCES["release"], full)
+
+    def atomic_update(self, operation: str, width: int, ordering: str) -> str:
+        if width < 32 or operation not in _AMOS:
+            return ""
+        size = "w" if width == 32 else "d"
+        return f"amo{_AMOS[operation]}.{size}{_ORDERINGS[ordering][0]} $0, $2, ($1)"
+
+    def compare_exchange(self, width: int, ordering: str, is_masked: bool) -> str:
+        size = "w" if width == 32 else "d"
+        _, load, store = _ORDERINGS[ordering]
+        done = ".Lexchanged${:uid}"
+        again = ".Lexchange${:uid}"
+        middle = [f"bne $0, $3, {done}", f"sc.{size}{store} $1, $4, ($2)"]
+        if is_masked:
+            middle = ["and $1, $0, $5", f"bne $1, $3, {done}", "xor $1, $0, $3", "or $1, $1, $4"]
+            middle.append(f"sc.{size}{store} $1, $1, ($2)")
+        return "\n".join(
+            [f"{again}:", f"lr.{size}{load} $0, ($2)", *middle, f"bnez $1, {again}", f"{done}:"]
+        )
+
+
+target("riscv32", "riscv64")(RiscV)
