@@ -20,6 +20,7 @@ _MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
 _TERMINAL_QUERIES = (0x5401, 0x5413)  # C libraries ask these only to learn if it is a terminal.
 _LONGEST_TRANSFER = 1 << 24
 _OPEN_FLAGS = {0o100: os.O_CREAT, 0o200: os.O_EXCL, 0o1000: os.O_TRUNC, 0o2000: os.O_APPEND}
+_CLOCKS = {0: time.time_ns, 2: time.process_time_ns, 3: time.process_time_ns, 5: time.time_ns}
 # Linux's numbers for the errors that it shares with every host lie below 35.
 _LAST_COMMON_ERROR, _ENOSYS = 34, 38
 # Calls that may succeed by doing nothing: about signal handlers, threads' locks and page advice.
@@ -235,7 +236,7 @@ class Kernel:
         return 0
 
     def _clock(self, clock: int, address: int, *_: int) -> int:
-        now = time.time_ns() if clock == 0 else time.monotonic_ns()
+        now = _CLOCKS.get(clock, time.monotonic_ns)()
         self.processor.write(address, struct.pack("<qq", *divmod(now, 10**9)))
         return 0
 

@@ -1,0 +1,79 @@
+"""`imugi cc` and `imugi c++`: a C and C++ compiler for RISC-V, with the usual flags."""
+
+import os
+import sys
+
+from imugi import toolchain
+from imugi.cli.flags import JOBS, parse_flags, print_table, version_line
+from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
+from imugi.driver.plugins import LOADED
+from imugi.toolchain.build import Build
+from imugi.toolchain.programs import ProgramFailed, execute
+from imugi.toolchain.request import Request
+
+COMPILER_FLAGS = [
+    ("-O0 -O1 -O2 -O3 -Os -Oz", "How much to optimise"),
+    ("-march=ISA -mabi=ABI", "By default rv64gc and lp64d; for RV32, try -march=rv32imac"),
+    ("-I DIR  -D NAME=VALUE", "Add a folder of headers; define a macro"),
+    ("-l NAME  -L DIR", "Link a library; add a folder of libraries"),
+    ("-load=FILE.py", "Load a plug-in"),
+    ("-mllvm OPTION", "Set a plug-in's option, or -jN for the number of processes"),
+    ("-v", "Show the commands that are run"),
+]
+_FLAGS = [
+    ("-o FILE", "Write to this file"),
+    ("-E  -S  -c", "Stop after preprocessing, at assembly, or at an object"),
+    ("-emit-llvm", "With -S or -c, write optimised IR"),
+    ("-g  -MD", "Keep debug info; write a dependency file"),
+    ("-static  -shared", "Link a static program, or a shared library"),
+    ("-nostdlib  -T SCRIPT", "Link with no C library; with a linker script"),
+    ("-Wl,FLAG  @FILE", "Pass a flag to the linker; read flags from a file"),
+    *COMPILER_FLAGS,
+    ("-print-cmake-toolchain", "Print the path of a toolchain file for CMake"),
+]
+
+
+def main(arguments: list[str], is_cxx: bool = False) -> int:
+    name = "c++" if is_cxx else "cc"
+    if "--help" in arguments or "-help" in arguments:
+        print(f"usage: imugi {name} [options] FILE...\n")
+        print_table(_FLAGS)
+        print(f"\nOther flags go to clang. For example: imugi {name} -O2 hello.c -o hello")
+        return 0
+    if "--version" in arguments or arguments == ["-v"]:
+        print(version_line())
+        return 0
+    if "-print-cmake-toolchain" in arguments:
+        print(os.path.join(os.path.dirname(toolchain.__file__), "imugi-riscv.cmake"))
+        return 0
+    request = Request(arguments, is_cxx)
+    try:
+        build = prepare_build(request)
+        if request.questions:
+            execute([*build.platform.front_end(is_cxx), *request.questions], request.is_verbose)
+        else:
+            build.run()
+    except ProgramFailed:
+        return 1
+    return 0
+
+
+def prepare_build(request: Request) -> Build:
+    """Loads the plug-ins, and reads the inputs that are IR."""
+    modules = set(sys.modules)
+    flags = load_plugins(request.own_flags, [JOBS, *PLUGIN_FLAGS])
+    parsed = parse_flags(request.own_flags, flags)
+    set_plugin_options(parsed)
+    files = _plugin_files([name for name in sys.modules if name not in modules]) if LOADED else []
+    return Build(request, parsed.jobs(), files)
+
+
+def _plugin_files(modules: list[str]) -> list[str]:
+    """The plug-ins' own files, and those of whatever else they have imported."""
+    foreign = [
+        sys.modules[name]
+        for name in modules
+        if name.partition(".")[0] not in {"imugi", *sys.stdlib_module_names}
+    ]
+    paths = [getattr(module, "__file__", None) or "" for module in foreign]
+    return sorted({os.path.abspath(path) for path in paths if os.path.isfile(path)})

@@ -1,0 +1,105 @@
+"""`imugi run`: builds a program for RISC-V and runs it in an emulator."""
+
+import os
+import tempfile
+
+from imugi.cli.cc import COMPILER_FLAGS, prepare_build
+from imugi.cli.flags import print_table, version_line
+from imugi.driver.files import read_bytes
+from imugi.machine.instructions import CUSTOM
+from imugi.support.errors import InputError
+from imugi.toolchain.build import Build
+from imugi.toolchain.emulator import require_unicorn, run_in_qemu, run_in_unicorn
+from imugi.toolchain.platform import elf_abi
+from imugi.toolchain.programs import ProgramFailed, find_qemu
+from imugi.toolchain.request import Request, Stop
+
+_FLAGS = [
+    ("--profile", "Count the instructions executed, by mnemonic and by function"),
+    ("--emulator=qemu|unicorn", "By default QEMU, if it is installed and can do the job"),
+    *COMPILER_FLAGS,
+]
+_PROGRAM_TYPES = (b"\2\0", b"\3\0")  # An ELF file's `e_type`.
+
+
+def main(arguments: list[str]) -> int:
+    words, passed = _split(arguments)
+    own = {}
+    for word in words.copy():
+        name, _, value = word.lstrip("-").partition("=")
+        if word.startswith("-") and name in ("help", "h", "version", "profile", "emulator"):
+            own[name] = value
+            words.remove(word)
+    if "help" in own or "h" in own:
+        print("usage: imugi run [options] FILE... [-- ARGUMENT...]\n")
+        print("A file is C, C++, assembly, IR or an object; or it is a linked program.\n")
+        print_table(_FLAGS)
+        print("\nThe level is -O2 unless you choose another. For example: imugi run hello.c")
+        return 0
+    if "version" in own:
+        print(version_line())
+        return 0
+    try:
+        return _run(Request(["-O2", *words]), passed, own.get("emulator"), "profile" in own)
+    except ProgramFailed:
+        return 1
+
+
+def _run(request: Request, passed: list[str], emulator: str | None, is_profiled: bool) -> int:
+    if request.stop != Stop.LINK:
+        raise InputError("-E, -S and -c make no program to run; use `imugi cc`")
+    name = request.inputs[0] if request.inputs else ""
+    build = prepare_build(request)
+    width = _program_width(name)
+    qemu = _choose_qemu(emulator, width or build.target.xlen, is_profiled)
+    with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
+        path = name if width else _link(request, build, scratch)
+        if qemu is not None:
+            return run_in_qemu(qemu, path, [name, *passed])
+        return run_in_unicorn(read_bytes(path), [name, *passed], is_profiled)
+
+
+def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Ours, and the program's: those after `--`, or after a program that is linked already."""
+    for index, word in enumerate(arguments):
+        if word == "--":
+            return arguments[:index], arguments[index + 1 :]
+        if _program_width(word) and arguments[index - 1 : index] != ["-o"]:
+            rest = arguments[index + 1 :]
+            return arguments[: index + 1], rest[1:] if rest[:1] == ["--"] else rest
+    return arguments, []
+
+
+def _program_width(path: str) -> int:
+    """32 or 64 if the file is a linked program; else 0."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK) or ".so" in os.path.basename(path):
+        return 0
+    with open(path, "rb") as file:
+        header = file.read(64)
+    if not header.startswith(b"\x7fELF") or header[16:18] not in _PROGRAM_TYPES:
+        return 0
+    if not elf_abi(header):
+        raise InputError("this is not a program for RISC-V", path)
+    return 32 if header[4] == 1 else 64
+
+
+def _link(request: Request, build: Build, scratch: str) -> str:
+    request.output = request.output or os.path.join(scratch, "program")
+    request.link_items += ["-static"] if request.has("-nostdlib") else ["-static", "-lm"]
+    build.run()
+    return request.output
+
+
+def _choose_qemu(emulator: str | None, xlen: int, is_profiled: bool) -> str | None:
+    """None stands for unicorn."""
+    if emulator not in (None, "qemu", "unicorn"):
+        raise InputError(f"--emulator cannot be '{emulator}'; the choices are qemu, unicorn")
+    needs_unicorn = is_profiled or bool(CUSTOM[xlen].declarations)
+    qemu = None if needs_unicorn or emulator == "unicorn" else find_qemu(xlen)
+    if qemu is None and emulator == "qemu":
+        if needs_unicorn:
+            raise InputError("QEMU can neither profile nor run custom instructions")
+        raise InputError(f"found no qemu-riscv{xlen} on the PATH")
+    if qemu is None:
+        require_unicorn()
+    return qemu

@@ -1,0 +1,55 @@
+"""Runs a RISC-V program in QEMU, or in the built-in emulator."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import signal
+import subprocess
+import sys
+
+from imugi.support.errors import InputError
+from imugi.toolchain.programs import INSTALL_EXTRA
+
+_SYSTEM_LIBRARIES = "/usr/riscv64-linux-gnu"
+
+
+def run_in_qemu(qemu: str, path: str, arguments: list[str]) -> int:
+    """`arguments` begin with the program's name. A signal gives 128 plus its number."""
+    environment = dict(os.environ)
+    if os.path.isdir(_SYSTEM_LIBRARIES):
+        environment.setdefault("QEMU_LD_PREFIX", _SYSTEM_LIBRARIES)
+    command = [qemu, "-0", arguments[0], os.path.abspath(path), *arguments[1:]]
+    status = subprocess.run(command, env=environment).returncode
+    if status >= 0:
+        return status
+    return _report_signal(arguments[0], -status, (signal.strsignal(-status) or "signal").lower())
+
+
+def _report_signal(name: str, number: int, cause: str) -> int:
+    if number != signal.SIGPIPE:
+        print(f"{name}: {cause}", file=sys.stderr)
+    return 128 + number
+
+
+def require_unicorn() -> None:
+    if not all(importlib.util.find_spec(name) for name in ("unicorn", "elftools")):
+        raise InputError("the built-in emulator needs unicorn and pyelftools", detail=INSTALL_EXTRA)
+
+
+def run_in_unicorn(program: bytes, arguments: list[str], is_profiled: bool) -> int:
+    from imugi.simulate.process import Process
+    from imugi.simulate.processor import Fault
+
+    process = Process(program, arguments, is_profiled)
+    # Python cannot act on Ctrl-C while unicorn runs.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        status = process.run()
+    except Fault as fault:
+        status = _report_signal(arguments[0], fault.signal, str(fault))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if is_profiled:
+        print(process.profile(), file=sys.stderr)
+    return status

@@ -1,0 +1,240 @@
+"""Chooses the front end, C library and linker for a kind of RISC-V.
+
+The choice depends only on the target and on what is installed, so that the separate commands of a
+build agree. In order: clang with the system's Linux library for that ABI; clang with picolibc; the
+`ziglang` package with its musl; and clang with no library, which is enough for freestanding code.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from abc import ABC, abstractmethod
+
+from imugi.support.errors import InputError
+from imugi.toolchain.programs import (
+    INSTALL_EXTRA,
+    ask,
+    execute,
+    find_clang,
+    find_versioned,
+    find_zig,
+)
+from imugi.toolchain.request import Request
+
+_RUNTIME = os.path.join(os.path.dirname(__file__), "picolibc_on_linux.c")
+_PICOLIBC = ("/usr/lib/picolibc/riscv64-unknown-elf", "/usr/local/picolibc/riscv64-unknown-elf")
+_FLOAT_ABIS = ("", "f", "d", "q")  # By two bits of an ELF file's flags.
+
+
+class Target:
+    def __init__(self, triple: str, march: str, abi: str) -> None:
+        """Any of the three may be empty."""
+        if triple and not triple.startswith(("riscv32", "riscv64")):
+            raise InputError(f"the target '{triple}' is not RISC-V")
+        hint = triple.removeprefix("riscv") or march.removeprefix("rv") or abi.removeprefix("ilp")
+        self.xlen = 32 if hint.startswith("32") else 64
+        self.triple = triple
+        self.is_bare = bool(triple) and "linux" not in triple
+        self.march = march or _default_march(self.xlen, abi)
+        base = re.sub(r"\dp\d|[\d_]|_?[zsx].*", "", self.march[4:]).replace("g", "imafd")
+        self.letters = "imafdc" if self.march.startswith(("rva", "rvb")) else base
+        self.abi = abi or ("ilp32" if self.xlen == 32 else "lp64") + (
+            "e" if "e" in self.letters else "d" if "d" in self.letters else ""
+        )
+
+    def flags(self, system: str) -> list[str]:
+        triple = self.triple or f"riscv{self.xlen}-{system}"
+        return [f"--target={triple}", f"-march={self.march}", f"-mabi={self.abi}"]
+
+
+def _default_march(xlen: int, abi: str) -> str:
+    if abi.endswith("e"):
+        return f"rv{xlen}emac"
+    return f"rv{xlen}gc" if xlen == 64 or abi.endswith(("f", "d")) else "rv32imac"
+
+
+def elf_abi(header: bytes) -> str:
+    """The ABI that the first 64 bytes of an ELF file name; empty if it is not for RISC-V."""
+    if len(header) < 52 or header[:4] != b"\x7fELF" or header[18:20] != b"\xf3\0":
+        return ""
+    flags = header[36 if header[4] == 1 else 48]
+    suffix = "e" if flags & 8 else _FLOAT_ABIS[flags >> 1 & 3]
+    return ("ilp32" if header[4] == 1 else "lp64") + suffix
+
+
+class Platform(ABC):
+    def __init__(self, request: Request, target: Target) -> None:
+        self.request = request
+        self.target = target
+
+    @abstractmethod
+    def front_end(self, is_cxx: bool) -> list[str]:
+        """The start of a clang command that knows the target and its headers."""
+
+    @abstractmethod
+    def link(self, items: list[str], output: str, scratch: str) -> None:
+        """`items` are objects and the linker's flags."""
+
+    def _needs_library(self) -> bool:
+        return not self.request.has("-nostdlib", "-nodefaultlibs", "-nolibc", "-r")
+
+
+class _Clang(Platform):
+    """The system's clang, with whatever library it finds by itself."""
+
+    system = "unknown-linux-gnu"
+
+    def __init__(self, request: Request, target: Target, clang: str) -> None:
+        super().__init__(request, target)
+        self._clang = clang
+
+    def front_end(self, is_cxx: bool) -> list[str]:
+        mode = ["--driver-mode=g++"] if is_cxx else []
+        return [self._clang, *mode, *self.target.flags(self.system), *self.request.shared_flags]
+
+    def has_library(self) -> bool:
+        start = ask([*self.front_end(False), "-print-file-name=crt1.o"])
+        if not os.path.isabs(start) or not os.path.isfile(start):
+            return False
+        with open(start, "rb") as file:
+            return elf_abi(file.read(64)) == self.target.abi
+
+    def link(self, items: list[str], output: str, scratch: str) -> None:
+        is_cxx = self.request.is_cxx or any(each.is_cxx for each in self.request.sources)
+        self._link(self.front_end(is_cxx), items, output)
+
+    def _link(self, driver: list[str], items: list[str], output: str) -> None:
+        lld = find_versioned("ld.lld")
+        is_chosen = any(item.startswith(("-fuse-ld=", "--ld-path=")) for item in items)
+        linker = [] if lld is None or is_chosen else [f"--ld-path={lld}"]
+        command = [*driver, "-Qunused-arguments", *linker, *items, "-o", output]
+        execute(command, self.request.is_verbose)
+
+
+class _Bare(_Clang):
+    """The system's clang, with no C library but one that the command line names."""
+
+    system = "unknown-elf"
+
+    def link(self, items: list[str], output: str, scratch: str) -> None:
+        if self._needs_library() and not self.request.shared_flags:
+            cause = f"found no C library for {self.target.march} with ABI {self.target.abi}"
+            raise InputError(cause, detail=f"{INSTALL_EXTRA}\nOr link with -nostdlib.")
+        super().link(items, output, scratch)
+
+
+class _Picolibc(_Clang):
+    """Without a linker script or start files of the user's, it makes a program for Linux."""
+
+    system = "unknown-elf"
+
+    def __init__(self, request: Request, target: Target, clang: str) -> None:
+        super().__init__(request, target, clang)
+        self._root = next(filter(os.path.isdir, _PICOLIBC), "")
+        self._gcc = shutil.which("riscv64-unknown-elf-gcc") or ""
+
+    def front_end(self, is_cxx: bool) -> list[str]:
+        headers = [] if self.request.has("-nostdinc") else ["-isystem", f"{self._root}/include"]
+        return [*super().front_end(is_cxx), *headers]
+
+    def _ask_gcc(self, question: str) -> str:
+        """GCC chooses among the builds of picolibc and libgcc, but only by their exact names."""
+        abi = self.target.abi
+        floats = {"f": "f", "d": "fd"}.get(abi[-1], "")
+        for wanted in (f"iema{floats}c", f"iem{floats}", f"ie{floats}"):
+            letters = "".join(letter for letter in wanted if letter in self.target.letters)
+            command = [self._gcc, f"-march=rv{self.target.xlen}{letters}", f"-mabi={abi}"]
+            folder = ask([*command, "-print-multi-directory"])
+            if folder.endswith(f"/{abi}") or (folder and abi == "lp64d"):
+                return ask([*command, question])
+        return ""
+
+    def has_library(self) -> bool:
+        return bool(self._root and self._gcc and self._ask_gcc("-print-multi-directory"))
+
+    def link(self, items: list[str], output: str, scratch: str) -> None:
+        request = self.request
+        driver = self.front_end(False)
+        folder = f"{self._root}/lib/{self._ask_gcc('-print-multi-directory')}"
+        libgcc = os.path.dirname(self._ask_gcc("-print-libgcc-file-name"))
+        items = [item for item in items if item != "-lm"]  # Its libc has the mathematics.
+        items = ["-nostdlib", *items, f"-L{folder}", f"-L{libgcc}"]
+        if self._needs_library():
+            has_script = any(item.startswith(("-T", "-Wl,-T", "-Wl,--script")) for item in items)
+            if not request.has("-nostartfiles"):
+                start = f"{folder}/crt0.o" if has_script else os.path.join(scratch, "start.o")
+                if not has_script:
+                    execute([*driver, "-O1", "-c", _RUNTIME, "-o", start], request.is_verbose)
+                items.insert(0, start)
+            items += ["-lc", "-lgcc"]
+        self._link(driver, items, output)
+
+
+class _Zig(Platform):
+    """`zig clang` is a plain clang. `zig cc` knows musl, which it builds when it first links."""
+
+    def __init__(self, request: Request, target: Target, zig: str) -> None:
+        super().__init__(request, target)
+        self._zig = zig
+
+    def _driver(self, is_cxx: bool, system: str) -> list[str]:
+        target = self.target
+        floats = {"f": "f", "d": "fd"}.get(target.abi[-1], "")
+        letters = [each for each in f"mc{floats}" if each in target.letters]
+        processor = "+".join([f"-mcpu=generic_rv{target.xlen}", "a", *letters])
+        command = [self._zig, "c++" if is_cxx else "cc", processor]
+        return [*command, "-target", f"riscv{target.xlen}-{system}"]
+
+    def front_end(self, is_cxx: bool) -> list[str]:
+        command = [self._zig, "clang", *self.target.flags("unknown-linux-musl"), "-nostdinc"]
+        if self.request.level != "O0":
+            command.append("-fomit-frame-pointer")
+        if not self.request.has("-nostdinc"):
+            command += self._library_flags(is_cxx)
+        return command + self.request.shared_flags
+
+    def _library_flags(self, is_cxx: bool) -> list[str]:
+        """The folders of the headers, and how the C++ library is set up."""
+        sample = ["-x", "c++" if is_cxx else "c", "-###", "-c", os.devnull]
+        plan = ask([*self._driver(is_cxx, "linux-musl"), *sample])
+        words = shlex.split(next((line for line in plan.split("\n") if '"-cc1"' in line), ""))
+        flags: list[str] = []
+        for flag, value in zip(words, words[1:], strict=False):
+            if flag == "-isystem" or (flag == "-D" and value.startswith("_LIBC")):
+                flags += [flag, value]
+        return flags
+
+    def link(self, items: list[str], output: str, scratch: str) -> None:
+        request = self.request
+        is_cxx = request.is_cxx or any(each.is_cxx for each in request.sources)
+        system = "linux-musl" if self._needs_library() else "freestanding"
+        slow = "zig builds its libraries once for each target; this takes a minute or two"
+        # Without a level, zig would also build the run time of a sanitizer.
+        command = [*self._driver(is_cxx, system), "-O2", *items, "-o", output]
+        execute(command, request.is_verbose, slow=slow)
+
+
+def choose_platform(request: Request, target: Target) -> Platform:
+    wanted = os.environ.get("IMUGI_TOOLCHAIN", "")
+    if wanted not in ("", "system", "zig"):
+        raise InputError(f"IMUGI_TOOLCHAIN cannot be '{wanted}'; the choices are system, zig")
+    clang = None if wanted == "zig" else find_clang()
+    can_link = find_versioned("ld.lld") is not None
+    if clang is not None:
+        linux = _Clang(request, target, clang)
+        if "--sysroot" in request.shared_flags:
+            return _Bare(request, target, clang) if target.is_bare else linux
+        if not target.is_bare and linux.has_library():
+            return linux
+        picolibc = _Picolibc(request, target, clang)
+        if can_link and (target.is_bare or not target.triple) and picolibc.has_library():
+            return picolibc
+    zig = None if wanted == "system" else find_zig()
+    if zig is not None:
+        return _Zig(request, target, zig)
+    if clang is None:
+        raise InputError("found no C front end for RISC-V: clang 14 to 22", detail=INSTALL_EXTRA)
+    return _Bare(request, target, clang)

@@ -1,0 +1,83 @@
+"""Finds other programs, and runs them."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+from imugi.support.errors import InputError
+
+NEWEST_LLVM = 22  # Imugi may not be able to read the IR of a later clang.
+_OLDEST_LLVM = 14
+INSTALL_EXTRA = "Install the tools with: pip install 'imugi[run]'"
+
+
+class ProgramFailed(Exception):
+    """Another program failed, and has said why."""
+
+
+def find_versioned(name: str) -> str | None:
+    """`name-22` or the next older one; else plain `name`."""
+    names = [f"{name}-{version}" for version in range(NEWEST_LLVM, _OLDEST_LLVM - 1, -1)]
+    return next(filter(None, map(shutil.which, [*names, name])), None)
+
+
+def find_clang() -> str | None:
+    """One that knows RISC-V, and is not too new."""
+    clang = find_versioned("clang")
+    if clang is not None and os.path.basename(clang) == "clang":
+        major = ask([clang, "-dumpversion"]).partition(".")[0]
+        if not major.isdigit() or not _OLDEST_LLVM <= int(major) <= NEWEST_LLVM:
+            return None
+        if "riscv64" not in ask([clang, "-print-targets"]):
+            return None
+    return clang
+
+
+def find_zig() -> str | None:
+    """The program in the `ziglang` package."""
+    package = importlib.util.find_spec("ziglang")
+    if package is None or package.origin is None:
+        return None
+    return shutil.which("zig", path=os.path.dirname(package.origin))
+
+
+def find_qemu(xlen: int) -> str | None:
+    return shutil.which(f"qemu-riscv{xlen}") or shutil.which(f"qemu-riscv{xlen}-static")
+
+
+def ask(command: list[str]) -> str:
+    """All that a program prints; nothing if it fails."""
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+    except OSError:
+        return ""
+    return "" if done.returncode else os.fsdecode(done.stdout).strip()
+
+
+def execute(command: list[str], is_verbose: bool, captures: bool = False, slow: str = "") -> bytes:
+    """Runs a program, whose messages go to the user. `slow` is said if it takes long."""
+    if is_verbose:
+        print(shlex.join(command), file=sys.stderr)
+    sys.stdout.flush()
+    try:
+        process = subprocess.Popen(command, stdout=subprocess.PIPE if captures else None)
+    except OSError as error:
+        raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+    with process:
+        try:
+            output = process.communicate(timeout=3 if slow else None)[0]
+        except subprocess.TimeoutExpired:
+            print(f"imugi: note: {slow}", file=sys.stderr)
+            output = process.communicate()[0]
+    if process.returncode < 0:
+        raise InputError(f"{command[0]} was ended by signal {-process.returncode}")
+    if process.returncode:
+        raise ProgramFailed
+    return output or b""

@@ -1,0 +1,82 @@
+import pytest
+
+from imugi.support.errors import InputError
+from imugi.toolchain.platform import Target
+from imugi.toolchain.plugin_marks import dependency_rules, line_markers
+from imugi.toolchain.request import Request, Source, Stop
+
+
+def test_each_word_goes_to_its_step():
+    request = Request("-O2 -I inc -DX=1 a.c -lm b.o -Wl,-s -L lib c.S -Wall -load=p.py -ox".split())
+    assert request.front_end_flags == ["-O2", "-I", "inc", "-DX=1", "-Wall"]
+    items = [item.language if isinstance(item, Source) else item for item in request.link_items]
+    assert items == ["c", "-lm", "b.o", "-Wl,-s", "-L", "lib", "assembler-with-cpp"]
+    assert (request.output, request.level, request.own_flags) == ("x", "O2", ["-load=p.py"])
+
+
+def test_the_earliest_stop_and_the_last_level_win():
+    request = Request("-c -E -S -O3 -Os".split())
+    assert (request.stop, request.level) == (Stop.PREPROCESS, "Os")
+
+
+def test_a_language_holds_until_it_is_reset():
+    request = Request("-x c++ a.c -x none b.c d.ll".split())
+    assert [source.language for source in request.sources] == ["c++", "c", "ir"]
+
+
+def test_response_files_nest_but_not_for_ever(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "outer").write_text("-c @inner")
+    (tmp_path / "inner").write_text("'a b.c'")
+    assert Request(["@outer"]).inputs == ["a b.c"]
+    (tmp_path / "inner").write_text("@outer")
+    with pytest.raises(InputError, match="without end"):
+        Request(["@outer"])
+
+
+@pytest.mark.parametrize(
+    ("given", "march", "abi"),
+    [
+        (("", "", ""), "rv64gc", "lp64d"),
+        (("riscv32-unknown-elf", "", ""), "rv32imac", "ilp32"),
+        (("", "", "ilp32d"), "rv32gc", "ilp32d"),
+        (("", "rv32imc_zicond", ""), "rv32imc_zicond", "ilp32"),
+        (("", "rv32em", ""), "rv32em", "ilp32e"),
+        (("", "rv64i2p1_m2p0_f2p2_d2p2", ""), "rv64i2p1_m2p0_f2p2_d2p2", "lp64d"),
+    ],
+)
+def test_what_is_not_said_of_the_target_is_derived(given, march, abi):
+    target = Target(*given)
+    assert (target.march, target.abi) == (march, abi)
+
+
+def test_a_plug_in_is_a_dependency(tmp_path):
+    rules = dependency_rules(b"a.o: a.c \\\n a.h\na.h:\n", ["my plug.py"])
+    assert rules == b"a.o: a.c \\\n a.h my\\ plug.py\na.h:\n"
+    plugin = tmp_path / "plugin.py"
+    plugin.write_text("one")
+    before = line_markers([str(plugin)])
+    plugin.write_text("two")
+    assert line_markers([str(plugin)]) != before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("cc", "no input files"),
+        ("cc -o", "-o needs a value"),
+        ("cc missing.c", "missing.c: error: no such file"),
+        ("cc -c a.c a.c -o x", "several inputs"),
+        ("cc --target=x86_64-linux-gnu a.c", "not RISC-V"),
+        ("cc -fsanitize=address a.c", "not supported"),
+        ("cc -c a.c", "imugi[run]"),
+        ("run --emulator=spike a.c", "the choices are"),
+        ("run --emulator=qemu a.c", "found no qemu-riscv64"),
+    ],
+)
+def test_refusals(imugi, tmp_path, monkeypatch, arguments, message):
+    (tmp_path / "a.c").write_text("")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("IMUGI_TOOLCHAIN", "system")
+    done = imugi(*arguments.split(), cwd=tmp_path)
+    assert done.returncode == 1 and message in done.stderr
