@@ -190,8 +190,10 @@ def never_overflows(
     opcode: int, signed: bool, left: Value, right: Value, at: Instruction | None = None
 ) -> bool:
     """Could this add, sub, mul or shl have `nsw` if `signed`, or else `nuw`?"""
-    a = known_bits(left, at)
-    b = known_bits(right, at)
+    return never_overflows_within(opcode, signed, known_bits(left, at), known_bits(right, at))
+
+
+def never_overflows_within(opcode: int, signed: bool, a: KnownBits, b: KnownBits) -> bool:
     if opcode == Op.SHL:
         room = a.sign_bits - 1 if signed else a.width - a.umax.bit_length()
         return min(b.umax, a.width - 1) <= room

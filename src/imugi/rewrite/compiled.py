@@ -6,10 +6,7 @@ from typing import Final, final
 
 from imugi.analysis.integer_operations import FLAG_BITS, flags_of
 from imugi.analysis.known_bits import (
-    decide_comparison,
     is_power_of_two,
-    known_bits,
-    never_overflows,
 )
 from imugi.analysis.poison import has_poison_sources, implies_poison, is_never_poison
 from imugi.ir.constants import ConstantInt, const_int, const_poison
@@ -138,7 +135,7 @@ class CompiledRule:
 
     def _fact(self, fact: Term, draft: Draft) -> int:
         name = fact.name
-        at = draft.place
+        facts = draft.facts
         test = fact.operands[0]
         subjects = test.operands if name == "known" or name == "never" else fact.operands
         if name == "is_better_width":
@@ -146,15 +143,15 @@ class CompiledRule:
             return int(is_better_width(new, old, draft.layout))
         first = self._subject(subjects[0], draft)
         if len(subjects) == 1:
-            return _fact_of(name, first, at)
+            return _fact_of(name, first, draft)
         second = self._subject(subjects[1], draft)
         if name == "known":
-            return int(decide_comparison(ICMP_PREDICATES[test.name], first, second, at) is True)
+            return int(facts.decide(ICMP_PREDICATES[test.name], first, second) is True)
         if name == "never":
             opcode = SHAPES[test.name[1:-1]]
-            return int(never_overflows(opcode, test.name[0] == "s", first, second, at))
+            return int(facts.never_overflows(opcode, test.name[0] == "s", first, second))
         if name == "disjoint":
-            return int(are_disjoint(first, second, at))
+            return int(are_disjoint(first, second, facts))
         return int(implies_poison(first, second))
 
     def _build(self, term: Term, draft: Draft) -> Value:
@@ -205,7 +202,8 @@ def _is_same(first: Term, second: Term) -> bool:
     return [term.size for term in first.walk()] == [term.size for term in second.walk()]
 
 
-def _fact_of(name: str, value: Value, at: Instruction) -> int:
+def _fact_of(name: str, value: Value, draft: Draft) -> int:
+    at = draft.facts.at
     if name == "one_use":
         return int(value.use_count == 1)
     if name == "is_constant":
@@ -213,10 +211,10 @@ def _fact_of(name: str, value: Value, at: Instruction) -> int:
     if name == "is_mask":
         return int(is_mask(value, at))
     if name == "never_poison":
-        return int(is_never_poison(value, at))
+        return int(is_never_poison(value, draft.place))
     if name == "is_power_of_two" or name == "is_power_of_two_or_zero":
         return int(is_power_of_two(value, at, name != "is_power_of_two"))
-    known = known_bits(value, at)
+    known = draft.facts.bits(value)
     if name == "zeros" or name == "ones":
         return (known.zeros if name == "zeros" else known.ones) & mask(known.width)
     if name == "sign_bits":

@@ -16,7 +16,6 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsic_attributes import intrinsic_attributes
 from imugi.ir.intrinsic_names import intrinsic_name
-from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import (
     ICMP_PREDICATES,
     Op,
@@ -27,6 +26,7 @@ from imugi.ir.opcodes import (
 )
 from imugi.ir.types import I1, I8, Type, function_type, struct_type
 from imugi.ir.value import Value
+from imugi.rewrite.facts import Facts
 from imugi.rewrite.matcher import SHAPES, shape_of
 
 _INTRINSICS: Final = {operation: name for name, operation in INTRINSIC_OPERATIONS.items()}
@@ -46,9 +46,10 @@ def is_pure(inst: Instruction) -> bool:
 class Draft:
     """Every maker first looks for a value that exists. Nothing is in a block until `commit`."""
 
-    def __init__(self, place: Instruction, layout: DataLayout, may_create: bool = True) -> None:
-        self.place = place  # What is to be replaced, and where facts are asked.
-        self.layout = layout
+    def __init__(self, place: Instruction, facts: Facts, may_create: bool = True) -> None:
+        self.place = place  # What is to be replaced.
+        self.facts = facts
+        self.layout = facts.layout
         self.may_create = may_create
         self.made: list[Instruction] = []
         self._inverses: list[Value] = []  # Pairs of a comparison and its drafted opposite.

@@ -8,6 +8,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.value import Value
 from imugi.rewrite.compiled import CompiledRule
 from imugi.rewrite.draft import Draft
+from imugi.rewrite.facts import Facts
 from imugi.rewrite.rule import Rule
 from imugi.rewrite.terms import Form
 
@@ -21,7 +22,7 @@ def match(pattern: str, value: Value) -> dict[str, Value] | None:
     compiled = _COMPILED[pattern]
     if not isinstance(value, Instruction):
         return None
-    draft = Draft(value, value.function.module.layout)
+    draft = Draft(value, Facts(value.function))
     matcher = compiled.pattern
     matches = matcher.match(value, False)
     while matches and not compiled.is_applicable(draft):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.integer_operations import operation_of
-from imugi.analysis.known_bits import is_power_of_two, known_bits
+from imugi.analysis.known_bits import is_power_of_two
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
@@ -13,18 +13,19 @@ from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.rewrite.complements import negated_operand, not_operand
 from imugi.rewrite.draft import is_number
+from imugi.rewrite.facts import Facts
 
 _MAX_DEPTH: Final = 4
 _KEEP_MASKS: Final = ("and", "or", "umin", "umax", "smin", "smax")
 _COMMON_WIDTHS: Final = (8, 16, 32)
 
 
-def are_disjoint(first: Value, second: Value, at: Instruction) -> bool:
+def are_disjoint(first: Value, second: Value, facts: Facts) -> bool:
     """Is no bit set in both?"""
     if _masks_out(first, second) or _masks_out(second, first):
         return True
-    zeros = known_bits(second, at).zeros
-    return zeros != 0 and zeros | known_bits(first, at).zeros == -1
+    zeros = facts.plain_bits(second).zeros
+    return zeros != 0 and zeros | facts.plain_bits(first).zeros == -1
 
 
 def _masks_out(masked: Value, other: Value) -> bool:
@@ -46,7 +47,7 @@ def _masks_out(masked: Value, other: Value) -> bool:
     return False
 
 
-def is_mask(value: Value, at: Instruction, high: bool = False, depth: int = 0) -> bool:
+def is_mask(value: Value, at: Instruction | None, high: bool = False, depth: int = 0) -> bool:
     """Is it some low ones under zeros; or, with `high`, some low zeros under ones?"""
     if isinstance(value, ConstantInt):
         low = ~value.signed if high else value.signed

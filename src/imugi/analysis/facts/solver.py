@@ -100,12 +100,19 @@ class Solver:
         self.budget = _MAX_STEPS
         self._reach = _ANYWHERE
         self._answers: dict[Value, _Answer] = {}
+        self._phis: dict[Value, _Answer] = {}
         self._conditions = None if function is None else DomConditions.of(function)
         self._tree: DominatorTree | None = None
 
     def start(self) -> None:
         """Begins a question."""
         self.budget = _MAX_STEPS
+
+    def forget(self, value: Value) -> None:
+        """For a caller that keeps the solver across edits, and has changed this value."""
+        self._answers.pop(value, None)
+        if value.opcode == Op.PHI:
+            self._phis.pop(value, None)
 
     @property
     def tree(self) -> DominatorTree:
@@ -231,10 +238,7 @@ class Solver:
         if rule is not None:
             return self._by_rule(value, rule, top, place, depth)
         if opcode == Op.PHI:
-            reach = self._reach
-            known = phi_facts(self, value, place, depth + _PHI_DEPTH - 1)
-            self._reach = reach  # Its edges are the same wherever the question is asked.
-            return known
+            return self._of_phi(value, place, depth)
         if opcode == Op.SELECT:
             return self._of_select(value, place, depth)
         if opcode == Op.GETELEMENTPTR:
@@ -252,6 +256,17 @@ class Solver:
             first = self.evaluate(operands[0], place, depth)
             return first if operands[1].opcode == Op.POISON else join(first, second)
         return top
+
+    def _of_phi(self, phi: Instruction, place: Place, depth: int) -> KnownBits:
+        """Its edges are the same wherever the question is asked."""
+        answer = self._phis.get(phi)
+        if answer is None or answer.depth > depth or answer.place.block is None:
+            reach = self._reach
+            answer = _Answer(phi_facts(self, phi, place, depth + _PHI_DEPTH - 1), place, depth)
+            self._reach = reach
+            if self.reasons is None and self.budget > 0 and phi.id >= 0:
+                self._phis[phi] = answer
+        return answer.known
 
     def _by_rule(
         self, instruction: Instruction, rule: Rule, top: KnownBits, place: Place, depth: int

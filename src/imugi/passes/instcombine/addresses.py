@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.known_bits import is_non_negative, is_non_zero
+from imugi.analysis.known_bits import is_non_zero
 from imugi.analysis.pointers import (
     constant_offset,
     has_fixed_size,
@@ -129,7 +129,9 @@ def fold_index(folder: Folder, gep: Instruction) -> Value | None:
         return None
     if not fits_signed(constant.signed * size, 12):
         return None
-    stays_inside = total.flags & Flag.NSW and constant.signed > 0 and is_non_negative(variable, gep)
+    stays_inside = (
+        total.flags & Flag.NSW and constant.signed > 0 and draft.facts.bits(variable).smin >= 0
+    )
     flags = gep.flags if stays_inside else 0
     moved = draft.gep(gep.subtype, [base, draft.resize(variable, index.type, True)], flags)
     return draft.accept(_moved(draft, moved, constant.signed * size, flags))
@@ -219,7 +221,7 @@ def fold_pointer_comparison(folder: Folder, compare: Instruction) -> Value | Non
 
 
 def _fold_null_test(draft: Draft, compare: Instruction, pointer: Value) -> Value | None:
-    if compare.type is I1 and is_non_zero(pointer, draft.place):
+    if compare.type is I1 and pointer.use_count > 1 and is_non_zero(pointer, draft.place):
         return const_bool(compare.predicate == Pred.NE)
     if not isinstance(pointer, Instruction):
         return None

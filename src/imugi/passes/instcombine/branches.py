@@ -45,7 +45,7 @@ def simplify_branch(work: Worklist, branch: Instruction) -> bool:
         return True
     if not_operand(condition) is None and inversion_cost(condition) >= 0:
         return False
-    draft = Draft(branch, work.layout)
+    draft = Draft(branch, work.facts)
     inverse = invert(draft, condition)
     work.commit(draft)
     work.set_operand(branch, 0, inverse)
@@ -67,7 +67,7 @@ def invert_for_all_users(work: Worklist, inst: Instruction) -> bool:
         )
         if not (is_choice or user.opcode == Op.BR or not_operand(user) is compare):
             return False
-    draft = Draft(compare, work.layout)
+    draft = Draft(compare, work.facts)
     opposite = draft.opposite(compare)
     work.commit(draft)
     for user in users:

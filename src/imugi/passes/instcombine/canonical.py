@@ -5,22 +5,19 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.known_bits import (
-    constant_at_use,
-    known_bits,
-    may_be_guarded,
-    never_overflows,
+    never_overflows_within,
     reasons_at_use,
 )
 from imugi.analysis.remarks import remark, wants_remarks
-from imugi.ir.constants import ConstantInt
+from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op, Pred, is_commutative, swapped_predicate
 from imugi.passes.instcombine.worklist import Worklist
+from imugi.rewrite.facts import Facts
 from imugi.rewrite.matcher import with_other_strictness
 from imugi.rewrite.queries import are_disjoint
 from imugi.support.bits import mask
 
-_MAX_OPERANDS: Final = 64
 _COMMUTATIVE_INTRINSICS: Final = frozenset(
     "smin smax umin umax uadd.sat sadd.sat minnum maxnum minimum maximum "
     "uadd.with.overflow sadd.with.overflow umul.with.overflow smul.with.overflow".split()
@@ -53,17 +50,17 @@ def order_operands(inst: Instruction) -> None:
 
 def use_implied_constants(work: Worklist, inst: Instruction) -> bool:
     """Replaces an operand that the conditions on the way here pin to one value."""
+    facts = work.facts
     operands = inst.operands
-    if len(operands) > _MAX_OPERANDS and inst.opcode == Op.PHI:
-        return False
     for index in range(1 if inst.opcode == Op.SWITCH else len(operands)):
         operand = operands[index]
-        if operand.opcode < Op.ARGUMENT or not operand.type.is_int:
+        if not operand.type.is_int or not facts.is_guarded(operand, inst, 1):
             continue
-        if inst.opcode == Op.PHI or not may_be_guarded(operand, inst):
+        if isinstance(operand, Instruction) and operand.flags & Flag.MUSTTAIL:
             continue
-        constant = constant_at_use(inst, index)
-        if constant is not None:
+        known = facts.bits(operand)
+        if known.is_constant:
+            constant = const_int(operand.type, known.smin)
             if wants_remarks():
                 reasons = "".join([f"; {reason}" for reason in reasons_at_use(inst, index)])
                 remark("instcombine", inst, f"operand {index} is always `{constant!r}`{reasons}")
@@ -75,40 +72,39 @@ def use_implied_constants(work: Worklist, inst: Instruction) -> bool:
 def infer_flags(work: Worklist, inst: Instruction) -> bool:
     if not inst.type.is_int:
         return False
-    flags = inst.flags | _provable_flags(inst)
+    flags = inst.flags | _provable_flags(inst, work.facts)
     if flags == inst.flags:
         return False
     inst.set_flags(flags)
     return True
 
 
-def _provable_flags(inst: Instruction) -> int:
+def _provable_flags(inst: Instruction, facts: Facts) -> int:
     opcode = inst.opcode
     first = inst.operands[0]
     last = inst.operands[-1]
     flags = inst.flags
     if opcode == Op.ZEXT:
-        return Flag.NNEG if not flags and known_bits(first, inst).smin >= 0 else 0
+        return Flag.NNEG if not flags and facts.plain_bits(first).smin >= 0 else 0
     if opcode == Op.OR:
-        return Flag.DISJOINT if not flags and are_disjoint(first, last, inst) else 0
+        return Flag.DISJOINT if not flags and are_disjoint(first, last, facts) else 0
     if opcode == Op.LSHR or opcode == Op.ASHR:
         if flags or not isinstance(last, ConstantInt):
             return 0
-        return Flag.EXACT if ~known_bits(first, inst).zeros & mask(last.unsigned) == 0 else 0
+        return Flag.EXACT if ~facts.plain_bits(first).zeros & mask(last.unsigned) == 0 else 0
     if flags == Flag.NUW | Flag.NSW:
         return 0
-    known = known_bits(first, inst)
+    known = facts.plain_bits(first)
     if known.is_unknown:
         return 0
     if opcode == Op.TRUNC:
         fits_unsigned = Flag.NUW if known.umax >> inst.type.width == 0 else 0
         return fits_unsigned | (Flag.NSW if known.width - known.sign_bits < inst.type.width else 0)
-    if not flags & Flag.NSW and never_overflows(opcode, True, first, last, inst):
+    other = facts.plain_bits(last)
+    if not flags & Flag.NSW and never_overflows_within(opcode, True, known, other):
         flags |= Flag.NSW
     if not flags & Flag.NUW:
-        is_positive = (
-            flags and opcode != Op.SUB and known.smin >= 0 and known_bits(last, inst).smin >= 0
-        )
-        if is_positive or never_overflows(opcode, False, first, last, inst):
+        is_positive = flags and opcode != Op.SUB and known.smin >= 0 and other.smin >= 0
+        if is_positive or never_overflows_within(opcode, False, known, other):
             flags |= Flag.NUW
     return flags

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.conditions import is_guard
 from imugi.analysis.effects import is_removable
-from imugi.analysis.known_bits import known_bits, reasons_for
+from imugi.analysis.known_bits import reasons_for
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.analysis.simplify import simplify_with
 from imugi.ir.constants import const_int
@@ -20,6 +21,7 @@ from imugi.ir.opcodes import Flag, Op
 from imugi.ir.value import Value
 from imugi.passes.instcombine.canonical import order_operands, use_implied_constants
 from imugi.passes.instcombine.folder import Folder
+from imugi.passes.instcombine.history import History
 from imugi.passes.instcombine.tables import EDITS, FOLDS
 from imugi.passes.instcombine.worklist import Worklist
 from imugi.support.statistics import Statistic
@@ -34,11 +36,13 @@ CAPPED: Final = Statistic("instcombine", "Functions that reached the cap on chan
 class Combiner:
     """Without `may_create`, it only replaces instructions with values that exist."""
 
-    def __init__(self, function: Function, may_create: bool) -> None:
+    def __init__(
+        self, function: Function, may_create: bool, history: History | None = None
+    ) -> None:
         self.name = "instcombine" if may_create else "instsimplify"
         self.may_create = may_create
-        self.work = Worklist(function)
-        self.folder = Folder(FOLDS, function.entry.terminator, self.work.layout, may_create)
+        self.work = Worklist(function, history)
+        self.folder = Folder(FOLDS, function.entry.terminator, self.work.facts, may_create)
 
     def run(self) -> None:
         work = self.work
@@ -56,12 +60,15 @@ class Combiner:
         if inst.use_count == 0 and is_removable(inst):
             work.erase(inst)
             return True
+        if is_guard(inst):
+            work.facts.register(inst)
         if inst.operands and not inst.flags & Flag.MUSTTAIL:
+            work.facts.focus(inst)
             result = self._replacement(inst) if inst.use_count else None
             if result is not None:
                 self._replace(inst, result)
                 return True
-            if use_implied_constants(work, inst):
+            if work.facts.at is not None and use_implied_constants(work, inst):
                 work.changed(inst)
                 return True
         if self.may_create:
@@ -85,13 +92,21 @@ class Combiner:
             return result
         if Op.CALL <= opcode <= Op.FCMP and self.may_create:
             order_operands(inst)
-        if inst.type.is_int and Op.CALL <= opcode <= Op.PHI:
-            known = known_bits(inst, inst)
+        if inst.type.is_int and Op.CALL <= opcode <= Op.PHI and self._may_be_constant(inst):
+            known = self.work.facts.bits(inst)
             if known.is_constant:
                 folder.reason = "known bits"
                 return const_int(inst.type, known.smin)
         folder.draft.place = inst
         return folder.fold(inst)
+
+    def _may_be_constant(self, inst: Instruction) -> bool:
+        """What loses nothing is constant only if its operands are, and they had their turn."""
+        opcode = inst.opcode
+        if opcode == Op.ZEXT or opcode == Op.SEXT:
+            return False
+        is_lossless = opcode == Op.ADD or opcode == Op.SUB or opcode == Op.XOR
+        return not is_lossless or inst.flags != 0 or self.work.facts.at is not None
 
     def _replace(self, inst: Instruction, result: Value) -> None:
         work = self.work

@@ -62,9 +62,17 @@ class Exposure:
         for operand in value.operands:
             self._add(operand, depth + 1)
 
-    def drop_flags(self) -> None:
+    def drop_flags(self, draft: Draft) -> list[int]:
+        """Gives what `restore_flags` takes."""
+        flags = [inst.flags for inst in self.flagged]
         for inst in self.flagged:
             drop_poison_sources(inst)
+            draft.facts.forget()
+        return flags
+
+    def restore_flags(self, flags: list[int]) -> None:
+        for inst, own in zip(self.flagged, flags):
+            inst.set_flags(inst.flags | own)
 
 
 def _fold_pair(folder: Folder, opcode: int, first: Value, second: Value) -> Value | None:
@@ -91,13 +99,11 @@ def _fold_shielded(folder: Folder, opcode: int, first: Value, second: Value) -> 
     if not draft.may_create or any([inst.is_call for inst in exposure.flagged]):
         return draft.accept(None)
     draft.discard()
-    flags = [inst.flags for inst in exposure.flagged]
-    exposure.drop_flags()
+    flags = exposure.drop_flags(folder.draft)
     result = _fold_pair(folder, opcode, first, second)
     if result is not None and not _depends_on(result, exposure.risks, 0):
         return result
-    for inst, own in zip(exposure.flagged, flags):
-        inst.set_flags(inst.flags | own)
+    exposure.restore_flags(flags)
     return draft.accept(None)
 
 
@@ -226,7 +232,7 @@ class _Supposition:
         found = self.substituted(value)
         if found.is_constant or not value.type.is_int:
             return found
-        known = known_bits_assuming(value, self.condition, self.outcome, self.folder.draft.place)
+        known = known_bits_assuming(value, self.condition, self.outcome, self.folder.draft.facts.at)
         return const_int(value.type, known.smin) if known.is_constant else found
 
 
@@ -270,7 +276,7 @@ def fold_implied(folder: Folder, inst: Instruction) -> Value | None:
     draft = folder.draft
     passes = inst.opcode == Op.AND  # The outcome of one side that lets the other through.
     for first, second in ((left, right), (right, left)):
-        outcome = implies(first, passes, second, draft.place)
+        outcome = implies(first, passes, second, draft.facts.at)
         if outcome is None:
             outcome = _follows_by_order(folder, first, passes, second)
         found = (
@@ -294,7 +300,7 @@ def _arm_under(folder: Folder, arm: Value, condition: Value, outcome: bool) -> V
     if arm.opcode == Op.SELECT and arm.operands[0].type is I1:
         inner = arm.operands[0]
         if inner is condition or _are_related(inner, condition):
-            decided = implies(condition, outcome, inner, folder.draft.place)
+            decided = implies(condition, outcome, inner, folder.draft.facts.at)
             if decided is None:
                 decided = _follows_by_order(folder, condition, outcome, inner)
             if decided is not None:
@@ -347,12 +353,10 @@ def _covers(folder: Folder, condition: Value, outcome: bool, taken: Value, other
         return False
     if any([inst.is_call for inst in exposure.flagged]):
         return False
-    flags = [inst.flags for inst in exposure.flagged]
-    exposure.drop_flags()
+    flags = exposure.drop_flags(folder.draft)
     if not flags or supposition.value_of(other) is supposition.value_of(taken):
         return True
-    for inst, own in zip(exposure.flagged, flags):
-        inst.set_flags(inst.flags | own)
+    exposure.restore_flags(flags)
     return False
 
 

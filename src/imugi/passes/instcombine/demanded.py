@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.known_bits import known_bits
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.passes.instcombine.folder import Folder
 from imugi.rewrite.draft import Draft
+from imugi.rewrite.facts import Facts
 from imugi.support.bits import mask, to_signed
 
 _MAX_DEPTH: Final = 4
@@ -22,7 +22,7 @@ def fold_demanded_bits(folder: Folder, inst: Instruction) -> Value | None:
     if not inst.type.is_int:
         return None
     draft = folder.draft
-    result = _passed_through(inst, -1, draft.place)
+    result = _passed_through(inst, -1, draft.facts)
     if result is None and (inst.opcode >= Op.AND or inst.operands[1].opcode == Op.INT):
         result = _rebuilt(draft, inst, -1, 0)
     return None if result is inst else draft.accept(result)
@@ -34,10 +34,10 @@ def with_demanded(draft: Draft, value: Value, demanded: int, depth: int) -> Valu
         return value
     if not Op.CALL < value.opcode <= Op.SELECT:
         return value
-    known = known_bits(value, draft.place)
+    known = draft.facts.bits(value)
     if demanded & ~(known.zeros | known.ones) == 0:
         return const_int(value.type, known.ones & demanded)
-    passed = _passed_through(value, demanded, draft.place)
+    passed = _passed_through(value, demanded, draft.facts)
     if passed is not None:
         return passed
     return value if value.use_count > 1 else _rebuilt(draft, value, demanded, depth)
@@ -48,17 +48,17 @@ def _low_bits(demanded: int) -> int:
     return -1 if demanded < 0 else mask(demanded.bit_length())
 
 
-def _passed_through(inst: Instruction, demanded: int, at: Instruction) -> Value | None:
+def _passed_through(inst: Instruction, demanded: int, facts: Facts) -> Value | None:
     """An operand, or an operand's operand, that already has the demanded bits of the result."""
     opcode = inst.opcode
     if Op.SHL <= opcode <= Op.ASHR:
-        return _unshifted(inst, demanded, at)
+        return _unshifted(inst, demanded, facts)
     is_sum = opcode == Op.ADD or opcode == Op.SUB
     if not (Op.AND <= opcode <= Op.XOR or (is_sum and demanded >= 0)):
         return None
     left, right = inst.operands
-    a = known_bits(left, at)
-    b = known_bits(right, at)
+    a = facts.bits(left)
+    b = facts.bits(right)
     if opcode == Op.AND:
         keeps_left, keeps_right = a.zeros | b.ones, b.zeros | a.ones
     elif opcode == Op.OR:
@@ -69,11 +69,11 @@ def _passed_through(inst: Instruction, demanded: int, at: Instruction) -> Value 
     return left if demanded & ~keeps_left == 0 else right if demanded & ~keeps_right == 0 else None
 
 
-def _unshifted(shift: Instruction, demanded: int, at: Instruction) -> Value | None:
+def _unshifted(shift: Instruction, demanded: int, facts: Facts) -> Value | None:
     source, amount = shift.operands
     width = shift.type.width
     if shift.opcode == Op.ASHR and demanded != -1:
-        if demanded & mask(width - known_bits(source, at).sign_bits) == 0:
+        if demanded & mask(width - facts.bits(source).sign_bits) == 0:
             return source
     if not isinstance(amount, ConstantInt) or not Op.SHL <= source.opcode <= Op.ASHR:
         return None
@@ -113,7 +113,7 @@ def _rebuilt(draft: Draft, inst: Instruction, demanded: int, depth: int) -> Valu
     left, right = operands
     right = _shrunk(with_demanded(draft, right, demanded, depth), demanded)
     if right is operands[1] and (opcode == Op.AND or opcode == Op.OR):
-        known = known_bits(right, draft.place)
+        known = draft.facts.bits(right)
         demanded &= ~(known.zeros if opcode == Op.AND else known.ones)
     left = with_demanded(draft, left, demanded, depth)
     if left is operands[0] and right is operands[1]:

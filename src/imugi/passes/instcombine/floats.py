@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.constant_floats import Real, real_of, rounded
-from imugi.analysis.known_bits import known_bits
 from imugi.ir.constants import ConstantFloat, const_bool, const_null
 from imugi.ir.floats import fraction_width
 from imugi.ir.instruction import Instruction
@@ -72,11 +71,11 @@ def _narrowed(value: Value, type: Type) -> Value | None:
     return narrow if back is not None and rounded(back, value.type) is value else None
 
 
-def _is_exact_conversion(cast: Value, at: Instruction) -> bool:
+def _is_exact_conversion(cast: Value, draft: Draft) -> bool:
     """Is it an integer, turned into a float that holds it exactly?"""
     if (cast.opcode != Op.SITOFP and cast.opcode != Op.UITOFP) or cast.type not in (FLOAT, DOUBLE):
         return False
-    known = known_bits(cast.operands[0], at)
+    known = draft.facts.bits(cast.operands[0])
     bits = known.umax.bit_length() if cast.opcode == Op.UITOFP else known.width - known.sign_bits
     return bits <= fraction_width(cast.type) + 1
 
@@ -94,7 +93,7 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
         return None
     if source.opcode == Op.FPEXT and opcode != Op.FPTRUNC:
         return draft.accept(draft.make(opcode, cast.type, [inner]))
-    if _is_exact_conversion(source, cast):
+    if _is_exact_conversion(source, draft):
         if cast.type.is_int:
             return draft.accept(draft.resize(inner, cast.type, source.opcode == Op.SITOFP))
         return draft.accept(draft.make(source.opcode, cast.type, [inner]))

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
-from imugi.analysis.known_bits import decide_comparison
 from imugi.analysis.simplify import simplify_with
 from imugi.ir.constants import const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Op, is_commutative, swapped_predicate
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.instcombine import rules as rules  # Importing the tables fills the list.
 from imugi.rewrite.draft import Draft
+from imugi.rewrite.facts import Facts
 from imugi.rewrite.index import RuleIndex
 from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES
 
@@ -52,14 +51,14 @@ class Folder:
     """Folds that are given an instruction in no block must get the place from `draft`."""
 
     def __init__(
-        self, table: list[list[Fold]], place: Instruction, layout: DataLayout, may_create: bool
+        self, table: list[list[Fold]], place: Instruction, facts: Facts, may_create: bool
     ) -> None:
-        self.layout = layout
-        self.draft = Draft(place, layout, may_create)
+        self.layout = facts.layout
+        self.draft = Draft(place, facts, may_create)
         self.reason: object = ""  # The rule, or the name of the fold, behind the last result.
         self._table = table
         self._rules = _rule_index()
-        self._empty_draft = Draft(place, layout, False)
+        self._empty_draft = Draft(place, facts, False)
 
     def fold(self, inst: Instruction) -> Value | None:
         opcode = inst.opcode
@@ -81,10 +80,10 @@ class Folder:
         found = simplify_with(inst, inst.operands, self.layout)
         if found is not None or not inst.type.is_int or not Op.CALL <= inst.opcode <= Op.SELECT:
             return found
-        place = self._empty_draft.place = self.draft.place
+        self._empty_draft.place = self.draft.place
         found = self._rules.rewrite(inst, self._empty_draft)
         if found is None and inst.opcode == Op.ICMP and inst.type is I1:
-            outcome = decide_comparison(inst.predicate, inst.operands[0], inst.operands[1], place)
+            outcome = self.draft.facts.decide(inst.predicate, inst.operands[0], inst.operands[1])
             return None if outcome is None else const_bool(outcome)
         return found
 

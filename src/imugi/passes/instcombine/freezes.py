@@ -12,6 +12,7 @@ from imugi.passes.instcombine.folder import Folder
 def fold_freeze(folder: Folder, freeze: Instruction) -> Value | None:
     source = freeze.operands[0]
     if is_never_poison(source, freeze):
+        folder.draft.facts.forget()  # Some may date from when it could still be poison.
         return source
     if not isinstance(source, Instruction) or source.use_count > 1:
         return None

@@ -128,7 +128,7 @@ def replace_with_condition(work: Worklist, phi: Instruction) -> bool:
             ):
                 break
         else:
-            draft = Draft(phi, work.layout)
+            draft = Draft(phi, work.facts)
             result = (
                 None
                 if phi.block.insertion_point is None

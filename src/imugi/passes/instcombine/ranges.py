@@ -11,7 +11,6 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.integer_operations import flags_of, operation_of
-from imugi.analysis.known_bits import known_bits
 from imugi.ir.constants import FALSE, TRUE, ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op, Pred
@@ -229,8 +228,8 @@ def _through_xor(test: Test, source: Value, number: int, width: int) -> Test | N
     return Test(source, shifted(yes, number, width), shifted(no, number, width))
 
 
-def _possible(test: Test, at: Instruction) -> Test:
-    known = known_bits(test.value, at)
+def _possible(test: Test, draft: Draft) -> Test:
+    known = draft.facts.bits(test.value)
     if known.is_unknown:
         return test
     test = test.within([known.umin, known.umax + 1])
@@ -297,7 +296,7 @@ def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:
             break
         test = pull_back(test)
         if test is not None:
-            result = draft_test(draft, _possible(test, draft.place))
+            result = draft_test(draft, _possible(test, draft))
             result = draft.accept(result, 0 if len(draft.made) <= 1 else 1)
             if result is not None:
                 return result
@@ -338,9 +337,7 @@ def fold_two_comparisons(folder: Folder, inst: Instruction) -> Value | None:
     )
     yes = combine(inst.opcode, first.yes, second.yes)
     draft = folder.draft
-    test = _possible(
-        Test(shared[0], yes, combine(Op.SUB, defined, yes)).within(defined), draft.place
-    )
+    test = _possible(Test(shared[0], yes, combine(Op.SUB, defined, yes)).within(defined), draft)
     for side, own in ((left, first), (right, second)):
         if test.yes and test.no:
             if not combine(Op.AND, own.yes, test.no) and not combine(Op.AND, own.no, test.yes):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.integer_operations import operation_of
-from imugi.analysis.known_bits import known_bits
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import Type
@@ -71,21 +70,21 @@ class _Resizer:
 
     def _narrow_operation(self, name: str, operands: list[Value]) -> str:
         """The operation that does the same in the new width, though high bits can flow down."""
-        at = self.draft.place
+        facts = self.draft.facts
         width = self.type.width
         old = operands[0].type.width
         is_shift = name == "shl" or name == "lshr" or name == "ashr"
-        if is_shift and known_bits(operands[1], at).umax >= width:
+        if is_shift and facts.bits(operands[1]).umax >= width:
             return ""
         if name == "shl" or width > old:
             return name if name == "shl" else ""
         if name not in _UNSIGNED and name not in _SIGNED:
             return ""
-        facts = [known_bits(operand, at) for operand in operands[: 1 if is_shift else 2]]
-        if name in _UNSIGNED and all([known.umax <= mask(width) for known in facts]):
+        bounds = [facts.bits(operand) for operand in operands[: 1 if is_shift else 2]]
+        if name in _UNSIGNED and all([known.umax <= mask(width) for known in bounds]):
             return name
-        if all([known.sign_bits > old - width for known in facts]):
-            if name == "lshr" and known_bits(operands[1], at).umax <= old - width:
+        if all([known.sign_bits > old - width for known in bounds]):
+            if name == "lshr" and facts.bits(operands[1]).umax <= old - width:
                 return "ashr"
             return name if name in _SIGNED else ""
         return ""
@@ -102,9 +101,9 @@ def fold_cast_of_tree(folder: Folder, cast: Instruction) -> Value | None:
     if not resizer.reaches_cast(source, 0) or not is_better_width(type.width, width, folder.layout):
         return None
     result = resizer.convert(source, 0)
-    if cast.opcode == Op.ZEXT and known_bits(result, draft.place).umax > mask(width):
+    if cast.opcode == Op.ZEXT and draft.facts.bits(result).umax > mask(width):
         result = draft.with_number(Op.AND, result, mask(width))
-    elif cast.opcode == Op.SEXT and known_bits(result, draft.place).sign_bits <= type.width - width:
+    elif cast.opcode == Op.SEXT and draft.facts.bits(result).sign_bits <= type.width - width:
         raised = draft.with_number(Op.SHL, result, type.width - width)
         result = draft.with_number(Op.ASHR, raised, type.width - width)
     return draft.accept(result, 1)

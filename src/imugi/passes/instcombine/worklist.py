@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.conditions import is_guard
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import is_removable
 from imugi.ir.block import Block
@@ -13,7 +14,9 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import TOKEN
 from imugi.ir.value import Value
+from imugi.passes.instcombine.history import History
 from imugi.rewrite.draft import Draft
+from imugi.rewrite.facts import Facts
 from imugi.transform.cfg import successor_for
 
 _MAX_WAKES: Final = 64  # Users that are woken when a value changes but stays.
@@ -21,11 +24,15 @@ _MAX_WAKES: Final = 64  # Users that are woken when a value changes but stays.
 
 @final
 class Worklist:
-    """Starts with every instruction, definitions first. Blocks that cannot run are emptied."""
+    """Starts with every instruction, definitions first. Blocks that cannot run are emptied.
 
-    def __init__(self, function: Function) -> None:
+    With a history, it starts with only what has changed, and with the branches.
+    """
+
+    def __init__(self, function: Function, history: History | None) -> None:
         self.function = function
         self.layout = function.module.layout
+        self.facts = Facts(function)
         self.tree = DominatorTree.of(function)
         self.rank = [-1] * function.block_limit  # In reverse postorder; -1 if it cannot run.
         self._stack: list[Instruction] = []
@@ -41,13 +48,14 @@ class Worklist:
                     self._empty(block)
                     for successor in block.succs:
                         self._poison_entries(block, successor)
+        changed = None if history is None else history.changed(order, function.value_limit)
         for index in range(len(order) - 1, -1, -1):
             inst = order[index].last
             while inst is not None:
                 previous = inst.previous
                 if inst.use_count == 0 and is_removable(inst):
                     inst.erase()
-                else:
+                elif changed is None or changed[inst.id] or is_guard(inst):
                     self._is_queued[inst.id] = True
                     self._stack.append(inst)
                 inst = previous

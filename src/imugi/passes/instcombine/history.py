@@ -1,0 +1,64 @@
+"""How each instruction looked when instcombine last finished, so that a later run can skip it."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.ir.block import Block
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
+from imugi.ir.value import Value
+
+_REACH: Final = 3  # A change is news to the instruction, its users, and theirs.
+
+
+@final
+class _Look:
+    def __init__(self, inst: Instruction, block: Block) -> None:
+        self.block = block
+        self.operands = inst.operands.copy()
+        self.use_count = inst.use_count
+        self.flags = inst.flags
+
+    def fits(self, inst: Instruction) -> bool:
+        operands: list[Value] = inst.operands
+        if self.block is not inst.parent or self.flags != inst.flags:
+            return False
+        if inst.use_count < self.use_count or len(operands) != len(self.operands):
+            return False
+        for index in range(len(operands)):
+            if operands[index] is not self.operands[index]:
+                return False
+        return True
+
+
+@final
+class History:
+    """It lives among the function's analyses, so it is gone once values are numbered afresh."""
+
+    def __init__(self, function: Function) -> None:
+        self._looks: list[_Look | None] = [None] * function.value_limit
+        for block in function.blocks:
+            inst = block.first
+            while inst is not None:
+                self._looks[inst.id] = _Look(inst, block)
+                inst = inst.next
+        function.analyses[History] = self
+
+    def changed(self, order: list[Block], value_limit: int) -> list[bool]:
+        """By id, whether an instruction or something a little way under it has changed."""
+        news = [0] * value_limit
+        for block in order:
+            inst = block.first
+            while inst is not None:
+                look = self._looks[inst.id] if inst.id < len(self._looks) else None
+                level = _REACH
+                if look is not None and look.fits(inst):
+                    level = 0
+                    for operand in inst.operands:
+                        if operand.opcode > Op.ARGUMENT:
+                            level = max(level, news[operand.id] - 1)
+                news[inst.id] = level
+                inst = inst.next
+        return [level > 0 for level in news]

@@ -1,0 +1,104 @@
+"""Known bits for a pass that edits as it asks.
+
+What is known of a value stays true while the function is only refined, so answers are kept across
+edits; whoever makes a value less poisonous in place must `forget` them. Conditions cost far more
+than definitions do, so they are consulted only where a branch that was registered bears on the
+instruction in `focus`.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.conditions import subjects
+from imugi.analysis.facts.comparisons import comparison_facts
+from imugi.analysis.facts.place import Place
+from imugi.analysis.facts.solver import Solver
+from imugi.analysis.known_bits import KnownBits, never_overflows_within
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
+from imugi.ir.value import Value
+
+_NOWHERE: Final = Place(None)
+_MAX_DEPTH: Final = 3
+_MAX_GUARDS: Final = 6  # With more than these, a value counts as guarded everywhere.
+
+
+@final
+class Facts:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.layout = function.module.layout
+        self.at: Instruction | None = None  # The focus, if a condition bears on it.
+        self._place = _NOWHERE
+        self._plain = Solver(function, self.layout)
+        self._guarded = Solver(function, self.layout)
+        self._guards: dict[Value, list[Instruction]] = {}
+
+    def forget(self) -> None:
+        self._plain = Solver(self.function, self.layout)
+        self._guarded = Solver(self.function, self.layout)
+
+    def register(self, guard: Instruction) -> None:
+        """A conditional branch, a switch or an `assume`."""
+        for value in subjects(guard.operands[0]):
+            guards = self._guards.setdefault(value, [])
+            if len(guards) <= _MAX_GUARDS and guard not in guards:
+                guards.append(guard)
+
+    def focus(self, inst: Instruction) -> None:
+        """Later questions are asked just before `inst`, whose operands may have changed."""
+        self._plain.forget(inst)
+        self._guarded.forget(inst)
+        self.at = None
+        self._place = _NOWHERE
+        if self._guards and inst.opcode != Op.PHI:
+            for operand in inst.operands:
+                if self.is_guarded(operand, inst, 1):
+                    self.at = inst
+                    self._place = Place(inst)
+                    break
+
+    def is_guarded(self, value: Value, at: Instruction, depth: int) -> bool:
+        if value.opcode < Op.ARGUMENT or not (value.type.is_int or at.opcode == Op.ICMP):
+            return False
+        guards = self._guards.get(value)
+        if guards is not None:
+            if len(guards) > _MAX_GUARDS:
+                return True
+            for guard in guards:
+                source = guard.parent
+                if source is at.parent:
+                    if guard.opcode == Op.CALL and guard is not at:
+                        return True
+                elif source is not None and self._guarded.tree.dominates(source, at.block):
+                    return True
+        is_operation = Op.ADD <= value.opcode <= Op.SELECT or (
+            isinstance(value, Instruction) and value.opcode == Op.CALL and value.intrinsic != ""
+        )
+        if depth <= _MAX_DEPTH and is_operation:
+            for operand in value.operands:
+                if self.is_guarded(operand, at, depth + 1):
+                    return True
+        return False
+
+    def _solver(self) -> Solver:
+        solver = self._plain if self.at is None else self._guarded
+        solver.start()
+        return solver
+
+    def bits(self, value: Value) -> KnownBits:
+        return self._solver().evaluate(value, self._place, 0)
+
+    def plain_bits(self, value: Value) -> KnownBits:
+        """Without conditions."""
+        self._plain.start()
+        return self._plain.evaluate(value, _NOWHERE, 0)
+
+    def decide(self, predicate: int, left: Value, right: Value) -> bool | None:
+        verdict = comparison_facts(self._solver(), predicate, left, right, self._place, 0)
+        return verdict.ones != 0 if verdict.is_constant else None
+
+    def never_overflows(self, opcode: int, signed: bool, left: Value, right: Value) -> bool:
+        return never_overflows_within(opcode, signed, self.bits(left), self.bits(right))
