@@ -122,11 +122,13 @@ class Compilation:
         split_critical_edges(function)
         if _ISEL.on:
             _ISEL.say(f"Selected selection DAG:\n{self._listing()}")
-        wanted = options.frame_pointer or source.attributes.function.string("frame-pointer")
+        wanted = options.frame_pointer
+        if not wanted and self.machine.target.keeps_frame_pointers:
+            wanted = source.attributes.function.string("frame-pointer") or ""
         if (
             wanted == "all"
             or wanted == "reserved"
-            or (wanted or "").startswith("non-leaf")
+            or wanted.startswith("non-leaf")
             and self._has_calls()
         ):
             function.has_frame_pointer = True

@@ -101,6 +101,7 @@ class Target:
         self.extensions = ["i"]  # That the object may use.
         self.code_alignment = 4
         self.allows_unaligned = False
+        self.keeps_frame_pointers = True  # Where a function's attribute asks for one.
         self.atomic_width = 0  # Of the widest atomic access that needs no library call.
         self.passes_before_allocation: list[MachinePass] = []
         self.passes_after_allocation: list[MachinePass] = []

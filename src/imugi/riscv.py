@@ -1,0 +1,5 @@
+"""The public base class for targets that are derived from RISC-V."""
+
+from imugi.targets.riscv.target import RiscV
+
+__all__ = ["RiscV"]
