@@ -104,6 +104,30 @@ CASES = {
         "%v = load i32, ptr %s; ret i32 %v",
         {"load": 1},
     ),
+    "a call cannot change a slot that gets out later": (
+        "gvn",
+        "%s = alloca i32; store i32 1, ptr %s; call void @any(); %v = load i32, ptr %s;"
+        "call void @keep(ptr %s); ret i32 %v",
+        {"ret i32 1": 1},
+    ),
+    "later in a loop is earlier too": (
+        "gvn",
+        "%s = alloca i32; br label %h; h: store i32 1, ptr %s; call void @any();"
+        "%v = load i32, ptr %s; call void @use(i32 %v); call void @keep(ptr %s); br label %h",
+        {"load": 1},
+    ),
+    "a choice of loaded addresses needs no load": (
+        "gvn",
+        "%a = load i32, ptr %p; %b = load i32, ptr %q; %l = icmp slt i32 %a, %b;"
+        "%r = select i1 %l, ptr %p, ptr %q; %v = load i32, ptr %r; ret i32 %v",
+        {"select i1 %l, i32 %a, i32 %b": 1},
+    ),
+    "a sum moves to the path that lacks it": (
+        "gvn",
+        "br i1 %c, label %t, label %e; t: %a = add nsw i32 %x, %y; call void @use(i32 %a);"
+        "br label %j; e: br label %j; j: %v = add i32 %x, %y; ret i32 %v",
+        {"phi": 1, "nsw": 0},
+    ),
     "a load moves to the path that needs it": (
         "gvn",
         "br i1 %c, label %t, label %j; t: store i32 7, ptr %p; br label %j;"

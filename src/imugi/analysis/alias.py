@@ -14,12 +14,11 @@ from typing import Final, final
 
 from imugi.analysis.addresses import Address, Term, common_stride, subtract_terms
 from imugi.analysis.effects import call_effects, is_memory_intrinsic
+from imugi.analysis.exposure import Exposure
 from imugi.analysis.known_bits import known_bits
 from imugi.analysis.pointers import (
     has_fixed_size,
-    is_captured,
     is_identified_object,
-    is_local_object,
     object_size,
     underlying_objects,
     wrap_offset,
@@ -119,7 +118,7 @@ class AliasAnalysis:
         self.function = function
         self.layout = function.module.layout
         self._globals = private_globals(function.module)
-        self._private: dict[Value, bool] = {}
+        self._exposure = Exposure(function)
         self._locations: dict[Instruction, Location] = {}
 
     def location(self, access: Instruction) -> Location:
@@ -136,11 +135,7 @@ class AliasAnalysis:
 
     def is_private(self, object: Value) -> bool:
         """Is it a local object that only pointers computed from it can reach?"""
-        known = self._private.get(object)
-        if known is None:
-            known = is_local_object(object) and not is_captured(object, by_return=False)
-            self._private[object] = known
-        return known
+        return self._exposure.is_private(object)
 
     def is_constant(self, location: Location) -> bool:
         """Is it memory that never changes while the function runs?"""
@@ -199,15 +194,15 @@ class AliasAnalysis:
 
     def _access_effect(self, access: Instruction, location: Location, wanted: int) -> int:
         if access.details.ordering > Ordering.UNORDERED:
-            if not self._is_hidden(location):
+            if not self._is_hidden(location, access):
                 return wanted  # It may show or publish what another thread does.
         elif access.opcode <= Op.STORE:
             wanted &= Effect.READ if access.opcode == Op.LOAD else Effect.WRITE
         return wanted if wanted and self.alias(self.location(access), location) != Alias.NO else 0
 
-    def _is_hidden(self, location: Location) -> bool:
+    def _is_hidden(self, location: Location, place: Instruction) -> bool:
         for object in location.objects:
-            if not self.is_private(object):
+            if object.opcode < Op.ARGUMENT or not self._exposure.is_private_at(object, place):
                 return False
         return True
 
@@ -220,7 +215,7 @@ class AliasAnalysis:
             return wanted if effects else 0
         effect = 0
         elsewhere = (effects >> 6 | effects >> 4) & wanted
-        if elsewhere and not self._is_hidden(location):
+        if elsewhere and not self._is_hidden(location, call):
             effect = elsewhere if _may_be_errno(location) else effects >> 6 & wanted
             if effect and self._globals.shifts:
                 effect &= self._globals.effect_on(call, location.objects)
@@ -252,8 +247,9 @@ class AliasAnalysis:
         if object.opcode >= Op.ARGUMENT:
             if opcode == Op.ARGUMENT or opcode == Op.NULL or opcode == Op.ALIAS:
                 return True
-            if _comes_from_outside(other) and self.is_private(object):
-                return True
+            if isinstance(other, Instruction) and _comes_from_outside(other):
+                if self._exposure.is_private_at(object, other):
+                    return True
         elif object in self._globals.shifts and (
             opcode == Op.ARGUMENT or _comes_from_outside(other)
         ):

@@ -14,6 +14,10 @@ from imugi.support.bits import common_alignment, to_signed
 
 MAX_STEPS: Final = 24  # Along a chain of pointers, which in unreachable code may be a ring.
 _MAX_USES: Final = 4000
+# What a use does with a pointer.
+_HARMLESS: Final = 0
+_PASSES_ON: Final = 1
+_CAPTURES: Final = 2
 _SAME_OBJECT_INTRINSICS: Final = frozenset(
     ["ptrmask", "launder.invariant.group", "strip.invariant.group", "threadlocal.address"]
 )
@@ -234,6 +238,14 @@ def is_captured(pointer: Value, by_address: bool = False, by_return: bool = True
 
     With `by_address`, revealing the address counts too, as a comparison does.
     """
+    return capturing_uses(pointer, 0, by_address, by_return) is None
+
+
+def capturing_uses(
+    pointer: Value, limit: int, by_address: bool, by_return: bool
+) -> list[Instruction] | None:
+    """The instructions behind `is_captured`. None if there may be more than `limit`."""
+    found: list[Instruction] = []
     work = [pointer]
     seen = {pointer}
     budget = _MAX_USES
@@ -241,20 +253,17 @@ def is_captured(pointer: Value, by_address: bool = False, by_return: bool = True
         value = work.pop()
         budget -= value.use_count
         if budget < 0:
-            return True
+            return None
         for user in value.users_view():
             use = _classify_use(value, user, by_address, by_return)
             if use == _CAPTURES:
-                return True
-            if use == _PASSES_ON and user not in seen:
+                if len(found) == limit:
+                    return None
+                found.append(user)
+            elif use == _PASSES_ON and user not in seen:
                 seen.add(user)
                 work.append(user)
-    return False
-
-
-_HARMLESS: Final = 0
-_PASSES_ON: Final = 1
-_CAPTURES: Final = 2
+    return found
 
 
 def _classify_use(value: Value, user: Instruction, by_address: bool, by_return: bool) -> int:

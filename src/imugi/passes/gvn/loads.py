@@ -16,6 +16,7 @@ from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import always_continues, is_safe_to_load, is_sanitized
 from imugi.analysis.simplify import simplify_with
 from imugi.ir.block import Block
+from imugi.ir.builder import Builder
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
@@ -52,47 +53,73 @@ class LoadEliminator:
 
     def find_value(self, load: Instruction) -> Value | None:
         """What may replace a simple load. It inserts what that value needs."""
-        search = _Search(self, load)
-        value = search.run()
-        for draft in reversed(search.drafts):
-            if draft.parent is None:
-                draft.erase()
+        search = _Search(self, load, self.aliases.location(load))
+        value = search.run() or self._choose_value(load)
+        search.discard_drafts()
         if value is not None:
             _REMOVED.add()
         return value
 
+    def _choose_value(self, load: Instruction) -> Value | None:
+        """For a load from one of two addresses whose contents are both at hand, a select."""
+        choice = load.operands[0]
+        if choice.opcode != Op.SELECT:
+            return None
+        whole = self.aliases.location(load)
+        sources: list[Source] = []
+        for pointer in choice.operands[1:]:
+            location = Location(pointer, whole.size, self.aliases.layout, whole.tbaa)
+            search = _Search(self, load, location)
+            search.go_up()
+            search.discard_drafts()
+            if search.source is None:
+                return None
+            sources.append(search.source)
+        first, second = [source.materialise(load, load) for source in sources]
+        return Builder(load).select(choice.operands[0], first, second)
+
 
 @final
 class _Search:
-    def __init__(self, owner: LoadEliminator, load: Instruction) -> None:
+    def __init__(self, owner: LoadEliminator, load: Instruction, location: Location) -> None:
         self.owner = owner
         self.aliases = owner.aliases
         self.load = load
-        self.location = owner.aliases.location(load)
+        self.location = location
         self.join = load.block
+        self.is_anticipated = True  # No path leaves between the join and the load.
         self.budget = _BUDGET
         self.drafts: list[Instruction] = []
         self.visits: dict[Block, _Visit] = {}
         self.source: Source | None = None  # What the last scan found.
 
     def run(self) -> Value | None:
-        load = self.load
-        start = load.previous
-        is_anticipated = is_translated = True
+        if self.go_up():
+            return self._at_join()
+        return None if self.source is None else self.source.materialise(self.load, self.load)
+
+    def go_up(self) -> bool:
+        """Scans up to the nearest join. True if it gets there, with the address as of there."""
+        start = self.load.previous
+        is_translated = True
         while self._scan(start, self.location):
             preds = self.join.preds
             if len(preds) != 1:
-                return self._at_join(is_anticipated) if preds and is_translated else None
-            location = (
-                self._translated(self.location, self.join, preds[0]) if is_translated else None
-            )
-            is_translated = location is not None
-            self.location = location or self.location
-            is_anticipated = is_anticipated and len(preds[0].succs) == 1
+                return is_translated and bool(preds)
+            if is_translated:
+                location = self._translated(self.location, self.join, preds[0])
+                is_translated = location is not None
+                self.location = location or self.location
+            self.is_anticipated = self.is_anticipated and len(preds[0].succs) == 1
             self.join = preds[0]
             start = self.join.last
             self.budget -= _BLOCK_COST
-        return None if self.source is None else self.source.materialise(load, load)
+        return False
+
+    def discard_drafts(self) -> None:
+        for draft in reversed(self.drafts):
+            if draft.parent is None:
+                draft.erase()
 
     def _scan(self, instruction: Instruction | None, location: Location) -> bool:
         """Goes back to the start of the block. False if it met a source or a clobber instead."""
@@ -113,7 +140,7 @@ class _Search:
             instruction = instruction.previous
         return self.budget > 0
 
-    def _at_join(self, is_anticipated: bool) -> Value | None:
+    def _at_join(self) -> Value | None:
         join = self.join
         if len(join.preds) * _BLOCK_COST > self.budget:
             return None
@@ -127,7 +154,7 @@ class _Search:
                     return None
                 missing = _Visit(block, location)
         sources = [visit for visit in self.visits.values() if visit.source is not None]
-        if not sources or (missing is not None and not self._can_load_in(missing, is_anticipated)):
+        if not sources or (missing is not None and not self._can_load_in(missing)):
             return None
         updater = SSAUpdater(self.load.type, self.load.name)
         if missing is not None:
@@ -210,12 +237,12 @@ class _Search:
         self.drafts.append(value.clone(operands))
         return self.drafts[-1]
 
-    def _can_load_in(self, missing: _Visit, is_anticipated: bool) -> bool:
+    def _can_load_in(self, missing: _Visit) -> bool:
         load = self.load
         block = missing.block
         if block in self.visits or is_sanitized(load.function):
             return False
-        if not is_anticipated or not (
+        if not self.is_anticipated or not (
             self._always_reaches_load()
             or is_safe_to_load(missing.location.pointer, load, block.terminator)
         ):
