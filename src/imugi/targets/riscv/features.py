@@ -60,7 +60,7 @@ def enabled_features(options: TargetOptions) -> list[str]:
             enabled = {
                 each: None
                 for each in enabled
-                if name not in [each, *_IMPLIED.get(each, "").split()]
+                if name != each and name not in _IMPLIED.get(each, "").split()
             }
     enabled.pop("i", None)
     return list(enabled) if "e" in enabled else ["i", *enabled]

@@ -78,8 +78,6 @@ def _base_patterns(isa: InstructionSet) -> None:
     # Masks too wide for `andi` are two shifts.
     low_mask = "ult(2047, C) and (C & C + 1) == 0"
     pattern("x & C", "srli(slli(x, ctlz(C)), ctlz(C))", low_mask, outside_loops=True)
-    high_mask = "slt(C, -0x80000000) and (-C & ~C) == 0"
-    pattern("x & C", "slli(srli(x, cttz(C)), cttz(C))", high_mask, outside_loops=True)
     fits = f"{low_mask} and ule(C1, ctlz(C))"
     pattern("(x & C) << C1", "srli(slli(x, ctlz(C)), ctlz(C) - C1)", fits)
     pattern("x >> C1 & C", "srli(slli(x, ctlz(C) - C1), ctlz(C))", fits)
@@ -106,6 +104,8 @@ def _declare_base_64(isa: InstructionSet) -> None:
     add("srlw rd, rs1, rs2", R(e.OP_32, 5, 0x00), "lshr32(rs1, rs2)")
     add("sraw rd, rs1, rs2", R(e.OP_32, 5, 0x20), "ashr32(rs1, rs2)")
     isa.pattern("sext32(x)", "addiw(x, 0)")
+    high_mask = "slt(C, -0x80000000) and (-C & ~C) == 0"
+    isa.pattern("x & C", "slli(srli(x, cttz(C)), cttz(C))", high_mask, outside_loops=True)
     isa.pattern("sext32(x >> 32)", "srai(x, 32)")
     isa.pattern("zext32(x) >> C", "srliw(x, C)", "C != 0")
     isa.pattern("x >> C1 & C", "srliw(x, C1)", "C1 != 0 and C == 0xffffffff >> (C1 & 31)")
