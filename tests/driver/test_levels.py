@@ -25,5 +25,5 @@ def test_plugins_join_at_each_place():
     extras = {place: [f"at-{place}"] for place in PLACES}
     assert pipeline_for("O0", extras) == "at-start,always-inline,at-last"
     passes = pipeline_for("O2", extras).split(",")
-    assert passes.count("at-peephole") == passes.count("instcombine")
+    assert passes.count("at-peephole") == len([each for each in passes if "instcombine" in each])
     assert passes[passes.index("at-loops") - 1] == "indvars"

@@ -177,7 +177,7 @@ def test_memset_does_not_call_itself(optimise):
     ],
 )
 def test_unrolling(run, options, loops, loads):
-    function = run(loop(SUM, "%sum", **options), "loop-rotate,loop-unroll,loop-unroll")
+    function = run(loop(SUM, "%sum", **options), "loop-rotate,loop-unroll<O3>,loop-unroll")
     assert (len(LoopInfo.of(function)), in_loops(function, Op.LOAD)) == (loops, loads)
 
 

@@ -24,6 +24,7 @@ _PIPELINE: Final = (
     ("   3  ", "inline<threshold=250>"),
     (" 123sz", "argpromotion deadargelim globalopt elim-avail-extern globaldce switch-to-table"),
     ("  23  ", "crc-to-table"),
+    (" 123sz", "globals-aa"),
     # Each function again: what inlining has exposed,
     (" 123sz", "sroa early-cse lower-constant-intrinsics"),
     ("  23sz", "jump-threading correlated-propagation"),
@@ -38,13 +39,13 @@ _PIPELINE: Final = (
     # and what they have exposed.
     (" 123sz", "sroa memcpyopt"),
     ("  23sz", "gvn sccp reassociate"),
-    (" 123sz", "instcombine @peephole"),
+    (" 123sz", "instcombine<only-changed> @peephole"),
     ("  23sz", "jump-threading dse licm"),
     ("  23  ", "loop-load-elim"),
     ("  2   ", "loop-unroll<no-runtime>"),
     ("   3  ", "loop-unroll<O3>"),
-    (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts> instcombine @peephole"),
-    (" 123sz", "tailcallelim"),
+    (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
+    (" 123sz", "instcombine<only-changed> @peephole tailcallelim"),
     ("0123sz", "@last"),
 )
 

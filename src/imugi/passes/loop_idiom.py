@@ -29,7 +29,7 @@ from imugi.transform.loop_form import preheader_of, simple_loops
 
 _replaced: Final = Statistic("loop-idiom", "Stores replaced by memset, memcpy or memmove")
 _MAX_ACCESSES: Final = 32
-_FEWEST_BYTES: Final = 17  # A loop that is sure to write fewer is quicker than a call.
+_FEWEST_BYTES: Final = 17  # A loop that writes fewer, but no fixed number, is quicker than a call.
 _NAMES: Final = ("memset", "memcpy", "memmove")
 
 
@@ -84,7 +84,8 @@ class _Idiom:
             return
         target = self._sweep(self.store)
         most = self.evolution.most_back_edges or 0
-        if target is None or (most + 1) * self.size < _FEWEST_BYTES:
+        is_short = not self.count.is_constant and (most + 1) * self.size < _FEWEST_BYTES
+        if target is None or is_short:
             return
         if isinstance(value, Instruction) and not self.evolution.loop.is_invariant(value):
             self._copy(value, target)

@@ -24,6 +24,7 @@ _MAX_TRIPS: Final = 64
 _MAX_UNCERTAIN_TRIPS: Final = 4
 _MAX_REQUESTED_SIZE: Final = 8000
 _GROWTH_PER_SAVING: Final = 4
+_SMALL_LOOP: Final = 12  # In a larger one, the counting is too small a share.
 _SMALL_ARRAY: Final = 128
 _MAX_SETUP_COST: Final = 4
 _FEWEST_TRIPS: Final = 16  # For a loop with a remainder to pay.
@@ -37,7 +38,7 @@ class Limits:
         scale = 0 if function.has_attribute("optsize") else 2 if "O3" in words else 1
         self.full = 150 * scale
         self.partial = 0 if "no-partial" in words else 40 * scale
-        self.runtime = 0 if "no-runtime" in words else 32 * scale
+        self.runtime = 0 if "no-runtime" in words else 24 * scale
 
 
 @final
@@ -154,7 +155,8 @@ def _plan_partial(evolution: LoopEvolution, size: int, factor: int, limits: Limi
     exit = evolution.sole_exit
     if exit is None or exit.block is not loop.latch:
         return None
-    if not factor and any([is_real_call(each) for each in loop.instructions]):
+    size += sum([_misalignment_cost(each) for each in loop.instructions])
+    if not factor and (size > _SMALL_LOOP or any([is_real_call(i) for i in loop.instructions])):
         return None
     count = exit.count
     if count.is_constant:
