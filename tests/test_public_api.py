@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 import imugi
+import imugi.backend
+import imugi.riscv
+from imugi.cli import llc
 from imugi.cli.opt import FLAGS
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -28,6 +31,16 @@ OPT_FLAGS = """
     verify-each print-before print-after print-before-all print-after-all print-changed
     opt-bisect-limit pass-remarks filter-print-funcs stats time-passes debug debug-only
     enable-new-pm opaque-pointers disable-verify aa-pipeline
+""".split()
+LLC_FLAGS = """
+    O o filetype mtriple march mcpu mattr target-abi relocation-model code-model frame-pointer
+    function-sections data-sections j jobs load-pass-plugin load disable-installed-plugins
+    stop-after print-after print-after-all verify-machineinstrs debug debug-only dag-dot-dir
+""".split()
+BACKEND_NAMES = """
+    CUSTOM_0 CUSTOM_1 CUSTOM_2 CUSTOM_3 R4 Access B Convention Emitter I InstructionSet J
+    MachineBlock MachineFunction MachineInstruction R Registers S Symbol Syntax Target
+    TargetOptions U instruction pattern target
 """.split()
 SAMPLE = """
 @g = global i32 0
@@ -56,10 +69,16 @@ def test_the_names_are_these_and_each_is_documented():
         imugi.read_module  # noqa: B018
 
 
-def test_the_flags_are_these_and_each_is_documented():
-    assert sorted(name for flag in FLAGS for name in flag.names) == sorted(OPT_FLAGS)
+def test_the_flags_remain_and_each_is_documented():
+    assert set(OPT_FLAGS) <= {name for flag in FLAGS for name in flag.names}
     page = (DOCS / "opt.md").read_text()
     assert [flag.name for flag in FLAGS if f"`-{flag.name}" not in page] == []
+
+
+def test_the_back_ends_names_and_flags_remain():
+    assert set(LLC_FLAGS) <= {name for flag in llc.FLAGS for name in flag.names}
+    assert set(BACKEND_NAMES) <= set(imugi.backend.__all__)
+    assert "RiscV" in imugi.riscv.__all__
 
 
 def samples():

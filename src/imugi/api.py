@@ -76,7 +76,7 @@ from imugi.transform.cfg import split_block, split_edge
 
 __all__ = [
     # Whole modules.
-    "parse", "read", "verify", "run_passes", "to_bitcode", "InputError",
+    "parse", "read", "verify", "run_passes", "to_bitcode", "compile_module", "InputError",
     # The IR.
     "Module", "Function", "Block", "Instruction", "Value", "Argument", "GlobalVariable",
     "Constant", "ConstantInt", "Op", "Pred", "Flag", "LocalNames", "CFG",
@@ -124,3 +124,17 @@ def to_bitcode(module: Module) -> bytes:
 
     verify_module(module)
     return write_bitcode(module)
+
+
+def compile_module(module: Module, *flags: str) -> bytes:
+    """What `imugi llc` writes for it with these flags, such as "-O0" or "-filetype=obj"."""
+    from imugi.cli import llc
+    from imugi.cli.flags import parse_flags
+    from imugi.cli.plugin_flags import load_plugins, set_plugin_options
+
+    arguments = [*flags, "-j1"]  # A caller may have threads, which do not survive a fork.
+    parsed = parse_flags(arguments, load_plugins(arguments, llc.FLAGS))
+    if parsed.inputs or parsed.has("o"):
+        raise InputError("compile_module takes no input or output file")
+    set_plugin_options(parsed)
+    return llc.compile_with(parse(str(module)), parsed)  # A copy, since compiling edits it.

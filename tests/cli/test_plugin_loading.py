@@ -147,3 +147,30 @@ def test_commentary_remarks_and_unclosed_files(with_plugin, tmp_path):
     report = with_plugin(source, "-chatty", "-debug-only=chatty", "-pass-remarks=^ch").stderr
     assert report == "traced\nremark: @f: noticed [chatty]\n"
     assert (tmp_path / "log").read_text() == "kept"
+
+
+def test_facts_about_the_whole_module_do_not_outlast_a_plug_in(with_plugin):
+    text = """
+        @hidden = internal global i32 0
+        declare void @escape(ptr)
+        define i32 @f(ptr %p) {
+          store i32 1, ptr @hidden
+          store i32 2, ptr %p
+          %value = load i32, ptr @hidden
+          ret i32 %value
+        }
+    """
+    source = """
+        @function_pass("leak")
+        def leak(function):
+            module = function.module
+            Builder(function.entry.first).call(module.get_function("escape"), module.variables)
+    """
+    assert (
+        "ret i32 1"
+        in with_plugin(source, "-p=globals-aa,gvn", "-print-after=gvn", input=text).stderr
+    )
+    assert (
+        "ret i32 %"
+        in with_plugin(source, "-p=globals-aa,leak,gvn", "-print-after=gvn", input=text).stderr
+    )

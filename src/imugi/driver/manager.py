@@ -12,6 +12,7 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
+from imugi.analysis.private_globals import forget_private_globals
 from imugi.analysis.remarks import wants_remarks
 from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.pipeline import Step, parse_pipeline
@@ -73,13 +74,19 @@ class PassManager:
         self._has_noted_optnone = False
 
     def run(self, steps: list[Step]) -> None:
-        for stage in _stages(steps):
-            if stage[0].definition.scope == Scope.MODULE:
-                self.load_bodies()
-                self._run_step(stage[0], self.module)
-            else:
-                self._note_optnone(stage)
-                self._run_stage(stage)
+        try:
+            for stage in _stages(steps):
+                is_module_pass = stage[0].definition.scope == Scope.MODULE
+                if is_module_pass or not all(step.definition.is_built_in for step in stage):
+                    forget_private_globals()  # Only built-in function passes keep that true.
+                if is_module_pass:
+                    self.load_bodies()
+                    self._run_step(stage[0], self.module)
+                else:
+                    self._note_optnone(stage)
+                    self._run_stage(stage)
+        finally:
+            forget_private_globals()
         self.load_bodies()
 
     def _run_stage(self, stage: list[Step]) -> None:
