@@ -10,6 +10,7 @@ declare void @take(ptr)
 declare i32 @personality(...)
 declare void @llvm.va_start(ptr)
 """
+IN_A_LOOP = "br label %l\nl:\ncall void @f()\nbr i1 undef, label %l, label %e\ne:"
 VARIADIC = ("define void @f(...)", "call void (...) @f(i32 1)")
 
 
@@ -37,6 +38,10 @@ def pair(body="", callee="define void @f()", call="call void @f()", caller=""):
         (pair(work(20), "define internal void @f()"), True),
         (pair(work(20), "define void @f() alwaysinline"), True),
         (pair(work(12)), False),
+        (pair(work(12), call=IN_A_LOOP), True),
+        (pair(work(9)), True),
+        (pair(work(9), call="call void @f()\n" * 6), False),
+        (pair(work(150), "define internal void @f()", "call void @f() cold"), False),
         (pair(work(12), "define void @f() inlinehint"), True),
         (pair(work(5), "define void @f() cold"), False),
         (pair(work(5), caller="optsize"), False),
@@ -59,6 +64,19 @@ def pair(body="", callee="define void @f()", call="call void @f()", caller=""):
     ],
 )
 def test_decision(caller_after, text, is_inlined):
+    assert ("@f(" not in caller_after(text)) == is_inlined
+
+
+@pytest.mark.parametrize(("features", "is_inlined"), [("+f", True), ("+m", False)])
+def test_soft_float_counts_as_calls(caller_after, features, is_inlined):
+    attributes = f'optsize "target-features"="{features}"'
+    body = "\n".join(f"%x{n + 1} = fmul float %x{n}, %x{n}" for n in range(6))
+    text = pair(
+        body,
+        f"define void @f(float %x0) {attributes}",
+        "%v = load float, ptr null\ncall void @f(float %v)",
+        attributes,
+    )
     assert ("@f(" not in caller_after(text)) == is_inlined
 
 

@@ -80,3 +80,7 @@ def test_refusals(imugi, tmp_path, monkeypatch, arguments, message):
     monkeypatch.setenv("IMUGI_TOOLCHAIN", "system")
     done = imugi(*arguments.split(), cwd=tmp_path)
     assert done.returncode == 1 and message in done.stderr
+
+
+def test_extensions_are_listed_without_versions():
+    assert Target("", "rv32i2p1_mc_zba1p0_zicond", "").extensions == ["m", "c", "zba", "zicond"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.ir.attributes import AttributeSet
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
@@ -49,6 +50,8 @@ _FREE_OPCODES: Final = frozenset(
 )
 _IS_FREE: Final = [opcode in _FREE_OPCODES for opcode in range(Op.CLEANUPPAD + 1)]
 _JUMP_TABLE_SIZE: Final = 4
+_SOFT_FLOAT_SIZE: Final = 5  # A library call, and the moves round it.
+_WIDEST_FLOAT: Final[dict[AttributeSet, int]] = {}
 
 
 def instruction_size(instruction: Instruction) -> int:
@@ -76,11 +79,34 @@ def instruction_size(instruction: Instruction) -> int:
     if Op.UDIV <= opcode <= Op.SREM:
         divisor = operands[1]
         return 3 if isinstance(divisor, ConstantInt) and not is_power_of_two(divisor.signed) else 1
+    if operands and (instruction.type.is_float or operands[0].type.is_float):
+        if _is_soft_float(instruction):
+            return _SOFT_FLOAT_SIZE
     if instruction.is_call:
         if instruction.intrinsic in _FREE_INTRINSICS:
             return 0
         return len(operands) if is_real_call(instruction) else 1
     return 1
+
+
+def _is_soft_float(instruction: Instruction) -> bool:
+    """Is it arithmetic on a float type for which its function has no registers?"""
+    opcode = instruction.opcode
+    block = instruction.parent
+    if block is None or not (
+        Op.FADD <= opcode <= Op.FREM or Op.FPTRUNC <= opcode <= Op.SITOFP or opcode == Op.FCMP
+    ):
+        return False
+    attributes = block.function.attributes.function
+    widest = _WIDEST_FLOAT.get(attributes)
+    if widest is None:
+        features = (attributes.string("target-features") or "+d").split(",")
+        widest = 64 if "+d" in features else 32 if "+f" in features else 0
+        _WIDEST_FLOAT[attributes] = widest
+    for type in (instruction.type, instruction.operands[0].type):
+        if type.is_float and type.width > widest:
+            return True
+    return False
 
 
 def is_real_call(instruction: Instruction) -> bool:

@@ -143,7 +143,7 @@ class Build:
         return write_bitcode(module)
 
     def _generate(self, module: Module) -> bytes:
-        """The target, its features and the code model are in the module, where clang put them."""
+        """The flags fill in only what the module does not say itself."""
         from imugi.codegen.options import CodegenOptions
         from imugi.driver.compile import compile_module
 
@@ -151,13 +151,14 @@ class Build:
         options = CodegenOptions()
         options.level = {"O0": 0, "O1": 1, "O3": 3}.get(request.level, 2)
         options.filetype = "asm" if request.stop == Stop.COMPILE else "obj"
-        options.relocation_model = "pic" if module.flag("PIC Level") else "static"
         options.function_sections = request.is_on("function-sections")
         options.data_sections = request.is_on("data-sections")
         if not module.triple.startswith("riscv"):
-            options.triple = self.target.triple or f"riscv{self.target.xlen}-unknown-linux-gnu"
+            options.march = f"riscv{self.target.xlen}"
+        if module.flag_metadata("target-abi") is None:
             options.abi = self.target.abi
-            options.features = [f"+{letter}" for letter in self.target.letters if letter != "i"]
+            options.features = [f"+{name}" for name in self.target.extensions]
+            options.relocation_model = "pic" if request.has("-fPIC", "-fpic", "-shared") else ""
         return compile_module(module, options, self._jobs)
 
     def _link(self) -> None:

@@ -45,6 +45,12 @@ class Target:
             "e" if "e" in self.letters else "d" if "d" in self.letters else ""
         )
 
+    @property
+    def extensions(self) -> list[str]:
+        """Beyond the base set, without their versions."""
+        longer = re.findall(r"[zsx][a-z0-9]*?(?=(?:\d+p\d+)?(?:_|$))", self.march[4:])
+        return [*self.letters.replace("i", ""), *longer]
+
     def flags(self, system: str) -> list[str]:
         triple = self.triple or f"riscv{self.xlen}-{system}"
         return [f"--target={triple}", f"-march={self.march}", f"-mabi={self.abi}"]

@@ -141,9 +141,8 @@ class Inliner:
             return "the module has grown too much"
         if size > max(self._room, _TRIVIAL):
             return "the caller has grown too much"
-        is_last = callee.is_local and self._use_counts.get(callee, 0) == 1
         recurses = self._graph.is_recursive(call.function)
-        return self._policy.objection(site, callee, is_last, recurses)
+        return self._policy.objection(site, callee, self._use_counts.get(callee, 0), recurses)
 
     def _inline(self, site: Site, callee: Function, sites: list[Site]) -> None:
         caller = site.call.function

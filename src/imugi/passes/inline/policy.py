@@ -19,8 +19,11 @@ _COLD: Final = 9
 _FOR_SIZE: Final = 10
 _FOR_LEAST_SIZE: Final = 1
 _LAST_CALL: Final = 3000  # The callee goes away, so the module does not grow.
+_LARGEST_COLD_LAST: Final = 100  # More, rarely run, only crowds the caller's registers.
 
 _COLD_FREQUENCY: Final = 0.02
+_HOT_FREQUENCY: Final = 8.0  # As in a loop: the threshold doubles.
+_MANY_USES: Final = 5  # The growth is paid so often that the threshold drops by a third.
 _LARGEST_FRAME_IN_RECURSION: Final = 1024
 
 
@@ -39,17 +42,23 @@ class Site:
 class Policy:
     def __init__(self, threshold: int) -> None:
         self._threshold = threshold
+        self._widely_used: set[Function] = set()  # It stays so as its calls are inlined.
         self._estimates: dict[object, Growth] = {}
 
-    def objection(self, site: Site, callee: Function, is_last: bool, recurses: bool) -> str:
-        """Why it does not pay; empty if it does. `recurses` is said of the caller."""
+    def objection(self, site: Site, callee: Function, uses: int, recurses: bool) -> str:
+        """Why it does not pay; empty if it does. `uses` are the callee's; the caller `recurses`."""
         call = site.call
+        is_last = uses == 1 and callee.is_local
+        if uses > _MANY_USES:
+            self._widely_used.add(callee)
         body = Body.of(callee)
         if body.has_dynamic_alloca:
             return "it has a dynamic alloca"
         if recurses and body.frame_size > _LARGEST_FRAME_IN_RECURSION:
             return "its frame is too large for a recursive caller"
         allowed = self._allowed_growth(site, callee)
+        if is_last and body.size > _LARGEST_COLD_LAST and _is_cold(site):
+            is_last = call.function.has_attribute("optsize")
         straight_bonus = 0 if _is_for_least_size(call) else allowed // 2
         allowed += _call_size(call) + (_LAST_CALL if is_last else 0)
         if is_last and body.size <= _LAST_CALL:
@@ -66,11 +75,15 @@ class Policy:
             return _FOR_LEAST_SIZE
         if call.opcode == Op.CALL and call.block.terminator.opcode == Op.UNREACHABLE:
             return 0
-        if site.frequency < _COLD_FREQUENCY or call.has_attribute("cold"):
+        if _is_cold(site):
             return _COLD
         if call.function.has_attribute("optsize"):
             return _FOR_SIZE
-        return max(self._threshold, _HINTED if callee.has_attribute("inlinehint") else 0)
+        if site.frequency >= _HOT_FREQUENCY:
+            return self._threshold * 2
+        if callee.has_attribute("inlinehint"):
+            return max(self._threshold, _HINTED)
+        return self._threshold * 2 // 3 if callee in self._widely_used else self._threshold
 
     def _estimate(self, call: Instruction, callee: Function, limit: int) -> Growth:
         layout = callee.module.layout
@@ -91,6 +104,10 @@ class Policy:
         if found is None:
             found = self._estimates[key] = Growth(callee, arguments, limit)
         return found
+
+
+def _is_cold(site: Site) -> bool:
+    return site.frequency < _COLD_FREQUENCY or site.call.has_attribute("cold")
 
 
 def _is_for_least_size(call: Instruction) -> bool:
