@@ -10,6 +10,9 @@ from imugi.driver.observers import Verifier
 from imugi.ir.constants import const_int
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I64
+from imugi.transform.cfg import remove_unreachable_blocks
+from imugi.transform.ssa_shortcuts import Shortcuts
+from imugi.transform.ssa_updater import SSAUpdater
 
 HEAD = f"""{LAYOUT}
 declare void @show(i64) memory(inaccessiblemem: readwrite)
@@ -166,3 +169,24 @@ def check_seed(parse, seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_behaviour_is_kept(parse, seed):
     check_seed(parse, seed)
+
+
+@pytest.mark.parametrize("seed", range(60, 80))
+def test_shortcuts_give_the_updater_the_same_values(parse, seed):
+    function = parse("\n".join(Program(seed).lines)).get_function("f")
+    remove_unreachable_blocks(function)
+    homes = [function.entry, *random.Random(seed).sample(function.blocks, 2)]
+    walker, leaper = SSAUpdater(I64), SSAUpdater(I64)
+    leaper.shortcuts = Shortcuts(function, homes)
+    for number, block in enumerate(homes):
+        walker.define(block, const_int(I64, number))
+        leaper.define(block, const_int(I64, number))
+    for block in function.blocks:
+        assert origins(walker.value_at_end(block)) == origins(leaper.value_at_end(block))
+
+
+def origins(value):
+    found = [value]
+    for each in found:
+        found.extend(set(each.operands) - set(found))
+    return {each for each in found if each.is_constant}

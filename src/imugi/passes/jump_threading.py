@@ -182,6 +182,8 @@ class _Edge:
             return result if is_complete or result.is_constant else None
         if not is_complete or value.opcode != Op.ICMP:
             return None
+        if _is_untested(operands[0], value) and _is_untested(operands[1], value):
+            return None
         draft = value.clone(operands)
         result = self._refined(draft)
         draft.erase()
@@ -196,6 +198,18 @@ class _Edge:
         else:
             known = known_bits(value, end)
         return const_int(value.type, known.smin) if known.is_constant else value
+
+
+def _is_untested(value: Value, test: Instruction) -> bool:
+    """Is it a constant, or a value from outside about which no other branch can tell?"""
+    if value.opcode == Op.INT or value.opcode == Op.NULL:
+        return True
+    if value.opcode != Op.LOAD and value.opcode != Op.ARGUMENT:
+        return False
+    for user in value.users_view():
+        if user is not test and (user.opcode == Op.ICMP or user.opcode == Op.SWITCH):
+            return False
+    return True
 
 
 def _unfold_select(select: Instruction, block: Block) -> bool:

@@ -23,8 +23,12 @@ from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import sole_incoming
 from imugi.transform.debug_variables import describe_value, take_declarations
+from imugi.transform.ssa_shortcuts import Shortcuts
 from imugi.transform.ssa_updater import SSAUpdater
 
+# Walking is quickest until many slots are live through many blocks.
+_WALKS_PER_BLOCK: Final = 8
+_FREE_WALKS: Final = 1000
 _PROMOTED: Final = Statistic("mem2reg", "Stack slots promoted")
 
 
@@ -92,9 +96,10 @@ def promote(function: Function, allocas: list[Instruction]) -> bool:
     for block in function.blocks:
         _settle_block(block, by_id)
     phis: list[Instruction] = []
+    budget = _WALKS_PER_BLOCK * function.block_limit + _FREE_WALKS
     for slot in slots:
         if slot.first_loads:
-            _connect(slot, phis)
+            budget -= _connect(slot, phis, budget < 0)
         for write in slot.last_writes:
             write.erase()
     for alloca in allocas:
@@ -146,15 +151,18 @@ def _replace(old: Instruction, new: Value) -> None:
     old.replace_and_erase(const_undef(old.type) if new is old else new)
 
 
-def _connect(slot: _Slot, phis: list[Instruction]) -> None:
+def _connect(slot: _Slot, phis: list[Instruction], takes_shortcuts: bool) -> int:
+    """Replaces the first loads, and returns how many blocks that took it through."""
     loads = slot.first_loads
     writes = slot.last_writes
     if len(writes) == 1 and _precedes_all(writes[0].block, loads):
         for load in loads:
             _replace(load, slot.contents_after(writes[0]))
-        return
+        return 0
     alloca = slot.alloca
     updater = SSAUpdater(alloca.subtype, alloca.name, const_undef(alloca.subtype))
+    if takes_shortcuts:
+        updater.shortcuts = Shortcuts(alloca.function, [write.block for write in writes])
     for write in writes:
         updater.define(write.block, slot.contents_after(write))
     values = [updater.value_at_start(load.block) for load in loads]
@@ -166,6 +174,7 @@ def _connect(slot: _Slot, phis: list[Instruction]) -> None:
             place = phi.block.insertion_point
             if place is not None:
                 describe_value(slot.declarations, phi, place)
+    return updater.blocks_walked
 
 
 def _precedes_all(block: Block, loads: list[Instruction]) -> bool:

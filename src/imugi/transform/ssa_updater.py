@@ -16,6 +16,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import Type
 from imugi.ir.value import Value
+from imugi.transform.ssa_shortcuts import Shortcuts
 
 
 @final
@@ -49,9 +50,14 @@ class SSAUpdater:
         self.name = name
         self._initial = initial
         self.phis: list[Instruction] = []  # Those that it has inserted.
+        self.shortcuts: Shortcuts | None = None  # For those who have dominators, and long walks.
         self._definitions: dict[Block, _Source] = {}
         self._by_value: dict[Value, _Source] = {}
         self._entries: dict[Block, _Source] = {}
+
+    @property
+    def blocks_walked(self) -> int:
+        return len(self._entries)
 
     def define(self, block: Block, value: Value) -> None:
         """The variable has `value` at the end of `block`."""
@@ -100,7 +106,8 @@ class SSAUpdater:
         while position < len(found):
             join = found[position]
             position += 1
-            for block in join.block.preds:
+            shortcuts = self.shortcuts
+            for block in join.block.preds if shortcuts is None else shortcuts.inputs(join.block):
                 source = self._definitions.get(block)
                 if source is None:
                     source = self._entries.get(block)

@@ -53,6 +53,8 @@ class LoadEliminator:
 
     def find_value(self, load: Instruction) -> Value | None:
         """What may replace a simple load. It inserts what that value needs."""
+        if _is_only_access(load):
+            return None
         search = _Search(self, load, self.aliases.location(load))
         value = search.run() or self._choose_value(load)
         search.discard_drafts()
@@ -77,6 +79,14 @@ class LoadEliminator:
             sources.append(search.source)
         first, second = [source.materialise(load, load) for source in sources]
         return Builder(load).select(choice.operands[0], first, second)
+
+
+def _is_only_access(load: Instruction) -> bool:
+    """Does its address come from a loaded pointer that serves nothing else?"""
+    pointer = load.operands[0]
+    while pointer.use_count == 1 and pointer.opcode == Op.GETELEMENTPTR:
+        pointer = pointer.operands[0]
+    return pointer.use_count == 1 and pointer.opcode == Op.LOAD
 
 
 @final

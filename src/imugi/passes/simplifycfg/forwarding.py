@@ -1,11 +1,15 @@
 """Takes edges past blocks that do nothing for them."""
 
+from typing import Final
+
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.transform.cfg import can_redirect, distinct_blocks, successor_for
 from imugi.transform.threading import can_thread, copy_cost, thread_edges
+
+_MAX_EDGES: Final = 512
 
 
 def bypass_empty_block(block: Block, target: Block) -> bool:
@@ -17,6 +21,8 @@ def bypass_empty_block(block: Block, target: Block) -> bool:
         block, target
     ):
         return False
+    if any([len(source.succs) > _MAX_EDGES for source in sources]):
+        return False  # The rules for switches do this for all cases at once.
     phis = target.phis
     if phis:
         for source in sources:

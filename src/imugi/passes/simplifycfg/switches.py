@@ -13,6 +13,8 @@ from imugi.support.bits import is_power_of_two, mask
 from imugi.transform.cfg import (
     copy_incoming,
     distinct_blocks,
+    has_phis,
+    jump_target,
     phis_agree,
     split_edge,
     successor_for,
@@ -41,9 +43,36 @@ def remove_cases(switch: Instruction, target: Block) -> bool:
     return True
 
 
+def _passed_values(source: Block, target: Block) -> list[Value]:
+    return [phi.incoming(source) for phi in target.phis]
+
+
+def _share_empty_cases(switch: Instruction) -> bool:
+    """Takes cases past blocks that only jump, or to one of those that bring the same values."""
+    chosen: dict[object, Block] = {}
+    renamed: dict[Block, Block] = {}
+    for block in distinct_blocks(switch.blocks):
+        onward = jump_target(block)
+        if onward is None or block.first is not block.last or block.terminator.metadata is not None:
+            continue
+        if onward.first is onward.last and jump_target(onward) is not None:
+            continue  # It may be part of a ring.
+        if not has_phis(onward):
+            renamed[block] = onward
+            continue
+        first = chosen.setdefault((onward, tuple(_passed_values(block, onward))), block)
+        if first is not block:
+            renamed[block] = first
+    if renamed:
+        switch.set_operands(
+            switch.operands.copy(), [renamed.get(each, each) for each in switch.blocks]
+        )
+    return bool(renamed)
+
+
 def simplify_switch(switch: Instruction) -> bool:
     blocks = switch.blocks
-    if remove_cases(switch, blocks[0]):
+    if remove_cases(switch, blocks[0]) or _share_empty_cases(switch):
         return True
     subject = switch.operands[0]
     if subject.opcode == Op.SELECT:
@@ -176,11 +205,12 @@ def gather_switch(first: Instruction) -> bool:
     if not _is_worth_gathering(chain, subject):
         return False
     # One terminator cannot give a phi two values: an edge that differs gets a block of its own.
-    sources: dict[Block, Block] = {}
+    passed: dict[Block, list[Value]] = {}
     for test in chain:
         for target in distinct_blocks(test.blocks):
-            if not phis_agree(target, sources.setdefault(target, test.block), test.block):
-                sources[split_edge(test.block, target)] = test.block
+            values = _passed_values(test.block, target)
+            if passed.setdefault(target, values) != values:
+                split_edge(test.block, target)
     cases: dict[Value, Block] = {}
     for test in chain:
         for key, target in _cases(test):
@@ -188,7 +218,8 @@ def gather_switch(first: Instruction) -> bool:
     head = first.block
     targets = [chain[-1].blocks[_default_index(chain[-1])], *cases.values()]
     for target in targets:
-        copy_incoming(target, sources[target], head)
+        for index, phi in enumerate(target.phis):
+            phi.add_incoming(passed[target][index], head)
     for target in first.blocks:
         target.remove_incoming(head)
     switch = Instruction(Op.SWITCH, first.type, [subject, *cases], targets)
