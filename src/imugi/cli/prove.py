@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Final
 
 from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags
 from imugi.driver.plugins import load_plugin
-from imugi.rewrite.rule import USER_RULES
 from imugi.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,21 +71,19 @@ def _widths(parsed: Arguments) -> list[int]:
 
 
 def _obligations(parsed: Arguments) -> dict[str, list[Obligation]]:
-    from imugi.prove.rules import rule_obligation
-    from imugi.prove.session import built_in_obligations
+    from imugi.prove.session import built_in_obligations, users_obligations
 
     for path in parsed.inputs:
         if not path.endswith(".py"):
             raise InputError("expected a Python file of rules", path)
         load_plugin(path)
-    if parsed.inputs:
-        kinds = {"rules": [rule_obligation(rule) for rule in USER_RULES]}
-    else:
-        kinds = built_in_obligations()
+    kinds = users_obligations() if parsed.inputs else built_in_obligations()
     text = parsed.value("only")
     chosen = {kind: [each for each in found if text in each.name] for kind, found in kinds.items()}
     if not any(chosen.values()):
-        raise InputError(f"nothing has '{text}' in its name" if text else "found no rule to prove")
+        raise InputError(
+            f"nothing has '{text}' in its name" if text else "found no rule or pattern to prove"
+        )
     return {kind: found for kind, found in chosen.items() if found}
 
 

@@ -146,8 +146,6 @@ class _Encoder:
         word = first.word
         if name == "never_poison":
             return z3.Implies(answer == 1, z3.Not(first.poison))
-        if name == "implies_poison":
-            return z3.Implies(z3.And(answer == 1, first.poison), last.poison)
         holds: Any = True
         if name == "zeros" or name == "ones":
             holds = answer & (word if name == "zeros" else ~word) == 0

@@ -9,13 +9,14 @@ from typing import Final
 from imugi.driver.workers import WEIGHT_PER_PROCESS, parallel_map
 from imugi.prove.obligation import PROVED, UNKNOWN, WRONG, Obligation, attempt
 from imugi.prove.rules import rule_obligation
+from imugi.prove.selection import built_in_selection, expansion_obligations, users_selection
 from imugi.prove.transfers import transfer_obligations
-from imugi.rewrite.rule import BUILT_IN_RULES
+from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES
 
 DEFAULT_WIDTHS: Final = [1, 2, 3, 4, 8, 32, 64]
 _SPARE_WIDTHS: Final = [8, 16, 32]  # For what applies at none of those asked for, as `bswap`.
 _BATCH: Final = 48
-_PATIENCE: Final = 10  # Times the limit, for an obligation that has no proof at all yet.
+_PATIENCE: Final = 20  # Times the limit, for what has no proof yet, or has widths of its own.
 
 
 class Report:
@@ -40,16 +41,26 @@ def built_in_obligations() -> dict[str, list[Obligation]]:
     return {
         "rules": [rule_obligation(rule) for rule in BUILT_IN_RULES],
         "transfer functions": transfer_obligations(),
+        "selection patterns": built_in_selection(),
+        "expansions": expansion_obligations(),
+    }
+
+
+def users_obligations() -> dict[str, list[Obligation]]:
+    """What the plug-ins that are loaded have added."""
+    return {
+        "rules": [rule_obligation(rule) for rule in USER_RULES],
+        "selection patterns": users_selection(),
     }
 
 
 def prove(widths: list[int], seconds: float, obligation: Obligation) -> Report:
     report = Report(obligation.name)
-    wanted = obligation.widths or widths
-    for width in [*wanted, *[each for each in _SPARE_WIDTHS if each > wanted[-1]]]:
-        if width not in wanted and report.proved:
+    spare = [width for width in _SPARE_WIDTHS if width > widths[-1]]
+    for width in obligation.widths or widths + spare:
+        if width in spare and report.proved and not obligation.widths:
             break
-        limit = seconds if report.proved else seconds * _PATIENCE
+        limit = seconds if report.proved and not obligation.widths else seconds * _PATIENCE
         verdict, report.counterexample = attempt(obligation, width, limit)
         if verdict == PROVED:
             report.proved.append(width)

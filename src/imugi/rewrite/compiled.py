@@ -8,7 +8,7 @@ from imugi.analysis.integer_operations import FLAG_BITS, flags_of
 from imugi.analysis.known_bits import (
     is_power_of_two,
 )
-from imugi.analysis.poison import has_poison_sources, implies_poison, is_never_poison
+from imugi.analysis.poison import has_poison_sources, is_never_poison
 from imugi.ir.constants import ConstantInt, const_int, const_poison
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import ICMP_PREDICATES, Op
@@ -17,7 +17,7 @@ from imugi.ir.value import Value
 from imugi.rewrite.complements import invert, negate
 from imugi.rewrite.draft import Draft, is_number
 from imugi.rewrite.matcher import SHAPES, Pattern, Step
-from imugi.rewrite.queries import are_disjoint, is_better_width, is_mask
+from imugi.rewrite.queries import are_disjoint, is_mask
 from imugi.rewrite.rule import Rule
 from imugi.rewrite.terms import BOOL, WIDE, Form, Term, TypedRule
 from imugi.support.bits import mask
@@ -25,7 +25,7 @@ from imugi.support.errors import InputError
 from imugi.support.operations import INTEGERS, OPERATIONS
 
 MAX_WIDTH: Final = 4096
-_FACTS_OF_ANYTHING: Final = ("one_use", "is_constant", "is_better_width")
+_FACTS_OF_ANYTHING: Final = ("one_use", "is_constant")
 
 
 @final
@@ -124,6 +124,8 @@ class CompiledRule:
         if term.size == BOOL and (term.name == "and" or term.name == "or"):
             first = self._word(operands[0], draft)
             return self._word(operands[1], draft) if first == (term.name == "and") else first
+        if term.name == "xor":  # As `not` is, so it is common.
+            return self._word(operands[0], draft) ^ self._word(operands[1], draft)
         words: list[object] = [self._word(operand, draft) for operand in operands]
         word: int = OPERATIONS[term.name].value(
             INTEGERS, self._widths[operands[-1].size], width, words
@@ -138,9 +140,6 @@ class CompiledRule:
         facts = draft.facts
         test = fact.operands[0]
         subjects = test.operands if name == "known" or name == "never" else fact.operands
-        if name == "is_better_width":
-            new, old = [self._widths[subject.size] for subject in subjects]
-            return int(is_better_width(new, old, draft.layout))
         first = self._subject(subjects[0], draft)
         if len(subjects) == 1:
             return _fact_of(name, first, draft)
@@ -150,9 +149,7 @@ class CompiledRule:
         if name == "never":
             opcode = SHAPES[test.name[1:-1]]
             return int(facts.never_overflows(opcode, test.name[0] == "s", first, second))
-        if name == "disjoint":
-            return int(are_disjoint(first, second, facts))
-        return int(implies_poison(first, second))
+        return int(are_disjoint(first, second, facts))
 
     def _build(self, term: Term, draft: Draft) -> Value:
         if term.slot >= 0 and (not term.operands or self._can_reuse(term.slot)):

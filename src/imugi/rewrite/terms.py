@@ -44,10 +44,8 @@ TRUTH_FACTS: Final = {
     "is_power_of_two_or_zero": 1,
     "is_mask": 1,
     "never_poison": 1,
-    "implies_poison": 2,
     "one_use": 1,
     "is_constant": 1,
-    "is_better_width": 2,
 }
 OVERFLOW_TESTS: Final = ("uaddo", "saddo", "usubo", "ssubo", "umulo", "smulo")
 _SHORTHANDS: Final = {

@@ -115,7 +115,7 @@ def _rebuilt(draft: Draft, inst: Instruction, demanded: int, depth: int) -> Valu
     if right is operands[1] and (opcode == Op.AND or opcode == Op.OR):
         known = draft.facts.bits(right)
         demanded &= ~(known.zeros if opcode == Op.AND else known.ones)
-    left = with_demanded(draft, left, demanded, depth)
+    left = _shrunk(with_demanded(draft, left, demanded, depth), demanded)
     if left is operands[0] and right is operands[1]:
         return inst
     return draft.binary(opcode, left, right)

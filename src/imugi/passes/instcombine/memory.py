@@ -164,10 +164,10 @@ def simplify_alloca(work: Worklist, alloca: Instruction) -> bool:
     ):
         return False
     if all([_is_write_into(user, alloca) for user in users]):
-        for user in users:
-            if user.opcode != Op.GETELEMENTPTR:
-                work.erase(user)
-        return True
+        accesses = [user for user in users if user.opcode != Op.GETELEMENTPTR]
+        for user in accesses:
+            work.erase(user)
+        return len(accesses) > 0
     writes = [user for user in users if not _only_reads(user, alloca)]
     if len(writes) != 1 or writes[0].intrinsic != "memcpy" or is_volatile(writes[0]):
         return False
@@ -175,7 +175,7 @@ def simplify_alloca(work: Worklist, alloca: Instruction) -> bool:
     layout = work.layout
     if target is not alloca or not source.is_constant or source.type is not alloca.type:
         return False
-    if constant_object(source, layout)[0] is None or alloca.operands[0].opcode != Op.INT:
+    if constant_object(source, layout)[0] is None:
         return False
     count = alloca.operands[0]
     if not isinstance(count, ConstantInt) or count.unsigned != 1:

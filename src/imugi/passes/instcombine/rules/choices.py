@@ -24,6 +24,12 @@ rule("select(c, 0, -1)", "sext(~c)")
 rule("select(slt(x, 0), C, 0)", "ashr(x, W - 1) & C")
 rule("select(slt(x, 0), -1, C)", "ashr(x, W - 1) | C")
 
+rule("select(c, x + 1, x)", "x + zext(c)")
+rule("select(c, x + -1, x)", "x + sext(c)")
+rule("select(c, x, x + 1)", "x + zext(~c)")
+rule("select(c, x, x + -1)", "x + sext(~c)")
+rule("select(c, x | 1, x)", "x | zext(c)")
+
 # One tested bit moves to where it is wanted.
 _BIT = "is_power_of_two(M) and is_power_of_two(C)"
 _RAISED = "zext(x & M, C) << (log2(C) - zext(log2(M)))"
