@@ -20,13 +20,14 @@ from imugi.prove.algebra import TERMS
 from imugi.prove.obligation import Claim, Obligation
 from imugi.rewrite.expression import Expression, literal, named, parse_expression
 from imugi.rewrite.semantics import evaluate
+from imugi.support.operations import OPERATIONS
 from imugi.targets.myriscvx import MyRiscvX
 from imugi.targets.riscv.target import RiscV, declare_instructions
 
 _EVERYTHING: Final = ["m", "zba", "zbb", "zbs"]
 # When an operation that a pattern matches is neither poison nor undefined.
 _DEFINED: Final = {
-    **dict.fromkeys(["shl", "lshr", "ashr", "ushl_sat", "sshl_sat"], "ult(b, XLEN)"),
+    **dict.fromkeys(["shl", "lshr", "ashr"], "ult(b, XLEN)"),
     **dict.fromkeys(["udiv", "urem"], "b != 0"),
     **dict.fromkeys(["sdiv", "srem"], "b != 0 and (b != -1 or a != 1 << XLEN - 1)"),
     **dict.fromkeys(["udiv32", "urem32", "sdiv32", "srem32"], "zext32(b) != 0"),
@@ -65,7 +66,7 @@ def expansion_obligations() -> list[Obligation]:
     return [
         Obligation(f"{name} => {formula}", _EXPANSION_WIDTHS, partial(_expansion_claim, name))
         for name, formula in EXPANSIONS.items()
-        if not name.startswith("sext")
+        if (name in OPERATIONS or name in MACROS) and not name.startswith("sext")
     ]
 
 

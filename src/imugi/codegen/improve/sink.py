@@ -130,9 +130,21 @@ class _Sinker:
                 continue
             if not is_blocked:
                 last = index
-            elif is_step and instruction.is_access_at(old):
-                offset = instruction.immediate - increment.immediate
-                if self.machine.offsets.fits(offset):
-                    instruction.uses[-1] = new
-                    instruction.immediate = offset
+            elif is_step:
+                self._rebase(instruction, increment)
         instructions.insert(last, instructions.pop(start))
+        for user in self.users[old] if is_step else []:
+            home = user.block
+            if (
+                home is not None
+                and home is not block
+                and self.dominance.dominates(block.id, home.id)
+            ):
+                self._rebase(user, increment)
+
+    def _rebase(self, access: MachineInstruction, increment: MachineInstruction) -> None:
+        """Has an access after the increment use the new pointer."""
+        offset = access.immediate - increment.immediate
+        if access.is_access_at(increment.uses[0]) and self.machine.offsets.fits(offset):
+            access.uses[-1] = increment.defs[0]
+            access.immediate = offset

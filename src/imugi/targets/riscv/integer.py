@@ -122,11 +122,11 @@ def declare_multiply(isa: InstructionSet, xlen: int) -> None:
 
 
 def declare_divide(isa: InstructionSet, xlen: int) -> None:
-    """Division never traps: the meanings spell out what a divisor of 0 or -1 gives."""
+    """Division never traps: the meanings spell out what a divisor of 0 gives. Overflow wraps."""
     rows = [
-        ("div", 4, "sdiv", "select(rs2 == 0, -1, select(rs2 == -1, -rs1, sdiv(rs1, rs2)))"),
+        ("div", 4, "sdiv", "select(rs2 == 0, -1, sdiv(rs1, rs2))"),
         ("divu", 5, "udiv", "select(rs2 == 0, -1, udiv(rs1, rs2))"),
-        ("rem", 6, "srem", "select(rs2 == 0, rs1, select(rs2 == -1, 0, srem(rs1, rs2)))"),
+        ("rem", 6, "srem", "select(rs2 == 0, rs1, srem(rs1, rs2))"),
         ("remu", 7, "urem", "select(rs2 == 0, rs1, urem(rs1, rs2))"),
     ]
     for name, funct3, operation, does in rows:
