@@ -118,7 +118,7 @@ class BlockFrequency(Analysis):
             self._heat[block.id] = min(_own_heat(block), onward)
         for block in order:
             weights = self._weights(block)
-            total = sum(weights)
+            total = sum(weights, 0.0)
             self._probabilities[block.id] = [weight / total for weight in weights]
         self._propagate(order)
 
@@ -174,7 +174,7 @@ class BlockFrequency(Analysis):
             self._spread(inner.header, 1.0, inner, leaving)
             self._flow_through(nodes[inner.index], inner, leaving, exits)
             trips[inner.index] = 1 / max(1 - leaving.pop(inner.header, 0.0), 1 / _MOST_TRIPS)
-            total = max(sum(leaving.values()), _LEAST)
+            total = max(sum(leaving.values(), 0.0), _LEAST)
             exits[inner.index] = {target: share / total for target, share in leaving.items()}
         flow[order[0].id] = 1.0
         self._flow_through(nodes[count], None, {}, exits)

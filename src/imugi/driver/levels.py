@@ -42,7 +42,6 @@ _PIPELINE: Final = (
     (" 123sz", "instcombine<only-changed> @peephole"),
     ("  23sz", "jump-threading dse licm"),
     ("  23  ", "loop-load-elim"),
-    ("  2   ", "loop-unroll<no-runtime>"),
     ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
     (" 123sz", "instcombine<only-changed> @peephole tailcallelim"),

@@ -5,7 +5,6 @@ from typing import Final
 from imugi.analysis.effects import has_side_effects
 from imugi.analysis.evolution import LoopEvolution
 from imugi.analysis.loops import Loop
-from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic

@@ -23,13 +23,13 @@ from imugi.transform.loop_form import can_copy, simple_loops
 from imugi.transform.ssa_updater import SSAUpdater
 
 _rotated: Final = Statistic("loop-rotate", "Loops rotated")
+_SMALL_HEADER: Final = 16
+_TINY_HEADER: Final = 2
 
 
 @function_pass("loop-rotate", "Moves the test of a loop to its end")
 def rotate_loops(function: Function) -> None:
-    limit = (
-        2 if function.has_attribute("minsize") else 4 if function.has_attribute("optsize") else 16
-    )
+    limit = _TINY_HEADER if function.has_attribute("minsize") else _SMALL_HEADER
     for loop in simple_loops(function):
         preheader = loop.preheader
         latch = loop.latch

@@ -1,4 +1,4 @@
-"""Full unrolling alone."""
+"""Unrolls loops fully, and in part only where a pragma asks."""
 
 from imugi.ir.function import Function
 from imugi.passes.loop_unroll import unroll_loops

@@ -141,7 +141,7 @@ class _Pricing:
         self._test_costs = {
             each: self._test_cost(each) for each in everything if self._can_test(each)
         }
-        self._recoveries: dict[tuple[Use, Counter | None], float] = {}
+        self._recoveries: dict[tuple[Use, Counter | None], int] = {}
 
     def improve(self, best: Choice) -> Choice:
         """Drops each counter that the loop is better without."""
@@ -199,7 +199,7 @@ class _Pricing:
     def _price(self, choice: Choice) -> Choice:
         survey = self.survey
         chosen = set(choice.counters)
-        cost = sum([self._new_costs[counter] for counter in choice.counters])
+        cost = sum([self._new_costs[counter] for counter in choice.counters], 0.0)
         kept: dict[Instruction, None] = {}
         for use in survey.uses:
             if use.exit is not None and choice.tester is not None:
@@ -213,7 +213,7 @@ class _Pricing:
                 cost += self._recover(use, choice, kept)
         if choice.tester is not None:
             cost += self._test_costs[choice.tester]
-        choice.cost = cost + sum([self._old_costs[value] for value in kept])
+        choice.cost = cost + sum([self._old_costs[value] for value in kept], 0.0)
         choice.cost += self._register_cost(choice, kept)
         return choice
 
@@ -228,13 +228,13 @@ class _Pricing:
                         work.append(operand)
 
     def _recover(self, use: Use, choice: Choice, kept: dict[Instruction, None]) -> float:
-        least = -1.0
+        least = -1
         source: Counter | None = None
         sources: list[Counter | None] = [None, *choice.counters]
         for counter in sources if choice.counters else []:
             if (use, counter) not in self._recoveries:
                 found = recover(use, counter, self.survey)
-                self._recoveries[use, counter] = -1.0 if found is None else expansion_cost(found)
+                self._recoveries[use, counter] = -1 if found is None else expansion_cost(found)
             cost = self._recoveries[use, counter]
             if cost >= 0 and (least < 0 or cost < least):
                 least = cost

@@ -81,7 +81,9 @@ def plan_for(loop: Loop, limits: Limits) -> Plan | None:
             left += sum([_misalignment_cost(each) for each in loop.instructions])
         if trips == 1 or trips * left <= max(allowed, size + 1):
             return Plan(loop, trips, exit, True)
-    if requested * size > _MAX_REQUESTED_SIZE or not (limits.partial or limits.runtime):
+    if requested * size > _MAX_REQUESTED_SIZE or not (
+        requested or limits.partial or limits.runtime
+    ):
         return None
     return _plan_partial(evolution, size, requested, limits)
 
