@@ -2,7 +2,7 @@
 
 import pytest
 
-from imugi.analysis.alias import Alias, AliasAnalysis, Location
+from imugi.analysis.alias import Alias, AliasAnalysis, Location, disjointness_rule
 
 TEXT = """
 @g = global i32 0
@@ -80,3 +80,15 @@ define i32 @f(ptr %p) {
 def test_a_private_global_changes_only_by_name(optimise, variable, between, is_kept):
     text = GLOBALS.replace("VARIABLE", variable).replace("BETWEEN", between)
     assert ("ret i32 1" in optimise(text, "globals-aa,early-cse")) == is_kept
+
+
+def test_a_plug_in_can_tell_pointers_apart(optimise):
+    @disjointness_rule
+    def far_from_near(first, second):
+        return {first.name, second.name} == {"far.away", "near.by"}
+
+    text = """define i32 @f(ptr %far.away, ptr %near.by) {
+      store i32 1, ptr %far.away  store i32 2, ptr %near.by
+      %v = load i32, ptr %far.away  ret i32 %v }"""
+    assert "ret i32 1" in optimise(text, "gvn")
+    assert "ret i32 %v" in optimise(text.replace("near.by", "other"), "gvn")

@@ -99,13 +99,11 @@ def distance(first: Location, second: Location, layout: DataLayout) -> int | Non
     return wrap_offset(two.offset - one.offset, one.base.type, layout)
 
 
-_RULES: Final[list[Callable[[Location, Location], bool]]] = []
+_RULES: Final[list[Callable[[Value, Value], bool]]] = []
 
 
-def disjointness_rule(
-    rule: Callable[[Location, Location], bool],
-) -> Callable[[Location, Location], bool]:
-    """Registers a plug-in's test, asked last: True means that the two never overlap."""
+def disjointness_rule(rule: Callable[[Value, Value], bool]) -> Callable[[Value, Value], bool]:
+    """Registers a plug-in's test of two pointers. True says that their objects differ."""
     _RULES.append(rule)
     return rule
 
@@ -162,7 +160,7 @@ class AliasAnalysis:
             if not may_overlap(first.tag, second.tag):
                 return Alias.NO
         for rule in _RULES:
-            if rule(first, second):
+            if rule(first.pointer, second.pointer):
                 return Alias.NO
         return Alias.MAY
 
