@@ -3,22 +3,22 @@
 The public API is in `imugi.api`, and is imported on first use so that the commands start quickly.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 __version__ = "0.1.0"
 
+if TYPE_CHECKING:
+    from imugi.api import *  # noqa: F403
+else:
 
-def __getattr__(name: str) -> object:
-    from importlib import import_module
+    def __getattr__(name):
+        if not name.startswith("_") or name == "__all__":
+            api = import_module("imugi.api")
+            globals().update({each: getattr(api, each) for each in ["__all__", *api.__all__]})
+        if name not in globals():
+            raise AttributeError(f"module 'imugi' has no attribute '{name}'")
+        return globals()[name]
 
-    if name.startswith("_") and name != "__all__":
-        raise AttributeError(f"module 'imugi' has no attribute '{name}'")
-    api = import_module("imugi.api")
-    globals().update({each: getattr(api, each) for each in api.__all__}, __all__=api.__all__)
-    if name not in globals():
-        raise AttributeError(f"module 'imugi' has no attribute '{name}'")
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    from imugi.api import __all__ as names
-
-    return [*names, "__version__"]
+    def __dir__():
+        return [*import_module("imugi.api").__all__, "__version__"]

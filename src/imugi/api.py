@@ -2,6 +2,7 @@
 
 import os
 
+from imugi.analysis.alias import disjointness_rule
 from imugi.analysis.aliasing import Aliasing
 from imugi.analysis.cache import Analysis
 from imugi.analysis.call_graph import CallGraph
@@ -88,7 +89,7 @@ __all__ = [
     "Builder", "split_block", "split_edge", "EditError",
     # Plug-ins.
     "module_pass", "function_pass", "loop_pass", "add_to_pipeline", "Option", "Statistic",
-    "channel", "remark", "rule", "match",
+    "channel", "remark", "rule", "match", "disjointness_rule",
     # Analyses.
     "Analysis", "DominatorTree", "PostDominatorTree", "DominanceFrontier", "LoopInfo", "Loop",
     "BlockFrequency", "ScalarEvolution", "CallGraph", "Aliasing",
