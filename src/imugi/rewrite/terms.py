@@ -262,15 +262,20 @@ class TypedRule:
                 raise InputError(f"the pattern does not bind '{term.name}'")
             if term.form == Form.FACT:
                 _check_fact(term, texts)
-        for term in terms:
-            if term.size not in sizes and term.size not in self.fixed and term.size != WIDE:
-                # In a fact, a cast that was matched has the width that it had there.
-                twins = [each for each in matched if each.text == term.text and each.operands]
-                if not twins:
-                    raise InputError(f"nothing says how wide '{term.text}' is")
-                self._unify(twins[0].size, term.size)
-                self._settle()
-                return
+        loose = [
+            t for t in terms if t.size not in sizes and t.size not in self.fixed and t.size != WIDE
+        ]
+        for term in loose:
+            # With nothing else to go by, a cast is as wide as where it was matched, and
+            # `width(x)` is as wide as `x`.
+            models = [each for each in matched if each.text == term.text and each.operands]
+            for model in term.operands if term.form == Form.WIDTH else models:
+                if model not in loose:
+                    self._unify(model.size, term.size)
+                    self._settle()
+                    return
+        if loose:
+            raise InputError(f"nothing says how wide '{loose[0].text}' is")
 
 
 def matched_terms(pattern: Term) -> list[Term]:

@@ -9,9 +9,10 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.passes.instcombine.folder import Folder
-from imugi.rewrite.draft import Draft
+from imugi.rewrite.draft import Draft, is_number, is_pure
 from imugi.rewrite.facts import Facts
 from imugi.support.bits import mask, to_signed
+from imugi.support.operations import INTEGERS
 
 _MAX_DEPTH: Final = 4
 
@@ -32,7 +33,7 @@ def with_demanded(draft: Draft, value: Value, demanded: int, depth: int) -> Valu
     """`value`, or something simpler that agrees with it in the demanded bits."""
     if demanded == -1 or not isinstance(value, Instruction) or depth > _MAX_DEPTH:
         return value
-    if not Op.CALL < value.opcode <= Op.SELECT:
+    if not Op.CALL <= value.opcode <= Op.SELECT or not is_pure(value):
         return value
     known = draft.facts.bits(value)
     if demanded & ~(known.zeros | known.ones) == 0:
@@ -53,6 +54,8 @@ def _passed_through(inst: Instruction, demanded: int, facts: Facts) -> Value | N
     opcode = inst.opcode
     if Op.SHL <= opcode <= Op.ASHR:
         return _unshifted(inst, demanded, facts)
+    if demanded == 1 and _keeps_lowest_bit(inst):
+        return inst.operands[0 if opcode == Op.CALL else 1]
     is_sum = opcode == Op.ADD or opcode == Op.SUB
     if not (Op.AND <= opcode <= Op.XOR or (is_sum and demanded >= 0)):
         return None
@@ -67,6 +70,12 @@ def _passed_through(inst: Instruction, demanded: int, facts: Facts) -> Value | N
         demanded = _low_bits(demanded) if is_sum else demanded
         keeps_left, keeps_right = b.zeros, 0 if opcode == Op.SUB else a.zeros
     return left if demanded & ~keeps_left == 0 else right if demanded & ~keeps_right == 0 else None
+
+
+def _keeps_lowest_bit(inst: Instruction) -> bool:
+    if inst.opcode == Op.MUL:
+        return inst.operands[0] is inst.operands[1]
+    return is_number(inst.operands[0], 0) if inst.opcode == Op.SUB else inst.intrinsic == "abs"
 
 
 def _unshifted(shift: Instruction, demanded: int, facts: Facts) -> Value | None:
@@ -101,6 +110,8 @@ def _rebuilt(draft: Draft, inst: Instruction, demanded: int, depth: int) -> Valu
         return _cast(draft, inst, demanded, depth)
     if Op.SHL <= opcode <= Op.ASHR:
         return _shift(draft, inst, demanded, depth)
+    if opcode == Op.CALL:
+        return _intrinsic(draft, inst, demanded, depth)
     if opcode == Op.SELECT:
         if_true = with_demanded(draft, operands[1], demanded, depth)
         if_false = with_demanded(draft, operands[2], demanded, depth)
@@ -154,3 +165,31 @@ def _shift(draft: Draft, shift: Instruction, demanded: int, depth: int) -> Value
         return shift  # An extension is no dearer than another, and the flags are worth more.
     simpler = with_demanded(draft, source, wanted, depth)
     return shift if simpler is source else draft.binary(opcode, simpler, amount)
+
+
+def _intrinsic(draft: Draft, call: Instruction, demanded: int, depth: int) -> Value:
+    name = call.intrinsic
+    width = call.type.width
+    first, second = call.operands[:2]
+    if name == "bswap" or name == "bitreverse":
+        wanted = INTEGERS.reverse(demanded & mask(width), width, 8 if name == "bswap" else 1)
+        simpler = with_demanded(draft, first, to_signed(wanted, width), depth)
+        return call if simpler is first else draft.like(call, [simpler, call.callee])
+    if name == "umax" or name == "umin":  # With a bound that only the ignored bits can cross.
+        ignored = (demanded & -demanded) - 1
+        if isinstance(second, ConstantInt):
+            edge = second.signed if name == "umax" else ~second.signed
+            return first if edge & ~ignored == 0 else call
+    amount = call.operands[2] if name == "fshl" else call
+    if not isinstance(amount, ConstantInt) or not 0 < amount.unsigned < width:
+        return call
+    high = (demanded & mask(width)) >> amount.unsigned
+    low = to_signed(demanded << (width - amount.unsigned), width)
+    if high == 0:
+        return draft.with_number(Op.LSHR, second, width - amount.unsigned)
+    if low == 0:
+        return draft.binary(Op.SHL, first, amount)
+    if first is second:
+        return call
+    halves = [with_demanded(draft, first, high, depth), with_demanded(draft, second, low, depth)]
+    return call if halves == [first, second] else draft.like(call, [*halves, amount, call.callee])

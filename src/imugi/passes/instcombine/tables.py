@@ -44,6 +44,7 @@ FOLDS: Final = by_opcode(
         Fold("two tests of bits", bit_tests.fold_bit_tests, [Op.AND, Op.OR]),
         Fold("one side decides the other", conditions.fold_implied, [Op.AND, Op.OR]),
         Fold("a free inversion", signs.fold_not, [Op.XOR]),
+        Fold("one variable", truth_tables.fold_one_variable, _LOGIC),
         Fold("a truth table", truth_tables.fold_truth_table, [*_LOGIC, Op.SELECT]),
         Fold("a linear sum", linear.fold_sum, [Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.XOR, Op.OR]),
         Fold("a free negation", signs.fold_negation, [Op.ADD, Op.SUB, Op.MUL]),

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.ir.constants import TRUE, const_int
+from imugi.ir.constants import TRUE, ConstantInt, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, inverse_predicate
 from imugi.ir.types import I1
@@ -253,3 +253,52 @@ def fold_truth_table(folder: Folder, inst: Instruction) -> Value | None:
                 else folder.draft.accept(best.build(folder.draft), 1 if best.new else 0)
             )
     return None
+
+
+def _with_source_as(value: Value, word: int, source: list[Value], depth: int) -> int | None:
+    """The tree's value if its one variable, which goes in `source`, were `word`."""
+    if isinstance(value, ConstantInt):
+        return value.signed
+    if depth < _MAX_DEPTH and Op.AND <= value.opcode <= Op.XOR and value not in source:
+        is_unary = value.operands[1].opcode == Op.INT
+        if is_unary or depth < 2:
+            left = _with_source_as(value.operands[0], word, source, depth + 1)
+            right = (
+                None
+                if left is None
+                else _with_source_as(value.operands[1], word, source, depth + 1)
+            )
+            if left is None or right is None:
+                return None
+            return (
+                left & right
+                if value.opcode == Op.AND
+                else left | right
+                if value.opcode == Op.OR
+                else left ^ right
+            )
+    if not source:
+        source.append(value)
+    return word if source[0] is value else None
+
+
+def fold_one_variable(folder: Folder, inst: Instruction) -> Value | None:
+    """Beside constants, each bit of one value can only be kept, flipped, set or cleared."""
+    left, right = inst.operands
+    if not inst.type.is_int or not (
+        Op.AND <= left.opcode <= Op.XOR or Op.AND <= right.opcode <= Op.XOR
+    ):
+        return None
+    source: list[Value] = []
+    of_zeros = _with_source_as(inst, 0, source, 0)
+    of_ones = None if of_zeros is None else _with_source_as(inst, -1, source, 0)
+    if of_zeros is None or of_ones is None or not source:
+        return None
+    draft = folder.draft
+    varying = of_zeros ^ of_ones
+    if of_zeros | varying == -1 and of_zeros & varying == 0:
+        return draft.accept(draft.with_number(Op.OR, source[0], of_zeros), 1)
+    kept = draft.with_number(Op.AND, source[0], varying)
+    return draft.accept(
+        draft.with_number(Op.XOR if of_zeros & varying else Op.OR, kept, of_zeros), 1
+    )

@@ -56,18 +56,20 @@ rule("ctlz(~x & (x + -1))", "W - cttz(x)")
 rule(
     "ctlz(x & -x) ^ (W - 1)",
     "cttz.nonzero(x)",
-    when="is_power_of_two(W + zeros(x) * 0) and nonzero(x)",
+    when="is_power_of_two(width(x)) and nonzero(x)",
 )
 rule(
     "select(eq(x, 0), W, ctlz(x & -x) ^ (W - 1))",
     "cttz(x)",
-    when="is_power_of_two(W + zeros(x) * 0)",
+    when="is_power_of_two(width(x))",
 )
 rule("eq(cttz(x), C)", "eq(x & ((2 << C) - 1), 1 << C)", when="C < W and width(x) > 1")
 rule("ult(cttz(x), C)", "ne(x & low_bits(C), 0)", when="C < W")
 rule("umin(cttz(x), C)", "cttz.nonzero(x | 1 << C)", when="C < W")
 rule("umin(ctlz(x), C)", "ctlz.nonzero(x | SMIN >> C)", when="C < W")
 rule("trunc(ctlz(zext(x)))", "ctlz(x) + (width(zext(x)) - W)")
+
+# Powers of two, complements and single bytes.
 rule("cttz.nonzero(C >> x)", "cttz(C) - x", when="is_power_of_two(C)")
 rule("cttz(umin(1 << x, C))", "umin(x, log2(C))", when="is_power_of_two(C)")
 rule("cttz(umax(1 << x, C))", "umax(x, log2(C))", when="is_power_of_two(C)")

@@ -76,3 +76,16 @@ for op in ("smin", "smax", "umin", "umax"):
 rule("smin(zext(x), zext(y))", "zext(umin(x, y))")
 rule("smax(zext(x), zext(y))", "zext(umax(x, y))")
 rule("trunc(abs(sext(x)))", "abs(x)")
+
+# Shifts and masks under a cast.
+rule("zext.nneg(i1(c))", "0")
+rule("trunc(zext(x) >> C)", "zext(x >> trunc(C))", when="C < width(x)")
+rule(
+    "trunc(sext(x) >> C)",
+    "sext(ashr(x, trunc(umin(C, width(x) - 1))))",
+    when="C + width(trunc(sext(x) >> C)) <= W",
+)
+rule("zext(trunc(x) | trunc(y))", "(x | y) & low_bits(width(trunc(x)))")
+rule("zext(trunc(x) & trunc(y))", "x & y & low_bits(width(trunc(x)))")
+rule("zext(trunc(x) ^ trunc(y))", "(x ^ y) & low_bits(width(trunc(x)))")
+rule("zext(ne(x & C, 0)) << D", "x & C", when="C == 1 << D and D < W")

@@ -160,3 +160,29 @@ rule("select(eq(x, z), eq(y, z), select(ne(y, z), eq(x, y), false))", "eq(x, y)"
 rule("select(select(a, ~c, false), true, select(b, c, false))", "select(freeze(c), b, a)")
 rule("select(select(a, c, false), true, select(b, ~c, false))", "select(freeze(c), a, b)")
 rule("select(ugt(x, 1), -1, -x)", "sext(ne(x, 0))", when="width(x) > 1")
+
+# The same operation, with a test that settles it.
+rule("select(eq(x & y, 0), x + y, x ^ y)", "x ^ y")
+rule("select(eq(x & y, -1), x - y, x ^ y)", "x ^ y")
+rule("select(eq(x | y, 0), x | y, x & y)", "x & y")
+rule("select(eq(x | y, 0), x & y, x | y)", "x | y")
+rule("select(eq(x | y, 0), x ^ y, x | y)", "x | y")
+rule("select(eq(x & y, -1), x & y, x | y)", "x | y")
+rule("select(eq(x, 0), 0, umin(x, y))", "umin(x, freeze(y))")
+rule("select(eq(x, -1), -1, x | y)", "x | freeze(y)")
+rule("select(c, y, x & y) & x", "x & y")
+rule("select(c, y, x | y) | x", "x | y")
+rule(
+    "select(eq(x & M, 0), y, y >> C)",
+    "y >> ((x & M) << (log2(C) - log2(M)))",
+    when="is_power_of_two(M) and is_power_of_two(C) and M <= C and C < W",
+)
+rule("select(slt(trunc(x), 0), x, x | C)", "x | C", when="C == 1 << width(trunc(x)) - 1")
+rule("select(slt(trunc(x), 0), x, x & C)", "x", when="~C == 1 << width(trunc(x)) - 1")
+rule("select(trunc(x), x, x | 1)", "x | 1")
+rule("select(trunc(x), x & -2, x)", "x & -2")
+rule(
+    "select(ugt(x, 1), 1 << (W - ctlz(x + -1)), 1)",
+    "1 << (-ctlz(x + -1) & W - 1)",
+    when="is_power_of_two(width(x)) and width(x) > 1",
+)

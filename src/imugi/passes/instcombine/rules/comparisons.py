@@ -207,3 +207,14 @@ rule("ult(~(-1 << s), x)", "ne(x >> s, 0)", when="not is_constant(x) and one_use
 rule("ult(x + y, x) & ult(x + y, y)", "ult(x + y, x)")
 rule("uge(x + y, x) & uge(x + y, y)", "uge(x + y, x)")
 rule("ult(x + y, x) & uge(x + y, y)", "false")
+
+# Multiples, and the two orders together.
+rule("ugt(udiv(x, y) * y, x)", "false")
+rule("sgt(mul.nsw(x, C), x)", "sgt(x, 0)", when="signed(C) > 1")
+rule("slt(mul.nsw(x, C), x)", "slt(x, 0)", when="signed(C) > 1")
+rule("ugt(mul.nuw(x, C), x)", "ne(x, 0)", when="C > 1")
+rule("ugt(shl.nuw(x, C), x)", "ne(x, 0)", when="C != 0")
+rule("slt(x, y) ^ ult(x, y)", "slt(x ^ y, 0)")
+rule("slt(x, y) & ult(x, y)", "slt(x, y)", when="nonneg(x)")
+rule("slt(x & SMIN, y & SMIN)", "slt(x & ~y, 0)")
+rule("ult(x >> W - 1, y >> W - 1)", "slt(y & ~x, 0)")

@@ -158,6 +158,8 @@ rule("eq(zext(eq(x, 0)), x)", "false")
 rule("eq(zext(ne(x, 0)), x)", "ult(x, 2)", when="width(x) > 1")
 rule("eq(sext(ne(x, 0)), x)", "ult(x + 1, 2)", when="width(x) > 1")
 rule("eq(sext(eq(x, 0)), x)", "false")
+
+# Through casts and signs.
 rule(
     "eq(sext(x) & M, C)",
     "eq(x & (trunc(M) | SMIN), trunc(C))",
@@ -189,3 +191,18 @@ rule("eq(x | select(c, 0, y), 0)", "eq(x, 0) & c", when="nonzero(y)")
 rule("eq(x | sext(i1(c)), 0)", "eq(x, 0) & ~c")
 rule("eq(select(c, x + a, x), x)", "eq(select(c, a, 0), 0)")
 rule("eq(umax(x, y), 0)", "eq(x | y, 0)")
+
+# Products, and sides that share their parts.
+rule("eq(x * C1, C2)", "eq(x, udiv(C2, C1))", when="C1 & 1 == 1 and urem(C2, C1) == 0")
+rule("eq(x * C, x)", "eq(x, 0)", when="C & 1 == 0")
+rule("eq(x | y, x ^ y)", "eq(x & y, 0)")
+rule("eq(x + y, x | y)", "eq(x & y, 0)")
+rule("eq((x ^ y) & m, x & m)", "eq(y & m, 0)")
+rule("eq((x | y) & C, 0)", "eq(x & C, 0)", when="disjoint(y, C)")
+rule("eq(((x >> s) | x) & 1, 0)", "eq(x & ((1 << s) | 1), 0)")
+rule("eq(~x, y + C)", "eq(x + y, ~C)")
+rule("eq(C - x, x + D)", "false", when="(C ^ D) & 1 == 1")
+rule("eq((zext(x) << C) | zext(y), 0)", "eq(x | y, 0)", when="C + width(x) <= W")
+rule("eq(sdiv(x, y) * y, x)", "eq(srem(x, y), 0)")
+rule("eq(udiv(x, y) * y, x)", "eq(urem(x, y), 0)")
+rule("eq(x - y, y - x)", "eq((x - y) & SMAX, 0)")

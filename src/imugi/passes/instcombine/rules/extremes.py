@@ -110,7 +110,8 @@ rule("abs(x * abs(y))", "abs(x * y)")
 rule("abs(x)", "x", when="nonneg(x)")
 rule("abs(x)", "-x", when="known(sle(x, 0))")
 rule("abs(srem(x, 2))", "x & 1", when="width(x) > 2")
-rule("abs(x) & 1", "x & 1")
+
+# Differences.
 rule("smax(x - y, y - x)", "abs(x - y)")
 rule("umin(x - y, y - x)", "abs(x - y)")
 rule("abs(sub.nsw(x, y))", "sub.nsw(x, y)", when="known(sge(x, y))")
@@ -120,8 +121,6 @@ rule("smax(sub.nsw(0, x), sub.nsw(0, y))", "sub.nsw(0, smin(x, y))")
 rule("smin(sub.nsw(0, x), sub.nsw(0, y))", "sub.nsw(0, smax(x, y))")
 
 # Clamps.
-rule("umax(x, C1) >> C2", "x >> C2", when="C1 >> C2 == 0")
-rule("umax(x, C1) & C2", "x & C2", when="C1 < C2 & -C2")
 for op in ("smin", "smax", "umin", "umax"):
     rule(f"{op}(x & M, y & M)", f"{op}(x, y) & M", when="is_mask(~M)")
 for sign in "su":
@@ -151,3 +150,25 @@ rule(
     "smin(smax(x, 0), C)",
     when="C + 1 == D and signed(D) > 0 and 0 <= signed(E) and E <= D",
 )
+
+# One operand is made of the other.
+for smaller in ("x & y", "x >> y", "udiv(x, y)", "urem(x, y)", "sub.nuw(x, y)", "usub_sat(x, y)"):
+    rule(f"umin({smaller}, x)", smaller)
+    rule(f"umax({smaller}, x)", "x")
+for larger in ("x | y", "add.nuw(x, y)", "uadd_sat(x, y)"):
+    rule(f"umax({larger}, x)", larger)
+    rule(f"umin({larger}, x)", "x")
+rule("umax(x ^ y, x)", "x | y", when="is_power_of_two_or_zero(y)")
+rule("umin(x ^ y, x)", "x & ~y", when="is_power_of_two_or_zero(y)")
+rule("smax(abs.nsw(x), x)", "abs.nsw(x)")
+rule("smin(abs(x), x)", "x")
+rule("x - umax(x, y)", "-usub_sat(y, x)")
+rule("umin(x, y) - x", "-usub_sat(x, y)")
+rule("smax(smin(x, C1), C2)", "select(sgt(x, C2), C1, C2)", when="C1 == C2 + 1 and C1 != SMIN")
+rule("smin(smax(x, C2), C1)", "select(sgt(x, C2), C1, C2)", when="C1 == C2 + 1 and C1 != SMIN")
+rule("umax(umin(x, C1), C2)", "select(ugt(x, C2), C1, C2)", when="C1 == C2 + 1 and C1 != 0")
+rule("umin(umax(x, C2), C1)", "select(ugt(x, C2), C1, C2)", when="C1 == C2 + 1 and C1 != 0")
+rule("abs(x - y) - abs(y - x)", "0")
+rule("select(slt(x, 0), -abs(x), abs(x))", "x")
+rule("sgt(-abs(x), 0)", "false")
+rule("sgt(-abs(x), x)", "false")

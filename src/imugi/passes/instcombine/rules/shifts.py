@@ -125,7 +125,7 @@ for amount, other, use in (
     ("zext(s & M)", "zext(-s & M)", "zext(s)"),
     ("zext(s & M)", "-zext(s & M) & N", "zext(s & M)"),
 ):
-    whole = _WHOLE + (" and N == M + 0 * width(x)" if "N" in other else "")
+    whole = _WHOLE + (" and signed(N) == signed(M)" if "N" in other else "")
     rule(f"(x << ({amount})) | (x >> ({other}))", f"fshl(x, x, {use})", when=whole)
     rule(f"(x >> ({amount})) | (x << ({other}))", f"fshr(x, x, {use})", when=whole)
 rule("select(eq(s, 0), x, fshl(x, x, s))", "fshl(x, x, s)")
@@ -157,7 +157,7 @@ for funnel in ("fshl", "fshr"):
     rule(
         f"{funnel}(x, y, s)",
         "x" if funnel == "fshl" else "y",
-        when="is_power_of_two(W + zeros(s) * 0) and ~zeros(s) & (W - 1) == 0",
+        when="is_power_of_two(width(s)) and ~zeros(s) & (W - 1) == 0",
     )
 
 # Narrow rotations, which C computes in `int`.
