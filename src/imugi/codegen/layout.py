@@ -84,7 +84,7 @@ def _savings(function: MachineFunction) -> list[tuple[float, int, int]]:
         elif _is_branch(block):
             # One of its edges is free anyway, so only the rarer is at stake.
             for flow, target in zip(block.flows, block.succs):
-                saving = min(block.flows) * (0.9 + 0.09 * flow / (sum(block.flows) or 1.0))
+                saving = min(block.flows) * (0.9 + 0.09 * flow / (sum(block.flows, 0.0) or 1.0))
                 edges.append(
                     (-saving * (0.5 if number[target] <= index else 1.0), index, number[target])
                 )

@@ -92,12 +92,12 @@ class Pattern:
         self.text = text
         self.when: Expression | None = None
         self.outside_loops = False
+        self.is_custom = False
         self.second: Shape | None = None  # What the instruction's other result is.
         self.second_def = 0
         steps = step.all()
         self.numbers = [each for each in steps if each.formula is not None]
         self.cost = len([each for each in steps if each.declaration is not None])
-        # The commonest reason to fail, checked before any work: see `Selector`.
         self.inner = [each.op for each in shape.operands]
 
 
@@ -176,9 +176,10 @@ class PatternTable:
             raise InputError(f"pattern '{text}' has more than {MAX_BINDINGS} names")
         step = self._step(self._with_width(result), names, None, text)
         made: list[Pattern] = []
-        for order in _orders(trees[0])[:_MAX_ORDERS]:
+        for order in _orders(trees[0], _repeated_names(trees))[:_MAX_ORDERS]:
             seen: list[str] = []
             pattern = Pattern(self.shape(order, names, seen), step, names, text)
+            pattern.is_custom = is_custom
             if len(trees) == 2:
                 pattern.second = self.shape(trees[1], names, seen)
             made.append(pattern)
@@ -298,13 +299,24 @@ def _is_constant(tree: Expression) -> bool:
     return tree.operation == NUMBER or (tree.operation == NAME and is_constant_name(tree.name))
 
 
-def _orders(tree: Expression) -> list[Expression]:
+def _leaves(tree: Expression) -> list[str]:
+    return [name for each in tree.operands for name in _leaves(each)] or [tree.name]
+
+
+def _repeated_names(trees: list[Expression]) -> list[str]:
+    names = _leaves(Expression("", trees))
+    return [name for name in names if name and names.count(name) > 1]
+
+
+def _orders(tree: Expression, repeated: list[str]) -> list[Expression]:
     """The tree in each of the forms that differ only in the order of operands."""
     if not tree.operands:
         return [tree]
     choices: list[list[Expression]] = [[]]
     for operand in tree.operands:
-        choices = [[*start, each] for start in choices[:_MAX_ORDERS] for each in _orders(operand)]
+        choices = [
+            [*start, each] for start in choices[:_MAX_ORDERS] for each in _orders(operand, repeated)
+        ]
     op = operation_of(tree.operation)
     found: list[Expression] = []
     for operands in choices:
@@ -312,7 +324,8 @@ def _orders(tree: Expression) -> list[Expression]:
         if not (is_commutative(op) and _is_constant(first)):  # The graph has constants last.
             found.append(Expression(tree.operation, operands))
         if is_commutative(op) and not _is_constant(operands[1]):
-            if first.operands or operands[1].operands or _is_constant(first):
+            matters = first.name in repeated or operands[1].name in repeated or _is_constant(first)
+            if matters or first.operands or operands[1].operands:
                 found.append(Expression(tree.operation, [operands[1], first]))
         elif op == Dag.SELECT and is_comparison(operation_of(first.operation)):
             name = OPERATION_NAMES[inverse_comparison(operation_of(first.operation))]
@@ -340,7 +353,7 @@ def respellings() -> list[tuple[Expression, Expression]]:
     return [
         (order, parse_expression(result))
         for source, result in RESPELLINGS
-        for order in _orders(parse_expression(source))
+        for order in _orders(parse_expression(source), [])
     ]
 
 

@@ -15,6 +15,7 @@ from imugi.codegen.demand import drop_unread_bits
 from imugi.codegen.edges import split_critical_edges
 from imugi.codegen.emit import emit_function, machine_ir
 from imugi.codegen.frame import build_frame, needs_frame, special_registers
+from imugi.codegen.improve.copies import drop_redundant_copies
 from imugi.codegen.improve.hoist import hoist_and_share
 from imugi.codegen.improve.selects import expand_selects
 from imugi.codegen.improve.sink import sink
@@ -195,6 +196,8 @@ class Compilation:
         rewrite(liveness, pieces, self.options.verify)
         if self.options.verify:
             check_allocation(function, self.machine)
+        if self.optimises:
+            drop_redundant_copies(function, self.machine.registers.return_address)
         for each in self.machine.target.passes_after_allocation:
             each(function)
 

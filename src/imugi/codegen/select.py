@@ -278,6 +278,8 @@ class _Selector:
         op = node.op
         if pattern.shape.op == Dag.BRANCH and is_comparison(op):
             return True
+        if self.graph.table.has_custom and not pattern.is_custom and self._suits_custom(node):
+            return False
         home = node.block
         is_alone = node.uses == 1 and not node.marks & Mark.NEEDED
         if is_load(op):
@@ -296,6 +298,18 @@ class _Selector:
             and not self.graph.machine.offsets.fits(node.operands[1].value)
             and home is self.block
         )
+
+    def _suits_custom(self, node: Node) -> bool:
+        """Would a custom instruction take this node, if it were left to stand alone?"""
+        bound = self.bound
+        self.bound = bound.copy()
+        key = 3 * node.op + variant_of(node.op, node.type, node.operands)
+        found = any(
+            each.is_custom and each.second is None and self._operands_match(each.shape, node, each)
+            for each in self.graph.table.patterns[key]
+        )
+        self.bound = bound
+        return found
 
     def _is_undisturbed(self, load: Node) -> bool:
         """Does nothing write memory between the load and here?"""

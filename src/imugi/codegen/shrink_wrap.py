@@ -58,11 +58,11 @@ class FrameRegion:
                 continue
             own = block
             if len(inside) < len(block.preds):
-                own = function.new_block(sum([each.frequency for each in inside]), None)
+                own = function.new_block(sum([each.frequency for each in inside], 0.0), None)
                 own.instructions = [each.copy() for each in block.instructions]
                 own.preds = inside
                 block.preds = [each for each in block.preds if each not in self.blocks]
-                block.frequency = sum([each.frequency for each in block.preds])
+                block.frequency = sum([each.frequency for each in block.preds], 0.0)
                 for source in inside:
                     source.succs = [own]
                 function.blocks.append(own)

@@ -167,7 +167,7 @@ class _Rewriter:
             and defined & 1 == 1
             or defined == liveness.starts[index]
         )
-        if can_follow and once * 0.999 <= sum([each.frequency for each in stores]):
+        if can_follow and once * 0.999 <= sum([each.frequency for each in stores], 0.0):
             self.is_stored_at_def[register] = True
             stores = []
         for each in stores:

@@ -1,1 +1,1 @@
-"""Passes over machine IR in SSA form."""
+"""Passes that improve machine IR."""

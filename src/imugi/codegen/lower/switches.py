@@ -107,7 +107,9 @@ class _Switch:
             split = self._split_point(cases)
             pivot = cases[split].low
             halves = [cases[:split], cases[split:]]
-            sides = [graph.side_block(sum([c.flow for c in h]) + otherwise / 2) for h in halves]
+            sides = [
+                graph.side_block(sum([c.flow for c in h], 0.0) + otherwise / 2) for h in halves
+            ]
             graph.branch(self._compare(Dag.SLT, self.value, pivot))
             for side in sides:
                 graph.add_edge(side, side.frequency, [])
@@ -176,7 +178,9 @@ class _Switch:
             own = [each for each in cases if each.target is target]
             bits = sum([mask(each.high - each.low + 1) << each.low - first for each in own])
             hit = graph.raw(Dag.AND, graph.word, [bit, graph.number(bits)])
-            self._leave_if(self._compare(Dag.NE, hit, 0), target, sum([each.flow for each in own]))
+            self._leave_if(
+                self._compare(Dag.NE, hit, 0), target, sum([each.flow for each in own], 0.0)
+            )
         self._jump(self.default)
 
     def _suits_table(self, cases: list[_Cases]) -> bool:

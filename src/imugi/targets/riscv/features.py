@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from imugi.machine.extensions import apply_features, isa_words
 from imugi.machine.target import TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
@@ -12,15 +13,6 @@ KNOWN: Final = (
     "i e m a f d c v zicbom zicbop zicboz zicsr zifencei zihintpause zmmul zfh zfhmin "
     "zba zbb zbc zbkb zbkc zbkx zbs zknd zkne zknh zksed zksh"
 ).split()
-_IMPLIED: Final = {
-    "g": "m a f d zicsr zifencei",
-    "b": "zba zbb zbs",
-    "v": "d f zicsr",
-    "d": "f zicsr",
-    "f": "zicsr",
-    "zfh": "f zicsr",
-    "zfhmin": "f zicsr",
-}
 _CPUS: Final = {
     "": "generic generic-rv32 generic-rv64 rocket rocket-rv32 rocket-rv64 sifive-7-series",
     "m c": "sifive-e20 syntacore-scr1-max syntacore-scr3-rv32",
@@ -34,36 +26,13 @@ CPUS: Final = {name: extensions for extensions, names in _CPUS.items() for name 
 _FLOAT_WIDTHS: Final = {"": 0, "e": 0, "f": 32, "d": 64}
 
 
-def _isa_words(isa: str) -> list[str]:
-    """The extensions of a string such as rv64i2p1_m2p0_zba1p0, or rv64gc."""
-    words: list[str] = []
-    for part in isa[4:].split("_"):
-        head, letter, minor = part.rpartition("p")
-        if letter and minor.isdigit() and head[-1:].isdigit():
-            part = head.rstrip("0123456789")
-        words += [part] if part.startswith(("z", "s", "x")) else list(part)
-    return words
-
-
 def enabled_features(options: TargetOptions) -> list[str]:
     isa = options.isa
     architecture = options.triple.partition("-")[0]
     if not isa and architecture.startswith("riscv"):
         isa = "rv" + architecture[5:]
-    asked = [f"+{each}" for each in CPUS.get(options.cpu, "").split() + _isa_words(isa)]
-    enabled: dict[str, None] = {}
-    for feature in asked + options.features:
-        name = feature.lstrip("+-")
-        if not feature.startswith("-"):
-            enabled |= dict.fromkeys([name, *_IMPLIED.get(name, "").split()])
-        elif name in enabled:
-            enabled = {
-                each: None
-                for each in enabled
-                if name != each and name not in _IMPLIED.get(each, "").split()
-            }
-    enabled.pop("i", None)
-    return list(enabled) if "e" in enabled else ["i", *enabled]
+    asked = CPUS.get(options.cpu, "").split() + isa_words(isa)
+    return apply_features(asked + options.features)
 
 
 def choose_abi(options: TargetOptions, width: int, features: list[str]) -> tuple[str, int]:
