@@ -24,7 +24,9 @@ def assembly_text(
         if kind.startswith("label"):
             pieces.append(function.label_of(block.succs[index]))
         else:
-            register = (instruction.defs if kind.startswith("def") else instruction.uses)[index]
+            register = index
+            if not kind.startswith("fixed"):
+                register = (instruction.defs if kind.startswith("def") else instruction.uses)[index]
             pieces.append(str(register & 31) if kind.endswith("N") else syntax.register(register))
         pieces.append(after)
     return "".join(pieces)

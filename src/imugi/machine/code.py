@@ -67,7 +67,7 @@ class Assembly:
 
     def __init__(self, pieces: list[str], operands: list[tuple[str, int]]) -> None:
         self.pieces = pieces  # One more than the operands.
-        self.operands = operands  # Each is ("def", n), ("use", n) or ("label", successor).
+        self.operands = operands  # Each is a kind (def, use, fixed or label) and an index.
         self.is_users = False
 
 

@@ -302,7 +302,7 @@ class _Statement:
         words = self._to_registers(value, types)
         if NO_REGISTER < fixed < FIRST_VIRTUAL:
             self.writes += [(fixed + index, word) for index, word in enumerate(words)]
-            self.operands.append(_Operand(self.registers.names[fixed]))
+            self.operands.append(_Operand("", "fixed", fixed))
             return
         self.operands.append(_Operand("", "use", len(self.inputs)))
         for index, word in enumerate(words):

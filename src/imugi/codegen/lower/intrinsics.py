@@ -6,6 +6,8 @@ from typing import Final
 
 from imugi.analysis.pointers import known_alignment
 from imugi.codegen.calls import call_library
+from imugi.codegen.graph import Graph
+from imugi.codegen.legalise.expansions import build
 from imugi.codegen.lower.arithmetic import lane
 from imugi.codegen.lower.copies import alignment_at, copy_memory
 from imugi.codegen.lower.inline_assembly import emit_template
@@ -74,12 +76,12 @@ def _lower_copy(lowerer: Lowerer, call: Instruction, name: str) -> None:
 
 def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     graph = lowerer.graph
+    if name in _ANSWERS:
+        return graph.constant(lowered_type(graph, call.type), _ANSWERS[name])
     if any(each.opcode == Op.METADATA for each in call.operands):
         return None
     type = VOID if call.type is VOID else lowered_type(graph, call.type)
     arguments = [lowerer.value(each) for each in call.arguments]
-    if name in _ANSWERS:
-        return graph.constant(type, _ANSWERS[name])
     if name == "objectsize":
         return graph.constant(type, -1 if is_null(call.operands[1]) else 0)
     if name.startswith("vector.reduce."):
@@ -154,13 +156,18 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
         return _read_counter(
             lowerer, "rdcycle" if name == "readcyclecounter" else "rdtime", call.type
         )
-    elif name == "get.rounding":  # The machine's modes, as two bits each of C's numbers.
-        mode = graph.with_number(Dag.SHL, emit_template(graph, "frrm $0", 1, [])[0], 2)
-        table = graph.binary(Dag.LSHR, graph.number(0x42301), mode)
-        return graph.resize(graph.with_number(Dag.AND, table, 7), I32)
+    elif name == "get.rounding" and registers.float_width:
+        return graph.resize(_other_rounding(graph, emit_template(graph, "frrm $0", 1, [])[0]), I32)
+    elif name == "set.rounding" and registers.float_width:
+        emit_template(graph, "fsrm $0", 0, [_other_rounding(graph, lowerer.word(operands[0]))])
     else:
         return None
     return graph.number(0)
+
+
+def _other_rounding(graph: Graph, mode: Node) -> Node:
+    """C's number for the machine's rounding mode, or the reverse: they swap 0 with 1, 2 with 3."""
+    return build(graph, "a ^ ult(a, 4)", [mode])
 
 
 def _read_counter(lowerer: Lowerer, mnemonic: str, type: Type) -> Node:
