@@ -70,6 +70,11 @@ CASES = {
         "%v = load i32, ptr %s; ret i32 %v",
         {"ret i32 5": 1},
     ),
+    "empty structs have no parts": (
+        "sroa",
+        "%a = alloca {}; %b = alloca {}; %v = load {}, ptr %b; store {} %v, ptr %a; ret i32 0",
+        {"alloca": 0},
+    ),
     "a chosen address becomes a chosen value": (
         "sroa",
         "%a = alloca i32; %b = alloca i32; store i32 %x, ptr %a; store i32 2, ptr %b;"
@@ -212,6 +217,12 @@ CASES = {
         "br i1 %b, label %t, label %m; m: %d = icmp ne i32 %x, 5; br i1 %d, label %e, label %t;"
         "t: call void @any(); ret i32 1; e: ret i32 0",
         {"icmp": 1, "icmp ult": 1},
+    ),
+    "cases that bring the same value share a block": (
+        "simplifycfg",
+        "switch i32 %x, label %j [i32 1, label %a i32 2, label %b]; a: br label %j; b: br label %j;"
+        "j: %v = phi i32 [%y, %0], [7, %a], [7, %b]; ret i32 %v",
+        {"switch": 0, "icmp ult": 1},
     ),
     "nothing follows a call that never returns": (
         "simplifycfg",

@@ -2,7 +2,7 @@
 
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
-from imugi.ir.constants import BlockAddress, ConstantInt, const_poison, is_undefined
+from imugi.ir.constants import BlockAddress, ConstantInt, const_poison
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
@@ -222,10 +222,12 @@ def fold_terminator(block: Block) -> bool:
     if not Op.BR <= terminator.opcode <= Op.INDIRECTBR or not terminator.operands:
         return False
     blocks = terminator.blocks
-    if not blocks or is_undefined(terminator.operands[0]):
+    subject = terminator.operands[0]
+    if not blocks or subject.opcode == Op.POISON:
         make_unreachable(terminator)
         return True
-    target = successor_for(terminator, terminator.operands[0])
+    # A branch on an uninitialised variable is undefined too, but programs get by with either way.
+    target = blocks[-1] if subject.opcode == Op.UNDEF else successor_for(terminator, subject)
     if target is None:
         target = blocks[0]
         for other in blocks:

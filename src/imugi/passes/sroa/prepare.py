@@ -12,7 +12,6 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 from imugi.support.bits import common_alignment
-from imugi.transform.dead_code import erase_with_operands
 
 _MAX_FIELDS: Final = 64
 _MAX_INCOMING: Final = 16
@@ -37,7 +36,7 @@ def unfold(user: Instruction) -> None:
         user.replace_and_erase(_load_fields(user, user.type, 0))
     elif user.opcode == Op.STORE:
         _store_fields(user, user.operands[0], 0)
-        erase_with_operands(user)
+        user.erase()
     else:
         for each in user.users:
             each.replace_and_erase(_choose_late(user, each))
