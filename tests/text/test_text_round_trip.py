@@ -191,3 +191,16 @@ def test_a_long_chain_of_metadata_needs_no_recursion():
 def test_constants_may_nest_up_to_the_limit():
     text = "\n@g = global i8 " + "add (i8 1, i8 " * 200 + "2" + ")" * 200 + "\n"
     assert reprint(text) == text
+
+
+def test_metadata_forgets_a_removed_global_inside_an_expression(parse):
+    module = parse("""
+        @g = global i8 0
+        define void @f() {
+          #dbg_value(ptr getelementptr (i8, ptr @g, i64 1), !0, !DIExpression(), !0)
+          ret void
+        }
+        !0 = !{i64 ptrtoint (ptr @g to i64)}""")
+    module.remove(module.variables)
+    printed = print_module(module)
+    assert "#dbg_value(ptr poison," in printed and "!0 = !{null}" in printed

@@ -22,6 +22,7 @@ from imugi.ir.globals import Global
 from imugi.ir.metadata import MDNode, MDString, MDValue, MDWord, Metadata, MetadataOperand
 from imugi.ir.module import Module
 from imugi.ir.opcodes import OPCODE_NAMES, Op, is_cast
+from imugi.ir.removed import names_removed_global
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, TOKEN, X86_FP80, Kind, Type
 from imugi.ir.value import Value
 from imugi.support.bits import mask
@@ -251,7 +252,7 @@ class Speller:
         if not isinstance(metadata, MDValue):
             return "null"
         value = metadata.current()
-        if value is None or (isinstance(value, Global) and value.parent is None):
+        if value is None or names_removed_global(value):
             return f"{metadata.value.type.text} poison"
         return self.typed(value)
 
@@ -294,8 +295,7 @@ class Speller:
 
     def _member(self, node: MDNode, operand: Metadata | None) -> str:
         if isinstance(operand, MDValue) and node.kind != "DIArgList":
-            value = operand.value
-            if isinstance(value, Global) and value.parent is None:
+            if names_removed_global(operand.value):
                 return "null"
         return self.metadata(operand)
 
