@@ -14,7 +14,7 @@ demo: .venv/installed
 	$(BIN)/imugi opt -O2 -S examples/demo.ll -o build/demo.ll
 	@sed -n '/^define/,/^}/p' build/demo.ll
 	@echo '== The same, after imugi llc -O2'
-	$(BIN)/imugi llc -O2 build/demo.ll -o -
+	$(BIN)/imugi llc -O2 -mattr=+m build/demo.ll -o -
 
 test: .venv/tools
 	$(BIN)/python $(PYTEST) --ignore=tests/peers
