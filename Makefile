@@ -6,6 +6,9 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 PYTEST := -m pytest -q -n auto
 SOURCES := $(shell find src/imugi -type f -not -name '*.pyc')
 
+# The tests start Imugi hundreds of times, and each start would compile its source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-peers lint compiled test-compiled clean
 
 demo: .venv/installed
