@@ -23,7 +23,7 @@ _CHEAP_INTRINSICS: Final = frozenset(["smin", "smax", "umin", "umax", "abs", "fa
 # The kinds of test that merge with their like.
 _BITS: Final = 1
 _BOUND: Final = 2
-_BUDGET: Final = 1  # Instructions run in vain, for a select of numbers.
+_BUDGET: Final = 1  # Instructions run in vain on either path, for a select of numbers.
 _LOGIC_BUDGET: Final = 2  # For a select of truth values, which needs no branch.
 
 
@@ -72,7 +72,7 @@ def speculate_sides(branch: Instruction, headers: set[Block]) -> bool:
     if join is head:
         return False
     sides = [side for side in (first, second) if side is not head]
-    cost = sum([_cost_of_running(side) for side in sides])
+    cost = max([_cost_of_running(side) for side in sides])
     if cost > _LOGIC_BUDGET:
         return False
     if thread_constant_phi(join, headers):
