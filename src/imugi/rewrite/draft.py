@@ -13,7 +13,7 @@ from imugi.analysis.simplify import simplify_with
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.constants import TRUE, ConstantInt, const_bool, const_int
 from imugi.ir.function import Function
-from imugi.ir.instruction import Instruction
+from imugi.ir.instruction import NO_DETAILS, Instruction
 from imugi.ir.intrinsic_attributes import intrinsic_attributes
 from imugi.ir.intrinsic_names import intrinsic_name
 from imugi.ir.opcodes import (
@@ -79,6 +79,8 @@ class Draft:
         inst.flags &= flags
         inst.metadata = None
         inst.attributes = NO_ATTRIBUTES
+        if len(operands) < len(model.operands):  # A call, without its bundles.
+            inst.details = NO_DETAILS
         return self.add(inst)
 
     def binary(self, opcode: int, left: Value, right: Value, flags: int = 0) -> Value:

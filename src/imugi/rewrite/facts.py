@@ -34,11 +34,13 @@ class Facts:
         self._place = _NOWHERE
         self._plain = Solver(function, self.layout)
         self._guarded = Solver(function, self.layout)
+        self._supposing: Solver | None = None
         self._guards: dict[Value, list[Instruction]] = {}
 
     def forget(self) -> None:
         self._plain = Solver(self.function, self.layout)
         self._guarded = Solver(self.function, self.layout)
+        self._supposing = None
 
     def register(self, guard: Instruction) -> None:
         """A conditional branch, a switch or an `assume`."""
@@ -74,6 +76,9 @@ class Facts:
                         return True
                 elif source is not None and self._guarded.tree.dominates(source, at.block):
                     return True
+        if value.opcode == Op.PHI:  # A mask is often needless thanks to a test on one edge.
+            is_masked = at.opcode == Op.AND and depth == 1 and len(value.operands) == 2
+            return is_masked and any([operand in self._guards for operand in value.operands])
         is_operation = Op.ADD <= value.opcode <= Op.SELECT or (
             isinstance(value, Instruction) and value.opcode == Op.CALL and value.intrinsic != ""
         )
@@ -95,6 +100,16 @@ class Facts:
         """Without conditions."""
         self._plain.start()
         return self._plain.evaluate(value, _NOWHERE, 0)
+
+    def bits_assuming(self, value: Value, condition: Value, outcome: bool) -> KnownBits:
+        """An undef that both read is taken to be one value."""
+        solver = self._supposing = self._supposing or Solver(self.function, self.layout)
+        solver.start()
+        return solver.evaluate(value, self._place.supposing(condition, outcome, None), 0)
+
+    def implies(self, condition: Value, outcome: bool, question: Value) -> bool | None:
+        verdict = self.bits_assuming(question, condition, outcome)
+        return verdict.ones != 0 if verdict.is_constant else None
 
     def decide(self, predicate: int, left: Value, right: Value) -> bool | None:
         verdict = comparison_facts(self._solver(), predicate, left, right, self._place, 0)

@@ -1,191 +1,20 @@
-"""Folds that suppose a condition: in the arms of a select, and beside it in an `and` or an `or`.
-
-A select hides the poison of the arm that it does not take. So before a fold lets that arm be seen,
-`Exposure` finds every way in which it could be poison while the condition is not.
-"""
+"""Folds that suppose a condition: in the arms of a select, or beside it in an `and` or an `or`."""
 
 from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.known_bits import implies, known_bits_assuming
-from imugi.analysis.poison import (
-    can_create_poison,
-    drop_poison_sources,
-    has_poison_sources,
-    implies_poison,
-)
-from imugi.ir.constants import FALSE, TRUE, const_bool, const_int, is_undefined
+from imugi.ir.constants import TRUE, ConstantInt, const_bool, const_int, is_undefined
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred, inverse_predicate, swapped_predicate
 from imugi.ir.types import I1
 from imugi.ir.value import Value
-from imugi.passes.instcombine.folder import Folder, ghost
-from imugi.rewrite.complements import is_logical, logical_operand, not_operand
-from imugi.rewrite.draft import Draft, is_pure
+from imugi.passes.instcombine.exposure import Exposure, are_related, is_transparent
+from imugi.passes.instcombine.folder import Folder
+from imugi.rewrite.complements import not_operand
+from imugi.rewrite.draft import Draft
 
 _MAX_DEPTH: Final = 3
-
-
-def _is_transparent(value: Value) -> bool:
-    """Is it a scalar function of its operands and nothing else?"""
-    if not isinstance(value, Instruction) or not is_pure(value) or value.type.is_vector:
-        return False
-    return value.opcode <= Op.SELECT and not value.operands[0].type.is_vector
-
-
-@final
-class Exposure:
-    """`value` is poison only if a witness or one of `risks` is, once `flagged` lose their flags."""
-
-    def __init__(self, value: Value, witnesses: list[Value]) -> None:
-        self.witnesses = witnesses
-        self.flagged: list[Instruction] = []
-        self.risks: list[Value] = []
-        self._add(value, 0)
-
-    def _add(self, value: Value, depth: int) -> None:
-        if value.opcode <= Op.NULL or value.opcode == Op.FUNCTION:
-            return
-        for witness in self.witnesses:
-            if implies_poison(value, witness):
-                return
-        if depth > _MAX_DEPTH or not _is_transparent(value):
-            self.risks.append(value)
-            return
-        assert isinstance(value, Instruction)
-        if can_create_poison(value, False):
-            self.risks.append(value)
-            return
-        if has_poison_sources(value):
-            self.flagged.append(value)
-        for operand in value.operands:
-            self._add(operand, depth + 1)
-
-    def drop_flags(self, draft: Draft) -> list[int]:
-        """Gives what `restore_flags` takes."""
-        flags = [inst.flags for inst in self.flagged]
-        for inst in self.flagged:
-            drop_poison_sources(inst)
-            draft.facts.forget()
-        return flags
-
-    def restore_flags(self, flags: list[int]) -> None:
-        for inst, own in zip(self.flagged, flags):
-            inst.set_flags(inst.flags | own)
-
-
-def _fold_pair(folder: Folder, opcode: int, first: Value, second: Value) -> Value | None:
-    return folder.fold(ghost(opcode, folder.draft.place, [first, second]))
-
-
-def _fold_shielded(folder: Folder, opcode: int, first: Value, second: Value) -> Value | None:
-    """`first & second` or `first | second`, as something that is poison only if `first` is.
-
-    That refines the select too: it is right for whatever a poison `second` might have been.
-    """
-    draft = folder.draft
-    result = _fold_pair(folder, opcode, first, second)
-    if result is None:
-        return None
-    if result is first or result is const_bool(opcode == Op.OR):
-        return result
-    exposure = Exposure(second, [first])
-    is_opaque = any([_is_transparent(risk) for risk in exposure.risks])
-    if is_opaque or _depends_on(result, exposure.risks, 0):
-        return draft.accept(None)
-    if not exposure.flagged:
-        return result
-    if not draft.may_create or any([inst.is_call for inst in exposure.flagged]):
-        return draft.accept(None)
-    draft.discard()
-    flags = exposure.drop_flags(folder.draft)
-    result = _fold_pair(folder, opcode, first, second)
-    if result is not None and not _depends_on(result, exposure.risks, 0):
-        return result
-    exposure.restore_flags(flags)
-    return draft.accept(None)
-
-
-def _depends_on(value: Value, risks: list[Value], depth: int) -> bool:
-    if value in risks:
-        return True
-    if not risks or not _is_transparent(value):
-        return False
-    return depth > 2 * _MAX_DEPTH or any([_depends_on(o, risks, depth + 1) for o in value.operands])
-
-
-def _joiner(value: Value) -> int:
-    """AND or OR, for a boolean instruction or a select that is one; else 0."""
-    if is_logical(value):
-        return Op.AND if value.operands[2] is FALSE else Op.OR
-    return value.opcode if value.opcode == Op.AND or value.opcode == Op.OR else 0
-
-
-def _sides(joined: Value) -> list[Value]:
-    if joined.opcode != Op.SELECT:
-        return joined.operands
-    return [joined.operands[0], logical_operand(joined)]
-
-
-def fold_logical(folder: Folder, select: Instruction) -> Value | None:
-    """A select that is an `and` or an `or` takes their folds, or becomes one."""
-    if not is_logical(select):
-        return None
-    opcode = _joiner(select)
-    first, second = _sides(select)
-    if implies_poison(second, first):
-        return folder.draft.accept(folder.draft.binary(opcode, first, second))
-    return _fold_shielded(folder, opcode, first, second)
-
-
-def fold_chain(folder: Folder, inst: Instruction) -> Value | None:
-    """In `(a & b) & c`, folds `c` with `a` or with `b`."""
-    opcode = _joiner(inst)
-    if inst.type is not I1 or inst.parent is None or not opcode:
-        return None
-    draft = folder.draft
-    sides = _sides(inst)
-    for position in (0, 1):
-        inner = sides[position]
-        outer = sides[1 - position]
-        if _joiner(inner) != opcode or inner.use_count > 1 or outer.opcode != Op.ICMP:
-            continue
-        is_plain = inst.opcode != Op.SELECT and inner.opcode != Op.SELECT
-        for index, part in enumerate(_sides(inner)):
-            if part.opcode != Op.ICMP or not _are_related(part, outer):
-                continue
-            earlier, later = (outer, part) if position else (part, outer)
-            merged = (_fold_pair if is_plain else _fold_shielded)(folder, opcode, earlier, later)
-            if merged is None:
-                continue
-            rest = _sides(inner)[1 - index]
-            first, second = (merged, rest) if position or index == 0 else (rest, merged)
-            if is_plain:
-                return draft.accept(draft.binary(opcode, first, second))
-            arms = [second, FALSE] if opcode == Op.AND else [TRUE, second]
-            return draft.accept(draft.make(Op.SELECT, I1, [first, *arms]))
-    return None
-
-
-def _variables(value: Value, depth: int, found: list[Value]) -> None:
-    if value.opcode >= Op.ARGUMENT:
-        found.append(value)
-        if depth > 0 and value.opcode <= Op.SELECT and len(value.operands) <= 4:
-            for operand in value.operands:
-                _variables(operand, depth - 1, found)
-
-
-def _are_related(first: Value, second: Value) -> bool:
-    """Do they share a value near their tops? Nothing can follow from one for the other if not."""
-    mine: list[Value] = []
-    theirs: list[Value] = []
-    _variables(first, _MAX_DEPTH, mine)
-    _variables(second, _MAX_DEPTH, theirs)
-    for value in mine:
-        if value in theirs:
-            return True
-    return False
 
 
 @final
@@ -219,7 +48,7 @@ class _Supposition:
             return self.new
         if value is self.condition:
             return const_bool(self.outcome)
-        if depth == _MAX_DEPTH or not _is_transparent(value):
+        if depth == _MAX_DEPTH or not is_transparent(value):
             return value
         assert isinstance(value, Instruction)
         operands = [self.substituted(operand, depth + 1) for operand in value.operands]
@@ -232,8 +61,18 @@ class _Supposition:
         found = self.substituted(value)
         if found.is_constant or not value.type.is_int:
             return found
-        known = known_bits_assuming(value, self.condition, self.outcome, self.folder.draft.facts.at)
-        return const_int(value.type, known.smin) if known.is_constant else found
+        facts = self.folder.draft.facts
+        known = facts.bits_assuming(value, self.condition, self.outcome)
+        if known.is_constant:
+            return const_int(value.type, known.smin)
+        bits = found.operands[1] if found.opcode == Op.AND or found.opcode == Op.OR else found
+        if isinstance(bits, ConstantInt):  # It may only set or clear what the condition has tested.
+            known = facts.bits_assuming(found.operands[0], self.condition, self.outcome)
+            idle = (
+                known.zeros | bits.signed if found.opcode == Op.AND else known.ones | ~bits.signed
+            )
+            return found.operands[0] if idle == -1 else found
+        return found
 
 
 def _as_order(compare: Value, outcome: bool) -> tuple[int, Value, Value] | None:
@@ -271,12 +110,12 @@ def _follows_by_order(
 def fold_implied(folder: Folder, inst: Instruction) -> Value | None:
     """In `a & b`, either side may suppose that the other is true."""
     left, right = inst.operands
-    if inst.type is not I1 or not _are_related(left, right):
+    if inst.type is not I1 or not are_related(left, right):
         return None
     draft = folder.draft
     passes = inst.opcode == Op.AND  # The outcome of one side that lets the other through.
     for first, second in ((left, right), (right, left)):
-        outcome = implies(first, passes, second, draft.facts.at)
+        outcome = draft.facts.implies(first, passes, second)
         if outcome is None:
             outcome = _follows_by_order(folder, first, passes, second)
         found = (
@@ -295,17 +134,31 @@ def fold_implied(folder: Folder, inst: Instruction) -> Value | None:
     return None
 
 
+def fold_implication(folder: Folder, compare: Instruction) -> Value | None:
+    """On booleans, `ule(a, b)` says that `a` implies `b`."""
+    left, right = compare.operands
+    if left.type is not I1 or compare.predicate <= Pred.NE or not are_related(left, right):
+        return None
+    is_strict = compare.predicate & 1 == 0
+    if compare.predicate not in (Pred.ULE, Pred.UGT, Pred.SGE, Pred.SLT):
+        left, right = right, left
+    follows = folder.draft.facts.implies(left, True, right) or _follows_by_order(
+        folder, left, True, right
+    )
+    return const_bool(not is_strict) if follows else None
+
+
 def _arm_under(folder: Folder, arm: Value, condition: Value, outcome: bool) -> Value:
     """The arm, simpler for knowing the condition."""
     if arm.opcode == Op.SELECT and arm.operands[0].type is I1:
         inner = arm.operands[0]
-        if inner is condition or _are_related(inner, condition):
-            decided = implies(condition, outcome, inner, folder.draft.facts.at)
+        if inner is condition or are_related(inner, condition):
+            decided = folder.draft.facts.implies(condition, outcome, inner)
             if decided is None:
                 decided = _follows_by_order(folder, condition, outcome, inner)
             if decided is not None:
                 return arm.operands[1 if decided else 2]
-    if arm.opcode <= Op.ARGUMENT or not _are_related(arm, condition):
+    if arm.opcode <= Op.ARGUMENT or not are_related(arm, condition):
         return arm
     supposition = _Supposition(folder, condition, outcome)
     if arm is supposition.old:
@@ -319,7 +172,7 @@ def _arm_under(folder: Folder, arm: Value, condition: Value, outcome: bool) -> V
 def _is_part_of(part: Value, whole: Value, depth: int) -> bool:
     if part is whole:
         return True
-    if depth > _MAX_DEPTH or not _is_transparent(whole):
+    if depth > _MAX_DEPTH or not is_transparent(whole):
         return False
     return any([_is_part_of(part, operand, depth + 1) for operand in whole.operands])
 
@@ -342,7 +195,7 @@ def fold_select_arms(folder: Folder, select: Instruction) -> Value | None:
 
 def _covers(folder: Folder, condition: Value, outcome: bool, taken: Value, other: Value) -> bool:
     """Does `other` give what `taken` does, even where the condition has this outcome?"""
-    if not (_are_related(other, condition) or _are_related(taken, condition)):
+    if not (are_related(other, condition) or are_related(taken, condition)):
         return False
     supposition = _Supposition(folder, condition, outcome)
     while supposition.value_of(other) is not supposition.value_of(taken):
@@ -378,7 +231,7 @@ def fold_decided_selects(folder: Folder, select: Instruction) -> Value | None:
 def _decided(draft: Draft, value: Value, condition: Value, outcome: bool, depth: int) -> Value:
     if value is condition or not_operand(value) is condition or value is not_operand(condition):
         return const_bool(outcome == (value is condition))
-    if depth == _MAX_DEPTH or not _is_transparent(value) or Op.UDIV <= value.opcode <= Op.SREM:
+    if depth == _MAX_DEPTH or not is_transparent(value) or Op.UDIV <= value.opcode <= Op.SREM:
         return value
     assert isinstance(value, Instruction)
     if value.opcode == Op.SELECT and value.operands[0] is condition:

@@ -119,6 +119,10 @@ rule("select(a, select(b, x, y), select(b, z, y))", "select(b, select(a, x, z), 
 rule("select(a, select(b, x, y), select(b, x, z))", "select(b, x, select(a, y, z))")
 for joined in ("a & b", "select(a, b, false)"):
     rule(f"select({joined}, x, select(a, y, z))", "select(a, select(b, x, y), z)")
+for joined in ("~a & b", "select(~a, b, false)"):
+    rule(f"select({joined}, x, select(a, y, z))", "select(a, y, select(b, x, z))")
+for joined in ("~a | b", "select(~a, true, b)"):
+    rule(f"select({joined}, select(a, x, y), z)", "select(a, select(b, x, z), y)")
 for joined in ("a | b", "select(a, true, b)"):
     rule(f"select({joined}, select(a, x, y), z)", "select(a, x, select(b, y, z))")
 rule("select(eq(x, y) & c, x, y)", "y")
@@ -177,10 +181,6 @@ rule(
     "y >> ((x & M) << (log2(C) - log2(M)))",
     when="is_power_of_two(M) and is_power_of_two(C) and M <= C and C < W",
 )
-rule("select(slt(trunc(x), 0), x, x | C)", "x | C", when="C == 1 << width(trunc(x)) - 1")
-rule("select(slt(trunc(x), 0), x, x & C)", "x", when="~C == 1 << width(trunc(x)) - 1")
-rule("select(trunc(x), x, x | 1)", "x | 1")
-rule("select(trunc(x), x & -2, x)", "x & -2")
 rule(
     "select(ugt(x, 1), 1 << (W - ctlz(x + -1)), 1)",
     "1 << (-ctlz(x + -1) & W - 1)",

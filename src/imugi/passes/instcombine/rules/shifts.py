@@ -6,6 +6,7 @@ for shift in ("shl", "lshr", "ashr"):
     rule(f"{shift}(i1(x), y)", "x")
     rule(f"{shift}(x, y)", "poison", when="not is_constant(y) and lowest(y) >= W")
     rule(f"{shift}(x, y)", "x", when="not is_constant(y) and (W - 1) >> cttz(~zeros(y)) == 0")
+    rule(f"{shift}(x, sext(i1(c)))", "x")
     rule(f"{shift}(x, sext(y))", f"{shift}(x, zext(y))", when="not nonneg(y)")
     rule(f"{shift}(x, y | W - 1)", f"{shift}(x, W - 1)")
     rule(f"{shift}(x, srem(y, C))", f"{shift}(x, y & (C - 1))", when="is_power_of_two(C)")
