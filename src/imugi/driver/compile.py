@@ -16,6 +16,8 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
+from imugi.machine.extensions import apply_features
+from imugi.machine.instructions import InstructionSet
 from imugi.machine.target import TARGETS, TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, to_bytes
@@ -165,9 +167,36 @@ class _ModuleCompiler:
             )
         data_lines.append('\t.section\t".note.GNU-stack","",@progbits')
         text = "\n".join([*head, "", bodies, *data_lines, ""])
-        if options.filetype == "obj":
-            raise InputError("-filetype=obj is not supported yet")
-        return to_bytes(text)
+        return self._assemble(text) if options.filetype == "obj" else to_bytes(text)
+
+    def _assemble(self, text: str) -> bytes:
+        from imugi.assembler.assemble import assemble
+
+        target = self.machine.target
+        try:
+            return assemble(
+                text,
+                self._instructions,
+                self.machine.width,
+                target.extensions,
+                target.abi,
+                relax="relax" in apply_features(target.options.features),
+                is_pic=target.options.is_pic,
+            )
+        except InputError as error:
+            raise InputError(error.message, self.module.path, detail=error.detail) from None
+
+    def _instructions(self, extensions: list[str]) -> InstructionSet:
+        """What the assembler may use: RISC-V's own instructions, and those that the target adds."""
+        from imugi.targets.riscv.target import declare_instructions
+
+        own = self.machine.target.isa
+        usual = declare_instructions(self.machine.width, self.machine.target.extensions)
+        isa = declare_instructions(self.machine.width, extensions)
+        for mnemonic, declaration in own.declarations.items():
+            if declaration.is_custom or mnemonic not in usual.declarations:
+                isa.declarations[mnemonic] = declaration
+        return isa
 
     def _compile(self, function: Function) -> tuple[str, list[int]]:
         """Its assembly, and the globals that its exception table points to, by index."""

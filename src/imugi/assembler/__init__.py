@@ -1,0 +1,1 @@
+"""RISC-V assembly text to an ELF relocatable object."""
