@@ -1,0 +1,134 @@
+"""`imugi cc` and `imugi run` with the system's clang, lld, QEMU, make, CMake and ccache."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PROFILE = re.compile(r"(?P<output>.*\n)(?P<count>[\d,]+) instr(?P<mnemonics>.*)By function.*", re.S)
+TWICE = "int twice(int x) { return 2 * x; }\n"
+MAIN = "int twice(int);\nint main(void) { return twice(21); }\n"
+USES_THE_SYSTEM = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+_Thread_local int number = 7;
+int main(int count, char **arguments) {
+  char *text = realloc(memset(malloc(1 << 20), 0, 1 << 20), 1 << 22);
+  FILE *file = fopen("note", "w");
+  fprintf(file, "-%d", number++);
+  fclose(file);
+  file = fopen("note", "r");
+  fseek(file, 1, SEEK_SET);
+  fgets(text, 9, file);
+  fgets(text + 1, 9, stdin);
+  printf("%s %s %d %.1f", text, arguments[1], time(0) > 1000000000, count * 0.75);
+  fputs("warning\n", stderr);
+  return remove("note") + 5;
+}
+"""
+
+
+@pytest.fixture
+def shell(tmp_path, scripts_on_path):
+    def run(command, files=None, status=0):
+        for name, text in (files or {}).items():
+            (tmp_path / name).write_text(text)
+        done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
+@pytest.mark.parametrize("march", ["rv64gc", "rv32imac"])
+def test_a_program_has_files_memory_and_a_status(shell, march, emulator):
+    command = f"printf in | imugi run -march={march} --emulator={emulator} a.c -- word"
+    assert shell(command, {"a.c": USES_THE_SYSTEM}, 5) == "7in word 1 1.5warning\n"
+
+
+@pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
+def test_a_signal_is_reported(shell, emulator):
+    source = {"a.c": "int main(void) { __builtin_abort(); }"}
+    assert "a.c: aborted" in shell(f"ulimit -c 0; imugi run --emulator={emulator} a.c", source, 134)
+
+
+def test_ir_says_what_it_is_for(shell):
+    shell(f"imugi cc -march=rv32imac -O1 -c -emit-llvm {EXAMPLES}/hello.c")
+    assert shell("imugi run hello.bc") == "Hello from RV32, world!\n"
+
+
+def test_inputs_of_mixed_kinds_and_a_shared_library(shell):
+    shell(
+        "imugi cc -O2 -fPIC -S twice.c && imugi cc -shared twice.s -o libt.so", {"twice.c": TWICE}
+    )
+    shell("imugi cc @flags -o main", {"main.c": MAIN, "flags": "main.c -L. -lt -Wl,-rpath,."})
+    shell("imugi run main", status=42)
+
+
+def test_exceptions(shell):
+    source = "int main() { try { throw 9; } catch (int thrown) { return thrown; } }"
+    shell("imugi c++ -O2 a.cpp && imugi run a.out", {"a.cpp": source}, 9)
+
+
+def test_a_failure_leaves_the_old_output(shell, tmp_path):
+    assert "a.c:1:9: error" in shell("imugi cc -c a.c", {"a.c": "int x = ;", "a.o": "old"}, 1)
+    assert (tmp_path / "a.o").read_text() == "old"
+
+
+def test_firmware_links_with_a_script(shell):
+    files = {
+        "start.S": ".globl _start\n_start: li a0, HALF\n call twice\n li a7, 93\n ecall\n",
+        "twice.c": TWICE,
+        "link.ld": "SECTIONS { . = 0x200000; .text : { *(.text*) } }",
+    }
+    flags = "-march=rv32imac -Os -ffreestanding -nostdlib -T link.ld -DHALF=4"
+    shell(f"imugi cc {flags} start.S twice.c -o image && imugi run image", files, 8)
+
+
+def test_make_knows_headers_and_plug_ins(shell):
+    rules = "CC=imugi-cc\nCFLAGS=-MD -load=p.py\nmain: main.o twice.o\n-include *.d\n"
+    files = {
+        "Makefile": rules,
+        "twice.c": TWICE,
+        "t.h": MAIN,
+        "main.c": '#include "t.h"',
+        "p.py": "",
+    }
+    shell("make -j2 && imugi run main", files, 42)
+    assert "twice.c" not in shell("make -n -W t.h") and "main.c" in shell("make -n -W t.h")
+    assert "twice.c" in shell('make -n -W "$PWD/p.py"')
+
+
+def test_ccache_misses_when_a_plug_in_changes(shell):
+    command = "CCACHE_DIR=$PWD/cache ccache imugi-cc -load=p.py -c twice.c; CCACHE_DIR=cache ccache"
+    files = {"twice.c": TWICE, "p.py": "import beside", "beside.py": ""}
+    shell(f"{command} -z", files)
+    assert "\ncache_miss\t0" in shell(f"{command} --print-stats")
+    assert "\ncache_miss\t1" in shell(f"{command} --print-stats", {"beside.py": "changed = True"})
+
+
+def test_cmake_with_ninja(shell):
+    project = """cmake_minimum_required(VERSION 3.21)
+project(answer C)
+add_library(twice twice.c)
+add_executable(main main.c)
+target_link_libraries(main twice)
+"""
+    files = {"CMakeLists.txt": project, "twice.c": TWICE, "main.c": MAIN}
+    shell('cmake -G Ninja --toolchain "$(imugi cc -print-cmake-toolchain)" -B build', files)
+    shell("ninja -C build && imugi run build/main", status=42)
+
+
+@pytest.mark.parametrize("march", ["rv64gc", "rv32imac"])
+def test_a_custom_instruction_saves_instructions(shell, march):
+    command = f"imugi run -march={march} --profile {EXAMPLES}/absdiff.c"
+    plain = PROFILE.fullmatch(shell(command))
+    custom = PROFILE.fullmatch(shell(f"{command} -load={EXAMPLES}/absdiff.py"))
+    assert custom["output"] == plain["output"] != ""
+    assert int(custom["count"].replace(",", "")) < int(plain["count"].replace(",", ""))
+    assert "  absdiff\n" in custom["mnemonics"]
