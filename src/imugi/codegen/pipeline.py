@@ -12,8 +12,10 @@ from imugi.codegen.allocate.liveness import Liveness
 from imugi.codegen.allocate.rewrite import rewrite
 from imugi.codegen.dag_trace import DagTrace, block_title, dag_dot, dag_text
 from imugi.codegen.demand import drop_unread_bits
+from imugi.codegen.dwarf.marks import Placement, mark_function
+from imugi.codegen.dwarf.survey import Survey
 from imugi.codegen.edges import split_critical_edges
-from imugi.codegen.emit import emit_function, machine_ir
+from imugi.codegen.emit import emit_function, machine_ir, needs_unwind_table
 from imugi.codegen.frame import build_frame, needs_frame, special_registers
 from imugi.codegen.improve.copies import drop_redundant_copies
 from imugi.codegen.improve.hoist import hoist_and_share
@@ -42,7 +44,12 @@ _ALLOCATION: Final = channel("regalloc")
 @final
 class Compilation:
     def __init__(
-        self, source: Function, machine: Machine, symbols: Symbols, options: CodegenOptions
+        self,
+        source: Function,
+        machine: Machine,
+        symbols: Symbols,
+        options: CodegenOptions,
+        survey: Survey | None,
     ) -> None:
         self.machine = machine
         self.symbols = symbols
@@ -53,10 +60,9 @@ class Compilation:
         self.optimises = options.level > 0 and not source.has_attribute("optnone")
         target = machine.target
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
-        may_unwind = not source.has_attribute("nounwind") or source.personality is not None
-        is_described = (
-            may_unwind or source.has_attribute("uwtable") or source.get_metadata("dbg") is not None
-        )
+        self.survey = survey
+        self.placement: Placement = ([], [])
+        is_described = needs_unwind_table(source) or survey is not None
         self.has_unwind_table = is_described and self.syntax.has_call_frame_information
         self.stage = "codegen-prepare"
 
@@ -85,6 +91,8 @@ class Compilation:
                 if options.stop_after == stage:
                     return text + "\n"
         self.stage = "asm-printer"
+        if self.survey is not None:
+            self.placement = mark_function(function, self.survey)
         lines = emit_function(
             function,
             self.machine,

@@ -7,7 +7,7 @@ from typing import Final, final
 from imugi.codegen.integers import prefers_sign_extension
 from imugi.codegen.lower.lowerer import Lowerer
 from imugi.codegen.memory import load
-from imugi.codegen.node import Mark, Node
+from imugi.codegen.node import Node
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
@@ -206,7 +206,7 @@ class _Switch:
         symbol = Symbol(graph.function.new_label("JTI"))
         size = graph.machine.word_size
         entry = graph.binary(Dag.ADD, graph.symbol(symbol), graph.with_number(Dag.MUL, index, size))
-        address = load(graph, graph.word, entry, size, Mark.INVARIANT)
+        address = load(graph, graph.word, entry, size)
         graph.emit(MachineInstruction(INDIRECT_JUMP, [], []), [address])
         # The table names a block of its own for each edge, which may come to hold moves.
         doors: dict[Block, MachineBlock] = {}
