@@ -7,9 +7,16 @@ from imugi.codegen.exceptions import exception_table, personality_of, table_dire
 from imugi.codegen.machine import Machine
 from imugi.codegen.sections import binding_directives, group_of, section_directive, section_for
 from imugi.codegen.symbols import Symbols
+from imugi.ir.function import Function
 from imugi.machine.code import TEXT, Assembly, MachineBlock, MachineFunction, MachineInstruction
 from imugi.machine.syntax import Syntax
 from imugi.support.bits import log2
+
+
+def needs_unwind_table(function: Function) -> bool:
+    """At run time; a debugger may want one besides."""
+    may_unwind = not function.has_attribute("nounwind") or function.personality is not None
+    return may_unwind or function.has_attribute("uwtable")
 
 
 def assembly_text(

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.codegen.data import DataWriter, quoted
+from imugi.codegen.dwarf.marks import Placement
+from imugi.codegen.dwarf.survey import Survey, is_wanted
+from imugi.codegen.emit import needs_unwind_table
 from imugi.codegen.exceptions import personality_of, pointer_to
 from imugi.codegen.machine import Machine
 from imugi.codegen.options import CodegenOptions
@@ -22,6 +25,9 @@ from imugi.machine.target import TARGETS, TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, to_bytes
 from imugi.support.trace import warn
+
+if TYPE_CHECKING:
+    from imugi.codegen.dwarf.unit import DebugInfo
 
 _BUILT_IN: Final = {
     **dict.fromkeys(["riscv32", "riscv64"], "imugi.targets.riscv.target"),
@@ -87,6 +93,9 @@ class _ModuleCompiler:
         self._check_fit()
         module.layout = self.machine.layout
         self.symbols = Symbols(module, self.machine.target.options)
+        target = self.machine.target
+        self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
+        self.surveys: dict[Function, Survey] = {}
 
     def _machine_for(self, function: Function | None) -> Machine:
         cpu = features = ""
@@ -142,32 +151,51 @@ class _ModuleCompiler:
 
     def run(self, jobs: int) -> bytes:
         options = self.options
-        module = self.module
-        target = self.machine.target
         data = DataWriter(self.symbols, self.machine, options.data_sections)
         if options.level > 0 and not options.data_sections:
             data.anchor_small_variables()
-        data_lines = data.write()
+        tail = data.write()
         for function in self.functions:
             self._machine_for(function)
+        debug = self._debug_info()
         is_watched = options.observer is not None or bool(options.print_after)
         weights = [each.size_hint or len(each.instructions) for each in self.functions]
         results = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
-        bodies = "".join([text for text, _ in results])
+        bodies = "".join([result[0] for result in results])
         if options.stop_after:
             return to_bytes(bodies)
-        head = (target.syntax if options.filetype == "asm" else target.object_syntax).file_start()
+        for index in dict.fromkeys([each for result in results for each in result[1]]):
+            tail += pointer_to(self.symbols, self.symbols.globals[index], self.machine.word_size)
+        if debug is not None:
+            tail += debug.sections(dict(zip(self.functions, [result[2] for result in results])))
+        tail.append('\t.section\t".note.GNU-stack","",@progbits')
+        text = "\n".join([*self._head(debug), "", bodies, *tail, ""])
+        return self._assemble(text) if options.filetype == "obj" else to_bytes(text)
+
+    def _debug_info(self) -> DebugInfo | None:
+        units = [
+            each for each in self.module.named_metadata.get("llvm.dbg.cu", []) if is_wanted(each)
+        ]
+        if not units or not self.syntax.has_call_frame_information:
+            return None
+        from imugi.codegen.dwarf import unit
+
+        debug = unit.DebugInfo(units, self.symbols, self.functions, self.machine.word_size)
+        self.surveys = debug.surveys
+        return debug
+
+    def _head(self, debug: DebugInfo | None) -> list[str]:
+        module = self.module
+        head = self.syntax.file_start()
         if module.source_filename:
             head.append(f"\t.file\t{quoted(to_bytes(module.source_filename))}")
+        if debug is not None:
+            head += debug.files.directives()
+            if not any([needs_unwind_table(each) for each in self.functions]):
+                head.append("\t.cfi_sections\t.debug_frame")
         if module.assembly:
             head += ["\t.text", "\t#APP", module.assembly.rstrip("\n"), "\t#NO_APP"]
-        for index in dict.fromkeys([each for _, pointed in results for each in pointed]):
-            data_lines += pointer_to(
-                self.symbols, self.symbols.globals[index], self.machine.word_size
-            )
-        data_lines.append('\t.section\t".note.GNU-stack","",@progbits')
-        text = "\n".join([*head, "", bodies, *data_lines, ""])
-        return self._assemble(text) if options.filetype == "obj" else to_bytes(text)
+        return head
 
     def _assemble(self, text: str) -> bytes:
         from imugi.assembler.assemble import assemble
@@ -198,11 +226,13 @@ class _ModuleCompiler:
                 isa.declarations[mnemonic] = declaration
         return isa
 
-    def _compile(self, function: Function) -> tuple[str, list[int]]:
-        """Its assembly, and the globals that its exception table points to, by index."""
+    def _compile(self, function: Function) -> tuple[str, list[int], Placement]:
+        """Its assembly, the globals that its exception table points to, and its debug places."""
         function.load()
         machine = self._machine_for(function)
-        compilation = Compilation(function, machine, self.symbols, self.options)
+        compilation = Compilation(
+            function, machine, self.symbols, self.options, self.surveys.get(function)
+        )
         try:
             text = compilation.run()
         except InputError as error:
@@ -217,9 +247,9 @@ class _ModuleCompiler:
             text = machine.target.object_syntax.switched(text)
         personality = personality_of(compilation.function)
         if personality is None:
-            return text, []
+            return text, [], compilation.placement
         pointed = [
             personality,
             *[each for each in compilation.function.caught_types if isinstance(each, Global)],
         ]
-        return text, [self.symbols.global_index[each] for each in pointed]
+        return text, [self.symbols.global_index[each] for each in pointed], compilation.placement
