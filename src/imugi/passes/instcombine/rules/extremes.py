@@ -95,7 +95,7 @@ for test in ("slt(x - y, 0)", "slt(x - y, 1)"):
     rule(f"select({test}, y - x, x - y)", "abs(x - y)")
     rule(f"select({test}, x - y, y - x)", "-abs(x - y)")
 for test in ("slt(x, y)", "sle(x, y)"):
-    rule(f"select({test}, sub.nsw(y, x), sub.nsw(x, y))", "abs.nsw(x - y)")
+    rule(f"select({test}, sub.nsw(y, x), sub.nsw(x, y))", "abs.nsw(sub.nsw(x, y))")
 rule("sub.nsw(smax(x, y), smin(x, y))", "abs.nsw(sub.nsw(x, y))")
 rule("smax(x, -x)", "abs(x)")
 rule("umin(x, -x)", "abs(x)")
