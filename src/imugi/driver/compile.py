@@ -216,13 +216,15 @@ class _ModuleCompiler:
 
     def _instructions(self, extensions: list[str]) -> InstructionSet:
         """What the assembler may use: RISC-V's own instructions, and those that the target adds."""
-        from imugi.targets.riscv.target import declare_instructions
+        from imugi.targets.riscv.target import RiscV, declare_instructions
 
-        own = self.machine.target.isa
-        usual = declare_instructions(self.machine.width, self.machine.target.extensions)
+        target = self.machine.target
+        if isinstance(target, RiscV) and sorted(extensions) == sorted(target.extensions):
+            return target.isa
+        usual = declare_instructions(self.machine.width, target.extensions).declarations
         isa = declare_instructions(self.machine.width, extensions)
-        for mnemonic, declaration in own.declarations.items():
-            if declaration.is_custom or mnemonic not in usual.declarations:
+        for mnemonic, declaration in target.isa.declarations.items():
+            if mnemonic not in usual:
                 isa.declarations[mnemonic] = declaration
         return isa
 
