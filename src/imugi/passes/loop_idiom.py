@@ -25,7 +25,7 @@ from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
 from imugi.transform.expand import Expander, pointer_base
-from imugi.transform.loop_form import preheader_of, simple_loops
+from imugi.transform.loop_form import is_reducible, preheader_of, simple_loops
 
 _replaced: Final = Statistic("loop-idiom", "Stores replaced by memset, memcpy or memmove")
 _MAX_ACCESSES: Final = 32
@@ -40,7 +40,7 @@ def recognise_idioms(function: Function) -> None:
     if function.name in _NAMES or any([attributes.string(each) is not None for each in refusals]):
         return
     for loop in simple_loops(function):
-        if loop.children:
+        if loop.children or not is_reducible(loop):
             continue
         accesses = [i for i in loop.instructions if may_read_memory(i) or may_write_memory(i)]
         stores = [each for each in accesses if _is_candidate(each, loop)]
@@ -48,7 +48,7 @@ def recognise_idioms(function: Function) -> None:
             continue
         evolution = LoopEvolution(loop)
         exit = evolution.sole_exit
-        for store in stores if exit is not None else []:
+        for store in stores:
             if exit is not None and DominatorTree.of(function).dominates(store.block, exit.block):
                 _Idiom(evolution, exit.count, accesses, store).try_to_replace()
 

@@ -57,7 +57,7 @@ def unroll(plan: Plan) -> list[Block]:
         preheader.terminator.set_successor(0, first.block(header))
     copier.finish()
     exit = plan.exit
-    for cloner in copier.copies if exit is not None else []:
+    for cloner in copier.copies:
         if exit is not None and (cloner is not last or plan.is_full):
             _decide(cloner.block(exit.block).terminator, (cloner is last) == (exit.stay == 1))
     return [*[cloner.block(block) for cloner in copier.copies for block in loop.blocks], tail]
