@@ -1,8 +1,8 @@
-"""Finds the few rules that may match an instruction, by its shape and its first two operands'.
+"""Finds the few rules that may match an instruction, by its shape and those of its operands.
 
 The work is put off in three stages: a glance at the text finds each pattern's outermost operation,
 a pattern is parsed when that operation first turns up, and a rule is typed and compiled when an
-instruction first has operands of the shapes that it wants.
+instruction first has all the shapes that it wants, two levels down.
 """
 
 from __future__ import annotations
@@ -10,11 +10,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import ICMP_PREDICATES, Op, Pred
+from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.rewrite.compiled import CompiledRule
 from imugi.rewrite.draft import Draft
-from imugi.rewrite.expression import NAME, NUMBER, Expression, parse_expression
+from imugi.rewrite.expression import NAME, Expression, parse_expression
 from imugi.rewrite.matcher import ANY_SHAPE, COMMUTATIVE, SHAPES, shape_of
 from imugi.rewrite.rule import Rule
 
@@ -49,14 +50,19 @@ def _outermost_shape(pattern: str) -> int:
     return SHAPES.get(pattern.partition("(")[0].partition(".")[0], ANY_SHAPE)
 
 
-def _shape(tree: Expression) -> int:
-    if tree.operation == NUMBER or all([name[0].isupper() for name in tree.names()]):
-        return Op.INT
+def _is_constant(tree: Expression) -> bool:
     if tree.operation == NAME:
-        return Op.INT if tree.name in ("true", "false") else ANY_SHAPE
-    name = tree.operation.partition(".")[0]
-    if name[0] == "i" and name[1:].isdigit():
-        return _shape(tree.operands[0])
+        return tree.name[0].isupper() or tree.name == "true" or tree.name == "false"
+    for operand in tree.operands:
+        if not _is_constant(operand):
+            return False
+    return True
+
+
+def _shape(tree: Expression) -> int:
+    if _is_constant(tree):
+        return Op.INT
+    name = _bare(tree).operation.partition(".")[0]
     return _PREFIX_SHAPES.get(name) or SHAPES.get(name, ANY_SHAPE)
 
 
@@ -66,29 +72,76 @@ def _fits(wanted: int, shape: int) -> bool:
     return (wanted == Op.ADD and shape == Op.OR) or (wanted == Op.SEXT and shape == Op.ZEXT)
 
 
+def _bit(shape: int) -> int:
+    """Shapes that stand in for each other share one, as do some others."""
+    if shape == Op.OR or shape == Op.ZEXT:
+        shape = Op.ADD if shape == Op.OR else Op.SEXT
+    return 0 if shape == ANY_SHAPE else 1 << shape % 61
+
+
+def _bare(tree: Expression) -> Expression:
+    """Without an annotation such as `i16(...)`."""
+    return _bare(tree.operands[0]) if tree.operation[1:].isdigit() else tree
+
+
+def _kind(shape: int, predicate: int) -> int:
+    """Sets apart the comparisons that no inversion or swap turns into each other."""
+    if shape != Op.ICMP or predicate <= Pred.NE:
+        return 0
+    return 1 if predicate < Pred.SGT else 2
+
+
 @final
 class _Entry:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        tree = parse_expression(rule.pattern)
+        tree = _bare(parse_expression(rule.pattern))
+        name = tree.operation.partition(".")[0]
         self.shape = _shape(tree)
-        while tree.operation[1:].isdigit():
-            tree = tree.operands[0]
+        self.predicate = ICMP_PREDICATES.get(name, 0)
         shapes = [_shape(operand) for operand in tree.operands]
-        if tree.operation in _PREFIX_SHAPES:
-            shapes.insert(0 if tree.operation == "neg" else 1, Op.INT)
+        self.below = 0  # The bits of the shapes that it needs in its operands and in theirs.
+        for operand, shape in zip(tree.operands, shapes):
+            self.below |= _bit(shape)
+            for inner in [] if shape == Op.INT else _bare(operand).operands:
+                self.below |= _bit(_shape(inner))
+        if name in _PREFIX_SHAPES:
+            shapes.insert(0 if name == "neg" else 1, Op.INT)
         self.first = shapes[0]
         self.second = shapes[1] if len(shapes) > 1 else ANY_SHAPE
         self.third = shapes[2] if self.shape == Op.SELECT else self.second
-        self.swaps = self.shape == Op.ICMP or tree.operation.partition(".")[0] in COMMUTATIVE
-        self.is_equality = tree.operation.partition(".")[0] in ("eq", "ne")
-        self.compiled: CompiledRule | None = None
+        self.swaps = self.shape == Op.ICMP or name in COMMUTATIVE
+        self.needs_bool = self.shape != Op.SELECT and tree.operands[0].operation == "i1"
+        unless_constant = f"not is_constant({tree.operands[-1].name}) and"
+        self.needs_variable = (
+            len(shapes) == 2 and rule.when.startswith(unless_constant) and " or " not in rule.when
+        )
+        self._compiled: CompiledRule | None = None
 
-    def accepts(self, first: int, second: int) -> bool:
-        if _fits(self.first, first):
+    def accepts(self, first: int, second: int, is_bool: bool) -> bool:
+        if self.needs_bool and not is_bool:
+            return False
+        if _fits(self.first, first) and not (self.needs_variable and second == Op.INT):
             if _fits(self.second, second) or (first == Op.ICMP and _fits(self.third, second)):
                 return True
         return self.swaps and _fits(self.first, second) and _fits(self.second, first)
+
+    def compiled(self) -> CompiledRule:
+        compiled = self._compiled
+        if compiled is None:
+            compiled = self._compiled = CompiledRule(self.rule)
+        return compiled
+
+
+def _shapes_below(inst: Instruction) -> int:
+    found = 0
+    for operand in inst.operands:
+        shape = shape_of(operand)
+        found |= _bit(shape)
+        if Op.ADD <= shape <= Op.SELECT or shape > Op.PTRAUTH:
+            for inner in operand.operands:
+                found |= _bit(shape_of(inner))
+    return found
 
 
 @final
@@ -105,41 +158,50 @@ class RuleIndex:
                 shape = _Entry(rule).shape
             self._unparsed.setdefault(shape, []).append(rule)
         self._entries: dict[int, list[_Entry]] = {}
-        self._candidates: dict[int, list[CompiledRule]] = {}
+        self._candidates: dict[int, list[_Entry]] = {}
 
     def rewrite(self, inst: Instruction, draft: Draft) -> Value | None:
         """The result of the first rule that matches and that `draft` can afford."""
         shape = shape_of(inst)
+        if shape == Op.CALL:
+            return None
+        below = _shapes_below(inst)
+        for entry in self._select(shape, inst):
+            if entry.below & ~below:
+                continue
+            rule = entry.compiled()
+            is_opposite = (
+                entry.predicate == inst.predicate ^ 1 and Pred.EQ <= entry.predicate <= Pred.NE
+            )
+            result = rule.apply(inst, draft, is_opposite)
+            if result is None and entry.predicate > Pred.NE:
+                result = rule.apply(inst, draft, True)
+            if result is not None:
+                self.fired = entry.rule
+                return result
+        if shape == Op.OR and inst.operands[0].opcode == inst.operands[1].opcode == Op.ICMP:
+            for entry in self._select(Op.AND, inst):
+                if entry.below & ~below == 0 and entry.first == entry.second == Op.ICMP:
+                    result = entry.compiled().apply(inst, draft, True)
+                    if result is not None:
+                        self.fired = entry.rule
+                        return result
+        return None
+
+    def _select(self, shape: int, inst: Instruction) -> list[_Entry]:
         operands = inst.operands
         first = shape_of(operands[0])
         second = shape_of(operands[1]) if len(operands) > 1 else ANY_SHAPE
-        is_comparison = shape == Op.ICMP
-        is_equality = is_comparison and inst.predicate <= Pred.NE
-        for rule in self._select(shape, first, second, is_equality):
-            result = rule.apply(inst, draft, False)
-            if result is None and is_comparison:
-                result = rule.apply(inst, draft, True)
-            if result is not None:
-                self.fired = rule.rule
-                return result
-        if shape == Op.OR and first == Op.ICMP and second == Op.ICMP:
-            for rule in self._select(Op.AND, first, second, False):
-                result = rule.apply(inst, draft, True) if rule.pattern.can_invert else None
-                if result is not None:
-                    self.fired = rule.rule
-                    return result
-        return None
-
-    def _select(self, shape: int, first: int, second: int, is_equality: bool) -> list[CompiledRule]:
-        key = ((shape << 7 | first) << 7 | second) << 1 | (1 if is_equality else 0)
+        kind = _kind(shape, inst.predicate)
+        is_bool = operands[0].type is I1
+        key = (((shape << 7 | first) << 7 | second) << 2 | kind) << 1 | (1 if is_bool else 0)
         found = self._candidates.get(key)
         if found is None:
             if shape not in self._entries:
                 self._entries[shape] = [_Entry(rule) for rule in self._unparsed.get(shape, [])]
-            found = self._candidates[key] = []
-            for entry in self._entries[shape]:
-                if entry.is_equality == is_equality and entry.accepts(first, second):
-                    if entry.compiled is None:
-                        entry.compiled = CompiledRule(entry.rule)
-                    found.append(entry.compiled)
+            found = self._candidates[key] = [
+                entry
+                for entry in self._entries[shape]
+                if _kind(shape, entry.predicate) == kind and entry.accepts(first, second, is_bool)
+            ]
         return found

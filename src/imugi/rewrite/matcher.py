@@ -103,10 +103,8 @@ class Pattern:
         self.slots: list[Value] = [FALSE] * len(self.terms)
         top = self.steps[0]
         tests = [step for step in self.steps if step.kind == _COMPARISON and step.slot <= 2]
-        self.can_invert = top.kind == _COMPARISON or (top.shape == Op.AND and len(tests) == 2)
-        if self.can_invert:
-            for step in [top] if top.kind == _COMPARISON else tests:
-                step.follows_root = True
+        for step in [top] if top.kind == _COMPARISON else tests:
+            step.follows_root = True
 
     def _add_steps(self, slot: int, bound: dict[str, int], is_shielded: bool) -> None:
         term = self.terms[slot]

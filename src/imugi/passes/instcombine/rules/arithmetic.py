@@ -143,8 +143,12 @@ rule(
 )
 
 # Bits that cannot carry.
-rule("x + y", "or.disjoint(x, y)", when="not is_constant(y) and disjoint(x, y)")
-rule("x ^ y", "or.disjoint(x, y)", when="not is_constant(y) and disjoint(x, y)")
+rule(
+    "x + y",
+    "or.disjoint(x, y)",
+    when="not is_constant(y) and not is_constant(x) and disjoint(x, y)",
+)
+rule("x ^ y", "or.disjoint(x, y)", when="disjoint(x, y)")
 rule("(x & 1) * (y & 1)", "x & y & 1")
 rule("(-x * y) * -z", "x * y * z")
 rule(
