@@ -16,6 +16,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
 from imugi.machine.code import MachineFunction
 from imugi.support.errors import InputError
+from imugi.support.leb128 import signed_leb, unsigned_leb
 
 _INDIRECT_RELATIVE: Final = 0x9B  # DW_EH_PE_indirect | DW_EH_PE_pcrel | DW_EH_PE_sdata4
 _RELATIVE: Final = 0x1B
@@ -59,10 +60,6 @@ def table_directives(function: MachineFunction, symbols: Symbols, personality: G
     ]
 
 
-def _sleb_size(value: int) -> int:
-    return ((~value if value < 0 else value).bit_length() + 7) // 7
-
-
 class _Actions:
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
@@ -76,9 +73,7 @@ class _Actions:
         selectors: list[int] = []
         for clause in pad.operands:
             if clause.type.is_aggregate:
-                selectors.append(
-                    -1 - sum([max((each.bit_length() + 6) // 7, 1) for each in self.filters])
-                )
+                selectors.append(-1 - sum([len(unsigned_leb(each)) for each in self.filters]))
                 allowed = [element_of(clause, index) for index in range(clause.type.count)]
                 self.filters += [
                     self.function.selector_of(each) for each in allowed if each is not None
@@ -92,7 +87,7 @@ class _Actions:
             self.known[key] = self.size + 1
             for index, selector in enumerate(key):
                 self.lines += [f"\t.sleb128\t{selector}", f"\t.byte\t{int(index < len(key) - 1)}"]
-                self.size += _sleb_size(selector) + 1
+                self.size += len(signed_leb(selector)) + 1
         return self.known[key]
 
 
@@ -112,7 +107,7 @@ def exception_table(function: MachineFunction, symbols: Symbols, begin: str, end
                 f"\t.uleb128\t{action}",
             ]
         )
-        size += 12 + max((action.bit_length() + 6) // 7, 1)
+        size += 12 + len(unsigned_leb(action))
 
     reached = begin
     for block in function.blocks:
@@ -134,7 +129,7 @@ def exception_table(function: MachineFunction, symbols: Symbols, begin: str, end
         for each in function.caught_types[::-1]
     ]
     has_types = bool(types or actions.filters)
-    distance = 1 + max((size.bit_length() + 6) // 7, 1) + size + actions.size + 4 * len(types)
+    distance = 1 + len(unsigned_leb(size)) + size + actions.size + 4 * len(types)
     group = group_of(function.source)
     name = (
         f".gcc_except_table.{symbols.raw_name(function.source)}" if group else ".gcc_except_table"
