@@ -60,7 +60,11 @@ class Draft:
         found = simplify_with(inst, inst.operands, self.layout)
         if found is None:
             for earlier in self.made:
-                if _is_same(earlier, inst) and earlier.flags == inst.flags:
+                if (
+                    earlier.operands == inst.operands
+                    and earlier.flags == inst.flags
+                    and _is_same_operation(earlier, inst)
+                ):
                     found = earlier
         if found is None:
             self.made.append(inst)
@@ -195,12 +199,8 @@ class Draft:
             cost = 0
             for inst in self.made:
                 cost += _cost(inst)
-            is_same = isinstance(result, Instruction) and cost > 0 and _is_same(result, self.place)
-            if (
-                (cost == 0 or self.may_create)
-                and not is_same
-                and self._frees(cost + saving, result)
-            ):
+            may_build = cost == 0 or (self.may_create and not _is_copy(result, self.place))
+            if may_build and self._frees(cost + saving, result):
                 return result
         self.discard()
         return None
@@ -258,15 +258,26 @@ class Draft:
         return False
 
 
-def _is_same(first: Instruction, second: Instruction) -> bool:
+def _is_same_operation(first: Instruction, second: Instruction) -> bool:
     return (
         first.opcode == second.opcode
         and first.type is second.type
         and first.predicate == second.predicate
         and first.subtype is second.subtype
-        and first.operands == second.operands
+        and len(first.operands) == len(second.operands)
         and first.details.indices == second.details.indices
     )
+
+
+def _is_copy(drafted: Value, old: Value) -> bool:
+    """Does the draft only rebuild what is there, give or take flags? That would never end."""
+    if drafted is old:
+        return True
+    if not isinstance(drafted, Instruction) or not isinstance(old, Instruction):
+        return drafted.opcode == old.opcode == Op.FUNCTION and drafted.name == old.name
+    if drafted.parent is not None or not _is_same_operation(drafted, old):
+        return False
+    return all([_is_copy(new, same) for new, same in zip(drafted.operands, old.operands)])
 
 
 def is_number(value: Value, number: int) -> bool:
