@@ -88,6 +88,7 @@ class DagTrace:
         self.graph = graph
         self.built: dict[MachineBlock, list[Node]] = {}
         self.story: dict[MachineBlock, list[str]] = {}
+        self.results: dict[Node, Node] = {}  # What each built node was legalised to.
         self._open: list[tuple[MachineBlock, int]] = []
         self._noted: dict[MachineBlock, int] = {}
 
@@ -102,6 +103,7 @@ class DagTrace:
         if not self._open:
             self.catch_up(block)
             self.built[block].append(node)
+            node.origin = self.graph.origin
         self._open.append((block, len(self.graph.nodes[block.id])))
 
     def end(self, node: Node, result: Node) -> Node:
@@ -110,6 +112,7 @@ class DagTrace:
             return result
         placed = self.graph.nodes[block.id]
         self._noted[block] = len(placed)
+        self.results[node] = result
         lines = self.story.setdefault(block, [])
         lines.append(f"Legalizing node: {describe(node)}")
         lines.append(self._decision(node, result))

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
+
+if TYPE_CHECKING:
+    from imugi.codegen.pipeline import Compilation
 
 STAGES: Final = ["isel", "machine-opt", "regalloc", "prologepilog", "block-placement"]
 
@@ -27,5 +30,5 @@ class CodegenOptions:
         self.stop_after = ""
         self.print_after: list[str] = []
         self.dag_folder = ""  # Where to write each DAG as a dot file.
-        # Told each function's name, the stage that has ended, and its result as text.
-        self.observer: Callable[[str, str, str], None] | None = None
+        # Told each function's compilation, the stage that has ended, and any listing of it.
+        self.observer: Callable[[Compilation, str, str], None] | None = None

@@ -7,6 +7,7 @@ import sys
 from typing import Final, final
 
 from imugi.codegen.allocate.allocator import allocate
+from imugi.codegen.allocate.bundles import Bundle
 from imugi.codegen.allocate.checker import check_allocation
 from imugi.codegen.allocate.liveness import Liveness
 from imugi.codegen.allocate.rewrite import rewrite
@@ -65,6 +66,10 @@ class Compilation:
         is_described = needs_unwind_table(source) or survey is not None
         self.has_unwind_table = is_described and self.syntax.has_call_frame_information
         self.stage = "codegen-prepare"
+        # For the observer:
+        self.trace: DagTrace | None = None
+        self.values: list[Node | None] = []  # The node of each IR value, by id.
+        self.pieces: list[Bundle] = []
 
     def run(self) -> str:
         """The function's assembly; or if asked to stop after a stage, its machine IR."""
@@ -110,22 +115,24 @@ class Compilation:
 
     def _tell(self, stage: str, text: str) -> None:
         if self.options.observer is not None:
-            self.options.observer(self.function.source.name, stage, text)
+            self.options.observer(self, stage, text)
 
     def _select(self) -> None:
         function = self.function
         source = function.source
         options = self.options
         prepare(source, self.optimises)
+        self._tell("codegen-prepare", "")
         graph = Legaliser(self.machine, self.symbols, function, self.optimises)
         if self.optimises:
             graph.anchors = shared_anchors(source, self.symbols)
         if _ISEL.on or _LEGALISE.on or options.dag_folder or options.observer is not None:
-            graph.trace = DagTrace(graph)
-        lower_function(graph, source)
+            graph.trace = self.trace = DagTrace(graph)
+        self.values = lower_function(graph, source)
         drop_unread_bits(graph)
         if graph.trace is not None:
             self._show_dags(graph, graph.trace)
+            self._tell("dag", "")
         select_instructions(graph)
         expand_selects(function)
         split_critical_edges(function)
@@ -166,7 +173,6 @@ class Compilation:
         title = f"{state} selection DAG: {block_title(graph, block)}"
         if _ISEL.on:
             _ISEL.say(dag_text(title, nodes))
-        self._tell(f"{state.lower()}-dag", dag_text(title, nodes))
         if self.options.dag_folder:
             name = f"dag.{self.function.index}.bb{block.id}.{state.lower()}.dot"
             with open(
@@ -192,7 +198,7 @@ class Compilation:
             )
             frameless = [each for each in function.blocks if each not in region.blocks]
             liveness.frame_frequency = region.frequency
-        pieces = allocate(liveness, self.optimises, frameless)
+        pieces = self.pieces = allocate(liveness, self.optimises, frameless)
         if _ALLOCATION.on:
             spell = self.machine.target.object_syntax.register
             for piece in pieces:

@@ -242,8 +242,8 @@ class _ModuleCompiler:
                 raise
             message = f"in function @{function.name}: {error.message}"
             raise InputError(message, self.module.path, function.line, 1, error.detail) from None
-        except Exception as error:
-            error.add_note(f"in {compilation.stage} on @{function.name}")
+        except Exception as bug:
+            bug.add_note(f"in {compilation.stage} on @{function.name}")
             raise
         if machine is not self.machine and not self.options.stop_after:
             text = machine.target.object_syntax.switched(text)

@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 
+from imugi.codegen.options import CodegenOptions
 from imugi.driver.files import parse_module, read_bytes, read_module, write_output
 from imugi.driver.manager import run_pipeline
 from imugi.ir.metadata import MDString
@@ -115,12 +116,16 @@ class Build:
                 raise InputError("this is assembly already", source.path)
             self._clang(source, [*flags, "-c", "-o", path])
             return
-        module = self._modules.get(source)
-        if module is None:
-            module = parse_module(self._clang(source, [*flags, *_RAW_IR]), source.path, lazy=True)
-            if request.has("-MD", "-MMD") and self._plugin_files:
-                self._add_dependencies(self._dependency_file(source, output))
+        module = self.module_of(source, flags)
+        if source.language != "ir" and request.has("-MD", "-MMD") and self._plugin_files:
+            self._add_dependencies(self._dependency_file(source, output))
         write_output(path, self._translate(module))
+
+    def module_of(self, source: Source, flags: list[str]) -> Module:
+        """The source's IR, before any pass. `flags` are for clang."""
+        if source in self._modules:
+            return self._modules[source]
+        return parse_module(self._clang(source, [*flags, *_RAW_IR]), source.path, lazy=True)
 
     def _add_dependencies(self, path: str) -> None:
         if os.path.isfile(path):
@@ -143,10 +148,12 @@ class Build:
         return write_bitcode(module)
 
     def _generate(self, module: Module) -> bytes:
-        """The flags fill in only what the module does not say itself."""
-        from imugi.codegen.options import CodegenOptions
         from imugi.driver.compile import compile_module
 
+        return compile_module(module, self.codegen_options(module), self._jobs)
+
+    def codegen_options(self, module: Module) -> CodegenOptions:
+        """The flags fill in only what the module does not say itself."""
         request = self._request
         options = CodegenOptions()
         options.level = {"O0": 0, "O1": 1, "O3": 3}.get(request.level, 2)
@@ -159,7 +166,7 @@ class Build:
             options.abi = self.target.abi
             options.features = [f"+{name}" for name in self.target.extensions]
             options.relocation_model = "pic" if request.has("-fPIC", "-fpic", "-shared") else ""
-        return compile_module(module, options, self._jobs)
+        return options
 
     def _link(self) -> None:
         request = self._request

@@ -10,24 +10,20 @@ from imugi.bitcode.writing.nodes import Slot, lay_out
 from imugi.bitcode.writing.types import TypeTable
 from imugi.ir.constants import const_poison
 from imugi.ir.function import Function
-from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDString, MDValue, Metadata, MetadataOperand
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
+from imugi.ir.removed import names_removed_global
 from imugi.ir.value import Value
 from imugi.support.names import to_bytes
 
 
-def _is_gone(value: Value) -> bool:
-    if isinstance(value, Global):
-        return value.parent is None
-    return value.is_constant and any(_is_gone(operand) for operand in value.operands)
-
-
 def _value_of(metadata: MDValue) -> Value:
     value = metadata.current()
-    return const_poison(metadata.value.type) if value is None or _is_gone(value) else value
+    return (
+        const_poison(metadata.value.type) if value is None or names_removed_global(value) else value
+    )
 
 
 def _named_metadata(module: Module) -> dict[str, list[MDNode]]:
@@ -130,7 +126,7 @@ class MetadataTable:
         ]
 
     def _reference(self, metadata: Metadata) -> int:
-        is_null = isinstance(metadata, MDValue) and _is_gone(metadata.value)
+        is_null = isinstance(metadata, MDValue) and names_removed_global(metadata.value)
         return 0 if is_null else self.number(metadata) + 1
 
     def _collect_attachments(self, attached: list[tuple[str, MDNode]]) -> None:

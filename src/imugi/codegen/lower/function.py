@@ -26,8 +26,11 @@ _LEAST_FREQUENCY: Final = 1e-9
 _MOST_FREQUENCY: Final = 1e12
 
 
-def lower_function(graph: Graph, function: Function) -> None:
-    _FunctionLowerer(graph, function).lower()
+def lower_function(graph: Graph, function: Function) -> list[Node | None]:
+    """Returns the node of each IR value, by id."""
+    lowerer = _FunctionLowerer(graph, function)
+    lowerer.lower()
+    return lowerer.values
 
 
 @final
