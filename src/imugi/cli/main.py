@@ -18,10 +18,11 @@ _COMMANDS: Final = {
     "cc": "Compile and link C for RISC-V",
     "c++": "The same for C++",
     "run": "Build a .c, .ll or .bc file and run it in an emulator",
-    "prove": "Prove rewrite rules and transfer functions",
+    "prove": "Prove rewrite rules, or that one module refines another",
+    "reduce": "Shrink a module while a command still fails on it",
     "explain": "Write an HTML page of what each pass did",
 }
-_COMPILERS: Final = ("opt", "llc", "cc", "c++")
+_COMPILERS: Final = ("opt", "llc", "cc", "c++", "explain")
 _INTERRUPTED: Final = 130
 _CLOSED_PIPE: Final = 141
 

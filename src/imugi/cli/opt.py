@@ -1,5 +1,7 @@
 """`imugi opt`: IR in, passes, IR out."""
 
+import sys
+from collections.abc import Callable
 from typing import Final
 
 from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags, print_table
@@ -31,6 +33,8 @@ FLAGS: Final = [
     Flag("print-passes", "List the passes"),
     Flag("print-pipeline-passes", "Print the pipeline, with levels spelled out, and stop"),
     *WORKBENCH_FLAGS,
+    Flag("check-each", "Stop at the first pass that changes what the code means"),
+    Flag("disable-undef-input", "With -check-each, take it that no argument is undef"),
     # These choose what is no choice here, and are taken so that LLVM's command lines work.
     Flag("enable-new-pm"),
     Flag("opaque-pointers"),
@@ -91,6 +95,11 @@ def _steps(parsed: Arguments, pass_flags: list[str]) -> list[Step]:
 
 def _optimise(parsed: Arguments, steps: list[Step]) -> None:
     observers = set_up_workbench(parsed)
+    summary: Callable[[], str] | None = None
+    if parsed.on("check-each"):
+        from imugi.cli.refine import start_checking
+
+        summary = start_checking(parsed, observers)
     timer = Timer()
     if parsed.on("time-passes"):
         observers.append(timer)
@@ -107,6 +116,8 @@ def _optimise(parsed: Arguments, steps: list[Step]) -> None:
     timer.begin()
     _write(module, parsed)
     timer.end("(writing)")
+    if summary is not None:
+        print(summary(), file=sys.stderr)
     if parsed.on("stats"):
         print_statistics()
     if parsed.on("time-passes"):

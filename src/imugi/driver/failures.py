@@ -4,9 +4,10 @@ import sys
 from types import TracebackType
 from typing import Final
 
-from imugi.support.errors import InputError
+from imugi.support.errors import InputError, WrongPass
 
 IN_PLUGIN: Final = "in the plug-in"  # How a note on an exception that a plug-in let out begins.
+_WRONG: Final = 3
 _SOFTWARE_ERROR: Final = 70
 
 
@@ -17,6 +18,9 @@ def report_failure(error: BaseException) -> int:
     if isinstance(error, InputError) and not blame:
         print(error, file=sys.stderr)
         return 1
+    if isinstance(error, WrongPass):
+        print(error, file=sys.stderr)
+        return _WRONG
     import traceback
 
     if blame:
@@ -26,6 +30,7 @@ def report_failure(error: BaseException) -> int:
         return 1
     traceback.print_exception(error)
     print("imugi: internal error: this is a bug in Imugi, not in the input", file=sys.stderr)
+    print("For a small reproducer, run: imugi reduce FILE -- THIS COMMAND", file=sys.stderr)
     return _SOFTWARE_ERROR
 
 

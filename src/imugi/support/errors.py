@@ -1,4 +1,4 @@
-"""The three ways to fail: bad input, misuse of the API, and a bug of ours."""
+"""The ways to fail: bad input, misuse of the API, a wrong pass, and a bug of ours."""
 
 
 class InputError(Exception):
@@ -22,6 +22,10 @@ class InputError(Exception):
 
 class EditError(ValueError):
     """An edit that would make the IR invalid, raised by the call that tried it."""
+
+
+class WrongPass(Exception):
+    """A pass has changed what the code means. Commands print the evidence and exit 3."""
 
 
 class InternalError(Exception):
