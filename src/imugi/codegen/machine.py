@@ -11,7 +11,7 @@ from imugi.ir.types import VOID, function_type, int_type
 from imugi.machine.code import MachineFunction
 from imugi.machine.instructions import CUSTOM, Declaration
 from imugi.machine.operations import Dag, inverse_comparison
-from imugi.machine.registers import FIRST_VIRTUAL
+from imugi.machine.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
 from imugi.machine.target import Emitter, Target
 from imugi.support.errors import InputError
 
@@ -46,7 +46,24 @@ class Machine:
             self.stores[width] = self._needed(Dag.STORE, width >> 5, [Dag.ADD, ANY], meaning)
         self.inverses = self._inverse_branches()
         self.is_callee_saved = [n in self.convention.callee_saved for n in range(FIRST_VIRTUAL)]
+        self.is_allocatable = [n in self.registers.order for n in range(FIRST_VIRTUAL)]
+        # By whether there is a frame pointer.
+        self.allocation_orders = [
+            self._orders(NO_REGISTER),
+            self._orders(self.registers.frame_pointer),
+        ]
         self._costs: dict[int, int] = {}
+
+    def _orders(self, reserved: int) -> list[list[int]]:
+        """For integers, then for floats: the usual order, and one with compact registers last."""
+        orders: list[list[int]] = []
+        for is_float in (False, True):
+            own = [
+                n for n in self.registers.order if n != reserved and (n >= FIRST_FLOAT) == is_float
+            ]
+            compact = [each for each in own if self.target.is_compact(each)]
+            orders += [own, [each for each in own if each not in compact] + compact]
+        return orders
 
     def constant_cost(self, value: int) -> int:
         """The number of instructions that make it."""

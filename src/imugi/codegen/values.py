@@ -61,7 +61,7 @@ def scalars_of(value: Node) -> list[Node]:
 
 def from_scalars(graph: Graph, type: Type, scalars: list[Node]) -> Node:
     """The inverse of `scalars_of`."""
-    return _gather(graph, type, scalars[::-1])
+    return _gather(graph, type, scalars[::-1]) if is_composite(type) else scalars[0]
 
 
 def _gather(graph: Graph, type: Type, stack: list[Node]) -> Node:

@@ -71,6 +71,8 @@ class Declaration:
         self.uses: list[Operand] = []
         self._read_meaning(does)
         self._assign_roles()
+        # What a pattern's result passes to it: the sources and the immediate, as in the syntax.
+        self.inputs = [each for each in self.operands if each in self.uses or each.name == "imm"]
         immediate = self.operand("imm")
         self.immediate = None if immediate is None else immediate.field
         self.reads_memory = "load" in does
@@ -87,11 +89,6 @@ class Declaration:
             if each.name == name:
                 return each
         return None
-
-    @property
-    def inputs(self) -> list[Operand]:
-        """What a pattern's result passes to it: the sources and the immediate, as in the syntax."""
-        return [each for each in self.operands if each in self.uses or each.name == "imm"]
 
     @property
     def fixed_mask(self) -> int:

@@ -14,7 +14,7 @@ from imugi.codegen.allocate.bundles import UNSPILLABLE, Bundle, Use, first_above
 from imugi.codegen.allocate.liveness import Liveness
 from imugi.codegen.allocate.regions import Region, RegionFinder, segments_of
 from imugi.machine.code import MachineBlock, MachineLoop
-from imugi.machine.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
+from imugi.machine.registers import FIRST_VIRTUAL, NO_REGISTER
 from imugi.support.errors import InputError
 
 # Stages: what is tried next on a bundle that cannot be placed.
@@ -26,11 +26,12 @@ _HALVES: Final = 5
 
 _MOST_VICTIMS: Final = 12
 _MOST_EVICTIONS: Final = 4
-_CANDIDATES: Final = 4
+_CANDIDATES: Final = 4  # Registers tried for a region; fewer as it grows.
+_SEGMENTS_PER_CANDIDATE: Final = 40
 _SAVE_COST: Final = (
     2.0  # Of a callee-saved register's first use; less than 3, as others may share it.
 )
-_EFFORT: Final = 60  # Segments that region splitting may visit, for each position.
+_EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
 _LONG_GAP: Final = 200
 _SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
 
@@ -50,17 +51,11 @@ class _Allocator:
         self.queue: list[int] = []
         self.waiting: list[Bundle] = []
         self.effort = _EFFORT * liveness.starts[-1] if optimises else 0
-        function = liveness.function
-        reserved = machine.registers.frame_pointer if function.has_frame_pointer else NO_REGISTER
-        order = [each for each in machine.registers.order if each != reserved]
-        self.is_usable = [each in order for each in range(FIRST_VIRTUAL)]
+        self.orders = machine.allocation_orders[liveness.function.has_frame_pointer]
+        self.is_usable = machine.is_allocatable.copy()
+        if liveness.function.has_frame_pointer:
+            self.is_usable[machine.registers.frame_pointer] = False
         self.is_paid_for = [not each for each in machine.is_callee_saved]
-        # By class, then by whether the bundle is sparse.
-        self.orders: list[list[int]] = []
-        for is_float in (False, True):
-            own = [each for each in order if (each >= FIRST_FLOAT) == is_float]
-            short = [each for each in own if machine.target.is_compact(each)]
-            self.orders += [own, [each for each in own if each not in short] + short]
 
     def run(self, frameless: list[MachineBlock]) -> list[Bundle]:
         liveness = self.liveness
@@ -268,9 +263,10 @@ class _Allocator:
                     (-promise * (1.05 if register in hints else 1.0), len(ranked), register)
                 )
         ranked.sort()
-        self.effort -= len(finder.segments) * (_CANDIDATES + 2) + len(bundle.uses)
+        tries = max(_CANDIDATES - len(finder.segments) // _SEGMENTS_PER_CANDIDATE, 1)
+        self.effort -= len(finder.segments) * (tries + 1) + 4 * len(finder.used)
         best: Region | None = None
-        for _, _, register in ranked[:_CANDIDATES]:
+        for _, _, register in ranked[:tries]:
             region = finder.find(register, self._is_clobbered(register, bundle))
             if region.bounds and (best is None or region.gain > best.gain * 1.001):
                 best = region

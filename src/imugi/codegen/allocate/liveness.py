@@ -34,7 +34,6 @@ class Liveness:
         self.calls: list[int] = []
         self.frame_frequency = 1.0  # How often the prologue will run.
         self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
-        self.is_allocatable = [n in machine.registers.order for n in range(FIRST_VIRTUAL)]
         self.live_in: list[list[int]] = [[] for _ in function.blocks]
         # By virtual register:
         self.definitions: list[MachineInstruction | None] = [None] * count
@@ -156,7 +155,7 @@ class Liveness:
         return 2 if instruction.declaration is ADDRESS else 1
 
     def _occupy(self, register: int, start: int, end: int) -> None:
-        if not self.is_allocatable[register]:
+        if not self.machine.is_allocatable[register]:
             return
         occupancy = self.occupancy[register]
         if occupancy.ends and occupancy.ends[-1] >= start:

@@ -24,6 +24,8 @@ class Segment:
         self.first_use = 0  # Indices into the bundle's uses.
         self.end_use = 0
         self.weight = 0.0
+        self.after_calls = 0  # The position after its last call, and the one in its first.
+        self.first_call = 0
 
 
 def segments_of(bundle: Bundle, liveness: Liveness) -> list[Segment]:
@@ -67,8 +69,13 @@ class RegionFinder:
         self.bundle = bundle
         self.liveness = liveness
         self.segments = segments_of(bundle, liveness)
+        self.used = [each for each in self.segments if each.end_use > each.first_use]
         leaving: dict[MachineBlock, int] = {}
+        calls = liveness.calls
         for index, segment in enumerate(self.segments):
+            segment.first_call = next_call(calls, segment.start) + 1
+            if segment.first_call < segment.end:
+                segment.after_calls = calls[first_above(calls, segment.end - 2) - 1] + 2
             if segment.end == liveness.starts[liveness.order[segment.block.id] + 1]:
                 leaving[segment.block] = index
         self.edges: list[tuple[float, int, int]] = []
@@ -84,26 +91,21 @@ class RegionFinder:
     def promise(self, occupancy: Occupancy, is_clobbered: bool) -> float:
         """A quick estimate, to choose among registers."""
         total = 0.0
-        for segment in self.segments:
-            if segment.end_use > segment.first_use:
-                free = self._first_taken(segment, occupancy, is_clobbered) - segment.start
-                length = segment.end - segment.start
-                if free < length:
-                    free += segment.end - self._last_taken(segment, occupancy, is_clobbered)
-                total += segment.weight * free / length
+        for segment in self.used:
+            free = self._first_taken(segment, occupancy, is_clobbered) - segment.start
+            length = segment.end - segment.start
+            if free < length:
+                free += segment.end - self._last_taken(segment, occupancy, is_clobbered)
+            total += segment.weight * free / length
         return total
 
     def _first_taken(self, segment: Segment, occupancy: Occupancy, is_clobbered: bool) -> int:
         first = occupancy.first_taken(segment.start, segment.end)
-        return (
-            min(first, next_call(self.liveness.calls, segment.start) + 1) if is_clobbered else first
-        )
+        return min(first, segment.first_call) if is_clobbered else first
 
     def _last_taken(self, segment: Segment, occupancy: Occupancy, is_clobbered: bool) -> int:
         last = occupancy.last_taken(segment.start, segment.end)
-        calls = self.liveness.calls
-        index = first_above(calls, segment.end - 2) - 1 if is_clobbered else -1
-        return max(last, calls[index] + 2) if index >= 0 and calls[index] >= segment.start else last
+        return max(last, segment.after_calls) if is_clobbered else last
 
     def find(self, register: int, is_clobbered: bool) -> Region:
         family = self.bundle.family
@@ -119,8 +121,9 @@ class RegionFinder:
             if first == segment.end:
                 head = tail = len(gains)
                 gains.append(segment.weight)
-                bounds += [segment.start & ~1, (segment.end + 1) & ~1]
-            else:
+                bounds.append(segment.start & ~1)
+                bounds.append((segment.end + 1) & ~1)
+            elif segment.end_use > segment.first_use:
                 frequency = self.liveness.frequency(segment.block)
                 low = segment.first_use
                 gain = -family.store_cost * frequency / 2

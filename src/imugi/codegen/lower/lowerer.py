@@ -40,6 +40,7 @@ class Lowerer:
         self.function = function
         self.frequency = BlockFrequency.of(function)
         self.values: list[Node | None] = [None] * function.value_limit
+        self._integers: dict[Value, Node] = {}
         self.blocks: dict[Block, MachineBlock] = {}
         parameters = [(each.type, each.attributes) for each in function.arguments]
         self.signature = Signature(graph, function.return_type, parameters, len(parameters))
@@ -79,7 +80,10 @@ class Lowerer:
     def _constant(self, value: Value) -> Node:
         graph = self.graph
         if isinstance(value, ConstantInt):
-            return graph.constant(value.type, value.signed)
+            found = self._integers.get(value)
+            if found is None:
+                found = self._integers[value] = graph.constant(value.type, value.signed)
+            return found
         if isinstance(value, Global):
             return self._address(value)
         type = lowered_type(graph, value.type)
