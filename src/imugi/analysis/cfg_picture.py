@@ -39,7 +39,7 @@ class CFG:
                 text.extend([_printable(line) for line in body])
         nodes = {block: node for node, block in enumerate(blocks)}
         self._edges = [
-            (nodes[block], nodes[target], _edge_label(block, index))
+            (nodes[block], nodes[target], edge_label(block, index))
             for block in blocks
             for index, target in enumerate(block.succs)
         ]
@@ -125,7 +125,7 @@ def _bodies(function: Function) -> list[list[str]]:
     return [[line for line in each.split("\n") if line.startswith("  ")] for each in paragraphs]
 
 
-def _edge_label(block: Block, index: int) -> str:
+def edge_label(block: Block, index: int) -> str:
     end = block.terminator
     if end.opcode == Op.SWITCH:
         key = end.operands[index]

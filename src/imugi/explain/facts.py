@@ -1,0 +1,73 @@
+"""The known bits of each value, where it is defined and where it is used, and their reasons."""
+
+from __future__ import annotations
+
+from imugi.analysis.known_bits import (
+    KnownBits,
+    Reason,
+    known_bits,
+    known_bits_at_use,
+    reasons_at_use,
+    reasons_for,
+)
+from imugi.explain.naming import spelled
+from imugi.explain.story import Story
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
+from imugi.ir.value import Value
+from imugi.text.names import LocalNames
+
+_WIDEST = 128
+
+
+def add_facts(story: Story, lines: dict[Instruction, int], names: LocalNames) -> list[int]:
+    """Returns indices in `story.facts`. `lines` has the line of each instruction.
+
+    A use is listed only if more is known there than at the definition.
+    """
+    found: list[int] = []
+
+    def add(value: Value, at: Instruction, known: KnownBits, reasons: list[Reason]) -> None:
+        why = tuple([_why(each, lines, names) for each in reasons])
+        fact = (spelled(value), lines[at], repr(known), _digits(known), why)
+        found.append(story.facts.add(fact, fact))
+
+    defined: dict[Value, tuple[int, ...]] = {}
+    for instruction in lines:
+        if _has_bits(instruction):
+            known = known_bits(instruction, instruction)
+            defined[instruction] = _fields(known)
+            if not known.is_unknown:
+                add(instruction, instruction, known, reasons_for(instruction, instruction))
+    for user in lines:
+        for index, operand in enumerate(user.operands):
+            if operand.opcode >= Op.ARGUMENT and _has_bits(operand):
+                known = known_bits_at_use(user, index)
+                if not known.is_unknown and _fields(known) != defined.get(operand):
+                    add(operand, user, known, reasons_at_use(user, index))
+    return list(dict.fromkeys(found))
+
+
+def _why(reason: Reason, lines: dict[Instruction, int], names: LocalNames) -> object:
+    """In words, and the lines of the branch and of its condition."""
+    condition = reason.condition
+    test = lines[condition] if isinstance(condition, Instruction) else None
+    return reason.describe(names), lines[reason.branch], test
+
+
+def _has_bits(value: Value) -> bool:
+    scalar = value.type.scalar
+    return scalar.is_pointer or (scalar.is_int and scalar.width <= _WIDEST)
+
+
+def _fields(known: KnownBits) -> tuple[int, ...]:
+    return known.zeros, known.ones, known.smin, known.smax, known.umin, known.umax
+
+
+def _digits(known: KnownBits) -> str:
+    """From the highest bit down."""
+    if known.is_empty:
+        return ""
+    zeros, ones = known.zeros, known.ones
+    bits = range(min(known.width, _WIDEST) - 1, -1, -1)
+    return "".join(["1" if ones >> bit & 1 else "0" if zeros >> bit & 1 else "?" for bit in bits])

@@ -1,0 +1,134 @@
+"""Compiles a module while watching, and gives the story of each function."""
+
+from __future__ import annotations
+
+from imugi.analysis.remarks import LISTENERS
+from imugi.codegen.options import CodegenOptions
+from imugi.codegen.pipeline import Compilation
+from imugi.driver.compile import compile_module
+from imugi.driver.manager import Observer, PassManager
+from imugi.driver.pipeline import Step
+from imugi.explain.back import MachineRecorder
+from imugi.explain.middle import IrRecorder
+from imugi.explain.source import SourceFile
+from imugi.explain.story import Story
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.module import Module
+from imugi.support.errors import InputError
+from imugi.support.names import did_you_mean
+from imugi.support.trace import warn
+from imugi.text.spelling import Speller
+
+MOST_DETAILED = 10_000  # Instructions in all, past which stories have less detail.
+_MOST_REMARKED = 2_000  # Values in a function: a remark costs time in proportion.
+
+
+def record(
+    module: Module, steps: list[Step], options: CodegenOptions, file: SourceFile, wanted: list[str]
+) -> list[Story]:
+    """Of the `wanted` functions, or of all. The module is compiled on the way."""
+    PassManager(module, 1, []).load_bodies()
+    defined = [each.name for each in module.definitions]
+    for name in wanted:
+        if name not in defined:
+            message = f"no function named '{name}' is defined{did_you_mean(name, defined)}"
+            raise InputError(message, module.path)
+    if not defined:
+        raise InputError("no function is defined, so there is nothing to show", module.path)
+    watcher = _Watcher(module, file, wanted)
+    try:
+        PassManager(module, 1, [watcher]).run(steps)
+    finally:
+        watcher.listen(False)
+    module.named_metadata.pop("llvm.dbg.cu", None)  # Locations are to be tags from here on.
+    options.filetype = "asm"
+    options.verify = True  # With that, instructions remember their virtual registers.
+    options.observer = watcher.after_stage
+    compile_module(module, options)
+    for recorder in watcher.recorders.values():
+        recorder.finish()
+    return [each.story for each in watcher.recorders.values()]
+
+
+def _key(function: Function) -> object:
+    """A pass that changes a function's type makes a new one of the same name."""
+    return function.name or function
+
+
+class _Watcher(Observer):
+    def __init__(self, module: Module, file: SourceFile, wanted: list[str]) -> None:
+        self.recorders: dict[object, IrRecorder] = {}
+        self._module = module
+        self._file = file
+        self._wanted = wanted
+        self._speller = Speller(module)
+        self._machine: MachineRecorder | None = None
+        size = sum([len(each.instructions) for each in module.definitions if self._shows(each)])
+        self._is_detailed = size <= MOST_DETAILED
+        if not self._is_detailed:
+            warn(
+                f"with {size} instructions, only the last IR of each function gets a CFG and known"
+                " bits, and DAGs are not drawn; --function=NAME shows less code in more detail"
+            )
+        for function in module.definitions:
+            self._record(function, "input", "The IR before any pass", True)
+
+    def _shows(self, function: Function) -> bool:
+        return not self._wanted or function.name in self._wanted
+
+    def _record(self, function: Function, title: str, summary: str, is_trusted: bool) -> None:
+        if not self._shows(function) or function.is_declaration:
+            return
+        key = _key(function)
+        if key not in self.recorders:
+            story = Story(function.name or self._speller.value(function), self._is_detailed)
+            self.recorders[key] = IrRecorder(story, self._file, self._speller)
+        self.recorders[key].record(function, title, summary, is_trusted)
+
+    def listen(self, is_on: bool) -> None:
+        if self._hear in LISTENERS:
+            LISTENERS.remove(self._hear)
+        if is_on:
+            LISTENERS.append(self._hear)
+
+    def _hear(self, pass_name: str, place: Instruction, message: str) -> None:
+        recorder = None if place.parent is None else self.recorders.get(_key(place.function))
+        if recorder is not None:
+            recorder.remarks.append(message)
+
+    def before(self, step: Step, unit: Function | Module) -> None:
+        is_worthwhile = isinstance(unit, Module) or (
+            self._shows(unit) and unit.value_limit <= _MOST_REMARKED
+        )
+        self.listen(self._is_detailed and is_worthwhile)
+
+    def after(self, step: Step, unit: Function | Module) -> None:
+        definition = step.definition
+        is_trusted = definition.is_built_in and isinstance(unit, Function)
+        functions = [unit] if isinstance(unit, Function) else unit.definitions
+        for function in functions:
+            if function.parent is not None:
+                self._record(
+                    function,
+                    step.name,
+                    definition.summary,
+                    is_trusted or (definition.is_built_in and not self._is_detailed),
+                )
+        if not is_trusted:
+            present = {_key(each) for each in self._module.definitions}
+            for key, recorder in self.recorders.items():
+                if key not in present and not recorder.story.removed_by:
+                    recorder.story.removed_by = step.name
+
+    def after_stage(self, compilation: Compilation, stage: str, text: str) -> None:
+        function = compilation.function.source
+        if not self._shows(function):
+            return
+        if stage == "codegen-prepare":
+            self._record(function, stage, "Reduces the strength of loops for the back end", False)
+            recorder = self.recorders[_key(function)]
+            recorder.analyse(function)
+            self._machine = MachineRecorder(recorder.story, compilation, self._file)
+        elif self._machine is not None:
+            self._machine.record(stage, text)

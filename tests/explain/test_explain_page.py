@@ -1,0 +1,219 @@
+"""What `imugi explain` puts in its page, read back without a browser."""
+
+import json
+import re
+import sys
+import zlib
+from base64 import b64decode
+from pathlib import Path
+
+import pytest
+
+from imugi.cli.main import run_command
+from imugi.explain.layout import MOST_BOXES, lay_out
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+NEST = """
+declare void @use(ptr, i64)
+
+define internal i64 @twice(i64 %0) {
+  %2 = add i64 %0, %0
+  ret i64 %2
+}
+
+define i64 @nest(i64 %0) {
+  %2 = alloca [3 x i64]
+  %3 = call i64 @twice(i64 %0)
+  br label %outer
+outer:
+  %i = phi i64 [ 0, %1 ], [ %next.i, %latch ]
+  br label %inner
+inner:
+  %j = phi i64 [ 0, %outer ], [ %next.j, %inner ]
+  %copy = add i64 %j, 0
+  call void @use(ptr %2, i64 %copy)
+  %next.j = add i64 %j, 1
+  %more.j = icmp ult i64 %next.j, %i
+  br i1 %more.j, label %inner, label %latch
+latch:
+  %next.i = add i64 %i, 1
+  %more.i = icmp ult i64 %next.i, %3
+  br i1 %more.i, label %outer, label %done
+done:
+  ret i64 %3
+}
+"""
+
+
+class Story:
+    def __init__(self, data):
+        self.__dict__.update(data)
+
+    def stage(self, title):
+        return next(each for each in self.stages if each["title"] == title)
+
+    def listing(self, stage):
+        runs = stage["runs"]
+        return [line for a, b in zip(runs[::2], runs[1::2]) for line in self.lines[a:b]]
+
+    def texts(self, stage):
+        return [line[0] for line in self.listing(stage)]
+
+
+def read_page(path):
+    blobs = re.findall(r'class="data">([^<]*)<', path.read_text(encoding="utf-8"))
+    index, *stories = [json.loads(zlib.decompress(b64decode(each))) for each in blobs]
+    return dict(zip(index["functions"], map(Story, stories)))
+
+
+@pytest.fixture
+def explain(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(text, *flags):
+        Path("in.ll").write_text(text, encoding="utf-8")
+        assert run_command(["explain", "in.ll", *flags]) == 0
+        return read_page(Path("in.html"))
+
+    return run
+
+
+def test_a_fact_names_the_branch_that_proves_it(explain):
+    story = explain((EXAMPLES / "guard.ll").read_text())["lookup"]
+    facts = [story.facts[each] for each in story.stage("input")["facts"]]
+    [(_, use, text, bits, [(reason, branch, test)])] = [
+        each for each in facts if each[0] == "%high" and each[4]
+    ]
+    assert (story.lines[use][0], text, bits) == ("  ret i32 %high", "always 0", "0" * 32)
+    assert reason == "%small is true on the edge %entry -> %then"
+    assert story.lines[branch][0].startswith("  br i1 %small")
+    assert story.lines[test][1] == "%small"
+
+
+def test_only_passes_that_change_a_function_are_stages(explain):
+    story = explain(NEST, "--passes=dce,instsimplify,dce,instsimplify")["nest"]
+    titles = [each["title"] for each in story.stages]
+    assert titles[:2] == ["input", "instsimplify"] and "dce" not in titles
+    before, after = (story.texts(each) for each in story.stages[:2])
+    assert [each for each in after if each not in before] == ["  call void @use(ptr %v2, i64 %j)"]
+    assert story.became["%copy"] == [1, "%j"]
+
+
+def test_no_name_is_unnamed_or_defined_twice(explain):
+    story = explain(NEST)["nest"]
+    for stage in [each for each in story.stages if each["kind"] == "ir"]:
+        names = [line[1] for line in story.listing(stage) if line[1]]
+        assert len(set(names)) == len(names)
+        assert not re.search(r"%\d", "\n".join(story.texts(stage)))
+
+
+def test_an_inlined_function_says_what_removed_it(explain):
+    stories = explain(NEST)
+    assert stories["twice"].removedBy in ("inline", "globaldce", "globalopt")
+    assert not stories["nest"].removedBy
+
+
+def test_the_cfg_has_the_loop_nest(explain):
+    story = explain(NEST)["nest"]
+    graph = story.graphs[story.stage("input")["graph"]]
+    loops = [(depth, [graph["names"][each] for each in blocks]) for depth, blocks in graph["loops"]]
+    assert loops == [(1, ["%outer", "%inner", "%latch"]), (2, ["%inner"])]
+    assert len(graph["layout"]["boxes"]) == 5
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-Os", "-march=rv32imac"]])
+def test_the_assembly_is_what_cc_writes(explain, flags):
+    story = explain(NEST, *flags)["nest"]
+    assert run_command(["cc", "-S", "in.ll", *flags]) == 0
+    assert "\n".join(story.texts(story.stage("assembly"))) in Path("in.s").read_text()
+
+
+def test_a_wide_add_is_legalised_into_words_and_followed_to_registers(explain):
+    text = "define i64 @f(i64 %a, i64 %b) {\n %sum = add i64 %a, %b\n ret i64 %sum\n}"
+    story = explain(text, "-march=rv32imac")["f"]
+    [block] = story.stage("legalise")["blocks"]
+    assert any(box["illegal"] and box["owner"] == "%sum" for box in block["before"]["boxes"])
+    assert not any(box["illegal"] for box in block["after"]["boxes"])
+    code = story.listing(story.stage("assembly"))
+    assert {line[0].split()[0] for line in code if line[1] == "%sum"} == {"add", "sltu"}
+    held = {physical for line in code for physical, part in line[3] if part in story.parts["%sum"]}
+    assert len(held) == 2 and "a1" in held
+
+
+def test_ranges_in_one_register_do_not_overlap_and_the_frame_is_named(explain):
+    story = explain(NEST)["nest"]
+    ranges = sorted(each[1:] for each in story.stage("live ranges")["ranges"] if each[1] >= 0)
+    assert len(ranges) > 3
+    assert all(a[0] != b[0] or a[2] <= b[1] for a, b in zip(ranges, ranges[1:]))
+    frame = story.stage("frame")["frame"]
+    assert frame["cells"][0] == [frame["size"] - 8, "saved", "saved ra", []]
+    assert frame["cells"][-1][1:] == ["local", "local FI(0), 24 bytes", ["%v2"]]
+
+
+def test_a_plug_in_gets_a_stage(imugi, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from imugi import function_pass\n"
+        "@function_pass('mine')\n"
+        "def mine(function):\n"
+        "    'Renames.'\n"
+        "    function.instructions[0].name = 'other'\n"
+    )
+    done = imugi("explain", EXAMPLES / "guard.ll", "-load=mine.py", "--passes=mine", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    story = read_page(tmp_path / "guard.html")["lookup"]
+    assert story.stage("mine")["summary"] == "Renames."
+    assert "  ret i32 %other" in story.texts(story.stage("mine"))
+
+
+def test_bitcode_gives_the_same_stages(explain):
+    expected = explain(NEST)["nest"]
+    assert run_command(["opt", "in.ll", "-o", "other.bc"]) == 0
+    assert run_command(["explain", "other.bc", "--function=nest"]) == 0
+    stories = read_page(Path("other.html"))
+    assert list(stories) == ["nest"] and stories["nest"].stages == expected.stages
+
+
+def test_a_large_input_has_less_detail(explain, monkeypatch, capsys):
+    monkeypatch.setattr("imugi.explain.record.MOST_DETAILED", 5)
+    story = explain(NEST)["nest"]
+    assert "--function=NAME" in capsys.readouterr().err
+    *earlier, last = [each for each in story.stages if each["kind"] == "ir"]
+    assert earlier and not any("facts" in each for each in earlier) and "facts" in last
+    assert all(each["after"]["layout"] is None for each in story.stage("legalise")["blocks"])
+
+
+def test_boxes_do_not_overlap_and_edges_go_down():
+    edges = [(0, 1), (0, 2), (1, 3), (2, 3), (0, 3), (0, 3), (4, 5)]
+    layout = lay_out([3, 20, 5, 1, 9, 9, 4], 24, edges)
+    boxes = layout["boxes"]
+    assert all(boxes[upper][1] < boxes[lower][1] for upper, lower in edges)
+    assert list(layout["bends"]) == ["0 3"]
+    for index, (x, y, width) in enumerate(boxes):
+        assert all(abs(y - b) >= 24 or 2 * abs(x - a) >= width + w for a, b, w in boxes[:index])
+    assert lay_out([1] * (MOST_BOXES + 1), 24, []) is None
+
+
+@pytest.mark.parametrize(
+    "text, flags, message",
+    [
+        (NEST, ["--function=next"], "no function named 'next' is defined; did you mean 'nest'?"),
+        (NEST, ["--function"], "needs a value"),
+        (NEST, ["--passes=gnv"], "gnv"),
+        (NEST, ["more.ll"], "expected one input file"),
+        ("declare void @f()", [], "nothing to show"),
+        ("define void @f() {\n  nonsense\n}", [], "in.ll:2:3: error"),
+    ],
+)
+def test_bad_input_leaves_the_old_page(tmp_path, monkeypatch, capsys, text, flags, message):
+    monkeypatch.chdir(tmp_path)
+    Path("in.ll").write_text(text)
+    Path("in.html").write_text("old")
+    assert run_command(["explain", "in.ll", *flags]) == 1
+    assert message in capsys.readouterr().err
+    assert Path("in.html").read_text() == "old"
+
+
+def test_a_missing_library_is_named(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "grandalf", None)
+    assert run_command(["explain", "in.ll"]) == 1
+    assert "pip install grandalf" in capsys.readouterr().err
