@@ -79,6 +79,10 @@ def _flags_of(node: MDNode) -> list[str]:
     return f"{node.text('flags')} {node.text('spFlags')}".replace("|", " ").split()
 
 
+def _declaration_of(node: MDNode) -> MDNode | None:
+    return None if node.kind == "DICommonBlock" else node.node("declaration")
+
+
 def _constant(metadata: Metadata | None) -> int | None:
     if isinstance(metadata, MDWord):
         return int(metadata.text)
@@ -125,7 +129,7 @@ class Describer:
             self._pending = []
             for node, entry in batch:
                 if not entry.is_placed:
-                    is_apart = node.node("declaration") is not None
+                    is_apart = _declaration_of(node) is not None
                     scope = None if is_apart else enclosing_scope(node.node("scope"))
                     (self.entry(scope) or self.root).adopt(entry)
                 self._fill(node, entry)
@@ -135,7 +139,7 @@ class Describer:
         if kind == "DILexicalBlock":
             return
         flags = _flags_of(node)
-        declaration = node.node("declaration")
+        declaration = _declaration_of(node)
         if node.number("line"):
             entry.number(At.DECL_FILE, self.files.number(node))
             entry.number(At.DECL_LINE, node.number("line"))
