@@ -13,7 +13,7 @@ from typing import Final, final
 from imugi.analysis.conditions import subjects
 from imugi.analysis.facts.comparisons import comparison_facts
 from imugi.analysis.facts.place import Place
-from imugi.analysis.facts.solver import Solver
+from imugi.analysis.facts.solver import MAX_REGISTERED, Solver
 from imugi.analysis.known_bits import KnownBits, never_overflows_within
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -22,7 +22,6 @@ from imugi.ir.value import Value
 
 _NOWHERE: Final = Place(None)
 _MAX_DEPTH: Final = 3
-_MAX_GUARDS: Final = 6  # With more than these, a value counts as guarded everywhere.
 
 
 @final
@@ -32,22 +31,39 @@ class Facts:
         self.layout = function.module.layout
         self.at: Instruction | None = None  # The focus, if a condition bears on it.
         self._place = _NOWHERE
-        self._plain = Solver(function, self.layout)
-        self._guarded = Solver(function, self.layout)
-        self._supposing: Solver | None = None
+        self._assumed: dict[Instruction, list[Value]] = {}
         self._guards: dict[Value, list[Instruction]] = {}
+        self._plain = self._new_solver()
+        self._guarded = self._new_solver()
+        self._supposing: Solver | None = None
+
+    def _new_solver(self) -> Solver:
+        solver = Solver(self.function, self.layout)
+        solver.registered = self._guards
+        return solver
 
     def forget(self) -> None:
-        self._plain = Solver(self.function, self.layout)
-        self._guarded = Solver(self.function, self.layout)
+        self._plain = self._new_solver()
+        self._guarded = self._new_solver()
         self._supposing = None
 
     def register(self, guard: Instruction) -> None:
-        """A conditional branch, a switch or an `assume`."""
+        """A conditional branch, a switch or an `assume`; again whenever its condition changes."""
         for value in subjects(guard.operands[0]):
             guards = self._guards.setdefault(value, [])
-            if len(guards) <= _MAX_GUARDS and guard not in guards:
+            if len(guards) <= MAX_REGISTERED and guard not in guards:
                 guards.append(guard)
+                self._guarded.forget(value)
+                if guard.opcode == Op.CALL:
+                    self._assumed.setdefault(guard, []).append(value)
+
+    def unregister(self, erased: Instruction) -> None:
+        for value in self._assumed.pop(erased, []):
+            self._guards[value].remove(erased)
+
+    @property
+    def has_assumptions(self) -> bool:
+        return len(self._assumed) > 0
 
     def focus(self, inst: Instruction) -> None:
         """Later questions are asked just before `inst`, whose operands may have changed."""
@@ -67,7 +83,7 @@ class Facts:
             return False
         guards = self._guards.get(value)
         if guards is not None:
-            if len(guards) > _MAX_GUARDS:
+            if len(guards) > MAX_REGISTERED:
                 return True
             for guard in guards:
                 source = guard.parent
@@ -103,7 +119,7 @@ class Facts:
 
     def bits_assuming(self, value: Value, condition: Value, outcome: bool) -> KnownBits:
         """An undef that both read is taken to be one value."""
-        solver = self._supposing = self._supposing or Solver(self.function, self.layout)
+        solver = self._supposing = self._supposing or self._new_solver()
         solver.start()
         return solver.evaluate(value, self._place.supposing(condition, outcome, None), 0)
 

@@ -45,6 +45,7 @@ from imugi.ir.value import Value
 
 _MAX_DEPTH: Final = 7
 _MAX_STEPS: Final = 160
+MAX_REGISTERED: Final = 24  # With more guards than this, the nearest stand in.
 _MAX_WIDTH: Final = 1024
 _PHI_DEPTH: Final = 2  # What passing through a phi costs.
 
@@ -100,6 +101,8 @@ class Solver:
         self.budget = _MAX_STEPS
         self._reach = _ANYWHERE
         self._answers: dict[Value, _Answer] = {}
+        # A pass that keeps its own list of each value's guards spares the search after each edit.
+        self.registered: dict[Value, list[Instruction]] | None = None
         self._phis: dict[Value, _Answer] = {}
         self._conditions = None if function is None else DomConditions.of(function)
         self._tree: DominatorTree | None = None
@@ -198,7 +201,10 @@ class Solver:
         if block is None or conditions is None:
             self._reach = _AT_PLACE
             return _NO_GUARDS
-        guards = conditions.branches_near(value, block)
+        registered = self.registered
+        guards = None if registered is None else registered.get(value)
+        if registered is None or (guards is not None and len(guards) > MAX_REGISTERED):
+            guards = conditions.branches_near(value, block)
         if guards is None:
             return _NO_GUARDS
         self._reach = max(self._reach, _IN_BLOCK)

@@ -54,9 +54,10 @@ def use_implied_constants(work: Worklist, inst: Instruction) -> bool:
     operands = inst.operands
     for index in range(1 if inst.opcode == Op.SWITCH else len(operands)):
         operand = operands[index]
+        if isinstance(operand, Instruction) and operand.parent is inst.parent:
+            if operand.flags & Flag.MUSTTAIL or not facts.has_assumptions:
+                continue  # It was asked about where it is defined.
         if not operand.type.is_int or not facts.is_guarded(operand, inst, 1):
-            continue
-        if isinstance(operand, Instruction) and operand.flags & Flag.MUSTTAIL:
             continue
         known = facts.bits(operand)
         if known.is_constant:

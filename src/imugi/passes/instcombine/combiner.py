@@ -60,7 +60,7 @@ class Combiner:
         if inst.use_count == 0 and is_removable(inst):
             work.erase(inst)
             return True
-        if is_guard(inst):
+        if inst.opcode <= Op.CALL and is_guard(inst):
             work.facts.register(inst)
         if inst.operands and not inst.flags & Flag.MUSTTAIL:
             work.facts.focus(inst)

@@ -26,7 +26,7 @@ _MAX_WAKES: Final = 64  # Users that are woken when a value changes but stays.
 class Worklist:
     """Starts with every instruction, definitions first. Blocks that cannot run are emptied.
 
-    With a history, it starts with only what has changed, and with the branches.
+    With a history, it starts with only what has changed.
     """
 
     def __init__(self, function: Function, history: History | None) -> None:
@@ -55,10 +55,19 @@ class Worklist:
                 previous = inst.previous
                 if inst.use_count == 0 and is_removable(inst):
                     inst.erase()
-                elif changed is None or changed[inst.id] or is_guard(inst):
+                elif changed is None or changed[inst.id]:
                     self._is_queued[inst.id] = True
                     self._stack.append(inst)
                 inst = previous
+        self._register_guards(order)
+
+    def _register_guards(self, order: list[Block]) -> None:
+        for block in order:
+            inst = block.first
+            while inst is not None:
+                if inst.opcode <= Op.CALL and is_guard(inst):
+                    self.facts.register(inst)
+                inst = inst.next
 
     def pop(self) -> Instruction | None:
         stack = self._stack
@@ -107,6 +116,8 @@ class Worklist:
 
     def erase(self, inst: Instruction) -> None:
         operands = inst.operands
+        if inst.opcode == Op.CALL:
+            self.facts.unregister(inst)
         inst.erase()
         self.release(operands.copy())
 

@@ -106,12 +106,12 @@ rule("eq((x << C1) & (y >> C2), 0)", "eq((x << (C1 + C2)) & y, 0)", when="C1 + C
 rule(
     "eq((x << (C1 - s)) & (y >> (s + C2)), 0)",
     "eq((x << (C1 + C2)) & y, 0)",
-    when="C1 + signed(C2) < W and width(x) > 2",
+    when="ult(C1 + C2, W)",
 )
 rule(
     "eq((x << (s + C2)) & (y >> (C1 - s)), 0)",
     "eq((x << (C1 + C2)) & y, 0)",
-    when="C1 + signed(C2) < W and width(x) > 2",
+    when="ult(C1 + C2, W)",
 )
 rule("eq(x & m, x)", "ule(x, m)", when="is_mask(m)")
 rule("eq(x | m, m)", "ule(x, m)", when="is_mask(m)")

@@ -15,12 +15,12 @@ for shift in ("shl", "lshr", "ashr"):
     rule(
         f"{shift}({shift}(x, C1 - y), y + C2)",
         f"{shift}(x, C1 + C2)",
-        when="C1 + signed(C2) < W and width(x) > 2",
+        when="ult(C1 + C2, W)",
     )
     rule(
         f"{shift}({shift}(x, y + C2), C1 - y)",
         f"{shift}(x, C1 + C2)",
-        when="C1 + signed(C2) < W and width(x) > 2",
+        when="ult(C1 + C2, W)",
     )
     rule(f"{shift}({shift}(x, C - y), y)", f"{shift}(x, C)", when="C < W")
     rule(f"{shift}({shift}(x, y), C - y)", f"{shift}(x, C)", when="C < W")
