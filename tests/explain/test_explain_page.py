@@ -140,6 +140,20 @@ def test_a_wide_add_is_legalised_into_words_and_followed_to_registers(explain):
     assert len(held) == 2 and "a1" in held
 
 
+def test_a_dag_as_built_joins_the_nodes_that_were_asked_for(explain):
+    text = """define void @f(ptr %p) {
+      %a = load i32, ptr %p
+      %b = add nsw i32 %a, 1
+      store i32 %b, ptr %p
+      ret void
+    }"""
+    [block] = explain(text)["f"].stage("legalise")["blocks"]
+    boxes = block["before"]["boxes"]
+    assert not any(box["kind"] == "outer" for box in boxes)
+    edges = [(boxes[a]["label"], boxes[b]["label"]) for a, b in block["before"]["edges"]]
+    assert {("load32s", "add"), ("1", "add"), ("add", "store32")} <= set(edges)
+
+
 def test_ranges_in_one_register_do_not_overlap_and_the_frame_is_named(explain):
     story = explain(NEST)["nest"]
     ranges = sorted(each[1:] for each in story.stage("live ranges")["ranges"] if each[1] >= 0)

@@ -6,10 +6,9 @@ is given a location of its own, by which the page ties machine code to values.
 
 from __future__ import annotations
 
-from imugi.codegen.graph import legal_parts
 from imugi.codegen.node import Node
 from imugi.codegen.pipeline import Compilation
-from imugi.explain.dags import Dags
+from imugi.explain.dags import Dags, holders_of
 from imugi.explain.frame import describe_frame
 from imugi.explain.naming import spelled
 from imugi.explain.source import SourceFile
@@ -73,7 +72,7 @@ class MachineRecorder:
         for value in values:
             node = self._compilation.values[value.id]
             if node is not None and value.name:
-                found.append((value, [node, *[_final(each) for each in legal_parts([node])]]))
+                found.append((value, [node, *holders_of(node)]))
         return found
 
     def _add_dags(self) -> None:
@@ -173,9 +172,3 @@ class MachineRecorder:
             else:
                 listing.append(self._story.lines.add(number, (line, "", 0, [])))
         self._story.add_stage("assembly", "assembly", "What the assembler is given", listing)
-
-
-def _final(node: Node) -> Node:
-    while node.replacement is not None:
-        node = node.replacement
-    return node

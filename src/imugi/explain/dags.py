@@ -31,7 +31,7 @@ class Dags:
         self._asked = {
             made: node
             for node, result in trace.results.items()
-            for made in [result, *legal_parts([result])]
+            for made in [result, *legal_parts([result]), *holders_of(result)]
             if made.id > node.id and made.op > Dag.FRAME
         }
 
@@ -102,6 +102,16 @@ class Dags:
             "line": self._places.get(origin, 0) if origin is not None else 0,
             "illegal": type != "ch" and not self._trace.graph.is_legal_type(node.type),
         }
+
+
+def holders_of(node: Node) -> list[Node]:
+    """The legal nodes that hold a value, once needless extensions have been dropped."""
+    found: list[Node] = []
+    for part in legal_parts([node]):
+        while part.replacement is not None:
+            part = part.replacement
+        found.append(part)
+    return found
 
 
 def _unbundled(node: Node) -> list[Node]:

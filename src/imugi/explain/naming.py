@@ -5,6 +5,8 @@ A name is never used twice in a function's life, except by a value that replaces
 
 from __future__ import annotations
 
+import re
+
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -13,6 +15,7 @@ from imugi.ir.value import Value
 from imugi.support.names import spell_name
 
 _LONGEST_CHAIN = 1000
+_SUFFIX = re.compile(r"(?<=.)\.\d+$")
 
 
 def spelled(thing: Value | Block) -> str:
@@ -67,7 +70,9 @@ class Namer:
         return type(owner) is type(thing)
 
     def _fresh(self, thing: Value | Block) -> str:
-        stem = f"{thing.name}." if thing.name else "bb" if isinstance(thing, Block) else "v"
+        stem = "bb" if isinstance(thing, Block) else "v"
+        if thing.name:
+            stem = _SUFFIX.sub("", thing.name) + "."
         while True:
             self._suffixes[stem] = self._suffixes.get(stem, 0) + 1
             name = f"{stem}{self._suffixes[stem]}"

@@ -35,17 +35,14 @@ class SourceFile:
         return 0
 
     def excerpt(self, first: int, own: list[int], mentioned: list[int]) -> list[tuple[int, str]]:
-        """A function's numbered lines from `first` to the last of its `own`, and those inlined."""
-        numbers = set(mentioned)
-        if first:
-            start = first
-            while start > max(first - _LEAD_IN, 1) and self._leads_in(self.lines[start - 2]):
-                start -= 1
-            last = max([first, *own])
-            numbers.update(range(start, last + 1))
-            if self.lines[last : last + 1] == ["}"]:
-                numbers.add(last + 1)
-        return [(number, self.lines[number - 1]) for number in sorted(numbers) if number]
+        """A function's numbered lines from `first` to the last of its `own`, then the others."""
+        start, end = first, max([first, *own])
+        while start > max(first - _LEAD_IN, 1) and self._leads_in(self.lines[start - 2]):
+            start -= 1
+        if self.lines[end : end + 1] == ["}"]:
+            end += 1
+        numbers = dict.fromkeys([*(range(start, end + 1) if first else []), *sorted(mentioned)])
+        return [(number, self.lines[number - 1]) for number in numbers if number]
 
     def _leads_in(self, line: str) -> bool:
         return bool(line.strip()) and not line.rstrip().endswith(("}", ";"))
