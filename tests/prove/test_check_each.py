@@ -165,6 +165,7 @@ def test_wrong_change_of_an_internal_callee_is_seen_through_its_caller(check, tm
         "def spoil(module):\n"
         "    scale = module.get_function('scale')\n"
         "    scale.instructions[0].set_operand(1, scale.arguments[2])\n"
+        "    module.get_function('f').instructions[0].name = 'renamed'\n"
     )
     status, message = check(MODULE, "spoil-callee", "-load", plugin)
     assert status == 3

@@ -11,6 +11,9 @@ declare void @keep(ptr)
 declare i8 @pure(i8) memory(none) nounwind willreturn
 declare i8 @peek(ptr) memory(read) nounwind willreturn
 declare i64 @strlen(ptr)
+!0 = !{!1, !1, i64 0, i64 1}
+!1 = !{!"byte", !2, i64 0}
+!2 = !{!"root"}
 """
 SIGNATURE = "define i8 @f(i8 noundef %x, i8 noundef %y, i8 %u, ptr noundef %p, ptr noundef %q)"
 LOOP = (
@@ -20,6 +23,7 @@ LOOP = (
 BRANCH = "%c = trunc i8 {} to i1; br i1 %c, label %a, label %b; a:; ret i8 1; b:; ret i8 0"
 LOAD = "%r = load i8, ptr %p; "
 CALL = "call void @event(i8 %x); "
+CONSTANT = "!tbaa !0"
 DIVIDE = "%d = udiv i8 1, %y; "
 
 # The second of each pair refines the first, and the first does not refine the second.
@@ -104,6 +108,11 @@ UNKNOWN = {
     "reader past a store": (
         "store i8 1, ptr %p; %r = call i8 @peek(ptr %p); ret i8 %r",
         "%r = call i8 @peek(ptr %p); store i8 1, ptr %p; ret i8 %r",
+    ),
+    "constant by tbaa": (
+        f"%a = load i8, ptr %p, {CONSTANT}; store i8 1, ptr %q; %r = load i8, ptr %p, {CONSTANT};"
+        "ret i8 %r",
+        LOAD + "store i8 1, ptr %q; ret i8 %r",
     ),
     "endless loop": ("ret i8 0", "br label %l; l:; br label %l"),
 }

@@ -22,7 +22,7 @@ def check_modules(
             yield function, Verdict(UNKNOWN, "the second module does not define it")
             continue
         verdict = check_refinement(function, twin, limits, True)
-        if verdict.kind == WRONG and function.is_local and _is_called(function):
+        if verdict.kind == WRONG and function.is_local and _is_used(function):
             verdict = Verdict(
                 UNKNOWN, "it is internal, and differs in a way its callers may not see"
             )
@@ -38,6 +38,6 @@ def twin_of(function: Function, module: Module) -> Function | None:
     return theirs[ours.index(function)] if len(ours) == len(theirs) else None
 
 
-def _is_called(function: Function) -> bool:
+def _is_used(function: Function) -> bool:
     callers = function.module.definitions
-    return any(inst.called_function is function for each in callers for inst in each.instructions)
+    return any(function in inst.operands for each in callers for inst in each.instructions)

@@ -48,7 +48,10 @@ def check_refinement(
         return Verdict(UNKNOWN, obstacle)
     trial = Trial(before, after, across_modules)
     verdict = _Prover(trial, limits).prove()
-    if verdict.kind == WRONG or verdict == Verdict(PROVED):
+    # A proof takes callees on trust, and an internal one is judged only through its callers.
+    callees = [inst.called_function for inst in before.instructions if across_modules]
+    is_settled = verdict == Verdict(PROVED) and not any(x and x.is_local for x in callees)
+    if verdict.kind == WRONG or is_settled:
         return verdict
     return _search(trial, limits, verdict)
 
@@ -124,6 +127,8 @@ class _Prover:
         if claim.is_bounded:
             trips = self._limits.trips
             ends = [formula(claim.applies), *claim.unknowns.facts]
+            if any(inst.opcode == Op.RET for inst in self._trial.before.instructions):
+                ends.append(formula(claim.old.reach))
             if solve(ends, self._milliseconds)[0] != z3.sat:
                 return Verdict(UNKNOWN, f"found no run that ends within {trips} trips round a loop")
             bounds.append(f"up to {trips} trips round each loop")

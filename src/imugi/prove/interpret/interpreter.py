@@ -14,6 +14,7 @@ from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import Flag, Op
 from imugi.prove.interpret.concrete import Concrete, Region, Undefined, is_local
 from imugi.prove.interpret.library import PRINTERS, is_library_call
+from imugi.prove.interpret.machine import numbers_in
 from imugi.prove.interpret.objects import NOTHING, WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled, scalars_of
 from imugi.prove.interpret.world import World
@@ -169,6 +170,7 @@ class Run(Concrete):
         node = inst.get_metadata("tbaa")
         if node is None or inst.opcode not in (Op.LOAD, Op.STORE):
             return
+        self.doubt(numbers_in(node)[-1:] == [1], "memory that !tbaa may say is constant")
         pointer, writes = self.read(inst.operands[-1])[0], inst.opcode == Op.STORE
         for at in range(self.layout.store_size(inst.operands[0].type if writes else inst.type)):
             earlier, was_written = self._types.get((pointer.tag, pointer.word + at), (node, False))

@@ -136,12 +136,12 @@ class Machine(Accessor):
             return lanes
         node = inst.get_metadata("range")
         if node is not None:
-            ends, width = _numbers(node), self.width_of(inst.type)
+            ends, width = numbers_in(node), self.width_of(inst.type)
             spans = list(zip(ends[::2], ends[1::2]))
             inside = [[self.is_between(x.word, *span, width) for span in spans] for x in lanes]
             lanes = [self.poisoned(x, self.a.unless(self.a.any(i))) for x, i in zip(lanes, inside)]
         alike = [
-            Attribute(kind, "".join(map(str, _numbers(node))))
+            Attribute(kind, "".join(map(str, numbers_in(node))))
             for kind, node in inst.metadata.items()
             if kind in ("nonnull", "noundef", "align", *_SIZES)
         ]
@@ -207,7 +207,7 @@ class Machine(Accessor):
             self.forbid(a.all([target.tag == source.tag, gap != 0, is_near]))
 
 
-def _numbers(node: MDNode) -> list[int]:
+def numbers_in(node: MDNode) -> list[int]:
     values = [each.value for each in node.operands if isinstance(each, MDValue)]
     return [value.unsigned for value in values if isinstance(value, ConstantInt)]
 

@@ -22,6 +22,7 @@ _MAX_WAYS: Final = 16
 _PICKS: Final = 12
 _TRIALS: Final = 200
 _STEP_BUDGET: Final = 20_000
+_STEPS_TO_START: Final = 20
 _PATIENCE: Final = 12  # Trials that may all be inconclusive before the rest are dropped.
 _SHOWN: Final = 8
 
@@ -45,7 +46,7 @@ class Trial:
     def search(self, has_undef: bool) -> str:
         """A counterexample among generated inputs; empty if there is none."""
         doubts = 0
-        for seed in range(_TRIALS if self.before.arguments else _PATIENCE):
+        for seed in range(_TRIALS):
             world = World(self.objects, seed, self.landmarks, has_undef)
             try:
                 world.invent_arguments(self.before)
@@ -53,7 +54,8 @@ class Trial:
             except Unmodelled:
                 found = ""
                 doubts += 1
-            if found or self.steps > _STEP_BUDGET or doubts == seed + 1 == _PATIENCE:
+            is_futile = not world.matters or doubts == seed + 1 == _PATIENCE
+            if found or is_futile or self.steps > _STEP_BUDGET:
                 return found
         return ""
 
@@ -80,7 +82,7 @@ class Trial:
         try:
             run.start(function)
         finally:
-            self.steps += run.steps + 20
+            self.steps += run.steps + _STEPS_TO_START
         return run
 
     def _all_ways(self, world: World) -> list[Run]:

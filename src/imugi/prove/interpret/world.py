@@ -36,6 +36,11 @@ class World:
         self._has_undef = has_undef
         self._chances: dict[Hashable, bool] = {}
 
+    @property
+    def matters(self) -> bool:
+        """Has any run depended on it?"""
+        return bool(self.arguments or self.cells or self.results or self._chances or self.is_fickle)
+
     def size_of(self, tag: int) -> int:
         return _OBJECT_SIZE
 
