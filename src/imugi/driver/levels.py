@@ -16,7 +16,8 @@ _PIPELINE: Final = (
     ("0123sz", "@start"),
     ("0     ", "always-inline"),
     # Tidy each function, so that the inliner sees its true size.
-    (" 123sz", "lower-expect sroa simplifycfg early-cse instcombine @peephole simplifycfg"),
+    (" 123sz", "lower-expect sroa simplifycfg early-cse instcombine<no-conditions> @peephole"),
+    (" 123sz", "simplifycfg"),
     (" 123sz", "tailcallelim"),
     # The whole module.
     (" 123sz", "inferattrs ipsccp globalopt"),
@@ -45,7 +46,7 @@ _PIPELINE: Final = (
     ("  23  ", "loop-load-elim"),
     ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
-    (" 123sz", "instcombine<only-changed> @peephole tailcallelim"),
+    (" 123sz", "instcombine<only-changed;no-conditions> @peephole tailcallelim"),
     ("0123sz", "@last"),
 )
 

@@ -3,8 +3,9 @@
 from imugi.ir.function import Function
 from imugi.passes.instcombine.combiner import Combiner
 from imugi.passes.registry import function_pass
+from imugi.rewrite.facts import Facts
 
 
 @function_pass("instsimplify", "Replaces instructions with constants and values that exist")
 def simplify_instructions(function: Function) -> None:
-    Combiner(function, False).run()
+    Combiner(Facts(function), False).run()

@@ -12,6 +12,9 @@ WRONG: Final = "wrong"
 UNKNOWN: Final = "unknown"
 VACUOUS: Final = "vacuous"  # Nothing meets the premise at this width.
 
+_GLANCE: Final = 10  # The part of its time that a claim gets before it is split into cases.
+_MAX_CASES: Final = 64
+
 
 class Claim:
     """`formula` holds whenever `premise` does, for all values of their variables.
@@ -54,15 +57,36 @@ def attempt(obligation: Obligation, width: int, seconds: float) -> tuple[str, st
     built = obligation.build(width)
     verdict = VACUOUS
     for claim in built if isinstance(built, list) else [built]:
-        solver = _solver(seconds, claim.premise, z3.Not(claim.formula))
-        answer = solver.check()
-        if answer == z3.sat:
-            return WRONG, _counterexample(claim, solver.model())
-        if answer != z3.unsat:
-            return UNKNOWN, ""
+        for case in _cases(claim, seconds) if obligation.widths else [True]:
+            solver = _solver(seconds, case, claim.premise, z3.Not(claim.formula))
+            answer = solver.check()
+            if answer == z3.sat:
+                return WRONG, _counterexample(claim, solver.model())
+            if answer != z3.unsat:
+                return UNKNOWN, ""
         if verdict == VACUOUS and _solver(seconds, claim.premise).check() != z3.unsat:
             verdict = PROVED
     return verdict, ""
+
+
+def _cases(claim: Claim, seconds: float) -> list[Any]:
+    """If it is hard as a whole, one for each value of a variable that the premise leaves few."""
+    if _solver(seconds / _GLANCE, claim.premise, z3.Not(claim.formula)).check() == z3.unsat:
+        return []
+    for term in claim.shown.values():
+        solver = z3.Solver()
+        solver.set("timeout", max(int(seconds * 1000), 1))
+        solver.add(claim.premise)
+        cases: list[Any] = []
+        while z3.is_const(term) and len(cases) <= _MAX_CASES:
+            answer = solver.check()
+            if answer == z3.unsat:
+                return cases
+            if answer != z3.sat:
+                break
+            cases.append(term == solver.model().eval(term, model_completion=True))
+            solver.add(z3.Not(cases[-1]))
+    return [True]
 
 
 def _solver(seconds: float, *formulas: Any) -> Any:

@@ -26,8 +26,9 @@ _MAX_DEPTH: Final = 3
 
 @final
 class Facts:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, uses_conditions: bool = True) -> None:
         self.function = function
+        self.uses_conditions = uses_conditions
         self.layout = function.module.layout
         self.at: Instruction | None = None  # The focus, if a condition bears on it.
         self._place = _NOWHERE
@@ -49,6 +50,8 @@ class Facts:
 
     def register(self, guard: Instruction) -> None:
         """A conditional branch, a switch or an `assume`; again whenever its condition changes."""
+        if not self.uses_conditions:
+            return
         for value in subjects(guard.operands[0]):
             guards = self._guards.setdefault(value, [])
             if len(guards) <= MAX_REGISTERED and guard not in guards:

@@ -4,15 +4,19 @@ from imugi.ir.function import Function
 from imugi.passes.instcombine.combiner import Combiner
 from imugi.passes.instcombine.history import History
 from imugi.passes.registry import function_pass
+from imugi.rewrite.facts import Facts
 
 
-def combine_instructions(function: Function, only_changed: bool = False) -> None:
+def combine_instructions(
+    function: Function, only_changed: bool = False, uses_conditions: bool = True
+) -> None:
     """With `only_changed`, it skips what is as the last run left it."""
     history = function.analyses.get(History) if only_changed else None
-    Combiner(function, True, history if isinstance(history, History) else None).run()
+    facts = Facts(function, uses_conditions)
+    Combiner(facts, True, history if isinstance(history, History) else None).run()
     History(function)
 
 
 @function_pass("instcombine", "Rewrites instructions into fewer or simpler ones", parameters=True)
 def run(function: Function, words: list[str]) -> None:
-    combine_instructions(function, "only-changed" in words)
+    combine_instructions(function, "only-changed" in words, "no-conditions" not in words)

@@ -15,7 +15,6 @@ from imugi.analysis.known_bits import reasons_for
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.analysis.simplify import simplify_with
 from imugi.ir.constants import const_int
-from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.value import Value
@@ -24,6 +23,7 @@ from imugi.passes.instcombine.folder import Folder
 from imugi.passes.instcombine.history import History
 from imugi.passes.instcombine.tables import EDITS, FOLDS
 from imugi.passes.instcombine.worklist import Worklist
+from imugi.rewrite.facts import Facts
 from imugi.support.statistics import Statistic
 
 _CHANGES_PER_VALUE: Final = 12
@@ -36,13 +36,11 @@ CAPPED: Final = Statistic("instcombine", "Functions that reached the cap on chan
 class Combiner:
     """Without `may_create`, it only replaces instructions with values that exist."""
 
-    def __init__(
-        self, function: Function, may_create: bool, history: History | None = None
-    ) -> None:
+    def __init__(self, facts: Facts, may_create: bool, history: History | None = None) -> None:
         self.name = "instcombine" if may_create else "instsimplify"
         self.may_create = may_create
-        self.work = Worklist(function, history)
-        self.folder = Folder(FOLDS, function.entry.terminator, self.work.facts, may_create)
+        self.work = Worklist(facts, history)
+        self.folder = Folder(FOLDS, facts.function.entry.terminator, facts, may_create)
 
     def run(self) -> None:
         work = self.work

@@ -9,7 +9,6 @@ from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import is_removable
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt, const_poison
-from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import TOKEN
@@ -29,10 +28,10 @@ class Worklist:
     With a history, it starts with only what has changed.
     """
 
-    def __init__(self, function: Function, history: History | None) -> None:
-        self.function = function
+    def __init__(self, facts: Facts, history: History | None) -> None:
+        function = self.function = facts.function
         self.layout = function.module.layout
-        self.facts = Facts(function)
+        self.facts = facts
         self.tree = DominatorTree.of(function)
         self.rank = [-1] * function.block_limit  # In reverse postorder; -1 if it cannot run.
         self._stack: list[Instruction] = []
@@ -59,7 +58,8 @@ class Worklist:
                     self._is_queued[inst.id] = True
                     self._stack.append(inst)
                 inst = previous
-        self._register_guards(order)
+        if facts.uses_conditions:
+            self._register_guards(order)
 
     def _register_guards(self, order: list[Block]) -> None:
         for block in order:
