@@ -1,4 +1,4 @@
-"""`imugi prove`: checks rules and transfer functions with Z3."""
+"""`imugi prove`: checks rules, transfer functions and pairs of modules with Z3."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Final
 
 from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags
+from imugi.cli.refine import prove_modules
 from imugi.driver.plugins import load_plugin
 from imugi.support.errors import InputError
 
@@ -16,12 +17,18 @@ if TYPE_CHECKING:
     from imugi.prove.obligation import Obligation
     from imugi.prove.session import Report
 
-_USAGE: Final = "imugi prove [options] [RULES.py ...]"
+_USAGE: Final = "imugi prove [options] [RULES.py ... | BEFORE.ll AFTER.ll]"
 _FLAGS: Final = [
     Flag("widths", "Widths to try, narrowest first (default 1,2,3,4,8,32,64)", "N,N"),
-    Flag("timeout", "Milliseconds for each question to the solver (default 1000)", "MS"),
+    Flag(
+        "timeout",
+        "Milliseconds for each question to the solver (default 1000; for modules 5000)",
+        "MS",
+    ),
     Flag("only", "Prove only what has this text in its name", "TEXT"),
     Flag("list", "Print the outcome for each, not only what went wrong"),
+    Flag("unroll", "For modules: follow each loop round this many times (default 4)", "N"),
+    Flag("disable-undef-input", "For modules: take it that no argument is undef"),
     JOBS,
 ]
 _MAX_WIDTH: Final = 128
@@ -33,6 +40,8 @@ def main(arguments: list[str]) -> int:
     parsed = parse_flags(arguments, _FLAGS)
     if answer_help(parsed, _USAGE, _FLAGS):
         return 0
+    if not all(path.endswith(".py") for path in parsed.inputs):
+        return _status(prove_modules(parsed))
     if find_spec("z3") is None or find_spec("rich") is None:
         raise InputError("proofs need Z3", detail="Install it with: pip install 'imugi[prove]'")
     from rich.console import Console
@@ -59,6 +68,10 @@ def main(arguments: list[str]) -> int:
             )
         _print_reports(kind, reports, parsed.on("list"))
         verdicts += [report.verdict for report in reports]
+    return _status(verdicts)
+
+
+def _status(verdicts: list[str]) -> int:
     return _EXIT_WRONG if "wrong" in verdicts else _EXIT_UNKNOWN if "unknown" in verdicts else 0
 
 
@@ -74,8 +87,6 @@ def _obligations(parsed: Arguments) -> dict[str, list[Obligation]]:
     from imugi.prove.session import built_in_obligations, users_obligations
 
     for path in parsed.inputs:
-        if not path.endswith(".py"):
-            raise InputError("expected a Python file of rules", path)
         load_plugin(path)
     kinds = users_obligations() if parsed.inputs else built_in_obligations()
     text = parsed.value("only")
