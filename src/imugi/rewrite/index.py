@@ -149,7 +149,6 @@ class RuleIndex:
     """Earlier rules come first."""
 
     def __init__(self, rules: list[Rule]) -> None:
-        self.size = len(rules)
         self.fired: Rule | None = None  # The rule behind the last result.
         self._unparsed: dict[int, list[Rule]] = {}
         for rule in rules:

@@ -15,14 +15,16 @@ from imugi.passes.instcombine import rules as rules  # Importing the tables fill
 from imugi.rewrite.draft import Draft
 from imugi.rewrite.facts import Facts
 from imugi.rewrite.index import RuleIndex
-from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES
+from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES, Rule
 
-_INDEX: Final = [RuleIndex([])]
+_INDEX: Final[list[RuleIndex]] = []
+_INDEXED_USER_RULES: Final[list[Rule]] = []
 
 
 def _rule_index() -> RuleIndex:
-    if _INDEX[0].size != len(USER_RULES) + len(BUILT_IN_RULES):
-        _INDEX[0] = RuleIndex(USER_RULES + BUILT_IN_RULES)
+    if not _INDEX or _INDEXED_USER_RULES != USER_RULES:
+        _INDEXED_USER_RULES[:] = USER_RULES
+        _INDEX[:] = [RuleIndex(USER_RULES + BUILT_IN_RULES)]
     return _INDEX[0]
 
 
