@@ -28,7 +28,8 @@ for test, unsigned in (("eq", "eq"), ("ult", "ult"), ("slt", "ult")):
             f"{narrow}(x, {cast}(y, x))",
             when="width(y) < width(x)",
         )
-    rule(f"{test}(trunc.nsw(x), trunc.nsw(y))", f"{test}(x, y)")
+rule("ult(trunc.nsw(x), trunc.nsw(y))", "ult(x, y)")
+rule("slt(trunc.nsw(x), trunc.nsw(y))", "slt(x, y)")
 rule("ult(trunc.nuw(x), trunc.nuw(y))", "ult(x, y)")
 for cast, flag, tests in (
     ("zext", "nuw", ("eq", "ult", "ugt")),
