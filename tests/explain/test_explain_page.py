@@ -187,6 +187,15 @@ def test_bitcode_gives_the_same_stages(explain):
     assert list(stories) == ["nest"] and stories["nest"].stages == expected.stages
 
 
+def test_the_page_is_the_same_each_time(imugi):
+    cases = " ".join(f"i32 {n}, label %b{n}" for n in range(12))
+    blocks = "".join(f"b{n}:\n br i1 %c, label %b{n + 1}, label %b12\n" for n in range(12))
+    text = f"define void @f(i32 %x, i1 %c) {{ switch i32 %x, label %b12 [{cases}]\n{blocks}"
+    text += "b12:\n ret void }"
+    first, second = (imugi("explain", "-O0", "-xir", "-", input=text).stdout for _ in range(2))
+    assert first.startswith("<!DOCTYPE html>") and first == second
+
+
 def test_a_large_input_has_less_detail(explain, monkeypatch, capsys):
     monkeypatch.setattr("imugi.explain.record.MOST_DETAILED", 5)
     story = explain(NEST)["nest"]

@@ -147,11 +147,11 @@ def test_markup_in_ir_names_stays_text(visit, imugi, tmp_path):
     assert "<b>.ll" in page.title() and "<b>.ll" in page.inner_text("#command")
 
 
-def test_markup_in_source_stays_text(visit, imugi, tmp_path):
+def test_source_is_found_through_line_directives_and_stays_text(visit, imugi, tmp_path):
     line = f'const char *f(void) {{ return "{MARKUP}"; }}'
-    (tmp_path / "in.c").write_text(line + "\n")
+    (tmp_path / "in.c").write_text(f'#line 40 "other.c"\n{line}\n')
     page = visit(explained(imugi, tmp_path / "in.c", tmp_path, "-march=rv32imac", "-O0"))
-    expect(page.locator("#view .row")).to_have_text("1" + line)
-    page.keyboard.press("n")
+    expect(page.locator("#view .row").last).to_have_text("2" + line)
+    page.keyboard.press("p")
     page.keyboard.press("End")
     expect(page.locator("#view .owned").last).to_contain_text("ret")

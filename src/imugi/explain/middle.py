@@ -16,7 +16,7 @@ from imugi.text.names import LocalNames
 from imugi.text.printer import print_function
 from imugi.text.spelling import Speller
 
-_HEADER_NOISE = re.compile(r"(?: #\d+| !\S+ !\d+)+(?= \{$)")
+_HEADER_NOISE = re.compile(r'("[^"]*")| #\d+| !\S+ !\d+')  # Except within quotes.
 _ATTRIBUTE_GROUP = re.compile(r" #\d+$")
 
 
@@ -112,4 +112,6 @@ def _signature(function: Function) -> object:
 
 def _header(function: Function) -> list[str]:
     lines = print_function(function).split("\n", 2)
-    return [_HEADER_NOISE.sub("", line) for line in lines[: 2 if lines[0].startswith(";") else 1]]
+    return [
+        _HEADER_NOISE.sub(r"\1", line) for line in lines[: 2 if lines[0].startswith(";") else 1]
+    ]

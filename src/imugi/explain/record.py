@@ -105,21 +105,17 @@ class _Watcher(Observer):
 
     def after(self, step: Step, unit: Function | Module) -> None:
         definition = step.definition
-        is_trusted = definition.is_built_in and isinstance(unit, Function)
+        # A module pass may change a call's attributes, which does not count as an edit.
+        is_trusted = definition.is_built_in and not (self._is_detailed and isinstance(unit, Module))
         functions = [unit] if isinstance(unit, Function) else unit.definitions
-        for function in functions:
-            if function.parent is not None:
-                self._record(
-                    function,
-                    step.name,
-                    definition.summary,
-                    is_trusted or (definition.is_built_in and not self._is_detailed),
-                )
-        if not is_trusted:
-            present = {_key(each) for each in self._module.definitions}
-            for key, recorder in self.recorders.items():
-                if key not in present and not recorder.story.removed_by:
-                    recorder.story.removed_by = step.name
+        watched = [_key(unit)] if isinstance(unit, Function) else list(self.recorders)
+        present = {_key(each): each for each in functions if each.parent is not None}
+        for function in present.values():
+            self._record(function, step.name, definition.summary, is_trusted)
+        for key in watched:
+            if key in self.recorders and key not in present:
+                story = self.recorders[key].story
+                story.removed_by = story.removed_by or step.name
 
     def after_stage(self, compilation: Compilation, stage: str, text: str) -> None:
         function = compilation.function.source

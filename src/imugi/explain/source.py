@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 
 from imugi.driver.files import read_bytes
 from imugi.ir.metadata import MDNode
 
 _LEAD_IN = 2  # Lines above a function's name, where its return type may stand.
 _DEEPEST_INLINING = 100
+_LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d{1,10})(?:\s+"([^"]*)"|\s*$)')
 
 
 class SourceFile:
@@ -20,17 +22,26 @@ class SourceFile:
     def __init__(self, path: str) -> None:
         text = b"" if path == "-" else read_bytes(path)
         self.lines = [line.decode("utf-8", "replace") for line in text.splitlines()]
-        self._path = os.path.realpath(path)
-        self._is_own: dict[MDNode, bool] = {}
+        self._numbers: dict[str, dict[int, int]] = {}  # Real lines, by the file and line claimed.
+        self._by_node: dict[MDNode, dict[int, int]] = {}
+        numbers = self._numbers_in(path)
+        claimed = 1
+        for number, line in enumerate(self.lines, 1):
+            numbers.setdefault(claimed, number)
+            claimed += 1
+            if directive := _LINE_DIRECTIVE.match(line):
+                claimed = int(directive[1])
+                numbers = self._numbers_in(directive[2]) if directive[2] else numbers
 
     def line_of(self, location: MDNode | None) -> int:
         """0 if unknown. Code from a header counts as the call that it was inlined at."""
         for _ in range(_DEEPEST_INLINING):
             if location is None or not self.lines:
                 break
-            if self._holds(location.node("scope") if location.kind == "DILocation" else location):
-                line = location.number("line")
-                return line if line <= len(self.lines) else 0
+            scope = location.node("scope") if location.kind == "DILocation" else location
+            line = self._numbers_of(scope).get(location.number("line"))
+            if line is not None:
+                return line
             location = location.node("inlinedAt")
         return 0
 
@@ -47,11 +58,14 @@ class SourceFile:
     def _leads_in(self, line: str) -> bool:
         return bool(line.strip()) and not line.rstrip().endswith(("}", ";"))
 
-    def _holds(self, scope: MDNode | None) -> bool:
+    def _numbers_in(self, path: str) -> dict[int, int]:
+        return self._numbers.setdefault(os.path.realpath(path.replace("\0", "")), {})
+
+    def _numbers_of(self, scope: MDNode | None) -> dict[int, int]:
         file = None if scope is None else scope.node("file")
         if file is None:
-            return False
-        if file not in self._is_own:
+            return {}
+        if file not in self._by_node:
             path = os.path.join(file.text("directory"), file.text("filename"))
-            self._is_own[file] = "\0" not in path and os.path.realpath(path) == self._path
-        return self._is_own[file]
+            self._by_node[file] = self._numbers_in(path)
+        return self._by_node[file]
