@@ -22,6 +22,9 @@ from imugi.ir.value import Value
 
 _NOWHERE: Final = Place(None)
 _MAX_DEPTH: Final = 3
+# Operands have mostly been asked about already, so a question needs few steps of its own.
+_PLAIN_STEPS: Final = 24
+_GUARDED_STEPS: Final = 56
 
 
 @final
@@ -109,7 +112,7 @@ class Facts:
 
     def _solver(self) -> Solver:
         solver = self._plain if self.at is None else self._guarded
-        solver.start()
+        solver.budget = _PLAIN_STEPS if self.at is None else _GUARDED_STEPS
         return solver
 
     def bits(self, value: Value) -> KnownBits:
@@ -117,7 +120,7 @@ class Facts:
 
     def plain_bits(self, value: Value) -> KnownBits:
         """Without conditions."""
-        self._plain.start()
+        self._plain.budget = _PLAIN_STEPS
         return self._plain.evaluate(value, _NOWHERE, 0)
 
     def bits_assuming(self, value: Value, condition: Value, outcome: bool) -> KnownBits:

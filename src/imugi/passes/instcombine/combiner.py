@@ -103,6 +103,8 @@ class Combiner:
         opcode = inst.opcode
         if opcode == Op.ZEXT or opcode == Op.SEXT:
             return False
+        if opcode == Op.PHI and not self.work.facts.uses_conditions:
+            return False  # Too dear for the quick runs, and `sccp` sees to phis.
         is_lossless = opcode == Op.ADD or opcode == Op.SUB or opcode == Op.XOR
         return not is_lossless or inst.flags != 0 or self.work.facts.at is not None
 
