@@ -15,15 +15,14 @@ _REACH: Final = 3  # A change is news to the instruction, its users, and theirs.
 
 @final
 class _Look:
-    def __init__(self, inst: Instruction, block: Block) -> None:
-        self.block = block
+    def __init__(self, inst: Instruction) -> None:
         self.operands = inst.operands.copy()
         self.use_count = inst.use_count
         self.flags = inst.flags
 
     def fits(self, inst: Instruction) -> bool:
         operands: list[Value] = inst.operands
-        if self.block is not inst.parent or self.flags != inst.flags:
+        if self.flags != inst.flags:
             return False
         if inst.use_count < self.use_count or len(operands) != len(self.operands):
             return False
@@ -39,10 +38,16 @@ class History:
 
     def __init__(self, function: Function) -> None:
         self._looks: list[_Look | None] = [None] * function.value_limit
+        previous = function.analyses.get(History)
+        old: list[_Look | None] = previous._looks if isinstance(previous, History) else []
         for block in function.blocks:
             inst = block.first
             while inst is not None:
-                self._looks[inst.id] = _Look(inst, block)
+                look = old[inst.id] if inst.id < len(old) else None
+                if look is None or not look.fits(inst):
+                    look = _Look(inst)
+                look.use_count = inst.use_count
+                self._looks[inst.id] = look
                 inst = inst.next
         function.analyses[History] = self
 
