@@ -2,10 +2,13 @@
 
 import os
 import tempfile
+from collections.abc import Callable
+from functools import partial
 
 from imugi.cli.cc import COMPILER_FLAGS, prepare_build
 from imugi.cli.flags import print_table, version_line
 from imugi.driver.files import read_bytes
+from imugi.driver.manager import Observer
 from imugi.machine.instructions import CUSTOM
 from imugi.support.errors import InputError
 from imugi.toolchain.build import Build
@@ -16,6 +19,7 @@ from imugi.toolchain.request import Request, Stop
 
 _FLAGS = [
     ("--profile", "Count the instructions executed, by mnemonic and by function"),
+    ("--blame", "Find the pass that changes what the program prints or returns"),
     ("--emulator=qemu|unicorn", "By default QEMU, if it is installed and can do the job"),
     *COMPILER_FLAGS,
 ]
@@ -27,7 +31,14 @@ def main(arguments: list[str]) -> int:
     own = {}
     for word in words.copy():
         name, _, value = word.lstrip("-").partition("=")
-        if word.startswith("-") and name in ("help", "h", "version", "profile", "emulator"):
+        if word.startswith("-") and name in (
+            "help",
+            "h",
+            "version",
+            "profile",
+            "emulator",
+            "blame",
+        ):
             own[name] = value
             words.remove(word)
     if "help" in own or "h" in own:
@@ -40,6 +51,8 @@ def main(arguments: list[str]) -> int:
         print(version_line())
         return 0
     try:
+        if "blame" in own:
+            return _blame(["-O2", *words], passed, own.get("emulator"))
         return _run(Request(["-O2", *words]), passed, own.get("emulator"), "profile" in own)
     except ProgramFailed:
         return 1
@@ -54,9 +67,32 @@ def _run(request: Request, passed: list[str], emulator: str | None, is_profiled:
     qemu = _choose_qemu(emulator, width or build.target.xlen, is_profiled)
     with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
         path = name if width else _link(request, build, scratch)
-        if qemu is not None:
-            return run_in_qemu(qemu, path, [name, *passed])
-        return run_in_unicorn(read_bytes(path), [name, *passed], is_profiled)
+        return _launch(qemu, path, [name, *passed], is_profiled)
+
+
+def _launch(qemu: str | None, path: str, arguments: list[str], is_profiled: bool) -> int:
+    if qemu is not None:
+        return run_in_qemu(qemu, path, arguments)
+    return run_in_unicorn(read_bytes(path), arguments, is_profiled)
+
+
+def _blame(words: list[str], passed: list[str], emulator: str | None) -> int:
+    from imugi.toolchain.blame import blame
+
+    first = Request(words)
+    if first.stop != Stop.LINK or first.output or not first.sources:
+        raise InputError("--blame needs sources, and none of -E, -S, -c and -o")
+    tools = prepare_build(first)
+    qemu = _choose_qemu(emulator, tools.target.xlen, False)
+
+    def build(observers: list[Observer], is_optimised: bool) -> Callable[[], int]:
+        request = Request(words)
+        request.level = request.level if is_optimised else "O0"
+        path = _link(request, tools.again(request, observers), scratch)
+        return partial(_launch, qemu, path, [first.inputs[0], *passed], False)
+
+    with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
+        return blame(build)
 
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:

@@ -8,7 +8,7 @@ import tempfile
 
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.files import parse_module, read_bytes, read_module, write_output
-from imugi.driver.manager import run_pipeline
+from imugi.driver.manager import Observer, run_pipeline
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
@@ -33,6 +33,13 @@ class Build:
         }
         self.target = self._find_target()
         self._platform: Platform | None = None
+        self._observers: list[Observer] = []
+
+    def again(self, request: Request, observers: list[Observer]) -> Build:
+        """A fresh build with the same tools, whose passes these observers watch."""
+        build = Build(request, self._jobs, self._plugin_files)
+        build._platform, build._observers = self.platform, observers
+        return build
 
     @property
     def platform(self) -> Platform:
@@ -136,7 +143,7 @@ class Build:
         request = self._request
         if request.is_verbose:
             print(f"imugi: compiling {module.path} at -{request.level}", file=sys.stderr)
-        run_pipeline(module, f"default<{request.level}>", self._jobs)
+        run_pipeline(module, f"default<{request.level}>", self._jobs, self._observers)
         if not request.emits_ir:
             return self._generate(module)
         if request.stop == Stop.COMPILE:
