@@ -206,7 +206,7 @@ def rule_instance(rule, chance):
             }
             if term.form == Form.OPERATION:
                 operands = [build(each) for each in term.operands]
-                return fold_operation(term.name, 0, operands, type)
+                return fold_operation(term.name, operands, type)
             if term.form == Form.CONSTANT:
                 return const_int(type, chance.choice([1, 2, 3, 4, bit, bit - 1, -bit]))
             return const_int(type, numbers.get(term.name, term.number))

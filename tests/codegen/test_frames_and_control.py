@@ -204,3 +204,15 @@ def test_names_stay_names():
 def test_what_is_not_supported_is_named(function, cause):
     with pytest.raises(InputError, match=f"test.ll:1:1: error: in function @f: .*{cause}"):
         compiled(f"define void @f{function}")
+
+
+def test_an_output_that_may_be_memory_takes_a_register_when_an_input_is_tied_to_it():
+    code = library(
+        """define i64 @f(i64 %x) {
+          %cell = alloca i64
+          call void asm "addi $0, $0, 5", "=*imr,0"(ptr elementtype(i64) %cell, i64 %x)
+          %r = load i64, ptr %cell
+          ret i64 %r
+        }"""
+    )
+    assert code.call("f", 2) == 7

@@ -20,7 +20,9 @@ def program(xlen, *lines):
     for declare in (integer.declare_base, integer.declare_zbb, system.declare_system):
         declare(isa, xlen)
     known = isa.declarations | CUSTOM[xlen].declarations
-    words = [line if isinstance(line, int) else known[line[0]].encode(line[1:]) for line in lines]
+    words = [
+        line if isinstance(line, int) else known[line[0]].encode(list(line[1:])) for line in lines
+    ]
     code = struct.pack(f"<{len(words)}I", *words)
     header, entry_size = (64, 56) if xlen == 64 else (52, 32)
     start, word = header + entry_size, "Q" if xlen == 64 else "I"

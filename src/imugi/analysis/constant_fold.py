@@ -18,7 +18,7 @@ from imugi.analysis.constant_pointers import (
     fold_pointer_cast,
     fold_pointer_comparison,
 )
-from imugi.analysis.integer_operations import FLAG_BITS, flags_of, operation_of
+from imugi.analysis.integer_operations import operation_of
 from imugi.ir.constants import (
     FALSE,
     TRUE,
@@ -69,8 +69,11 @@ def fold_instruction(
     return _rearrange(inst, operands) if Op.EXTRACTELEMENT <= opcode <= Op.INSERTVALUE else None
 
 
-def fold_operation(name: str, flags: int, operands: list[Value], type: Type) -> Constant | None:
-    """An operation of `support.operations` on scalars. Undefined behaviour gives poison."""
+def fold_operation(name: str, operands: list[Value], type: Type) -> Constant | None:
+    """An operation of `support.operations` on scalars. Undefined behaviour gives poison.
+
+    Flags are ignored, as in LLVM: real programs overflow, and expect the value that wraps.
+    """
     operation = OPERATIONS[name]
     words: list[object] = []
     for index in range(operation.arity):
@@ -87,9 +90,9 @@ def fold_operation(name: str, flags: int, operands: list[Value], type: Type) -> 
     traps = operation.undefined
     if traps is not None and traps(INTEGERS, width, type.width, words):
         return const_poison(type)
-    for flag, breaks in operation.poison.items():
-        if (not flag or flags & FLAG_BITS[flag]) and breaks(INTEGERS, width, type.width, words):
-            return const_poison(type)
+    breaks = operation.poison.get("")
+    if breaks is not None and breaks(INTEGERS, width, type.width, words):
+        return const_poison(type)
     return const_int(type, operation.value(INTEGERS, width, type.width, words))
 
 
@@ -136,7 +139,7 @@ def _scalar(
         return fold_difference(first, operands[1], layout)
     name = operation_of(inst)
     if name:
-        return fold_operation(name, flags_of(inst, operands), operands, type)
+        return fold_operation(name, operands, type)
     if Op.PTRTOINT <= opcode <= Op.ADDRSPACECAST:
         return fold_pointer_cast(opcode, first, type, layout)
     if opcode == Op.CALL:
@@ -161,8 +164,8 @@ def _call(call: Instruction, operands: list[Value], layout: DataLayout) -> Const
 def _with_overflow(name: str, operands: list[Value], type: Type) -> Constant | None:
     if name + "o" not in OPERATIONS or not operands[0].type.is_int:
         return None
-    result = fold_operation(name[1:], 0, operands, type.fields[0])
-    overflow = fold_operation(name + "o", 0, operands, I1)
+    result = fold_operation(name[1:], operands, type.fields[0])
+    overflow = fold_operation(name + "o", operands, I1)
     return None if result is None or overflow is None else const_aggregate(type, [result, overflow])
 
 
@@ -172,7 +175,7 @@ def _reduce(name: str, vector: Value, type: Type) -> Constant | None:
         return None
     total = element_of(vector, 0)
     for lane in lanes[1:]:
-        total = None if total is None else fold_operation(name, 0, [total, lane], type)
+        total = None if total is None else fold_operation(name, [total, lane], type)
     return total
 
 

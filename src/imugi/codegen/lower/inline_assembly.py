@@ -126,6 +126,7 @@ class _Statement:
         self.call = call
         self.instruction = MachineInstruction(ASSEMBLY, [], [])
         self.instruction.ties = []
+        self.constraints: list[str] = []
         self.early: list[int] = []
         self.operands: list[_Operand] = []
         self.outputs: dict[int, _Output] = {}  # By operand number.
@@ -142,7 +143,7 @@ class _Statement:
         assert isinstance(source, InlineAsm)
         if call.opcode == Op.INVOKE:
             raise InputError("inline assembly that may unwind is not supported")
-        constraints = [each for each in source.constraints.split(",") if each]
+        constraints = self.constraints = [each for each in source.constraints.split(",") if each]
         named = [self._named(each.lstrip("=&*~")) for each in constraints]
         self.compact = [n for n in self.compact if n not in named and n + FIRST_FLOAT not in named]
         results = call.type.fields if call.type.is_aggregate else [call.type]
@@ -262,7 +263,8 @@ class _Statement:
             self.operands.append(_Operand(text))
             return
         node = self.lowerer.value(value)
-        if pointee is not None and any(letter in letters for letter in "mAogX"):
+        is_tied = str(len(self.operands)) in self.constraints and not _is_memory_only(codes)
+        if pointee is not None and not is_tied and any(letter in letters for letter in "mAogX"):
             self._memory(node)
         elif pointee is not None and constraint.startswith("="):
             self._output(constraint, pointee, node)

@@ -130,6 +130,10 @@ def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:
     bound = real_of(right)
     if bound is not None and bound.is_nan:
         return const_bool(predicate & Pred.UNO != 0)
+    if bound is not None and bound.bottom == 0:  # Nothing lies beyond an infinity.
+        beyond = Pred.OLT if bound.negative else Pred.OGT
+        if predicate == beyond or predicate == beyond ^ Pred.TRUE:
+            return const_bool(predicate != beyond)
     if left is right:
         joint = (Pred.ORD if predicate & Pred.OEQ else 0) | predicate & Pred.UNO
         return draft.accept(draft.compare(joint, left, const_null(left.type), compare.flags))
