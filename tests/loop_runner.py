@@ -1,9 +1,11 @@
 """Runs small functions on integers and one array, to compare them before and after a pass."""
 
 from imugi.analysis.constant_fold import fold_instruction
+from imugi.analysis.integer_operations import FLAG_BITS, operation_of
 from imugi.ir.constants import ConstantInt, const_int, const_poison, element_of
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I64
+from imugi.support.operations import INTEGERS, OPERATIONS
 
 LAYOUT = 'target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"\n'
 BASE = 1 << 20
@@ -11,6 +13,19 @@ BASE = 1 << 20
 
 class Undefined(Exception):
     """The run branched on poison, used it as an address, or did not end."""
+
+
+def breaks_a_flag(instruction, operands):
+    """Constant folding ignores flags, but here they matter."""
+    name = operation_of(instruction)
+    if not name or not all(isinstance(each, ConstantInt) for each in operands):
+        return False
+    words = [each.unsigned for each in operands]
+    return any(
+        breaks(INTEGERS, operands[0].type.width, instruction.type.width, words)
+        for flag, breaks in OPERATIONS[name].poison.items()
+        if flag and instruction.flags & FLAG_BITS[flag]
+    )
 
 
 def defined(value):
@@ -87,6 +102,8 @@ class Run:
             return operands[0]
         if opcode == Op.FREEZE:
             return operands[0] if isinstance(operands[0], ConstantInt) else const_int(type, 0)
+        if breaks_a_flag(instruction, operands):
+            return const_poison(type)
         return fold_instruction(instruction, operands, self.layout)
 
     def call(self, intrinsic, arguments):

@@ -163,6 +163,12 @@ def test_myriscvx_listing_and_story(llc):
         assert words in done.stderr
 
 
+def test_a_processor_brings_its_extensions_and_a_misspelt_one_a_warning(llc):
+    text = function("i64", "%r = mul i64 %a, %b")
+    assert "\tmul\t" in llc(text, "-mcpu=sifive-u74").stdout
+    assert "did you mean 'sifive-u74'" in llc(text, "-mcpu=sifive_u74").stderr
+
+
 def test_another_pointer_width_gets_a_warning(llc):
     assert "64-bit pointers" in llc(RETURN_ZERO, "-march=myriscvx32").stderr
 

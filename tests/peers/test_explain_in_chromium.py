@@ -73,7 +73,7 @@ def test_a_clicked_value_is_explained_and_lit_in_every_stage(visit, histogram):
     dark = [title for title in every_stage(page) if not page.locator("#view .lit").count()]
     assert dark == ["source"]
     expect(page.locator("#view .owned")).to_contain_text("srli")
-    open_stage(page, "instcombine")
+    page.locator("#inspector button", has_text="instcombine").click()
     expect(page.locator("#view .removed.owned")).to_contain_text("sdiv")
     expect(page.locator("#view .added.owned")).to_contain_text("lshr")
     expect(page.locator("#inspector .range")).to_have_text("range [0, 6]")

@@ -11,7 +11,8 @@ from imugi.driver.files import read_module, write_output
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
-from imugi.support.trace import EVERYTHING, enable_channels
+from imugi.support.trace import EVERYTHING, enable_channels, warn
+from imugi.targets.riscv.features import CPUS
 
 FLAGS: Final = [
     Flag("O", "How hard to optimise: 0 to 3 (default 2)", "LEVEL", joined=True),
@@ -73,6 +74,9 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.triple = parsed.value("mtriple", "")
     options.march = parsed.value("march", "")
     options.cpu = parsed.value("mcpu", "")
+    if options.cpu and options.cpu not in CPUS:
+        hint = did_you_mean(options.cpu, list(CPUS))
+        warn(f"processor '{options.cpu}' is not known, so it adds no extensions{hint}")
     options.features = parsed.words("mattr")
     options.abi = parsed.value("target-abi", "")
     options.relocation_model = parsed.choice("relocation-model", ["static", "pic"], "")

@@ -128,7 +128,9 @@ class Compilation:
             graph.anchors = shared_anchors(source, self.symbols)
         if _ISEL.on or _LEGALISE.on or options.dag_folder or options.observer is not None:
             graph.trace = self.trace = DagTrace(graph)
-        self.values = lower_function(graph, source)
+        values = lower_function(graph, source)
+        if options.observer is not None:  # Otherwise the graph is freed before allocation.
+            self.values = values
         drop_unread_bits(graph)
         if graph.trace is not None:
             self._show_dags(graph, graph.trace)
