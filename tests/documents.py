@@ -20,6 +20,13 @@ _PEER = re.compile(
     r"^\$ .*(\bclang|\bqemu|\briscv64-\S*(gcc|as)\b|-22\b|\bimugi[ -](cc|run|explain \S+\.c)\b)",
     re.M,
 )
+_REFUSED_BY_LLC = """
+target triple = "riscv64"
+define x86_fp80 @f(x86_fp80 %x) {
+  %y = fadd x86_fp80 %x, %x
+  ret x86_fp80 %y
+}
+"""
 
 
 def blocks(page):
@@ -54,6 +61,17 @@ def run_page(page, folder):
     if program:
         done = _run([sys.executable, "-c", "\n".join(program)], folder)
         assert done.returncode == 0, done.stdout
+
+
+def run_help_example(name, folder):
+    """Runs the example that ends a command's `--help`, in a copy of `examples`."""
+    shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
+    (folder / "crash.ll").write_text(_REFUSED_BY_LLC)
+    text = subprocess.check_output(["imugi", name, "--help"], text=True)
+    assert text.startswith(f"usage: imugi {name} ") and "\x1b" not in text
+    (example,) = re.findall(r"^For example: (.*)", text, re.M)
+    done = subprocess.run(example.split(), cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def commands(text):

@@ -239,4 +239,4 @@ def test_bad_input_leaves_the_old_page(tmp_path, monkeypatch, capsys, text, flag
 def test_a_missing_library_is_named(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "grandalf", None)
     assert run_command(["explain", "in.ll"]) == 1
-    assert "pip install grandalf" in capsys.readouterr().err
+    assert "pip install 'imugi[explain]'" in capsys.readouterr().err

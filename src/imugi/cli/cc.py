@@ -4,9 +4,11 @@ import os
 import sys
 
 from imugi import toolchain
-from imugi.cli.flags import JOBS, parse_flags, print_table, version_line
+from imugi.cli.flags import JOBS, parse_flags
+from imugi.cli.help import print_help, version_line
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
+from imugi.support.terminal import PROGRESS
 from imugi.toolchain.build import Build
 from imugi.toolchain.programs import ProgramFailed, execute
 from imugi.toolchain.request import Request
@@ -34,11 +36,8 @@ _FLAGS = [
 
 
 def main(arguments: list[str], is_cxx: bool = False) -> int:
-    name = "c++" if is_cxx else "cc"
-    if "--help" in arguments or "-help" in arguments:
-        print(f"usage: imugi {name} [options] FILE...\n")
-        print_table(_FLAGS)
-        print(f"\nOther flags go to clang. For example: imugi {name} -O2 hello.c -o hello")
+    if {"--help", "-help", "-h"} & set(arguments):
+        print_help("c++" if is_cxx else "cc", _FLAGS)
         return 0
     if "--version" in arguments or arguments == ["-v"]:
         print(version_line())
@@ -52,6 +51,7 @@ def main(arguments: list[str], is_cxx: bool = False) -> int:
         if request.questions:
             execute([*build.platform.front_end(is_cxx), *request.questions], request.is_verbose)
         else:
+            start_progress(request)
             build.run()
     except ProgramFailed:
         return 1
@@ -66,6 +66,12 @@ def prepare_build(request: Request) -> Build:
     set_plugin_options(parsed)
     files = _plugin_files([name for name in sys.modules if name not in modules]) if LOADED else []
     return Build(request, parsed.jobs(), files)
+
+
+def start_progress(request: Request) -> None:
+    """Not where the terminal is shared: with `-v`, a plug-in, or the other jobs of `make`."""
+    if not (request.is_verbose or LOADED or "MAKELEVEL" in os.environ):
+        PROGRESS.start()
 
 
 def _plugin_files(modules: list[str]) -> list[str]:

@@ -1,12 +1,11 @@
 """`imugi explain`: compiles one file, and writes a page of what each stage did."""
 
-from importlib.util import find_spec
-
 from imugi.cli.cc import COMPILER_FLAGS, prepare_build
-from imugi.cli.flags import print_table, version_line
+from imugi.cli.help import print_help, version_line
 from imugi.driver.files import write_output
 from imugi.driver.pipeline import parse_pipeline
 from imugi.support.errors import InputError
+from imugi.support.extras import require_extra
 from imugi.toolchain.programs import ProgramFailed
 from imugi.toolchain.request import Request, Source
 
@@ -22,18 +21,12 @@ _CLANG_FLAGS = ["-gline-tables-only", "-fno-discard-value-names"]
 def main(arguments: list[str]) -> int:
     words, own = _split(arguments)
     if "help" in own or "h" in own:
-        print("usage: imugi explain [options] FILE\n\nThe file is C, C++ or IR.\n")
-        print_table(_FLAGS)
-        print("\nThe level is -O2 unless you choose another. Other flags go to clang.")
+        print_help("explain", _FLAGS)
         return 0
     if "version" in own:
         print(version_line())
         return 0
-    if find_spec("grandalf") is None:
-        raise InputError(
-            "imugi explain needs the package grandalf, which lays out its graphs",
-            detail="Install it with: pip install grandalf",
-        )
+    require_extra("explain", ["grandalf"], "imugi explain needs grandalf to lay out its graphs")
     try:
         _explain(Request(["-O2", *words]), own)
     except ProgramFailed:

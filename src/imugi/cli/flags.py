@@ -95,15 +95,15 @@ class Arguments:
 
 
 JOBS: Final = Flag("j jobs", "Use up to N processes (default: one for each core)", "N", joined=True)
-_COMMON: Final = [Flag("help h", "Show this text"), Flag("version", "Show the version")]
+COMMON_FLAGS: Final = [Flag("help h", "Show this text"), Flag("version", "Show the version")]
 
 
 def parse_flags(arguments: list[str], flags: list[Flag], partial: bool = False) -> Arguments:
-    """Parses by a table, to which `-help` and `-version` are added: see `answer_help`.
+    """Parses by a table, to which `-help` and `-version` are added for `answer_help`.
 
     With `partial`, flags that the table lacks are passed over.
     """
-    table = {name: flag for flag in flags + _COMMON for name in flag.names}
+    table = {name: flag for flag in flags + COMMON_FLAGS for name in flag.names}
     parsed = Arguments()
     rest = arguments[::-1]
     while rest:
@@ -144,26 +144,3 @@ def _value_of(flag: Flag, value: str | None, rest: list[str]) -> str:
     if not rest:
         raise InputError(f"-{flag.name} needs a value: {flag.usage()}")
     return rest.pop()
-
-
-def answer_help(parsed: Arguments, usage: str, flags: list[Flag]) -> bool:
-    """Prints the help or the version if either was asked for, and says whether it did."""
-    if parsed.on("help"):
-        print(f"usage: {usage}\n")
-        print_table([(flag.usage(), flag.help) for flag in flags + _COMMON if flag.help])
-    elif parsed.on("version"):
-        print(version_line())
-    return parsed.on("help") or parsed.on("version")
-
-
-def print_table(rows: list[tuple[str, str]]) -> None:
-    for name, summary in rows:
-        print(f"  {name:28} {summary}".rstrip())
-
-
-def version_line() -> str:
-    from imugi import __version__
-    from imugi.ir import instruction
-
-    is_compiled = not str(instruction.__file__).endswith(".py")
-    return f"imugi {__version__} ({'compiled' if is_compiled else 'interpreted'})"

@@ -3,7 +3,8 @@
 import os
 from typing import Final
 
-from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags
+from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.codegen.options import STAGES, CodegenOptions
 from imugi.driver.compile import compile_module
@@ -11,7 +12,8 @@ from imugi.driver.files import read_module, write_output
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
-from imugi.support.trace import EVERYTHING, enable_channels, warn
+from imugi.support.terminal import PROGRESS
+from imugi.support.trace import EVERYTHING, enable_channels, is_tracing, warn
 from imugi.targets.riscv.features import CPUS
 
 FLAGS: Final = [
@@ -48,12 +50,16 @@ _SUFFIXES: Final = {"asm": ".s", "obj": ".o"}
 def main(arguments: list[str]) -> int:
     flags = load_plugins(arguments, FLAGS)
     parsed = parse_flags(arguments, flags)
-    if answer_help(parsed, "imugi llc [options] [FILE]", flags):
+    if answer_help("llc", parsed, flags):
         return 0
     set_plugin_options(parsed)
     path = parsed.one_input()
     options = options_from(parsed)
-    output = compile_module(read_module(path, True), options, parsed.jobs())
+    module = read_module(path, lazy=True)
+    if not (options.print_after or is_tracing()):
+        PROGRESS.start()
+    output = compile_module(module, options, parsed.jobs())
+    PROGRESS.stop()
     if parsed.value("filetype", "") != "null":
         stem = path[:-3] if path.endswith((".ll", ".bc")) else path
         suffix = ".mir" if options.stop_after else _SUFFIXES[options.filetype]

@@ -7,21 +7,12 @@ import sys
 from importlib import import_module
 from typing import Final, NoReturn
 
+from imugi.cli.help import COMMANDS, print_overview, version_line
 from imugi.driver.failures import report_failure
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
+from imugi.support.terminal import PROGRESS, report
 
-# Each is the module `imugi.cli.<name>` (`cxx` for c++), with `main(arguments: list[str]) -> int`.
-_COMMANDS: Final = {
-    "opt": "Run passes on LLVM IR",
-    "llc": "Compile LLVM IR to RISC-V assembly or an ELF object",
-    "cc": "Compile and link C for RISC-V",
-    "c++": "The same for C++",
-    "run": "Build a .c, .ll or .bc file and run it in an emulator",
-    "prove": "Prove rewrite rules, or that one module refines another",
-    "reduce": "Shrink a module while a command still fails on it",
-    "explain": "Write an HTML page of what each pass did",
-}
 _COMPILERS: Final = ("opt", "llc", "cc", "c++", "explain")
 _INTERRUPTED: Final = 130
 _CLOSED_PIPE: Final = 141
@@ -73,6 +64,7 @@ def run_command(arguments: list[str]) -> int:
         try:
             return _dispatch(arguments)
         finally:
+            PROGRESS.stop()
             if sys.stdout is not None:
                 sys.stdout.flush()
     except BrokenPipeError:
@@ -80,7 +72,7 @@ def run_command(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except MemoryError:
-        print(InputError("out of memory"), file=sys.stderr)
+        report(str(InputError("out of memory")))
         return 1
     except Exception as failure:
         return report_failure(failure)
@@ -88,21 +80,18 @@ def run_command(arguments: list[str]) -> int:
 
 def _dispatch(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
+    if name == "help" and len(arguments) > 1:
+        return _dispatch([arguments[1], "--help"])
     if name in ("--help", "-help", "-h", "help"):
-        print("usage: imugi COMMAND [options]\n")
-        for command, summary in _COMMANDS.items():
-            print(f"  {command:9}{summary}")
-        print("\n`imugi COMMAND --help` lists a command's options.")
+        print_overview()
         return 0
     if name in ("--version", "-version"):
-        from imugi.cli.flags import version_line
-
         print(version_line())
         return 0
-    if name not in _COMMANDS:
+    if name not in COMMANDS:
         raise InputError(
-            f"unknown command '{name}'{did_you_mean(name, list(_COMMANDS))}",
-            detail=f"The commands are {', '.join(_COMMANDS)}.",
+            f"unknown command '{name}'{did_you_mean(name, list(COMMANDS))}",
+            detail=f"The commands are {', '.join(COMMANDS)}.",
         )
     status: int = import_module(f"imugi.cli.{name.replace('+', 'x')}").main(arguments[1:])
     return status

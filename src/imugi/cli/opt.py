@@ -4,7 +4,8 @@ import sys
 from collections.abc import Callable
 from typing import Final
 
-from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags, print_table
+from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.help import answer_help, print_table
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.cli.workbench import WORKBENCH_FLAGS, print_statistics, set_up_workbench
 from imugi.driver.catalogue import all_passes, find_pass
@@ -17,7 +18,8 @@ from imugi.ir.module import Module
 from imugi.passes.registry import PASSES, Pass, Scope
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
-from imugi.support.trace import warn
+from imugi.support.terminal import PROGRESS
+from imugi.support.trace import is_tracing, warn
 
 FLAGS: Final = [
     Flag("passes p", "Run these passes, as in 'sroa,loop(licm),default<O2>'", "PIPELINE"),
@@ -50,7 +52,7 @@ def main(arguments: list[str]) -> int:
         parsed = parse_flags(arguments, pass_flags + flags)
     except InputError:  # Once more with every pass, which is slow, for a better "did you mean".
         parsed = parse_flags(arguments, [Flag(each.name) for each in all_passes()] + flags)
-    if answer_help(parsed, "imugi opt [options] [FILE]", flags):
+    if answer_help("opt", parsed, flags):
         if parsed.on("help"):
             _list_passes("Plug-ins' passes", [p for p in PASSES.values() if not p.is_built_in])
         return 0
@@ -112,7 +114,11 @@ def _optimise(parsed: Arguments, steps: list[Step]) -> None:
     if observers:
         manager.load_bodies()
     timer.end("(reading)")
+    prints = any(step.definition.has_effects for step in steps) or parsed.has("pass-remarks")
+    if not (prints or observers or is_tracing()):
+        PROGRESS.start()
     manager.run(steps)
+    PROGRESS.stop()
     timer.begin()
     _write(module, parsed)
     timer.end("(writing)")

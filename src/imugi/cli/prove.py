@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from collections import Counter
 from functools import partial
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Final
 
-from imugi.cli.flags import JOBS, Arguments, Flag, answer_help, parse_flags
+from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.help import answer_help
 from imugi.cli.refine import prove_modules
 from imugi.driver.plugins import load_plugin
 from imugi.support.errors import InputError
+from imugi.support.extras import require_extra
 
 if TYPE_CHECKING:
     from imugi.prove.obligation import Obligation
     from imugi.prove.session import Report
 
-_USAGE: Final = "imugi prove [options] [RULES.py ... | BEFORE.ll AFTER.ll]"
 _FLAGS: Final = [
     Flag("widths", "Widths to try, narrowest first (default 1,2,3,4,8,32,64)", "N,N"),
     Flag(
@@ -38,12 +38,11 @@ _EXIT_UNKNOWN: Final = 4
 
 def main(arguments: list[str]) -> int:
     parsed = parse_flags(arguments, _FLAGS)
-    if answer_help(parsed, _USAGE, _FLAGS):
+    if answer_help("prove", parsed, _FLAGS):
         return 0
     if not all(path.endswith(".py") for path in parsed.inputs):
         return _status(prove_modules(parsed))
-    if find_spec("z3") is None or find_spec("rich") is None:
-        raise InputError("proofs need Z3", detail="Install it with: pip install 'imugi[prove]'")
+    require_extra("prove", ["z3", "rich"], "proofs need Z3")
     from rich.console import Console
     from rich.progress import Progress
 

@@ -10,14 +10,15 @@ import tempfile
 import time
 from typing import Final
 
-from imugi.cli.flags import Flag, answer_help, parse_flags
+from imugi.cli.flags import Flag, parse_flags
+from imugi.cli.help import answer_help, usage
 from imugi.driver.files import read_module, write_output
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
+from imugi.support.terminal import PROGRESS
 from imugi.text.printer import print_module
 from imugi.toolchain.reduce import reduce_module
 
-_USAGE: Final = "imugi reduce [options] FILE -- COMMAND [ARGUMENT...]"
 _FLAGS: Final = [
     Flag("o", "Write to this file (default reduced.ll)", "FILE"),
     Flag("match", "Count a failure only if the command prints this text", "TEXT"),
@@ -28,11 +29,10 @@ _PATIENCE: Final = 10  # A run may take this many times as long as the first, an
 def main(arguments: list[str]) -> int:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     parsed, command = parse_flags(arguments[:split], _FLAGS), arguments[split + 1 :]
-    if answer_help(parsed, _USAGE, _FLAGS):
-        print("\nEach candidate takes the place of FILE in the command, or else follows it.")
+    if answer_help("reduce", parsed, _FLAGS):
         return 0
     if not command:
-        raise InputError("expected a command after '--'", detail=f"usage: {_USAGE}")
+        raise InputError("expected a command after '--'", detail=usage("reduce"))
     path, output = parsed.one_input(), parsed.value("o", "reduced.ll")
     module = read_module(path)
     original = print_module(module)
@@ -41,8 +41,10 @@ def main(arguments: list[str]) -> int:
         words = command if path in command[1:] else [*command, path]
         words = words[:1] + [candidate if word == path else word for word in words[1:]]
         test = _Test(words, candidate, parsed.value("match"), output)
+        PROGRESS.start()
         test.calibrate(original)
         reduced = reduce_module(module, test.is_interesting)
+    PROGRESS.stop()
     write_output(output, to_bytes(reduced))
     lines = [text.count("\n") for text in (original, reduced)]
     print(f"{output}: {lines[1]} lines, from {lines[0]}, after {test.runs} runs", file=sys.stderr)
@@ -57,9 +59,11 @@ class _Test:
         self._output = output
         self._status: int | None = 0
         self._seconds: float | None = None
+        self._lines = 0  # Of the smallest so far.
         self.runs = 0
 
     def calibrate(self, original: str) -> None:
+        self._lines = original.count("\n")
         start = time.monotonic()
         self._status, printed = self._run(original)
         self._seconds = _PATIENCE * (1 + time.monotonic() - start)
@@ -69,9 +73,11 @@ class _Test:
             raise InputError("the command fails, but does not print the text of -match")
 
     def is_interesting(self, text: str) -> bool:
+        PROGRESS.show(f"{self._lines} lines after {self.runs} runs")
         status, printed = self._run(text)
         if status != self._status or self._text not in printed:
             return False
+        self._lines = text.count("\n")
         if os.path.isfile(self._output) or not os.path.exists(self._output) and self._output != "-":
             write_output(self._output, to_bytes(text))  # An interrupted run keeps its best.
         return True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -11,14 +10,14 @@ from imugi.cli.flags import Arguments
 from imugi.driver.files import read_module
 from imugi.driver.manager import Observer, describe
 from imugi.support.errors import InputError
+from imugi.support.extras import require_extra
 
 if TYPE_CHECKING:
     from imugi.prove.functions.refinement import Limits, Verdict
 
 
 def _limits(parsed: Arguments, patience: int = 1) -> Limits:
-    if find_spec("z3") is None:
-        raise InputError("proofs need Z3", detail="Install it with: pip install 'imugi[prove]'")
+    require_extra("prove", ["z3"], "proofs need Z3")
     from imugi.prove.functions.refinement import Limits
 
     usual = Limits()

@@ -1,12 +1,13 @@
 """`imugi run`: builds a program for RISC-V and runs it in an emulator."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
 
-from imugi.cli.cc import COMPILER_FLAGS, prepare_build
-from imugi.cli.flags import print_table, version_line
+from imugi.cli.cc import COMPILER_FLAGS, prepare_build, start_progress
+from imugi.cli.help import print_help, version_line
 from imugi.driver.files import read_bytes
 from imugi.driver.manager import Observer
 from imugi.machine.instructions import CUSTOM
@@ -23,6 +24,7 @@ _FLAGS = [
     ("--emulator=qemu|unicorn", "By default QEMU, if it is installed and can do the job"),
     *COMPILER_FLAGS,
 ]
+_OWN_FLAGS = ("help", "h", "version", "profile", "emulator", "blame")
 _PROGRAM_TYPES = (b"\2\0", b"\3\0")  # An ELF file's `e_type`.
 
 
@@ -31,21 +33,11 @@ def main(arguments: list[str]) -> int:
     own = {}
     for word in words.copy():
         name, _, value = word.lstrip("-").partition("=")
-        if word.startswith("-") and name in (
-            "help",
-            "h",
-            "version",
-            "profile",
-            "emulator",
-            "blame",
-        ):
+        if word.startswith("-") and name in _OWN_FLAGS:
             own[name] = value
             words.remove(word)
     if "help" in own or "h" in own:
-        print("usage: imugi run [options] FILE... [-- ARGUMENT...]\n")
-        print("A file is C, C++, assembly, IR or an object; or it is a linked program.\n")
-        print_table(_FLAGS)
-        print("\nThe level is -O2 unless you choose another. For example: imugi run hello.c")
+        print_help("run", _FLAGS)
         return 0
     if "version" in own:
         print(version_line())
@@ -63,6 +55,7 @@ def _run(request: Request, passed: list[str], emulator: str | None, is_profiled:
         raise InputError("-E, -S and -c make no program to run; use `imugi cc`")
     name = request.inputs[0] if request.inputs else ""
     build = prepare_build(request)
+    start_progress(request)
     width = _program_width(name)
     qemu = _choose_qemu(emulator, width or build.target.xlen, is_profiled)
     with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
@@ -83,6 +76,7 @@ def _blame(words: list[str], passed: list[str], emulator: str | None) -> int:
     if first.stop != Stop.LINK or first.output or not first.sources:
         raise InputError("--blame needs sources, and none of -E, -S, -c and -o")
     tools = prepare_build(first)
+    start_progress(first)
     qemu = _choose_qemu(emulator, tools.target.xlen, False)
 
     def build(observers: list[Observer], is_optimised: bool) -> Callable[[], int]:
@@ -108,7 +102,8 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 def _program_width(path: str) -> int:
     """32 or 64 if the file is a linked program; else 0."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK) or ".so" in os.path.basename(path):
+    is_library = re.search(r"\.so(\.\d+)*$", path)
+    if is_library or not os.path.isfile(path) or not os.access(path, os.R_OK):
         return 0
     with open(path, "rb") as file:
         header = file.read(64)

@@ -21,6 +21,7 @@ from imugi.prove.interpret.objects import Objects
 from imugi.prove.interpret.values import Unmodelled
 from imugi.prove.interpret.world import World
 from imugi.support.errors import InputError, WrongPass
+from imugi.support.terminal import PROGRESS
 
 _PATIENCE: Final = 10  # A run may take this many times the processor time of the unoptimised one.
 _KEPT_BYTES: Final = 1 << 20
@@ -99,6 +100,7 @@ def blame(build: Builder) -> int:
     if _observe(plain, limit)[0] != expected:
         raise InputError("two runs of the unoptimised program differ, so no pass can be blamed")
     found = _observe(build([gate], True), limit)[0]
+    PROGRESS.erase()
     if found == expected:
         print("The optimised program behaves like the unoptimised one.")
         return 0
@@ -106,8 +108,10 @@ def blame(build: Builder) -> int:
     good, bad = -1, len(gate.runs)
     while bad - good > 1:
         middle = (good + bad) // 2
+        PROGRESS.show(f"{bad - good} runs of passes are still suspect")
         is_good = _observe(build([_Gate(middle)], True), limit)[0] == expected
         good, bad = (middle, bad) if is_good else (good, middle)
+    PROGRESS.stop()
     if not bad:
         print("It differs with no pass at all, once the back end optimises.")
         print(inspector.finding or _MAY_BE_UNDEFINED)

@@ -13,6 +13,7 @@ from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
+from imugi.support.terminal import PROGRESS
 from imugi.toolchain.platform import Platform, Target, choose_platform, elf_abi
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
 from imugi.toolchain.programs import execute
@@ -121,12 +122,14 @@ class Build:
         if source.language.startswith("assembler"):
             if request.stop == Stop.COMPILE:
                 raise InputError("this is assembly already", source.path)
-            self._clang(source, [*flags, "-c", "-o", path])
+            write_output(path, self._clang(source, [*flags, "-c", "-o", "-"]))
             return
         module = self.module_of(source, flags)
         if source.language != "ir" and request.has("-MD", "-MMD") and self._plugin_files:
             self._add_dependencies(self._dependency_file(source, output))
-        write_output(path, self._translate(module))
+        translated = self._translate(module)
+        PROGRESS.erase()
+        write_output(path, translated)
 
     def module_of(self, source: Source, flags: list[str]) -> Module:
         """The source's IR, before any pass. `flags` are for clang."""

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import signal
 import subprocess
 import sys
 
-from imugi.support.errors import InputError
-from imugi.toolchain.programs import INSTALL_EXTRA
+from imugi.support.extras import require_extra
 
 _SYSTEM_LIBRARIES = "/usr/riscv64-linux-gnu"
 
@@ -33,8 +31,8 @@ def _report_signal(name: str, number: int, cause: str) -> int:
 
 
 def require_unicorn() -> None:
-    if not all(importlib.util.find_spec(name) for name in ("unicorn", "elftools")):
-        raise InputError("the built-in emulator needs unicorn and pyelftools", detail=INSTALL_EXTRA)
+    complaint = "the built-in emulator needs unicorn and pyelftools"
+    require_extra("run", ["unicorn", "elftools"], complaint)
 
 
 def run_in_unicorn(program: bytes, arguments: list[str], is_profiled: bool) -> int:

@@ -14,8 +14,8 @@ import shutil
 from abc import ABC, abstractmethod
 
 from imugi.support.errors import InputError
+from imugi.support.extras import install_hint
 from imugi.toolchain.programs import (
-    INSTALL_EXTRA,
     ask,
     execute,
     find_clang,
@@ -128,7 +128,7 @@ class _Bare(_Clang):
     def link(self, items: list[str], output: str, scratch: str) -> None:
         if self._needs_library() and not self.request.shared_flags:
             cause = f"found no C library for {self.target.march} with ABI {self.target.abi}"
-            raise InputError(cause, detail=f"{INSTALL_EXTRA}\nOr link with -nostdlib.")
+            raise InputError(cause, detail=f"{install_hint('run')}\nOr link with -nostdlib.")
         super().link(items, output, scratch)
 
 
@@ -242,5 +242,7 @@ def choose_platform(request: Request, target: Target) -> Platform:
     if zig is not None:
         return _Zig(request, target, zig)
     if clang is None:
-        raise InputError("found no C front end for RISC-V: clang 14 to 22", detail=INSTALL_EXTRA)
+        raise InputError(
+            "found no C front end for RISC-V: clang 14 to 22", detail=install_hint("run")
+        )
     return _Bare(request, target, clang)

@@ -10,10 +10,10 @@ import subprocess
 import sys
 
 from imugi.support.errors import InputError
+from imugi.support.terminal import PROGRESS, report
 
 NEWEST_LLVM = 22  # Imugi may not be able to read the IR of a later clang.
 _OLDEST_LLVM = 14
-INSTALL_EXTRA = "Install the tools with: pip install 'imugi[run]'"
 
 
 class ProgramFailed(Exception):
@@ -63,6 +63,7 @@ def ask(command: list[str]) -> str:
 
 def execute(command: list[str], is_verbose: bool, captures: bool = False, slow: str = "") -> bytes:
     """Runs a program, whose messages go to the user. `slow` is said if it takes long."""
+    PROGRESS.erase()
     if is_verbose:
         print(shlex.join(command), file=sys.stderr)
     sys.stdout.flush()
@@ -74,7 +75,7 @@ def execute(command: list[str], is_verbose: bool, captures: bool = False, slow: 
         try:
             output = process.communicate(timeout=3 if slow else None)[0]
         except subprocess.TimeoutExpired:
-            print(f"imugi: note: {slow}", file=sys.stderr)
+            report(f"imugi: note: {slow}")
             output = process.communicate()[0]
     if process.returncode < 0:
         raise InputError(f"{command[0]} was ended by signal {-process.returncode}")

@@ -1,0 +1,5 @@
+  .section .text.start, "ax"
+  .globl _start
+_start:
+  la sp, stack_top
+  tail reset
