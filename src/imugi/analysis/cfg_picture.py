@@ -12,7 +12,7 @@ from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.opcodes import Op
-from imugi.support.names import to_bytes
+from imugi.support.names import dot_string, to_bytes
 from imugi.text.names import LocalNames
 from imugi.text.printer import print_function
 
@@ -45,11 +45,11 @@ class CFG:
         ]
 
     def to_dot(self) -> str:
-        title = _dot_string(self._title)
+        title = dot_string(self._title)
         lines = [f'digraph "{title}" {{', f'  label="{title}";']
         lines.append('  node [shape=box, fontname="Courier"];')
         for node, text in enumerate(self._texts):
-            label = "".join([_dot_string(line) + "\\l" for line in text])
+            label = "".join([dot_string(line) + "\\l" for line in text])
             lines.append(f'  block{node} [label="{label}"];')
         for source, target, label in self._edges:
             lines.append(f'  block{source} -> block{target} [label="{label}"];')
@@ -138,7 +138,3 @@ def edge_label(block: Block, index: int) -> str:
 def _printable(text: str) -> str:
     decoded = to_bytes(text).decode("utf-8", "replace")
     return "".join([each if each.isprintable() else "\ufffd" for each in decoded])
-
-
-def _dot_string(text: str) -> str:
-    return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

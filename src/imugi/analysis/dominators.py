@@ -38,15 +38,15 @@ class DominatorTree(Analysis):
         """The reachable blocks, each followed by those that it dominates."""
         order = self.reverse_postorder.copy()
         for block in self.reverse_postorder:
-            order[self._tree.enter[block.id]] = block
+            order[self._tree.vertices[block.id].enter] = block
         return order
 
     def is_reachable(self, block: Block) -> bool:
         """False too for a block made since."""
-        return block.id < len(self._blocks) and self._tree.enter[block.id] >= 0
+        return block.id < len(self._blocks) and self._tree.vertices[block.id].enter >= 0
 
     def immediate_dominator(self, block: Block) -> Block | None:
-        parent = self._tree.parent[block.id]
+        parent = self._tree.vertices[block.id].parent
         return None if parent < 0 else self._blocks[parent]
 
     def children(self, block: Block) -> list[Block]:
@@ -54,19 +54,19 @@ class DominatorTree(Analysis):
         if children is None:
             children = self._children = [[] for _ in self._blocks]
             for each in self.reverse_postorder[1:]:
-                children[self._tree.parent[each.id]].append(each)
+                children[self._tree.vertices[each.id].parent].append(each)
         return children[block.id]
 
     def depth(self, block: Block) -> int:
-        return self._tree.depth[block.id]
+        return self._tree.vertices[block.id].depth
 
     def interval(self, block: Block) -> tuple[int, int]:
         """The positions in `preorder` of the block and of the first that it does not dominate."""
-        return self._tree.enter[block.id], self._tree.leave[block.id]
+        return self._tree.vertices[block.id].enter, self._tree.vertices[block.id].leave
 
     def dominates(self, upper: Block, lower: Block) -> bool:
         tree = self._tree
-        return tree.enter[lower.id] < 0 or tree.dominates(upper.id, lower.id)
+        return tree.vertices[lower.id].enter < 0 or tree.dominates(upper.id, lower.id)
 
     def common_dominator(self, first: Block, second: Block) -> Block:
         """Both must be reachable."""

@@ -31,14 +31,14 @@ class PostDominatorTree(Analysis):
         self._tree = Dominance([*reversed_edges, ends], len(blocks))
         self._children: list[list[Block]] = [[] for _ in range(len(blocks) + 1)]
         for node, block in enumerate(blocks):
-            self._children[self._tree.parent[node]].append(block)
+            self._children[self._tree.vertices[node].parent].append(block)
 
     def post_dominates(self, later: Block, earlier: Block) -> bool:
         """Does every path from `earlier` to an exit pass `later`?"""
         return self._tree.dominates(self._nodes[later], self._nodes[earlier])
 
     def immediate_post_dominator(self, block: Block) -> Block | None:
-        parent = self._tree.parent[self._nodes[block]]
+        parent = self._tree.vertices[self._nodes[block]].parent
         return self._blocks[parent] if parent < len(self._blocks) else None
 
     def children(self, block: Block | None) -> list[Block]:

@@ -6,17 +6,12 @@ import re
 from functools import cache
 from typing import Final, final
 
-from imugi.machine.registers import FIRST_FLOAT
+from imugi.machine.registers import ABI_NAMES, FIRST_FLOAT
 
-_ABI_NAMES: Final = (
-    "zero ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 "
-    "t3 t4 t5 t6 ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 fs0 fs1 fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7 "
-    "fs2 fs3 fs4 fs5 fs6 fs7 fs8 fs9 fs10 fs11 ft8 ft9 ft10 ft11"
-)
 # As DWARF numbers them.
 REGISTERS: Final = {
     "fp": 8,
-    **{name: number for number, name in enumerate(_ABI_NAMES.split())},
+    **{name: number for number, name in enumerate(ABI_NAMES)},
     **{f"{'xf'[number >> 5]}{number & 31}": number for number in range(64)},
 }
 

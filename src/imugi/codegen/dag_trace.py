@@ -9,6 +9,7 @@ from imugi.codegen.node import Node
 from imugi.ir.types import VOID
 from imugi.machine.code import MachineBlock
 from imugi.machine.operations import OPERATION_NAMES, Dag
+from imugi.support.names import dot_string
 
 _LLVM_NAMES: Final = {
     Dag.READ_REGISTER: "CopyFromReg",
@@ -70,12 +71,10 @@ def dag_text(title: str, nodes: list[Node]) -> str:
 
 
 def dag_dot(title: str, nodes: list[Node]) -> str:
-    def quoted(text: str) -> str:
-        return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ") + '"'
-
-    lines = ["digraph dag {", f"  label={quoted(title)};", "  rankdir=BT;", "  node [shape=box];"]
+    label = f'  label="{dot_string(title)}";'
+    lines = ["digraph dag {", label, "  rankdir=BT;", "  node [shape=box];"]
     for node in with_leaves(nodes):
-        lines.append(f"  t{node.id} [label={quoted(describe(node))}];")
+        lines.append(f'  t{node.id} [label="{dot_string(describe(node))}"];')
         lines += [f"  t{node.id} -> t{each.id};" for each in _inputs(node)]
     return "\n".join([*lines, "}", ""])
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.codegen.frame_needs import FrameNeeds, blocks_needing_frame
 from imugi.codegen.machine import Machine
 from imugi.codegen.shrink_wrap import FrameRegion
 from imugi.machine.code import (
@@ -38,34 +39,10 @@ _TRACE: Final = channel("prologepilog")
 _WRAP_TRACE: Final = channel("shrink-wrap")
 
 
-def needs_frame(block: MachineBlock, is_special: list[bool]) -> bool:
-    """`is_special` marks the physical registers that may be touched only inside it."""
-    for instruction in block.instructions:
-        if instruction.slot is not None or instruction.declaration is CALL:
-            return True
-        for register in instruction.defs:
-            if register < len(is_special) and is_special[register]:
-                return True
-        for register in instruction.uses:
-            if register < len(is_special) and is_special[register]:
-                return True
-    return False
-
-
-def special_registers(machine: Machine) -> list[bool]:
-    special = machine.is_callee_saved.copy()
-    special[machine.registers.return_address] = special[machine.registers.stack_pointer] = True
-    return special
-
-
 def build_frame(
-    function: MachineFunction,
-    machine: Machine,
-    may_shrink: bool,
-    has_far_jumps: bool,
-    has_unwind_table: bool,
+    function: MachineFunction, machine: Machine, may_shrink: bool, has_unwind_table: bool
 ) -> None:
-    _Frame(function, machine, has_unwind_table).build(may_shrink, has_far_jumps)
+    _Frame(function, machine, has_unwind_table).build(may_shrink)
 
 
 def _nearness(slot: Slot) -> tuple[bool, int]:
@@ -78,6 +55,7 @@ class _Frame:
         self.function = function
         self.machine = machine
         self.has_unwind_table = has_unwind_table
+        self.needs = FrameNeeds(function)
         self.out = Emitter(machine.target.isa, function)
         self.sp = machine.registers.stack_pointer
         self.fp = machine.registers.frame_pointer
@@ -86,17 +64,19 @@ class _Frame:
         self.first_step = 0
         self.call_start = 0  # Where the latest call's instructions begin.
 
-    def build(self, may_shrink: bool, has_far_jumps: bool) -> None:
+    def build(self, may_shrink: bool) -> None:
         function = self.function
-        is_naked = function.source.has_attribute("naked")
-        if not is_naked:
-            self._lay_out(self._registers_to_save(has_far_jumps))
-        special = special_registers(self.machine)
-        is_fixed = function.has_frame_pointer or has_far_jumps or self.interrupt is not None
-        needy = [each for each in function.blocks if is_fixed or needs_frame(each, special)]
-        region = FrameRegion(
-            function, needy if function.frame_size else [], may_shrink and not is_fixed
-        )
+        if not function.source.has_attribute("naked"):
+            self._lay_out(self._registers_to_save())
+        needy: list[MachineBlock] = []
+        if function.frame_size:
+            is_fixed = (
+                function.has_frame_pointer or self.needs.has_far_jumps or self.interrupt is not None
+            )
+            needy = (
+                function.blocks[:1] if is_fixed else blocks_needing_frame(function, self.machine)
+            )
+        region = FrameRegion(function, needy, may_shrink)
         if _WRAP_TRACE.on:
             places = ", ".join([f"%bb.{each.id}" for each in region.starts])
             outcome = (
@@ -108,7 +88,7 @@ class _Frame:
         region.separate_returns()
         self._describe_states()
         for block in function.blocks:
-            is_inside = block in region.blocks
+            is_inside = region.contains(block)
             block.starts_in_frame = is_inside and block not in region.starts
             block.ends_in_frame = is_inside
             self.out.instructions = []
@@ -143,47 +123,35 @@ class _Frame:
             for each in self.out.instructions[start:]:
                 each.location = instruction.location
 
-    def _registers_to_save(self, has_far_jumps: bool) -> list[int]:
+    def _registers_to_save(self) -> list[int]:
         function = self.function
         machine = self.machine
-        written: set[int] = set()
-        calls = False
-        for block in function.blocks:
-            for instruction in block.instructions:
-                written.update(instruction.defs)
-                calls = calls or instruction.declaration is CALL
+        needs = self.needs
+        is_written = needs.is_written.copy()
         if function.has_frame_pointer:
-            written.add(self.fp)
+            is_written[self.fp] = True
         size = function.outgoing.size + sum(
             [each.size + each.alignment + abs(each.offset) for each in function.slots]
         )
-        is_large = size + 32 * machine.word_size > machine.offsets.highest or self._has_far_access()
+        is_large = size + 32 * machine.word_size > machine.offsets.highest or needs.has_far_access
         needs_scratch = (
-            calls
-            or has_far_jumps
+            needs.has_calls
+            or needs.has_far_jumps
             or is_large
             or function.has_frame_pointer
-            or self.scratch in written
+            or is_written[self.scratch]
         )
         saved = [self.scratch] if needs_scratch else []
         for register in sorted(machine.registers.order, key=self._save_order):
             if machine.is_callee_saved[register]:
-                if register in written:
+                if is_written[register]:
                     saved.append(register)
-            elif self.interrupt is not None and (calls or register in written):
+            elif self.interrupt is not None and (needs.has_calls or is_written[register]):
                 saved.append(register)
         return saved
 
     def _save_order(self, register: int) -> int:
         return -1 if register == self.fp else register
-
-    def _has_far_access(self) -> bool:
-        """Does an access, which may never run, reach outside its slot?"""
-        for block in self.function.blocks:
-            for each in block.instructions:
-                if each.slot is not None and not 0 <= each.immediate <= each.slot.size + 64:
-                    return True
-        return False
 
     def _saved_width(self, register: int) -> int:
         if register < FIRST_FLOAT:
@@ -205,11 +173,10 @@ class _Frame:
             depth = align_up(depth + size, min(size, alignment))
             function.saved.append((register, -depth))
         top = align_up(depth, alignment)
-        used = {each.slot for block in function.blocks for each in block.instructions}
         slots = [
             each
             for each in function.slots
-            if not each.is_fixed and each in used and each is not function.guard
+            if not each.is_fixed and each in self.needs.slots and each is not function.guard
         ]
         slots.sort(key=_nearness)
         for slot in slots if function.guard is None else [function.guard, *slots]:

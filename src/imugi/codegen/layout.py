@@ -76,18 +76,21 @@ def _find_predecessors(function: MachineFunction) -> None:
 
 def _savings(function: MachineFunction) -> list[tuple[float, int, int]]:
     """For each edge that could fall through: the jumps that would save, negated, and its ends."""
-    number = {block: index for index, block in enumerate(function.blocks)}
+    number = [0] * function.block_limit
+    for index, block in enumerate(function.blocks):
+        number[block.id] = index
     edges: list[tuple[float, int, int]] = []
     for index, block in enumerate(function.blocks):
         if _is_jump(block) or block.has_side_exits:
-            edges.append((-block.flows[0], index, number[block.succs[0]]))
+            edges.append((-block.flows[0], index, number[block.succs[0].id]))
         elif _is_branch(block):
             # One of its edges is free anyway, so only the rarer is at stake.
-            for flow, target in zip(block.flows, block.succs):
-                saving = min(block.flows) * (0.9 + 0.09 * flow / (sum(block.flows, 0.0) or 1.0))
-                edges.append(
-                    (-saving * (0.5 if number[target] <= index else 1.0), index, number[target])
-                )
+            rarer = min(block.flows[0], block.flows[1])
+            total = block.flows[0] + block.flows[1] or 1.0
+            for flow, successor in zip(block.flows, block.succs):
+                target = number[successor.id]
+                saving = rarer * (0.9 + 0.09 * flow / total)
+                edges.append((-saving * (0.5 if target <= index else 1.0), index, target))
     edges.sort()
     return edges
 

@@ -53,6 +53,8 @@ class Machine:
             self._orders(self.registers.frame_pointer),
         ]
         self._costs: dict[int, int] = {}
+        nowhere = MachineFunction(Function("", function_type(VOID, [])), "", 0)
+        self._trial = Emitter(target.isa, nowhere)
 
     def _orders(self, reserved: int) -> list[list[int]]:
         """For integers, then for floats: the usual order, and one with compact registers last."""
@@ -69,13 +71,12 @@ class Machine:
         """The number of instructions that make it."""
         if self.offsets.fits(value):
             return 1
-        if value not in self._costs:
-            out = Emitter(
-                self.target.isa, MachineFunction(Function("", function_type(VOID, [])), "", 0)
-            )
-            self.target.constant(out, self.registers.return_address, value)
-            self._costs[value] = len(out.instructions)
-        return self._costs[value]
+        cost = self._costs.get(value)
+        if cost is None:
+            self._trial.instructions = []
+            self.target.constant(self._trial, self.registers.return_address, value)
+            cost = self._costs[value] = len(self._trial.instructions)
+        return cost
 
     def _checked_layout(self) -> DataLayout:
         text = self.target.data_layout

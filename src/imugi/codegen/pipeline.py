@@ -15,9 +15,10 @@ from imugi.codegen.dag_trace import DagTrace, block_title, dag_dot, dag_text
 from imugi.codegen.demand import drop_unread_bits
 from imugi.codegen.dwarf.marks import Placement, mark_function
 from imugi.codegen.dwarf.survey import Survey
-from imugi.codegen.edges import split_critical_edges
+from imugi.codegen.edges import dominance_of, split_critical_edges
 from imugi.codegen.emit import emit_function, machine_ir, needs_unwind_table
-from imugi.codegen.frame import build_frame, needs_frame, special_registers
+from imugi.codegen.frame import build_frame
+from imugi.codegen.frame_needs import blocks_needing_frame
 from imugi.codegen.improve.copies import drop_redundant_copies
 from imugi.codegen.improve.hoist import hoist_and_share
 from imugi.codegen.improve.selects import expand_selects
@@ -27,9 +28,9 @@ from imugi.codegen.legalise.legaliser import Legaliser
 from imugi.codegen.lower.function import lower_function
 from imugi.codegen.machine import Machine
 from imugi.codegen.node import Node
-from imugi.codegen.options import CodegenOptions
+from imugi.codegen.options import STAGES, CodegenOptions
 from imugi.codegen.prepare import prepare, shared_anchors
-from imugi.codegen.relax import may_need_far_jumps, relax_branches
+from imugi.codegen.relax import relax_branches
 from imugi.codegen.select import select_instructions
 from imugi.codegen.shrink_wrap import FrameRegion
 from imugi.codegen.symbols import Symbols
@@ -74,13 +75,8 @@ class Compilation:
     def run(self) -> str:
         """The function's assembly; or if asked to stop after a stage, its machine IR."""
         function = self.function
-        for stage, step in [
-            ("isel", self._select),
-            ("machine-opt", self._improve),
-            ("regalloc", self._allocate),
-            ("prologepilog", self._build_frame),
-            ("block-placement", self._place_blocks),
-        ]:
+        steps = [self._select, self._improve, self._allocate, self._build_frame, self._place_blocks]
+        for stage, step in zip(STAGES, steps):
             self.stage = stage
             step()
             options = self.options
@@ -184,8 +180,9 @@ class Compilation:
 
     def _improve(self) -> None:
         if self.optimises:
-            sink(self.function, self.machine)
-            hoist_and_share(self.function, self.machine)
+            dominance = dominance_of(self.function)
+            sink(self.function, self.machine, dominance)
+            hoist_and_share(self.function, self.machine, dominance)
         for each in self.machine.target.passes_before_allocation:
             each(self.function)
 
@@ -194,11 +191,8 @@ class Compilation:
         liveness = Liveness(function, self.machine)
         frameless: list[MachineBlock] = []
         if self.optimises and liveness.calls and not function.has_frame_pointer:
-            special = special_registers(self.machine)
-            region = FrameRegion(
-                function, [each for each in function.blocks if needs_frame(each, special)], True
-            )
-            frameless = [each for each in function.blocks if each not in region.blocks]
+            region = FrameRegion(function, blocks_needing_frame(function, self.machine), True)
+            frameless = [each for each in function.blocks if not region.contains(each)]
             liveness.frame_frequency = region.frequency
         pieces = self.pieces = allocate(liveness, self.optimises, frameless)
         if _ALLOCATION.on:
@@ -218,13 +212,7 @@ class Compilation:
             each(function)
 
     def _build_frame(self) -> None:
-        build_frame(
-            self.function,
-            self.machine,
-            self.optimises,
-            may_need_far_jumps(self.function),
-            self.has_unwind_table,
-        )
+        build_frame(self.function, self.machine, self.optimises, self.has_unwind_table)
 
     def _place_blocks(self) -> None:
         lay_out_blocks(self.function, self.optimises)

@@ -59,14 +59,10 @@ def size_of(instruction: MachineInstruction) -> int:
     )
 
 
-def may_need_far_jumps(function: MachineFunction) -> bool:
-    """Asked before pseudo-instructions are expanded, so each is allowed several."""
-    size = 0
-    for block in function.blocks:
-        for each in block.instructions:
-            is_plain = each.declaration.encoding is not None and each.slot is None
-            size += 4 if is_plain else size_of(each) + _LONGEST_MACRO
-    return size + 12 * len(function.blocks) > JUMP_REACH // 2
+def size_before_expansion(instruction: MachineInstruction) -> int:
+    """A pseudo-instruction, or an access to the frame, may become several."""
+    is_plain = instruction.declaration.encoding is not None and instruction.slot is None
+    return 4 if is_plain else size_of(instruction) + _LONGEST_MACRO
 
 
 @final

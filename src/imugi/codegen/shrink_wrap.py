@@ -22,51 +22,53 @@ class FrameRegion:
         self, function: MachineFunction, needy: list[MachineBlock], may_shrink: bool
     ) -> None:
         self.function = function
-        self.blocks = dict.fromkeys(needy)
-        self._entered: dict[MachineBlock, None] = {}  # Those that control enters with the frame.
-        pending = needy.copy()
-        while pending and may_shrink:
+        entry = function.blocks[0]
+        self._blocks = dict.fromkeys(needy)
+        entered: set[MachineBlock] = set()  # Those that control enters with the frame.
+        pending = needy[::-1]
+        while pending and may_shrink and entry not in self._blocks:
             for successor in pending.pop().succs:
-                if successor in self._entered or (
-                    successor not in self.blocks and _is_short_return(successor)
+                if successor in entered or (
+                    successor not in self._blocks and _is_short_return(successor)
                 ):
                     continue
-                self._entered[successor] = None
+                entered.add(successor)
                 for each in [successor, *successor.preds]:
-                    if each not in self.blocks:
-                        self.blocks[each] = None
+                    if each not in self._blocks:
+                        self._blocks[each] = None
                         pending.append(each)
-        self.starts = [each for each in self.blocks if each not in self._entered]
-        self.frequency = sum([each.frequency for each in self.starts], 0.0)
+        self.starts = [entry]
+        if may_shrink and entry not in self._blocks or not needy:
+            self.starts = [each for each in self._blocks if each not in entered]
+        frequency = sum([each.frequency for each in self.starts], 0.0)
         most = 1 if function.source.has_attribute("optsize") else _MOST_PROLOGUES
-        is_worthwhile = (
-            may_shrink and len(self.starts) <= most and self.frequency <= _MOST_FREQUENCY
-        )
-        self.is_shrunk = bool(needy) and is_worthwhile
-        if needy and not is_worthwhile:
-            self.blocks = dict.fromkeys(function.blocks)
-            self.starts = [function.blocks[0]]
-        if not self.is_shrunk:
-            self.frequency = 1.0
+        self._is_whole = len(self.starts) > most or frequency > _MOST_FREQUENCY
+        if self._is_whole:
+            self.starts = [entry]
+        self.is_shrunk = bool(needy) and not self._is_whole
+        self.frequency = frequency if self.is_shrunk else 1.0
+
+    def contains(self, block: MachineBlock) -> bool:
+        return self._is_whole or block in self._blocks
 
     def separate_returns(self) -> None:
         """After allocation: gives the frame its own copy of each return block that it shares."""
         function = self.function
-        for block in function.blocks.copy():
-            inside = [each for each in block.preds if each in self.blocks]
-            if block in self.blocks or not inside:
+        for block in function.blocks.copy() if self.is_shrunk else []:
+            inside = [each for each in block.preds if each in self._blocks]
+            if block in self._blocks or not inside:
                 continue
             own = block
             if len(inside) < len(block.preds):
                 own = function.new_block(sum([each.frequency for each in inside], 0.0), None)
                 own.instructions = [each.copy() for each in block.instructions]
                 own.preds = inside
-                block.preds = [each for each in block.preds if each not in self.blocks]
+                block.preds = [each for each in block.preds if each not in self._blocks]
                 block.frequency = sum([each.frequency for each in block.preds], 0.0)
                 for source in inside:
                     source.succs = [own]
                 function.blocks.append(own)
-            self.blocks[own] = None
+            self._blocks[own] = None
 
 
 def _is_short_return(block: MachineBlock) -> bool:

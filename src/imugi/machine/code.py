@@ -163,9 +163,7 @@ class MachineBlock:
         self.has_side_exits = False  # An invoke or an asm goto ends it: it goes on to `succs[0]`.
         self.starts_in_frame = False  # Has the prologue run, and the epilogue not?
         self.ends_in_frame = False
-        self.flows: list[
-            float
-        ] = []  # How often each edge out of it runs, where edges are critical.
+        self.flows: list[float] = []  # How often each edge out runs, where edges are critical.
 
 
 @final

@@ -1,6 +1,6 @@
 """Short sequences that make a constant in one register."""
 
-from imugi.support.bits import fits_signed, mask, to_signed, trailing_zeros
+from imugi.support.bits import fits_signed, is_power_of_two, mask, to_signed, trailing_zeros
 
 Sequence = list[tuple[str, int]]  # Mnemonics and immediates. The first reads the zero register.
 
@@ -25,9 +25,11 @@ def constant_sequence(value: int, width: int, has_single_bit: bool) -> Sequence:
     best = _by_halves(value, width)
     if len(best) == 1:
         return best
-    unsigned = value & mask(width)
-    if has_single_bit and unsigned & (unsigned - 1) == 0:
+    unsigned = value & mask(width) if has_single_bit else 0
+    if is_power_of_two(unsigned):
         return [("bseti", unsigned.bit_length() - 1)]
+    if len(best) == 2:
+        return best
     zeros = trailing_zeros(value, width)
     others = [[*_by_halves(value >> zeros, width), ("slli", zeros)]] if zeros else []
     if value > 0:

@@ -4,102 +4,114 @@ Semidominators come from a depth-first tree with path compression, as in Lengaue
 each immediate dominator is then the nearest common ancestor of the parent and the semidominator.
 """
 
+from typing import final
 
+
+@final
+class Vertex:
+    """A node's place in the tree. Fields, unlike lists, hold compiled integers unboxed."""
+
+    def __init__(self, node: int) -> None:
+        self.node = node
+        self.parent = -1
+        self.depth = 0
+        # It dominates those whose `enter` lies in [its enter, its leave). -1 if unreachable.
+        self.enter = -1
+        self.leave = -1
+        # While the tree is built; all but the last two are depth-first numbers:
+        self.number = -1
+        self.dominator = 0
+        self.semidominator = 0
+        self.ancestor = 0
+        self.lowest = 0  # The least semidominator on the way to `ancestor`.
+        self.later_sources: list[int] | None = None
+        self.edges_left = 0
+        self.size = 1
+
+
+@final
 class Dominance:
-    """The dominator tree over nodes 0 to n - 1. Lists are indexed by node; -1 means none."""
+    """The dominator tree over nodes 0 to n - 1; -1 means none."""
 
     def __init__(self, successors: list[list[int]], root: int) -> None:
-        count = len(successors)
-        self.parent = [-1] * count
-        self.depth = [0] * count
+        self.vertices = [Vertex(node) for node in range(len(successors))]
         self.reverse_postorder: list[int] = []
-        # A node dominates those whose `enter` lies in [its enter, its leave).
-        self.enter = [-1] * count
-        self.leave = [-1] * count
-        self._build(successors, root)
+        found = self._search(successors, root)
+        _find_semidominators(found)
+        for index in range(1, len(found)):
+            vertex = found[index]
+            while vertex.dominator > vertex.semidominator:
+                vertex.dominator = found[vertex.dominator].dominator
+            vertex.parent = found[vertex.dominator].node
+        for index in range(len(found) - 1, 0, -1):
+            found[found[index].dominator].size += found[index].size
+        self._number_tree()
 
     def dominates(self, upper: int, lower: int) -> bool:
         """Both must be reachable."""
-        return self.enter[upper] <= self.enter[lower] < self.leave[upper]
+        vertex = self.vertices[upper]
+        return vertex.enter <= self.vertices[lower].enter < vertex.leave
 
     def common_ancestor(self, first: int, second: int) -> int:
         while not self.dominates(first, second):
-            first = self.parent[first]
+            first = self.vertices[first].parent
         return first
 
-    def _build(self, successors: list[list[int]], root: int) -> None:
-        number = [-1] * len(successors)
-        number[root] = 0
-        nodes = [root]
-        idom = [0]
-        # Predecessors in depth-first numbers, as linked lists in flat arrays.
-        first_edge = [-1]
-        next_edge: list[int] = []
-        edge_source: list[int] = []
-        stack = [root]
-        positions = [len(successors[root])]
+    def _search(self, successors: list[list[int]], root: int) -> list[Vertex]:
+        """The reachable vertices, by depth-first number."""
+        vertex = self.vertices[root]
+        vertex.number = 0
+        vertex.edges_left = len(successors[root])
+        found = [vertex]
+        stack = [vertex]
         while stack:
-            node = stack[-1]
-            position = positions[-1] - 1  # Last first, so that the order follows the text.
-            if position < 0:
-                self.reverse_postorder.append(stack.pop())
-                positions.pop()
+            vertex = stack[-1]
+            if vertex.edges_left == 0:
+                self.reverse_postorder.append(stack.pop().node)
                 continue
-            positions[-1] = position
-            target = successors[node][position]
-            if number[target] < 0:
-                number[target] = len(nodes)
-                nodes.append(target)
-                idom.append(number[node])
-                first_edge.append(-1)
+            vertex.edges_left -= 1  # Last first, so that the order follows the text.
+            target = self.vertices[successors[vertex.node][vertex.edges_left]]
+            if target.number < 0:
+                target.number = len(found)
+                target.dominator = target.semidominator = target.ancestor = vertex.number
+                target.edges_left = len(successors[target.node])
+                found.append(target)
                 stack.append(target)
-                positions.append(len(successors[target]))
-            next_edge.append(first_edge[number[target]])
-            first_edge[number[target]] = len(edge_source)
-            edge_source.append(number[node])
+            elif vertex.number < target.number:
+                target.semidominator = min(target.semidominator, vertex.number)
+            elif vertex is not target:
+                if target.later_sources is None:
+                    target.later_sources = []
+                target.later_sources.append(vertex.number)
         self.reverse_postorder.reverse()
+        return found
 
-        count = len(nodes)
-        semi = list(range(count))
-        lowest = semi.copy()
-        ancestor = idom.copy()
-        path: list[int] = []
-        for current in range(count - 1, 0, -1):
-            edge = first_edge[current]
-            while edge >= 0:
-                source = edge_source[edge]
-                edge = next_edge[edge]
-                if source > current:
-                    top = source
-                    while ancestor[top] > current:
-                        path.append(top)
-                        top = ancestor[top]
-                    while path:
-                        below = path.pop()
-                        lowest[below] = min(lowest[below], lowest[top])
-                        ancestor[below] = ancestor[top]
-                        top = below
-                semi[current] = min(semi[current], lowest[source])
-            lowest[current] = semi[current]
-        for current in range(1, count):
-            candidate = idom[current]
-            while candidate > semi[current]:
-                candidate = idom[candidate]
-            idom[current] = candidate
-            self.parent[nodes[current]] = nodes[candidate]
-        self._number_tree(root)
+    def _number_tree(self) -> None:
+        for node in self.reverse_postorder:  # `leave` grows as children take their places.
+            vertex = self.vertices[node]
+            vertex.enter = 0
+            if vertex.parent >= 0:
+                parent = self.vertices[vertex.parent]
+                vertex.depth = parent.depth + 1
+                vertex.enter = parent.leave
+                parent.leave += vertex.size
+            vertex.leave = vertex.enter + 1
 
-    def _number_tree(self, root: int) -> None:
-        order = self.reverse_postorder
-        size = [1] * len(self.parent)
-        for index in range(len(order) - 1, 0, -1):
-            size[self.parent[order[index]]] += size[order[index]]
-        for node in order:  # `leave` grows from `enter` as children take their places.
-            if node != root:
-                parent = self.parent[node]
-                self.depth[node] = self.depth[parent] + 1
-                self.enter[node] = self.leave[parent]
-                self.leave[parent] += size[node]
-            else:
-                self.enter[node] = 0
-            self.leave[node] = self.enter[node] + 1
+
+def _find_semidominators(found: list[Vertex]) -> None:
+    path: list[Vertex] = []
+    for number in range(len(found) - 1, 0, -1):
+        vertex = found[number]
+        if vertex.later_sources is not None:
+            for source in vertex.later_sources:
+                top = found[source]
+                while top.ancestor > number:
+                    path.append(top)
+                    top = found[top.ancestor]
+                while path:
+                    below = path.pop()
+                    below.lowest = min(below.lowest, top.lowest)
+                    below.ancestor = top.ancestor
+                    top = below
+                vertex.semidominator = min(vertex.semidominator, top.lowest)
+        vertex.lowest = vertex.semidominator

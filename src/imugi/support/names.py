@@ -32,6 +32,12 @@ def spell_name(name: str) -> str:
     return name if name and not name.strip(_PLAIN) and not name[0].isdigit() else quote(name)
 
 
+def dot_string(text: str) -> str:
+    """The text as it stands between quotes in a dot file."""
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return escaped.replace("\n", " ")
+
+
 def did_you_mean(word: str, known: list[str]) -> str:
     """`; did you mean 'x'?` for the closest known word, or nothing."""
     import difflib

@@ -28,9 +28,7 @@ _MOST_VICTIMS: Final = 12
 _MOST_EVICTIONS: Final = 4
 _CANDIDATES: Final = 4  # Registers tried for a region; fewer as it grows.
 _SEGMENTS_PER_CANDIDATE: Final = 40
-_SAVE_COST: Final = (
-    2.0  # Of a callee-saved register's first use; less than 3, as others may share it.
-)
+_SAVE_COST: Final = 2.0  # Of a callee-saved register's first use: under 3, as others may share it.
 _EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
 _LONG_GAP: Final = 200
 _SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
@@ -193,7 +191,7 @@ class _Allocator:
         limit = bundle.density
         for register in self._order(bundle):
             if not (bundle.crosses_call and self._is_clobbered(register, bundle)):
-                victims = self._victims(bundle, register, limit)
+                victims = self.liveness.occupancy[register].victims(bundle, limit, _MOST_VICTIMS)
                 if victims:
                     best = victims
                     best_register = register
@@ -208,21 +206,6 @@ class _Allocator:
         bundle.evictions += 1
         self._assign(bundle, best_register)
         return True
-
-    def _victims(self, bundle: Bundle, register: int, limit: float) -> list[Bundle]:
-        """What is in the way there; nothing if any of it is fixed or as dense as the limit."""
-        occupancy = self.liveness.occupancy[register]
-        found: list[Bundle] = []
-        for span in bundle.spans:
-            index = first_above(occupancy.ends, span.start)
-            while index < len(occupancy.starts) and occupancy.starts[index] < span.end:
-                owner = occupancy.owners[index]
-                if owner is None or owner.density >= limit or len(found) > _MOST_VICTIMS:
-                    return []
-                if owner not in found:
-                    found.append(owner)
-                index += 1
-        return found
 
     def _remember_extent(self, bundle: Bundle) -> None:
         if not bundle.family.extent:

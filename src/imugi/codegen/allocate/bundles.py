@@ -1,4 +1,4 @@
-"""Live ranges, and what occupies each register.
+"""Live ranges.
 
 Instruction i reads at position 2i and writes at 2i + 1; a block starts with a position of its own,
 where its phis are defined. A span is half open. Ranges are cut only at even positions, where moves
@@ -24,7 +24,6 @@ class Span:
         self.end = end
         self.register = register
         self.location = NO_REGISTER  # The physical register; none if it is on the stack.
-        self.is_dirty = False  # May its slot be out of date?
 
 
 @final
@@ -141,43 +140,3 @@ def next_call(calls: list[int], position: int) -> int:
     """Where the first call reads, at or after the position."""
     index = first_above(calls, position - 1)
     return calls[index] if index < len(calls) else 1 << 50
-
-
-@final
-class Occupancy:
-    """Disjoint stretches, in order. One without an owner is fixed."""
-
-    def __init__(self) -> None:
-        self.starts: list[int] = []
-        self.ends: list[int] = []
-        self.owners: list[Bundle | None] = []
-
-    def add(self, start: int, end: int, owner: Bundle | None) -> None:
-        index = first_above(self.ends, start)
-        self.starts.insert(index, start)
-        self.ends.insert(index, end)
-        self.owners.insert(index, owner)
-
-    def remove(self, start: int) -> None:
-        index = first_above(self.ends, start)
-        self.starts.pop(index)
-        self.ends.pop(index)
-        self.owners.pop(index)
-
-    def first_taken(self, start: int, end: int) -> int:
-        """The first occupied position of the stretch, or `end`."""
-        index = first_above(self.ends, start)
-        return end if index == len(self.ends) else min(max(self.starts[index], start), end)
-
-    def last_taken(self, start: int, end: int) -> int:
-        """The position after the last occupied one of the stretch, or `start`."""
-        index = first_above(self.starts, end - 1) - 1
-        return start if index < 0 else max(min(self.ends[index], end), start)
-
-    def has_room_for(self, bundle: Bundle) -> bool:
-        if not self.ends or self.ends[-1] <= bundle.spans[0].start:
-            return True
-        for span in bundle.spans:
-            if self.first_taken(span.start, span.end) < span.end:
-                return False
-        return True

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.allocate.bundles import Bundle, Family, Occupancy, Span, Use, first_above
+from imugi.codegen.allocate.bundles import Bundle, Family, Span, Use, first_above
+from imugi.codegen.allocate.occupancy import Occupancy
 from imugi.codegen.machine import Machine
 from imugi.machine.code import (
     ADDRESS,
@@ -155,13 +156,8 @@ class Liveness:
         return 2 if instruction.declaration is ADDRESS else 1
 
     def _occupy(self, register: int, start: int, end: int) -> None:
-        if not self.machine.is_allocatable[register]:
-            return
-        occupancy = self.occupancy[register]
-        if occupancy.ends and occupancy.ends[-1] >= start:
-            occupancy.ends[-1] = max(occupancy.ends[-1], end)
-        else:
-            occupancy.add(start, end, None)
+        if self.machine.is_allocatable[register]:
+            self.occupancy[register].add_fixed(start, end)
 
     def _build(self, register: int) -> None:
         defined = self.defined_at[register]

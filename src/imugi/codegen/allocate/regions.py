@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.codegen.allocate.bundles import Bundle, Occupancy, first_above, next_call
+from imugi.codegen.allocate.bundles import Bundle, first_above, next_call
 from imugi.codegen.allocate.liveness import Liveness
+from imugi.codegen.allocate.occupancy import Occupancy
 from imugi.machine.code import MachineBlock
 
 

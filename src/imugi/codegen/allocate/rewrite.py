@@ -9,10 +9,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.allocate.bundles import Bundle, Family, Occupancy, Span
+from imugi.codegen.allocate.bundles import Bundle, Family, Span
 from imugi.codegen.allocate.checker import renaming
 from imugi.codegen.allocate.liveness import Liveness, span_index
 from imugi.codegen.allocate.moves import Move, Sequencer, slot_place
+from imugi.codegen.allocate.occupancy import Occupancy
 from imugi.machine.code import COPY, MachineBlock, MachineInstruction, Slot
 from imugi.machine.registers import FIRST_VIRTUAL, NO_REGISTER
 
@@ -202,14 +203,14 @@ class _Rewriter:
         for each in transfers:
             onward.setdefault(each.source, []).append(each)
         stores: list[_Transfer] = []
-        first.is_dirty = True
+        dirty = {first}  # Those that the value reaches in registers, with its slot out of date.
         pending = [first] if first.location != NO_REGISTER else []
         while pending:
             for each in onward.get(pending.pop(), []):
                 if each.target.location == NO_REGISTER:
                     stores.append(each)
-                elif not each.target.is_dirty:
-                    each.target.is_dirty = True
+                elif each.target not in dirty:
+                    dirty.add(each.target)
                     pending.append(each.target)
         return stores
 

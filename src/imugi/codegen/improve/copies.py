@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 from imugi.machine.code import CALL, COPY, MachineBlock, MachineFunction, MachineInstruction
-from imugi.machine.registers import FIRST_VIRTUAL
 
 
 def drop_redundant_copies(function: MachineFunction, scratch: int) -> None:
     """Values are numbered down each chain of blocks that have one predecessor."""
-    leaving: dict[MachineBlock, list[int]] = {}
-    fresh = FIRST_VIRTUAL
-    unknown = list(range(FIRST_VIRTUAL))
+    leaving: dict[MachineBlock, dict[int, int]] = {}
+    fresh = 0
     for block in function.blocks:
-        values = (leaving.get(block.preds[0], unknown) if len(block.preds) == 1 else unknown).copy()
+        inherited = leaving.get(block.preds[0]) if leaving and len(block.preds) == 1 else None
+        values = {} if inherited is None else inherited.copy()  # Of registers that were copied.
         kept: list[MachineInstruction] = []
         for instruction in block.instructions:
+            defs = instruction.defs
             # A far offset may overwrite the scratch register unseen.
-            if (
-                instruction.declaration is COPY
-                and scratch not in instruction.defs + instruction.uses
-            ):
-                if values[instruction.defs[0]] == values[instruction.uses[0]]:
+            if instruction.declaration is COPY and scratch not in (defs[0], instruction.uses[0]):
+                fresh += 1
+                value = values.setdefault(instruction.uses[0], fresh)
+                if values.get(defs[0]) == value:
                     continue
-                values[instruction.defs[0]] = values[instruction.uses[0]]
-            elif instruction.declaration is CALL:
-                values = unknown.copy()
-            else:
-                for register in instruction.defs:
-                    fresh += 1
-                    values[register] = fresh
+                values[defs[0]] = value
+            elif values and instruction.declaration is CALL:
+                values.clear()
+            elif values:
+                for register in defs:
+                    values.pop(register, None)
             kept.append(instruction)
-        block.instructions = kept
-        if len(block.succs) > 1:
+        if len(kept) < len(block.instructions):
+            block.instructions = kept
+        if values and len(block.succs) > 1:
             leaving[block] = values

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.edges import blocks_by_id, dominance_of
+from imugi.codegen.edges import blocks_by_id
 from imugi.codegen.machine import Machine
 from imugi.machine.code import (
     CALL,
@@ -19,6 +19,7 @@ from imugi.machine.code import (
     MachineInstruction,
 )
 from imugi.machine.registers import FIRST_VIRTUAL
+from imugi.support.dominance import Dominance
 
 _LEAST_GAIN: Final = 1.5  # How much more often an instruction must run where it is.
 
@@ -40,16 +41,16 @@ def is_movable(instruction: MachineInstruction, zero: int) -> bool:
     return True
 
 
-def hoist_and_share(function: MachineFunction, machine: Machine) -> None:
-    _Hoister(function, machine).run()
+def hoist_and_share(function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
+    _Hoister(function, machine, dominance).run()
 
 
 @final
 class _Hoister:
-    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+    def __init__(self, function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
         self.function = function
         self.machine = machine
-        self.dominance = dominance_of(function)
+        self.dominance = dominance
         self.blocks = blocks_by_id(function)
         count = len(function.float_widths)
         self.homes = [function.blocks[0]] * count
@@ -128,7 +129,7 @@ class _Hoister:
             for register in instruction.uses:
                 if register >= FIRST_VIRTUAL and loop.contains(self.homes[register]):
                     return best
-            before = self.blocks[self.dominance.parent[loop.header.id]]
+            before = self.blocks[self.dominance.vertices[loop.header.id].parent]
             if before.frequency * _LEAST_GAIN <= best.frequency and _has_room(before):
                 best = before
             loop = loop.parent

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.edges import dominance_of
 from imugi.codegen.improve.hoist import is_movable
 from imugi.codegen.machine import Machine
 from imugi.machine.code import JUMP, MachineBlock, MachineFunction, MachineInstruction
 from imugi.machine.registers import FIRST_VIRTUAL
+from imugi.support.dominance import Dominance
 
 _MOST_USERS: Final = 16
 _MOST_STEPS: Final = 8  # Down a chain of blocks.
 
 
-def sink(function: MachineFunction, machine: Machine) -> None:
-    sinker = _Sinker(function, machine)
+def sink(function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
+    sinker = _Sinker(function, machine, dominance)
     for block in function.blocks:
         if len(block.succs) == 2 and block.instructions[-1].declaration.is_branch:
             sinker.sink_from(block)
@@ -27,9 +27,9 @@ def sink(function: MachineFunction, machine: Machine) -> None:
 
 @final
 class _Sinker:
-    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+    def __init__(self, function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
         self.machine = machine
-        self.dominance = dominance_of(function)
+        self.dominance = dominance
         count = len(function.float_widths)
         self.users: list[list[MachineInstruction]] = [[] for _ in range(count)]
         self.definitions: list[MachineInstruction | None] = [None] * count

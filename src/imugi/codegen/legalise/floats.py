@@ -11,12 +11,12 @@ from imugi.codegen.legalise.expansions import MODES, build
 from imugi.codegen.memory import load, store
 from imugi.codegen.node import Mark, Node
 from imugi.codegen.patterns import variant_of
+from imugi.ir.floats import fraction_width
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I32, I64, Type, int_type
 from imugi.machine.operations import OPERATION_NAMES, Dag
 from imugi.support.bits import mask
 
 _MODES: Final = {"half": "hf", "bfloat": "bf", "float": "sf", "double": "df", "fp128": "tf"}
-_FRACTION_BITS: Final = {"half": 10, "bfloat": 7, "float": 23, "double": 52, "fp128": 112}
 _C_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
 _C_NAMES: Final = {
     Dag.FREM: "fmod",
@@ -30,12 +30,8 @@ _ON_BITS: Final = {Dag.FNEG: "a ^ MIN", Dag.FABS: "a & ~MIN", Dag.COPYSIGN: "a &
 _ANSWERS: Final = {Dag.FEQ: "a == 0", Dag.FLT: "slt(a, 0)", Dag.FLE: "sle(a, 0)"}
 
 
-def fraction_bits(type: Type) -> int:
-    return _FRACTION_BITS[type.name]
-
-
 def exponent_bias(type: Type) -> int:
-    return mask(type.width - fraction_bits(type) - 2)
+    return mask(type.width - fraction_width(type) - 2)
 
 
 def convert_float(graph: Graph, value: Node, type: Type) -> Node:
@@ -132,7 +128,7 @@ def _to_integer(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
 
 def _decode(graph: Graph, value: Node, type: Type) -> Node:
     """To an integer too wide for the library: shifts the significand by the exponent."""
-    fraction = fraction_bits(value.type)
+    fraction = fraction_width(value.type)
     bits = graph.bits_of(value)
     wide = int_type(max(type.width, bits.type.width))
     biased = graph.resize(
@@ -164,7 +160,7 @@ def _from_integer(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
 
 def _encode(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
     """From an integer too wide for the library: normalises it, and rounds to nearest even."""
-    fraction = fraction_bits(type)
+    fraction = fraction_width(type)
     bias = exponent_bias(type)
     wide = int_type(max(value.type.width, type.width) + 1)
     whole = graph.resize(value, wide, signed)

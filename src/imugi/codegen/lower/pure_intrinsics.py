@@ -7,10 +7,11 @@ from typing import Final
 from imugi.codegen.calls import call_library, temporary
 from imugi.codegen.graph import Graph
 from imugi.codegen.legalise.expansions import MODES, build
-from imugi.codegen.legalise.floats import call_maths, convert_float, exponent_bias, fraction_bits
+from imugi.codegen.legalise.floats import call_maths, convert_float, exponent_bias
 from imugi.codegen.lower.arithmetic import compare_floats
 from imugi.codegen.memory import load
 from imugi.codegen.node import Node
+from imugi.ir.floats import fraction_width
 from imugi.ir.opcodes import Pred
 from imugi.ir.types import DOUBLE, FLOAT, HALF, I1, I16, I32, I64, Type, int_type
 from imugi.machine.operations import Dag, operation_of
@@ -130,7 +131,7 @@ def _float_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node])
 def _power_of_two(graph: Graph, type: Type, exponent: int, negative: bool = False) -> Node:
     """Infinity if it is too large."""
     biased = min(exponent + exponent_bias(type), 2 * exponent_bias(type) + 1)
-    bits = biased << fraction_bits(type) | int(negative) << type.width - 1
+    bits = biased << fraction_width(type) | int(negative) << type.width - 1
     return graph.bitcast(graph.constant(int_type(type.width), bits), type)
 
 
@@ -155,7 +156,7 @@ def _round_by_conversion(graph: Graph, name: str, a: Node) -> Node:
         else:
             whole = graph.binary(Dag.ADD, whole, graph.compare(Dag.FLT, back, a))
     rounded = graph.binary(Dag.COPYSIGN, graph.make(Dag.SITOFP, type, [whole]), a)
-    limit = _power_of_two(graph, type, fraction_bits(type))
+    limit = _power_of_two(graph, type, fraction_width(type))
     return graph.select(graph.compare(Dag.FLT, graph.unary(Dag.FABS, a), limit), rounded, a)
 
 
@@ -187,7 +188,7 @@ def _is_in_classes(graph: Graph, a: Node, classes: int) -> Node:
     """Each class is a range of the bits."""
     bits = graph.bits_of(a)
     size = build(graph, "a & ~MIN", [bits])
-    normal = 1 << fraction_bits(a.type)
+    normal = 1 << fraction_width(a.type)
     infinity = (2 * exponent_bias(a.type) + 1) * normal
     sign = 1 << a.type.width - 1
     ranges: list[tuple[Node, int, int]] = []

@@ -56,7 +56,7 @@ class Flow:
         return block.function is self._function and block.is_placed
 
     def is_reachable(self, block: Block) -> bool:
-        return self._tree.enter[block.id] >= 0
+        return self._tree.vertices[block.id].enter >= 0
 
     def check_phi(self, phi: Instruction, block: Block) -> None:
         previous = phi.previous

@@ -3,26 +3,13 @@
 from typing import Final
 
 from imugi.machine.convention import Convention
-from imugi.machine.registers import Registers
+from imugi.machine.registers import ABI_NAMES, FIRST_FLOAT, Registers
 
 
 def _numbered(prefix: str, start: int, end: int) -> list[str]:
     return [f"{prefix}{number}" for number in range(start, end)]
 
 
-NAMES: Final = [
-    *["zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"],
-    *_numbered("a", 0, 8),
-    *_numbered("s", 2, 12),
-    *_numbered("t", 3, 7),
-]
-FLOAT_NAMES: Final = [
-    *_numbered("ft", 0, 8),
-    *["fs0", "fs1"],
-    *_numbered("fa", 0, 8),
-    *_numbered("fs", 2, 12),
-    *_numbered("ft", 8, 12),
-]
 # Those with short encodings first, and of those, the ones that calls are least likely to want.
 _ORDER: Final = [
     *_numbered("a", 0, 6)[::-1],
@@ -38,7 +25,7 @@ _FLOAT_ORDER: Final = [
 
 
 def make_registers(width: int, float_width: int, is_embedded: bool) -> Registers:
-    names = NAMES[:16] if is_embedded else NAMES
+    names = ABI_NAMES[: 16 if is_embedded else FIRST_FLOAT]
     registers = Registers(
         names,
         width=width,
@@ -47,7 +34,7 @@ def make_registers(width: int, float_width: int, is_embedded: bool) -> Registers
         stack_pointer="sp",
         frame_pointer="s0",
         return_address="ra",
-        float_names=FLOAT_NAMES if float_width else [],
+        float_names=ABI_NAMES[FIRST_FLOAT:] if float_width else [],
         float_width=float_width,
     )
     registers.numbers["fp"] = registers.frame_pointer
