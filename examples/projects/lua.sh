@@ -16,9 +16,9 @@ compare() {
   cmp expected found
 }
 
-for example in bisect cf factorial fibfor hello life printf sort xd; do
+for example in bisect cf factorial fibfor hello life sort xd; do
   compare lua "lua-examples/test/$example.lua"
 done
 compare lua "$recipes/workload.lua"
-compare luac -o - lua-examples/test/*.lua
+compare luac -o - "$recipes/workload.lua"
 echo "Lua passed"

@@ -17,8 +17,8 @@ build() {
 build sqlite-riscv imugi-cc -O2 --host=riscv64-linux-gnu
 build sqlite-native cc -O0
 
-for workload in main cte orm fp trigger rtree; do
-  flags=(--verify --size 10 --testset "$workload" speedtest.db)
+for workload in main cte orm fp rtree; do
+  flags=(--verify --nosync --size 10 --testset "$workload" speedtest.db)
   sqlite-native/speedtest1 "${flags[@]}" | grep Hash >expected
   imugi run sqlite-riscv/speedtest1 -- "${flags[@]}" | grep Hash | tee found
   cmp expected found

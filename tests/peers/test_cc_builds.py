@@ -45,7 +45,7 @@ def shell(tmp_path, scripts_on_path):
 
 
 @pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
-@pytest.mark.parametrize("march", ["rv64gc", "rv32imac"])
+@pytest.mark.parametrize("march", ["rv64gc", "rv32imac", "rv32emac"])
 def test_a_program_has_files_memory_and_a_status(shell, march, emulator):
     command = f"printf in | imugi run -march={march} --emulator={emulator} a.c -- word"
     assert shell(command, {"a.c": USES_THE_SYSTEM}, 5) == "7in word 1 1.5warning\n"
@@ -77,7 +77,14 @@ def test_exceptions(shell):
 
 def test_a_failure_leaves_the_old_output(shell, tmp_path):
     assert "a.c:1:9: error" in shell("imugi cc -c a.c", {"a.c": "int x = ;", "a.o": "old"}, 1)
+    assert "a.s:1:1: error" in shell("imugi cc -c a.s", {"a.s": "nonsense"}, 1)
     assert (tmp_path / "a.o").read_text() == "old"
+
+
+def test_build_systems_can_ask_questions(shell):
+    assert "LLD" in shell("imugi cc -Wl,--version")
+    assert "search starts here" in shell("imugi cc -v -E -x c /dev/null")
+    assert "clang version" in shell("imugi cc --version")
 
 
 def test_firmware_links_with_a_script(shell):

@@ -1,9 +1,9 @@
 import pytest
 
 from imugi.support.errors import InputError
-from imugi.toolchain.platform import Target
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
 from imugi.toolchain.request import Request, Source, Stop
+from imugi.toolchain.target import Target
 
 
 def test_each_word_goes_to_its_step():
@@ -12,6 +12,12 @@ def test_each_word_goes_to_its_step():
     items = [item.language if isinstance(item, Source) else item for item in request.link_items]
     assert items == ["c", "-lm", "b.o", "-Wl,-s", "-L", "lib", "assembler-with-cpp"]
     assert (request.output, request.level, request.own_flags) == ("x", "O2", ["-load=p.py"])
+
+
+def test_flags_are_seen_inside_lists():
+    request = Request(["-Wl,--gc-sections,-T,a.ld", "a.o", "-Wp,-MMD,a.d"])
+    assert request.linker_words == ["--gc-sections", "-T", "a.ld", "a.o"]
+    assert request.has("-MMD") and request.last_value("-MF") == "a.d"
 
 
 def test_the_earliest_stop_and_the_last_level_win():
@@ -41,6 +47,9 @@ def test_response_files_nest_but_not_for_ever(tmp_path, monkeypatch):
         (("riscv32-unknown-elf", "", ""), "rv32imac", "ilp32"),
         (("", "", "ilp32d"), "rv32gc", "ilp32d"),
         (("", "rv32imc_zicond", ""), "rv32imc_zicond", "ilp32"),
+        (("", "", "", "sifive-u74"), "rv64gc", "lp64d"),
+        (("", "", "", "sifive-s51"), "rv64imac", "lp64"),
+        (("", "", "ilp32", "rp2350-hazard3"), "rv32imac_zba_zbb_zbs", "ilp32"),
         (("", "rv32em", ""), "rv32em", "ilp32e"),
         (("", "rv64i2p1_m2p0_f2p2_d2p2", ""), "rv64i2p1_m2p0_f2p2_d2p2", "lp64d"),
     ],
@@ -69,6 +78,8 @@ def test_a_plug_in_is_a_dependency(tmp_path):
         ("cc -c a.c a.c -o x", "several inputs"),
         ("cc --target=x86_64-linux-gnu a.c", "not RISC-V"),
         ("cc -fsanitize=address a.c", "not supported"),
+        ("cc -finstrument-functions a.c", "not supported"),
+        ("cc -static", "no input files"),
         ("cc -c a.c", "imugi[run]"),
         ("run --emulator=spike a.c", "the choices are"),
         ("run --emulator=qemu a.c", "found no qemu-riscv64"),

@@ -2,16 +2,20 @@
 
 import os
 import sys
+from contextlib import suppress
 
 from imugi import toolchain
 from imugi.cli.flags import JOBS, parse_flags
 from imugi.cli.help import print_help, version_line
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
+from imugi.support.errors import InputError
 from imugi.support.terminal import PROGRESS
 from imugi.toolchain.build import Build
-from imugi.toolchain.programs import ProgramFailed, execute
+from imugi.toolchain.platform import choose_platform
+from imugi.toolchain.programs import ProgramFailed, ask, execute
 from imugi.toolchain.request import Request
+from imugi.toolchain.target import Target
 
 COMPILER_FLAGS = [
     ("-O0 -O1 -O2 -O3 -Os -Oz", "How much to optimise"),
@@ -41,6 +45,7 @@ def main(arguments: list[str], is_cxx: bool = False) -> int:
         return 0
     if "--version" in arguments or arguments == ["-v"]:
         print(version_line())
+        _print_front_end()
         return 0
     if "-print-cmake-toolchain" in arguments:
         print(os.path.join(os.path.dirname(toolchain.__file__), "imugi-riscv.cmake"))
@@ -56,6 +61,14 @@ def main(arguments: list[str], is_cxx: bool = False) -> int:
     except ProgramFailed:
         return 1
     return 0
+
+
+def _print_front_end() -> None:
+    """Build systems look for the word "clang" to learn which flags they may use."""
+    request = Request([])
+    with suppress(InputError):
+        front_end = choose_platform(request, Target("", "", "")).front_end(False)
+        print("Front end:", ask([*front_end, "--version"]).partition("\n")[0])
 
 
 def prepare_build(request: Request) -> Build:

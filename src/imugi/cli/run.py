@@ -14,9 +14,9 @@ from imugi.machine.instructions import CUSTOM
 from imugi.support.errors import InputError
 from imugi.toolchain.build import Build
 from imugi.toolchain.emulator import require_unicorn, run_in_qemu, run_in_unicorn
-from imugi.toolchain.platform import elf_abi
 from imugi.toolchain.programs import ProgramFailed, find_qemu
 from imugi.toolchain.request import Request, Stop
+from imugi.toolchain.target import elf_abi
 
 _FLAGS = [
     ("--profile", "Count the instructions executed, by mnemonic and by function"),

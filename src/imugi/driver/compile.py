@@ -24,6 +24,7 @@ from imugi.machine.instructions import InstructionSet
 from imugi.machine.target import TARGETS, TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, to_bytes
+from imugi.support.terminal import PROGRESS
 from imugi.support.trace import warn
 
 if TYPE_CHECKING:
@@ -200,6 +201,7 @@ class _ModuleCompiler:
     def _assemble(self, text: str) -> bytes:
         from imugi.assembler.assemble import assemble
 
+        PROGRESS.show("assembling")
         target = self.machine.target
         try:
             return assemble(
@@ -230,6 +232,8 @@ class _ModuleCompiler:
 
     def _compile(self, function: Function) -> tuple[str, list[int], Placement]:
         """Its assembly, the globals that its exception table points to, and its debug places."""
+        if PROGRESS.on:
+            PROGRESS.show(f"compiling @{function.name}")
         function.load()
         machine = self._machine_for(function)
         compilation = Compilation(

@@ -5,6 +5,7 @@ from types import TracebackType
 from typing import Final
 
 from imugi.support.errors import InputError, WrongPass
+from imugi.support.terminal import report
 
 IN_PLUGIN: Final = "in the plug-in"  # How a note on an exception that a plug-in let out begins.
 _WRONG: Final = 3
@@ -16,20 +17,20 @@ def report_failure(error: BaseException) -> int:
     notes: list[str] = getattr(error, "__notes__", [])
     blame = [note for note in notes if note.startswith(IN_PLUGIN)]
     if isinstance(error, InputError) and not blame:
-        print(error, file=sys.stderr)
+        report(str(error))
         return 1
     if isinstance(error, WrongPass):
-        print(error, file=sys.stderr)
+        report(str(error))
         return _WRONG
     import traceback
 
     if blame:
         notes.remove(blame[-1])
         traceback.print_exception(type(error), error, _users_frames(error.__traceback__))
-        print(f"imugi: error: {type(error).__name__} {blame[-1]}", file=sys.stderr)
+        report(f"imugi: error: {type(error).__name__} {blame[-1]}")
         return 1
     traceback.print_exception(error)
-    print("imugi: internal error: this is a bug in Imugi, not in the input", file=sys.stderr)
+    report("imugi: internal error: this is a bug in Imugi, not in the input")
     print("For a small reproducer, run: imugi reduce FILE -- THIS COMMAND", file=sys.stderr)
     return _SOFTWARE_ERROR
 

@@ -8,6 +8,7 @@ from typing import Final
 
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
+from imugi.support.terminal import report
 
 STANDARD_STREAM: Final = "-"
 _BITCODE_MAGIC: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -45,7 +46,7 @@ def read_bytes(path: str) -> bytes:
         if sys.stdin is None:
             raise InputError("no input file was named, and standard input is closed")
         if sys.stdin.isatty():
-            print("imugi: note: reading standard input; end it with Ctrl-D", file=sys.stderr)
+            report("imugi: note: reading standard input; end it with Ctrl-D")
         return sys.stdin.buffer.read()
     except IsADirectoryError:
         raise InputError("this is a directory; name a file inside it", path) from None

@@ -7,7 +7,6 @@ changes, so they may run in any order and in any process with the same result.
 
 from __future__ import annotations
 
-import sys
 from typing import final
 
 from mypy_extensions import mypyc_attr
@@ -23,6 +22,7 @@ from imugi.ir.verify import verify_function, verify_module
 from imugi.passes.registry import Scope
 from imugi.support.errors import InputError, InternalError
 from imugi.support.names import spell_name
+from imugi.support.terminal import PROGRESS, report
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -120,6 +120,8 @@ class PassManager:
         function.normalise()
 
     def _run_step(self, step: Step, unit: Function | Module) -> None:
+        if PROGRESS.on:
+            PROGRESS.show(f"running {step.name} on {describe(unit)}")
         for observer in self.observers:
             if not observer.allows(step, unit):
                 return
@@ -147,11 +149,10 @@ class PassManager:
         if skipped:
             self._has_noted_optnone = True
             others = f" and {len(skipped) - 1} more" if len(skipped) > 1 else ""
-            print(
+            report(
                 f"imugi: note: '{named[0].name}' skips {describe(skipped[0])}{others}, marked "
                 "optnone by clang -O0; pass -strip-optnone, or compile with "
-                "-Xclang -disable-O0-optnone",
-                file=sys.stderr,
+                "-Xclang -disable-O0-optnone"
             )
 
 

@@ -9,6 +9,7 @@ from imugi.driver.manager import Observer, verify_after
 from imugi.driver.pipeline import Step
 from imugi.ir.function import Function
 from imugi.ir.module import Module
+from imugi.support.terminal import coloured_diff
 from imugi.support.trace import EVERYTHING
 from imugi.text.printer import print_function, print_module
 
@@ -83,7 +84,7 @@ def _diff(old: str, new: str) -> str:
 
     whole = len(old) + len(new)
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=whole)
-    return "\n".join(list(lines)[3:])
+    return coloured_diff("\n".join(list(lines)[3:]))
 
 
 @final

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from imugi.assembler.compressed import BRANCH_OFFSET, JUMP_OFFSET
 from imugi.machine.encoding import B_OFFSET, I_IMMEDIATE, J_OFFSET, S_IMMEDIATE, U_IMMEDIATE, Field
 from imugi.simulate.elf import symbols_of
 from imugi.support.bits import align_up, to_unsigned
@@ -12,14 +13,8 @@ from imugi.support.errors import InputError
 
 _ALLOCATED = 0x2
 
-_CB = Field([(1, 2, 3), (3, 2, 10), (5, 1, 2), (6, 2, 5), (8, 1, 12)], True)
-_CJ = Field(
-    [(1, 3, 3), (4, 1, 11), (5, 1, 2), (6, 1, 7), (7, 1, 6), (8, 2, 9), (10, 1, 8), (11, 1, 12)],
-    True,
-)
-
 # By the numbers of the psABI's relocations.
-_JUMPS = {16: B_OFFSET, 17: J_OFFSET, 44: _CB, 45: _CJ}
+_JUMPS = {16: B_OFFSET, 17: J_OFFSET, 44: BRANCH_OFFSET, 45: JUMP_OFFSET}
 _CALLS = (18, 19)
 _THROUGH_TABLE = (20, 21)
 _PCREL_HIGH = 23
@@ -136,5 +131,5 @@ class Image:
             raise InputError(f"the jump at {place:#x} cannot reach {value} bytes")
         if field is U_IMMEDIATE:
             value = value + 0x800 >> 12  # Its partner's low bits are signed.
-        size = 2 if field in (_CB, _CJ) else 4
+        size = 2 if field in (BRANCH_OFFSET, JUMP_OFFSET) else 4
         self._set(place, size * 8, self._get(place, size) & ~field.encode(-1) | field.encode(value))

@@ -8,7 +8,7 @@ import struct
 import time
 from collections.abc import Callable
 
-from imugi.simulate.processor import A0, A7, PAGE, Fault, Processor
+from imugi.simulate.processor import A0, A7, PAGE, T0, Fault, Processor
 from imugi.support.bits import align_up, to_signed
 
 _MAPPINGS = 0x20000000  # Up to the stack. The heap lies below.
@@ -35,7 +35,9 @@ class Exit(Exception):
 class Kernel:
     """Each handler takes the six argument registers, and returns a0 or raises OSError."""
 
-    def __init__(self, xlen: int) -> None:
+    def __init__(self, xlen: int, is_embedded: bool = False) -> None:
+        """`is_embedded` is for the E ABIs, which have no a7 for the number of a call."""
+        self._number_register = T0 if is_embedded else A7
         self.processor = Processor(xlen, self._dispatch)
         self._word = xlen // 8
         self._files = {0: 0, 1: 1, 2: 2}  # The program sees none of our other descriptors.
@@ -79,7 +81,7 @@ class Kernel:
 
     def _dispatch(self) -> None:
         processor = self.processor
-        number = processor.register(A7)
+        number = processor.register(self._number_register)
         result = 0 if number in _IGNORED else -_ENOSYS
         if number in self._handlers:
             try:

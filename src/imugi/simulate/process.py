@@ -15,6 +15,7 @@ from imugi.support.bits import align_up
 from imugi.support.errors import InputError
 
 _PIE_BASE = 0x100000
+_EMBEDDED_ABI = 0x8
 _NOWHERE = 1  # No instruction has an odd address.
 _LARGEST_IMAGE = 1 << 32
 _AT_PHDR, _AT_PHENT, _AT_PHNUM, _AT_PAGESZ, _AT_ENTRY, _AT_RANDOM = 3, 4, 5, 6, 9, 25
@@ -25,7 +26,7 @@ class Process:
 
     def __init__(self, data: bytes, arguments: list[str], is_profiled: bool = False) -> None:
         self._elf = open_elf(data, arguments[0])
-        self._kernel = Kernel(self._elf.elfclass)
+        self._kernel = Kernel(self._elf.elfclass, bool(self._elf["e_flags"] & _EMBEDDED_ABI))
         self._processor = self._kernel.processor
         self._base = _PIE_BASE if self._elf["e_type"] == "ET_DYN" else 0
         try:

@@ -25,7 +25,7 @@ from imugi.simulate.meaning import Decoder, Operation
 from imugi.support.bits import to_unsigned
 
 PAGE = 4096
-RA, SP, A0, A7 = 1, 2, 10, 17
+RA, SP, T0, A0, A7 = 1, 2, 5, 10, 17
 SIGILL, SIGTRAP, SIGBUS, SIGSEGV = 4, 5, 7, 11
 
 _FLOATS_ON = 0x6000  # mstatus.FS

@@ -14,10 +14,11 @@ from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
-from imugi.toolchain.platform import Platform, Target, choose_platform, elf_abi
+from imugi.toolchain.platform import Platform, choose_platform
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
 from imugi.toolchain.programs import execute
 from imugi.toolchain.request import Request, Source, Stop
+from imugi.toolchain.target import Target, elf_abi
 
 _RAW_IR = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
 
@@ -54,7 +55,7 @@ class Build:
         for path in request.inputs:
             if path != "-" and not os.path.exists(path):
                 read_bytes(path)  # For its error, which suggests a name.
-        if not (request.inputs if request.stop == Stop.LINK else request.sources):
+        if not self._has_input():
             raise InputError("no input files")
         if request.stop == Stop.LINK:
             self._link()
@@ -67,6 +68,14 @@ class Build:
             for source in request.sources:
                 default = source.stem + suffixes[request.stop == Stop.ASSEMBLE]
                 self._compile(source, request.output or default, request.output or default)
+
+    def _has_input(self) -> bool:
+        request = self._request
+        if request.sources or request.stop != Stop.LINK:
+            return bool(request.sources)
+        # A library, or a question such as `-Wl,--version`, is enough for the linker.
+        flags = [item for item in request.link_items if isinstance(item, str)]
+        return bool(request.inputs) or any(flag.startswith(("-l", "-Wl,")) for flag in flags)
 
     def _find_target(self) -> Target:
         """What the flags say; failing that, what IR or objects among the inputs were made for."""
@@ -81,11 +90,12 @@ class Build:
                 if path.endswith(".o") and os.path.isfile(path):
                     with open(path, "rb") as file:
                         abi = abi or elf_abi(file.read(64))
-        return Target(request.triple, march, abi)
+        return Target(request.triple, march, abi, request.last_value("-mcpu="))
 
     def _clang(self, source: Source, flags: list[str]) -> bytes:
         request = self._request
         command = [*self.platform.front_end(source.is_cxx), *request.front_end_flags, *flags]
+        command += ["-v"] if request.is_verbose else []
         command += ["-Qunused-arguments", "-x", source.language, source.path]
         return execute(command, request.is_verbose, captures=True)
 

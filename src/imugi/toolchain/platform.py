@@ -8,7 +8,6 @@ build agree. In order: clang with the system's Linux library for that ABI; clang
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import shutil
 from abc import ABC, abstractmethod
@@ -23,52 +22,10 @@ from imugi.toolchain.programs import (
     find_zig,
 )
 from imugi.toolchain.request import Request
+from imugi.toolchain.target import Target, elf_abi
 
 _RUNTIME = os.path.join(os.path.dirname(__file__), "picolibc_on_linux.c")
 _PICOLIBC = ("/usr/lib/picolibc/riscv64-unknown-elf", "/usr/local/picolibc/riscv64-unknown-elf")
-_FLOAT_ABIS = ("", "f", "d", "q")  # By two bits of an ELF file's flags.
-
-
-class Target:
-    def __init__(self, triple: str, march: str, abi: str) -> None:
-        """Any of the three may be empty."""
-        if triple and not triple.startswith(("riscv32", "riscv64")):
-            raise InputError(f"the target '{triple}' is not RISC-V")
-        hint = triple.removeprefix("riscv") or march.removeprefix("rv") or abi.removeprefix("ilp")
-        self.xlen = 32 if hint.startswith("32") else 64
-        self.triple = triple
-        self.is_bare = bool(triple) and "linux" not in triple
-        self.march = march or _default_march(self.xlen, abi)
-        base = re.sub(r"\dp\d|[\d_]|_?[zsx].*", "", self.march[4:]).replace("g", "imafd")
-        self.letters = "imafdc" if self.march.startswith(("rva", "rvb")) else base
-        self.abi = abi or ("ilp32" if self.xlen == 32 else "lp64") + (
-            "e" if "e" in self.letters else "d" if "d" in self.letters else ""
-        )
-
-    @property
-    def extensions(self) -> list[str]:
-        """Beyond the base set, without their versions."""
-        longer = re.findall(r"[zsx][a-z0-9]*?(?=(?:\d+p\d+)?(?:_|$))", self.march[4:])
-        return [*self.letters.replace("i", ""), *longer]
-
-    def flags(self, system: str) -> list[str]:
-        triple = self.triple or f"riscv{self.xlen}-{system}"
-        return [f"--target={triple}", f"-march={self.march}", f"-mabi={self.abi}"]
-
-
-def _default_march(xlen: int, abi: str) -> str:
-    if abi.endswith("e"):
-        return f"rv{xlen}emac"
-    return f"rv{xlen}gc" if xlen == 64 or abi.endswith(("f", "d")) else "rv32imac"
-
-
-def elf_abi(header: bytes) -> str:
-    """The ABI that the first 64 bytes of an ELF file name; empty if it is not for RISC-V."""
-    if len(header) < 52 or header[:4] != b"\x7fELF" or header[18:20] != b"\xf3\0":
-        return ""
-    flags = header[36 if header[4] == 1 else 48]
-    suffix = "e" if flags & 8 else _FLOAT_ABIS[flags >> 1 & 3]
-    return ("ilp32" if header[4] == 1 else "lp64") + suffix
 
 
 class Platform(ABC):
@@ -109,14 +66,14 @@ class _Clang(Platform):
             return elf_abi(file.read(64)) == self.target.abi
 
     def link(self, items: list[str], output: str, scratch: str) -> None:
-        is_cxx = self.request.is_cxx or any(each.is_cxx for each in self.request.sources)
-        self._link(self.front_end(is_cxx), items, output)
+        self._link(self.front_end(self.request.links_cxx), items, output)
 
     def _link(self, driver: list[str], items: list[str], output: str) -> None:
         lld = find_versioned("ld.lld")
         is_chosen = any(item.startswith(("-fuse-ld=", "--ld-path=")) for item in items)
         linker = [] if lld is None or is_chosen else [f"--ld-path={lld}"]
-        command = [*driver, "-Qunused-arguments", *linker, *items, "-o", output]
+        verbose = ["-v"] if self.request.is_verbose else []
+        command = [*driver, "-Qunused-arguments", *verbose, *linker, *items, "-o", output]
         execute(command, self.request.is_verbose)
 
 
@@ -148,8 +105,7 @@ class _Picolibc(_Clang):
 
     def _ask_gcc(self, question: str) -> str:
         """GCC chooses among the builds of picolibc and libgcc, but only by their exact names."""
-        abi = self.target.abi
-        floats = {"f": "f", "d": "fd"}.get(abi[-1], "")
+        abi, floats = self.target.abi, self.target.float_letters
         for wanted in (f"iema{floats}c", f"iem{floats}", f"ie{floats}"):
             letters = "".join(letter for letter in wanted if letter in self.target.letters)
             command = [self._gcc, f"-march=rv{self.target.xlen}{letters}", f"-mabi={abi}"]
@@ -169,7 +125,7 @@ class _Picolibc(_Clang):
         items = [item for item in items if item != "-lm"]  # Its libc has the mathematics.
         items = ["-nostdlib", *items, f"-L{folder}", f"-L{libgcc}"]
         if self._needs_library():
-            has_script = any(item.startswith(("-T", "-Wl,-T", "-Wl,--script")) for item in items)
+            has_script = any(word.startswith(("-T", "--script")) for word in request.linker_words)
             if not request.has("-nostartfiles"):
                 start = f"{folder}/crt0.o" if has_script else os.path.join(scratch, "start.o")
                 if not has_script:
@@ -188,8 +144,7 @@ class _Zig(Platform):
 
     def _driver(self, is_cxx: bool, system: str) -> list[str]:
         target = self.target
-        floats = {"f": "f", "d": "fd"}.get(target.abi[-1], "")
-        letters = [each for each in f"mc{floats}" if each in target.letters]
+        letters = [each for each in f"mc{target.float_letters}" if each in target.letters]
         processor = "+".join([f"-mcpu=generic_rv{target.xlen}", "a", *letters])
         command = [self._zig, "c++" if is_cxx else "cc", processor]
         return [*command, "-target", f"riscv{target.xlen}-{system}"]
@@ -215,11 +170,10 @@ class _Zig(Platform):
 
     def link(self, items: list[str], output: str, scratch: str) -> None:
         request = self.request
-        is_cxx = request.is_cxx or any(each.is_cxx for each in request.sources)
         system = "linux-musl" if self._needs_library() else "freestanding"
         slow = "zig builds its libraries once for each target; this takes a minute or two"
         # Without a level, zig would also build the run time of a sanitizer.
-        command = [*self._driver(is_cxx, system), "-O2", *items, "-o", output]
+        command = [*self._driver(request.links_cxx, system), "-O2", *items, "-o", output]
         execute(command, request.is_verbose, slow=slow)
 
 

@@ -23,7 +23,10 @@ _LINKER_SWITCHES = frozenset(
 _LINKER_PREFIXES = ("-l", "-L", "-T", "-Wl,", "-fuse-ld=", "--ld-path=", "-rtlib=", "--rtlib=")
 _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullversion")
 _LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
-_REFUSED = ("-fsanitize=", "-fprofile-generate", "-fprofile-instr-generate", "--coverage", "-pg")
+_INSTRUMENTATION = tuple(
+    "-fsanitize= -fsanitize-coverage= -fprofile-generate -fprofile-instr-generate -fprofile-arcs "
+    "--coverage -pg -finstrument-function -fxray-instrument -fsplit-stack".split()
+)
 _LANGUAGES = {
     **dict.fromkeys([".c"], "c"),
     **dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".cp", ".C"], "c++"),
@@ -96,6 +99,17 @@ class Request:
     def has(self, *flags: str) -> bool:
         return any(flag in self.front_end_flags or flag in self.link_items for flag in flags)
 
+    @property
+    def linker_words(self) -> list[str]:
+        """The files and flags for the linker, with each `-Wl,` taken apart."""
+        items = [item for item in self.link_items if isinstance(item, str)]
+        lists = [item.split(",")[1:] if item.startswith("-Wl,") else [item] for item in items]
+        return [word for words in lists for word in words]
+
+    @property
+    def links_cxx(self) -> bool:
+        return self.is_cxx or any(source.is_cxx for source in self.sources)
+
     def is_on(self, name: str) -> bool:
         """Is there a `-fname`, with no `-fno-name` after it?"""
         given = [flag for flag in self.front_end_flags if flag in (f"-f{name}", f"-fno-{name}")]
@@ -137,6 +151,8 @@ class Request:
             self._take_pair("-target" if name == "--target" else name, value)
         elif flag.startswith(("-o", "-x", "-B")):
             self._take_pair(flag[:2], flag[2:])
+        elif match := re.fullmatch("-Wp,(-MM?D),([^,]+)", flag):
+            self.front_end_flags += [match[1], f"-MF{match[2]}"]
         elif re.fullmatch(r"-O(\d*|s|z|g|fast)", flag):
             self.level = _LEVELS.get(flag[2:], "O3")
             self.front_end_flags.append(flag)
@@ -150,7 +166,7 @@ class Request:
             self.link_items.append(flag)
         elif flag == "-pthread" or name in ("--gcc-toolchain", "-stdlib"):
             self.shared_flags.append(flag)
-        elif flag.startswith(_REFUSED):
+        elif flag.startswith(_INSTRUMENTATION):
             raise InputError(f"{flag} is not supported: Imugi does not instrument code")
         elif name != "-flto":  # Objects hold machine code, so there is nothing to do at link time.
             self.front_end_flags.append(flag)
