@@ -268,3 +268,25 @@ def test_crcs(run, test, shift, mix, tables, choice):
 def test_the_last_store_is_carried_unless_overwritten(run, other, loads):
     body = f"{copy_from('%p', -1)}\n%total = add i32 %sum, %v\n{other}"
     assert in_loops(run(loop(body, "%sum"), "loop-rotate,loop-load-elim"), Op.LOAD) == loads
+
+
+@pytest.mark.parametrize("type", ["i1", "i2", "i3"])
+@pytest.mark.parametrize("factor", [1, 2, 3])
+def test_the_final_value_of_a_few_low_bits(run, type, factor):
+    text = f"""{LAYOUT}
+    define i32 @f(i32 %n, i32 %x, ptr %p, ptr %q) {{
+    entry:
+      br label %head
+    head:
+      %i = phi i32 [0, %entry], [%next, %head]
+      %scaled = mul i32 %i, {factor}
+      %moved = add i32 %scaled, %x
+      %low = trunc i32 %moved to {type}
+      %next = add i32 %i, 1
+      %go = icmp ne i32 %i, %n
+      br i1 %go, label %head, label %out
+    out:
+      %result = zext {type} %low to i32
+      ret i32 %result
+    }}"""
+    assert len(LoopInfo.of(run(text, "indvars,loop-deletion"))) == 0

@@ -77,7 +77,7 @@ class Expander:
     def _total(self, value: Sum, type: Type) -> Value:
         if len(value.terms) == 1:
             for term, factor in value.terms.items():
-                if factor == 1:
+                if factor == 1 or type.width == 1:  # In one bit, 1 has wrapped to -1.
                     return self._term(term, type)
                 return self._scale(self.expand(of_term(term), type), factor)
         total: Value | None = None
