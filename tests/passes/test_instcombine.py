@@ -214,3 +214,26 @@ def test_work_sinks_to_its_one_user_but_a_load_stays_above_a_store(combined):
 def test_only_changed_sees_what_another_pass_did(combined):
     body = "%a = alloca i32; store i32 8, ptr %a; %l = load i32, ptr %a; %r = udiv i32 %x, %l"
     assert "lshr" in combined(body, passes="instcombine,mem2reg,instcombine<only-changed>")
+
+
+def test_a_value_from_the_last_trip_is_not_this_trips(combined):
+    body = """br label %head
+    head:; %last = phi i32 [ undef, %0 ], [ %v, %join ]
+    %v = load volatile i32, ptr %p, !noundef !{}
+    br i1 %c, label %old, label %join
+    old:; br label %join
+    join:; %r = phi i32 [ %v, %head ], [ %last, %old ]; br i1 %d, label %head, label %end
+    end:"""
+    assert "%last, %old" in combined(body)
+
+
+def test_a_select_of_addresses_with_unlike_indices(combined):
+    body = """%a = getelementptr <4 x i32>, ptr %p, i64 %i
+    %b = getelementptr <4 x i32>, ptr %p, i64 %i, i32 %x; %r = select i1 %c, ptr %a, ptr %b"""
+    assert "select i1 %c, ptr %a, ptr %b" in combined(body, "ptr")
+
+
+def test_a_slot_escapes_through_a_long_chain_of_offsets(combined):
+    chain = [f"%a{n + 1} = getelementptr i8, ptr %a{n}, i64 %i" for n in range(30)]
+    body = f"%a0 = alloca i64; {';'.join(chain)}; store ptr %a30, ptr %p; %r = add i32 0, 0"
+    assert "store ptr" in combined(body)

@@ -8,6 +8,9 @@ import z3
 
 from imugi.support.operations import Algebra, Truth, Word
 
+# Z3's Python layer would check each sort, which its C library does again.
+z3.z3.Z3_DEBUG = False
+
 
 class TermAlgebra(Algebra):
     """A truth may also be a plain bool, which keeps formulas small."""

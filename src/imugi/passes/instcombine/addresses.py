@@ -236,10 +236,10 @@ def _fold_null_test(draft: Draft, compare: Instruction, pointer: Value) -> Value
 
 def _are_apart(first: Value, second: Value, layout: DataLayout) -> bool:
     """Is one inside a stack slot, and the other inside a global variable?"""
-    kinds = 0
+    kinds: list[int] = []
     for pointer in (first, second):
         base, offset = strip_offset(pointer, layout)
         if not 0 <= offset < object_size(base, layout):
             return False
-        kinds += base.opcode
-    return kinds == Op.ALLOCA + Op.VARIABLE
+        kinds.append(base.opcode)
+    return Op.ALLOCA in kinds and Op.VARIABLE in kinds

@@ -146,29 +146,28 @@ def _uses_of_object(root: Instruction) -> list[Instruction] | None:
     return found
 
 
-def _is_write_into(user: Instruction, root: Instruction) -> bool:
+def _is_write_into(user: Instruction, pointers: list[Instruction]) -> bool:
     if user.opcode == Op.STORE:
-        return underlying_object(user.operands[0]) is not root and not user.flags & Flag.VOLATILE
+        return user.operands[0] not in pointers and not user.flags & Flag.VOLATILE
     if is_memory_intrinsic(user) and not is_volatile(user):
-        return underlying_object(user.operands[0]) is root
+        return user.operands[0] in pointers
     return user.opcode == Op.GETELEMENTPTR or is_lifetime_marker(user)
 
 
 def simplify_alloca(work: Worklist, alloca: Instruction) -> bool:
     """Erases one that is never read. One that is only a copy of a constant is that constant."""
     users = _uses_of_object(alloca)
-    if (
-        users is None
-        or alloca.flags
-        or any([user.type.is_vector for user in users if user.opcode == Op.GETELEMENTPTR])
-    ):
+    if users is None or alloca.flags:
         return False
-    if all([_is_write_into(user, alloca) for user in users]):
+    pointers = [alloca, *[user for user in users if user.opcode == Op.GETELEMENTPTR]]
+    if any([pointer.type.is_vector for pointer in pointers]):
+        return False
+    if all([_is_write_into(user, pointers) for user in users]):
         accesses = [user for user in users if user.opcode != Op.GETELEMENTPTR]
         for user in accesses:
             work.erase(user)
         return len(accesses) > 0
-    writes = [user for user in users if not _only_reads(user, alloca)]
+    writes = [user for user in users if not _only_reads(user, pointers)]
     if len(writes) != 1 or writes[0].intrinsic != "memcpy" or is_volatile(writes[0]):
         return False
     target, source = writes[0].operands[:2]
@@ -189,9 +188,9 @@ def simplify_alloca(work: Worklist, alloca: Instruction) -> bool:
     return True
 
 
-def _only_reads(user: Instruction, root: Instruction) -> bool:
+def _only_reads(user: Instruction, pointers: list[Instruction]) -> bool:
     if user.opcode == Op.LOAD:
         return user.is_simple
     if is_memory_intrinsic(user):
-        return not is_volatile(user) and underlying_object(user.operands[0]) is not root
+        return not is_volatile(user) and user.operands[0] not in pointers
     return user.opcode == Op.GETELEMENTPTR or is_lifetime_marker(user)

@@ -56,7 +56,7 @@ def erase_dead_cycle(work: Worklist, phi: Instruction) -> bool:
 
 def replace_trivial_web(work: Worklist, phi: Instruction) -> bool:
     """Phis that take only each other and one value, or poison, are that value."""
-    web: list[Value] = [phi]
+    web = [phi]
     common: Value | None = None
     has_undef = False
     for member in web:
@@ -64,11 +64,9 @@ def replace_trivial_web(work: Worklist, phi: Instruction) -> bool:
             if is_undefined(operand):
                 has_undef = has_undef or operand.opcode == Op.UNDEF
             elif operand is not common and operand not in web:
-                if (
-                    operand.opcode == Op.PHI
-                    and len(web) < _MAX_WEB
-                    and _has_others(member, operand)
-                ):
+                may_join = operand.opcode == Op.PHI and len(web) < _MAX_WEB
+                if may_join and _has_others(member, operand):
+                    assert isinstance(operand, Instruction)
                     web.append(operand)
                 elif common is None:
                     common = operand
@@ -77,8 +75,9 @@ def replace_trivial_web(work: Worklist, phi: Instruction) -> bool:
     if common is None or (has_undef and not is_never_poison(common)):
         return False
     if isinstance(common, Instruction):
-        if common.parent is phi.parent or not work.tree.value_dominates(common, phi):
-            return False
+        for member in web:  # One that comes before the value holds that of an earlier trip.
+            if common.parent is member.parent or not work.tree.value_dominates(common, member):
+                return False
     work.replace(phi, common)
     return True
 
@@ -128,16 +127,10 @@ def replace_with_condition(work: Worklist, phi: Instruction) -> bool:
             ):
                 break
         else:
-            draft = Draft(phi, work.facts)
-            result = (
-                None
-                if phi.block.insertion_point is None
-                else invert(draft, condition)
-                if flip
-                else condition
-            )
-            if result is None:
+            if phi.block.insertion_point is None:
                 return False
+            draft = Draft(phi, work.facts)
+            result = invert(draft, condition) if flip else condition
             work.commit(draft)
             work.replace(phi, result)
             return True

@@ -92,6 +92,8 @@ def fold_common_operation(folder: Folder, select: Instruction) -> Value | None:
     is_address = first.opcode == Op.GETELEMENTPTR and len(first.operands) == 2
     if not (is_address or is_operation(first)) or first.subtype is not second.subtype:
         return None
+    if len(first.operands) != len(second.operands):
+        return None
     if first.predicate != second.predicate or (first.is_call and first.callee is not second.callee):
         return None
     others = second.operands
@@ -105,13 +107,12 @@ def fold_common_operation(folder: Folder, select: Instruction) -> Value | None:
     if len(differing) != 1:
         return None
     index = differing[0]
-    is_division = Op.UDIV <= first.opcode <= Op.SREM
     if others[index].type is not first.operands[index].type or others[index].type.is_vector:
         return None
-    if (is_division and (index == 1 or first.opcode in (Op.SDIV, Op.SREM))) or (
-        first.is_call and others[index].type is not first.type
-    ):
-        return None
+    if Op.UDIV <= first.opcode <= Op.SREM and (index == 1 or first.opcode in (Op.SDIV, Op.SREM)):
+        return None  # A poison condition would make it trap.
+    if first.is_call and (others[index].type is not first.type or first.type is I1):
+        return None  # It may be a flag, which must be a constant.
     draft = folder.draft
     operands = first.operands.copy()
     operands[index] = draft.select(condition, operands[index], others[index])

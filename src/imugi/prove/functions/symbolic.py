@@ -42,7 +42,7 @@ class Symbolic(Machine, ABC):
         self.stored_choices: list[list[Word]] = []  # For each write.
         # What differs from path to path:
         self.reach: Truth = True
-        self.memory: Word = unknowns.first_contents(unknowns.tag, unknowns.address)
+        self.memory: Word = unknowns.first_memory
         self.dead: Word = z3.BoolVal(False)  # Of the placeholder for a tag.
         self.calls: Word = z3.BitVecVal(0, COUNT_WIDTH)
         self.frees: Word = self.calls  # The calls that may have freed something.

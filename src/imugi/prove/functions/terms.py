@@ -36,10 +36,10 @@ class Terms(TermAlgebra, Words):
         return z3.Concat(words[::-1]) if len(words) > 1 else words[0]
 
     def any(self, truths: list[Truth]) -> Truth:
-        return _gather(truths, True, z3.Or)
+        return _gather(truths, True, z3.Z3_mk_or)
 
     def all(self, truths: list[Truth]) -> Truth:
-        return _gather(truths, False, z3.And)
+        return _gather(truths, False, z3.Z3_mk_and)
 
     def both(self, first: Truth, second: Truth) -> Truth:
         return self.all([first, second])
@@ -79,10 +79,14 @@ class Terms(TermAlgebra, Words):
 
 
 def _gather(truths: list[Truth], decisive: bool, connective: Any) -> Truth:
+    """Through Z3's C functions: `z3.And` and `z3.Or` spend ten times as long on coercions."""
     if any(truth is decisive for truth in truths):
         return decisive
     terms = [truth for truth in truths if not isinstance(truth, bool)]
-    return connective(terms) if len(terms) > 1 else terms[0] if terms else not decisive
+    if len(terms) < 2:
+        return terms[0] if terms else not decisive
+    context, array = terms[0].ctx, (z3.Ast * len(terms))(*[term.ast for term in terms])
+    return z3.BoolRef(connective(context.ref(), len(terms), array), context)
 
 
 def _sort(type: Type) -> Any:

@@ -41,6 +41,7 @@ class Unknowns:
         self.alloca_count = 0
         self.tag = z3.BitVec("tag", TAG_WIDTH)
         self.address = z3.BitVec("address", objects.width)
+        self.first_memory = self._contents("contents", _OUTER_TAG, self.tag, self.address)
         self.probe = z3.BitVec("probe tag", TAG_WIDTH), z3.BitVec("probe address", objects.width)
         self.arguments = [
             self.lanes(f"argument {x.index}", x.type, None) for x in function.arguments
@@ -86,7 +87,7 @@ class Unknowns:
         return z3.And(z3.ULT(tag, FIRST_LOCAL), self.ask("constant", 0, tag))
 
     def first_contents(self, tag: Word, address: Word) -> Word:
-        return self._contents("contents", _OUTER_TAG, tag, address)
+        return self.at(self.first_memory, tag, address)
 
     def written_contents(self, count: Word) -> Word:
         return self._contents("written", _ESCAPED_TAG, count, self.tag, self.address)

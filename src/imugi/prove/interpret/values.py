@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Final
 
 from imugi.ir.layout import DataLayout
@@ -41,8 +42,9 @@ class Scalar:
 Lanes = list[Scalar]
 
 
+@cache
 def scalars_of(type: Type) -> list[Type]:
-    """The type of each scalar in a value."""
+    """The type of each scalar in a value. Callers share the list."""
     if type.is_int and type.width <= _MAX_WIDTH or type in (FLOAT, DOUBLE, HALF, BFLOAT, FP128):
         return [type]
     if type.is_pointer and not type.address_space:
