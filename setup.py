@@ -77,7 +77,10 @@ class OptionalMypyc(build_ext):
         command.build_temp = self.build_temp
         command.parallel = os.cpu_count()
         command.ensure_finalized()
-        command.run()
+        try:
+            command.run()
+        except CCompilerError as error:
+            sys.exit(f"{error}\nTo install Imugi without compiling it, set IMUGI_COMPILE=0.")
 
 
 class ParallelBuild(build_ext):
