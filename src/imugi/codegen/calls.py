@@ -46,6 +46,8 @@ class Signature:
             for scalar in scalar_types(graph, type):
                 self._add(scalar, attributes, index >= fixed_count)
         self.stack_size = convention.assign(self.places)
+        # Of a function's own, by index: where its result and its indirect arguments are.
+        self.addresses: dict[int, Node] = {}
 
     def _add(self, type: Type, attributes: AttributeSet, is_variadic: bool) -> None:
         place = Passed(type.width, type.is_float)
@@ -65,6 +67,18 @@ class Call:
         self.signature = signature
         self._result_address: Node | None = None
         self._pushed = 0
+        self._addresses: dict[int, Node] = {}
+        self._unnamed: list[tuple[int, Node]] = []
+
+    def inherit(self, own: Signature, variadic_start: Node | None) -> None:
+        """For `musttail`: hands on the caller's memory, and any unnamed arguments."""
+        graph = self.graph
+        size = graph.machine.word_size
+        self._addresses = own.addresses
+        if variadic_start is not None:
+            for index, register in enumerate(_unnamed_registers(graph, own)):
+                address = offset_address(graph, variadic_start, size * index)
+                self._unnamed.append((register, load(graph, graph.word, address, size)))
 
     def start(self, callee: Node | Symbol, arguments: list[Node], is_tail: bool = False) -> None:
         graph = self.graph
@@ -72,17 +86,21 @@ class Call:
         function = graph.function
         scalars = [each for argument in arguments for each in scalars_of(argument)]
         if signature.returns_in_memory:
-            self._result_address = temporary(graph, signature.result)
+            self._result_address = self._addresses.get(0) or temporary(graph, signature.result)
             scalars.insert(0, self._result_address)
         area = graph.frame(function.outgoing)
         if is_tail and signature.stack_size:
             area = graph.frame(function.fixed_slot(0))
-        writes: list[tuple[int, Node]] = []
+        writes = self._unnamed.copy()
         stores: list[tuple[int, Node]] = []
         for index, scalar in enumerate(scalars):
-            _pass(
-                graph, scalar, signature.attributes[index], signature.places[index], writes, stores
-            )
+            place = signature.places[index]
+            attributes = signature.attributes[index]
+            if place.is_indirect:
+                copy = self._addresses.get(index) or temporary(graph, scalar.type)
+                store(graph, scalar, copy, _alignment(graph, scalar.type))
+                scalar = copy
+            _pass(graph, scalar, attributes, place, writes, stores)
         if not is_tail:
             self._reserve()
         for offset, word in stores:
@@ -107,7 +125,7 @@ class Call:
         scalars: list[Node] = []
         if not signature.returns_in_memory:
             attributes = [signature.result_attributes] * len(signature.results)
-            scalars = _receive(graph, signature.result_types, attributes, signature.results)
+            scalars = _receive(graph, signature.result_types, attributes, signature.results, {})
         self.release()
         address = self._result_address
         if address is not None:
@@ -143,16 +161,24 @@ def call_library(graph: Graph, name: str, result: Type, arguments: list[Node]) -
 
 
 def receive_arguments(graph: Graph, signature: Signature) -> list[Node]:
-    """The scalars of the function's arguments, a hidden result address first."""
-    return _receive(graph, signature.types, signature.attributes, signature.places)
+    """The scalars of the function's arguments."""
+    addresses = signature.addresses
+    scalars = _receive(graph, signature.types, signature.attributes, signature.places, addresses)
+    if signature.returns_in_memory:
+        addresses[0] = scalars.pop(0)
+    return scalars
+
+
+def _unnamed_registers(graph: Graph, signature: Signature) -> list[int]:
+    taken = _registers_of(signature.places)
+    registers = [] if signature.stack_size else graph.machine.convention.arguments
+    return [each for each in registers if each not in taken]
 
 
 def save_variadic_arguments(graph: Graph, signature: Signature) -> Node:
     """Puts unnamed argument registers just below those on the stack. Returns their address."""
-    convention = graph.machine.convention
     size = graph.machine.word_size
-    taken = _registers_of(signature.places)
-    free = [] if signature.stack_size else [n for n in convention.arguments if n not in taken]
+    free = _unnamed_registers(graph, signature)
     start = graph.frame(graph.function.fixed_slot(signature.stack_size - size * len(free)))
     graph.function.varargs_size = align_up(size * len(free), 2 * size)
     for index, register in enumerate(free):
@@ -161,10 +187,10 @@ def save_variadic_arguments(graph: Graph, signature: Signature) -> Node:
     return start
 
 
-def return_value(graph: Graph, signature: Signature, value: Node | None, hidden: Node) -> None:
+def return_value(graph: Graph, signature: Signature, value: Node | None) -> None:
     writes: list[tuple[int, Node]] = []
     if value is not None and signature.returns_in_memory:
-        store(graph, value, hidden, _alignment(graph, signature.result))
+        store(graph, value, signature.addresses[0], _alignment(graph, signature.result))
     elif value is not None:
         for scalar, place in zip(scalars_of(value), signature.results):
             _pass(graph, scalar, signature.result_attributes, place, writes, [])
@@ -221,10 +247,7 @@ def _pass(
             value = graph.bitcast(bits, FLOAT)
         writes.append((place.float_register, value))
         return
-    if place.is_indirect:
-        words = [temporary(graph, type)]
-        store(graph, value, words[0], _alignment(graph, type))
-    elif type.is_int and (attributes.has("signext") or attributes.has("zeroext")):
+    if type.is_int and (attributes.has("signext") or attributes.has("zeroext")):
         words = extended_words(graph, value, attributes.has("signext"))
     else:
         words = graph.words_of(graph.bits_of(value))
@@ -237,8 +260,13 @@ def _pass(
 
 
 def _receive(
-    graph: Graph, types: list[Type], attributes: list[AttributeSet], places: list[Passed]
+    graph: Graph,
+    types: list[Type],
+    attributes: list[AttributeSet],
+    places: list[Passed],
+    addresses: dict[int, Node],
 ) -> list[Node]:
+    """Also notes in `addresses` where the indirect ones are."""
     # All registers are read first, since a conversion may call the library.
     read: list[list[Node]] = []
     for type, place in zip(types, places):
@@ -248,7 +276,12 @@ def _receive(
             read.append(
                 [graph.read_register(place.float_register, FLOAT if type.width == 16 else type)]
             )
-    return [_assemble(graph, types[i], attributes[i], places[i], read[i]) for i in range(len(read))]
+    scalars: list[Node] = []
+    for index, words in enumerate(read):
+        scalars.append(_assemble(graph, types[index], attributes[index], places[index], words))
+        if places[index].is_indirect:
+            addresses[index] = words[0]
+    return scalars
 
 
 def _assemble(

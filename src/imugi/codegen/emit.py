@@ -5,12 +5,19 @@ from __future__ import annotations
 from imugi.codegen.data import DIRECTIVES, DataWriter
 from imugi.codegen.exceptions import exception_table, personality_of, table_directives
 from imugi.codegen.machine import Machine
-from imugi.codegen.sections import binding_directives, group_of, section_directive, section_for
+from imugi.codegen.sections import (
+    binding_directives,
+    group_of,
+    patch_section,
+    section_directive,
+    section_for,
+)
 from imugi.codegen.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.machine.code import TEXT, Assembly, MachineBlock, MachineFunction, MachineInstruction
 from imugi.machine.syntax import Syntax
 from imugi.support.bits import log2
+from imugi.support.errors import InputError
 
 
 def needs_unwind_table(function: Function) -> bool:
@@ -61,6 +68,10 @@ def emit_function(
     lines.append(f"\t.type\t{name},@function")
     if source.prefix is not None:
         lines += data.constant(source.prefix)
+    before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
+    patch = f".Lpatch{function.index}"
+    if before + after:
+        lines += [f"{patch}:", *["\tnop"] * before]
     lines += syntax.function_start(function)
     if personality is not None:
         lines.append(f"{begin}:")
@@ -68,6 +79,7 @@ def emit_function(
         lines.append("\t.cfi_startproc")
     if personality is not None:
         lines += table_directives(function, symbols, personality)
+    lines += ["\tnop"] * after
     if source.prologue is not None:
         lines += data.constant(source.prologue)
     _emit_blocks(function, syntax, lines)
@@ -76,9 +88,19 @@ def emit_function(
     if has_unwind_table:
         lines.append("\t.cfi_endproc")
     _emit_tables(function, machine, symbols, has_own_section, lines)
+    if before + after:
+        lines += [patch_section(name, group_of(source)), f"\t.p2align\t{log2(machine.word_size)}"]
+        lines.append(f"\t{DIRECTIVES[machine.word_size]}\t{patch}")
     if personality is not None:
         lines += exception_table(function, symbols, begin, end)
     return lines
+
+
+def _count(function: Function, attribute: str) -> int:
+    text = function.attributes.function.string(attribute) or "0"
+    if not (text.isascii() and text.isdigit() and len(text) <= 5):
+        raise InputError(f"'{attribute}' must be a number of at most five digits")
+    return int(text)
 
 
 def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) -> None:

@@ -59,7 +59,8 @@ class Compilation:
         self.function = MachineFunction(
             source, symbols.of(source).name, symbols.function_index[source]
         )
-        self.optimises = options.level > 0 and not source.has_attribute("optnone")
+        is_literal = source.has_attribute("optnone") or source.has_attribute("strictfp")
+        self.optimises = options.level > 0 and not is_literal
         target = machine.target
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
         self.survey = survey

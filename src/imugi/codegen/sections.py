@@ -41,6 +41,12 @@ def section_directive(name: str, usual: str, group: str = "") -> str:
     return f'\t.section\t{spell_symbol(name)},"{flags}",@{type}{rest}'
 
 
+def patch_section(function: str, group: str) -> str:
+    """Lists the places that a tracer may patch. It is dropped along with the function."""
+    flags, rest = ("awoG", f",{spell_symbol(group)},comdat") if group else ("awo", "")
+    return f'\t.section\t__patchable_function_entries,"{flags}",@progbits,{function}{rest}'
+
+
 def group_of(value: Global) -> str:
     comdat = value.comdat
     return "" if comdat is None or comdat.selection == "nodeduplicate" else comdat.name

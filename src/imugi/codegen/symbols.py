@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.ir.block import Block
 from imugi.ir.constants import BlockAddress
+from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalAlias
+from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.machine.code import Access, Symbol
@@ -24,6 +27,14 @@ def spell_symbol(name: str) -> str:
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
+def flag_text(module: Module, name: str) -> str:
+    """A module flag that is a string, or a list that starts with one; else empty."""
+    found = module.flag_metadata(name)
+    if isinstance(found, MDNode) and found.operands:
+        found = found.operands[0]
+    return found.text if isinstance(found, MDString) else ""
+
+
 @final
 class Symbols:
     def __init__(self, module: Module, options: TargetOptions) -> None:
@@ -37,6 +48,7 @@ class Symbols:
             if not each.name:
                 self._unnamed[each] = f"__unnamed_{len(self._unnamed) + 1}"
         self._symbols: dict[Global, Symbol] = {}
+        self._label_numbers: dict[Function, dict[Block, int]] = {}
         # Variables that lie at a known distance from an anchor, which they can share.
         self.anchored: dict[Global, tuple[Symbol, int]] = {}
 
@@ -58,15 +70,18 @@ class Symbols:
         defined = self.module.symbols.get(name)
         if defined is not None:
             return self.of(defined)
-        return Symbol(name, Access.GOT if self.options.is_pic else Access.DIRECT)
+        return Symbol(spell_symbol(name), Access.GOT if self.options.is_pic else Access.DIRECT)
 
     def block_label(self, address: BlockAddress) -> str:
         """Empty if the block is gone."""
         function = address.function
-        taken = [block for block in function.blocks if block.address is not None]
-        if address.block not in taken or address.block is None:
+        numbers = self._label_numbers.get(function)
+        if numbers is None:
+            taken = [block for block in function.blocks if block.address is not None]
+            numbers = self._label_numbers[function] = {each: n for n, each in enumerate(taken)}
+        if address.block is None or address.block not in numbers:
             return ""
-        return f".Laddress{self.function_index[function]}_{taken.index(address.block)}"
+        return f".Laddress{self.function_index[function]}_{numbers[address.block]}"
 
     def _access(self, value: Global) -> int:
         is_pic = self.options.is_pic

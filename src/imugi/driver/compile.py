@@ -13,11 +13,10 @@ from imugi.codegen.exceptions import personality_of, pointer_to
 from imugi.codegen.machine import Machine
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.pipeline import Compilation
-from imugi.codegen.symbols import Symbols
+from imugi.codegen.symbols import Symbols, flag_text
 from imugi.driver.workers import parallel_map
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
-from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
 from imugi.machine.extensions import apply_features
 from imugi.machine.instructions import InstructionSet
@@ -41,6 +40,11 @@ _CODE_MODELS: Final = {
     "3": "medium",
     "4": "large",
 }
+# Protections and probes that a user would otherwise believe to be there.
+_IGNORED_ATTRIBUTES: Final = (
+    "shadowcallstack hw-shadow-stack safestack probe-stack split-stack zero-call-used-regs "
+    "function-instrument xray-instruction-threshold"
+).split()
 
 
 def compile_module(module: Module, options: CodegenOptions, jobs: int = 1) -> bytes:
@@ -72,13 +76,6 @@ def _target_name(module: Module, options: CodegenOptions) -> str:
         module.path,
         detail="Make the IR with clang --target=riscv64-linux-gnu, or pass -mtriple=riscv64.",
     )
-
-
-def _flag_text(module: Module, name: str) -> str:
-    found = module.flag_metadata(name)
-    if isinstance(found, MDNode) and found.operands:
-        found = found.operands[0]
-    return found.text if isinstance(found, MDString) else ""
 
 
 @final
@@ -119,11 +116,11 @@ class _ModuleCompiler:
         made = TargetOptions(self.name, self.pointer_width)
         made.triple = options.triple or module.triple
         made.cpu = options.cpu or cpu
-        made.isa = "" if features else _flag_text(module, "riscv-isa")
+        made.isa = "" if features else flag_text(module, "riscv-isa")
         made.features = [each for each in features.split(",") if each] + options.features
         made.abi = (
             options.abi
-            or _flag_text(module, "target-abi")
+            or flag_text(module, "target-abi")
             or (self.machine.target.abi if self.machines else "")
         )
         made.is_pic = options.relocation_model == "pic" or (
@@ -150,8 +147,15 @@ class _ModuleCompiler:
                 f" {machine.width}-bit ones, so sizes that the front end worked out are wrong"
             )
 
+    def _warn_of_ignored_attributes(self) -> None:
+        sets = dict.fromkeys([each.attributes.function for each in self.functions])
+        for name in _IGNORED_ATTRIBUTES:
+            if any([each.has(name) or each.string(name) is not None for each in sets]):
+                warn(f"the function attribute '{name}' is not supported, and has no effect")
+
     def run(self, jobs: int) -> bytes:
         options = self.options
+        self._warn_of_ignored_attributes()
         data = DataWriter(self.symbols, self.machine, options.data_sections)
         if options.level > 0 and not options.data_sections:
             data.anchor_small_variables()

@@ -7,7 +7,8 @@ from typing import Final
 from imugi.analysis.effects import is_lifetime_marker
 from imugi.codegen.calls import Call, Signature, call_library
 from imugi.codegen.graph import legal_parts
-from imugi.codegen.lower.control import check_stack_guard, lower_unreachable
+from imugi.codegen.lower import hooks
+from imugi.codegen.lower.control import before_leaving, lower_unreachable
 from imugi.codegen.lower.copies import copy_memory
 from imugi.codegen.lower.lowerer import Lowerer
 from imugi.codegen.lower.stack import static_object
@@ -48,21 +49,27 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
     declared = call.attributes if callee is None else callee.attributes
     parameters = []
     arguments: list[Node] = []
+    handed_on: list[tuple[Node, Node, int, int]] = []
     for index, argument in enumerate(call.arguments):
         attributes = _joined(call.attributes.parameter(index), declared.parameter(index))
         node = lowerer.value(argument)
         copied = attributes.type_of("byval")
-        if copied is not None and not call.flags & Flag.MUSTTAIL:
+        if copied is not None:
             size = graph.layout.size_of(copied)
             alignment = attributes.number("align") or graph.layout.alignment_of(copied)
             copy = static_object(graph, size, max(alignment, graph.machine.word_size))
             copy_memory(graph, "memcpy", copy, node, graph.number(size), alignment, 0)
             node = copy
+            if call.flags & Flag.MUSTTAIL:  # Only the caller's own copy outlives its frame.
+                node = lowerer.value(lowerer.function.arguments[index])
+                handed_on.append((node, copy, size, alignment))
         for name in _UNSUPPORTED:
             if attributes.has(name):
                 raise InputError(f"'{name}' arguments are not supported")
         parameters.append((argument.type, attributes))
         arguments.append(node)
+    for own, copy, size, alignment in handed_on:
+        copy_memory(graph, "memcpy", own, copy, graph.number(size), alignment, 0)
     signature = Signature(graph, call.type, parameters, len(call.subtype.fields))
     signature.result_attributes = _joined(call.attributes.result, declared.result)
     if call.has_attribute("returns_twice"):
@@ -83,8 +90,12 @@ def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     callee = _callee(lowerer, call)
     is_tail = _is_tail_call(lowerer, call, signature)
     if is_tail:
-        check_stack_guard(lowerer)
+        before_leaving(lowerer)
     lowered = Call(lowerer.graph, signature)
+    if call.flags & Flag.MUSTTAIL:
+        lowered.inherit(
+            lowerer.signature, lowerer.variadic_start if call.subtype.variadic else None
+        )
     lowered.start(callee, arguments, is_tail)
     if not is_tail:
         lowerer.define(call, lowered.finish())
@@ -92,11 +103,13 @@ def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
 
 
 def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> bool:
-    needs_copies = signature.returns_in_memory or any(each.is_indirect for each in signature.places)
     if call.flags & Flag.MUSTTAIL:
-        if needs_copies or call.subtype.variadic:
-            raise InputError("a musttail call with variadic or indirect arguments is not supported")
+        if signature.stack_size > lowerer.signature.stack_size or _indirect(signature) != _indirect(
+            lowerer.signature
+        ):
+            raise InputError("a musttail call needs more room for arguments than its caller has")
         return True
+    needs_copies = signature.returns_in_memory or bool(_indirect(signature))
     if not call.flags & Flag.TAIL or needs_copies or signature.stack_size:
         return False
     if any(each.has("byval") for each in signature.attributes):
@@ -108,16 +121,23 @@ def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> 
     for name in ("signext", "zeroext"):
         if own.has(name) and not signature.result_attributes.has(name):
             return False
-    return may_leave_by(lowerer, call)
+    return _may_leave_by(lowerer, call)
 
 
-def may_leave_by(lowerer: Lowerer, call: Instruction) -> bool:
+def _indirect(signature: Signature) -> list[tuple[int, int]]:
+    """The index and width of each scalar that is passed by its address."""
+    return [(index, each.width) for index, each in enumerate(signature.places) if each.is_indirect]
+
+
+def _may_leave_by(lowerer: Lowerer, call: Instruction) -> bool:
     """Does the function return at once, with the call's result if with any?"""
     graph = lowerer.graph
     attributes = lowerer.function.attributes.function
     if not graph.optimises or attributes.string("disable-tail-calls") == "true":
         return False
     if attributes.string("interrupt") is not None or lowerer.signature.returns_in_memory:
+        return False
+    if hooks.hooks_of(lowerer.function, hooks.EXIT):
         return False
     after = _next_that_matters(call.next)
     through: Value = call

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.calls import call_library, return_value
+from imugi.codegen.lower import hooks
 from imugi.codegen.lower.lowerer import Lowerer
-from imugi.codegen.memory import load
+from imugi.codegen.memory import load, offset_address
 from imugi.codegen.node import NO_NODES, Mark, Node
+from imugi.codegen.symbols import flag_text
 from imugi.ir.block import Block
 from imugi.ir.constants import FALSE, TRUE
 from imugi.ir.instruction import Instruction
@@ -17,12 +19,12 @@ from imugi.ir.value import Value
 from imugi.machine.code import (
     INDIRECT_JUMP,
     UNREACHABLE,
-    Access,
     MachineBlock,
     MachineInstruction,
     Symbol,
 )
 from imugi.machine.operations import Dag
+from imugi.support.bits import to_signed
 
 _MAX_SPLIT_DEPTH: Final = 4
 
@@ -131,12 +133,20 @@ def lower_unreachable(lowerer: Lowerer) -> None:
 
 def stack_guard(lowerer: Lowerer) -> Node:
     graph = lowerer.graph
-    name = "__stack_chk_guard"
-    symbol = Symbol(name, Access.GOT) if graph.machine.target.options.is_pic else Symbol(name)
-    return load(graph, graph.word, graph.symbol(symbol), graph.machine.word_size, Mark.VOLATILE)
+    module = graph.symbols.module
+    if flag_text(module, "stack-protector-guard") == "tls":
+        register = graph.machine.registers.number(
+            flag_text(module, "stack-protector-guard-reg") or "x4"
+        )
+        offset = to_signed(module.flag("stack-protector-guard-offset"), 32)
+        address = offset_address(graph, graph.read_register(register, graph.word), offset)
+    else:
+        name = flag_text(module, "stack-protector-guard-symbol") or "__stack_chk_guard"
+        address = graph.symbol(graph.symbols.external(name))
+    return load(graph, graph.word, address, graph.machine.word_size, Mark.VOLATILE)
 
 
-def check_stack_guard(lowerer: Lowerer) -> None:
+def _check_stack_guard(lowerer: Lowerer) -> None:
     graph = lowerer.graph
     slot = graph.function.guard
     if slot is None:
@@ -154,7 +164,13 @@ def check_stack_guard(lowerer: Lowerer) -> None:
     graph.enter(intact)
 
 
+def before_leaving(lowerer: Lowerer) -> None:
+    """What a return and a tail call both do first."""
+    hooks.call_hooks(lowerer, hooks.EXIT)
+    _check_stack_guard(lowerer)
+
+
 def lower_return(lowerer: Lowerer, instruction: Instruction) -> None:
     value = lowerer.value(instruction.operands[0]) if instruction.operands else None
-    check_stack_guard(lowerer)
-    return_value(lowerer.graph, lowerer.signature, value, lowerer.result_address)
+    before_leaving(lowerer)
+    return_value(lowerer.graph, lowerer.signature, value)

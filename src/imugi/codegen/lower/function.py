@@ -8,7 +8,7 @@ from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.codegen.calls import receive_arguments, save_variadic_arguments
 from imugi.codegen.graph import Graph
-from imugi.codegen.lower import arithmetic, atomics, call_sites, control, intrinsics, stack
+from imugi.codegen.lower import arithmetic, atomics, call_sites, control, hooks, intrinsics, stack
 from imugi.codegen.lower.inline_assembly import lower_inline_assembly
 from imugi.codegen.lower.lowerer import Lowerer
 from imugi.codegen.lower.switches import lower_switch
@@ -94,7 +94,7 @@ class _FunctionLowerer(Lowerer):
         function = self.function
         machine_function = graph.function
         allocas: list[Instruction] = []
-        wants_return_address = False
+        wants_return_address = bool(hooks.hooks_of(function, hooks.ENTRY + hooks.EXIT))
         for block in order:
             for instruction in block.instructions:
                 if instruction.opcode == Op.ALLOCA:
@@ -118,8 +118,6 @@ class _FunctionLowerer(Lowerer):
         if function.value_type.variadic and not function.has_attribute("naked"):
             self.variadic_start = save_variadic_arguments(graph, self.signature)
         scalars = receive_arguments(graph, self.signature)[::-1]
-        if self.signature.returns_in_memory:
-            self.result_address = scalars.pop()
         for argument in function.arguments:
             own = [scalars.pop() for _ in scalar_types(graph, argument.type)]
             self.define(argument, from_scalars(graph, argument.type, own))
@@ -130,6 +128,7 @@ class _FunctionLowerer(Lowerer):
         stack.lower_static_allocas(
             self, static, graph.optimises and not machine_function.returns_twice
         )
+        hooks.call_hooks(self, hooks.ENTRY)
 
     def _lower_block(self, block: Block) -> None:
         instruction = block.first

@@ -134,7 +134,7 @@ class _Statement:
         self.writes: list[tuple[int, Node]] = []
         self.results: list[Node | None] = []
         self.spilt: list[tuple[int, Type, Node]] = []  # Results that it leaves in memory.
-        self.compact = [n for n in range(15, 7, -1) if n != self.registers.frame_pointer]
+        self.taken = [self.registers.frame_pointer]  # Those that an operand may not be given.
 
     def lower(self) -> None:
         call = self.call
@@ -145,7 +145,7 @@ class _Statement:
             raise InputError("inline assembly that may unwind is not supported")
         constraints = self.constraints = [each for each in source.constraints.split(",") if each]
         named = [self._named(each.lstrip("=&*~")) for each in constraints]
-        self.compact = [n for n in self.compact if n not in named and n + FIRST_FLOAT not in named]
+        self.taken += named
         results = call.type.fields if call.type.is_aggregate else [call.type]
         argument = 0
         labels = 0
@@ -218,14 +218,33 @@ class _Statement:
         wants_float = fixed >= FIRST_FLOAT or (
             "f" in letters and ("r" not in letters or type.is_float)
         )
-        if letters.startswith("^c") and self.compact:
-            fixed = self.compact.pop(0) + (FIRST_FLOAT if wants_float else 0)
+        if "R" in letters:
+            return [graph.word] * 2, self._take_pair(letters.startswith("^c"))
+        if letters.startswith("^c"):
+            fixed = self._take_compact(wants_float)
         if wants_float and carrier.is_float and graph.is_legal_type(carrier):
             return [carrier], fixed
         is_integer = fixed != NO_REGISTER or any(letter in letters for letter in "rgX")
         if wants_float or not is_integer or letters.startswith("^v"):
             raise InputError(f"inline assembly: constraint '{codes}' cannot hold this {type}")
         return [graph.word] * graph.word_count(int_type(graph.layout.size_in_bits(type))), fixed
+
+    def _take_pair(self, is_compact: bool) -> int:
+        """An even register and the next."""
+        for first in (14, 12, 10) if is_compact else (14, 12, 10, 16, 28, 30, 6):
+            pair = [first, first + 1]
+            if all([each in self.registers.order and each not in self.taken for each in pair]):
+                self.taken += pair
+                return first
+        raise InputError("inline assembly needs more pairs of registers than there are")
+
+    def _take_compact(self, is_float: bool) -> int:
+        for number in range(15, 7, -1):
+            register = number + (FIRST_FLOAT if is_float else 0)
+            if register in self.registers.order and register not in self.taken:
+                self.taken.append(register)
+                return register
+        raise InputError("inline assembly needs more compressible registers than there are")
 
     def _output(self, constraint: str, type: Type, address: Node | None) -> None:
         graph = self.graph
@@ -337,7 +356,9 @@ class _Statement:
             if value.type is not output.type:
                 bits = int_type(graph.layout.size_in_bits(output.type))
                 whole = (
-                    graph.bits_of(value) if value.type.is_float else graph.from_words(bits, words)
+                    graph.bits_of(value)
+                    if value.type.is_float
+                    else graph.from_words(bits, words[: graph.word_count(bits)])
                 )
                 value = reinterpret(graph, graph.resize(whole, bits), output.type)
             if output.address is None:

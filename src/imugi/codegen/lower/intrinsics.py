@@ -9,9 +9,12 @@ from imugi.codegen.calls import call_library
 from imugi.codegen.graph import Graph
 from imugi.codegen.legalise.expansions import build
 from imugi.codegen.lower.arithmetic import lane
+from imugi.codegen.lower.constrained import lower_constrained
+from imugi.codegen.lower.control import stack_guard
 from imugi.codegen.lower.copies import alignment_at, copy_memory
 from imugi.codegen.lower.inline_assembly import emit_template
 from imugi.codegen.lower.lowerer import Lowerer
+from imugi.codegen.lower.masked import lower_masked_access
 from imugi.codegen.lower.pure_intrinsics import scalar_intrinsic
 from imugi.codegen.memory import load, offset_address, store
 from imugi.codegen.node import NO_NODES, Mark, Node
@@ -21,7 +24,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDString, MetadataOperand
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
-from imugi.machine.code import TRAP, MachineInstruction
+from imugi.machine.code import ASSEMBLY, TRAP, Assembly, MachineInstruction
 from imugi.machine.instructions import Declaration
 from imugi.machine.operations import Dag, operation_of
 from imugi.support.bits import align_up
@@ -30,7 +33,8 @@ from imugi.support.errors import InputError
 CUSTOM_PREFIX: Final = "__riscv_"
 _WITHOUT_CODE: Final = (
     "lifetime.start lifetime.end assume donothing sideeffect invariant.end var.annotation va_end "
-    "experimental.noalias.scope.decl prefetch pseudoprobe fake.use codeview.annotation"
+    "experimental.noalias.scope.decl prefetch pseudoprobe fake.use codeview.annotation "
+    "pcmarker"
 ).split()
 _COPIES: Final = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
 _ANSWERS: Final = {
@@ -76,6 +80,8 @@ def _lower_copy(lowerer: Lowerer, call: Instruction, name: str) -> None:
 
 def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     graph = lowerer.graph
+    if name.startswith("experimental.constrained."):
+        return lower_constrained(lowerer, call, name.rpartition(".")[2])
     if name in _ANSWERS:
         return graph.constant(lowered_type(graph, call.type), _ANSWERS[name])
     if any(each.opcode == Op.METADATA for each in call.operands):
@@ -86,8 +92,8 @@ def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
         return graph.constant(type, -1 if is_null(call.operands[1]) else 0)
     if name.startswith("vector.reduce."):
         return _reduce(lowerer, name.rpartition(".")[2], type, arguments)
-    if name == "vector.reverse":
-        return graph.bundle(type, arguments[0].parts[::-1])
+    if name.startswith("vector.") or name == "stepvector":
+        return _rearranged(graph, name.removeprefix("vector."), type, arguments)
     shape = type.fields[0] if type.is_aggregate and type.fields else type
     if not shape.is_vector:
         return scalar_intrinsic(graph, name, type, arguments)
@@ -104,6 +110,29 @@ def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
         return graph.bundle(type, lanes)
     fields = [graph.bundle(f, [each.parts[i] for each in lanes]) for i, f in enumerate(type.fields)]
     return graph.bundle(type, fields)
+
+
+def _rearranged(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:
+    if name == "stepvector":
+        return graph.bundle(type, [graph.constant(type.element, n) for n in range(type.count)])
+    lanes = arguments[0].parts
+    start = arguments[-1].value
+    if name == "reverse":
+        lanes = lanes[::-1]
+    elif name == "extract":
+        lanes = lanes[start : start + type.count]
+    elif name == "insert":
+        lanes = lanes[:start] + arguments[1].parts + lanes[start + len(arguments[1].parts) :]
+    elif name.startswith("interleave"):
+        lanes = [each.parts[index] for index in range(len(lanes)) for each in arguments]
+    elif name.startswith("deinterleave"):
+        step = len(type.fields)
+        return graph.bundle(
+            type, [graph.bundle(each, lanes[n::step]) for n, each in enumerate(type.fields)]
+        )
+    else:
+        return None
+    return graph.bundle(type, lanes) if len(lanes) == type.count else None
 
 
 def _reduce(lowerer: Lowerer, operation: str, type: Type, arguments: list[Node]) -> Node | None:
@@ -129,7 +158,21 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "va_copy":
         position = load(graph, graph.word, lowerer.value(operands[1]), size)
         store(graph, position, lowerer.value(operands[0]), size)
-    elif name == "stacksave":
+    elif name == "load.relative":
+        table = lowerer.value(operands[0])
+        entry = graph.binary(Dag.ADD, table, lowerer.word(operands[1], True))
+        return graph.binary(
+            Dag.ADD, table, graph.resize(load(graph, I32, entry, 4), graph.word, True)
+        )
+    elif name.startswith("masked."):
+        return lower_masked_access(lowerer, call, name.partition(".")[2])
+    elif name == "eh.unwind.init":
+        _clobber_saved_registers(graph)
+    elif name.startswith("riscv."):
+        return _target_intrinsic(lowerer, call, name)
+    elif name == "stackguard":
+        return stack_guard(lowerer)
+    elif name == "stacksave" or name == "stackaddress":
         return graph.read_register(registers.stack_pointer, graph.word)
     elif name == "stackrestore":
         graph.write_register(registers.stack_pointer, lowerer.value(operands[0]))
@@ -158,11 +201,36 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
         )
     elif name == "get.rounding" and registers.float_width:
         return graph.resize(_other_rounding(graph, emit_template(graph, "frrm $0", 1, [])[0]), I32)
+    elif name == "get.rounding":
+        return graph.constant(I32, 1)  # The library's floats round to nearest.
     elif name == "set.rounding" and registers.float_width:
         emit_template(graph, "fsrm $0", 0, [_other_rounding(graph, lowerer.word(operands[0]))])
     else:
         return None
     return graph.number(0)
+
+
+def _clobber_saved_registers(graph: Graph) -> None:
+    machine = graph.machine
+    graph.function.has_frame_pointer = True  # Which saves that register, and keeps it from others.
+    saved = [each for each in machine.registers.order if machine.is_callee_saved[each]]
+    instruction = MachineInstruction(
+        ASSEMBLY, [each for each in saved if each != machine.registers.frame_pointer], []
+    )
+    instruction.assembly = Assembly([""], [])
+    graph.emit(instruction, NO_NODES)
+
+
+def _target_intrinsic(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
+    graph = lowerer.graph
+    if name == "riscv.pause":
+        emit_template(graph, "pause", 0, [])
+        return graph.number(0)
+    if name == "riscv.orc.b" and call.type.is_int and call.argument_count == 1:
+        if "orc.b" in graph.machine.target.isa.declarations and call.type.width <= graph.width:
+            word = emit_template(graph, "orc.b $0, $1", 1, [lowerer.word(call.operands[0])])[0]
+            return graph.resize(word, call.type)
+    return None
 
 
 def _other_rounding(graph: Graph, mode: Node) -> Node:

@@ -45,7 +45,6 @@ class Lowerer:
         parameters = [(each.type, each.attributes) for each in function.arguments]
         self.signature = Signature(graph, function.return_type, parameters, len(parameters))
         self.signature.result_attributes = function.attributes.result
-        self.result_address = graph.number(0)
         self.variadic_start = graph.number(0)
         self.return_address = graph.number(0)
         # For each block, what it gives to each successor's phis.

@@ -59,6 +59,8 @@ def scalar_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node])
         return graph.binary(Dag.AND, a, graph.resize(arguments[1], graph.word))
     if name[1:] in ("mul.fix", "mul.fix.sat"):
         return _multiply_fixed(graph, name[0] == "s", name.endswith("sat"), arguments)
+    if name[1:] in ("div.fix", "div.fix.sat"):
+        return _divide_fixed(graph, name[0] == "s", name.endswith("sat"), arguments)
     if name == "convert.from.fp16":
         return convert_float(graph, graph.bitcast(a, HALF), type)
     return _float_intrinsic(graph, name, type, arguments) if a.type.is_float else None
@@ -71,12 +73,25 @@ def _multiply_fixed(graph: Graph, signed: bool, saturates: bool, arguments: list
     exact = graph.with_number(
         Dag.ASHR if signed else Dag.LSHR, graph.binary(Dag.MUL, x, y), scale.value
     )
-    if saturates and signed:
-        exact = graph.with_number(Dag.SMIN, exact, mask(width - 1))
-        exact = graph.with_number(Dag.SMAX, exact, ~mask(width - 1))
-    elif saturates:
-        exact = graph.with_number(Dag.UMIN, exact, mask(width))
-    return graph.resize(exact, a.type)
+    return graph.resize(_clamped(graph, exact, width, signed) if saturates else exact, a.type)
+
+
+def _divide_fixed(graph: Graph, signed: bool, saturates: bool, arguments: list[Node]) -> Node:
+    """Rounds down, as LLVM does."""
+    a, b, scale = arguments
+    width = a.type.width
+    x, y = [graph.resize(each, int_type(width + scale.value + 1), signed) for each in (a, b)]
+    x = graph.with_number(Dag.SHL, x, scale.value)
+    formula = "sdiv(a, b) - ((srem(a, b) != 0) & slt(a ^ b, 0))" if signed else "udiv(a, b)"
+    exact = build(graph, formula, [x, y])
+    return graph.resize(_clamped(graph, exact, width, signed) if saturates else exact, a.type)
+
+
+def _clamped(graph: Graph, value: Node, width: int, signed: bool) -> Node:
+    if not signed:
+        return graph.with_number(Dag.UMIN, value, mask(width))
+    value = graph.with_number(Dag.SMIN, value, mask(width - 1))
+    return graph.with_number(Dag.SMAX, value, ~mask(width - 1))
 
 
 def _float_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:
