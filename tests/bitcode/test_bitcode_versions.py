@@ -7,6 +7,7 @@ import pytest
 from imugi.bitcode.attribute_records import decode_attributes
 from imugi.bitcode.reader import read_bitcode
 from imugi.ir.upgrade.layout import upgrade_layout
+from imugi.ir.upgrade.newer import LostHints
 from imugi.text.printer import print_module
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -52,7 +53,8 @@ def test_both_ends_come_out_as_llvm_22(parse, name):
     ],
 )
 def test_attributes_that_changed_form(fields, expected):
-    assert [(each.name, each.argument) for each in decode_attributes(fields, [])] == expected
+    decoded = decode_attributes(fields, [], LostHints(""))
+    assert [(each.name, each.argument) for each in decoded] == expected
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from imugi.bitcode.numbers import Malformed, Unsupported, decode_range, encode_r
 from imugi.ir.attribute_table import TYPE_ATTRIBUTES
 from imugi.ir.attributes import Attribute
 from imugi.ir.types import Type
-from imugi.ir.upgrade.newer import translate_function_attribute
+from imugi.ir.upgrade.newer import SIZED_DEAD_ON_RETURN, LostHints, translate_function_attribute
 from imugi.support.names import from_bytes, to_bytes
 
 FUNCTION_POSITION: Final = 0xFFFFFFFF  # The result is 0, and parameters follow.
@@ -58,9 +58,10 @@ _FORMS: Final[dict[str, int]] = {
 _DENORMALS: Final = 106
 _NO_OUTLINE: Final = 107
 _DENORMAL_MODES: Final = ["ieee", "preservesign", "positivezero", "dynamic"]
+_NO_SIZE: Final = 0xFFFFFFFFFFFFFFFF  # As the argument that LLVM 23 gives `dead_on_return`.
 
 
-def decode_attributes(fields: list[int], types: list[Type]) -> list[Attribute]:
+def decode_attributes(fields: list[int], types: list[Type], lost: LostHints) -> list[Attribute]:
     """An old `byval`, `sret` or `inalloca` comes without its type."""
     found: list[Attribute] = []
     at = 0
@@ -73,8 +74,10 @@ def decode_attributes(fields: list[int], types: list[Type]) -> list[Attribute]:
             continue
         argument, end = _decode_ranges(fields, at + 2, form)
         number = fields[at + 1]
-        if 0 < number < len(_NAMES):
-            found += _known_attribute(_NAMES[number], fields[at:end], argument, types)
+        if number == _NUMBERS["dead_on_return"] and form == _NUMBER and fields[at + 2] != _NO_SIZE:
+            lost.add(SIZED_DEAD_ON_RETURN)
+        elif 0 < number < len(_NAMES):
+            found.append(_known_attribute(_NAMES[number], fields[at:end], argument, types))
         else:
             found += _newer_attribute(fields[at:end], types)
         at = end
@@ -118,19 +121,18 @@ def _decode_ranges(fields: list[int], at: int, form: int) -> tuple[str, int]:
     return ", ".join(ranges), end
 
 
-def _known_attribute(name: str, fields: list[int], text: str, types: list[Type]) -> list[Attribute]:
+def _known_attribute(name: str, fields: list[int], text: str, types: list[Type]) -> Attribute:
     form = fields[0]
     expected = _FORMS.get(name, _PLAIN)
     if name == "dead_on_return" and form == _NUMBER:
-        # LLVM 23 may limit the promise to some bytes. That is only a hint, which 22 cannot spell.
-        return [Attribute(name)] if fields[2] == 0xFFFFFFFFFFFFFFFF else []
+        return Attribute(name)
     if form in (_PLAIN, _ABSENT_TYPE) and (expected == _TYPE or name == "uwtable"):
-        return [Attribute(name)]
+        return Attribute(name)
     if form != expected:
         raise Malformed(f"the attribute '{name}' has the wrong kind of argument")
     if form == _NUMBER:
-        return [Attribute(name, decode_argument(name, fields[2]))]
-    return [Attribute(name, text, types[fields[2]] if form == _TYPE else None)]
+        return Attribute(name, decode_argument(name, fields[2]))
+    return Attribute(name, text, types[fields[2]] if form == _TYPE else None)
 
 
 def _newer_attribute(fields: list[int], types: list[Type]) -> list[Attribute]:

@@ -14,11 +14,10 @@ from imugi.bitcode.reading.symbols import SymbolReader
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import read_types
 from imugi.ir.function import Function
-from imugi.ir.intrinsic_names import intrinsic_name
 from imugi.ir.module import Module
-from imugi.ir.types import PTR
-from imugi.ir.upgrade import upgrade_function, upgrade_module
+from imugi.ir.upgrade import Upgrader
 from imugi.ir.upgrade.attributes import upgrade_strict_calls
+from imugi.ir.upgrade.debug_info import move_local_imports
 from imugi.ir.verify import verify_function, verify_module
 from imugi.support.errors import InputError
 
@@ -42,14 +41,11 @@ def read_bitcode(data: bytes, path: str, lazy: bool = False) -> Module:
     except _FAULTS as fault:
         raise reader.refusal(fault) from None
     module = reader.module
-    markers = [each for each in module.functions if each.intrinsic.startswith("lifetime.")]
-    upgrade_module(module)
+    reader.upgrader.upgrade_module()
     reader.load_awaited()
     verify_module(module, bodies=False)
-    # The first call of an outdated marker declares its successor, and that order must be kept.
-    successors = [intrinsic_name(each.intrinsic, [PTR]) for each in markers if each.parent is None]
     for function in module.definitions:
-        if lazy and all(name in module.symbols for name in successors):
+        if lazy and not reader.bodies_bear_on_module():
             break
         function.load()
     return module
@@ -67,6 +63,8 @@ def _unwrapped(data: bytes) -> bytes:
 class _ModuleReader:
     def __init__(self, data: bytes, path: str) -> None:
         self.module = Module(path)
+        self.upgrader = Upgrader(self.module)
+        self._has_address_spaces = False
         self._tables = Tables(Stream(data), self.module)
         self._producer = ""
         self._blocks: dict[int, list[Span]] = {}
@@ -89,6 +87,7 @@ class _ModuleReader:
         if dict(records).get(ModuleCode.VERSION) != [MODULE_VERSION]:
             raise Unsupported("a module from before LLVM 5, or of an unknown version")
         read_types(tables, self._records(BlockId.TYPES))
+        self._has_address_spaces = any(type.address_space for type in tables.types)
         groups = self._records(BlockId.ATTRIBUTE_GROUPS)
         read_attributes(tables, groups, self._records(BlockId.ATTRIBUTE_LISTS))
         symbols = SymbolReader(tables, strings)
@@ -100,7 +99,21 @@ class _ModuleReader:
         for each in self._blocks.get(BlockId.METADATA, []):
             metadata.read(tables.open(each))
         metadata.resolve_values()
+        move_local_imports(self.module)
         self._defer_bodies(symbols.definitions)
+
+    def bodies_bear_on_module(self) -> bool:
+        """Might loading another body declare an intrinsic, or add to the lists of a unit?"""
+        version = self._producer.removeprefix("LLVM").partition(".")[0]
+        if (
+            version.isdecimal()
+            and int(version) > 22
+            and "llvm.dbg.cu" in self.module.named_metadata
+        ):
+            return True
+        upgrader = self.upgrader
+        spaces = self._has_address_spaces
+        return any(upgrader.may_declare_more(old, spaces) for old in upgrader.unsettled)
 
     def load_awaited(self) -> None:
         """A `blockaddress` has no block until its function is read."""
@@ -193,7 +206,7 @@ class _ModuleReader:
         self.load_awaited()
         for member in group:
             blocks = member.cfg_edits
-            upgrade_function(member)
+            self.upgrader.upgrade_function(member)
             upgrade_strict_calls(member)
             verify_function(member)
             if member.cfg_edits == blocks:

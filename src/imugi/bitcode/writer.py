@@ -11,8 +11,8 @@ from imugi.bitcode.numbers import Unsupported
 from imugi.bitcode.writing.body import write_body
 from imugi.bitcode.writing.symbols import SymbolWriter
 from imugi.bitcode.writing.tables import Tables
+from imugi.ir.default_layouts import gpu_layout
 from imugi.ir.module import Module
-from imugi.ir.upgrade.layout import layout_to_state
 from imugi.support.errors import InputError
 
 
@@ -51,7 +51,7 @@ def _module_block(module: Module, tables: Tables, symbols: SymbolWriter) -> Bloc
         out.block(table)
     settings: dict[int, str] = {
         ModuleCode.TRIPLE: module.triple,
-        ModuleCode.LAYOUT: module.layout.text or layout_to_state(module.triple),
+        ModuleCode.LAYOUT: module.layout.text or gpu_layout(module.triple),
         ModuleCode.ASSEMBLY: module.assembly,
         ModuleCode.SOURCE_FILENAME: module.source_filename,
     }

@@ -66,6 +66,8 @@ _KINDS: Final = {
     "DIImportedEntity": "tag:tag! name:string scope! entity file line:u32 elements",
 }
 NODE_KINDS: Final = [*_KINDS, "DIExpression", "DIArgList"]
+# The operands of each kind of debug record, with its location.
+RECORD_SIZES: Final = {"value": 4, "declare": 4, "declare_value": 4, "assign": 7, "label": 2}
 
 
 @final

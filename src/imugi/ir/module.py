@@ -48,7 +48,7 @@ class Module:
         """The function of this name, declared now if it is new. Its type may be another."""
         found = self.get_function(name)
         if found is None:
-            found = Function(name, type)
+            found = Function(name, type, self.layout.program_address_space)
             self.add(found)
         return found
 
@@ -83,6 +83,10 @@ class Module:
         if function is not after:
             self.functions.remove(function)
             self.functions.insert(self.functions.index(after) + 1, function)
+
+    def move_functions_last(self, functions: list[Function]) -> None:
+        moved = set(functions)
+        self.functions = [each for each in self.functions if each not in moved] + functions
 
     def rename(self, symbol: Global, name: str) -> None:
         if name != symbol.name and name in self.symbols:

@@ -68,6 +68,8 @@ class Value:
         self._users = []
         self.use_count = 0
         self.replacement = other
+        if other.opcode >= Op.ARGUMENT:
+            other.replacement = None  # It is in use again, and replacements must form no cycle.
 
     def add_user(self, user: Instruction) -> None:
         if self.opcode >= Op.ARGUMENT:

@@ -61,7 +61,8 @@ def _header(module: Module) -> str:
     if module.triple:
         lines.append(f"target triple = {quote(module.triple)}\n")
     if module.assembly:
-        assembly = module.assembly.removesuffix("\n").split("\n")
+        # LLVM skips an empty string, so an empty line is spelled out.
+        assembly = [line or "\n" for line in module.assembly.removesuffix("\n").split("\n")]
         _write_section(lines, [f"module asm {quote(line)}" for line in assembly])
     return "".join(lines)
 

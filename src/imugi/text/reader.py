@@ -2,7 +2,7 @@
 
 The top level is read first, with a skip over each function body. A body is parsed, upgraded and
 verified when it is first needed, which may be in a worker. Those few bodies that bear on the rest
-of the module, through a `blockaddress` or an intrinsic that nothing declares, are read at once.
+of the module, through a `blockaddress` or an intrinsic that they declare, are read at once.
 """
 
 from __future__ import annotations
@@ -13,13 +13,13 @@ from typing import Final, final
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.upgrade import upgrade_function, upgrade_module
+from imugi.ir.upgrade import Upgrader
 from imugi.ir.verify.bodies import check_body
 from imugi.ir.verify.invalid import Invalid
 from imugi.ir.verify.symbols import check_module
 from imugi.support.names import to_bytes
 from imugi.text.parse.bodies import Body, parse_body
-from imugi.text.parse.implied import declare_implied_intrinsics
+from imugi.text.parse.implied import declare_implied_intrinsics, hide_implied_intrinsics
 from imugi.text.parse.parser import Parser
 from imugi.text.parse.top_level import parse_top_level
 from imugi.text.source import to_utf8
@@ -37,6 +37,7 @@ def read_text(data: bytes, path: str, lazy: bool = False) -> Module:
 class _Reader:
     def __init__(self, data: bytes, path: str) -> None:
         self._parser = Parser(data, path)
+        self._upgrader = Upgrader(self._parser.module)
         self._bodies: dict[Function, Body] = {}
         self._positions: dict[Function, list[int]] = {}  # Of bodies parsed but not yet verified.
 
@@ -48,17 +49,17 @@ class _Reader:
             body.function.loader = self._load
         self._number_lines()
         self._parse_entangled_bodies()
-        declared = module.functions + list(p.implied_intrinsics.values())
-        markers = [each for each in declared if each.intrinsic.startswith("lifetime.")]
-        declare_implied_intrinsics(p)
-        upgrade_module(module)
+        written = set(module.functions)
+        implied = declare_implied_intrinsics(p, self._upgrader)
+        self._upgrader.upgrade_module()
         try:
             check_module(module)
         except Invalid as fault:
             raise p.error(fault.message, p.positions.get(fault.subject, 0)) from None
         for function in list(self._positions):
             self._finish(function)
-        self._settle_lifetime_markers([each for each in markers if each.parent is None])
+        self._load_declaring_bodies()
+        self._order_declarations(written, implied)
         if not lazy:
             for function in self._bodies:
                 function.load()
@@ -86,7 +87,7 @@ class _Reader:
     def _finish(self, function: Function) -> None:
         positions = self._positions.pop(function)
         try:
-            upgrade_function(function)
+            self._upgrader.upgrade_function(function)
             check_body(function)
         except Invalid as fault:
             subject = fault.subject
@@ -126,19 +127,26 @@ class _Reader:
                 block.address = address
         p.labels = None
 
-    def _settle_lifetime_markers(self, outdated: list[Function]) -> None:
-        """The successor of one is declared by its first call: find that now, and place it."""
+    def _load_declaring_bodies(self) -> None:
+        """Loads those whose calls of outdated intrinsics declare the successors."""
+        data = self._parser.data
+        for old in self._upgrader.unsettled:
+            for function, body in self._bodies.items():
+                has_spaces = data.find(b"addrspace", body.start, body.end) >= 0
+                if self._upgrader.may_declare_more(old, has_spaces):
+                    if data.find(to_bytes(old.name), body.start, body.end) >= 0:
+                        function.load()
+
+    def _order_declarations(self, written: set[Function], implied: list[Function]) -> None:
+        """Puts those that the text does not have in LLVM's order."""
+        upgrader = self._upgrader
+        added: list[Function] = []
+        for function in implied + upgrader.outdated:
+            added += upgrader.successors(function) if function.parent is None else [function]
+        added = [each for each in dict.fromkeys(added) if each not in written]
         module = self._parser.module
-        for old in outdated:
-            name = f"llvm.{old.intrinsic}.p0"
-            for function in self._mentioning(to_bytes(old.name)):
-                if name not in module.symbols:
-                    function.load()
-        for old in outdated:
-            successor = module.get_function(f"llvm.{old.intrinsic}.p0")
-            if (
-                successor is not None
-                and successor.line == 0
-                and isinstance(old.replacement, Function)
-            ):
-                module.move_function(successor, old.replacement)
+        if added:
+            module.move_functions_last(added)
+        replaced = [each for each in upgrader.outdated if each in written and each.replacement]
+        if not replaced and not upgrader.unsettled:  # LLVM would declare hidden ones after those.
+            hide_implied_intrinsics(added)

@@ -29,7 +29,8 @@ def read_attributes(
         position = fields[1]
         if code != Code.ATTRIBUTE_GROUP or _MOST_PARAMETERS < position != FUNCTION_POSITION:
             raise Malformed("a group of attributes is impossible")
-        attributes = upgrade_string_attributes(decode_attributes(fields[2:], tables.types))
+        decoded = decode_attributes(fields[2:], tables.types, tables.lost_hints)
+        attributes = upgrade_string_attributes(decoded)
         by_number[fields[0]] = (position, attribute_set(attributes))
     for code, fields in lists:
         sets = dict([by_number[number] for number in fields])

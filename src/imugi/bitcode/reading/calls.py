@@ -9,12 +9,12 @@ from imugi.bitcode.reading.operands import Operands
 from imugi.bitcode.reading.tables import Tables
 from imugi.ir.block import Block
 from imugi.ir.constants import InlineAsm
+from imugi.ir.conventions import MAX_CONVENTION
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import METADATA, Kind
 from imugi.ir.value import Value
 
-_CONVENTION: Final = 1023
 # Intrinsics that took a type from a typed pointer, and which parameter that was.
 _POINTEE_USERS: Final = {
     **dict.fromkeys(["preserve.array.access.index", "preserve.struct.access.index"], 0),
@@ -29,7 +29,7 @@ def read_bundle(record: Operands) -> None:
     while record.left():
         if record.fields[record.at] == METADATA_IN_BUNDLE:
             record.number()
-            values.append(record.numbered(record.number(), METADATA))
+            values.append(record.value_of(METADATA))
         else:
             values.append(record.value())
     record.bundles.append((tag, values))
@@ -46,14 +46,14 @@ def read_call(record: Operands) -> Instruction:
         flags |= Flag.TAIL
     made = _callee_and_arguments(record, Op.CALL, attributes, None)
     made.flags = flags
-    made.predicate = bits >> 1 & _CONVENTION
+    made.predicate = bits >> 1 & MAX_CONVENTION
     return made
 
 
 def read_invoke(record: Operands) -> Instruction:
     attributes, bits = record.number(), record.number()
     made = _callee_and_arguments(record, Op.INVOKE, attributes, [record.block(), record.block()])
-    made.predicate = bits & _CONVENTION
+    made.predicate = bits & MAX_CONVENTION
     return made
 
 
@@ -62,7 +62,7 @@ def read_callbr(record: Operands) -> Instruction:
     targets = [record.block()]
     targets += [record.block() for _ in range(record.number())]
     made = _callee_and_arguments(record, Op.CALLBR, attributes, targets)
-    made.predicate = bits >> 1 & _CONVENTION
+    made.predicate = bits >> 1 & MAX_CONVENTION
     return made
 
 

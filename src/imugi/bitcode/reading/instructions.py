@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
-from imugi.bitcode.codes import CASTS, AllocaBit, BodyCode, decode_flags
+from imugi.bitcode.codes import CASTS, AllocaBit, BodyCode, decode_flags, encode_flags
 from imugi.bitcode.numbers import Malformed, Unsupported, decode_alignment, decode_signed
 from imugi.bitcode.reading.calls import read_call, read_callbr, read_invoke
 from imugi.bitcode.reading.constants import binary_opcode, comparison_opcode
@@ -15,6 +15,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import RMW_OPERATIONS, Flag, Op, Ordering
 from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast
 from imugi.ir.types import I1, TOKEN, VOID, Kind, Type, pointer_type, struct_type
+from imugi.ir.upgrade.newer import FAST_MATH_ON_CONVERSION
 from imugi.ir.value import Value
 
 
@@ -43,7 +44,12 @@ def _cast(record: Operands) -> Instruction:
     opcode = CASTS[record.number()]
     if not is_valid_cast(opcode, value.type, type):
         raise Malformed(f"a cast from {value.type} to {type} is impossible")
-    return _flagged(record, Instruction(opcode, type, [value]))
+    made = Instruction(opcode, type, [value])
+    bits = record.optional()
+    made.flags = decode_flags(opcode, bits)
+    if (opcode == Op.UITOFP or opcode == Op.SITOFP) and bits != encode_flags(opcode, made.flags):
+        record.tables.lost_hints.add(FAST_MATH_ON_CONVERSION)
+    return made
 
 
 def _compare(record: Operands) -> Instruction:

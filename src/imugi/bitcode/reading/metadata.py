@@ -13,8 +13,8 @@ from imugi.ir.globals import Global
 from imugi.ir.metadata import MDNode, MDString, MDValue
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I1
-from imugi.ir.upgrade.expressions import is_outdated
-from imugi.ir.upgrade.newer import move_retained_nodes
+from imugi.ir.upgrade.debug_info import move_retained_nodes
+from imugi.ir.upgrade.expressions import as_metadata
 from imugi.support.names import from_bytes
 
 
@@ -62,8 +62,7 @@ class MetadataReader:
     def _value(self, number: int) -> MDValue:
         values = self._tables.values
         if number < len(values) and values[number].is_constant:
-            value = values[number]
-            return MDValue(const_poison(value.type) if is_outdated(value) else value)
+            return MDValue(as_metadata(values[number]))
         made = MDValue(const_poison(I1))
         self._tables.local_values[made] = number
         return made

@@ -10,23 +10,20 @@ from imugi.bitcode.reading.attributes import with_pointee_types
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import address_space, holds_values
 from imugi.ir.constants import Constant, const_poison
+from imugi.ir.conventions import MAX_CONVENTION
 from imugi.ir.default_layouts import default_layout
 from imugi.ir.function import Function
 from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Op
 from imugi.ir.types import PTR, VOID, Kind
+from imugi.ir.upgrade.attributes import upgrade_implicit_section
 from imugi.ir.upgrade.layout import upgrade_layout
+from imugi.ir.upgrade.newer import ASSEMBLY_PROPERTIES
 from imugi.support.names import from_bytes
 
-# Indexes and hashes that follow from the rest, and LLVM 23's copy of the target's features.
-_REDUNDANT: Final = (
-    ModuleCode.NAMES_OFFSET,
-    ModuleCode.HASH,
-    ModuleCode.NAME_HASHES,
-    ModuleCode.ASSEMBLY_PROPERTY,
-)
-_MOST_CONVENTIONS: Final = 1024
+# Indexes and hashes that follow from the rest.
+_REDUNDANT: Final = (ModuleCode.NAMES_OFFSET, ModuleCode.HASH, ModuleCode.NAME_HASHES)
 
 
 @final
@@ -84,6 +81,8 @@ class SymbolReader:
         elif code == ModuleCode.ASSEMBLY:
             text = decode_text(fields)
             self._module.assembly += text if text.endswith("\n") or not text else text + "\n"
+        elif code == ModuleCode.ASSEMBLY_PROPERTY:
+            self._tables.lost_hints.add(ASSEMBLY_PROPERTIES)
         elif code == ModuleCode.SECTION:
             self._sections.append(decode_text(fields))
         elif code == ModuleCode.GC:
@@ -112,6 +111,8 @@ class SymbolReader:
             space = address_space(record["address_space"])
             symbol = GlobalAlias(opcode, name, type, const_poison(PTR), space)
         self._read_common_fields(symbol, record)
+        if isinstance(symbol, Function) and not symbol.section:
+            upgrade_implicit_section(symbol)
         self._module.add(symbol)
         self._tables.values.append(symbol)
         self._records.append((symbol, record))
@@ -145,7 +146,7 @@ class SymbolReader:
     def _function(self, name: str, record: dict[str, int]) -> Function:
         tables = self._tables
         type = tables.types[record["type"]]
-        if type.kind != Kind.FUNCTION or record["convention"] >= _MOST_CONVENTIONS:
+        if type.kind != Kind.FUNCTION or record["convention"] > MAX_CONVENTION:
             raise Malformed(f"@{name} has an impossible type or convention")
         space = record.get("address_space", self._module.layout.program_address_space)
         made = Function(name, type, address_space(space))

@@ -14,6 +14,7 @@ from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode, MDValue, Metadata
 from imugi.ir.module import Module
 from imugi.ir.types import Type
+from imugi.ir.upgrade.newer import LostHints
 from imugi.ir.value import Value
 
 
@@ -22,6 +23,7 @@ class Tables:
     def __init__(self, stream: Stream, module: Module) -> None:
         self.stream = stream
         self.module = module
+        self.lost_hints = LostHints(module.path)
         self.types: list[Type] = []
         self.pointees: dict[int, int] = {}  # Of typed pointers, by type number.
         self.parameters: dict[int, list[int]] = {}  # Of function types, by type number.

@@ -11,7 +11,7 @@ from imugi.bitcode.codes import (
     CallBit,
     encode_flags,
 )
-from imugi.bitcode.numbers import encode_signed
+from imugi.bitcode.numbers import Unsupported, encode_signed
 from imugi.bitcode.writing.tables import Tables, intern
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MetadataOperand
@@ -68,7 +68,8 @@ class InstructionEncoder:
         self.fields = [intern(self._tables.bundle_tags, tag)]
         for value in values:
             if isinstance(value, MetadataOperand):
-                self.fields += [METADATA_IN_BUNDLE, self._tables.metadata.number(value.metadata)]
+                self.fields.append(METADATA_IN_BUNDLE)
+                self._value(value)
             else:
                 self._typed(value)
 
@@ -84,7 +85,9 @@ class InstructionEncoder:
 
     def _typed(self, value: Value) -> None:
         """The reader knows the type of a value that came earlier."""
-        number = self._numbers[value]
+        number = self._numbers.get(value)
+        if number is None:
+            raise Unsupported("metadata as an argument of a pad, or in the place of '...'")
         self.fields.append((self.here - number) & 0xFFFFFFFF)
         if number >= self.here:
             self._type(value.type)

@@ -21,6 +21,7 @@ _OLD_EFFECTS: Final[dict[str, int]] = {
     "inaccessiblememonly": Effect.INACCESSIBLE,
     "inaccessiblemem_or_argmemonly": Effect.ARGUMENTS | Effect.INACCESSIBLE,
 }
+_IMPLICIT_SECTION: Final = "implicit-section-name"
 _UPGRADED: Final[dict[AttributeList, AttributeList]] = {}
 
 
@@ -28,7 +29,7 @@ def upgrade_attributes(attributes: AttributeList) -> AttributeList:
     found = _UPGRADED.get(attributes)
     if found is None:
         parameters = [_upgrade_parameter(each) for each in attributes.parameters]
-        found = attribute_list(_upgrade_memory(attributes.function), attributes.result, parameters)
+        found = attribute_list(upgrade_memory(attributes.function), attributes.result, parameters)
         _UPGRADED[attributes] = found
     return found
 
@@ -39,7 +40,7 @@ def _upgrade_parameter(attributes: AttributeSet) -> AttributeSet:
     return attributes.without(["nocapture"]).adding("captures", "none")
 
 
-def _upgrade_memory(attributes: AttributeSet) -> AttributeSet:
+def upgrade_memory(attributes: AttributeSet) -> AttributeSet:
     effects: int = Effect.ANYTHING
     for name, allowed in _OLD_EFFECTS.items():
         if attributes.has(name):
@@ -63,6 +64,15 @@ def upgrade_string_attributes(attributes: list[Attribute]) -> list[Attribute]:
     if values.get(old[2]) == "true":
         kept.append(Attribute("null_pointer_is_valid"))
     return kept
+
+
+def upgrade_implicit_section(function: Function) -> None:
+    """Before LLVM 19, `#pragma clang section` gave an attribute. Bitcode alone."""
+    own = function.attributes.function
+    found = [each for each in own.attributes if each.is_string and each.name == _IMPLICIT_SECTION]
+    if found:
+        function.section = found[0].argument
+        function.attributes = function.attributes.with_function(own.without([found[0].key]))
 
 
 def upgrade_strict_calls(function: Function) -> None:

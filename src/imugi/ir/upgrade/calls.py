@@ -3,46 +3,52 @@
 from typing import Final
 
 from imugi.ir.attributes import EMPTY_SET, NO_ATTRIBUTES, attribute_list
+from imugi.ir.builder import Builder
 from imugi.ir.constants import (
     BlockAddress,
     ConstantInt,
     InlineAsm,
+    const_int,
     const_null,
     const_poison,
     is_null,
 )
-from imugi.ir.debug_schema import record_holds_value
+from imugi.ir.debug_schema import RECORD_SIZES, record_holds_value
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsic_attributes import intrinsic_attributes
 from imugi.ir.intrinsic_names import intrinsic_name
-from imugi.ir.metadata import DebugRecord, MDNode, MDValue, MDWord, Metadata, MetadataOperand
-from imugi.ir.opcodes import Op
-from imugi.ir.types import VOID, function_type
-from imugi.ir.upgrade.declarations import DEBUG_INTRINSICS, LOST_PARAMETERS
-from imugi.ir.upgrade.expressions import is_outdated
+from imugi.ir.metadata import DebugRecord, MDNode, MDWord, Metadata, MetadataOperand
+from imugi.ir.opcodes import Flag, Op
+from imugi.ir.types import VOID, Kind, Type, function_type
+from imugi.ir.upgrade.declarations import DEBUG_INTRINSICS, LOST_PARAMETERS, SPLICES
 from imugi.ir.value import Value
 from imugi.support.errors import InputError
 
-_RECORD_SIZES: Final = {"value": 3, "declare": 3, "addr": 3, "assign": 6, "label": 1}
 _MOST_CASTS: Final = 1000  # Unreachable code may hold a cycle of them.
+# LLVM makes calls of these anew even where only the name has changed.
+_ALWAYS_REMADE: Final = ("ctpop", "convert.from.fp16", "objectsize", "thread.pointer")
 
 
 def upgrade_intrinsic_call(call: Instruction, old: Function) -> None:
     """`old` is the callee, which has left the module."""
     new = old.replacement
-    if old.intrinsic not in DEBUG_INTRINSICS and not isinstance(new, Function):
+    is_debug = old.intrinsic in DEBUG_INTRINSICS
+    if not isinstance(new, Function) and not is_debug and old.intrinsic not in SPLICES:
         return
     if call.subtype is not old.value_type:
         raise _invalid(call, old)
-    if not isinstance(new, Function):
-        _make_debug_record(call, old)
-    elif old.name.endswith(".thread.pointer") and call.opcode == Op.CALL:
-        _call_instead(call, new, [])
-    elif len(new.arguments) == len(old.arguments):
+    is_renamed = isinstance(new, Function) and new.value_type is old.value_type
+    if isinstance(new, Function) and is_renamed and new.intrinsic not in _ALWAYS_REMADE:
         call.retype_operand(len(call.operands) - 1, new)
     elif call.opcode != Op.CALL or call.argument_count != len(old.arguments):
         raise _invalid(call, old)
+    elif is_debug:
+        _make_debug_record(call, old)
+    elif not isinstance(new, Function):
+        _upgrade_splice(call, old)
+    elif new.return_type is not old.return_type:
+        _repack_result(call, old, new)
     elif new.intrinsic.startswith("lifetime."):
         _upgrade_lifetime_marker(call, old, new.intrinsic)
     elif (new.intrinsic, len(old.arguments)) in LOST_PARAMETERS:
@@ -63,34 +69,82 @@ def _call_instead(call: Instruction, callee: Function, arguments: list[Value]) -
     call.set_operands([*arguments, callee])
     call.subtype = callee.value_type
     call.attributes = NO_ATTRIBUTES
-    call.flags = 0
+    call.flags = call.predicate = 0
     call.metadata = None
     if call.details.bundles:
         call.own_details().bundles = []
 
 
+def _declared(call: Instruction, base: str, overload: Type, signature: Type) -> Function:
+    name = intrinsic_name(base, [overload])
+    module = call.function.module
+    if name in module.symbols and module.get_function(name) is None:
+        raise InputError(f"@{name} is the name of an intrinsic", module.path)
+    callee = module.declare_function(name, signature)
+    callee.attributes = intrinsic_attributes(base)
+    return callee
+
+
+def _upgrade_splice(call: Instruction, old: Function) -> None:
+    """The sign of the offset said which way to go."""
+    arguments = call.arguments
+    offset = arguments[2] if len(arguments) == 3 else None
+    if not isinstance(offset, ConstantInt):
+        raise _invalid(call, old)
+    base = "vector.splice.left" if offset.signed >= 0 else "vector.splice.right"
+    arguments[2] = const_int(offset.type, abs(offset.signed))
+    _call_instead(call, _declared(call, base, call.type, call.subtype), arguments)
+    call.name = ""  # As in LLVM.
+
+
+def _repack_result(call: Instruction, old: Function, new: Function) -> None:
+    """The result was a struct with a name, which is now built from the one without."""
+    fields = call.type.fields
+    if fields != new.return_type.fields or call.subtype.fields != new.value_type.fields:
+        raise _invalid(call, old)
+    if call.type.kind != Kind.STRUCT or new.return_type.kind != Kind.STRUCT:
+        raise _invalid(call, old)
+    builder = Builder(call)
+    parts = builder.call(new, call.arguments)
+    parts.attributes = call.attributes
+    parts.debug_records, call.debug_records = call.debug_records, None
+    whole: Value = const_poison(call.type)
+    for index in range(len(fields)):
+        whole = builder.insert_value(whole, builder.extract_value(parts, [index]), [index])
+    call.replace_and_erase(whole)
+
+
 def _upgrade_lifetime_marker(call: Instruction, old: Function, base: str) -> None:
     """Markers now apply to whole allocas. One on anything else had no effect."""
-    if call.type is not VOID:
+    if call.type is not VOID or len(old.arguments) != 2:
         raise _invalid(call, old)
     pointer = _without_casts(call.operands[1])
     if pointer.opcode != Op.ALLOCA:
         call.erase()
         return
-    signature = function_type(VOID, [pointer.type])
-    marker = call.function.module.declare_function(intrinsic_name(base, [pointer.type]), signature)
-    marker.attributes = intrinsic_attributes(base)
+    marker = _declared(call, base, pointer.type, function_type(VOID, [pointer.type]))
     _call_instead(call, marker, [pointer])
 
 
 def _without_casts(pointer: Value) -> Value:
     for _ in range(_MOST_CASTS):
-        opcode = pointer.opcode
-        is_start = opcode == Op.GETELEMENTPTR and all(is_null(i) for i in pointer.operands[1:])
-        if not is_start and opcode != Op.BITCAST and opcode != Op.ADDRSPACECAST:
+        source = _same_address(pointer) if isinstance(pointer, Instruction) else None
+        if source is None:
             break
-        pointer = pointer.operands[0]
+        pointer = source
     return pointer
+
+
+def _same_address(pointer: Instruction) -> Value | None:
+    """The operand whose address it only hands on."""
+    if pointer.is_call:
+        for index, argument in enumerate(pointer.arguments):
+            if pointer.has_parameter_attribute(index, "returned"):
+                return argument
+    opcode = pointer.opcode
+    is_start = opcode == Op.GETELEMENTPTR and all(is_null(i) for i in pointer.operands[1:])
+    is_cast = opcode == Op.BITCAST or opcode == Op.ADDRSPACECAST
+    return pointer.operands[0] if is_start or is_cast else None
 
 
 def _move_alignment_to_attributes(call: Instruction, old: Function, new: Function) -> None:
@@ -104,12 +158,12 @@ def _move_alignment_to_attributes(call: Instruction, old: Function, new: Functio
     _call_instead(call, new, arguments)
     amount = alignment.unsigned
     if base.startswith("masked."):
-        call.flags, call.metadata = flags, metadata
+        call.flags, call.metadata = flags & ~Flag.FAST, metadata
         pointers = [lost - 1]
         data = call.type if lost == 1 else arguments[0].type
         amount = amount or call.function.module.layout.alignment_of(data.scalar)
     else:
-        parameters = [attributes.parameter(index) for index in (0, 1, 2, 4)]
+        parameters = [attributes.parameter(index).without(["align"]) for index in (0, 1, 2, 4)]
         call.attributes = attribute_list(attributes.function, EMPTY_SET, parameters)
         pointers = [0] if base == "memset" else [0, 1]
     for index in pointers if amount else []:
@@ -118,36 +172,32 @@ def _move_alignment_to_attributes(call: Instruction, old: Function, new: Functio
 
 
 def _make_debug_record(call: Instruction, callee: Function) -> None:
-    if call.opcode != Op.CALL or call.type is not VOID:
+    if call.type is not VOID:
         raise _invalid(call, callee)
+    if call.location is None and call.function.module.flag("Debug Info Version") != 3:
+        call.erase()  # It is of a form too old to have an equivalent.
+        return
     kind = callee.intrinsic.removeprefix("dbg.")
     arguments = call.arguments
     if kind == "value" and len(arguments) == 4 and not is_null(arguments.pop(1)):
         call.erase()  # An offset into the variable, which has no equivalent.
         return
     operands: list[Metadata | None] = [
-        _debug_operand(each.metadata) for each in arguments if isinstance(each, MetadataOperand)
+        each.metadata for each in arguments if isinstance(each, MetadataOperand)
     ]
-    if len(operands) != len(arguments) or len(operands) != _RECORD_SIZES[kind]:
+    if len(operands) != len(arguments) or len(operands) + 1 != RECORD_SIZES.get(kind, 4):
         raise _invalid(call, callee)
     # Faulty debug information is kept, with an empty node where a record must have one.
     for index, operand in enumerate(operands):
         if not isinstance(operand, MDNode) and not record_holds_value(kind, index):
             operands[index] = MDNode([])
-    if call.location is not None or call.function.module.flag("Debug Info Version") == 3:
-        expression = operands[-1]
-        if kind == "addr" and isinstance(expression, MDNode):
-            kind = "value"
-            operands[-1] = _dereferenced(expression)
-        call.debug_records = call.debug_records or []
-        call.debug_records.append(DebugRecord(kind, [*operands, call.location or MDNode([])]))
+    expression = operands[-1]
+    if kind == "addr" and isinstance(expression, MDNode):
+        kind = "value"
+        operands[-1] = _dereferenced(expression)
+    call.debug_records = call.debug_records or []
+    call.debug_records.append(DebugRecord(kind, [*operands, call.location or MDNode([])]))
     call.erase()
-
-
-def _debug_operand(metadata: Metadata) -> Metadata:
-    if isinstance(metadata, MDValue) and is_outdated(metadata.value):
-        return MDValue(const_poison(metadata.value.type))
-    return metadata
 
 
 def _dereferenced(expression: MDNode) -> MDNode:

@@ -3,15 +3,21 @@
 from typing import Final
 
 from imugi.ir.function import Function
-from imugi.ir.globals import Global
 from imugi.ir.intrinsic_attributes import intrinsic_attributes
 from imugi.ir.intrinsic_names import intrinsic_name
-from imugi.ir.intrinsics import find_intrinsic
-from imugi.ir.types import I1, PTR, Type, function_type
+from imugi.ir.intrinsics import Intrinsic, find_intrinsic, is_target_intrinsic
+from imugi.ir.types import I1, PTR, Kind, Type, function_type, struct_type
 
 DEBUG_INTRINSICS: Final = ("dbg.value", "dbg.declare", "dbg.addr", "dbg.assign", "dbg.label")
+SPLICES: Final = ("vector.splice", "experimental.vector.splice")
 
+# The first match counts.
 _OLD_PREFIXES: Final = {
+    # Before `v2`, these might ignore their first argument, so they have no successor.
+    "experimental.vector.reduce.fadd.": "experimental.vector.reduce.fadd.",
+    "experimental.vector.reduce.fmul.": "experimental.vector.reduce.fmul.",
+    "experimental.vector.extract.last.": "experimental.vector.extract.last.",
+    "experimental.vector.partial.reduce.": "vector.partial.reduce.",
     "experimental.vector.reduce.v2.": "vector.reduce.",
     "experimental.vector.reduce.": "vector.reduce.",
     "experimental.vector.extract.": "vector.extract.",
@@ -49,15 +55,21 @@ _GAINED_PARAMETERS: Final = {
 }
 
 
-def upgrade_declarations(functions: list[Function]) -> None:
-    """As in LLVM, the successors go to the end of the module."""
-    outdated: list[Global] = []
+def depends_on_calls(old: Function) -> bool:
+    """Does the successor of this outdated intrinsic depend on its arguments?"""
+    is_marker = old.intrinsic.startswith("lifetime.") and len(old.arguments) == 2
+    return is_marker or old.intrinsic in SPLICES
+
+
+def upgrade_declarations(functions: list[Function]) -> list[Function]:
+    """Returns the outdated ones. As in LLVM, their successors go to the end of the module."""
+    outdated: list[Function] = []
     successors: list[tuple[Function, str, Type]] = []
     for function in functions:
         if not function.intrinsic or not function.is_declaration:
             continue
         name, signature = _modern_form(function)
-        if function.intrinsic in DEBUG_INTRINSICS:
+        if function.intrinsic in DEBUG_INTRINSICS or function.intrinsic in SPLICES:
             outdated.append(function)
         elif name != function.name or signature is not function.value_type:
             outdated.append(function)
@@ -65,16 +77,18 @@ def upgrade_declarations(functions: list[Function]) -> None:
         else:
             _reset_attributes(function)
     if not outdated:
-        return
+        return outdated
     module = outdated[0].module
-    module.remove(outdated)
+    module.remove([*outdated])
     for function, name, signature in successors:
         is_new = name not in module.symbols
         successor = module.declare_function(name, signature)
         if is_new and signature is function.value_type:
             successor.attributes = function.attributes
+            successor.calling_convention = function.calling_convention
         _reset_attributes(successor)
         function.replacement = successor
+    return outdated
 
 
 def _reset_attributes(function: Function) -> None:
@@ -86,33 +100,38 @@ def _reset_attributes(function: Function) -> None:
 def _modern_form(function: Function) -> tuple[str, Type]:
     name = function.name.removeprefix("llvm.")
     for old, new in _OLD_PREFIXES.items():
-        if name.startswith(old) and ".last.active" not in name:
+        if name.startswith(old):
             name = new + name.removeprefix(old)
             break
     signature = function.value_type
     intrinsic = find_intrinsic("llvm." + name)
     if intrinsic is None:
-        name = "llvm." + _without_pointees(name)
+        name = _without_pointees(function.name) if is_target_intrinsic(function.name) else ""
     elif intrinsic.base.startswith("lifetime.") and len(signature.fields) == 2:
         # LLVM 22 leaves this unused declaration behind. Calls declare the real successor.
         signature = function_type(signature.element, signature.fields[:1])
         name = intrinsic_name(intrinsic.base, signature.fields)
     else:
-        signature = _modern_signature(intrinsic.base, signature)
+        signature = _modern_signature(intrinsic, signature)
         name = intrinsic.full_name(signature)
     taken = function.module.symbols.get(name)
-    is_numbered = "s_s" in name and function.name.startswith(name)  # For a struct without a name.
+    # LLVM tells structs without a name apart by a number of its own.
+    parts = [signature.element, *signature.fields]
+    is_numbered = any(each.identified and not each.name for each in parts)
     if not name or is_numbered or not (taken is None or isinstance(taken, Function)):
         return function.name, function.value_type
     return name, signature
 
 
-def _modern_signature(base: str, signature: Type) -> Type:
-    key = (base, len(signature.fields))
+def _modern_signature(intrinsic: Intrinsic, signature: Type) -> Type:
+    key = (intrinsic.base, len(signature.fields))
     parameters = signature.fields + _GAINED_PARAMETERS.get(key, [])
     if key in LOST_PARAMETERS:
         del parameters[LOST_PARAMETERS[key]]
-    return function_type(signature.element, parameters, signature.variadic)
+    result = signature.element
+    if len(intrinsic.results) > 1 and result.kind == Kind.STRUCT:
+        result = struct_type(result.fields)  # It could have a name before LLVM 15.
+    return function_type(result, parameters, signature.variadic)
 
 
 def _without_pointees(name: str) -> str:

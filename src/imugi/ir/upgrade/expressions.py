@@ -19,6 +19,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
 from imugi.ir.value import Value
+from imugi.support.errors import InputError
 
 _SURVIVING: Final = frozenset(
     [
@@ -28,6 +29,7 @@ _SURVIVING: Final = frozenset(
         *[Op.DSO_LOCAL_EQUIVALENT, Op.NO_CFI, Op.PTRAUTH],
     ]
 )
+_MOST_REPEATS: Final = 1024  # Of the element of a splat.
 _VERDICTS: Final[dict[Value, bool]] = {}
 
 
@@ -50,6 +52,11 @@ def is_outdated(value: Value) -> bool:
     return verdict
 
 
+def as_metadata(value: Value) -> Value:
+    """Metadata cannot hold instructions, so there a removed expression reads as poison."""
+    return const_poison(value.type) if is_outdated(value) else value
+
+
 @final
 class Expander:
     """Makes the instructions for one function, and names them as LLVM does."""
@@ -61,14 +68,12 @@ class Expander:
         self._edge_blocks: set[Block] = set()
 
     def expand_operands(self, user: Instruction) -> None:
-        index = 0
-        while index < len(user.operands):
+        for index in range(len(user.operands)):
             operand = user.operands[index]
             if not is_outdated(operand):
-                index += 1
-            elif user.opcode == Op.PHI:
+                continue
+            if user.opcode == Op.PHI:
                 self._expand_incoming(user, user.blocks[index], operand)
-                index = 0
             else:
                 user.set_operand(index, self._expand(operand, user, {}))
 
@@ -110,6 +115,9 @@ class Expander:
         return done[constant]
 
     def _assemble(self, type: Type, members: list[Value], before: Instruction) -> Value:
+        if type.scalable or type.member_count > len(members) + _MOST_REPEATS:
+            message = f"a constant of type {type} holds a kind of expression that LLVM has removed"
+            raise InputError(message, self._function.module.path, self._function.line, 1)
         whole: Value = const_poison(type)
         for index in range(type.member_count):
             member = members[index % len(members)]  # A splat has one.

@@ -1,17 +1,15 @@
 """What LLVM 23 says differently, put as LLVM 22 says it."""
 
-from typing import Final
+from typing import Final, final
 
 from imugi.ir.attributes import Attribute
-from imugi.ir.metadata import MDNode, Metadata
+from imugi.support.trace import warn
 
 _DENORMAL_MODES: Final = {"preservesign": "preserve-sign", "positivezero": "positive-zero"}
-# What a subprogram may now retain, and the list of its unit that held it before.
-_UNIT_LISTS: Final = {
-    "DIGlobalVariableExpression": "globals",
-    "DICompositeType": "retainedTypes",
-    "DIDerivedType": "retainedTypes",
-}
+
+SIZED_DEAD_ON_RETURN: Final = "'dead_on_return' with a size"
+FAST_MATH_ON_CONVERSION: Final = "fast-math flags on 'sitofp' or 'uitofp'"
+ASSEMBLY_PROPERTIES: Final = "target features on 'module asm'"
 
 
 def translate_function_attribute(attribute: Attribute) -> list[Attribute]:
@@ -28,20 +26,15 @@ def translate_function_attribute(attribute: Attribute) -> list[Attribute]:
     return found
 
 
-def move_retained_nodes(nodes: list[MDNode]) -> None:
-    """Moves the static variables and local types of each subprogram among `nodes` to its unit."""
-    moved: dict[tuple[MDNode, str], list[Metadata | None]] = {}
-    for node in nodes:
-        retained = node.node("retainedNodes") if node.kind == "DISubprogram" else None
-        unit = None if retained is None else node.node("unit")
-        if retained is None or unit is None or unit.kind != "DICompileUnit":
-            continue
-        kept: list[Metadata | None] = []
-        for each in retained.operands:
-            key = _UNIT_LISTS.get(each.kind, "") if isinstance(each, MDNode) else ""
-            (moved.setdefault((unit, key), []) if key else kept).append(each)
-        retained.operands = kept
-    for (unit, key), added in moved.items():
-        old = unit.node(key)
-        changed = unit.with_field(key, MDNode(added if old is None else old.operands + added))
-        unit.keys, unit.operands = changed.keys, changed.operands
+@final
+class LostHints:
+    """Warns once of each kind of hint that one reading leaves out."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._told: set[str] = set()
+
+    def add(self, hint: str) -> None:
+        if hint not in self._told:
+            self._told.add(hint)
+            warn(f"{self._path}: LLVM 22 has no {hint}; the hint is left out")

@@ -20,7 +20,8 @@ from imugi.ir.attributes import (
 )
 from imugi.ir.conventions import CONVENTIONS, MAX_CONVENTION
 from imugi.ir.types import Type
-from imugi.ir.upgrade.newer import translate_function_attribute
+from imugi.ir.upgrade.attributes import upgrade_memory
+from imugi.ir.upgrade.newer import SIZED_DEAD_ON_RETURN, translate_function_attribute
 from imugi.support.bits import to_signed
 from imugi.support.names import did_you_mean
 from imugi.support.trace import warn
@@ -63,6 +64,8 @@ def parse_convention(p: Parser) -> int:
         number = int(text[2:])
     if number < 0:
         return 0
+    if number > MAX_CONVENTION:
+        raise p.expected(f"a calling convention from 0 to {MAX_CONVENTION}")
     p.advance()
     return number
 
@@ -82,7 +85,8 @@ def parse_value_attributes(p: Parser, position: int) -> AttributeSet:
     while _at_attribute(p, position):
         attribute = _parse_attribute(p, pointee)
         if attribute.key == "dead_on_return" and p.kind == Token.OPEN_PAREN:
-            p.skip_parentheses()  # LLVM 22 cannot limit this promise to some of the bytes.
+            p.skip_parentheses()
+            p.lost_hints.add(SIZED_DEAD_ON_RETURN)
         else:
             found.append(attribute)
     return attribute_set(found) if found else EMPTY_SET
@@ -101,6 +105,8 @@ class FunctionAttributes:
                 p.advance()
             else:
                 self.attributes += translate_function_attribute(_parse_attribute(p, None))
+        if self.attributes:
+            self.attributes = upgrade_memory(attribute_set(self.attributes)).attributes
 
     def resolve(self, p: Parser) -> AttributeSet:
         """Call it once all groups are read. As in LLVM, one that is never defined is empty."""

@@ -5,17 +5,17 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.ir.constants import Constant, const_poison
-from imugi.ir.debug_schema import NODE_KINDS, Field, record_holds_value, schema_of
+from imugi.ir.debug_schema import NODE_KINDS, RECORD_SIZES, Field, record_holds_value, schema_of
 from imugi.ir.dwarf import enumeration
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, MDWord, Metadata
 from imugi.ir.types import METADATA
+from imugi.ir.upgrade.expressions import as_metadata
 from imugi.support.names import did_you_mean
 from imugi.text.parse.parser import Parser
 from imugi.text.parse.scanner import Token
 from imugi.text.parse.types import parse_type
 from imugi.text.parse.values import parse_constant, parse_then, parse_value
 
-_RECORD_SIZES: Final = {"value": 4, "declare": 4, "declare_value": 4, "assign": 7, "label": 2}
 _U64: Final = (1 << 64) - 1
 _RANGES: Final = {
     "u3": (0, 7),
@@ -133,7 +133,7 @@ def _parse_metadata(p: Parser) -> Metadata:
     wrapper = MDValue(const_poison(type))
 
     def store(constant: Constant) -> None:
-        wrapper.value = constant
+        wrapper.value = as_metadata(constant)
 
     parse_then(p, lambda: parse_constant(p, type), store)
     return wrapper
@@ -155,7 +155,7 @@ def parse_local_metadata(p: Parser) -> Metadata:
 
 
 def _parse_local_value(p: Parser) -> MDValue:
-    wrapper = MDValue(parse_value(p, parse_type(p)))
+    wrapper = MDValue(as_metadata(parse_value(p, parse_type(p))))
     if wrapper.value.id < 0:
         p.local_metadata.append(wrapper)
     return wrapper
@@ -165,7 +165,7 @@ def parse_debug_record(p: Parser) -> DebugRecord:
     start = p.start
     text = p.word.text
     kind = text[4:]
-    if not text.startswith("dbg_") or kind not in _RECORD_SIZES:
+    if not text.startswith("dbg_") or kind not in RECORD_SIZES:
         raise p.expected("a debug record, such as #dbg_value")
     p.advance()
     p.expect(Token.OPEN_PAREN)
@@ -173,8 +173,8 @@ def parse_debug_record(p: Parser) -> DebugRecord:
     while p.has_item(Token.CLOSE_PAREN, len(operands)):
         is_value = record_holds_value(kind, len(operands))
         operands.append(parse_local_metadata(p) if is_value else parse_node(p))
-    if len(operands) != _RECORD_SIZES[kind]:
-        raise p.error(f"'#{text}' takes {_RECORD_SIZES[kind]} operands", start)
+    if len(operands) != RECORD_SIZES[kind]:
+        raise p.error(f"'#{text}' takes {RECORD_SIZES[kind]} operands", start)
     return DebugRecord(kind, operands)
 
 

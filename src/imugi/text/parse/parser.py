@@ -16,6 +16,7 @@ from imugi.ir.metadata import MDNode, MDValue, MDWord
 from imugi.ir.module import Module
 from imugi.ir.opcodes import OPCODE_NAMES, Op
 from imugi.ir.types import Type
+from imugi.ir.upgrade.newer import LostHints
 from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two
 from imugi.support.errors import InputError
@@ -55,6 +56,7 @@ class Parser(Scanner):
         self.pointee: Type | None = None  # Of the last type, if it was written `T*`.
         self.is_in_group = False
         self.unknown_attributes: set[str] = set()
+        self.lost_hints = LostHints(path)
         self.assembly: list[str] = []
         self.groups: dict[int, AttributeSet] = {}
         self.nodes: dict[int, MDNode] = {}

@@ -319,10 +319,11 @@ class Scanner:
             self.kind = Token.RECORD
             self._scan_name(at + 1)
         elif byte == 36:  # $
-            self.kind = Token.COMDAT
-            self._scan_name(at + 1)
-            if data[self.end] == 58:
+            if data[self._scan_word(at)] == 58:
                 self._scan_label(at)
+            else:
+                self.kind = Token.COMDAT
+                self._scan_name(at + 1)
         elif at == len(data) - 1:
             self.kind = Token.END
             self.end = at

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from itertools import dropwhile
 from typing import Final
 
-from imugi.ir.attributes import EMPTY_SET, attribute_set
+from imugi.ir.attributes import attribute_set
 from imugi.ir.default_layouts import default_layout
 from imugi.ir.layout import DataLayout
 from imugi.ir.limits import check_struct_types
 from imugi.ir.types import identified_struct
-from imugi.ir.upgrade.newer import move_retained_nodes
+from imugi.ir.upgrade.debug_info import move_retained_nodes
+from imugi.ir.upgrade.newer import ASSEMBLY_PROPERTIES
 from imugi.support.names import did_you_mean, spell_name
 from imugi.text.parse.attributes import FunctionAttributes
 from imugi.text.parse.bodies import Body, skip_use_order
@@ -51,10 +51,7 @@ def parse_top_level(p: Parser) -> list[Body]:
         finish()
     p.postponed = []
     move_retained_nodes(list(p.nodes.values()))
-    lines = [
-        line.removesuffix("\n") + "\n" for line in dropwhile(lambda line: not line, p.assembly)
-    ]
-    p.module.assembly = "".join(lines)
+    p.module.assembly = "".join([line.removesuffix("\n") + "\n" for line in p.assembly if line])
     return bodies
 
 
@@ -114,7 +111,8 @@ def _parse_directive(p: Parser) -> None:
 def _parse_module_assembly(p: Parser) -> None:
     p.expect_keyword("asm")
     if p.kind == Token.OPEN_PAREN:
-        p.skip_parentheses()  # LLVM 23 repeats the target's features here.
+        p.skip_parentheses()
+        p.lost_hints.add(ASSEMBLY_PROPERTIES)
     p.assembly.append(p.take_string())
     while p.kind == Token.STRING:
         p.assembly.append(p.take_string())
@@ -150,9 +148,7 @@ def _parse_attribute_group(p: Parser) -> None:
     if written.groups or not written.attributes:
         raise p.error("a group must hold attributes, and no other group", start)
     p.expect(Token.CLOSE_BRACE)
-    p.groups[number] = attribute_set(
-        p.groups.get(number, EMPTY_SET).attributes + written.attributes
-    )
+    p.groups[number] = attribute_set(written.attributes)
 
 
 def _skip_summary_entry(p: Parser) -> None:

@@ -25,6 +25,7 @@ from imugi.ir.type_rules import (
 )
 from imugi.ir.types import I1, METADATA, TOKEN, Kind, Type
 from imugi.ir.upgrade.expressions import cast_constant
+from imugi.ir.upgrade.newer import FAST_MATH_ON_CONVERSION
 from imugi.ir.value import NO_OPERANDS, Value
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
@@ -259,8 +260,10 @@ def _block_address(p: Parser, function: Function, label: Word, position: int) ->
 def parse_flags(p: Parser, opcode: int) -> int:
     flags = 0
     while p.kind == Token.WORD and p.word.flag:
-        # LLVM 23 allows fast-math flags on these, and LLVM 22 does not.
-        flags |= p.word.flag & ~(Flag.FAST if opcode == Op.UITOFP or opcode == Op.SITOFP else 0)
+        if p.word.flag & Flag.FAST and (opcode == Op.UITOFP or opcode == Op.SITOFP):
+            p.lost_hints.add(FAST_MATH_ON_CONVERSION)
+        else:
+            flags |= p.word.flag
         if flags & ~allowed_flags(opcode):
             raise p.error(f"'{p.word.text}' does not apply to this operation")
         p.advance()
