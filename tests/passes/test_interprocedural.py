@@ -201,3 +201,10 @@ def test_switch_to_table(optimise, type, cases, default, present):
     text = f"""define {type} @f(i32 %x, {type} %y) {{ | switch i32 %x, label %end [ {labels} ]
     {blocks} | end: | %r = phi {type} [ {default}, %0 ], {inputs} | ret {type} %r | }}"""
     check(optimise, "switch-to-table", text, present)
+
+
+def test_globalopt_keeps_a_store_that_defines_undefined_bytes(optimise):
+    text = """@g = internal global {i8, [3 x i8]} {i8 1, [3 x i8] undef}
+    define void @set() { | store i32 1, ptr @g | ret void | }
+    define i8 @get() { | %v = load i8, ptr getelementptr (i8, ptr @g, i64 1) | ret i8 %v | }"""
+    check(optimise, "globalopt", text, "store i32 1 & ret i8 %v")

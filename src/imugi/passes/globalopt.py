@@ -17,6 +17,7 @@ from imugi.analysis.pointers import (
     strip_offset,
     underlying_object,
 )
+from imugi.ir.constants import is_undefined
 from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction
@@ -163,7 +164,9 @@ def _optimise_variable(variable: GlobalVariable, uses: GlobalUses) -> bool:
     if not accesses.is_complete:
         return False
     reads = accesses.reads
-    writes = [each for each in accesses.writes if not _stores_initial_value(each, variable)]
+    writes = accesses.writes
+    if not _has_undefined_part(initializer):  # A store would define that.
+        writes = [each for each in writes if not _stores_initial_value(each, variable)]
     if (len(reads) + len(writes)) * len(accesses.writes) > _MOST_PAIRS:
         return False
     needed = [
@@ -184,6 +187,19 @@ def _optimise_variable(variable: GlobalVariable, uses: GlobalUses) -> bool:
         _MADE_CONSTANT.add()
         variable.is_read_only = True
     return True
+
+
+def _has_undefined_part(constant: Value) -> bool:
+    pending = [constant]
+    seen: set[Value] = set()
+    while pending:
+        part = pending.pop()
+        if is_undefined(part):
+            return True
+        if part.opcode == Op.AGGREGATE and part not in seen:
+            seen.add(part)
+            pending.extend(part.operands)
+    return False
 
 
 def _stores_initial_value(write: _Access, variable: GlobalVariable) -> bool:

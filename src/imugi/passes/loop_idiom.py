@@ -26,18 +26,16 @@ from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
 from imugi.transform.expand import Expander, pointer_base
 from imugi.transform.loop_form import is_reducible, preheader_of, simple_loops
+from imugi.transform.memory_calls import may_call_library
 
 _replaced: Final = Statistic("loop-idiom", "Stores replaced by memset, memcpy or memmove")
 _MAX_ACCESSES: Final = 32
 _FEWEST_BYTES: Final = 17  # A loop that writes fewer, but no fixed number, is quicker than a call.
-_NAMES: Final = ("memset", "memcpy", "memmove")
 
 
 @function_pass("loop-idiom", "Replaces loops that fill or copy memory by memset and memcpy")
 def recognise_idioms(function: Function) -> None:
-    attributes = function.attributes.function
-    refusals = ["no-builtins", *[f"no-builtin-{name}" for name in _NAMES]]
-    if function.name in _NAMES or any([attributes.string(each) is not None for each in refusals]):
+    if not may_call_library(function):
         return
     for loop in simple_loops(function):
         if loop.children or not is_reducible(loop):

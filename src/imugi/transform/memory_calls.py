@@ -5,6 +5,7 @@ from typing import Final
 from imugi.ir.attributes import EMPTY_SET
 from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, ConstantInt, const_int
+from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
 from imugi.ir.types import VOID
@@ -13,6 +14,18 @@ from imugi.support.bits import common_alignment
 from imugi.transform.dead_code import erase_if_dead
 
 UNKNOWN: Final = -1
+_NAMES: Final = ("memset", "memcpy", "memmove")
+
+
+def may_call_library(function: Function) -> bool:
+    """May stores become memcpy, memmove or memset? Not if those are missing, or it is one."""
+    attributes = function.attributes.function
+    if attributes.string("no-builtins") is not None:
+        return False
+    for name in _NAMES:
+        if function.name == name or attributes.string(f"no-builtin-{name}") is not None:
+            return False
+    return True
 
 
 def constant_length(call: Instruction) -> int:

@@ -8,17 +8,23 @@ from imugi.passes.memcpyopt.copies import copy_aggregate, simplify_copy
 from imugi.passes.memcpyopt.fills import merge_fills
 from imugi.passes.registry import function_pass
 from imugi.transform.cfg import reverse_postorder
+from imugi.transform.memory_calls import may_call_library
 
 
 @function_pass("memcpyopt", "Removes needless copies, and merges stores into memsets.")
 def memcpyopt(function: Function) -> None:
     aliases = AliasAnalysis(function)
+    makes_calls = may_call_library(function)
     for block in reverse_postorder(function):
         for instruction in block.instructions:
             if instruction.parent is None:
                 continue
             if instruction.opcode == Op.STORE:
-                if instruction.is_simple and not copy_aggregate(instruction, aliases):
+                if (
+                    makes_calls
+                    and instruction.is_simple
+                    and not copy_aggregate(instruction, aliases)
+                ):
                     merge_fills(instruction, aliases.layout)
             elif is_memory_intrinsic(instruction) and not is_volatile(instruction):
                 if instruction.intrinsic == "memset":
