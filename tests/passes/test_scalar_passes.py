@@ -235,6 +235,29 @@ CASES = {
         "u: %l = landingpad {ptr, i32} cleanup; ret i32 1",
         {"invoke": 0, "landingpad": 0},
     ),
+    "a select of lanes does not become a branch": (
+        "jump-threading",
+        "e: %m = load <2 x i1>, ptr %p; %w = load <2 x i8>, ptr %q; br i1 %c, label %a, label %j;"
+        "a: %s = select <2 x i1> %m, <2 x i8> zeroinitializer, <2 x i8> %w; br label %j;"
+        "j: %v = phi <2 x i8> [%s, %a], [%w, %e]; %b = bitcast <2 x i8> %v to i16;"
+        "%z = icmp eq i16 %b, 0; br i1 %z, label %t, label %u; t: ret i32 0; u: ret i32 1",
+        {"select": 1},
+    ),
+    "a select that becomes a branch before a call that may not return is frozen": (
+        "jump-threading",
+        "e: %m = load i1, ptr %p; br i1 %c, label %a, label %j;"
+        "a: %s = select i1 %m, i32 0, i32 %x; br label %j;"
+        "j: %v = phi i32 [%s, %a], [%y, %e]; call void @any();"
+        "%z = icmp eq i32 %v, 0; br i1 %z, label %t, label %u; t: ret i32 0; u: ret i32 1",
+        {"select": 0, "freeze": 1},
+    ),
+    "cases that cannot be taken go": (
+        "simplifycfg",
+        "switch i32 %x, label %d [i32 1, label %u i32 5, label %t i32 9, label %v];"
+        "u: unreachable; v: store i32 0, ptr %p; unreachable;"
+        "t: call void @any(); ret i32 0; d: ret i32 1",
+        {"switch": 0, "unreachable": 0, "icmp eq i32 %x, 5": 1},
+    ),
     "common code is written once": (
         "simplifycfg<hoist-common-insts;sink-common-insts>",
         "br i1 %c, label %t, label %e; t: call void @any(); call void @use(i32 1); br label %j;"
@@ -280,3 +303,15 @@ def test_a_split_variable_is_described_in_fragments(optimise):
     assert "#dbg_value(i32 %x" in result
     assert "DW_OP_LLVM_fragment, 32, 32" in result
     assert "dbg_declare" not in result
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes", "calls"),
+    [("f", "", 1), ("f", '"no-builtins"', 0), ("f", '"no-builtin-memset"', 0), ("memset", "", 0)],
+)
+def test_stores_become_a_memset_only_where_there_is_one_to_call(optimise, name, attributes, calls):
+    stores = "".join(
+        f"%a{n} = getelementptr i8, ptr %p, i64 {n}\nstore i8 0, ptr %a{n}\n" for n in range(60)
+    )
+    text = f"define void @{name}(ptr %p) {attributes} {{\n{stores}ret void\n}}"
+    assert optimise(text, "memcpyopt").count("call void @llvm.memset") == calls

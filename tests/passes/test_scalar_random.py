@@ -11,6 +11,7 @@ from imugi.ir.constants import const_int
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I64
 from imugi.transform.cfg import remove_unreachable_blocks
+from imugi.transform.ssa_funnel import Funnel
 from imugi.transform.ssa_shortcuts import Shortcuts
 from imugi.transform.ssa_updater import SSAUpdater
 
@@ -183,6 +184,24 @@ def test_shortcuts_give_the_updater_the_same_values(parse, seed):
         leaper.define(block, const_int(I64, number))
     for block in function.blocks:
         assert origins(walker.value_at_end(block)) == origins(leaper.value_at_end(block))
+
+
+def test_the_neck_of_a_funnel_has_the_value_of_all_beyond_it(parse):
+    compared = 0
+    for seed in range(80, 120):
+        function = parse("\n".join(Program(seed).lines)).get_function("f")
+        remove_unreachable_blocks(function)
+        homes = function.blocks[:3]
+        funnel, updater = Funnel(homes), SSAUpdater(I64)
+        for number, block in enumerate(homes):
+            updater.define(block, const_int(I64, number))
+        for block in function.blocks:
+            neck = funnel.neck_before(block)
+            if neck not in (None, block):
+                ours, theirs = updater.value_at_start(block), updater.value_at_start(neck)
+                assert origins(ours) == origins(theirs)
+                compared += 1
+    assert compared > 10
 
 
 def origins(value):

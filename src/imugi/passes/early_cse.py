@@ -212,6 +212,8 @@ class RedundancyWalk:
         access = self._accesses.get(pointer)
         while access is not None and not self.dominators.dominates(access.block, self._block):
             access = access.earlier
+            if access is not None:
+                self._accesses[pointer] = access  # The walk never returns to what it has left.
         return access
 
     def remember(self, pointer: Value, value: Value) -> None:

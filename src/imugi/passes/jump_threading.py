@@ -2,13 +2,13 @@
 
 Each round first asks all its questions, which need dominators, and then makes all its edits. An
 answer survives the other edits, because each new path stands for an old one that could be taken.
-Loop headers are left alone: threading one would make a second way into the loop.
 """
 
 from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.effects import always_continues
 from imugi.analysis.known_bits import known_bits, known_bits_assuming
 from imugi.analysis.poison import is_never_poison
 from imugi.analysis.simplify import simplify_with
@@ -18,6 +18,7 @@ from imugi.ir.constants import const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
+from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
@@ -34,13 +35,12 @@ from imugi.transform.cfg import (
     successor_for,
 )
 from imugi.transform.edge_facts import constants_on_edge
-from imugi.transform.threading import can_thread, copy_cost, thread_edges
+from imugi.transform.threading import Threader, can_thread, copy_cost
 
 _MAX_ROUNDS: Final = 5
 _MAX_COPY: Final = 6
 _MAX_COPY_FOR_SIZE: Final = 1
 _MAX_DEPTH: Final = 4
-_MAX_CASES_TIMES_EDGES: Final = 100_000
 _THREADED: Final = Statistic("jump-threading", "Branches skipped")
 
 
@@ -48,21 +48,23 @@ _THREADED: Final = Statistic("jump-threading", "Branches skipped")
 def jump_threading(function: Function) -> None:
     limit = _MAX_COPY_FOR_SIZE if function.has_attribute("optsize") else _MAX_COPY
     remove_unreachable_blocks(function)
+    threader = Threader(function)
     touched: set[Block] | None = None
     for _ in range(_MAX_ROUNDS):
         order = reverse_postorder(function)
-        headers = back_edge_targets(order)
+        headers = threader.headers = back_edge_targets(order)
         plans: list[_Plan] = []
         for block in order:
             if (
                 len(block.preds) > 1
-                and block not in headers
+                and threader.may_skip(block)
                 and (touched is None or block in touched)
             ):
                 _plan(block, headers, limit, plans)
         touched = set()
         for plan in plans:
-            plan.carry_out(touched)
+            if threader.may_skip(plan.block):
+                plan.carry_out(threader, touched)
         if not touched:
             return
         _tidy(function, touched)
@@ -92,7 +94,7 @@ class _Plan:
         self.select = select
         self.sources: list[Block] = []
 
-    def carry_out(self, touched: set[Block]) -> None:
+    def carry_out(self, threader: Threader, touched: set[Block]) -> None:
         block = self.block
         if self.select is not None:
             if _unfold_select(self.select, block):
@@ -100,15 +102,13 @@ class _Plan:
             return
         sources = [each for each in self.sources if block in each.succs]
         if sources and self.target in block.succs:
-            touched.update([block, self.target, thread_edges(block, sources, self.target)])
+            touched.update([block, self.target, threader.thread(block, sources, self.target)])
             _THREADED.add()
 
 
 def _plan(block: Block, headers: set[Block], limit: int, plans: list[_Plan]) -> None:
     terminator = block.terminator
     if not Op.BR <= terminator.opcode <= Op.INDIRECTBR or not terminator.operands:
-        return
-    if len(block.preds) * len(terminator.blocks) > _MAX_CASES_TIMES_EDGES:
         return
     if not 0 <= copy_cost(block) <= limit:
         return
@@ -221,6 +221,8 @@ def _unfold_select(select: Instruction, block: Block) -> bool:
     if phi.opcode != Op.PHI or phi.parent is not block:
         return False
     condition, if_true, if_false = select.operands
+    if condition.type is not I1:
+        return False
     jump = source.terminator
     if not is_never_poison(condition, None) and not _is_branched_on(phi):
         condition = Builder(jump).freeze(condition)
@@ -237,4 +239,6 @@ def _unfold_select(select: Instruction, block: Block) -> bool:
 def _is_branched_on(phi: Instruction) -> bool:
     """Would a poison there be undefined already?"""
     subject = phi.block.terminator.operands[0]
-    return subject is phi or (subject.opcode == Op.ICMP and phi in subject.operands)
+    if subject is not phi and (subject.opcode != Op.ICMP or phi not in subject.operands):
+        return False
+    return all([always_continues(each) for each in phi.block.instructions])

@@ -20,7 +20,7 @@ from imugi.transform.cfg import fold_terminator, merge_into_predecessor
 from imugi.transform.clone import Cloner
 from imugi.transform.dead_code import erase_if_dead
 from imugi.transform.loop_form import can_copy, simple_loops
-from imugi.transform.ssa_updater import SSAUpdater
+from imugi.transform.threading import join_copy
 
 _rotated: Final = Statistic("loop-rotate", "Loops rotated")
 _SMALL_HEADER: Final = 16
@@ -62,12 +62,7 @@ def _rotate(loop: Loop, preheader: Block, latch: Block) -> None:
     header.remove_incoming(preheader)
     if preheader.terminator.operands[0] is stays:
         fold_terminator(preheader)
-    for value in header.instructions:
-        if value.use_count:
-            updater = SSAUpdater(value.type, value.name)
-            updater.define(header, value)
-            updater.define(preheader, cloner.value(value))
-            updater.rewrite_uses(value)
+    join_copy(header, preheader, cloner, [preheader, *loop.blocks])
     for copy in cloner.values.values():
         erase_if_dead(copy)
     header.terminator.set_metadata("llvm.loop", latch.terminator.get_metadata("llvm.loop"))

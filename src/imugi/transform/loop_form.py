@@ -21,6 +21,7 @@ from imugi.transform.cfg import (
 )
 from imugi.transform.clone import Cloner, can_duplicate
 from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.ssa_funnel import Funnel
 from imugi.transform.ssa_updater import SSAUpdater
 
 
@@ -195,8 +196,13 @@ class LoopCopier:
 
     def finish(self) -> None:
         """Makes each use beyond the exits read the value of the copy that ran last."""
+        if not self._escaping:
+            return
+        copied = [cloner.block(block) for cloner in self.copies for block in self._blocks]
+        funnel = Funnel(self._blocks + copied)
         for value, uses in self._escaping.items():
             updater = SSAUpdater(value.type)
+            updater.funnel = funnel
             updater.define(value.block, value)
             for cloner in self.copies:
                 updater.define(cloner.block(value.block), cloner.value(value))

@@ -16,6 +16,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import Type
 from imugi.ir.value import Value
+from imugi.transform.ssa_funnel import Funnel
 from imugi.transform.ssa_shortcuts import Shortcuts
 
 
@@ -51,6 +52,7 @@ class SSAUpdater:
         self._initial = initial
         self.phis: list[Instruction] = []  # Those that it has inserted.
         self.shortcuts: Shortcuts | None = None  # For those who have dominators, and long walks.
+        self.funnel: Funnel | None = None  # For those who rewrite the uses of a copied value.
         self._definitions: dict[Block, _Source] = {}
         self._by_value: dict[Value, _Source] = {}
         self._entries: dict[Block, _Source] = {}
@@ -80,10 +82,13 @@ class SSAUpdater:
 
     def rewrite_use(self, user: Instruction, index: int) -> None:
         """Sets one operand. A user that is no phi must come before its block's definition."""
-        if user.opcode == Op.PHI:
-            user.set_operand(index, self.value_at_end(user.blocks[index]))
+        is_phi = user.opcode == Op.PHI
+        block = user.blocks[index] if is_phi else user.block
+        neck = None if self.funnel is None else self.funnel.neck_before(block)
+        if is_phi and neck is None:
+            user.set_operand(index, self.value_at_end(block))
         else:
-            user.set_operand(index, self.value_at_start(user.block))
+            user.set_operand(index, self.value_at_start(neck or block))
 
     def rewrite_uses(self, value: Instruction) -> None:
         """Rewrites the uses of `value`, one of the definitions, that are outside its block."""

@@ -60,6 +60,8 @@ class ValueTable:
 
 def _key(instruction: Instruction) -> int:
     key = instruction.opcode
+    if key == Op.PHI:
+        key += instruction.block.id  # Phis of the same constants abound, in different blocks.
     for operand in instruction.operands:
         address = id(operand) >> 4 & 0xFFFFFF
         key += address * address >> 8  # A sum, so that the order of operands does not matter.

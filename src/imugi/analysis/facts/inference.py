@@ -44,6 +44,7 @@ _MAX_CASES: Final = 64
 _MAX_JOIN_SOURCES: Final = 8
 _MAX_JOIN_NESTING: Final = 2
 _MAX_REPEATED: Final = 4
+_GUARDS_PER_STEP: Final = 8  # Sifting so many at a join costs as much as a step of the solver.
 
 # Two integers are equal (1), or below or above each other both unsigned and signed (2 to 16).
 # These are the cases that each predicate accepts, from `eq` to `sle`.
@@ -149,6 +150,7 @@ class Inference:
         self, known: KnownBits, guards: list[Instruction], top: Block, block: Block, nesting: int
     ) -> KnownBits:
         tree = self.solver.tree
+        self.solver.budget -= len(guards) // _GUARDS_PER_STEP
         below = [guard for guard in guards if self._dominates(top, guard.block)]
         are_all_taken = True
         sources: list[Block] = []

@@ -27,6 +27,7 @@ from imugi.transform.cfg import (
     remove_unreachable_blocks,
     reverse_postorder,
 )
+from imugi.transform.threading import Threader
 
 _MAX_ROUNDS: Final = 30
 _SIMPLIFIED: Final = Statistic("simplifycfg", "Blocks simplified")
@@ -59,13 +60,14 @@ class _Simplifier:
         self.speculates = "no-speculate-blocks" not in words
         self.folds_branches = "no-simplify-cond-branch" not in words
         self.headers: set[Block] = set()
+        self.threader = Threader(function)
 
     def run_round(self) -> bool:
         function = self.function
         order = reverse_postorder(function)
         if len(order) < len(function.blocks):
             remove_unreachable_blocks(function)
-        self.headers = back_edge_targets(order)
+        self.headers = self.threader.headers = back_edge_targets(order)
         edits = function.edits
         for block in order:
             while block.is_placed and self._simplify(block):
@@ -109,7 +111,7 @@ class _Simplifier:
         return bypass_empty_block(block, target)
 
     def _simplify_test(self, block: Block) -> bool:
-        if thread_constant_phi(block, self.headers):
+        if thread_constant_phi(block, self.threader):
             return True
         if self.hoists and hoist_common(block):
             return True
@@ -121,5 +123,5 @@ class _Simplifier:
         if gather_switch(terminator):
             return True
         return self.speculates and (
-            merge_tests(terminator) or speculate_sides(terminator, self.headers)
+            merge_tests(terminator) or speculate_sides(terminator, self.threader)
         )

@@ -9,7 +9,6 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import TOKEN
 from imugi.ir.value import Value
-from imugi.passes.simplifycfg.switches import remove_cases
 from imugi.transform.cfg import (
     distinct_blocks,
     invoke_to_call,
@@ -80,20 +79,17 @@ def fold_unreachable(block: Block) -> bool:
         erase_with_operands(last)
     if block.first is end:
         for source in distinct_blocks(block.preds):
-            _drop_edges(source.terminator, block)
+            if source.terminator.opcode == Op.BR:  # A switch drops all its dead cases at once.
+                _drop_edges(source.terminator, block)
     return block.function.edits != edits
 
 
-def _drop_edges(terminator: Instruction, dead: Block) -> None:
-    blocks = terminator.blocks
-    if terminator.opcode == Op.BR:
-        other = blocks[-1] if blocks[0] is dead else blocks[0]
-        if other is dead:
-            make_unreachable(terminator)
-        else:
-            replace_with_jump(terminator, other)
-    elif terminator.opcode == Op.SWITCH:
-        remove_cases(terminator, dead)
+def _drop_edges(branch: Instruction, dead: Block) -> None:
+    other = branch.blocks[-1] if branch.blocks[0] is dead else branch.blocks[0]
+    if other is dead:
+        make_unreachable(branch)
+    else:
+        replace_with_jump(branch, other)
 
 
 def fold_resume(block: Block) -> bool:

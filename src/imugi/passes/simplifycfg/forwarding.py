@@ -7,14 +7,17 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.transform.cfg import can_redirect, distinct_blocks, successor_for
-from imugi.transform.threading import can_thread, copy_cost, thread_edges
+from imugi.transform.threading import Threader, can_thread, copy_cost
 
 _MAX_EDGES: Final = 512
+_MAX_PREDECESSORS: Final = 256  # Along a chain of empty blocks, each moves all those of the last.
 
 
 def bypass_empty_block(block: Block, target: Block) -> bool:
     """Removes a block that has only phis and a jump, if the phis of `target` can do its work."""
-    if block is target or not block.preds or block.address is not None:
+    if block is target or block.address is not None:
+        return False
+    if not 0 < len(block.preds) <= _MAX_PREDECESSORS:
         return False
     sources = distinct_blocks(block.preds)
     if not all([can_redirect(source) for source in sources]) or not _phis_stay_on_edge(
@@ -63,7 +66,7 @@ def _phis_stay_on_edge(block: Block, target: Block) -> bool:
     return True
 
 
-def thread_constant_phi(block: Block, headers: set[Block]) -> bool:
+def thread_constant_phi(block: Block, threader: Threader) -> bool:
     """Where a block only branches on a phi, lets the edges that bring constants skip it."""
     terminator = block.terminator
     if not 1 <= len(terminator.operands) or terminator.is_call:
@@ -71,7 +74,7 @@ def thread_constant_phi(block: Block, headers: set[Block]) -> bool:
     phi = terminator.operands[0]
     if not isinstance(phi, Instruction) or phi.opcode != Op.PHI or phi.parent is not block:
         return False
-    if block in headers or copy_cost(block) != 0:
+    if not threader.may_skip(block) or copy_cost(block) != 0:
         return False
     by_target: dict[Block, list[Block]] = {}
     for index in range(len(phi.operands)):
@@ -79,5 +82,5 @@ def thread_constant_phi(block: Block, headers: set[Block]) -> bool:
         if target is not None and target is not block and can_thread(phi.blocks[index], block):
             by_target.setdefault(target, []).append(phi.blocks[index])
     for target, sources in by_target.items():
-        thread_edges(block, sources, target)
+        threader.thread(block, sources, target)
     return bool(by_target)

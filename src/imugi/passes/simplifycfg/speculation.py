@@ -16,6 +16,7 @@ from imugi.support.bits import is_power_of_two
 from imugi.transform.cfg import copy_incoming, jump_target, phis_agree
 from imugi.transform.dead_code import erase_if_dead
 from imugi.transform.motion import hoist
+from imugi.transform.threading import Threader
 
 _MAX_LENGTH: Final = 4
 _TOO_COSTLY: Final = 100
@@ -55,7 +56,7 @@ def _is_side(block: Block) -> bool:
     return len(block.preds) == 1 and block.address is None
 
 
-def speculate_sides(branch: Instruction, headers: set[Block]) -> bool:
+def speculate_sides(branch: Instruction, threader: Threader) -> bool:
     """Turns a small triangle or diamond into selects."""
     head = branch.block
     first, second = branch.blocks
@@ -75,7 +76,7 @@ def speculate_sides(branch: Instruction, headers: set[Block]) -> bool:
     cost = max([_cost_of_running(side) for side in sides])
     if cost > _LOGIC_BUDGET:
         return False
-    if thread_constant_phi(join, headers):
+    if thread_constant_phi(join, threader):
         return True
     phis = [phi for phi in join.phis if phi.incoming(first) is not phi.incoming(second)]
     if not _pays(branch, phis, first, second, cost):

@@ -26,14 +26,17 @@ def _is_dead_end(block: Block) -> bool:
     return block.first_non_phi.opcode == Op.UNREACHABLE
 
 
-def remove_cases(switch: Instruction, target: Block) -> bool:
-    """Removes the cases that lead to `target`."""
+def _remove_needless_cases(switch: Instruction) -> bool:
+    """Those that lead to the default, or cannot be taken."""
     blocks = switch.blocks
-    kept = [index for index in range(len(blocks)) if index == 0 or blocks[index] is not target]
+    kept = [0]
+    for index in range(1, len(blocks)):
+        if blocks[index] is blocks[0] or _is_dead_end(blocks[index]):
+            blocks[index].remove_incoming(switch.block)
+        else:
+            kept.append(index)
     if len(kept) == len(blocks):
         return False
-    for _ in range(len(blocks) - len(kept)):
-        target.remove_incoming(switch.block)
     weights = switch.get_metadata("prof")
     if weights is not None:
         head = len(weights.operands) - len(blocks)
@@ -72,7 +75,7 @@ def _share_empty_cases(switch: Instruction) -> bool:
 
 def simplify_switch(switch: Instruction) -> bool:
     blocks = switch.blocks
-    if remove_cases(switch, blocks[0]) or _share_empty_cases(switch):
+    if _remove_needless_cases(switch) or _share_empty_cases(switch):
         return True
     subject = switch.operands[0]
     if subject.opcode == Op.SELECT:

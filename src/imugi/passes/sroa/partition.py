@@ -8,6 +8,7 @@ become a few words, or stay in memory. Bytes that nothing reads get no part.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from typing import Final, final
 
 from imugi.analysis.pointers import object_size
@@ -130,6 +131,7 @@ def _copied_parts(
         if not each.access.intrinsic.startswith("memset"):
             other = each.access.attributes.parameter(1 if each.is_write else 0).number("align")
             alignment = min(alignment, common_alignment(max(other, 1), each.start))
+    cuts = sorted({edge for each in copies for edge in (each.start, each.end)})
     parts: list[Part] = []
     for group in _overlapping([each for each in copies if not each.is_write]):
         start = group[0].start
@@ -138,12 +140,12 @@ def _copied_parts(
             stop = min(part.start, end)
             if start < stop:
                 words = _words(alloca, start, stop, alignment, layout)
-                if any([_cuts(each, word) for each in copies for word in words]):
+                if any([_is_cut(word, cuts) for word in words]):
                     words = []
                 parts.extend(words or [Part(alloca, start, stop, None)])
             start = max(start, part.end)
     for part in taken:
-        if any([_cuts(each, part) for each in copies]):
+        if _is_cut(part, cuts):
             type = part.type
             fits = part.end - part.start <= _MAX_INTEGER_BYTES
             is_plain = type is not None and fits and is_plain_scalar(type, layout)
@@ -151,8 +153,9 @@ def _copied_parts(
     return parts
 
 
-def _cuts(copy: Slice, part: Part) -> bool:
-    return part.start < copy.start < part.end or part.start < copy.end < part.end
+def _is_cut(part: Part, cuts: list[int]) -> bool:
+    """Does a copy start or end within it?"""
+    return bisect_right(cuts, part.start) < bisect_left(cuts, part.end)
 
 
 def _words(
