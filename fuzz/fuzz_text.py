@@ -1,7 +1,8 @@
 """Fuzzes the text reader with atheris: `python fuzz/fuzz_text.py CORPUS [libFuzzer flags]`.
 
 The corpus folder is seeded from the tests' samples. Any input must be refused with InputError, or
-else be printed as text that reads again and then prints the same.
+else be printed as text that reads again and then prints the same. It must also be written as
+bitcode that reads again, or be refused by the writer.
 """
 
 import random
@@ -11,7 +12,11 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["imugi"], exclude=["imugi.text.parse.scanner"]):
+UNWATCHED = ["imugi.text.parse.scanner", "imugi.bitcode.bit_reader", "imugi.bitcode.bit_writer"]
+
+with atheris.instrument_imports(include=["imugi"], exclude=UNWATCHED):
+    from imugi.bitcode.reader import read_bitcode
+    from imugi.bitcode.writer import write_bitcode
     from imugi.support.errors import InputError
     from imugi.support.names import to_bytes
     from imugi.text.printer import print_module
@@ -23,17 +28,22 @@ LINES = [line for sample in SAMPLES for line in sample.read_bytes().splitlines(T
 TOKENS = sorted({token for line in LINES for token in TOKEN.findall(line)})
 
 
-def reprint(data):
-    text = print_module(read_text(data, "input.ll"))
-    return re.sub(r" *; preds = .*", "", text)  # Their order follows the history of edits.
+def without_predecessors(module):
+    return re.sub(r" *; preds = .*", "", print_module(module))  # Edits change their order.
 
 
 def try_input(data):
     try:
-        printed = reprint(data)
+        module = read_text(data, "input.ll")
     except InputError:
         return
-    assert reprint(to_bytes(printed)) == printed
+    printed = without_predecessors(module)
+    assert without_predecessors(read_text(to_bytes(printed), "input.ll")) == printed
+    try:
+        written = write_bitcode(module)
+    except InputError:
+        return
+    read_bitcode(written, "output.bc")
 
 
 def mutate(data, max_size, seed):

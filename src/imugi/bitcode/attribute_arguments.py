@@ -2,23 +2,23 @@
 
 from typing import Final
 
-from imugi.bitcode.numbers import Malformed, Unsupported, decode_words, encode_words
-from imugi.ir.attribute_table import FLOAT_CLASSES
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_words, encode_words
+from imugi.ir.attribute_table import ALLOCATION_KINDS, CAPTURES, FLOAT_CLASSES, covering_words
+from imugi.ir.attributes import ACCESSES
 from imugi.ir.limits import MAX_ALIGNMENT
 from imugi.support.bits import is_power_of_two
 
-_ACCESSES: Final = ["none", "read", "write", "readwrite"]
 # Two bits each. The one without a name is all other memory.
 _PLACES: Final = ["argmem", "inaccessiblemem", "errnomem", "", "target_mem0", "target_mem1"]
 _MEMORY_VERSION_SHIFT: Final = 56
-_ALLOCATION_KINDS: Final = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"]
 _ABSENT: Final = 0xFFFFFFFF
-# The wider sets come first.
-_CAPTURES: Final = {"address": 3, "address_is_null": 1, "provenance": 12, "read_provenance": 4}
 
 
 def decode_argument(name: str, number: int) -> str:
     high, low = number >> 32, number & 0xFFFFFFFF
+    if not number and name in ("dereferenceable", "dereferenceable_or_null", "nofpclass"):
+        raise Malformed(f"the attribute '{name}' is empty")
     if name == "memory":
         return _decode_memory(number)
     if name == "captures":
@@ -26,7 +26,7 @@ def decode_argument(name: str, number: int) -> str:
     if name == "nofpclass":
         return " ".join(_cover(number, FLOAT_CLASSES))
     if name == "allockind":
-        return ",".join(decode_words(number, _ALLOCATION_KINDS))
+        return ",".join(decode_words(number, ALLOCATION_KINDS))
     if name == "allocsize":
         return str(high) if low == _ABSENT else f"{high},{low}"
     if name == "vscale_range":
@@ -45,9 +45,9 @@ def encode_argument(name: str, text: str) -> int:
     if name == "captures":
         return _encode_captures(text)
     if name == "nofpclass":
-        return int(text) if text.isdigit() else _union(words, FLOAT_CLASSES)
+        return _union(words, FLOAT_CLASSES)
     if name == "allockind":
-        return encode_words(words, _ALLOCATION_KINDS)
+        return encode_words(words, ALLOCATION_KINDS)
     if name == "allocsize":
         return int(words[0]) << 32 | (int(words[1]) if len(words) > 1 else _ABSENT)
     if name == "vscale_range":
@@ -58,12 +58,8 @@ def encode_argument(name: str, text: str) -> int:
 
 
 def _cover(bits: int, sets: dict[str, int]) -> list[str]:
-    names: list[str] = []
-    for name, members in sets.items():
-        if bits & members == members:
-            names.append(name)
-            bits -= members
-    if bits:
+    names = covering_words(bits, sets)
+    if _union(names, sets) != bits:
         raise Unsupported("an unknown flag in an attribute")
     return names
 
@@ -80,10 +76,10 @@ def _decode_memory(number: int) -> str:
         number = number & 63 | (number & 48) << 2
     accesses = [number >> 2 * index & 3 for index in range(len(_PLACES))]
     default = accesses[_PLACES.index("")]
-    parts = [_ACCESSES[default]] if default or not any(accesses) else []
+    parts = [ACCESSES[default]] if default or not any(accesses) else []
     for place, access in zip(_PLACES, accesses):
         if access != default:
-            parts.append(f"{place}: {_ACCESSES[access]}")
+            parts.append(f"{place}: {ACCESSES[access]}")
     return ", ".join(parts)
 
 
@@ -91,9 +87,9 @@ def _encode_memory(text: str) -> int:
     stated: dict[str, int] = {}
     for part in text.split(","):
         place, _, word = part.rpartition(":")
-        if place.strip() not in _PLACES or word.strip() not in _ACCESSES:
+        if place.strip() not in _PLACES or word.strip() not in ACCESSES:
             raise Unsupported(f"memory({text})")
-        stated[place.strip()] = _ACCESSES.index(word.strip())
+        stated[place.strip()] = ACCESSES.index(word.strip())
     default = stated.get("", 0)
     bits = sum([stated.get(place, default) << 2 * index for index, place in enumerate(_PLACES)])
     return bits | 1 << _MEMORY_VERSION_SHIFT
@@ -101,13 +97,13 @@ def _encode_memory(text: str) -> int:
 
 def _decode_captures(number: int) -> str:
     other, returned = number >> 4, number & 15
-    parts = [", ".join(_cover(other, _CAPTURES)) or "none"] if other or not returned else []
+    parts = [", ".join(_cover(other, CAPTURES)) or "none"] if other or not returned else []
     if returned != other:
-        parts.append("ret: " + (", ".join(_cover(returned, _CAPTURES)) or "none"))
+        parts.append("ret: " + (", ".join(_cover(returned, CAPTURES)) or "none"))
     return ", ".join(parts)
 
 
 def _encode_captures(text: str) -> int:
     other, has_return, returned = text.replace(",", " ").partition("ret:")
-    bits = _union(other.split(), _CAPTURES)
-    return bits << 4 | (_union(returned.split(), _CAPTURES) if has_return else bits)
+    bits = _union(other.split(), CAPTURES)
+    return bits << 4 | (_union(returned.split(), CAPTURES) if has_return else bits)

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from typing import Final
 
 from imugi.bitcode.attribute_arguments import decode_argument, encode_argument
-from imugi.bitcode.numbers import Malformed, Unsupported, decode_range, encode_range
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_range, decode_text, encode_range
 from imugi.ir.attribute_table import TYPE_ATTRIBUTES
 from imugi.ir.attributes import Attribute
 from imugi.ir.types import Type
 from imugi.ir.upgrade.newer import SIZED_DEAD_ON_RETURN, LostHints, translate_function_attribute
-from imugi.support.names import from_bytes, to_bytes
+from imugi.support.names import to_bytes
 
 FUNCTION_POSITION: Final = 0xFFFFFFFF  # The result is 0, and parameters follow.
 
@@ -89,17 +90,6 @@ def _decode_string(fields: list[int], at: int) -> tuple[str, int]:
     while fields[end]:
         end += 1
     return decode_text(fields[at:end]), end + 1
-
-
-def decode_text(fields: list[int]) -> str:
-    return from_bytes(decode_bytes(fields))
-
-
-def decode_bytes(fields: list[int]) -> bytes:
-    try:
-        return bytes(fields)
-    except ValueError:  # Old writers extend the sign of a character.
-        return bytes([field & 255 for field in fields])
 
 
 def _decode_ranges(fields: list[int], at: int, form: int) -> tuple[str, int]:

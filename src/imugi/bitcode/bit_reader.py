@@ -8,7 +8,7 @@ from array import array
 from typing import Final, final
 
 from imugi.bitcode.codes import BlockId, Code, Encoding, Entry
-from imugi.bitcode.numbers import Malformed
+from imugi.bitcode.faults import Malformed
 
 END: Final = -1
 BLOCK: Final = -2

@@ -263,7 +263,6 @@ FLOAT_OPERATORS: Final[dict[int, int]] = {
     4: Op.FDIV,
     6: Op.FREM,
 }
-ASSEMBLY_KEYWORDS: Final = ["sideeffect", "alignstack", "inteldialect", "unwind"]
 
 _FAST_MATH: Final[list[int]] = [
     *[Flag.FAST, Flag.NNAN, Flag.NINF, Flag.NSZ],
@@ -302,30 +301,6 @@ def encode_flags(opcode: int, flags: int) -> int:
                 bits |= 1 << position
     return bits
 
-
-LINKAGES: Final = {
-    0: "external",
-    2: "appending",
-    3: "internal",
-    7: "extern_weak",
-    8: "common",
-    9: "private",
-    12: "available_externally",
-    16: "weak",
-    17: "weak_odr",
-    18: "linkonce",
-    19: "linkonce_odr",
-}
-VISIBILITIES: Final = ["", "hidden", "protected"]
-DLL_STORAGES: Final = ["", "dllimport", "dllexport"]
-THREAD_MODELS: Final = ["", "generaldynamic", "localdynamic", "initialexec", "localexec"]
-UNNAMED_ADDRESSES: Final = ["", "unnamed_addr", "local_unnamed_addr"]
-CODE_MODELS: Final = ["", "tiny", "small", "kernel", "medium", "large"]
-SELECTIONS: Final = {1: "any", 2: "exactmatch", 3: "largest", 4: "nodeduplicate", 5: "samesize"}
-SANITIZERS: Final = [
-    *["no_sanitize_address", "no_sanitize_hwaddress"],
-    *["sanitize_memtag", "sanitize_address_dyninit"],
-]
 
 # The fields of each kind of global, after the place and size of its name.
 GLOBAL_FIELDS: Final[dict[int, list[str]]] = {

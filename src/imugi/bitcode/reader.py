@@ -2,10 +2,10 @@
 
 from typing import Final, final
 
-from imugi.bitcode.attribute_records import decode_text
 from imugi.bitcode.bit_reader import BLOCK, END, Cursor, Span, Stream
 from imugi.bitcode.codes import MAGIC, MODULE_VERSION, WRAPPER_MAGIC, BlockId, Code, ModuleCode
-from imugi.bitcode.numbers import Malformed, Unsupported
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_text
 from imugi.bitcode.reading.attributes import read_attributes
 from imugi.bitcode.reading.body import read_body
 from imugi.bitcode.reading.constants import read_constants

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from imugi.bitcode.bit_writer import BlockWriter
 from imugi.bitcode.codes import MAGIC, MODULE_VERSION, BlockId, Code, ModuleCode
-from imugi.bitcode.numbers import Unsupported
+from imugi.bitcode.faults import Unsupported
 from imugi.bitcode.writing.body import write_body
 from imugi.bitcode.writing.symbols import SymbolWriter
 from imugi.bitcode.writing.tables import Tables

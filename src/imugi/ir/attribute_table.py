@@ -1,4 +1,4 @@
-"""The attributes that LLVM 22 knows: where each may stand, and which take a type."""
+"""The attributes that LLVM 22 knows: where each may stand, and what their arguments are."""
 
 from typing import Final
 
@@ -34,6 +34,10 @@ ATTRIBUTE_POSITIONS: Final = {
 }
 TYPE_ATTRIBUTES: Final = ("byref", "byval", "elementtype", "inalloca", "preallocated", "sret")
 
+# The words of `allockind(...)`, a bit each.
+ALLOCATION_KINDS: Final = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"]
+# The words of `captures(...)`, with the wider ones first.
+CAPTURES: Final = {"address": 3, "address_is_null": 1, "provenance": 12, "read_provenance": 4}
 # The words of `nofpclass(...)`, with the wider ones first.
 FLOAT_CLASSES: Final = {
     "all": 1023,
@@ -55,10 +59,11 @@ FLOAT_CLASSES: Final = {
 }
 
 
-def spell_float_classes(classes: int) -> str:
+def covering_words(bits: int, sets: dict[str, int]) -> list[str]:
+    """The first words of `sets` whose bits are all among these, each bit counted once."""
     words: list[str] = []
-    for word, bits in FLOAT_CLASSES.items():
-        if classes & bits == bits:
+    for word, members in sets.items():
+        if bits & members == members:
             words.append(word)
-            classes &= ~bits
-    return " ".join(words)
+            bits &= ~members
+    return words

@@ -25,7 +25,7 @@ class Effect:
     ANYTHING: Final = 0xFF
 
 
-_ACCESSES: Final = ["none", "read", "write", "readwrite"]
+ACCESSES: Final = ["none", "read", "write", "readwrite"]
 _PLACES: Final = {"argmem": 0, "inaccessiblemem": 2, "errnomem": 4}
 
 
@@ -34,7 +34,7 @@ def parse_memory_effects(text: str) -> int:
     effects = 0
     for part in text.split(","):
         place, _, word = part.rpartition(":")
-        access = _ACCESSES.index(word.strip()) if word.strip() in _ACCESSES else 3
+        access = ACCESSES.index(word.strip()) if word.strip() in ACCESSES else 3
         shift = _PLACES.get(place.strip())
         if not place:
             effects = access * Effect.ANY_READ
@@ -47,10 +47,10 @@ def parse_memory_effects(text: str) -> int:
 
 def spell_memory_effects(effects: int) -> str:
     default = effects >> 6
-    parts = [_ACCESSES[default]] if default or not effects else []
+    parts = [ACCESSES[default]] if default or not effects else []
     for place, shift in _PLACES.items():
         if effects >> shift & 3 != default:
-            parts.append(f"{place}: {_ACCESSES[effects >> shift & 3]}")
+            parts.append(f"{place}: {ACCESSES[effects >> shift & 3]}")
     return ", ".join(parts)
 
 

@@ -11,8 +11,8 @@ from imugi.ir.intrinsic_attributes import intrinsic_attributes
 from imugi.ir.intrinsic_names import intrinsic_name
 from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred, is_binary
-from imugi.ir.type_rules import is_valid_cast
-from imugi.ir.types import I1, I8, I32, VOID, Kind, Type, function_type, pointer_type
+from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast
+from imugi.ir.types import I1, I8, I32, VOID, Type, function_type, pointer_type
 from imugi.ir.value import Value
 from imugi.support.errors import EditError
 
@@ -126,13 +126,11 @@ class Builder:
 
     def gep(self, type: Type, pointer: Value, indices: list[Value], flags: int = 0) -> Instruction:
         _check_pointer("getelementptr", pointer)
-        result = pointer.type
         for index in indices:
             if not index.type.scalar.is_int:
                 raise EditError(f"getelementptr needs integer indices, not {index.type}")
-            if index.type.is_vector:
-                result = index.type.with_scalar(pointer.type.scalar)
-        made = Instruction(Op.GETELEMENTPTR, result, [pointer, *indices])
+        operands = [pointer, *indices]
+        made = Instruction(Op.GETELEMENTPTR, address_type(operands), operands)
         made.subtype = type
         made.flags = flags | Flag.NUSW if flags & Flag.INBOUNDS else flags
         return self.insert(made)
@@ -212,8 +210,7 @@ class Builder:
 
 
 def _member(type: Type, indices: list[int]) -> Type:
-    for index in indices:
-        if type.kind not in (Kind.STRUCT, Kind.ARRAY) or not 0 <= index < type.member_count:
-            raise EditError(f"{type} has no member {index}")
-        type = type.member(index)
-    return type
+    found = indexed_type(type, indices)
+    if found is None:
+        raise EditError(f"{type} has no member {', '.join([str(index) for index in indices])}")
+    return found

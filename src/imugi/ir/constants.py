@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from imugi.ir.block import Block
     from imugi.ir.function import Function
 
+ASSEMBLY_KEYWORDS: Final = ["sideeffect", "alignstack", "inteldialect", "unwind"]
+
 
 class Constant(Value):
     """As itself: `NULL` (null, zeroinitializer, none), `UNDEF`, `POISON`, `AGGREGATE`, `SPLAT`."""
@@ -69,7 +71,7 @@ class InlineAsm(Value):
         super().__init__(Op.INLINE_ASM, PTR, NO_OPERANDS)
         self.text = text
         self.constraints = constraints
-        self.keywords = keywords  # Of sideeffect, alignstack, inteldialect and unwind.
+        self.keywords = keywords  # Some of `ASSEMBLY_KEYWORDS`.
 
     @property
     def indirect_arguments(self) -> list[bool]:

@@ -14,6 +14,30 @@ from imugi.ir.value import NO_OPERANDS
 if TYPE_CHECKING:
     from imugi.ir.module import Module
 
+# The words that keyword fields may hold, in the order of their numbers in bitcode.
+VISIBILITIES: Final = ["", "hidden", "protected"]
+DLL_STORAGES: Final = ["", "dllimport", "dllexport"]
+THREAD_MODELS: Final = ["", "generaldynamic", "localdynamic", "initialexec", "localexec"]
+UNNAMED_ADDRESSES: Final = ["", "unnamed_addr", "local_unnamed_addr"]
+CODE_MODELS: Final = ["", "tiny", "small", "kernel", "medium", "large"]
+SANITIZERS: Final = (
+    "no_sanitize_address no_sanitize_hwaddress sanitize_memtag sanitize_address_dyninit"
+).split()
+LINKAGES: Final = {
+    0: "external",
+    2: "appending",
+    3: "internal",
+    7: "extern_weak",
+    8: "common",
+    9: "private",
+    12: "available_externally",
+    16: "weak",
+    17: "weak_odr",
+    18: "linkonce",
+    19: "linkonce_odr",
+}
+SELECTIONS: Final = {1: "any", 2: "exactmatch", 3: "largest", 4: "nodeduplicate", 5: "samesize"}
+
 _INTERPOSABLE: Final = ("weak", "linkonce", "common", "extern_weak")
 _DISCARDABLE: Final = ("private", "internal", "linkonce", "linkonce_odr", "available_externally")
 
@@ -36,8 +60,8 @@ class Global(Constant):
         self.linkage = "external"
         self.visibility = ""
         self.dll_storage = ""
-        self.thread_local = ""  # generaldynamic, localdynamic, initialexec or localexec
-        self.unnamed_addr = ""  # unnamed_addr or local_unnamed_addr
+        self.thread_local = ""
+        self.unnamed_addr = ""
         self.dso_local = False
         self.section = ""
         self.partition = ""
@@ -105,7 +129,7 @@ class GlobalVariable(Global):
         self.is_read_only = False  # `constant` rather than `global`
         self.externally_initialized = False
         self.code_model = ""
-        self.sanitizers: list[str] = []  # no_sanitize_address and its kin
+        self.sanitizers: list[str] = []
         self.attributes = EMPTY_SET
 
     @property

@@ -3,6 +3,7 @@
 from typing import Final
 
 from imugi.ir.attributes import (
+    ACCESSES,
     NO_ATTRIBUTES,
     Attribute,
     AttributeList,
@@ -47,6 +48,6 @@ def _set_of(words: list[str]) -> AttributeSet:
 
 def _attribute(word: str) -> Attribute:
     place, _, access = word.rpartition(":")
-    if access in ("none", "read", "write", "readwrite"):
+    if access in ACCESSES:
         return Attribute("memory", _PLACES[place].replace("{0}", access))
     return Attribute("captures", "none") if word == "nocapture" else Attribute(word)

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from typing import final
 
 from imugi.ir.limits import MAX_ADDRESS_SPACE
-from imugi.ir.types import I1, I8, I32, PTR, Kind, Type, int_type, vector_type
+from imugi.ir.types import I1, I8, I32, PTR, X86_AMX, Kind, Type, int_type, vector_type
 from imugi.support.bits import align_up
 
 
@@ -155,6 +155,8 @@ class DataLayout:
             own = self._struct(type).alignment
             least, preferred = self._aggregates
             return 1 if type.packed else max(own, least), max(own, preferred)
+        if type is X86_AMX:
+            return 64, 64
         if kind == Kind.FLOAT or kind == Kind.VECTOR:
             natural = 1 << max(self.store_size(type) - 1, 0).bit_length()
             table = self._floats if kind == Kind.FLOAT else self._vectors

@@ -93,7 +93,7 @@ def address_type(operands: list[Value]) -> Type:
 def indexed_type(type: Type, indices: list[int]) -> Type | None:
     """What an extractvalue yields; None if an index is out of range."""
     for index in indices:
-        if not type.is_aggregate or index >= type.member_count:
+        if not type.is_aggregate or not 0 <= index < type.member_count:
             return None
         type = type.member(index)
     return type

@@ -3,6 +3,8 @@
 import sys
 from typing import Final
 
+from imugi.support.terminal import report
+
 _CHANNELS: Final[dict[str, "Trace"]] = {}
 _WANTED: Final[set[str]] = set()
 EVERYTHING: Final = "*"
@@ -38,4 +40,4 @@ def is_tracing() -> bool:
 
 
 def warn(message: str) -> None:
-    print(f"imugi: warning: {message}", file=sys.stderr)
+    report(f"imugi: warning: {message}")

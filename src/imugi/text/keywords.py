@@ -28,4 +28,3 @@ FLAGS: Final = {
     "swifterror": Flag.SWIFTERROR,
 }
 TAIL_MARKERS: Final = {"tail": Flag.TAIL, "musttail": Flag.MUSTTAIL, "notail": Flag.NOTAIL}
-ASM_KEYWORDS: Final = ["sideeffect", "alignstack", "inteldialect", "unwind"]

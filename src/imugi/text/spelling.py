@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.ir import floats
+from imugi.ir.attribute_table import covering_words
 from imugi.ir.attributes import Attribute, AttributeSet
 from imugi.ir.block import Block
 from imugi.ir.constants import (
@@ -39,13 +40,7 @@ def spell_flags(flags: int) -> str:
     """Each with a space before it."""
     text = _FLAG_TEXTS.get(flags)
     if text is None:
-        text = ""
-        left = flags
-        for word, bits in FLAGS.items():
-            if left & bits == bits:
-                text += " " + word
-                left &= ~bits
-        _FLAG_TEXTS[flags] = text
+        text = _FLAG_TEXTS[flags] = "".join([" " + word for word in covering_words(flags, FLAGS)])
     return text
 
 

@@ -4,7 +4,7 @@ from typing import Final
 
 from imugi.bitcode.attribute_records import FUNCTION_POSITION, decode_attributes
 from imugi.bitcode.codes import Code
-from imugi.bitcode.numbers import Malformed
+from imugi.bitcode.faults import Malformed
 from imugi.bitcode.reading.tables import Tables
 from imugi.ir.attribute_table import TYPE_ATTRIBUTES
 from imugi.ir.attributes import (

@@ -2,7 +2,6 @@
 
 from typing import Final, final
 
-from imugi.bitcode.attribute_records import decode_text
 from imugi.bitcode.bit_reader import BLOCK, END, Span
 from imugi.bitcode.codes import (
     DEBUG_RECORD_KINDS,
@@ -12,7 +11,8 @@ from imugi.bitcode.codes import (
     BodyCode,
     Code,
 )
-from imugi.bitcode.numbers import Malformed, Unsupported
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_text
 from imugi.bitcode.reading.calls import read_bundle
 from imugi.bitcode.reading.constants import read_constants
 from imugi.bitcode.reading.instructions import INSTRUCTION_READERS

@@ -3,7 +3,7 @@
 from typing import Final
 
 from imugi.bitcode.codes import METADATA_IN_BUNDLE, CallBit, decode_flags
-from imugi.bitcode.numbers import Malformed
+from imugi.bitcode.faults import Malformed
 from imugi.bitcode.reading.attributes import with_pointee_types, with_type
 from imugi.bitcode.reading.operands import Operands
 from imugi.bitcode.reading.tables import Tables

@@ -2,25 +2,25 @@
 
 from typing import Final, final
 
-from imugi.bitcode.attribute_records import decode_bytes, decode_text
 from imugi.bitcode.codes import (
-    ASSEMBLY_KEYWORDS,
     CASTS,
     FLOAT_OPERATORS,
     ConstantCode,
     decode_flags,
 )
-from imugi.bitcode.numbers import (
-    Malformed,
-    Unsupported,
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import (
+    decode_bytes,
     decode_range,
     decode_signed,
+    decode_text,
     decode_wide,
     decode_words,
 )
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import holds_values
 from imugi.ir.constants import (
+    ASSEMBLY_KEYWORDS,
     BlockAddress,
     Constant,
     ConstantExpression,

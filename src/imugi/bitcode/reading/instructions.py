@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Final
 
 from imugi.bitcode.codes import CASTS, AllocaBit, BodyCode, decode_flags, encode_flags
-from imugi.bitcode.numbers import Malformed, Unsupported, decode_alignment, decode_signed
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_alignment, decode_signed
 from imugi.bitcode.reading.calls import read_call, read_callbr, read_invoke
 from imugi.bitcode.reading.constants import binary_opcode, comparison_opcode
 from imugi.bitcode.reading.operands import Operands

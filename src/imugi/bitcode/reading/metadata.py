@@ -2,10 +2,10 @@
 
 from typing import final
 
-from imugi.bitcode.attribute_records import decode_text
 from imugi.bitcode.bit_reader import BLOCK, END, Cursor, Span, Stream
 from imugi.bitcode.codes import MetadataCode
-from imugi.bitcode.numbers import Malformed
+from imugi.bitcode.faults import Malformed
+from imugi.bitcode.fields import decode_text
 from imugi.bitcode.reading.nodes import fill_node
 from imugi.bitcode.reading.tables import Tables
 from imugi.ir.constants import const_poison

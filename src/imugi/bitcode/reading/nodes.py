@@ -3,6 +3,8 @@
 from typing import Final
 
 from imugi.bitcode.codes import MetadataCode
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_wide
 from imugi.bitcode.node_layouts import (
     FLAG_FIELDS,
     IS_LANGUAGE_NAME,
@@ -12,7 +14,6 @@ from imugi.bitcode.node_layouts import (
     NodeLayout,
     layout_of,
 )
-from imugi.bitcode.numbers import Malformed, Unsupported, decode_wide
 from imugi.bitcode.reading.tables import Tables
 from imugi.ir.constants import ConstantInt
 from imugi.ir.debug_schema import Field

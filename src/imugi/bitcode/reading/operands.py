@@ -6,7 +6,7 @@ and a stand-in takes its place until it is defined.
 
 from typing import Final, final
 
-from imugi.bitcode.numbers import Malformed
+from imugi.bitcode.faults import Malformed
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import holds_values
 from imugi.ir.block import Block

@@ -2,10 +2,9 @@
 
 from typing import Final, final
 
-from imugi.bitcode import codes
-from imugi.bitcode.attribute_records import decode_text
-from imugi.bitcode.codes import ModuleCode
-from imugi.bitcode.numbers import Malformed, Unsupported, decode_alignment, decode_words
+from imugi.bitcode.codes import GLOBAL_FIELDS, ModuleCode
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_alignment, decode_text, decode_words
 from imugi.bitcode.reading.attributes import with_pointee_types
 from imugi.bitcode.reading.tables import Tables
 from imugi.bitcode.reading.types import address_space, holds_values
@@ -13,7 +12,20 @@ from imugi.ir.constants import Constant, const_poison
 from imugi.ir.conventions import MAX_CONVENTION
 from imugi.ir.default_layouts import default_layout
 from imugi.ir.function import Function
-from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
+from imugi.ir.globals import (
+    CODE_MODELS,
+    DLL_STORAGES,
+    LINKAGES,
+    SANITIZERS,
+    SELECTIONS,
+    THREAD_MODELS,
+    UNNAMED_ADDRESSES,
+    VISIBILITIES,
+    Comdat,
+    Global,
+    GlobalAlias,
+    GlobalVariable,
+)
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Op
 from imugi.ir.types import PTR, VOID, Kind
@@ -76,7 +88,7 @@ class SymbolReader:
         return from_bytes(self._strings[start : start + size])
 
     def _read_record(self, code: int, fields: list[int]) -> None:
-        if code in codes.GLOBAL_FIELDS:
+        if code in GLOBAL_FIELDS:
             self._read_global(code, fields)
         elif code == ModuleCode.ASSEMBLY:
             text = decode_text(fields)
@@ -88,7 +100,7 @@ class SymbolReader:
         elif code == ModuleCode.GC:
             self._collectors.append(decode_text(fields))
         elif code == ModuleCode.COMDAT:
-            comdat = Comdat(self._string(fields[0], fields[1]), codes.SELECTIONS[fields[2]])
+            comdat = Comdat(self._string(fields[0], fields[1]), SELECTIONS[fields[2]])
             self._comdats.append(self._module.comdats.setdefault(comdat.name, comdat))
         else:
             raise Unsupported(f"an unknown kind of record in the module (code {code})")
@@ -97,7 +109,7 @@ class SymbolReader:
         name = self._string(fields[0], fields[1])
         if name in self._module.symbols or "\0" in name:
             raise Malformed("the name of a global is repeated or impossible")
-        record = dict(zip(codes.GLOBAL_FIELDS[code], fields[2:]))
+        record = dict(zip(GLOBAL_FIELDS[code], fields[2:]))
         symbol: Global
         if code == ModuleCode.VARIABLE:
             symbol = self._variable(name, record)
@@ -118,12 +130,12 @@ class SymbolReader:
         self._records.append((symbol, record))
 
     def _read_common_fields(self, symbol: Global, record: dict[str, int]) -> None:
-        symbol.linkage = codes.LINKAGES[record["linkage"]]
+        symbol.linkage = LINKAGES[record["linkage"]]
         if not symbol.is_local:
-            symbol.visibility = codes.VISIBILITIES[record.get("visibility", 0)]
-            symbol.dll_storage = codes.DLL_STORAGES[record.get("dll_storage", 0)]
-        symbol.thread_local = codes.THREAD_MODELS[record.get("thread_local", 0)]
-        symbol.unnamed_addr = codes.UNNAMED_ADDRESSES[record.get("unnamed_addr", 0)]
+            symbol.visibility = VISIBILITIES[record.get("visibility", 0)]
+            symbol.dll_storage = DLL_STORAGES[record.get("dll_storage", 0)]
+        symbol.thread_local = THREAD_MODELS[record.get("thread_local", 0)]
+        symbol.unnamed_addr = UNNAMED_ADDRESSES[record.get("unnamed_addr", 0)]
         symbol.dso_local = record.get("dso_local", 0) != 0
         symbol.section = self._sections[record.get("section", 0)]
         symbol.comdat = self._comdats[record.get("comdat", 0)]
@@ -139,8 +151,8 @@ class SymbolReader:
         made.is_read_only = bits & 1 != 0
         made.externally_initialized = record.get("externally_initialized", 0) != 0
         made.attributes = self._tables.attribute_lists[record.get("attributes", 0)].function
-        made.sanitizers = decode_words(record.get("sanitizers", 0), codes.SANITIZERS)
-        made.code_model = codes.CODE_MODELS[record.get("code_model", 0)]
+        made.sanitizers = decode_words(record.get("sanitizers", 0), SANITIZERS)
+        made.code_model = CODE_MODELS[record.get("code_model", 0)]
         return made
 
     def _function(self, name: str, record: dict[str, int]) -> Function:

@@ -7,7 +7,7 @@ raises `LookupError`, which the reader reports as damage.
 from typing import final
 
 from imugi.bitcode.bit_reader import Cursor, Span, Stream
-from imugi.bitcode.numbers import Malformed
+from imugi.bitcode.faults import Malformed
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeList
 from imugi.ir.constants import BlockAddress, Constant
 from imugi.ir.function import Function

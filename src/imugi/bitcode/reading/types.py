@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from imugi.bitcode.attribute_records import decode_text
 from imugi.bitcode.codes import PLAIN_TYPES, TypeCode
-from imugi.bitcode.numbers import Malformed, Unsupported
+from imugi.bitcode.faults import Malformed, Unsupported
+from imugi.bitcode.fields import decode_text
 from imugi.bitcode.reading.tables import Tables
 from imugi.ir.limits import (
     MAX_ADDRESS_SPACE,

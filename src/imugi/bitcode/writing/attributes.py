@@ -5,7 +5,7 @@ from typing import final
 from imugi.bitcode.attribute_records import FUNCTION_POSITION, encode_attribute
 from imugi.bitcode.bit_writer import BlockWriter
 from imugi.bitcode.codes import BlockId, Code
-from imugi.bitcode.numbers import Unsupported
+from imugi.bitcode.faults import Unsupported
 from imugi.bitcode.writing.types import TypeTable
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeList, AttributeSet
 from imugi.support.trace import warn

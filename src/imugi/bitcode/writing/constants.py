@@ -4,22 +4,17 @@ from typing import Final, final
 
 from imugi.bitcode.bit_writer import BlockWriter
 from imugi.bitcode.codes import (
-    ASSEMBLY_KEYWORDS,
     CASTS,
     BlockId,
     ConstantCode,
     encode_flags,
 )
-from imugi.bitcode.numbers import (
-    Unsupported,
-    encode_range,
-    encode_signed,
-    encode_wide,
-    encode_words,
-)
+from imugi.bitcode.faults import Unsupported
+from imugi.bitcode.fields import encode_range, encode_signed, encode_wide, encode_words
 from imugi.bitcode.writing.types import TypeTable
 from imugi.ir.block import Block
 from imugi.ir.constants import (
+    ASSEMBLY_KEYWORDS,
     BlockAddress,
     ConstantBytes,
     ConstantExpression,

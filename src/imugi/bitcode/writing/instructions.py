@@ -11,7 +11,8 @@ from imugi.bitcode.codes import (
     CallBit,
     encode_flags,
 )
-from imugi.bitcode.numbers import Unsupported, encode_signed
+from imugi.bitcode.faults import Unsupported
+from imugi.bitcode.fields import encode_signed
 from imugi.bitcode.writing.tables import Tables, intern
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MetadataOperand

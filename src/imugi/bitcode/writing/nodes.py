@@ -1,6 +1,8 @@
 """Lays out a metadata node as a record, whose references are not yet numbers."""
 
 from imugi.bitcode.codes import MetadataCode
+from imugi.bitcode.faults import Unsupported
+from imugi.bitcode.fields import encode_wide
 from imugi.bitcode.node_layouts import (
     EXPRESSION_VERSION,
     FLAG_FIELDS,
@@ -9,7 +11,6 @@ from imugi.bitcode.node_layouts import (
     SUBPROGRAM_FLAGS,
     layout_of,
 )
-from imugi.bitcode.numbers import Unsupported, encode_wide
 from imugi.ir.constants import const_int
 from imugi.ir.debug_schema import Field
 from imugi.ir.dwarf import enumeration

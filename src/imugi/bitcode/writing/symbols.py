@@ -2,15 +2,27 @@
 
 from typing import final
 
-from imugi.bitcode import codes
 from imugi.bitcode.bit_writer import BlockWriter
-from imugi.bitcode.codes import ModuleCode
-from imugi.bitcode.numbers import encode_words
+from imugi.bitcode.codes import GLOBAL_FIELDS, ModuleCode
+from imugi.bitcode.fields import encode_words
 from imugi.bitcode.writing.tables import Tables, intern
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.constants import Constant
 from imugi.ir.function import Function
-from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
+from imugi.ir.globals import (
+    CODE_MODELS,
+    DLL_STORAGES,
+    LINKAGES,
+    SANITIZERS,
+    SELECTIONS,
+    THREAD_MODELS,
+    UNNAMED_ADDRESSES,
+    VISIBILITIES,
+    Comdat,
+    Global,
+    GlobalAlias,
+    GlobalVariable,
+)
 from imugi.ir.intrinsic_names import type_suffix
 from imugi.ir.opcodes import Op
 from imugi.support.names import to_bytes
@@ -80,7 +92,7 @@ class SymbolWriter:
 
     def _comdat(self, comdat: Comdat | None) -> int:
         if comdat is not None and comdat not in self._comdats:
-            selection = _key_of(codes.SELECTIONS, comdat.selection)
+            selection = _key_of(SELECTIONS, comdat.selection)
             self._comdats[comdat] = [*self._string(comdat.name), selection]
             self._comdat_numbers[comdat] = len(self._comdats)
         return self._comdat_numbers[comdat]
@@ -101,20 +113,18 @@ class SymbolWriter:
             assert isinstance(symbol, GlobalAlias)
             code = ModuleCode.ALIAS if symbol.opcode == Op.ALIAS else ModuleCode.IFUNC
             record["target"] = self._tables.values.constant(symbol.target)
-        return code, self._string(self._name(symbol)) + [
-            record[key] for key in codes.GLOBAL_FIELDS[code]
-        ]
+        return code, self._string(self._name(symbol)) + [record[key] for key in GLOBAL_FIELDS[code]]
 
     def _common_fields(self, symbol: Global) -> dict[str, int]:
         partition = self._string(symbol.partition)
         return {
             "type": self._tables.types.number(symbol.value_type),
             "address_space": symbol.type.address_space,
-            "linkage": _key_of(codes.LINKAGES, symbol.linkage),
-            "visibility": codes.VISIBILITIES.index(symbol.visibility),
-            "dll_storage": codes.DLL_STORAGES.index(symbol.dll_storage),
-            "thread_local": codes.THREAD_MODELS.index(symbol.thread_local),
-            "unnamed_addr": codes.UNNAMED_ADDRESSES.index(symbol.unnamed_addr),
+            "linkage": _key_of(LINKAGES, symbol.linkage),
+            "visibility": VISIBILITIES.index(symbol.visibility),
+            "dll_storage": DLL_STORAGES.index(symbol.dll_storage),
+            "thread_local": THREAD_MODELS.index(symbol.thread_local),
+            "unnamed_addr": UNNAMED_ADDRESSES.index(symbol.unnamed_addr),
             "dso_local": int(symbol.dso_local),
             "section": intern(self._sections, symbol.section),
             "comdat": self._comdat(symbol.comdat),
@@ -130,8 +140,8 @@ class SymbolWriter:
             "initializer": self._optional_constant(variable.initializer),
             "externally_initialized": int(variable.externally_initialized),
             "attributes": self._tables.attributes.number(attributes),
-            "sanitizers": encode_words(variable.sanitizers, codes.SANITIZERS),
-            "code_model": codes.CODE_MODELS.index(variable.code_model),
+            "sanitizers": encode_words(variable.sanitizers, SANITIZERS),
+            "code_model": CODE_MODELS.index(variable.code_model),
         }
 
     def _function_fields(self, function: Function) -> dict[str, int]:

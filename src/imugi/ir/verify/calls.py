@@ -116,6 +116,7 @@ def _check_assembly(call: Instruction, assembly: InlineAsm) -> None:
         len(call.type.fields) if call.type.kind == Kind.STRUCT else int(call.type is not VOID)
     )
     require(results == returned, "the output constraints do not match the result")
+    require(results != 1 or call.type.kind != Kind.STRUCT, "a single output cannot be a struct")
     targets = len(call.blocks) - 1 if call.opcode == Op.CALLBR else 0
     require(labels == targets, "the label constraints do not match the targets")
     for index, is_indirect in enumerate(passed):

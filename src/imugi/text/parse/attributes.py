@@ -6,13 +6,16 @@ from collections.abc import Callable
 from typing import Final, final
 
 from imugi.ir.attribute_table import (
+    ALLOCATION_KINDS,
     ATTRIBUTE_POSITIONS,
+    CAPTURES,
     FLOAT_CLASSES,
     TYPE_ATTRIBUTES,
     Position,
-    spell_float_classes,
+    covering_words,
 )
 from imugi.ir.attributes import (
+    ACCESSES,
     EMPTY_SET,
     Attribute,
     AttributeSet,
@@ -29,7 +32,6 @@ from imugi.text.parse.parser import Parser
 from imugi.text.parse.scanner import Token
 from imugi.text.parse.types import is_int_type_name, parse_type
 
-_ACCESSES: Final = ["none", "read", "write", "readwrite"]
 _PLACES: Final = [
     "argmem",
     "inaccessiblemem",
@@ -38,8 +40,6 @@ _PLACES: Final = [
     "target_mem0",
     "target_mem1",
 ]
-_CAPTURES: Final = ["none", "address", "address_is_null", "provenance", "read_provenance"]
-_ALLOCATION_KINDS: Final = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"]
 _UPGRADED: Final = (
     "nocapture argmemonly inaccessiblememonly inaccessiblemem_or_argmemonly nooutline "
     "denormal_fpenv"
@@ -215,9 +215,9 @@ def _unwind_table(p: Parser) -> str:
 def _allocation_kind(p: Parser) -> str:
     start = p.start
     kinds = p.take_string().split(",")
-    if any(kind not in _ALLOCATION_KINDS for kind in kinds):
-        raise p.error(f"expected some of {', '.join(_ALLOCATION_KINDS)}", start)
-    return ",".join([kind for kind in _ALLOCATION_KINDS if kind in kinds])
+    if any(kind not in ALLOCATION_KINDS for kind in kinds):
+        raise p.error(f"expected some of {', '.join(ALLOCATION_KINDS)}", start)
+    return ",".join([kind for kind in ALLOCATION_KINDS if kind in kinds])
 
 
 def _take_key(p: Parser, keys: list[str]) -> str:
@@ -238,7 +238,7 @@ def _memory(p: Parser) -> str:
         key = _take_key(p, _PLACES)
         if not key and any(":" in part for part in parts):
             raise p.expected("a kind of memory, since the default access comes first", _PLACES)
-        access = p.expect_one_of(_ACCESSES, "'none', 'read', 'write' or 'readwrite'")
+        access = p.expect_one_of(ACCESSES, "'none', 'read', 'write' or 'readwrite'")
         keys = ["target_mem0: ", "target_mem1: "] if key == "target_mem: " else [key]
         parts += [each + access for each in keys]
     return ", ".join(parts)
@@ -249,7 +249,7 @@ def _captures(p: Parser) -> str:
     while not parts or p.accept(Token.COMMA):
         start = p.start
         key = _take_key(p, ["ret"])
-        word = p.expect_one_of(_CAPTURES, "'none', 'address' or 'provenance'")
+        word = p.expect_one_of(["none", *CAPTURES], "'none', 'address' or 'provenance'")
         if key and any(":" in part for part in parts):
             raise p.error("'ret:' appears twice", start)
         if parts and not key and (word == "none" or parts[-1].endswith("none")):
@@ -259,12 +259,11 @@ def _captures(p: Parser) -> str:
 
 
 def _float_classes(p: Parser) -> str:
-    if p.kind == Token.INTEGER:
-        return spell_float_classes(p.take_number(1, FLOAT_CLASSES["all"]))
-    classes = 0
-    while not classes or p.kind != Token.CLOSE_PAREN:
+    is_number = p.kind == Token.INTEGER
+    classes = p.take_number(1, FLOAT_CLASSES["all"]) if is_number else 0
+    while not is_number and (not classes or p.kind != Token.CLOSE_PAREN):
         classes |= FLOAT_CLASSES[p.expect_one_of(list(FLOAT_CLASSES), "a class such as 'nan'")]
-    return spell_float_classes(classes)
+    return " ".join(covering_words(classes, FLOAT_CLASSES))
 
 
 def _range(p: Parser) -> str:

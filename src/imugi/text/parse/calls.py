@@ -5,14 +5,13 @@ from __future__ import annotations
 from imugi.ir.attribute_table import Position
 from imugi.ir.attributes import EMPTY_SET, Attribute, AttributeSet, attribute_list, attribute_set
 from imugi.ir.block import Block
-from imugi.ir.constants import InlineAsm
+from imugi.ir.constants import ASSEMBLY_KEYWORDS, InlineAsm
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MetadataOperand
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import METADATA, Kind, Type, function_type, pointer_type
 from imugi.ir.value import Value
-from imugi.text.keywords import ASM_KEYWORDS
 from imugi.text.parse.attributes import FunctionAttributes, parse_convention, parse_value_attributes
 from imugi.text.parse.implied import implied_intrinsic
 from imugi.text.parse.metadata import parse_local_metadata
@@ -110,7 +109,7 @@ def _parse_callee(p: Parser, type: Type) -> Value | None:
         return None
     if not p.accept_keyword("asm"):
         return parse_value(p, type)
-    keywords = [keyword for keyword in ASM_KEYWORDS if p.accept_keyword(keyword)]
+    keywords = [keyword for keyword in ASSEMBLY_KEYWORDS if p.accept_keyword(keyword)]
     text = p.take_string()
     p.expect(Token.COMMA)
     return InlineAsm(text, p.take_string(), keywords)

@@ -8,7 +8,20 @@ from imugi.ir.attribute_table import Position
 from imugi.ir.attributes import EMPTY_SET, AttributeSet, attribute_list
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.function import Function
-from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
+from imugi.ir.globals import (
+    CODE_MODELS,
+    DLL_STORAGES,
+    LINKAGES,
+    SANITIZERS,
+    SELECTIONS,
+    THREAD_MODELS,
+    UNNAMED_ADDRESSES,
+    VISIBILITIES,
+    Comdat,
+    Global,
+    GlobalAlias,
+    GlobalVariable,
+)
 from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import Op
 from imugi.ir.types import PTR, Type, function_type
@@ -30,17 +43,8 @@ from imugi.text.parse.values import (
     parse_typed_constant,
 )
 
-_LINKAGES: Final = (
-    "private internal external available_externally linkonce linkonce_odr weak weak_odr common "
-    "appending extern_weak"
-).split()
-_SANITIZERS: Final = (
-    "no_sanitize_address no_sanitize_hwaddress sanitize_memtag sanitize_address_dyninit"
-).split()
-_THREAD_MODELS: Final = ["localdynamic", "initialexec", "localexec"]
-_UNNAMED: Final = ["unnamed_addr", "local_unnamed_addr"]
-_SELECTIONS: Final = ["any", "exactmatch", "largest", "nodeduplicate", "noduplicates", "samesize"]
-_CODE_MODELS: Final = ["tiny", "small", "kernel", "medium", "large"]
+_LINKAGES: Final = list(LINKAGES.values())
+_SELECTIONS: Final = [*SELECTIONS.values(), "noduplicates"]
 _BYTES_PER_INSTRUCTION: Final = 45
 
 
@@ -51,9 +55,9 @@ class _Prefix:
     def __init__(self, p: Parser) -> None:
         self.linkage = p.accept_one_of(_LINKAGES)
         self.dso_local = p.accept_one_of(["dso_local", "dso_preemptable"]) == "dso_local"
-        visibility = p.accept_one_of(["default", "hidden", "protected"])
+        visibility = p.accept_one_of(["default", *VISIBILITIES])
         self.visibility = "" if visibility == "default" else visibility
-        self.dll_storage = p.accept_one_of(["dllimport", "dllexport"])
+        self.dll_storage = p.accept_one_of(DLL_STORAGES)
 
     def apply(self, symbol: Global) -> None:
         symbol.linkage = self.linkage or "external"
@@ -135,9 +139,9 @@ def parse_global(p: Parser) -> None:
     if p.accept_keyword("thread_local"):
         thread_local = "generaldynamic"
         if p.accept(Token.OPEN_PAREN):
-            thread_local = p.expect_one_of(_THREAD_MODELS, "a model, such as 'initialexec'")
+            thread_local = p.expect_one_of(THREAD_MODELS[2:], "a model, such as 'initialexec'")
             p.expect(Token.CLOSE_PAREN)
-    unnamed_addr = p.accept_one_of(_UNNAMED)
+    unnamed_addr = p.accept_one_of(UNNAMED_ADDRESSES)
     symbol: Global
     if p.at("alias") or p.at("ifunc"):
         symbol = _parse_alias(p, word)
@@ -169,10 +173,10 @@ def _parse_variable(p: Parser, word: Word, is_defined: bool) -> GlobalVariable:
         elif p.accept_keyword("code_model"):
             start = p.start
             variable.code_model = p.take_string()
-            if variable.code_model not in _CODE_MODELS:
-                raise p.error(f"expected one of {', '.join(_CODE_MODELS)}", start)
+            if variable.code_model not in CODE_MODELS[1:]:
+                raise p.error(f"expected one of {', '.join(CODE_MODELS[1:])}", start)
         elif not _parse_property(p, variable):
-            variable.sanitizers.append(p.expect_one_of(_SANITIZERS, "a property, such as 'align'"))
+            variable.sanitizers.append(p.expect_one_of(SANITIZERS, "a property, such as 'align'"))
     if p.kind == Token.GROUP or p.kind == Token.STRING:
         written = FunctionAttributes(p)
 
@@ -255,7 +259,7 @@ def parse_function(p: Parser) -> Body | None:
     start = p.start
     word = p.take_word(Token.GLOBAL, "the name of the function, such as @main")
     parameters = _Parameters(p)
-    unnamed_addr = p.accept_one_of(_UNNAMED)
+    unnamed_addr = p.accept_one_of(UNNAMED_ADDRESSES)
     address_space = parse_address_space(p, p.module.layout.program_address_space)
     type = function_type(result, parameters.types, parameters.variadic)
 

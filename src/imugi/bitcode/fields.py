@@ -1,18 +1,23 @@
-"""How records spell signed and wide integers, ranges, alignments and sets of words."""
+"""How records spell text, signed and wide integers, ranges, alignments and sets of words."""
 
 from typing import Final
 
+from imugi.bitcode.faults import Malformed, Unsupported
 from imugi.support.bits import mask, to_signed, to_unsigned
+from imugi.support.names import from_bytes
 
 _MAX_ALIGNMENT_CODE: Final = 33
 
 
-class Malformed(Exception):
-    """The bitcode is damaged. `reader` turns this into an `InputError` that names the file."""
+def decode_text(fields: list[int]) -> str:
+    return from_bytes(decode_bytes(fields))
 
 
-class Unsupported(Exception):
-    """The bitcode may be sound, but holds something that cannot be kept."""
+def decode_bytes(fields: list[int]) -> bytes:
+    try:
+        return bytes(fields)
+    except ValueError:  # Old writers extend the sign of a character.
+        return bytes([field & 255 for field in fields])
 
 
 def decode_signed(field: int) -> int:
