@@ -22,8 +22,8 @@ demo: .venv/installed
 test: .venv/tools
 	$(BIN)/python $(PYTEST) --ignore=tests/peers
 
-# Needs LLVM, clang, QEMU and the RISC-V libraries: .ci/run lists their Debian packages.
-test-peers: .venv/tools
+# Needs LLVM, clang, QEMU, rustc and more: .ci/run lists their Debian packages.
+test-peers: .venv/peers
 	$(BIN)/python $(PYTEST) tests/peers
 
 lint: .venv/tools
@@ -49,6 +49,10 @@ clean:
 
 .venv/tools: .venv/installed
 	IMUGI_COMPILE=0 $(BIN)/python $(PIP_INSTALL) -e '.[dev]'
+	touch $@
+
+.venv/peers: .venv/tools
+	IMUGI_COMPILE=0 $(BIN)/python $(PIP_INSTALL) -e '.[run]'
 	touch $@
 
 .venv-compiled/installed: pyproject.toml setup.py $(SOURCES)

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import imugi
 import imugi.backend
 import imugi.riscv
 from imugi.cli import llc
+from imugi.cli.help import COMMANDS
+from imugi.cli.main import run_command
 from imugi.cli.opt import FLAGS
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -31,13 +34,22 @@ OPT_FLAGS = """
     load-pass-plugin load disable-installed-plugins print-passes print-pipeline-passes
     verify-each print-before print-after print-before-all print-after-all print-changed
     opt-bisect-limit pass-remarks filter-print-funcs stats time-passes debug debug-only
-    enable-new-pm opaque-pointers disable-verify aa-pipeline
+    check-each disable-undef-input enable-new-pm opaque-pointers disable-verify aa-pipeline
 """.split()
 LLC_FLAGS = """
     O o filetype mtriple march mcpu mattr target-abi relocation-model code-model frame-pointer
     function-sections data-sections j jobs load-pass-plugin load disable-installed-plugins
     stop-after print-after print-after-all verify-machineinstrs debug debug-only dag-dot-dir
 """.split()
+OTHER_FLAGS = {
+    "cc": "-o -E -S -c -emit-llvm -g -MD -static -shared -nostdlib -T -Wl -O0 -Oz -march -mabi "
+    "-I -D -l -L -load -mllvm -v -print-cmake-toolchain",
+    "run": "--profile --blame --emulator -march -load",
+    "prove": "-widths -timeout -only -list -unroll -disable-undef-input -jN",
+    "reduce": "-o -match",
+    "explain": "-o --function --passes -march -load",
+}
+SCRIPTS = ["imugi", "imugi-opt", "imugi-llc", "imugi-cc", "imugi-c++"]
 BACKEND_NAMES = """
     CUSTOM_0 CUSTOM_1 CUSTOM_2 CUSTOM_3 R4 Access B Convention Emitter I InstructionSet J
     MachineBlock MachineFunction MachineInstruction R Registers S Symbol Syntax Target
@@ -80,6 +92,19 @@ def test_the_back_ends_names_and_flags_remain():
     assert set(LLC_FLAGS) <= {name for flag in llc.FLAGS for name in flag.names}
     assert set(BACKEND_NAMES) <= set(imugi.backend.__all__)
     assert "RiscV" in imugi.riscv.__all__
+
+
+def test_the_commands_remain():
+    assert {"opt", "llc", "c++", *OTHER_FLAGS} <= set(COMMANDS)
+    project = tomllib.loads((DOCS.parent / "pyproject.toml").read_text())["project"]
+    assert set(SCRIPTS) <= set(project["scripts"])
+    assert {"run", "prove", "explain"} <= set(project["optional-dependencies"])
+
+
+@pytest.mark.parametrize("command", OTHER_FLAGS)
+def test_the_other_commands_flags_remain(command, capsys):
+    assert run_command([command, "--help"]) == 0
+    assert set(OTHER_FLAGS[command].split()) <= set(re.findall(r"-[\w-]+", capsys.readouterr().out))
 
 
 def samples():

@@ -1,7 +1,6 @@
 """`imugi cc` and `imugi run` with the system's clang, lld, QEMU, make, CMake and ccache."""
 
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -30,18 +29,6 @@ int main(int count, char **arguments) {
   return remove("note") + 5;
 }
 """
-
-
-@pytest.fixture
-def shell(tmp_path, scripts_on_path):
-    def run(command, files=None, status=0):
-        for name, text in (files or {}).items():
-            (tmp_path / name).write_text(text)
-        done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    return run
 
 
 @pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
@@ -121,14 +108,26 @@ def test_ccache_misses_when_a_plug_in_changes(shell):
 
 def test_cmake_with_ninja(shell):
     project = """cmake_minimum_required(VERSION 3.21)
-project(answer C)
-add_library(twice twice.c)
-add_executable(main main.c)
-target_link_libraries(main twice)
+project(answer C CXX ASM)
+add_library(twice SHARED twice.c)
+add_library(half half.S)
+add_executable(main main.cpp)
+target_link_libraries(main twice half)
+enable_testing()
+add_test(NAME answer COMMAND main)
 """
-    files = {"CMakeLists.txt": project, "twice.c": TWICE, "main.c": MAIN}
-    shell('cmake -G Ninja --toolchain "$(imugi cc -print-cmake-toolchain)" -B build', files)
-    shell("ninja -C build && imugi run build/main", status=42)
+    files = {
+        "CMakeLists.txt": project,
+        "twice.c": TWICE,
+        "half.S": ".globl half\n.type half, @function\nhalf: li a0, 21\n ret\n",
+        "main.cpp": 'extern "C" int twice(int), half();\nint main() { return twice(half())-42; }',
+        "p.py": "",
+    }
+    toolchain = '--toolchain "$(imugi cc -print-cmake-toolchain)"'
+    shell(f"CFLAGS=-load=$PWD/p.py cmake -G Ninja {toolchain} -B build", files)
+    assert "100% tests passed" in shell("ninja -C build && ctest --test-dir build")
+    planned = shell("ninja -C build -n", {"p.py": "changed = True"})
+    assert "twice.c.o" in planned and "main.cpp.o" not in planned
 
 
 @pytest.mark.parametrize("march", ["rv64gc", "rv32imac"])

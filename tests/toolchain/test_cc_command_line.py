@@ -1,5 +1,9 @@
+import os
+
 import pytest
 
+from imugi.cli.cc import count_jobs
+from imugi.cli.flags import JOBS, parse_flags
 from imugi.support.errors import InputError
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
 from imugi.toolchain.request import Request, Source, Stop
@@ -59,6 +63,15 @@ def test_what_is_not_said_of_the_target_is_derived(given, march, abi):
     assert (target.march, target.abi) == (march, abi)
 
 
+def test_a_parallel_make_gets_one_process_a_job(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setenv("MAKEFLAGS", "s -- NAME=-j")
+    assert count_jobs(parse_flags([], [JOBS])) == 8
+    monkeypatch.setenv("MAKEFLAGS", "s -j4 --jobserver-auth=3,4")
+    assert count_jobs(parse_flags([], [JOBS])) == 1
+    assert count_jobs(parse_flags(["-j3"], [JOBS])) == 3
+
+
 def test_a_plug_in_is_a_dependency(tmp_path):
     rules = dependency_rules(b"a.o: a.c \\\n a.h\na.h:\n", ["my plug.py"])
     assert rules == b"a.o: a.c \\\n a.h my\\ plug.py\na.h:\n"
@@ -78,7 +91,7 @@ def test_a_plug_in_is_a_dependency(tmp_path):
         ("cc -c a.c a.c -o x", "several inputs"),
         ("cc --target=x86_64-linux-gnu a.c", "not RISC-V"),
         ("cc -fsanitize=address a.c", "not supported"),
-        ("cc -finstrument-functions a.c", "not supported"),
+        ("cc -fprofile-arcs a.c", "not supported"),
         ("cc -static", "no input files"),
         ("cc -c a.c", "imugi[run]"),
         ("run --emulator=spike a.c", "the choices are"),

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from imugi import toolchain
-from imugi.cli.flags import JOBS, parse_flags
+from imugi.cli.flags import JOBS, Arguments, parse_flags
 from imugi.cli.help import print_help, version_line
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
@@ -78,7 +78,13 @@ def prepare_build(request: Request) -> Build:
     parsed = parse_flags(request.own_flags, flags)
     set_plugin_options(parsed)
     files = _plugin_files([name for name in sys.modules if name not in modules]) if LOADED else []
-    return Build(request, parsed.jobs(), files)
+    return Build(request, count_jobs(parsed), files)
+
+
+def count_jobs(parsed: Arguments) -> int:
+    """A parallel `make` keeps the cores busy itself, and workers would only add to the work."""
+    is_parallel = any(word.startswith("-j") for word in os.environ.get("MAKEFLAGS", "").split())
+    return 1 if is_parallel and not parsed.has("j") else parsed.jobs()
 
 
 def start_progress(request: Request) -> None:

@@ -103,12 +103,12 @@ def is_terminal(path: str) -> bool:
     return path == STANDARD_STREAM and sys.stdout is not None and sys.stdout.isatty()
 
 
-def write_output(path: str, data: bytes, executable: bool = False) -> None:
+def write_output(path: str, data: bytes) -> None:
     """Replaces a regular file in one step; writes straight to a device, a pipe or "-"."""
     try:
         if path == STANDARD_STREAM:
             _write_standard_output(data)
-        elif not _replace_file(path, data, executable):
+        elif not _replace_file(path, data):
             with open(path, "wb") as file:
                 file.write(data)
     except BrokenPipeError:
@@ -128,7 +128,7 @@ def _write_standard_output(data: bytes) -> None:
         rest = rest[stream.write(rest) or 0 :]
 
 
-def _replace_file(path: str, data: bytes, executable: bool) -> bool:
+def _replace_file(path: str, data: bytes) -> bool:
     """False if `path` is to be written in place."""
     mode = os.stat(path).st_mode if os.path.exists(path) else 0
     if mode and not (stat.S_ISREG(mode) and os.access(path, os.W_OK)):
@@ -136,26 +136,26 @@ def _replace_file(path: str, data: bytes, executable: bool) -> bool:
     if not path or path.endswith(os.sep) or _is_open_descriptor(path):
         return False
     if not hasattr(signal, "pthread_sigmask"):
-        return _swap_in(path, data, mode, executable)
+        return _swap_in(path, data, mode)
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
     try:  # A signal waits, so that it leaves no draft behind.
-        return _swap_in(path, data, mode, executable)
+        return _swap_in(path, data, mode)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _swap_in(path: str, data: bytes, mode: int, executable: bool) -> bool:
+def _swap_in(path: str, data: bytes, mode: int) -> bool:
     target = os.path.realpath(path)  # A symbolic link stays one.
     draft = os.path.join(os.path.dirname(target), f".imugi-{os.urandom(6).hex()}")
     flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
     try:
-        descriptor = os.open(draft, flags, 0o777 if executable else 0o666)
+        descriptor = os.open(draft, flags, 0o666)
     except PermissionError:
         return False  # The file may be writable though its folder is not.
     try:
         with open(descriptor, "wb") as file:
             file.write(data)
-        if mode and not executable:
+        if mode:
             os.chmod(draft, stat.S_IMODE(mode))
         os.replace(draft, target)
     except BaseException:

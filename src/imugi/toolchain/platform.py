@@ -170,7 +170,8 @@ class _Zig(Platform):
 
     def link(self, items: list[str], output: str, scratch: str) -> None:
         request = self.request
-        system = "linux-musl" if self._needs_library() else "freestanding"
+        bare = "linux-none" if request.has("-shared") else "freestanding"
+        system = "linux-musl" if self._needs_library() else bare
         slow = "zig builds its libraries once for each target; this takes a minute or two"
         # Without a level, zig would also build the run time of a sanitizer.
         command = [*self._driver(request.links_cxx, system), "-O2", *items, "-o", output]

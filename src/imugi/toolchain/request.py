@@ -25,7 +25,7 @@ _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullv
 _LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
 _INSTRUMENTATION = tuple(
     "-fsanitize= -fsanitize-coverage= -fprofile-generate -fprofile-instr-generate -fprofile-arcs "
-    "--coverage -pg -finstrument-function -fxray-instrument -fsplit-stack".split()
+    "--coverage -pg".split()
 )
 _LANGUAGES = {
     **dict.fromkeys([".c"], "c"),

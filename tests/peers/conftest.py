@@ -1,0 +1,17 @@
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def shell(tmp_path, scripts_on_path):
+    """`shell(command, files, status)` writes the files, and gives all that the command prints."""
+
+    def run(command, files=None, status=0):
+        for name, text in (files or {}).items():
+            (tmp_path / name).write_text(text)
+        done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
