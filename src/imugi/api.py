@@ -2,8 +2,8 @@
 
 import os
 
-from imugi.analysis.alias import disjointness_rule
-from imugi.analysis.aliasing import Aliasing
+from imugi.analysis.alias.public import Aliasing
+from imugi.analysis.alias.queries import disjointness_rule
 from imugi.analysis.cache import Analysis
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.cfg_picture import CFG

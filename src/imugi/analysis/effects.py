@@ -2,13 +2,15 @@
 
 from typing import Final
 
-from imugi.analysis.pointers import is_dereferenceable
+from imugi.analysis.pointers import (
+    is_dereferenceable,
+)
 from imugi.ir.attributes import Effect
 from imugi.ir.constants import TRUE, ConstantInt, is_undefined
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op, Ordering
-from imugi.ir.types import TOKEN
+from imugi.ir.types import TOKEN, Type
 from imugi.ir.value import Value
 
 # Operand bundles let a call do more than its callee does, except for these.
@@ -25,7 +27,8 @@ _MEMORY_INTRINSICS: Final = frozenset(
 )
 _LOOK_BACK: Final = 10
 _SANITIZERS: Final = ("sanitize_address", "sanitize_hwaddress", "sanitize_thread")
-_MUST_BE_DEFINED: Final = ("noundef", "dereferenceable", "dereferenceable_or_null")
+# With these attributes, poison is undefined behaviour.
+DEMANDS_A_VALUE: Final = ("noundef", "dereferenceable", "dereferenceable_or_null")
 
 
 def call_effects(call: Instruction) -> int:
@@ -133,10 +136,6 @@ def is_removable(instruction: Instruction) -> bool:
     return name in _REMOVABLE_INTRINSICS
 
 
-def is_trivially_dead(instruction: Instruction) -> bool:
-    return instruction.use_count == 0 and is_removable(instruction)
-
-
 def is_allocation(call: Instruction) -> bool:
     """Is it a call such as malloc, whose only effect is to give fresh memory?"""
     return _has_allocation_kind(call, "alloc")
@@ -191,7 +190,7 @@ def is_safe_to_load(pointer: Value, like: Instruction, at: Instruction) -> bool:
         if earlier is None or (earlier.opcode == Op.CALL and may_write_memory(earlier)):
             break  # The call may have freed it.
         if Op.LOAD <= earlier.opcode <= Op.STORE and earlier.operands[-1] is pointer:
-            type = earlier.type if earlier.opcode == Op.LOAD else earlier.operands[0].type
+            type = accessed_type(earlier)
             if type is like.type and earlier.alignment >= like.alignment and earlier.is_simple:
                 return True
         earlier = earlier.previous
@@ -211,7 +210,7 @@ def _is_speculatable_call(call: Instruction) -> bool:
         return False
     attributes = callee.attributes
     for each in attributes.parameters:
-        if any([each.has(name) for name in _MUST_BE_DEFINED]):
+        if any([each.has(name) for name in DEMANDS_A_VALUE]):
             return False
     return not attributes.result.has("noundef") and not has_side_effects(call)
 
@@ -225,3 +224,24 @@ def _is_safe_division(division: Instruction) -> bool:
     if not isinstance(divisor, ConstantInt) or divisor.signed == 0:
         return False
     return divisor.signed != -1 or division.opcode == Op.UDIV or division.opcode == Op.UREM
+
+
+def accessed_type(access: Instruction) -> Type:
+    """Of a load or a store."""
+    return access.type if access.opcode == Op.LOAD else access.operands[0].type
+
+
+def argument_effect(call: Instruction, index: int, effects: int) -> int:
+    """`Effect.READ` and `WRITE`: what a call with these `call_effects` may do through a pointer."""
+    own = call.attributes.parameter(index)
+    callee = call.called_function
+    declared = own if callee is None else callee.attributes.parameter(index)
+    if own.has("byval") or declared.has("byval"):
+        return Effect.READ
+    if own.has("readnone") or declared.has("readnone"):
+        return 0
+    if own.has("readonly") or declared.has("readonly"):
+        return effects & Effect.READ
+    if own.has("writeonly") or declared.has("writeonly"):
+        return effects & Effect.WRITE
+    return effects & Effect.ARGUMENTS

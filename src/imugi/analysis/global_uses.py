@@ -127,3 +127,9 @@ class GlobalUses:
                     users = self._others.setdefault(symbol, [])
                     if not users or users[-1] is not instruction:
                         users.append(instruction)
+
+
+def mentions(constant: Value, symbol: Global) -> bool:
+    found: list[Global] = []
+    add_globals_in(constant, found)
+    return symbol in found

@@ -28,6 +28,8 @@ INTRINSIC_OPERATIONS: Final = {
 }
 # These take a last argument that acts as a flag: it makes one input give poison.
 FLAGGED_INTRINSICS: Final = ("abs", "ctlz", "cttz")
+# The operators that are associative and commutative, each with the operand that changes nothing.
+IDENTITIES: Final = {Op.ADD: 0, Op.MUL: 1, Op.AND: -1, Op.OR: 0, Op.XOR: 0}
 
 
 def operation_of(inst: Instruction) -> str:

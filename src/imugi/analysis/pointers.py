@@ -1,4 +1,4 @@
-"""Where a pointer points: its object, its offset, its alignment, and whether it gets away."""
+"""Where a pointer points: its object, its offset and its alignment."""
 
 from typing import Final
 
@@ -13,12 +13,8 @@ from imugi.ir.value import Value
 from imugi.support.bits import common_alignment, to_signed
 
 MAX_STEPS: Final = 24  # Along a chain of pointers, which in unreachable code may be a ring.
-_MAX_USES: Final = 4000
-# What a use does with a pointer.
-_HARMLESS: Final = 0
-_PASSES_ON: Final = 1
-_CAPTURES: Final = 2
-_SAME_OBJECT_INTRINSICS: Final = frozenset(
+_TIED_TO_STACK: Final = ("inalloca", "preallocated", "swifterror")
+SAME_OBJECT_INTRINSICS: Final = frozenset(
     ["ptrmask", "launder.invariant.group", "strip.invariant.group", "threadlocal.address"]
 )
 
@@ -95,7 +91,7 @@ def _derived_from(pointer: Value) -> Value | None:
     if opcode == Op.GETELEMENTPTR or opcode == Op.BITCAST or opcode == Op.ADDRSPACECAST:
         return pointer.operands[0]
     if isinstance(pointer, Instruction):
-        if opcode == Op.CALL and pointer.intrinsic in _SAME_OBJECT_INTRINSICS:
+        if opcode == Op.CALL and pointer.intrinsic in SAME_OBJECT_INTRINSICS:
             return pointer.operands[0]
     elif isinstance(pointer, GlobalAlias) and opcode == Op.ALIAS and not pointer.is_interposable:
         return pointer.target
@@ -233,77 +229,22 @@ def is_null_valid(function: Function, pointer: Type) -> bool:
     return pointer.scalar.address_space != 0 or function.has_attribute("null_pointer_is_valid")
 
 
-def is_captured(pointer: Value, by_address: bool = False, by_return: bool = True) -> bool:
-    """May code that is not handed `pointer`, an argument or instruction, come to access through it?
-
-    With `by_address`, revealing the address counts too, as a comparison does.
-    """
-    return capturing_uses(pointer, 0, by_address, by_return) is None
-
-
-def capturing_uses(
-    pointer: Value, limit: int, by_address: bool, by_return: bool
-) -> list[Instruction] | None:
-    """The instructions behind `is_captured`. None if there may be more than `limit`."""
-    found: list[Instruction] = []
-    work = [pointer]
-    seen = {pointer}
-    budget = _MAX_USES
-    while work:
-        value = work.pop()
-        budget -= value.use_count
-        if budget < 0:
-            return None
-        for user in value.users_view():
-            use = _classify_use(value, user, by_address, by_return)
-            if use == _CAPTURES:
-                if len(found) == limit:
-                    return None
-                found.append(user)
-            elif use == _PASSES_ON and user not in seen:
-                seen.add(user)
-                work.append(user)
-    return found
+def is_static_alloca(instruction: Instruction) -> bool:
+    """Is it a fixed part of the frame?"""
+    return (
+        instruction.opcode == Op.ALLOCA
+        and instruction.operands[0].opcode == Op.INT
+        and instruction.block.previous is None
+        and not instruction.flags & Flag.INALLOCA
+    )
 
 
-def _classify_use(value: Value, user: Instruction, by_address: bool, by_return: bool) -> int:
-    opcode = user.opcode
-    if Op.LOAD <= opcode <= Op.VA_ARG:
-        address = 1 if opcode == Op.STORE else 0
-        for index in range(len(user.operands)):
-            if index != address and user.operands[index] is value:
-                return _CAPTURES
-        return _CAPTURES if user.flags & Flag.VOLATILE else _HARMLESS
-    if opcode == Op.GETELEMENTPTR:
-        return _PASSES_ON if user.type.is_pointer else _CAPTURES
-    if opcode in (Op.PHI, Op.SELECT, Op.BITCAST, Op.ADDRSPACECAST):
-        return _PASSES_ON
-    if opcode == Op.ICMP:
-        return _CAPTURES if by_address else _HARMLESS
-    if opcode == Op.RET:
-        return _CAPTURES if by_return else _HARMLESS
-    return _classify_argument(value, user, by_address) if user.is_call else _CAPTURES
+def is_tied_to_stack(argument: Argument) -> bool:
+    """Does the calling convention give it a place of its own, which the caller sets up?"""
+    attributes = argument.attributes
+    return any([attributes.has(name) for name in _TIED_TO_STACK])
 
 
-def _classify_argument(value: Value, call: Instruction, by_address: bool) -> int:
-    name = call.intrinsic
-    if name in _SAME_OBJECT_INTRINSICS:
-        return _PASSES_ON
-    if name == "assume" or name == "lifetime.start" or name == "lifetime.end":
-        return _HARMLESS
-    count = call.argument_count
-    for index in range(len(call.operands) - 1):
-        if call.operands[index] is value and (
-            index >= count or not _is_borrowed(call, index, by_address)
-        ):
-            return _CAPTURES
-    return _HARMLESS
-
-
-def _is_borrowed(call: Instruction, index: int, by_address: bool) -> bool:
-    if call.has_parameter_attribute(index, "byval"):
-        return True
-    captures = call.parameter_attributes(index, "captures").get("captures")
-    if captures is None:
-        return False
-    return captures.argument == "none" or not (by_address or "provenance" in captures.argument)
+def is_in_frame(argument: Argument) -> bool:
+    """Does it point to memory that comes with the call, rather than to what was passed?"""
+    return argument.attributes.has("byval") or is_tied_to_stack(argument)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.dominators import DominatorTree
+from imugi.analysis.integer_operations import FLAGGED_INTRINSICS
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument
 from imugi.ir.instruction import Instruction
@@ -24,7 +25,6 @@ _TOTAL_INTRINSICS: Final = frozenset(
     "umul.with.overflow sadd.with.overflow ssub.with.overflow smul.with.overflow "
     "fabs copysign sqrt fma fmuladd floor ceil trunc rint round minnum maxnum ptrmask".split()
 )
-_FLAGGED_INTRINSICS: Final = ("abs", "ctlz", "cttz")  # Their second argument allows poison.
 
 
 def has_poison_sources(instruction: Instruction) -> bool:
@@ -75,7 +75,7 @@ def can_create_poison(instruction: Instruction, consider_flags: bool = True) -> 
         return not _is_defined(operands[2], True, 0)
     if opcode == Op.CALL:
         name = instruction.intrinsic
-        if name in _FLAGGED_INTRINSICS:
+        if name in FLAGGED_INTRINSICS:
             return not _is_below(operands[1], 1)
         return name not in _TOTAL_INTRINSICS
     if opcode == Op.FPTOUI or opcode == Op.FPTOSI or opcode == Op.ADDRSPACECAST:
@@ -90,7 +90,7 @@ def propagates_poison(instruction: Instruction, index: int) -> bool:
         return index == 0
     if opcode == Op.CALL:
         name = instruction.intrinsic
-        return name in _TOTAL_INTRINSICS or (name in _FLAGGED_INTRINSICS and index == 0)
+        return name in _TOTAL_INTRINSICS or (name in FLAGGED_INTRINSICS and index == 0)
     if opcode == Op.BITCAST:
         return not instruction.type.is_vector and not instruction.operands[0].type.is_vector
     return Op.FNEG <= opcode <= Op.FCMP or opcode == Op.GETELEMENTPTR

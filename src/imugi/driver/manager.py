@@ -11,7 +11,7 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.analysis.private_globals import forget_private_globals
+from imugi.analysis.alias.private_globals import forget_private_globals
 from imugi.analysis.remarks import wants_remarks
 from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.pipeline import Step, parse_pipeline

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import AliasAnalysis, location_of
+from imugi.analysis.alias.queries import AliasAnalysis, location_of
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.effects import always_continues, may_write_memory
 from imugi.analysis.global_uses import GlobalUses

@@ -12,6 +12,7 @@ from typing import Final, final
 
 from imugi.analysis.constant_fold import fold_instruction
 from imugi.analysis.linear_bits import Bits, apply, as_constant, column, constant_bits, select
+from imugi.analysis.loop_bodies import is_used_outside
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.analysis.remarks import remark
 from imugi.ir.block import Block
@@ -26,7 +27,6 @@ from imugi.ir.types import I8, array_type
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
 from imugi.support.statistics import Statistic
-from imugi.transform.loop_form import is_used_outside
 from imugi.transform.tables import add_table
 
 _replaced: Final = Statistic("crc-to-table", "Loops replaced by tables")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.effects import DEMANDS_A_VALUE
 from imugi.analysis.global_uses import GlobalUses
 from imugi.ir.constants import const_poison
 from imugi.ir.function import Function
@@ -20,7 +21,6 @@ from imugi.support.statistics import Statistic
 from imugi.transform.signature import can_change_signature, change_call, change_signature
 
 _REMOVED: Final = Statistic("deadargelim", "Arguments and results removed")
-_DEMANDS_A_VALUE: Final = ("noundef", "dereferenceable", "dereferenceable_or_null")
 _HAS_MEANING_UNUSED: Final = ("byval", "inalloca", "preallocated", "swifterror", "returned", "sret")
 
 
@@ -95,11 +95,11 @@ def _stop_passing_unused(function: Function, uses: GlobalUses) -> None:
             continue
         if any([argument.attributes.has(name) for name in _HAS_MEANING_UNUSED]):
             continue
-        relaxed = argument.attributes.without(_DEMANDS_A_VALUE)
+        relaxed = argument.attributes.without(DEMANDS_A_VALUE)
         function.attributes = function.attributes.with_parameter(index, relaxed)
         for call in calls:
             attributes = call.attributes.parameter(index)
             if not any([attributes.has(name) for name in _HAS_MEANING_UNUSED]):
-                relaxed = attributes.without(_DEMANDS_A_VALUE)
+                relaxed = attributes.without(DEMANDS_A_VALUE)
                 call.attributes = call.attributes.with_parameter(index, relaxed)
                 call.set_operand(index, const_poison(argument.type))

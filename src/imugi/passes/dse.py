@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import AliasAnalysis, Location, argument_location, distance
+from imugi.analysis.alias.queries import AliasAnalysis, Location, argument_location, distance
 from imugi.analysis.effects import (
     is_allocation,
     is_lifetime_marker,

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import AliasAnalysis, location_of
+from imugi.analysis.alias.queries import AliasAnalysis, location_of
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import (
     always_continues,

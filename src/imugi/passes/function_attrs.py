@@ -10,9 +10,16 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.call_graph import CallGraph
+from imugi.analysis.captures import is_captured
 from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import call_effects, is_volatile, may_read_memory, may_write_memory
-from imugi.analysis.pointers import is_captured, is_fresh_memory, underlying_objects
+from imugi.analysis.effects import (
+    argument_effect,
+    call_effects,
+    is_volatile,
+    may_read_memory,
+    may_write_memory,
+)
+from imugi.analysis.pointers import is_fresh_memory, underlying_objects
 from imugi.ir.attributes import AttributeSet, Effect, spell_memory_effects
 from imugi.ir.constants import is_null, is_undefined
 from imugi.ir.function import Argument, Function
@@ -25,6 +32,7 @@ from imugi.passes.registry import module_pass
 
 _OPAQUE: Final = ("optnone", "naked", "presplitcoroutine")
 _ACCESS_ATTRIBUTES: Final = ("readnone", "readonly", "writeonly")  # By `Effect` bits.
+_MAX_ARGUMENTS: Final = 64
 _BOTH: Final = Effect.READ | Effect.WRITE
 
 
@@ -39,7 +47,7 @@ def infer_attributes(group: list[Function]) -> None:
     members = [each for each in group if _is_transparent(each)]
     summary = _Summary(members)
     for function in members:
-        for argument in function.arguments:
+        for argument in function.arguments[:_MAX_ARGUMENTS]:
             if argument.type.is_pointer:
                 _infer_access(argument)
         if function.return_type.is_pointer and _returns_fresh_memory(function):
@@ -137,7 +145,7 @@ class _Summary:
             elif is_member:
                 self._passed_on |= places
             else:
-                self._effects |= places & _argument_access(call, index) * Effect.ANY_READ
+                self._effects |= places & argument_effect(call, index, effects) * Effect.ANY_READ
         if is_member:
             self._recurses = True
             self.all_calls_return = False
@@ -175,17 +183,6 @@ def _places(pointer: Value) -> int:
         elif base.opcode != Op.ALLOCA:
             places |= Effect.ARGUMENTS | Effect.OTHER | Effect.ERRNO
     return places
-
-
-def _argument_access(call: Instruction, index: int) -> int:
-    """`Effect.READ` and `Effect.WRITE`: what a call may do through one of its arguments."""
-    if call.has_parameter_attribute(index, "byval"):
-        return Effect.READ
-    access = call_effects(call) & Effect.ARGUMENTS
-    for allowed, name in enumerate(_ACCESS_ATTRIBUTES):
-        if call.has_parameter_attribute(index, name):
-            access &= allowed
-    return access
 
 
 def _infer_access(argument: Argument) -> None:
@@ -231,7 +228,7 @@ def _access_through(argument: Argument) -> int:
                         user.called_function is argument.function and index == argument.index
                     )
                     if user.operands[index] is pointer and not is_itself:
-                        access |= _argument_access(user, index)
+                        access |= argument_effect(user, index, call_effects(user))
             else:
                 access |= _access(user)
             passes_on = user.intrinsic != "" if user.is_call else user.opcode < Op.LOAD

@@ -10,7 +10,7 @@ from typing import Final, final
 
 from imugi.analysis.constant_fold import read_constant
 from imugi.analysis.effects import is_memory_intrinsic, is_volatile
-from imugi.analysis.global_uses import GlobalUses, add_globals_in
+from imugi.analysis.global_uses import GlobalUses, mentions
 from imugi.analysis.pointers import (
     constant_offset,
     has_fixed_size,
@@ -88,7 +88,7 @@ class _Accesses:
         if user.parent is None:
             return True
         for index, operand in enumerate(user.operands):
-            if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION and _mentions(operand, variable):
+            if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION and mentions(operand, variable):
                 base, offset = strip_offset(operand, self._layout)
                 if base is not variable or not self._add_use(user, index, offset):
                     return False
@@ -135,12 +135,6 @@ class _Accesses:
         if offset is None or not has_fixed_size(type):
             return _Access(user, 0, self._size, False)
         return _Access(user, offset, offset + self._layout.store_size(type), True)
-
-
-def _mentions(constant: Value, variable: GlobalVariable) -> bool:
-    found: list[Global] = []
-    add_globals_in(constant, found)
-    return variable in found
 
 
 def _is_only_read(call: Instruction, index: int) -> bool:

@@ -1,6 +1,6 @@
 """Tells alias analysis which variables no pointer can reach, until the next module pass."""
 
-from imugi.analysis.private_globals import record_private_globals
+from imugi.analysis.alias.private_globals import record_private_globals
 from imugi.ir.module import Module
 from imugi.passes.registry import module_pass
 

@@ -4,6 +4,7 @@ The built-in passes do not need this form. It is here for plug-ins that do.
 """
 
 from imugi.analysis.dominators import DominatorTree
+from imugi.analysis.loop_bodies import use_block, uses_beyond
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -11,7 +12,6 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import TOKEN
 from imugi.passes.registry import function_pass
-from imugi.transform.loop_form import use_block, uses_beyond
 from imugi.transform.ssa_updater import SSAUpdater
 
 

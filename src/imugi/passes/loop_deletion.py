@@ -4,12 +4,13 @@ from typing import Final
 
 from imugi.analysis.effects import has_side_effects
 from imugi.analysis.evolution import LoopEvolution
+from imugi.analysis.loop_bodies import is_reducible, is_used_outside
 from imugi.analysis.loops import Loop
 from imugi.ir.function import Function
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks
-from imugi.transform.loop_form import is_reducible, is_used_outside, preheader_of, simple_loops
+from imugi.transform.loop_form import preheader_of, simple_loops
 
 _deleted: Final = Statistic("loop-deletion", "Loops deleted")
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import UNKNOWN_SIZE, Alias, AliasAnalysis, Location
+from imugi.analysis.alias.queries import UNKNOWN_SIZE, Alias, AliasAnalysis, Location
 from imugi.analysis.constant_memory import read_bytes
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import may_read_memory, may_write_memory
 from imugi.analysis.evolution import LoopEvolution
-from imugi.analysis.evolution.counts import never_leaves_midway
 from imugi.analysis.evolution.sums import Recurrence, Sum
+from imugi.analysis.loop_bodies import is_reducible, never_leaves_midway
 from imugi.analysis.loops import Loop
 from imugi.analysis.pointers import has_fixed_size
 from imugi.analysis.remarks import remark
@@ -25,7 +25,7 @@ from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
 from imugi.transform.expand import Expander, pointer_base
-from imugi.transform.loop_form import is_reducible, preheader_of, simple_loops
+from imugi.transform.loop_form import preheader_of, simple_loops
 from imugi.transform.memory_calls import may_call_library
 
 _replaced: Final = Statistic("loop-idiom", "Stores replaced by memset, memcpy or memmove")

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import UNKNOWN_SIZE, AliasAnalysis, Location
+from imugi.analysis.alias.queries import UNKNOWN_SIZE, AliasAnalysis, Location
 from imugi.analysis.cost import is_real_call
 from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import may_write_memory
+from imugi.analysis.effects import accessed_type, may_write_memory
 from imugi.analysis.evolution.recurrences import Recurrences
 from imugi.analysis.evolution.sums import Recurrence
+from imugi.analysis.loop_bodies import certain_instructions, is_reducible
 from imugi.analysis.loops import Loop
 from imugi.analysis.remarks import remark
 from imugi.ir.builder import Builder
@@ -24,14 +25,7 @@ from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
 from imugi.transform.expand import Expander, pointer_base
-from imugi.transform.loop_form import (
-    accessed_type,
-    certain_instructions,
-    is_reducible,
-    latch_of,
-    preheader_of,
-    simple_loops,
-)
+from imugi.transform.loop_form import latch_of, preheader_of, simple_loops
 from imugi.transform.motion import reuse_load
 from imugi.transform.ssa_updater import SSAUpdater
 

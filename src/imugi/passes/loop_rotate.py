@@ -19,7 +19,8 @@ from imugi.support.statistics import Statistic
 from imugi.transform.cfg import fold_terminator, merge_into_predecessor
 from imugi.transform.clone import Cloner
 from imugi.transform.dead_code import erase_if_dead
-from imugi.transform.loop_form import can_copy, simple_loops
+from imugi.transform.loop_copies import can_copy
+from imugi.transform.loop_form import simple_loops
 from imugi.transform.threading import join_copy
 
 _rotated: Final = Statistic("loop-rotate", "Loops rotated")

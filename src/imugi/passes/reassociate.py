@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.dominators import DominatorTree
+from imugi.analysis.integer_operations import IDENTITIES
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_int
@@ -23,7 +24,6 @@ from imugi.transform.dead_code import erase_if_dead
 
 _regrouped: Final = Statistic("reassociate", "Chains regrouped")
 _MAX_LINKS: Final = 32
-_IDENTITIES: Final = {Op.ADD: 0, Op.MUL: 1, Op.AND: -1, Op.OR: 0, Op.XOR: 0}
 
 
 @function_pass("reassociate", "Regroups sums and the like, so that constants and invariants meet")
@@ -57,7 +57,7 @@ class _Chain:
     def __init__(self, root: Instruction, operator: int) -> None:
         self.operator = operator
         self.links = 0
-        self.constant = _IDENTITIES[operator]
+        self.constant = IDENTITIES[operator]
         self.leaves: dict[Value, int] = {}  # How often each occurs; negative if subtracted.
         work: list[tuple[Value, int]] = [(root, 1)]
         while work:
@@ -100,7 +100,7 @@ def _regroup(root: Instruction, operator: int, loop: Loop | None) -> None:
     fixed = [leaf for leaf in leaves if loop is not None and loop.is_invariant(leaf)]
     varying = [leaf for leaf in leaves if leaf not in fixed]
     has_constant = const_int(root.type, chain.constant) is not const_int(
-        root.type, _IDENTITIES[operator]
+        root.type, IDENTITIES[operator]
     )
     # Each group is begun by a leaf that is added, if it has one.
     order = [

@@ -10,6 +10,7 @@ from typing import Final
 
 from imugi.analysis.cost import blocks_size
 from imugi.analysis.dominators import DominatorTree
+from imugi.analysis.loop_bodies import certain_instructions
 from imugi.analysis.loops import Loop
 from imugi.analysis.poison import is_never_poison
 from imugi.ir.block import Block
@@ -22,15 +23,8 @@ from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks
-from imugi.transform.loop_form import (
-    LoopCopier,
-    can_copy,
-    certain_instructions,
-    latch_of,
-    preheader_of,
-    simple_loops,
-    tidy_blocks,
-)
+from imugi.transform.loop_copies import LoopCopier, can_copy, tidy_blocks
+from imugi.transform.loop_form import latch_of, preheader_of, simple_loops
 
 _unswitched: Final = Statistic("simple-loop-unswitch", "Branches moved out of loops")
 _ROUNDS: Final = 2

@@ -9,13 +9,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.captures import is_captured
 from imugi.analysis.effects import is_lifetime_marker, is_memory_intrinsic, is_speculatable
-from imugi.analysis.pointers import is_captured
+from imugi.analysis.integer_operations import IDENTITIES
+from imugi.analysis.pointers import is_in_frame, is_static_alloca
 from imugi.analysis.simplify import simplify_instruction
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import const_ints, const_poison
-from imugi.ir.function import Argument, Function
+from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import TOKEN
@@ -25,8 +27,6 @@ from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks, split_block
 
 _ELIMINATED: Final = Statistic("tailcallelim", "Recursive calls made jumps")
-_IDENTITIES: Final = {Op.ADD: 0, Op.MUL: 1, Op.AND: -1, Op.OR: 0, Op.XOR: 0}
-_IN_FRAME: Final = ("byval", "inalloca", "preallocated", "swifterror")
 _FRAME_INTRINSICS: Final = ("va_start", "frameaddress", "stacksave", "localescape", "eh.dwarf.cfa")
 
 
@@ -35,13 +35,12 @@ def eliminate_tail_calls(function: Function) -> None:
     if function.attributes.function.string("disable-tail-calls") == "true":
         return
     calls: list[Instruction] = []
-    frame: list[Value] = [each for each in function.arguments if _is_in_frame(each)]
+    frame: list[Value] = [each for each in function.arguments if is_in_frame(each)]
     may_loop = not frame and not function.value_type.variadic
     for instruction in function.instructions:
         if instruction.opcode == Op.ALLOCA:
             frame.append(instruction)
-            is_static = instruction.block.previous is None and instruction.operands[0].is_constant
-            may_loop = may_loop and is_static
+            may_loop = may_loop and is_static_alloca(instruction)
         elif instruction.is_call:
             if instruction.has_attribute("returns_twice"):
                 return
@@ -57,19 +56,11 @@ def eliminate_tail_calls(function: Function) -> None:
         _make_loop(function, [each for each in found if each is not None])
 
 
-def _is_in_frame(argument: Argument) -> bool:
-    return any([argument.attributes.has(name) for name in _IN_FRAME])
-
-
 def _mark_tail_calls(calls: list[Instruction], frame: list[Value]) -> None:
     """A call may reach the frame if it is given a pointer into it, or runs after one got out."""
-    sees_frame: set[Instruction] = set()
-    leaks: list[Instruction] = []
-    for slot in frame:
-        users = _users_of_address(slot)
-        sees_frame.update(users)
-        if is_captured(slot):
-            leaks += [user for user in users if _may_leak(user)]
+    sees_frame = set(_users_of_addresses(frame))
+    captured = [slot for slot in frame if is_captured(slot)]
+    leaks = [user for user in _users_of_addresses(captured) if _may_leak(user)]
     exposed = _blocks_after(leaks)
     first_leaks: dict[Block, Instruction] = {}
     for leak in leaks:
@@ -84,11 +75,11 @@ def _mark_tail_calls(calls: list[Instruction], frame: list[Value]) -> None:
                 call.set_flags(call.flags | Flag.TAIL)
 
 
-def _users_of_address(slot: Value) -> list[Instruction]:
-    """All that use it, or a value that is computed from it."""
+def _users_of_addresses(slots: list[Value]) -> list[Instruction]:
+    """All that use one, or a value that is computed from one."""
     found: list[Instruction] = []
     seen: set[Instruction] = set()
-    pending = [slot]
+    pending = slots.copy()
     while pending:
         for user in pending.pop().users_view():
             if user not in seen:
@@ -133,7 +124,7 @@ def _recognise(call: Instruction) -> _Recursion | None:
     instruction = call.next
     while instruction is not None and not instruction.is_terminator:
         if result in instruction.operands or call in instruction.operands:
-            if result is not call or call.use_count > 1 or instruction.opcode not in _IDENTITIES:
+            if result is not call or call.use_count > 1 or instruction.opcode not in IDENTITIES:
                 return None
             result = found.accumulation = instruction
         elif instruction.opcode == Op.LOAD or not (
@@ -185,7 +176,7 @@ def _make_loop(function: Function, recursions: list[_Recursion]) -> None:
     total: Instruction | None = None
     if opcodes:
         total = Builder(header).phi(function.return_type)
-        total.add_incoming(const_ints(total.type, _IDENTITIES[opcodes[0]]), entry)
+        total.add_incoming(const_ints(total.type, IDENTITIES[opcodes[0]]), entry)
     for recursion in recursions:
         _jump_to_top(recursion, header, phis, total)
     remove_unreachable_blocks(function)

@@ -1,8 +1,14 @@
 """Erases what has lost its last use."""
 
+from typing import Final
+
 from imugi.analysis.effects import is_removable
+from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
+
+_MAX_CYCLE: Final = 40
 
 
 def erase_if_dead(value: Value) -> bool:
@@ -28,3 +34,29 @@ def _is_dead(instruction: Instruction) -> bool:
     return (
         instruction.use_count == 0 and instruction.parent is not None and is_removable(instruction)
     )
+
+
+def erase_dead_cycles(header: Block) -> None:
+    """Erases the phis that feed nothing but their own next values."""
+    for phi in header.phis:
+        cycle = _dead_cycle(phi) if phi.parent is not None else []
+        operands = [operand for each in cycle for operand in each.operands]
+        for each in cycle:
+            each.set_operands([])
+        for each in cycle:
+            each.erase()
+        for operand in operands:
+            erase_if_dead(operand)
+
+
+def _dead_cycle(phi: Instruction) -> list[Instruction]:
+    found = [phi]
+    position = 0
+    while position < len(found):
+        for user in found[position].users_view():
+            if user not in found:
+                if not Op.FNEG <= user.opcode <= Op.PHI or len(found) > _MAX_CYCLE:
+                    return []
+                found.append(user)
+        position += 1
+    return found

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from imugi.analysis.effects import DEMANDS_A_VALUE
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeSet, attribute_list, attribute_set
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
@@ -9,9 +10,8 @@ from imugi.ir.value import Value
 
 # Metadata and attributes whose breach gives poison are harmless on a speculated instruction.
 _SPECULATABLE_METADATA: Final = ("range", "nonnull", "align", "fpmath", "annotation")
-_UNDEFINED_IF_BROKEN: Final = ("noundef", "dereferenceable", "dereferenceable_or_null")
 # Attributes that only promise something, so that a call may lose them.
-_PROMISES: Final = (*_UNDEFINED_IF_BROKEN, "nonnull", "range", "nofpclass")
+_PROMISES: Final = (*DEMANDS_A_VALUE, "nonnull", "range", "nofpclass")
 _DROPPABLE_FLAGS: Final = Flag.MAKES_POISON | Flag.FAST | Flag.TAIL
 
 
@@ -28,7 +28,7 @@ def drop_assumptions(instruction: Instruction) -> None:
         for kind in metadata:
             if kind not in _SPECULATABLE_METADATA:
                 instruction.set_metadata(kind, None)
-    _drop_attributes(instruction, list(_UNDEFINED_IF_BROKEN))
+    _drop_attributes(instruction, list(DEMANDS_A_VALUE))
 
 
 def _drop_attributes(instruction: Instruction, names: list[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.global_uses import GlobalUses
+from imugi.analysis.pointers import is_tied_to_stack
 from imugi.ir.attributes import EMPTY_SET, AttributeList, attribute_list
 from imugi.ir.constants import const_poison
 from imugi.ir.function import Argument, Function
@@ -14,8 +15,8 @@ from imugi.ir.types import VOID, Type, function_type
 from imugi.ir.value import Value
 from imugi.transform.clone import Cloner
 
+_MAX_ARGUMENTS: Final = 256
 _PLAIN_CONVENTIONS: Final = (0, 8, 9)  # C, fastcc and coldcc.
-_TIED_TO_POSITION: Final = ("inalloca", "preallocated", "swifterror")
 
 
 def can_change_signature(function: Function, uses: GlobalUses) -> bool:
@@ -25,9 +26,9 @@ def can_change_signature(function: Function, uses: GlobalUses) -> bool:
         return False
     if function.has_attribute("optnone") or function.has_attribute("presplitcoroutine"):
         return False
-    for attributes in function.attributes.parameters:
-        if any([attributes.has(name) for name in _TIED_TO_POSITION]):
-            return False
+    arguments = function.arguments
+    if len(arguments) > _MAX_ARGUMENTS or any([is_tied_to_stack(each) for each in arguments]):
+        return False
     for call in uses.calls(function):
         if call.opcode == Op.CALLBR or call.details.bundles:
             return False

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import final
 
 from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import always_continues
 from imugi.analysis.evolution.bounds import Bounds
 from imugi.analysis.evolution.recurrences import (
     Recurrences,
@@ -23,7 +22,7 @@ from imugi.analysis.evolution.sums import (
     limits,
     number,
 )
-from imugi.analysis.loops import Loop
+from imugi.analysis.loop_bodies import never_leaves_midway
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op, Pred
@@ -92,11 +91,6 @@ def _until_equal(values: Recurrences, test: Instruction, is_only_exit: bool) -> 
         if not never_leaves_midway(values.loop):
             return None
     return _quotient(values.bounds.read(distance, width, Reading.UNSIGNED), stride, width)
-
-
-def never_leaves_midway(loop: Loop) -> bool:
-    """Is control sure to go on through each of its blocks?"""
-    return all([always_continues(each) for each in loop.instructions])
 
 
 def _solve(stride: int, distance: int, width: int) -> Sum | None:

@@ -1,6 +1,6 @@
 """Global value numbering: the walk of `early-cse`, and loads whose value comes along many paths."""
 
-from imugi.analysis.alias import AliasAnalysis
+from imugi.analysis.alias.queries import AliasAnalysis
 from imugi.analysis.dominators import DominatorTree
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction

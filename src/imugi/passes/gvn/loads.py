@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import AliasAnalysis, Location, distance
+from imugi.analysis.alias.queries import AliasAnalysis, Location, distance
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import always_continues, is_safe_to_load, is_sanitized
 from imugi.analysis.simplify import simplify_with

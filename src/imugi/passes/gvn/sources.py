@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.analysis.alias import AliasAnalysis, Location, argument_location, distance
+from imugi.analysis.alias.queries import AliasAnalysis, Location, argument_location, distance
 from imugi.analysis.constant_fold import read_constant
 from imugi.analysis.effects import is_memory_intrinsic, is_volatile
 from imugi.analysis.pointers import strip_offset

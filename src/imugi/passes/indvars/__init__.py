@@ -13,6 +13,7 @@ from imugi.analysis.effects import has_side_effects
 from imugi.analysis.evolution import LoopEvolution
 from imugi.analysis.evolution.recurrences import Recurrences
 from imugi.analysis.evolution.sums import Compound, Form, Reading, Sum
+from imugi.analysis.loop_bodies import is_used_outside
 from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_bool
 from imugi.ir.function import Function
@@ -23,15 +24,9 @@ from imugi.passes.indvars.widening import widen_counters
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import fold_single_entry_phis
-from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.dead_code import erase_dead_cycles, erase_if_dead
 from imugi.transform.expand import Expander, expansion_cost
-from imugi.transform.loop_form import (
-    erase_dead_cycles,
-    is_used_outside,
-    latch_of,
-    preheader_of,
-    simple_loops,
-)
+from imugi.transform.loop_form import latch_of, preheader_of, simple_loops
 
 _folded: Final = Statistic("indvars", "Comparisons folded")
 _final_values: Final = Statistic("indvars", "Final values computed outside their loop")

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.pointers import is_static_alloca
 from imugi.analysis.simplify import simplify_with
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
@@ -20,7 +21,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, pointer_type
 from imugi.ir.value import Value
-from imugi.passes.inline.legality import Body, is_static_alloca, merge_attributes
+from imugi.passes.inline.legality import Body, merge_attributes
 from imugi.passes.inline.locations import Relocator
 from imugi.passes.inline.unwinding import Handler
 from imugi.transform.cfg import split_block, successor_for

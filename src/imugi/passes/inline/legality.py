@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.cache import Analysis
+from imugi.analysis.pointers import is_static_alloca, is_tied_to_stack
 from imugi.ir.attributes import AttributeSet, attribute_set
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -33,7 +34,6 @@ _FRAME_INTRINSICS: Final = (
     "seh.",
 )
 _FUNCLET_OPCODES: Final = (Op.CATCHSWITCH, Op.CATCHPAD, Op.CLEANUPPAD)
-_STACK_ARGUMENTS: Final = ("inalloca", "preallocated", "swifterror")
 # String attributes that may differ. Any other must be the same on both sides.
 _HARMLESS: Final = frozenset(
     [
@@ -79,7 +79,7 @@ class Body(Analysis):
         self.has_dynamic_alloca = False
         self.exception_type: Type | None = None  # What its landing pads give, if it has any.
         for argument in function.arguments:
-            if any(argument.attributes.has(name) for name in _STACK_ARGUMENTS):
+            if is_tied_to_stack(argument):
                 self.obstacle = "an argument is tied to the caller's stack"
         for block in function.blocks:
             if block.address is not None:
@@ -114,15 +114,6 @@ class Body(Analysis):
                 self.obstacle = "it makes a noduplicate call"
             elif instruction.intrinsic and instruction.intrinsic.startswith(_FRAME_INTRINSICS):
                 self.obstacle = f"it calls llvm.{instruction.intrinsic}"
-
-
-def is_static_alloca(instruction: Instruction) -> bool:
-    return (
-        instruction.opcode == Op.ALLOCA
-        and instruction.operands[0].opcode == Op.INT
-        and instruction.block.previous is None
-        and not instruction.flags & Flag.INALLOCA
-    )
 
 
 def find_obstacle(call: Instruction, callee: Function) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.addresses import Address
+from imugi.analysis.alias.addresses import Address
 from imugi.analysis.constant_memory import constant_object, fold_load
 from imugi.analysis.effects import is_lifetime_marker, is_memory_intrinsic, is_volatile
 from imugi.analysis.pointers import (

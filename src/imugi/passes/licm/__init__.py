@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.alias import AliasAnalysis
+from imugi.analysis.alias.queries import AliasAnalysis
 from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import has_side_effects, is_speculatable, may_read_memory
+from imugi.analysis.loop_bodies import certain_instructions, use_block
 from imugi.analysis.loops import Loop
 from imugi.analysis.remarks import remark
 from imugi.ir.block import Block
@@ -24,7 +25,7 @@ from imugi.passes.licm.promotion import promote_locations
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.clone import can_duplicate
-from imugi.transform.loop_form import certain_instructions, preheader_of, simple_loops, use_block
+from imugi.transform.loop_form import preheader_of, simple_loops
 from imugi.transform.motion import hoist
 
 _hoisted: Final = Statistic("licm", "Instructions hoisted")

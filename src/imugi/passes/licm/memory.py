@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.alias import AliasAnalysis, Location, argument_location
+from imugi.analysis.alias.queries import AliasAnalysis, Location, argument_location
 from imugi.analysis.effects import call_effects, may_read_memory, may_write_memory
 from imugi.analysis.loops import Loop
 from imugi.ir.attributes import Effect

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.alias import Location
+from imugi.analysis.alias.queries import Location
 from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import is_sanitized, may_throw
+from imugi.analysis.effects import accessed_type, is_sanitized, may_throw
 from imugi.analysis.loops import Loop
 from imugi.analysis.pointers import has_fixed_size, is_dereferenceable, underlying_object
 from imugi.ir.block import Block
@@ -22,7 +22,7 @@ from imugi.ir.value import Value
 from imugi.passes.licm.memory import LoopMemory
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
-from imugi.transform.loop_form import accessed_type, has_dedicated_exits, preheader_of
+from imugi.transform.loop_form import has_dedicated_exits, preheader_of
 from imugi.transform.ssa_updater import SSAUpdater
 
 _promoted: Final = Statistic("licm", "Locations kept in registers")

@@ -23,7 +23,8 @@ from imugi.passes.loop_reduce.survey import Survey
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import can_split_edge, fold_single_entry_phis, has_phis, split_edge
-from imugi.transform.loop_form import erase_dead_cycles, latch_of, simple_loops
+from imugi.transform.dead_code import erase_dead_cycles
+from imugi.transform.loop_form import latch_of, simple_loops
 
 _reduced: Final = Statistic("loop-reduce", "Loops given new counters")
 _MAX_BLOCKS: Final = 100

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.evolution.counts import Exit, never_leaves_midway
+from imugi.analysis.evolution.counts import Exit
 from imugi.analysis.evolution.sums import Form, Sum, compound, number, of_term
+from imugi.analysis.loop_bodies import never_leaves_midway
 from imugi.analysis.pointers import constant_offset
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op

@@ -10,12 +10,13 @@ from imugi.analysis.evolution import LoopEvolution
 from imugi.analysis.evolution.counts import Exit
 from imugi.analysis.evolution.sums import Recurrence, Sum
 from imugi.analysis.frequency import BlockFrequency
+from imugi.analysis.loop_bodies import use_block
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import Type, int_type
 from imugi.ir.value import Value
-from imugi.transform.loop_form import latch_of, preheader_of, use_block
+from imugi.transform.loop_form import latch_of, preheader_of
 
 REACH: Final = 2040  # Of an offset, with room for an access that takes two registers.
 _USUAL_TRIPS: Final = 10

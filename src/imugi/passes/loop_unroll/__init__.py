@@ -15,7 +15,8 @@ from imugi.passes.loop_unroll.planning import Limits, plan_for
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks
-from imugi.transform.loop_form import simple_loops, tidy_blocks
+from imugi.transform.loop_copies import tidy_blocks
+from imugi.transform.loop_form import simple_loops
 
 _unrolled: Final = Statistic("loop-unroll", "Loops unrolled")
 _ROUNDS: Final = 4

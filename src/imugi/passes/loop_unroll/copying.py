@@ -17,7 +17,8 @@ from imugi.ir.value import Value
 from imugi.passes.loop_unroll.planning import Plan
 from imugi.transform.cfg import split_block
 from imugi.transform.clone import Cloner
-from imugi.transform.loop_form import LoopCopier, latch_of, preheader_of
+from imugi.transform.loop_copies import LoopCopier
+from imugi.transform.loop_form import latch_of, preheader_of
 
 
 def unroll(plan: Plan) -> list[Block]:

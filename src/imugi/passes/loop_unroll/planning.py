@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.cost import blocks_size, instruction_size, is_real_call
+from imugi.analysis.effects import accessed_type
 from imugi.analysis.evolution import LoopEvolution
 from imugi.analysis.evolution.counts import Exit
 from imugi.analysis.loops import Loop
@@ -18,7 +19,8 @@ from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two
 from imugi.transform.expand import Expander, expansion_cost
-from imugi.transform.loop_form import accessed_type, can_copy, latch_of, preheader_of
+from imugi.transform.loop_copies import can_copy
+from imugi.transform.loop_form import latch_of, preheader_of
 
 _MAX_TRIPS: Final = 64
 _MAX_UNCERTAIN_TRIPS: Final = 4

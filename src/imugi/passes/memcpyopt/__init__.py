@@ -1,6 +1,6 @@
 """Shortens chains of copies, and turns runs of stores into one memset."""
 
-from imugi.analysis.alias import AliasAnalysis
+from imugi.analysis.alias.queries import AliasAnalysis
 from imugi.analysis.effects import is_memory_intrinsic, is_volatile
 from imugi.ir.function import Function
 from imugi.ir.opcodes import Op

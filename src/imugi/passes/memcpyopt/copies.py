@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.analysis.alias import (
+from imugi.analysis.alias.queries import (
     Alias,
     AliasAnalysis,
     Location,
@@ -63,16 +63,15 @@ def _untyped(call: Instruction, index: int, aliases: AliasAnalysis) -> Location:
 
 def _emit_copy(
     before: Instruction,
-    target: Location,
-    source: Location,
+    name: str,
+    target: Value,
+    source: Value,
     length: Value,
     alignments: tuple[int, int],
-    aliases: AliasAnalysis,
 ) -> None:
-    name = "memcpy" if aliases.alias(target, source) == Alias.NO else "memmove"
-    made = make_memory_call(before, name, target.pointer, source.pointer, length)
-    set_pointer(made, 0, target.pointer, alignments[0])
-    set_pointer(made, 1, source.pointer, alignments[1])
+    made = make_memory_call(before, name, target, source, length)
+    set_pointer(made, 0, target, alignments[0])
+    set_pointer(made, 1, source, alignments[1])
 
 
 def copy_aggregate(store: Instruction, aliases: AliasAnalysis) -> bool:
@@ -91,7 +90,9 @@ def copy_aggregate(store: Instruction, aliases: AliasAnalysis) -> bool:
         return False
     length = const_int(layout.index_type(source.pointer.type), source.size)
     target = location_of(store, False)
-    _emit_copy(store, target, source, length, (store.alignment, load.alignment), aliases)
+    name = "memcpy" if aliases.alias(target, source) == Alias.NO else "memmove"
+    alignments = (store.alignment, load.alignment)
+    _emit_copy(store, name, target.pointer, source.pointer, length, alignments)
     erase_with_operands(store)
     return True
 
@@ -111,9 +112,7 @@ def simplify_copy(copy: Instruction, aliases: AliasAnalysis) -> None:
         _REMOVED.add()
     elif copy.intrinsic == "memmove" and not _may_overlap(target, source, aliases):
         alignments = (declared_alignment(copy, 0), declared_alignment(copy, 1))
-        made = make_memory_call(copy, "memcpy", target.pointer, source.pointer, copy.operands[2])
-        set_pointer(made, 0, target.pointer, alignments[0])
-        set_pointer(made, 1, source.pointer, alignments[1])
+        _emit_copy(copy, "memcpy", target.pointer, source.pointer, copy.operands[2], alignments)
     else:
         return
     erase_with_operands(copy)
@@ -166,9 +165,7 @@ def _forward(
     if _may_overlap(target, origin, aliases):
         return False
     pointer = Builder(copy).offset(origin.pointer, offset, Flag.INBOUNDS)
-    made = make_memory_call(copy, "memcpy", target.pointer, pointer, length)
-    set_pointer(made, 0, target.pointer, alignment)
-    set_pointer(made, 1, pointer, weaker)
+    _emit_copy(copy, "memcpy", target.pointer, pointer, length, (alignment, weaker))
     return True
 
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.constant_fold import fold_instruction
+from imugi.analysis.pointers import is_in_frame
 from imugi.ir.block import Block
 from imugi.ir.constants import FALSE, TRUE, Constant, is_null, is_undefined
 from imugi.ir.function import Function
@@ -32,7 +33,6 @@ _TAKES_ONE: Final = 3
 _TAKES_ALL: Final = 4
 
 _WIDEST_PHI: Final = 64
-_COPIED: Final = ("byval", "inalloca", "preallocated", "swifterror")
 
 
 @final
@@ -58,8 +58,7 @@ class Propagation:
                 instruction.mark = _UNKNOWN
                 instruction = instruction.next
         for argument in function.arguments:
-            is_copy = any([argument.attributes.has(name) for name in _COPIED])
-            argument.mark = _UNKNOWN if is_closed and not is_copy else _VARYING
+            argument.mark = _UNKNOWN if is_closed and not is_in_frame(argument) else _VARYING
         if is_closed:
             self._closed.add(function)
         else:

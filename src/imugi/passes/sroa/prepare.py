@@ -2,7 +2,12 @@
 
 from typing import Final
 
-from imugi.analysis.effects import always_continues, is_safe_to_load, may_write_memory
+from imugi.analysis.effects import (
+    accessed_type,
+    always_continues,
+    is_safe_to_load,
+    may_write_memory,
+)
 from imugi.analysis.pointers import constant_offset
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
@@ -21,8 +26,7 @@ _MAX_DISTANCE: Final = 32
 def can_unfold(user: Instruction) -> bool:
     opcode = user.opcode
     if opcode == Op.LOAD or opcode == Op.STORE:
-        type = user.type if opcode == Op.LOAD else user.operands[0].type
-        return _count_fields(type) <= _MAX_FIELDS
+        return _count_fields(accessed_type(user)) <= _MAX_FIELDS
     if opcode == Op.PHI:
         if len(user.operands) > _MAX_INCOMING or user.block.insertion_point is None:
             return False

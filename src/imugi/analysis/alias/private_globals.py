@@ -11,11 +11,11 @@ from typing import Final, final
 
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.effects import call_effects, is_memory_intrinsic
-from imugi.analysis.global_uses import GlobalUses, add_globals_in
+from imugi.analysis.global_uses import GlobalUses, mentions
 from imugi.analysis.pointers import underlying_object
 from imugi.ir.attributes import Effect
 from imugi.ir.function import Function
-from imugi.ir.globals import Global, GlobalVariable
+from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
@@ -80,11 +80,8 @@ def _add_if_private(
         for operand in user.operands:
             if underlying_object(operand) is variable:
                 work.append((user, operand))
-            elif operand.is_constant:
-                named: list[Global] = []
-                add_globals_in(operand, named)
-                if variable in named:
-                    return
+            elif operand.is_constant and mentions(operand, variable):
+                return
     effects: dict[Function, int] = {}
     seen: set[Instruction] = set()
     while work:

@@ -12,9 +12,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
-from imugi.analysis.addresses import Address, Term, common_stride, subtract_terms
-from imugi.analysis.effects import call_effects, is_memory_intrinsic
-from imugi.analysis.exposure import Exposure
+from imugi.analysis.alias.addresses import Address, Term, common_stride, subtract_terms
+from imugi.analysis.alias.exposure import Exposure
+from imugi.analysis.alias.private_globals import private_globals
+from imugi.analysis.alias.type_tags import AccessTag, access_tag, may_overlap
+from imugi.analysis.effects import argument_effect, call_effects, is_memory_intrinsic
 from imugi.analysis.known_bits import known_bits
 from imugi.analysis.pointers import (
     has_fixed_size,
@@ -23,8 +25,6 @@ from imugi.analysis.pointers import (
     underlying_objects,
     wrap_offset,
 )
-from imugi.analysis.private_globals import private_globals
-from imugi.analysis.type_alias import AccessTag, access_tag, may_overlap
 from imugi.ir.attributes import Effect
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument, Function
@@ -221,7 +221,7 @@ class AliasAnalysis:
             return effect
         for index in range(len(call.operands) - 1):
             if call.operands[index].type.scalar.is_pointer:
-                through = _argument_effect(call, index, effects) & wanted & ~effect
+                through = argument_effect(call, index, effects) & wanted & ~effect
                 if through and self.alias(argument_location(call, index), location) != Alias.NO:
                     effect |= through
         return effect
@@ -320,18 +320,3 @@ def _may_be_errno(location: Location) -> bool:
     if location.size > 4:
         return False
     return not all([object.opcode == Op.ALLOCA for object in location.objects])
-
-
-def _argument_effect(call: Instruction, index: int, effects: int) -> int:
-    own = call.attributes.parameter(index)
-    callee = call.called_function
-    declared = own if callee is None else callee.attributes.parameter(index)
-    if own.has("byval") or declared.has("byval"):
-        return Effect.READ
-    if own.has("readnone") or declared.has("readnone"):
-        return 0
-    if own.has("readonly") or declared.has("readonly"):
-        return effects & Effect.READ
-    if own.has("writeonly") or declared.has("writeonly"):
-        return effects & Effect.WRITE
-    return effects & _READ_WRITE

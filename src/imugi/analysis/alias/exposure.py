@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.pointers import capturing_uses, is_local_object
+from imugi.analysis.captures import capturing_uses
+from imugi.analysis.pointers import is_local_object
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction

@@ -2,7 +2,7 @@
 
 from typing import final
 
-from imugi.analysis.alias import Alias, AliasAnalysis, Location
+from imugi.analysis.alias.queries import Alias, AliasAnalysis, Location
 from imugi.analysis.cache import Analysis
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction

@@ -1,0 +1,1 @@
+"""Alias analysis. `queries` answers passes from what the other files find, and `public` users."""
