@@ -29,6 +29,18 @@ int main(int count, char **arguments) {
   return remove("note") + 5;
 }
 """
+SEEKS = r"""
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(void) {
+  char text[9] = "", folder[999];
+  int before = access("note", F_OK), file = open("note", O_RDWR | O_CREAT, 0600);
+  if (pwrite(file, "abcd", 4, 2) != 4 || ftruncate(file, 5) || fsync(file)) return 1;
+  long count = pread(file, text, 8, 3);
+  printf("%d %d %ld %s %s", before, access("note", R_OK), count, text, getcwd(folder, 999));
+}
+"""
 
 
 @pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
@@ -36,6 +48,13 @@ int main(int count, char **arguments) {
 def test_a_program_has_files_memory_and_a_status(shell, march, emulator):
     command = f"printf in | imugi run -march={march} --emulator={emulator} a.c -- word"
     assert shell(command, {"a.c": USES_THE_SYSTEM}, 5) == "7in word 1 1.5warning\n"
+
+
+@pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
+def test_a_program_reads_and_writes_within_a_file(shell, tmp_path, emulator):
+    output = shell(f"imugi run --emulator={emulator} a.c", {"a.c": SEEKS})
+    assert output == f"-1 0 2 bc {tmp_path}"
+    assert (tmp_path / "note").read_bytes() == b"\0\0abc"
 
 
 @pytest.mark.parametrize("emulator", ["qemu", "unicorn"])

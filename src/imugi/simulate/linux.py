@@ -23,8 +23,8 @@ _OPEN_FLAGS = {0o100: os.O_CREAT, 0o200: os.O_EXCL, 0o1000: os.O_TRUNC, 0o2000: 
 _CLOCKS = {0: time.time_ns, 2: time.process_time_ns, 3: time.process_time_ns, 5: time.time_ns}
 # Linux's numbers for the errors that it shares with every host lie below 35.
 _LAST_COMMON_ERROR, _ENOSYS = 34, 38
-# Calls that may succeed by doing nothing: about signal handlers, threads' locks and page advice.
-_IGNORED = (25, 98, 99, 124, 132, 134, 135, 226, 233, 422)
+# Calls that may succeed by doing nothing: about locks, syncing, signal handlers and page advice.
+_IGNORED = (25, 82, 83, 98, 99, 124, 132, 134, 135, 226, 233, 422)
 
 
 class Exit(Exception):
@@ -44,8 +44,11 @@ class Kernel:
         self._heap_start = self._heap_end = self._heap_mapped = 0
         self._mappings: list[tuple[int, int]] = []
         self._handlers: dict[int, Callable[..., int]] = {
+            17: self._folder_name,
             29: self._ioctl,
             35: self._unlink,
+            46: self._truncate,
+            48: self._access,
             56: self._open,
             57: self._close,
             62: self._seek,
@@ -53,6 +56,8 @@ class Kernel:
             64: self._write,
             65: self._read_vector,
             66: self._write_vector,
+            67: self._read_at,
+            68: self._write_at,
             79: self._status_by_name,
             80: self._status,
             93: self._exit,
@@ -132,6 +137,24 @@ class Kernel:
         except BrokenPipeError:
             raise Exit(128 + 13) from None
 
+    def _offset(self, low: int, high: int) -> int:
+        """A place in a file, which takes two registers on RV32."""
+        return to_signed(high << 32 | low if self._word == 4 else low, 64)
+
+    def _read_at(self, descriptor: int, address: int, size: int, *place: int) -> int:
+        size = min(size, _LONGEST_TRANSFER)
+        data = os.pread(self._file(descriptor), size, self._offset(*place[:2]))
+        self.processor.write(address, data)
+        return len(data)
+
+    def _write_at(self, descriptor: int, address: int, size: int, *place: int) -> int:
+        data = self.processor.read(address, min(size, _LONGEST_TRANSFER))
+        return os.pwrite(self._file(descriptor), data, self._offset(*place[:2]))
+
+    def _truncate(self, descriptor: int, *size: int) -> int:
+        os.ftruncate(self._file(descriptor), self._offset(*size[:2]))
+        return 0
+
     def _pieces(self, address: int, count: int) -> list[tuple[int, int]]:
         word = self._word
         fields = [self.processor.load(address + n * word, word) for n in range(2 * count)]
@@ -150,7 +173,7 @@ class Kernel:
     ) -> int:
         if self._word == 8:
             return os.lseek(self._file(descriptor), to_signed(first, 64), second)
-        offset = to_signed(first << 32 | second, 64)
+        offset = self._offset(second, first)
         self.processor.store(result, 8, os.lseek(self._file(descriptor), offset, whence))
         return 0
 
@@ -172,6 +195,18 @@ class Kernel:
     def _ioctl(self, descriptor: int, request: int, *_: int) -> int:
         is_terminal = os.isatty(self._file(descriptor))
         return 0 if is_terminal and request in _TERMINAL_QUERIES else -errno.ENOTTY
+
+    def _access(self, folder: int, name: int, mode: int, *_: int) -> int:
+        path = self._path(folder, name)
+        os.stat(path)  # For its error.
+        return 0 if os.access(path, mode & 7) else -errno.EACCES
+
+    def _folder_name(self, address: int, size: int, *_: int) -> int:
+        name = os.getcwdb() + b"\0"
+        if len(name) > size:
+            return -errno.ERANGE
+        self.processor.write(address, name)
+        return len(name)
 
     def _unlink(self, folder: int, name: int, *_: int) -> int:
         os.unlink(self._path(folder, name))
@@ -199,9 +234,7 @@ class Kernel:
         size = align_up(size, PAGE)
         if not flags & _MAP_ANONYMOUS or not size:
             return -errno.ENODEV
-        if flags & _MAP_FIXED:
-            self._unmap(address, size)
-        else:
+        if not flags & _MAP_FIXED:
             address = _MAPPINGS
             for start, end in self._mappings:
                 if start >= address + size:
@@ -209,6 +242,8 @@ class Kernel:
                 address = max(address, end)
         if address % PAGE or address + size > STACK_TOP - STACK_SIZE:
             return -errno.ENOMEM
+        if flags & _MAP_FIXED:
+            self._unmap(address, size)
         self.processor.map(address, size)
         self._mappings = sorted([*self._mappings, (address, address + size)])
         return address

@@ -4,25 +4,14 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from imugi.machine.instructions import CUSTOM, Declaration, InstructionSet
+from imugi.machine.instructions import CUSTOM, Declaration
 from imugi.machine.operations import MACROS, expand
 from imugi.rewrite.expression import Expression, literal
 from imugi.rewrite.semantics import evaluate
 from imugi.support.bits import to_signed
-from imugi.targets.riscv import floating, integer, system
+from imugi.targets.riscv.target import declare_instructions
 
-_STANDARD = [
-    integer.declare_base,
-    integer.declare_multiply,
-    integer.declare_divide,
-    integer.declare_zba,
-    integer.declare_zbb,
-    integer.declare_zbs,
-    floating.declare_f,
-    floating.declare_d,
-    system.declare_atomic,
-    system.declare_system,
-]
+_EXTENSIONS = "m a f d zba zbb zbs".split()
 
 
 class State(Protocol):
@@ -38,9 +27,7 @@ class Decoder:
     """Knows the standard instructions of four bytes, and those of the plug-ins loaded so far."""
 
     def __init__(self, xlen: int) -> None:
-        standard = InstructionSet()
-        for declare in _STANDARD:
-            declare(standard, xlen)
+        standard = declare_instructions(xlen, _EXTENSIONS)
         self._declarations = [*CUSTOM[xlen].declarations.values(), *standard.declarations.values()]
         self._known: dict[int, Declaration | None] = {}
 
