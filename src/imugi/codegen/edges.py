@@ -10,7 +10,7 @@ def jump_block(
     function: MachineFunction, frequency: float, loop: MachineLoop | None
 ) -> MachineBlock:
     block = function.new_block(frequency, loop)
-    block.instructions = [MachineInstruction(JUMP, [], [])]
+    block.instructions.append(MachineInstruction(JUMP, [], []))
     return block
 
 
@@ -41,8 +41,8 @@ def split_critical_edges(function: MachineFunction) -> None:
                 middle = jump_block(
                     function, max(block.flows[index], 1e-9), _common_loop(block, target)
                 )
-                middle.preds = [block]
-                middle.succs = [target]
+                middle.preds.append(block)
+                middle.succs.append(target)
                 block.succs[index] = target.preds[places[target][block].pop(0)] = middle
                 blocks.append(middle)
     function.blocks = blocks

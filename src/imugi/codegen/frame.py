@@ -20,6 +20,7 @@ from imugi.machine.code import (
     COPY,
     FRAME_ADDRESS,
     INDIRECT_JUMP,
+    JUMP,
     RETURN,
     TAIL_CALL,
     TRAP,
@@ -87,25 +88,29 @@ class _Frame:
             _WRAP_TRACE.say(f"**** Analysing {function.source.name}\n{outcome}")
         region.separate_returns()
         self._describe_states()
+        starts = set(region.starts)
         for block in function.blocks:
             is_inside = region.contains(block)
-            block.starts_in_frame = is_inside and block not in region.starts
+            is_start = is_inside and block in starts
+            block.starts_in_frame = is_inside and not is_start
             block.ends_in_frame = is_inside
-            self.out.instructions = []
-            if block in region.starts:
+            if is_start:
                 self._prologue()
             for instruction in block.instructions:
                 if instruction.declaration is RETURN or instruction.declaration is TAIL_CALL:
                     if is_inside:
                         self._located(instruction, True)
                     block.ends_in_frame = False
-                if instruction.declaration.encoding is None or instruction.slot is not None:
+                declaration = instruction.declaration
+                is_pseudo = declaration.encoding is None and declaration is not JUMP
+                if is_pseudo or instruction.slot is not None:
                     self._located(instruction, False)
                 else:
                     self.out.instructions.append(instruction)
             if block.has_side_exits and block.succs[1].landing_pad is not None:
                 self._mark_invoke(block)
-            block.instructions = self.out.instructions
+            block.instructions[:] = self.out.instructions
+            self.out.instructions.clear()
 
     def _mark_invoke(self, block: MachineBlock) -> None:
         """Puts labels round the call that ends the block, for the exception table."""

@@ -6,6 +6,7 @@ from typing import Final, final
 
 from imugi.codegen.machine import Machine
 from imugi.codegen.relax import JUMP_REACH, size_before_expansion
+from imugi.codegen.shrink_wrap import NEARLY_ALWAYS
 from imugi.machine.code import CALL, MachineBlock, MachineFunction, Slot
 from imugi.machine.registers import FIRST_VIRTUAL
 
@@ -40,11 +41,20 @@ class FrameNeeds:
 
 
 def blocks_needing_frame(function: MachineFunction, machine: Machine) -> list[MachineBlock]:
-    """Those that call, use a slot, or touch a register that only the frame makes usable."""
+    """Those that call, use a slot, or touch a register that only the frame makes usable.
+
+    If one of them nearly always runs, the entry block stands for them all.
+    """
     is_special = machine.is_callee_saved.copy()
     is_special[machine.registers.return_address] = True
     is_special[machine.registers.stack_pointer] = True
-    return [each for each in function.blocks if _needs_frame(each, is_special)]
+    found: list[MachineBlock] = []
+    for block in function.blocks:
+        if _needs_frame(block, is_special):
+            if block.loop is None and block.frequency > NEARLY_ALWAYS:
+                return function.blocks[:1]
+            found.append(block)
+    return found
 
 
 def _needs_frame(block: MachineBlock, is_special: list[bool]) -> bool:

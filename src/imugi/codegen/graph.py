@@ -184,7 +184,9 @@ class Graph:
         op = node.op
         operands = node.operands
         if op < Dag.PARTS and len(operands) <= 2 and (self.optimises or op <= Dag.UGE):
-            key = ((operands[0].id << 25 | operands[-1].id) << 9 | op << 2) + (node.type.width >> 5)
+            # A dictionary looks at the lowest bits first, so they must vary with either operand.
+            first = operands[0].id
+            key = ((op << 2) + (node.type.width >> 5) << 25 | first) << 26 | first + operands[-1].id
             found = self._known.get(key)
             if found is not None and found.operands == operands and self._is_at_hand(found):
                 return found

@@ -15,14 +15,15 @@ _COLD: Final = 0.01
 
 
 def lay_out_blocks(function: MachineFunction, optimises: bool) -> None:
-    for block in function.blocks:
-        block.flows = [min(block.frequency, each.frequency) for each in block.succs]
     _skip_empty_blocks(function)
-    if not optimises:
-        return
-    function.blocks = _chained(function)
-    if not function.source.has_attribute("optsize"):
-        _duplicate_short_targets(function)
+    if optimises:
+        function.blocks = _chained(function)
+        if not function.source.has_attribute("optsize"):
+            _duplicate_short_targets(function)
+    _find_predecessors(function)
+    if optimises:
+        entry = function.blocks[0]
+        function.blocks = [b for b in function.blocks if b.preds or b is entry or b.address_label]
 
 
 def _is_jump(block: MachineBlock) -> bool:
@@ -34,41 +35,44 @@ def _is_branch(block: MachineBlock) -> bool:
 
 
 def _skip_empty_blocks(function: MachineFunction) -> None:
-    onward: dict[MachineBlock, MachineBlock] = {}
-
-    def final(block: MachineBlock) -> MachineBlock:
-        end = block
-        while end in onward:
-            end = onward[end]
-        while block in onward:
-            onward[block], block = end, onward[block]
-        return end
-
-    for block in function.blocks[1:]:
-        if (
-            len(block.instructions) == 1
-            and _is_jump(block)
-            and not block.address_label
-            and block.landing_pad is None
-        ):
-            if final(block.succs[0]) is not block:
-                onward[block] = block.succs[0]
-    function.blocks = [each for each in function.blocks if each not in onward]
+    """Also notes how often each edge runs, which its blocks tell only while none is critical."""
+    onward: list[MachineBlock | None] = [None] * function.block_limit
+    kept: list[MachineBlock] = []
     for block in function.blocks:
-        block.succs = [final(each) for each in block.succs]
-        if _is_branch(block) and block.succs[0] is block.succs[1]:
+        is_empty = len(block.instructions) == 1 and _is_jump(block) and bool(kept)
+        if is_empty and not block.address_label and block.landing_pad is None:
+            if _destination(block.succs[0], onward) is not block:
+                onward[block.id] = block.succs[0]
+                continue
+        kept.append(block)
+    function.blocks = kept
+    for block in kept:
+        succs = block.succs
+        block.preds.clear()
+        block.flows = [min(block.frequency, each.frequency) for each in succs]
+        for index in range(len(succs)):
+            succs[index] = _destination(succs[index], onward)
+        if _is_branch(block) and succs[0] is succs[1]:
             block.instructions[-1].declaration = JUMP
-            block.succs.pop()
+            succs.pop()
             block.flows = [block.frequency]
     function.jump_tables = [
-        (name, [final(each) for each in table]) for name, table in function.jump_tables
+        (name, [_destination(each, onward) for each in table])
+        for name, table in function.jump_tables
     ]
-    _find_predecessors(function)
+
+
+def _destination(block: MachineBlock, onward: list[MachineBlock | None]) -> MachineBlock:
+    end = block
+    while (following := onward[end.id]) is not None:
+        end = following
+    while (following := onward[block.id]) is not None:
+        onward[block.id] = end
+        block = following
+    return end
 
 
 def _find_predecessors(function: MachineFunction) -> None:
-    for block in function.blocks:
-        block.preds = []
     for block in function.blocks:
         for successor in block.succs:
             successor.preds.append(block)
@@ -149,5 +153,3 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
             block.succs = target.succs.copy()
             block.flows = target.flows.copy()
             block.ends_in_frame = target.ends_in_frame
-    _find_predecessors(function)
-    function.blocks = [b for b in blocks if b.preds or b is blocks[0] or b.address_label]

@@ -132,8 +132,8 @@ class Compilation:
         if graph.trace is not None:
             self._show_dags(graph, graph.trace)
             self._tell("dag", "")
-        select_instructions(graph)
-        expand_selects(function)
+        if select_instructions(graph):
+            expand_selects(function)
         split_critical_edges(function)
         if _ISEL.on:
             _ISEL.say(f"Selected selection DAG:\n{self._listing()}")

@@ -94,7 +94,9 @@ class _Ending:
         if self.jump is following:
             self.jump = None
         self.location = None if last is None else last.location
-        self.body = sum([size_of(each) for each in block.instructions])
+        self.body = 0
+        for each in block.instructions:
+            self.body += size_of(each)
 
     def size(self) -> int:
         jump = 8 if self.is_far else 4
@@ -130,39 +132,39 @@ def relax_branches(function: MachineFunction, machine: Machine) -> None:
                 ):
                     ending.is_far = True
                     is_settled = False
-    for block, ending in zip(blocks, endings):
-        _write(function, machine, block, ending)
-
-
-def _write(
-    function: MachineFunction, machine: Machine, block: MachineBlock, ending: _Ending
-) -> None:
     out = Emitter(machine.target.isa, function)
+    for block, ending in zip(blocks, endings):
+        out.instructions = block.instructions
+        _write(out, machine, ending)
 
-    def jump(target: MachineBlock) -> None:
-        if ending.is_far:
-            machine.target.far_jump(
-                out, function.label_of(target), machine.registers.return_address
-            )
-        else:
-            machine.target.jump(out, function.label_of(target))
 
+def _write(out: Emitter, machine: Machine, ending: _Ending) -> None:
+    function = out.function
+    start = len(out.instructions)
     branch = ending.branch
     last = ending.jump
     if branch is not None:
         out.instructions.append(branch)
-        branch.text = function.label_of(ending.taken)
         if ending.is_long and ending.onward is not None:
             branch.text = function.new_label("long")
             if branch.declaration in machine.inverses:
                 branch.declaration = machine.inverses[branch.declaration]
-                jump(ending.taken)
+                _jump(out, machine, ending.taken, ending.is_far)
             else:
-                jump(ending.onward)
+                _jump(out, machine, ending.onward, ending.is_far)
                 last = ending.taken
             out.instructions.append(text_line(f"{branch.text}:"))
+        else:
+            branch.text = function.label_of(ending.taken)
     if last is not None:
-        jump(last)
-    for each in out.instructions:
-        each.location = ending.location
-    block.instructions += out.instructions
+        _jump(out, machine, last, ending.is_far)
+    for index in range(start, len(out.instructions)):
+        out.instructions[index].location = ending.location
+
+
+def _jump(out: Emitter, machine: Machine, target: MachineBlock, is_far: bool) -> None:
+    label = out.function.label_of(target)
+    if is_far:
+        machine.target.far_jump(out, label, machine.registers.return_address)
+    else:
+        machine.target.jump(out, label)

@@ -33,25 +33,18 @@ from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
 
 _REACH: Final = 64  # How many nodes away a load, or an instruction's second result, is sought.
+_DIRECT: Final = {"both", "either", "unless", "slt", "sub"}
 
 
-def select_instructions(graph: Graph) -> None:
+def select_instructions(graph: Graph) -> bool:
+    """True if it leaves any SELECT to be expanded."""
     selector = _Selector(graph)
     blocks = graph.function.blocks
     for block in blocks:
         selector.select_phis(block)
     for block in blocks[::-1]:
         selector.select_block(block)
-
-
-def condition_holds(tree: Expression, names: dict[str, int], width: int) -> bool:
-    if tree.operation == "both":
-        return all(condition_holds(each, names, width) for each in tree.operands)
-    if tree.operation == "either":
-        return any(condition_holds(each, names, width) for each in tree.operands)
-    if tree.operation == "unless":
-        return not condition_holds(tree.operands[0], names, width)
-    return bool(evaluate(tree, names, width) != 0)
+    return selector.has_selects
 
 
 @final
@@ -65,6 +58,7 @@ class _Selector:
         self.index = 0
         self.bound = [graph.number(0)] * MAX_BINDINGS
         self.second: Node | None = None
+        self.has_selects = False
         self.emitted: list[MachineInstruction] = []  # For the current node, in order.
         self.backwards: list[MachineInstruction] = []  # For the block so far.
         self.location: MDNode | None = None
@@ -82,7 +76,7 @@ class _Selector:
     def select_block(self, block: MachineBlock) -> None:
         self.block = block
         nodes = self.nodes = self.graph.nodes[block.id]
-        self.backwards = []
+        self.backwards.clear()
         self.index = len(nodes) - 1
         while self.index >= 0:
             node = nodes[self.index]
@@ -94,8 +88,10 @@ class _Selector:
                 for position in range(len(emitted) - 1, -1, -1):
                     self.backwards.append(emitted[position])
             self.index -= 1
-        block.instructions = self.backwards[::-1]
-        block.instructions[-1:-1] = self.for_phis.get(block, [])
+        self.backwards.reverse()
+        if block in self.for_phis:
+            self.backwards[-1:-1] = self.for_phis[block]
+        block.instructions.extend(self.backwards)
 
     def _register(self, node: Node) -> int:
         if node.register == NO_REGISTER:
@@ -142,7 +138,8 @@ class _Selector:
         if op == Dag.MACHINE:
             instruction = node.instruction
             assert instruction is not None
-            instruction.uses = [self._read(each) for each in node.operands] + instruction.uses
+            if node.operands:
+                instruction.uses[:0] = [self._read(each) for each in node.operands]
             self._add(instruction)
         elif op == Dag.READ_REGISTER:
             self._add(MachineInstruction(COPY, [self._register(node)], [node.value]))
@@ -176,6 +173,7 @@ class _Selector:
 
     def _select_selects(self, last: Node) -> None:
         """One branch serves a run of selects on one condition."""
+        self.has_selects = True
         condition = last.operands[0]
         group = [last]
         while self.index > 0:
@@ -325,25 +323,36 @@ class _Selector:
         second = pattern.second
         if second is not None and not self._find_second(second, pattern):
             return False
-        width = self.graph.width
         when = pattern.when
-        if when is not None and not condition_holds(when, self._constants(pattern), width):
+        if when is not None and self._value(when, pattern) == 0:
             return False
         for step in pattern.numbers:
-            formula = step.formula
-            assert formula is not None
-            if formula.operation == NAME:
-                step.value = self.bound[pattern.names.index(formula.name)].value
-            elif formula.operation == NUMBER:
-                step.value = formula.number
-            else:
-                step.value = to_signed(evaluate(formula, self._constants(pattern), width), width)
+            assert step.formula is not None
+            step.value = self._value(step.formula, pattern)
             if step.field is not None and not step.field.fits(step.value):
                 return False
         return True
 
-    def _constants(self, pattern: Pattern) -> dict[str, int]:
-        return {name: self.bound[index].value for index, name in enumerate(pattern.names)}
+    def _value(self, tree: Expression, pattern: Pattern) -> int:
+        """Of a formula over the bound constants, signed. The commonest forms go a short way."""
+        width = self.graph.width
+        name = tree.operation
+        if name == NAME:
+            return self.bound[pattern.names.index(tree.name)].value
+        if name == NUMBER:
+            return to_signed(tree.number, width)
+        if name not in _DIRECT:
+            names = {each: self.bound[index].value for index, each in enumerate(pattern.names)}
+            return to_signed(evaluate(tree, names, width), width)
+        first = self._value(tree.operands[0], pattern)
+        if name == "unless":
+            return int(first == 0)
+        if name == "both" and first == 0 or name == "either" and first != 0:
+            return first
+        second = self._value(tree.operands[1], pattern)
+        if name == "sub":
+            return to_signed(first - second, width)
+        return int(first < second) if name == "slt" else second
 
     def _find_second(self, shape: Shape, pattern: Pattern) -> bool:
         """Seeks an earlier node of the block that nothing reads before here, or a later one."""

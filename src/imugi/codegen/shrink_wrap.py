@@ -13,7 +13,7 @@ from imugi.machine.code import RETURN, MachineBlock, MachineFunction
 
 _SHORT: Final = 6
 _MOST_PROLOGUES: Final = 3
-_MOST_FREQUENCY: Final = 0.9  # Above this, too few calls would go without a frame.
+NEARLY_ALWAYS: Final = 0.9  # Above this, too few calls would go without a frame.
 
 
 @final
@@ -42,7 +42,7 @@ class FrameRegion:
             self.starts = [each for each in self._blocks if each not in entered]
         frequency = sum([each.frequency for each in self.starts], 0.0)
         most = 1 if function.source.has_attribute("optsize") else _MOST_PROLOGUES
-        self._is_whole = len(self.starts) > most or frequency > _MOST_FREQUENCY
+        self._is_whole = len(self.starts) > most or frequency > NEARLY_ALWAYS
         if self._is_whole:
             self.starts = [entry]
         self.is_shrunk = bool(needy) and not self._is_whole

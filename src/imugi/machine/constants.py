@@ -11,8 +11,10 @@ def _by_halves(value: int, width: int) -> Sequence:
         high = (value - low) >> 12 & mask(20)
         if not high:
             return [("addi", low)]
+        if not low:
+            return [("lui", high)]
         wraps = width == 64 and not fits_signed(value - low, 32)
-        return [("lui", high), ("addiw" if wraps else "addi", low)][: 2 if low else 1]
+        return [("lui", high), ("addiw" if wraps else "addi", low)]
     rest = to_signed(value - low, 64)
     shift = trailing_zeros(rest, 64)
     if shift > 12 and not fits_signed(rest >> shift, 12) and fits_signed(rest >> shift - 12, 32):

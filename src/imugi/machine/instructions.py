@@ -40,6 +40,7 @@ class Operand:
         self.is_register = name not in ("imm", "label")
         self.is_float = name.startswith("f")
         self.role = Role.USED
+        self.is_written = False  # It may be read as well.
         self.index = 0  # In the instruction's `defs` or `uses`.
 
 
@@ -175,6 +176,7 @@ class Declaration:
             if is_result or each.name in written:
                 each.role = Role.DEFINED
                 each.index = len(self.defs)
+                each.is_written = True
                 self.defs.append(each)
             if not is_result or each.name in read:
                 each.role = Role.USED

@@ -48,14 +48,12 @@ class Syntax:
         if not operands:
             return declaration.mnemonic
         separators = declaration.separators
-        pieces = [declaration.mnemonic, gap]
+        text = declaration.mnemonic + gap
         for index in range(len(operands)):
-            pieces.append(separators[index])
-            pieces.append(self.operand(instruction, operands[index]))
-        pieces.append(separators[-1])
-        if declaration.rounding == "rtz":
-            pieces.append(", rtz")
-        return "".join(pieces)
+            text = f"{text}{separators[index]}{self.operand(instruction, operands[index])}"
+        if separators[-1]:
+            text += separators[-1]
+        return text + ", rtz" if declaration.rounding == "rtz" else text
 
     def operand(self, instruction: MachineInstruction, operand: Operand) -> str:
         if operand.is_register:

@@ -52,13 +52,14 @@ class Emitter:
         if len(operands) != len(declaration.operands):
             raise InputError(f"the target gives {len(operands)} operands to '{declaration}'")
         made = MachineInstruction(declaration, [], [])
-        for operand, value in zip(declaration.operands, operands):
+        for index, operand in enumerate(declaration.operands):
+            value = operands[index]
             if isinstance(value, str):
                 made.text = value
             elif operand.role == Role.IMMEDIATE:
                 made.immediate = value
             else:
-                if operand in declaration.defs:
+                if operand.is_written:
                     made.defs.append(value)
                 if operand.role == Role.USED:
                     made.uses.append(value)

@@ -30,6 +30,7 @@ _CANDIDATES: Final = 4  # Registers tried for a region; fewer as it grows.
 _SEGMENTS_PER_CANDIDATE: Final = 40
 _SAVE_COST: Final = 2.0  # Of a callee-saved register's first use: under 3, as others may share it.
 _EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
+_NO_HINTS: Final[list[int]] = []
 _LONG_GAP: Final = 200
 _SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
 
@@ -99,7 +100,7 @@ class _Allocator:
         liveness = self.liveness
         if bundle.crosses_call:
             rank = (1 << 28) - 1 - int(min(max(bundle.total, 0.0) * 16, 1e8))
-        elif self._fixed_hint(bundle):
+        elif bundle.has_fixed_partner:
             rank = (2 << 28) - 1 - bundle.length
         elif liveness.block_index(start) != liveness.block_index(bundle.spans[-1].end - 1):
             rank = (3 << 28) - 1 - bundle.length
@@ -107,12 +108,6 @@ class _Allocator:
             rank = (3 << 28) + start
         heappush(self.queue, rank << 28 | len(self.waiting))
         self.waiting.append(bundle)
-
-    def _fixed_hint(self, bundle: Bundle) -> bool:
-        for use in bundle.uses:
-            if NO_REGISTER < use.partner < FIRST_VIRTUAL:
-                return True
-        return False
 
     def _is_clobbered(self, register: int, bundle: Bundle) -> bool:
         """Would a call spoil the bundle's value there?"""
@@ -131,6 +126,8 @@ class _Allocator:
 
     def _hints(self, bundle: Bundle) -> list[int]:
         """Registers that would save copies, the best first."""
+        if bundle.family.hint == NO_REGISTER and not bundle.has_partner:
+            return _NO_HINTS
         worth: dict[int, float] = {}
         for use in bundle.uses:
             register = use.partner

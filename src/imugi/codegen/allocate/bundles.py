@@ -10,9 +10,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.machine.code import Slot
-from imugi.machine.registers import NO_REGISTER
+from imugi.machine.registers import FIRST_VIRTUAL, NO_REGISTER
 
 UNSPILLABLE: Final = 1e300
+_NO_EXTENT: Final[list[int]] = []
 
 
 @final
@@ -35,6 +36,7 @@ class Use:
         self.weight = weight
         self.is_def = is_def
         self.needs_register = needs_register  # A copy can load or store by itself.
+        self.block = 0  # Its index.
         self.partner = NO_REGISTER  # The other side of a copy.
         self.frequency = 0.0
 
@@ -47,7 +49,7 @@ class Family:
         self.float_width = float_width
         self.hint = NO_REGISTER  # Where a piece was last put.
         self.slot: Slot | None = None
-        self.extent: list[int] = []  # Starts and ends of its spans, kept if it is split.
+        self.extent = _NO_EXTENT  # Starts and ends of its spans, kept if it is split.
         self.store_cost = 1.0
         self.reload_cost = 2.0
 
@@ -67,6 +69,8 @@ class Bundle:
         self.total = 0.0
         self.density = 0.0
         self.crosses_call = False
+        self.has_partner = False
+        self.has_fixed_partner = False
 
     def weigh(self, calls: list[int]) -> None:
         length = 0
@@ -76,8 +80,11 @@ class Bundle:
             if calls and not self.crosses_call:
                 self.crosses_call = next_call(calls, span.start) + 1 < span.end
         total = 0.0
-        needs_register = False
+        needs_register = self.has_partner = self.has_fixed_partner = False
         for use in self.uses:
+            if use.partner != NO_REGISTER:
+                self.has_partner = True
+                self.has_fixed_partner = self.has_fixed_partner or use.partner < FIRST_VIRTUAL
             total += use.weight
             needs_register = needs_register or use.needs_register
         self.length = length

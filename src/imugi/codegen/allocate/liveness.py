@@ -33,21 +33,22 @@ class Liveness:
         self.starts: list[int] = []  # Of each block in order, and then the end of the last.
         self.order = [0] * function.block_limit  # Each block's index in `starts`.
         self.calls: list[int] = []
+        self.joins: list[MachineBlock] = []  # The blocks that have phis.
         self.frame_frequency = 1.0  # How often the prologue will run.
         self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
-        self.live_in: list[list[int]] = [[] for _ in function.blocks]
+        self.live_in: dict[int, list[int]] = {}  # By a block's index.
         # By virtual register:
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.defined_at = [-1] * count
         self.costs = [0] * count  # Of making it again; 0 if it cannot be.
         self.bundles: list[Bundle | None] = [None] * count
         self._uses: list[list[Use]] = [[] for _ in range(count)]
-        self._reads: list[list[int]] = [[] for _ in range(count)]  # Block index, end, and so on.
-        self._joins: list[tuple[float, int, int]] = []
+        self._live_out: dict[int, list[int]] = {}  # The blocks from which a phi takes it.
+        self.is_read = [False] * count
+        self._copies: list[tuple[float, int, int]] = []
         self._leaders = list(range(count))
         self._is_small = function.source.has_attribute("optsize")
         self._scan()
-        self.is_read = [len(each) > 0 for each in self._reads]
         self._reached = [-1] * len(function.blocks)
         self._ends = [0] * len(function.blocks)
         for register in range(FIRST_VIRTUAL, count):
@@ -77,26 +78,29 @@ class Liveness:
     def _scan(self) -> None:
         position = 0
         blocks = self.function.blocks
+        fixed: dict[int, int] = {}  # The start of each physical register's current value.
         for index, block in enumerate(blocks):
             self.order[block.id] = index
             self.starts.append(position)
             for phi in block.phis:
                 self.defined_at[phi.result] = position
+            if block.phis:
+                self.joins.append(block)
             frequency = self.frequency(block)
-            fixed: dict[int, int] = {}  # The start of each physical register's current value.
+            fixed.clear()
             start = position
             for instruction in block.instructions:
                 position += 2
                 self._note(instruction, index, position, frequency, fixed, start)
             position += 2
         self.starts.append(position)
-        for block in blocks:
+        for block in self.joins:
             for phi in block.phis:
                 for register, source in zip(phi.inputs, block.preds):
                     if not self.is_made_on_edges(register):
-                        index = self.order[source.id]
-                        self._reads[register] += [index, self.starts[index + 1]]
-                        self._joins.append((-self.frequency(source), phi.result, register))
+                        self._live_out.setdefault(register, []).append(self.order[source.id])
+                        self.is_read[register] = True
+                        self._copies.append((-self.frequency(source), phi.result, register))
 
     def _note(
         self,
@@ -120,9 +124,9 @@ class Liveness:
             if is_copy:
                 use.partner = defs[0]
                 use.frequency = frequency
+            use.block = block
             self._uses[register].append(use)
-            self._reads[register].append(block)
-            self._reads[register].append(position + 1)
+            self.is_read[register] = True
         if instruction.declaration is CALL:
             self.calls.append(position)
         early = instruction.early_defs
@@ -137,6 +141,7 @@ class Liveness:
             self.definitions[register] = instruction
             self.defined_at[register] = at
             use = Use(at, frequency, True, is_strict)
+            use.block = block
             if instruction.is_rematerialisable:
                 self.costs[register] = self._cost(instruction)
                 use.weight = -frequency * self.costs[register] / 2
@@ -145,9 +150,9 @@ class Liveness:
                 use.partner = uses[0]
                 use.frequency = frequency
                 if uses[0] >= FIRST_VIRTUAL:
-                    self._joins.append((-frequency, register, uses[0]))
+                    self._copies.append((-frequency, register, uses[0]))
             if tie >= 0:
-                self._joins.append((-1e300, register, uses[tie]))
+                self._copies.append((-1e300, register, uses[tie]))
             self._uses[register].append(use)
 
     def _cost(self, instruction: MachineInstruction) -> int:
@@ -161,26 +166,27 @@ class Liveness:
 
     def _build(self, register: int) -> None:
         defined = self.defined_at[register]
-        reads = self._reads[register]
+        uses = self._uses[register]
         end = (defined | 1) + 1
-        if (
-            reads
-            and reads[0] == reads[-2]
-            and self.starts[reads[0]] <= defined < reads[1]
-            and len(reads) == 2
-        ):
-            spans = [Span(defined, reads[1], register)]
-        elif reads:
-            spans = self._walk(register, defined, end, reads)
-        else:
+        if not self.is_read[register]:
             spans = [Span(defined, end, register)]
+        elif self._stays_in_block(register):
+            spans = [Span(defined, uses[-1].position + 1, register)]
+        else:
+            spans = self._walk(register, defined, end)
         family = Family(self.function.float_widths[register])
         if self.costs[register]:
             family.store_cost = 0.0
             family.reload_cost = float(self.costs[register])
-        self.bundles[register] = Bundle(family, spans, self._uses[register])
+        self.bundles[register] = Bundle(family, spans, uses)
 
-    def _walk(self, register: int, defined: int, end: int, reads: list[int]) -> list[Span]:
+    def _stays_in_block(self, register: int) -> bool:
+        uses = self._uses[register]
+        if not uses or not uses[0].is_def or uses[0].block != uses[-1].block:
+            return False
+        return register not in self._live_out
+
+    def _walk(self, register: int, defined: int, end: int) -> list[Span]:
         starts = self.starts
         blocks = self.function.blocks
         reached = self._reached
@@ -189,16 +195,19 @@ class Liveness:
         reached[home] = register
         ends[home] = end
         visited = [home]
-        for place in range(0, len(reads), 2):
-            index = reads[place]
+        reads = [
+            (each.block, each.position + 1) for each in self._uses[register] if not each.is_def
+        ]
+        reads += [(index, starts[index + 1]) for index in self._live_out.get(register, [])]
+        for index, position in reads:
             if reached[index] != register:
                 reached[index] = register
                 ends[index] = 0
                 visited.append(index)
-            ends[index] = max(ends[index], reads[place + 1])
+            ends[index] = max(ends[index], position)
         cursor = 1
         while cursor < len(visited):
-            self.live_in[visited[cursor]].append(register)
+            self.live_in.setdefault(visited[cursor], []).append(register)
             for source in blocks[visited[cursor]].preds:
                 index = self.order[source.id]
                 ends[index] = starts[index + 1]
@@ -225,8 +234,8 @@ class Liveness:
 
     def _coalesce(self) -> None:
         """The most frequent first. Those that overlap stay apart, but hint at each other."""
-        self._joins.sort()
-        for negated, first, second in self._joins:
+        self._copies.sort()
+        for negated, first, second in self._copies:
             one = self.bundle_of(first)
             other = self.bundle_of(second)
             if one is other:

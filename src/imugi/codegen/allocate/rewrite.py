@@ -65,16 +65,17 @@ class _Rewriter:
         self.is_stored_at_def = [False] * count
         self.inside: dict[int, list[Move]] = {}  # By the position that they go before.
         self.edges: dict[tuple[int, int], list[Move]] = {}  # By indices of blocks.
+        self.rewritten: list[MachineInstruction] = []  # The current block's instructions.
         self.slots: list[tuple[Slot, Occupancy]] = []
 
     def run(self) -> None:
         for register, transfers in self._find_transfers().items():
             self._plan(register, transfers)
-        for index, block in enumerate(self.function.blocks):
-            self._plan_phis(index, block)
+        for block in self.liveness.joins:
+            self._plan_phis(self.liveness.order[block.id], block)
         for index, block in enumerate(self.function.blocks):
             self._rewrite_block(index, block)
-        for block in self.function.blocks:
+        for block in self.liveness.joins:
             block.phis = []
 
     def _span_at(self, register: int, position: int) -> Span:
@@ -142,7 +143,8 @@ class _Rewriter:
                         transfers.append(
                             _Transfer(before, span, liveness.frequency(blocks[index]), moves)
                         )
-        for index, block in enumerate(blocks if found else []):
+        for index in sorted(liveness.live_in) if found else []:
+            block = blocks[index]
             for register in liveness.live_in[index]:
                 if register not in found:
                     continue
@@ -253,7 +255,7 @@ class _Rewriter:
 
     def _rewrite_block(self, index: int, block: MachineBlock) -> None:
         position = self.liveness.starts[index]
-        out: list[MachineInstruction] = []
+        out = self.rewritten
         if len(block.preds) == 1:
             self._emit_edge(block.preds[0], block, out)
         for phi in block.phis:
@@ -270,7 +272,8 @@ class _Rewriter:
                 self._rewrite_copy(instruction, position, out)
             else:
                 self._rewrite(instruction, position, out)
-        block.instructions = out
+        block.instructions[:] = out
+        out.clear()
 
     def _rewrite_copy(
         self, copy: MachineInstruction, position: int, out: list[MachineInstruction]
@@ -304,6 +307,7 @@ class _Rewriter:
         for index in range(len(uses)):
             uses[index] = self._location(uses[index], position)
         out.append(instruction)
-        instruction.defs = [self._location(each, position + 1) for each in defs]
-        for register in defs:
+        for index in range(len(defs)):
+            register = defs[index]
+            defs[index] = self._location(register, position + 1)
             self._store_at_def(register, position + 1, out)

@@ -17,6 +17,7 @@ from imugi.machine.code import (
     MachineBlock,
     MachineFunction,
     MachineInstruction,
+    Phi,
 )
 from imugi.machine.registers import FIRST_VIRTUAL
 from imugi.support.dominance import Dominance
@@ -61,14 +62,18 @@ class _Hoister:
 
     def run(self) -> None:
         same = self.same
+        phis: list[Phi] = []
+        kept: list[MachineInstruction] = []
         for block in self.function.blocks:
             for phi in block.phis:
                 self.homes[phi.result] = block
-            kept: list[MachineInstruction] = []
+                phis.append(phi)
+            kept.clear()
             for instruction in block.instructions:
                 uses = instruction.uses
                 for index in range(len(uses)):
-                    uses[index] = same[uses[index]]
+                    if same[uses[index]] != uses[index]:
+                        uses[index] = same[uses[index]]
                 if not is_movable(instruction, self.machine.registers.zero) or self._stays(
                     instruction, block
                 ):
@@ -77,10 +82,10 @@ class _Hoister:
                         self.homes[register] = block
                 if instruction.declaration is CALL:
                     self.calls += 1
-            block.instructions = kept
-        for block in self.function.blocks:
-            for phi in block.phis:
-                phi.inputs = [same[each] for each in phi.inputs]
+            if len(kept) < len(block.instructions):
+                block.instructions[:] = kept
+        for phi in phis:
+            phi.inputs = [same[each] for each in phi.inputs]
 
     def _stays(self, instruction: MachineInstruction, block: MachineBlock) -> bool:
         register = instruction.defs[0]

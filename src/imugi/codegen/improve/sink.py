@@ -16,13 +16,10 @@ _MOST_STEPS: Final = 8  # Down a chain of blocks.
 
 def sink(function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
     sinker = _Sinker(function, machine, dominance)
-    for block in function.blocks:
-        if len(block.succs) == 2 and block.instructions[-1].declaration.is_branch:
-            sinker.sink_from(block)
-    for block in function.blocks:
-        loop = block.loop
-        if loop is not None and loop.header is block:
-            sinker.delay_increments(block)
+    for block in sinker.forks:
+        sinker.sink_from(block)
+    for block in sinker.headers:
+        sinker.delay_increments(block)
 
 
 @final
@@ -34,7 +31,13 @@ class _Sinker:
         self.users: list[list[MachineInstruction]] = [[] for _ in range(count)]
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.steps = [0] * count
+        self.forks: list[MachineBlock] = []
+        self.headers: list[MachineBlock] = []
         for block in function.blocks:
+            if block.instructions[-1].declaration.is_branch and len(block.succs) == 2:
+                self.forks.append(block)
+            if block.loop is not None and block.loop.header is block:
+                self.headers.append(block)
             for phi in block.phis:
                 for register, source in zip(phi.inputs, block.preds):
                     self.users[register].append(source.instructions[-1])
