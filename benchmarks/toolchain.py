@@ -74,8 +74,12 @@ def compile_ir(owner, ir, target, level, folder, flags=()):
     optimise = [*tool(owner, "opt"), *flags, level, "-S", ir, "-o", folder / "opt.ll"]
     lower = [*tool(owner, "llc"), *flags, "-O0" if level == "-O0" else "-O2", *target.llc]
     lower += [ir if level == "-O0" else folder / "opt.ll", "-o", folder / "code.s"]
+    return timed([lower] if level == "-O0" else [optimise, lower])
+
+
+def timed(commands):
     usage = Usage()
-    for command in [lower] if level == "-O0" else [optimise, lower]:
+    for command in commands:
         start = time.perf_counter()
         child = subprocess.Popen([str(word) for word in command])
         _, status, used = os.wait4(child.pid, 0)

@@ -266,3 +266,17 @@ def test_declared_meanings_are_what_the_emulator_does(xlen):
                 assert emulator.mem_read(cell, 8) == stored + before[size:], declaration
             else:
                 assert emulator.reg_read(X0 + 5) == value(tree), (declaration, names)
+
+
+def test_a_wrapping_twin_of_a_difference_is_no_absdiff(llc):
+    body = "%n = sub nsw i64 %a, %b\nstore i64 %n, ptr null\n"
+    body += ABSOLUTE_DIFFERENCES[0].replace("nsw ", "").replace("T", "i64")
+    listing = llc(function("i64", body), f"-load={EXAMPLES / 'absdiff.py'}").stdout
+    assert "ret" in listing and "absdiff" not in listing
+
+
+def test_a_meaning_with_nsw_needs_that_flag(llc):
+    plugin = 'instruction("safe rd, rs1, rs2", R(CUSTOM_0, 0, 1), "add.nsw(rs1, rs2) ^ rs1")'
+    body = "%s = add nsw i64 %a, %b\n%r = xor i64 %s, %a"
+    assert "# safe" in llc(function("i64", body), plugin=plugin).stdout
+    assert "\txor\t" in llc(function("i64", body.replace("nsw ", "")), plugin=plugin).stdout

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.machine import Machine
-from imugi.codegen.node import NO_NODES, Node, infer_top_bits
+from imugi.codegen.node import NO_NODES, Mark, Node, infer_top_bits
 from imugi.codegen.symbols import Symbols
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
@@ -189,6 +189,7 @@ class Graph:
             key = ((op << 2) + (node.type.width >> 5) << 25 | first) << 26 | first + operands[-1].id
             found = self._known.get(key)
             if found is not None and found.operands == operands and self._is_at_hand(found):
+                found.marks &= node.marks | ~Mark.NSW
                 return found
             self._known[key] = node
         if node.type is self.word and (op < Dag.PARTS or is_load(op)):

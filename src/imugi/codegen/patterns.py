@@ -282,7 +282,7 @@ def _is_plain_arithmetic(statement: tuple[str, Expression]) -> bool:
 
 def _is_general(pattern: Pattern) -> bool:
     """Does it match its operation whatever the operands?"""
-    if pattern.when is not None or pattern.second is not None:
+    if pattern.when is not None or pattern.second is not None or pattern.shape.needs_nsw:
         return False
     shape = pattern.shape
     if is_load(shape.op) or is_store(shape.op):

@@ -225,6 +225,8 @@ class _Selector:
         return False
 
     def _operands_match(self, shape: Shape, node: Node, pattern: Pattern) -> bool:
+        if shape.needs_nsw and not node.marks & Mark.NSW:
+            return False
         shapes = shape.operands
         operands = node.operands
         is_access = is_load(node.op) or is_store(node.op)
