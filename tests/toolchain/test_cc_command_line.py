@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from imugi.cli.cc import count_jobs
+from imugi.cli.building import count_jobs
 from imugi.cli.flags import JOBS, parse_flags
 from imugi.support.errors import InputError
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers

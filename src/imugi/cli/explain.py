@@ -1,6 +1,6 @@
 """`imugi explain`: compiles one file, and writes a page of what each stage did."""
 
-from imugi.cli.cc import COMPILER_FLAGS, prepare_build
+from imugi.cli.building import COMPILER_FLAGS, prepare_build, take_own_flags
 from imugi.cli.help import print_help, version_line
 from imugi.driver.files import write_output
 from imugi.driver.pipeline import parse_pipeline
@@ -19,8 +19,8 @@ _CLANG_FLAGS = ["-gline-tables-only", "-fno-discard-value-names"]
 
 
 def main(arguments: list[str]) -> int:
-    words, own = _split(arguments)
-    if "help" in own or "h" in own:
+    words, own = take_own_flags(arguments, [], ["function", "passes"])
+    if "help" in own:
         print_help("explain", _FLAGS)
         return 0
     if "version" in own:
@@ -32,21 +32,6 @@ def main(arguments: list[str]) -> int:
     except ProgramFailed:
         return 1
     return 0
-
-
-def _split(arguments: list[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """The words that `cc` would take, and the values of this command's own flags."""
-    words: list[str] = []
-    own: dict[str, list[str]] = {}
-    for word in arguments:
-        name, equals, value = word.lstrip("-").partition("=")
-        if not word.startswith("-") or name not in ("help", "h", "version", "function", "passes"):
-            words.append(word)
-        elif name in ("function", "passes") and not equals:
-            raise InputError(f"{word} needs a value after '='")
-        else:
-            own.setdefault(name, []).append(value)
-    return words, own
 
 
 def _only_source(request: Request) -> Source:

@@ -1,12 +1,13 @@
 """`imugi run`: builds a program for RISC-V and runs it in an emulator."""
 
+import gc
 import os
 import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
 
-from imugi.cli.cc import COMPILER_FLAGS, prepare_build, start_progress
+from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, take_own_flags
 from imugi.cli.help import print_help, version_line
 from imugi.driver.files import read_bytes
 from imugi.driver.manager import Observer
@@ -24,28 +25,23 @@ _FLAGS = [
     ("--emulator=qemu|unicorn", "By default QEMU, if it is installed and can do the job"),
     *COMPILER_FLAGS,
 ]
-_OWN_FLAGS = ("help", "h", "version", "profile", "emulator", "blame")
 _PROGRAM_TYPES = (b"\2\0", b"\3\0")  # An ELF file's `e_type`.
 
 
 def main(arguments: list[str]) -> int:
     words, passed = _split(arguments)
-    own = {}
-    for word in words.copy():
-        name, _, value = word.lstrip("-").partition("=")
-        if word.startswith("-") and name in _OWN_FLAGS:
-            own[name] = value
-            words.remove(word)
-    if "help" in own or "h" in own:
+    words, own = take_own_flags(words, ["profile", "blame"], ["emulator"])
+    if "help" in own:
         print_help("run", _FLAGS)
         return 0
     if "version" in own:
         print(version_line())
         return 0
+    emulator = own["emulator"][-1] if "emulator" in own else None
     try:
         if "blame" in own:
-            return _blame(["-O2", *words], passed, own.get("emulator"))
-        return _run(Request(["-O2", *words]), passed, own.get("emulator"), "profile" in own)
+            return _blame(["-O2", *words], passed, emulator)
+        return _run(Request(["-O2", *words]), passed, emulator, "profile" in own)
     except ProgramFailed:
         return 1
 
@@ -117,7 +113,11 @@ def _program_width(path: str) -> int:
 def _link(request: Request, build: Build, scratch: str) -> str:
     request.output = request.output or os.path.join(scratch, "program")
     request.link_items += ["-static"] if request.has("-nostdlib") else ["-static", "-lm"]
-    build.run()
+    gc.disable()  # As for `cc`. The emulator, and each further build of --blame, need it again.
+    try:
+        build.run()
+    finally:
+        gc.enable()
     return request.output
 
 
