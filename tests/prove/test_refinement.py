@@ -1,7 +1,7 @@
 import pytest
 
 from imugi.cli.main import run_command
-from imugi.prove.functions.refinement import Limits, check_refinement
+from imugi.prove.functions.refinement import Limits, check_refinement, try_inputs
 
 PRELUDE = """
 @g = global i8 0
@@ -10,6 +10,7 @@ declare void @event(i8)
 declare void @keep(ptr)
 declare i8 @pure(i8) memory(none) nounwind willreturn
 declare i8 @peek(ptr) memory(read) nounwind willreturn
+declare ptr @aligned(i8 allocalign)
 declare i64 @strlen(ptr)
 !0 = !{!1, !1, i64 0, i64 1}
 !1 = !{!"byte", !2, i64 0}
@@ -103,6 +104,10 @@ DIFFERENT = {
 # Neither a proof nor an alarm would be justified, or none is within reach.
 UNKNOWN = {
     "library": ("%n = call i64 @strlen(ptr %p); ret i8 0", "ret i8 0"),
+    "promised alignment": (
+        "%a = call ptr @aligned(i8 8); call void @keep(ptr %a); ret i8 0",
+        "%a = call align 8 ptr @aligned(i8 8); call void @keep(ptr %a); ret i8 0",
+    ),
     "volatile": ("%r = load volatile i8, ptr %p; ret i8 0", "ret i8 0"),
     "new pure call": ("ret i8 0", "%r = call i8 @pure(i8 %x); ret i8 0"),
     "reader past a store": (
@@ -151,6 +156,20 @@ def test_difference_is_found(judge, name):
 @pytest.mark.parametrize("name", UNKNOWN)
 def test_doubt_is_not_a_verdict(judge, name):
     assert judge(*UNKNOWN[name]).kind == "unknown"
+
+
+def test_a_callee_may_write_what_a_readonly_argument_points_to(parse):
+    text = module(CALL + LOAD + "ret i8 %r")
+    versions = [text, text.replace("ptr noundef %p", "ptr noundef readonly %p")]
+    before, after = [parse(each).get_function("f") for each in versions]
+    verdict = check_refinement(before, after, Limits(60_000), True)
+    assert verdict.kind == "unknown" and verdict.agreements
+
+
+def test_endless_runs_do_not_use_up_the_search(parse):
+    body = "%s = icmp ugt i8 %x, 3; br i1 %s, label %l, label %e; l:; br label %l; e:; ret i8 0"
+    function = parse(module(body)).get_function("f")
+    assert try_inputs(function, function, Limits()).agreements >= 5
 
 
 def test_proof_states_its_bound(judge):

@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.integer_operations import FLAG_BITS, flags_of
-from imugi.analysis.known_bits import (
-    is_power_of_two,
-)
+from imugi.analysis.known_bits import is_power_of_two
 from imugi.analysis.poison import has_poison_sources, is_never_poison
 from imugi.ir.constants import ConstantInt, const_int, const_poison
 from imugi.ir.instruction import Instruction

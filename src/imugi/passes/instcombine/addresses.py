@@ -99,11 +99,9 @@ def merge_addresses(folder: Folder, gep: Instruction) -> Value | None:
         return None
     total = Instruction(Op.ADD, indices[0].type, [])
     found = folder.existing(total, indices)
-    return (
-        None
-        if found is None
-        else draft.accept(draft.gep(gep.subtype, [inner.operands[0], found], flags))
-    )
+    if found is None:
+        return None
+    return draft.accept(draft.gep(gep.subtype, [inner.operands[0], found], flags))
 
 
 def fold_index(folder: Folder, gep: Instruction) -> Value | None:

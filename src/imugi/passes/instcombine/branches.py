@@ -101,11 +101,8 @@ def simplify_switch(work: Worklist, switch: Instruction) -> bool:
             keys.append(const_int(source.type, number))
             continue
         narrow = const_int(source.type, key.signed)
-        if (
-            (narrow.signed != key.signed)
-            if opcode == Op.SEXT
-            else (narrow.unsigned != key.unsigned)
-        ):
+        fits = narrow.signed == key.signed if opcode == Op.SEXT else narrow.unsigned == key.unsigned
+        if not fits:
             return False
         keys.append(narrow)
     switch.set_operands([source, *keys])

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.known_bits import (
-    never_overflows_within,
-    reasons_at_use,
-)
+from imugi.analysis.known_bits import never_overflows_within, reasons_at_use
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.poison import (
-    implies_poison,
-)
+from imugi.analysis.poison import implies_poison
 from imugi.ir.constants import FALSE, TRUE, const_bool
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op

@@ -49,6 +49,10 @@ class _Formula:
         return draft.binary(self.opcode, parts[0], parts[1])
 
 
+def _bitwise(opcode: int, left: int, right: int) -> int:
+    return left & right if opcode == Op.AND else left | right if opcode == Op.OR else left ^ right
+
+
 def _apply(opcode: int, parts: list[_Formula]) -> _Formula:
     a = parts[0]
     b = parts[1]
@@ -58,13 +62,7 @@ def _apply(opcode: int, parts: list[_Formula]) -> _Formula:
         ones = a.ones & b.ones | ~a.ones & c.ones
     else:
         poison = a.poison | b.poison
-        ones = (
-            a.ones & b.ones
-            if opcode == Op.AND
-            else a.ones | b.ones
-            if opcode == Op.OR
-            else a.ones ^ b.ones
-        )
+        ones = _bitwise(opcode, a.ones, b.ones)
     made = _Formula(ones & ~poison, poison, None)
     made.opcode = opcode
     made.parts = parts
@@ -247,11 +245,9 @@ def fold_truth_table(folder: Folder, inst: Instruction) -> Value | None:
         tree = _Tree(inst, depth)
         if not tree.is_too_big:
             best = _Search(tree).run() if tree.has_repeats else None
-            return (
-                None
-                if best is None
-                else folder.draft.accept(best.build(folder.draft), 1 if best.new else 0)
-            )
+            if best is None:
+                return None
+            return folder.draft.accept(best.build(folder.draft), 1 if best.new else 0)
     return None
 
 
@@ -263,20 +259,10 @@ def _with_source_as(value: Value, word: int, source: list[Value], depth: int) ->
         is_unary = value.operands[1].opcode == Op.INT
         if is_unary or depth < 2:
             left = _with_source_as(value.operands[0], word, source, depth + 1)
-            right = (
-                None
-                if left is None
-                else _with_source_as(value.operands[1], word, source, depth + 1)
-            )
-            if left is None or right is None:
+            if left is None:
                 return None
-            return (
-                left & right
-                if value.opcode == Op.AND
-                else left | right
-                if value.opcode == Op.OR
-                else left ^ right
-            )
+            right = _with_source_as(value.operands[1], word, source, depth + 1)
+            return None if right is None else _bitwise(value.opcode, left, right)
     if not source:
         source.append(value)
     return word if source[0] is value else None

@@ -19,6 +19,7 @@ from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, is_equality_predicate
 from imugi.ir.types import I8, Type
+from imugi.ir.value import Value
 from imugi.prove.interpret.machine import Machine
 from imugi.prove.interpret.objects import FIRST_LOCAL, FIRST_OUTSIDE, NOTHING, WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled
@@ -94,6 +95,11 @@ class Concrete(Machine, ABC):
         made.free = mask(width) if self.is_wide else 0
         made.undef = is_undef
         return made
+
+    def read(self, value: Value) -> Lanes:
+        lanes = self.values.get(value)
+        is_plain = lanes is not None and len(lanes) == 1 and not lanes[0].undef
+        return lanes if lanes and is_plain else super().read(value)
 
     def use(self, scalar: Scalar, width: int) -> Scalar:
         if not scalar.undef or scalar.free or scalar.poison:

@@ -19,7 +19,7 @@ from imugi.prove.interpret.objects import NOTHING, WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled, scalars_of
 from imugi.prove.interpret.world import World
 
-_MAX_STEPS: Final = 20_000
+MAX_STEPS: Final = 20_000
 _MAX_DEPTH: Final = 60
 _MAX_EVENTS: Final = 200
 _ALIAS_PROMISES: Final = ("noalias", "invariant.load", "invariant.group")
@@ -78,6 +78,7 @@ class Run(Concrete):
     def __init__(self, world: World, is_wide: bool, starts_afresh: bool, turns: list[int]) -> None:
         super().__init__(world, is_wide, starts_afresh)
         self.turns = turns
+        self.step_limit = MAX_STEPS
         self.forks: list[int] = []
         self.events: list[Event] = []
         self.result: Lanes | None = None
@@ -136,7 +137,7 @@ class Run(Concrete):
                     self._check_aliasing(inst)
                 self.step(inst)
                 inst = inst.next
-            self.doubt(self.steps > _MAX_STEPS, "so long a run")
+            self.doubt(self.steps > self.step_limit, "so long a run")
             last = block.terminator
             if last.opcode == Op.RET:
                 return self.result_of(last)
@@ -273,7 +274,7 @@ class Run(Concrete):
             if len(lanes) == 1 and is_local(lanes[0].tag) and not lanes[0].poison
         }
         for index, region in passed.items():
-            if effects & Effect.READ and not _has_any(inst, index, "writeonly"):
+            if effects & Effect.READ and not _promises(inst, index, "writeonly"):
                 event.passed[index] = region.copy()
         if any(inst.has_parameter_attribute(i, "initializes") for i in range(len(inst.arguments))):
             raise Unmodelled("the attribute initializes")
@@ -285,18 +286,19 @@ class Run(Concrete):
         return self.world.result(count, inst.type)
 
     def _let_callee_write(self, event: Event, count: int, passed: dict[int, Region]) -> None:
+        """`readonly` binds only one pointer: what is public may be written through another."""
         inst = event.inst
-        is_careful = any(_has_any(inst, i, "readonly noalias") for i in range(len(inst.arguments)))
-        if is_careful or any("readonly" in frame.marked for frame in self._frames):
+        if any(inst.has_parameter_attribute(i, "noalias") for i in range(len(inst.arguments))):
             return
         if call_effects(inst) & Effect.OTHER & Effect.ANY_WRITE:
             self._clobbers.append(count)
             for region in self.regions.values():
                 self._clobber(region, count)
         for index, region in passed.items():
-            if region.is_alive and self.world.happens(("fill", count, index), 0.7):
+            is_open = region.is_alive and not _promises(inst, index, "readonly")
+            if is_open and self.world.happens(("fill", count, index), 0.7):
                 region.overwrite(None, (count, index))
 
 
-def _has_any(call: Instruction, index: int, names: str) -> bool:
-    return any(call.has_parameter_attribute(index, name) for name in ["readnone", *names.split()])
+def _promises(call: Instruction, index: int, name: str) -> bool:
+    return any(call.has_parameter_attribute(index, each) for each in ("readnone", name))

@@ -19,7 +19,9 @@ from imugi.prove.interpret.objects import WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled, scalars_of
 from imugi.support.operations import Truth, Word
 
-_UNMODELLED_PARAMETERS: Final = "byval inalloca preallocated swifterror dead_on_return".split()
+_UNMODELLED_PARAMETERS: Final = (
+    "byval inalloca preallocated swifterror dead_on_return allocalign".split()
+)
 _UNMODELLED_FUNCTIONS: Final = "null_pointer_is_valid strictfp returns_twice naked".split()
 _SIZES: Final = ("dereferenceable", "dereferenceable_or_null")
 _IDLE_INTRINSICS: Final = ("donothing", "experimental.noalias.scope.decl")

@@ -9,7 +9,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import Type
 from imugi.prove.interpret.concrete import Region, is_local
-from imugi.prove.interpret.interpreter import Event, Run
+from imugi.prove.interpret.interpreter import MAX_STEPS, Event, Run
 from imugi.prove.interpret.library import is_library_call
 from imugi.prove.interpret.objects import FIRST_OUTSIDE, NOTHING, WILD, Objects
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled, scalars_of
@@ -23,6 +23,7 @@ _PICKS: Final = 12
 _TRIALS: Final = 200
 _STEP_BUDGET: Final = 20_000
 _STEPS_TO_START: Final = 20
+_FIRST_STEP_LIMIT: Final = 400
 _PATIENCE: Final = 12  # Trials that may all be inconclusive before the rest are dropped.
 _SHOWN: Final = 8
 
@@ -42,10 +43,18 @@ class Trial:
         self.landmarks = landmarks_of([before, after])
         self.steps = 0
         self.agreements = 0  # The worlds in which both ran to the end, and alike.
+        self._step_limit = MAX_STEPS
+        self._has_overrun = False
+        self._longest = 0  # The steps of the longest run that has ended.
 
     def search(self, has_undef: bool) -> str:
-        """A counterexample among generated inputs; empty if there is none."""
+        """A counterexample among generated inputs; empty if there is none.
+
+        Many short runs find more than one long one, so a run is cut off at twice the length of
+        the longest that has ended, and the limit doubles only while none has.
+        """
         doubts = 0
+        self._step_limit = _FIRST_STEP_LIMIT
         for seed in range(_TRIALS):
             world = World(self.objects, seed, self.landmarks, has_undef)
             try:
@@ -55,6 +64,11 @@ class Trial:
                 found = ""
                 doubts += 1
             is_futile = not world.matters or doubts == seed + 1 == _PATIENCE
+            if self._has_overrun and not self.agreements:
+                self._step_limit = 2 * self._step_limit if world.matters else MAX_STEPS
+                is_futile = self._has_overrun = False
+            else:
+                self._step_limit = max(2 * self._longest, _FIRST_STEP_LIMIT)
             if found or is_futile or self.steps > _STEP_BUDGET:
                 return found
         return ""
@@ -79,10 +93,13 @@ class Trial:
 
     def _run(self, function: Function, world: World, is_wide: bool, turns: list[int]) -> Run:
         run = Run(world, is_wide, self.across_modules, turns)
+        run.step_limit = min(self._step_limit * (1 if is_wide else 2), MAX_STEPS)
         try:
             run.start(function)
         finally:
+            self._has_overrun = run.steps > run.step_limit
             self.steps += run.steps + _STEPS_TO_START
+        self._longest = max(self._longest, run.steps)
         return run
 
     def _all_ways(self, world: World) -> list[Run]:
