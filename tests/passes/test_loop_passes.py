@@ -290,3 +290,20 @@ def test_the_final_value_of_a_few_low_bits(run, type, factor):
       ret i32 %result
     }}"""
     assert len(LoopInfo.of(run(text, "indvars,loop-deletion"))) == 0
+
+
+def test_only_the_inner_loops_of_a_very_deep_nest_are_worked_on(parse, optimise):
+    depth = 50
+    heads = "".join(f"h{n}: br label %h{n + 1}\n" for n in range(1, depth))
+    latches = "".join(f"l{n}: br i1 %c, label %h{n}, label %l{n - 1}\n" for n in range(1, depth))
+    text = f"""define i32 @f(i32 %x, i1 %c) {{
+    entry: br label %h1
+    {heads}h{depth}: %v = mul i32 %x, %x
+    call void @use(i32 %v)
+    br label %l{depth - 1}
+    {latches}l0: ret i32 0
+    }}
+    declare void @use(i32)"""
+    function = parse(optimise(text, "licm")).get_function("f")
+    (product,) = [each for each in function.instructions if each.opcode == Op.MUL]
+    assert LoopInfo.of(function).depth_of(product.block) == depth - 1 - 32

@@ -251,6 +251,12 @@ CASES = {
         "%z = icmp eq i32 %v, 0; br i1 %z, label %t, label %u; t: ret i32 0; u: ret i32 1",
         {"select": 0, "freeze": 1},
     ),
+    "types do not separate an access from the whole of its object": (
+        "gvn,dse",
+        "%s = alloca double; store double 1.0, ptr %s, !tbaa !5;"
+        "%g = getelementptr i32, ptr %s, i32 %x; %v = load i32, ptr %g, !tbaa !4; ret i32 %v",
+        {"store": 1, "load": 1},
+    ),
     "cases that cannot be taken go": (
         "simplifycfg",
         "switch i32 %x, label %d [i32 1, label %u i32 5, label %t i32 9, label %v];"

@@ -30,6 +30,7 @@ from imugi.support.statistics import Statistic
 from imugi.transform.tables import add_table
 
 _replaced: Final = Statistic("crc-to-table", "Loops replaced by tables")
+_MAX_BLOCKS: Final = 5
 _MAX_SIZE: Final = 32
 _MAX_STEPS: Final = 32
 _INDEX_BITS: Final = 8
@@ -42,7 +43,8 @@ def tabulate_crcs(module: Module) -> None:
         if function.has_attribute("optsize") or function.has_attribute("optnone"):
             continue
         for loop in LoopInfo.of(function).outermost_first if _may_have_crc(function) else []:
-            if len(loop.blocks) <= 5 and len(loop.instructions) <= _MAX_SIZE:
+            is_small = len(loop.nest) <= _MAX_BLOCKS and len(loop.blocks) <= _MAX_BLOCKS
+            if is_small and len(loop.instructions) <= _MAX_SIZE:
                 _tabulate(loop, tables)
 
 

@@ -18,7 +18,12 @@ from imugi.ir.types import TOKEN, VOID
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
 from imugi.support.statistics import Statistic
-from imugi.transform.signature import can_change_signature, change_call, change_signature
+from imugi.transform.signature import (
+    MAX_ARGUMENTS,
+    can_change_signature,
+    change_call,
+    change_signature,
+)
 
 _REMOVED: Final = Statistic("deadargelim", "Arguments and results removed")
 _HAS_MEANING_UNUSED: Final = ("byval", "inalloca", "preallocated", "swifterror", "returned", "sret")
@@ -89,7 +94,7 @@ def _stop_passing_unused(function: Function, uses: GlobalUses) -> None:
     calls = [call for call in uses.calls(function) if not call.function.has_attribute("optnone")]
     if not calls or function.has_attribute("naked") or function.has_attribute("optnone"):
         return
-    for argument in function.arguments:
+    for argument in function.arguments[:MAX_ARGUMENTS]:
         index = argument.index
         if argument.use_count or argument.type is TOKEN:
             continue

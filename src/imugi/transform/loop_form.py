@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.analysis.loops import Loop, LoopInfo
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -11,21 +13,35 @@ from imugi.transform.cfg import (
     split_predecessors,
 )
 
+_MAX_HEIGHT: Final = 32  # Each loop looks at the blocks of all those in it.
+_MAX_EDGES: Final = 1000  # Into an exit, which each loop that shares it would search.
+
+
+def shallow_loops(function: Function) -> list[Loop]:
+    """The loops that do not hold a very deep nest, innermost first."""
+    loops = LoopInfo.of(function).innermost_first
+    heights = [0] * len(loops)
+    for loop in loops:
+        if loop.parent is not None:
+            above = loop.parent.index
+            heights[above] = max(heights[above], heights[loop.index] + 1)
+    return [loop for loop in loops if heights[loop.index] < _MAX_HEIGHT]
+
 
 def simple_loops(function: Function) -> list[Loop]:
     """Gives loops a preheader, one back edge, and exits that nothing else enters.
 
-    Returns those that have the first two, innermost first. Edges to pads and from `indirectbr`
-    or `callbr` cannot be moved, so an exit may still be shared.
+    Returns the `shallow_loops` that have the first two. Edges to pads and from `indirectbr` or
+    `callbr` cannot be moved, and others are too many, so an exit may still be shared.
     """
     if not LoopInfo.of(function).top_level:
         return []
     remove_unreachable_blocks(function)
-    for loop in LoopInfo.of(function).innermost_first:
+    for loop in shallow_loops(function):
         _give_preheader(loop)
         _give_latch(loop)
         _give_exits(loop)
-    loops = LoopInfo.of(function).innermost_first
+    loops = shallow_loops(function)
     return [loop for loop in loops if loop.preheader is not None and loop.latch is not None]
 
 
@@ -70,6 +86,8 @@ def _give_latch(loop: Loop) -> None:
 
 def _give_exits(loop: Loop) -> None:
     for block in loop.exits:
+        if len(block.preds) > _MAX_EDGES:
+            continue
         inside = [each for each in block.preds if loop.contains(each)]
         if len(inside) < len(block.preds) and can_split_predecessors(block, inside):
             around = loop.parent

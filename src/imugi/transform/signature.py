@@ -15,7 +15,7 @@ from imugi.ir.types import VOID, Type, function_type
 from imugi.ir.value import Value
 from imugi.transform.clone import Cloner
 
-_MAX_ARGUMENTS: Final = 256
+MAX_ARGUMENTS: Final = 256  # An edit of one rebuilds the attributes of all.
 _PLAIN_CONVENTIONS: Final = (0, 8, 9)  # C, fastcc and coldcc.
 
 
@@ -27,7 +27,7 @@ def can_change_signature(function: Function, uses: GlobalUses) -> bool:
     if function.has_attribute("optnone") or function.has_attribute("presplitcoroutine"):
         return False
     arguments = function.arguments
-    if len(arguments) > _MAX_ARGUMENTS or any([is_tied_to_stack(each) for each in arguments]):
+    if len(arguments) > MAX_ARGUMENTS or any([is_tied_to_stack(each) for each in arguments]):
         return False
     for call in uses.calls(function):
         if call.opcode == Op.CALLBR or call.details.bundles:

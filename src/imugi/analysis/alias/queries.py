@@ -154,6 +154,8 @@ class AliasAnalysis:
             answer = self._by_distance(first, second)
             if answer != Alias.MAY:
                 return answer
+            if 0 < object_size(first.address.base, self.layout) <= max(first.size, second.size):
+                return Alias.MAY  # One covers the object, whatever their types say.
         elif self._are_in_different_objects(first, second):
             return Alias.NO
         if first.tag is not None and second.tag is not None:

@@ -20,6 +20,7 @@ from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
+from imugi.ir.types import Type
 from imugi.passes.function_attrs import infer_attributes
 from imugi.passes.globaldce import remove_if_unreachable
 from imugi.passes.inline.cleanup import clean_up
@@ -52,7 +53,9 @@ class Inliner:
         self._use_counts: dict[Global, int] = {}
         self._inlined: dict[Global, None] = {}
         self._budget = _MODULE_BUDGET
+        # Of the present caller.
         self._room = 0
+        self._exception_type: Type | None = None
         for symbol in module.globals:
             self._set_uses(symbol, globals_used_by(symbol))
         for function in module.definitions:
@@ -95,6 +98,7 @@ class Inliner:
                     sites.append(Site(instruction, _frequency(block), None))
                 instruction = instruction.next
         self._room = _CALLER_BUDGET + caller.value_limit
+        self._exception_type = Body.of(caller).exception_type if caller.personality else None
         edits = caller.edits
         for site in sites:  # It grows meanwhile.
             callee = site.callee
@@ -131,7 +135,7 @@ class Inliner:
             if origin.callee is callee:
                 return "it is recursive"
             origin = origin.parent
-        obstacle = find_obstacle(call, callee)
+        obstacle = find_obstacle(call, callee, self._exception_type)
         if obstacle:
             return obstacle
         size = Body.of(callee).size
@@ -149,6 +153,7 @@ class Inliner:
         size = Body.of(callee).size
         self._budget -= size
         self._room -= size
+        self._exception_type = self._exception_type or Body.of(callee).exception_type
         self._inlined[callee] = None
         _INLINED.add()
         for call, origin in inline_call(site.call, callee):

@@ -116,8 +116,8 @@ class Body(Analysis):
                 self.obstacle = f"it calls llvm.{instruction.intrinsic}"
 
 
-def find_obstacle(call: Instruction, callee: Function) -> str:
-    """Why the call cannot be inlined; empty if it can."""
+def find_obstacle(call: Instruction, callee: Function, exception_type: Type | None = None) -> str:
+    """Why the call cannot be inlined; empty if it can. The caller's pads give `exception_type`."""
     caller = call.function
     if callee is caller:
         return "it is recursive"
@@ -138,7 +138,7 @@ def find_obstacle(call: Instruction, callee: Function) -> str:
     if body.exception_type is not None and caller.personality is not None:
         if caller.personality is not callee.personality:
             return "its personality differs from the caller's"
-        if _exception_type(call, body.exception_type) is not body.exception_type:
+        if exception_type is not None and exception_type is not body.exception_type:
             return "its landing pads differ from the caller's"
     if call.opcode == Op.INVOKE and call.blocks[1].first_non_phi.opcode != Op.LANDINGPAD:
         return "the call unwinds to a funclet"
@@ -147,16 +147,6 @@ def find_obstacle(call: Instruction, callee: Function) -> str:
         if call.has_parameter_attribute(index, "byval") and argument.type.address_space != space:
             return "a byval argument is not on the stack"
     return body.obstacle
-
-
-def _exception_type(call: Instruction, default: Type) -> Type:
-    """The type that all landing pads of the call's function have."""
-    if call.opcode == Op.INVOKE:
-        return call.blocks[1].first_non_phi.type
-    for block in call.function.blocks:
-        if block.first_non_phi.is_pad:
-            return block.first_non_phi.type
-    return default
 
 
 def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:

@@ -13,7 +13,7 @@ from typing import Final
 
 from imugi.analysis.evolution import LoopEvolution
 from imugi.analysis.frequency import BlockFrequency
-from imugi.analysis.loops import Loop, LoopInfo
+from imugi.analysis.loops import Loop
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
@@ -24,7 +24,7 @@ from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import can_split_edge, fold_single_entry_phis, has_phis, split_edge
 from imugi.transform.dead_code import erase_dead_cycles
-from imugi.transform.loop_form import latch_of, simple_loops
+from imugi.transform.loop_form import latch_of, shallow_loops, simple_loops
 
 _reduced: Final = Statistic("loop-reduce", "Loops given new counters")
 _MAX_BLOCKS: Final = 100
@@ -32,13 +32,13 @@ _MAX_BLOCKS: Final = 100
 
 @function_pass("loop-reduce", "Replaces index arithmetic in loops by pointers that step")
 def reduce_loops(function: Function) -> None:
-    if not any([_is_candidate(loop) for loop in LoopInfo.of(function).outermost_first]):
+    if not any([_is_candidate(loop) for loop in shallow_loops(function)]):
         return
     for loop in simple_loops(function):
         if _is_candidate(loop):
             _separate_exits(loop)
     frequency = BlockFrequency.of(function)
-    for loop in LoopInfo.of(function).innermost_first:
+    for loop in shallow_loops(function):
         if _is_candidate(loop) and loop.preheader is not None and loop.latch is not None:
             survey = Survey(LoopEvolution(loop), frequency)
             choice = choose(survey)
