@@ -11,6 +11,7 @@ from imugi.bitcode.bit_writer import BlockWriter
 from imugi.bitcode.reader import read_bitcode
 from imugi.bitcode.writer import write_bitcode
 from imugi.ir.attributes import Attribute, attribute_set
+from imugi.support.errors import InputError
 from imugi.support.names import quote_bytes
 from imugi.text.printer import print_module
 
@@ -123,3 +124,14 @@ def test_metadata_that_names_a_removed_global_reads_as_null(parse):
     module = parse("@g = global i8 0\n!named = !{!0}\n!0 = !{ptr @g}")
     module.remove(module.variables)
     assert "!0 = !{null}" in print_module(through_bitcode(module))
+
+
+def test_metadata_in_a_bundle(parse):
+    call = 'call void @f(i8 0) [ "tag"(metadata !"a", i8 %x, metadata !"b") ]'
+    assert_unchanged(parse(f"define void @f(i8 %x) {{ {call} ret void }}"))
+
+
+def test_metadata_among_variadic_arguments_is_refused(parse):
+    module = parse('define void @f() { call void (...) @llvm.fake.use(metadata !"a") ret void }')
+    with pytest.raises(InputError, match="bitcode cannot hold metadata"):
+        write_bitcode(module)

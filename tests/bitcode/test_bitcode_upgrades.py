@@ -2,6 +2,8 @@
 
 import pytest
 
+from imugi.bitcode.reader import read_bitcode
+from imugi.bitcode.writer import write_bitcode
 from imugi.ir.attributes import Attribute
 from imugi.ir.upgrade.attributes import upgrade_string_attributes
 from imugi.support.errors import InputError
@@ -52,3 +54,24 @@ def test_constructors_gain_a_third_field(parse):
     text = """declare void @f()
         @llvm.global_ctors = appending global [1 x {i32, ptr}] [{i32, ptr} {i32 1, ptr @f}]"""
     assert "{ i32 1, ptr @f, ptr null }" in print_module(parse(text))
+
+
+def test_an_implicit_section_becomes_the_section(parse):
+    data = write_bitcode(parse('define void @f() "implicit-section-name"="fast" { ret void }'))
+    assert 'define void @f() section "fast" {' in print_module(read_bitcode(data, ""))
+
+
+def test_local_imports_move_to_their_subprogram(parse):
+    data = write_bitcode(parse("""
+        !llvm.dbg.cu = !{!0}
+        !llvm.module.flags = !{!{i32 2, !"Debug Info Version", i32 3}}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, imports: !{!3, !4})
+        !1 = !DIFile(filename: "a.c", directory: "")
+        !2 = distinct !DISubprogram(name: "f", spFlags: DISPFlagDefinition, unit: !0)
+        !3 = !DIImportedEntity(tag: DW_TAG_imported_module, name: "outer", scope: !0, entity: !2)
+        !4 = !DIImportedEntity(tag: DW_TAG_imported_module, name: "inner", scope: !5)
+        !5 = distinct !DILexicalBlock(scope: !2)"""))  # fmt: skip
+    [unit] = read_bitcode(data, "").named_metadata["llvm.dbg.cu"]
+    [outer] = unit.node("imports").operands
+    [inner] = outer.node("entity").node("retainedNodes").operands
+    assert (outer.text("name"), inner.text("name")) == ("outer", "inner")

@@ -13,8 +13,8 @@ from imugi.text.printer import print_module
 SAMPLES = Path(__file__).parent / "samples"
 
 
-@pytest.mark.parametrize("name", ["clang9.bc", "clang23.bc"])
-def test_both_ends_come_out_as_llvm_22(parse, name):
+@pytest.mark.parametrize("name", ["llvm7.bc", "clang9.bc", "clang23.bc"])
+def test_all_versions_come_out_as_llvm_22(parse, name):
     text = print_module(read_bitcode((SAMPLES / name).read_bytes(), name))
     for expected in [
         "sret(%struct.big)",
@@ -26,11 +26,11 @@ def test_both_ends_come_out_as_llvm_22(parse, name):
         "@llvm.memcpy.p0.p0.i64(",
         "#dbg_value(ptr ",
         "atomicrmw add ptr %0, i32 1 seq_cst, align 4",
-        'asm sideeffect "", "!',
         "icmp ne ptr @maybe, null",
         '!DIEnumerator(name: "MINUS", value: -1)',
     ]:
         assert expected in text
+    assert ('asm sideeffect "", "!' in text) == (name != "llvm7.bc")
     assert parse(text).get_function("use") is not None
 
 
@@ -73,6 +73,24 @@ def test_attributes_that_changed_form(fields, expected):
 def test_data_layouts(triple, old, new):
     assert upgrade_layout(old, triple) == new
     assert upgrade_layout(new, triple) == new
+
+
+def test_a_sized_dead_on_return_gets_a_warning(capsys):
+    decode_attributes([1, 103, 8, 1, 103, 4], [], LostHints("new.bc"))
+    assert capsys.readouterr().err.count("new.bc: LLVM 22 has no 'dead_on_return'") == 1
+
+
+def test_the_other_hints_of_llvm_23_get_warnings(capsys):
+    text = print_module(read_bitcode((SAMPLES / "hints23.bc").read_bytes(), "hints23.bc"))
+    assert 'module asm "nop"' in text and "= uitofp i32" in text
+    warnings = capsys.readouterr().err
+    assert (warnings.count("'module asm'"), warnings.count("fast-math")) == (1, 1)
+
+
+def test_local_types_of_llvm_23_do_not_wait_for_their_bodies():
+    module = read_bitcode((SAMPLES / "hints23.bc").read_bytes(), "hints23.bc", lazy=True)
+    [unit] = module.named_metadata["llvm.dbg.cu"]
+    assert "local" in [each.text("name") for each in unit.node("retainedTypes").operands]
 
 
 def test_a_lazy_module_has_all_its_declarations():

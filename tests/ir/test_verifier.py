@@ -44,6 +44,7 @@ BODIES = {
     "call void @use(i32 nonnull 1)": "type i32",
     "musttail call void @use(i32 1)": "same parameters",
     'call void asm "", "=r"()': "output constraints",
+    'call {i8} asm "", "=r"()': "single output",
     "call void @llvm.lifetime.start.p0(ptr %p)": "needs an alloca",
     "call i32 @llvm.ctlz.i32(i32 1, i1 %c)": "plain constant",
     "call i32 @llvm.smax.i32(i32 1, i64 1)": "cannot have type",

@@ -42,8 +42,35 @@ def test_what_clang_writes(clang):
     assert_both_forms_match(made.stdout)
 
 
-def test_clang_9():
-    assert_both_forms_match((SAMPLES / "clang9.bc").read_bytes())
+@pytest.mark.parametrize("name", ["llvm7.bc", "clang9.bc"])
+def test_old_bitcode(name):
+    assert_both_forms_match((SAMPLES / name).read_bytes())
+
+
+def test_old_intrinsics_are_upgraded_as_llvm_upgrades_them(parse):
+    text = (SAMPLES.parents[1] / "text" / "samples" / "intrinsics.ll").read_text()
+    assert as_llvm_sees(print_module(parse(text)).encode()) == as_llvm_sees(text.encode())
+
+
+def test_metadata_in_a_bundle():
+    call = b'call void @f(i8 0) [ "tag"(metadata !"a", i8 %x, metadata !"b") ]'
+    assert_both_forms_match(opt(b"define void @f(i8 %x) { " + call + b" ret void }"))
+
+
+@pytest.mark.parametrize(
+    "triple",
+    "riscv32be amdgcn spirv64 ve i686-pc-windows-gnu x86_64-pc-linux-gnux32 arm64_32-apple-watchos"
+    " armv7k-apple-watchos mipsisa64r6el powerpc64-ibm-aix wasm32-unknown-emscripten".split(),
+)
+def test_default_layouts(parse, triple):
+    types = ["i8", "i64", "i128", "double", "fp128", "x86_fp80", "<16 x i8>", "<64 x i8>", "{i8}"]
+    types += [f"ptr addrspace({space})" for space in (0, 3, 7, 8, 270, 272)]
+    loads = " ".join(f"load {type}, ptr %p" for type in types)
+    text = f'target triple = "{triple}" define void @f(ptr %p) {{ {loads} ret void }}'
+    expected = as_llvm_sees(text.encode())
+    module = parse(text)
+    assert as_llvm_sees(print_module(module).encode()) == expected
+    assert module.layout.big_endian == (b'datalayout = "E' in expected)
 
 
 def test_clang_23_becomes_what_llvm_22_reads():

@@ -204,3 +204,29 @@ def test_metadata_forgets_a_removed_global_inside_an_expression(parse):
     module.remove(module.variables)
     printed = print_module(module)
     assert "#dbg_value(ptr poison," in printed and "!0 = !{null}" in printed
+
+
+def test_values_that_replace_each_other_leave_no_cycle(parse):
+    function = parse("""
+        define void @f() {
+          %a = add i32 1, 1
+          %b = add i32 1, 1
+          #dbg_value(i32 %a, !0, !DIExpression(), !0)
+          ret void
+        }
+        !0 = !{}""").functions[0]
+    first, second, _ = function.instructions
+    first.replace_all_uses_with(second)
+    second.replace_and_erase(first)
+    first.erase()
+    assert "#dbg_value(i32 poison," in print_function(function)
+
+
+def test_an_empty_line_of_assembly_is_kept():
+    text = '\nmodule asm "a"\nmodule asm "\\0A"\nmodule asm "b"\n'
+    assert read_text(text.encode(), "").assembly == "a\n\nb\n"
+    assert reprint(text) == text
+
+
+def test_a_block_may_be_named_by_a_sigil():
+    assert "\n$: " in reprint("define void @f() { br label %$  $: ret void }")

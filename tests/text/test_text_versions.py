@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from imugi.text.printer import print_module
+from imugi.text.reader import read_text
 
 SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = {
@@ -21,6 +22,22 @@ EXPECTED = {
         "#dbg_value(i32 %6,",
         '"=*m"(ptr elementtype(i64) %4)',
         "%constexpr = icmp eq ptr @head, null",
+    ],
+    "llvm7.ll": [
+        "define i32 @use(ptr captures(none) %0)",
+        "@make(ptr nonnull sret(%struct.big) %2)",
+        "@take(ptr byval(%struct.big) nonnull align 8 %2)",
+        "#dbg_value(ptr %0,",
+        "zext i1 %constexpr to i32",
+    ],
+    "intrinsics.ll": [
+        "call void @llvm.lifetime.start.p0(ptr %near)",
+        "call void @llvm.lifetime.end.p5(ptr addrspace(5) %far)",
+        "%1 = call { i32, i1 } @llvm.uadd.with.overflow.i32(i32 %x, i32 1)",
+        "%5 = insertvalue %pair %3, i1 %4, 1\n  ret %pair %5",
+        "@llvm.masked.load.v2i8.p0(ptr align 2 %p, <2 x i1> %mask,",
+        "@llvm.vector.splice.left.v2i8(<2 x i8> %v, <2 x i8> %v, i32 1)",
+        "@llvm.vector.splice.right.v2i8(<2 x i8> %1, <2 x i8> %v, i32 1)",
     ],
     "new.ll": [
         'module asm "nop"\nmodule asm "ret"\n',
@@ -42,6 +59,37 @@ EXPECTED = {
 def test_samples_are_upgraded(parse, name):
     printed = print_module(parse((SAMPLES / name).read_text()))
     assert [part for part in EXPECTED[name] if part not in printed] == []
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_declarations_do_not_depend_on_when_bodies_are_loaded(name):
+    data = (SAMPLES / name).read_bytes()
+    eager, lazy = (read_text(data, name, is_lazy) for is_lazy in (False, True))
+    assert [each.name for each in lazy.functions] == [each.name for each in eager.functions]
+    for function in reversed(lazy.definitions):
+        function.load()
+    assert print_module(lazy) == print_module(eager)
+
+
+def test_only_the_first_call_of_an_old_marker_is_read_at_once():
+    body = "() { %a = alloca i8  call void @llvm.lifetime.end.p0(i64 1, ptr %a)  ret void }"
+    text = f"declare void @llvm.lifetime.end.p0(i64, ptr) define void @f{body} define void @g{body}"
+    module = read_text(text.encode(), "", True)
+    assert [each.name for each in module.functions if each.loader] == ["g"]
+
+
+def test_each_kind_of_lost_hint_gets_one_warning(parse, capsys):
+    again = "declare void @again(ptr dead_on_return(4))"
+    parse((SAMPLES / "new.ll").read_text() + again)
+    warnings = capsys.readouterr().err
+    assert [warnings.count(hint) for hint in ("dead_on_return", "sitofp", "module asm")] == [1] * 3
+
+
+def test_a_removed_expression_in_metadata_reads_as_poison(parse):
+    product = "i64 mul (i64 ptrtoint (ptr @f to i64), i64 3)"
+    body = f"#dbg_value({product}, !0, !DIExpression(), !0) ret void"
+    printed = print_module(parse(f"define void @f() {{ {body} }} !0 = !{{{product}}}"))
+    assert "#dbg_value(i64 poison," in printed and "!0 = !{i64 poison}" in printed
 
 
 def test_a_misspelt_attribute_gets_a_warning(parse, capsys):
@@ -79,7 +127,7 @@ def test_an_undeclared_intrinsic_of_a_target_stays_undeclared(parse):
     assert print_module(parse(text)).endswith(text)
 
 
-@pytest.mark.parametrize("triple, alignment", [("", 4), ("riscv32", 8), ("avr", 1)])
+@pytest.mark.parametrize("triple, alignment", [("", 4), ("riscv32", 8), ("avr", 1), ("ve", 8)])
 def test_a_missing_alignment_is_that_of_the_target(parse, triple, alignment):
     body = "define void @f(ptr %p) { store i64 0, ptr %p  ret void }"
     module = parse(f'target triple = "{triple}" {body}')

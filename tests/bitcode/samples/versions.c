@@ -1,4 +1,4 @@
-// The source of clang9.bc and clang23.bc: clang --target=x86_64-linux-gnu -O1 -g -c -emit-llvm
+// The source of the .bc files: clang -O1 -g for x86-64. llvm7.bc is without the `asm goto`.
 struct big { long words[4]; } kept;
 enum sign { MINUS = -1, PLUS } sign;
 extern int maybe __attribute__((weak));
