@@ -84,7 +84,7 @@ def test_the_other_hints_of_llvm_23_get_warnings(capsys):
     text = print_module(read_bitcode((SAMPLES / "hints23.bc").read_bytes(), "hints23.bc"))
     assert 'module asm "nop"' in text and "= uitofp i32" in text
     warnings = capsys.readouterr().err
-    assert (warnings.count("'module asm'"), warnings.count("fast-math")) == (1, 1)
+    assert [warnings.count(hint) for hint in ("module asm", "fast-math", "prefalign")] == [1] * 3
 
 
 def test_local_types_of_llvm_23_do_not_wait_for_their_bodies():

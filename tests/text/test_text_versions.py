@@ -82,7 +82,8 @@ def test_each_kind_of_lost_hint_gets_one_warning(parse, capsys):
     again = "declare void @again(ptr dead_on_return(4))"
     parse((SAMPLES / "new.ll").read_text() + again)
     warnings = capsys.readouterr().err
-    assert [warnings.count(hint) for hint in ("dead_on_return", "sitofp", "module asm")] == [1] * 3
+    hints = ["dead_on_return", "sitofp", "module asm", "prefalign"]
+    assert [warnings.count(hint) for hint in hints] == [1] * 4
 
 
 def test_a_removed_expression_in_metadata_reads_as_poison(parse):

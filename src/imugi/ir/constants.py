@@ -207,18 +207,6 @@ def const_expression(
     return found
 
 
-def with_operands(constant: Constant, operands: list[Value]) -> Constant:
-    """The aggregate, splat or expression that `constant` would be with other operands."""
-    if isinstance(constant, ConstantExpression):
-        c = constant
-        return const_expression(c.operator, c.type, operands, c.flags, c.subtype, c.in_range)
-    if constant.opcode == Op.SPLAT:
-        element = operands[0]
-        assert isinstance(element, Constant)
-        return const_splat(constant.type, element)
-    return const_aggregate(constant.type, operands)
-
-
 def is_null(value: Value) -> bool:
     if isinstance(value, ConstantInt):
         return value.signed == 0

@@ -50,10 +50,6 @@ def is_nan(type: Type, bits: int) -> bool:
     return not is_finite(type, bits) and bits & mask(fraction_width(type)) != 0
 
 
-def is_infinite(type: Type, bits: int) -> bool:
-    return not is_finite(type, bits) and not is_nan(type, bits)
-
-
 def infinity(type: Type, negative: bool = False) -> int:
     if type is PPC_FP128:
         return infinity(DOUBLE, negative)

@@ -228,10 +228,6 @@ def is_signed_predicate(predicate: int) -> bool:
     return predicate >= Pred.SGT
 
 
-def is_unsigned_predicate(predicate: int) -> bool:
-    return Pred.UGT <= predicate <= Pred.ULE
-
-
 def is_equality_predicate(predicate: int) -> bool:
     return predicate == Pred.EQ or predicate == Pred.NE
 

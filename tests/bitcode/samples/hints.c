@@ -1,4 +1,4 @@
-// The source of hints23.bc: clang 23 with -O1 -g -ffast-math for RV64.
+// The source of hints23.bc: clang 23 with -O1 -g -ffast-math, and `prefalign(32)` added by hand.
 __asm__("nop");
 
 float sum(int a, unsigned b) {

@@ -8,7 +8,7 @@ module asm(target_features: "+m")
 @0 = private constant i8 u0xFF
 @"a \22b\22" = global ptr @0
 
-define float @mix(ptr dead_on_return(8) %"the place", i32 %n) denormal_fpenv(preservesign|ieee) #0 {
+define float @mix(ptr dead_on_return(8) %"the place", i32 %n) denormal_fpenv(preservesign|ieee) #0 prefalign(16) {
   %3 = call i32 @llvm.smax(i32 %n, i32 0)
   %half = trunc i32 %3 to i16
   %7 = call i16 @llvm.smax(i16 %half, i16 1)

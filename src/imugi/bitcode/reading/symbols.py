@@ -31,7 +31,7 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import PTR, VOID, Kind
 from imugi.ir.upgrade.attributes import upgrade_implicit_section
 from imugi.ir.upgrade.layout import upgrade_layout
-from imugi.ir.upgrade.newer import ASSEMBLY_PROPERTIES
+from imugi.ir.upgrade.newer import ASSEMBLY_PROPERTIES, PREFERRED_ALIGNMENT
 from imugi.support.names import from_bytes
 
 # Indexes and hashes that follow from the rest.
@@ -115,6 +115,9 @@ class SymbolReader:
             symbol = self._variable(name, record)
         elif code == ModuleCode.FUNCTION:
             symbol = self._function(name, record)
+            preferred = fields[2 + len(record) :]  # LLVM 23 adds it after the usual fields.
+            if preferred and preferred[0] > record["alignment"]:
+                self._tables.lost_hints.add(PREFERRED_ALIGNMENT)
         else:
             opcode = Op.ALIAS if code == ModuleCode.ALIAS else Op.IFUNC
             type = self._tables.types[record["type"]]

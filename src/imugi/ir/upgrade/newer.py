@@ -9,6 +9,7 @@ _DENORMAL_MODES: Final = {"preservesign": "preserve-sign", "positivezero": "posi
 
 SIZED_DEAD_ON_RETURN: Final = "'dead_on_return' with a size"
 FAST_MATH_ON_CONVERSION: Final = "fast-math flags on 'sitofp' or 'uitofp'"
+PREFERRED_ALIGNMENT: Final = "'prefalign'"
 ASSEMBLY_PROPERTIES: Final = "target features on 'module asm'"
 
 

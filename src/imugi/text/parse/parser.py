@@ -43,7 +43,8 @@ SIMPLE_TYPES: Final = [
 _RESERVED: Final = (
     "true false null none undef poison zeroinitializer c asm splat blockaddress to addrspace "
     "tail musttail notail section partition comdat gc prefix prologue personality declare define "
-    "attributes module target source_filename uselistorder uselistorder_bb x86_mmx cc ..."
+    "attributes module target source_filename uselistorder uselistorder_bb x86_mmx cc ... "
+    "prefalign"
 )
 
 

@@ -25,6 +25,7 @@ from imugi.ir.globals import (
 from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import Op
 from imugi.ir.types import PTR, Type, function_type
+from imugi.ir.upgrade.newer import PREFERRED_ALIGNMENT
 from imugi.text.parse.attributes import FunctionAttributes, parse_convention, parse_value_attributes
 from imugi.text.parse.bodies import Body
 from imugi.text.parse.metadata import parse_node
@@ -287,6 +288,7 @@ def parse_function(p: Parser) -> Body | None:
 
 def _parse_function_properties(p: Parser, function: Function) -> None:
     written = FunctionAttributes(p)
+    preferred = 0
 
     def resolve() -> None:
         own = written.resolve(p)
@@ -294,10 +296,16 @@ def _parse_function_properties(p: Parser, function: Function) -> None:
             function.alignment = own.number("align")
             own = own.without(["align"])
         function.attributes = function.attributes.with_function(own)
+        if preferred > function.alignment:
+            p.lost_hints.add(PREFERRED_ALIGNMENT)
 
     p.postponed.append(resolve)
     while _parse_property(p, function):
         pass
+    if p.accept_keyword("prefalign"):
+        p.expect(Token.OPEN_PAREN)
+        preferred = p.take_alignment()
+        p.expect(Token.CLOSE_PAREN)
     if p.accept_keyword("gc"):
         function.gc = p.take_string()
     for keyword in ("prefix", "prologue", "personality"):
