@@ -72,8 +72,12 @@ class _Allocator:
                 self._adopt(bundle.carve_one(bounds), _REGION, True)
                 bundle.weigh(liveness.calls)
             self._enqueue(bundle)
-        while self.queue:
-            self._place(self.waiting[heappop(self.queue) & 0xFFFFFFF])
+        # These are nearly in order already, so only those that come later need the heap.
+        first = sorted(self.queue, reverse=True)
+        later = self.queue = []
+        while first or later:
+            key = heappop(later) if later and (not first or later[0] < first[-1]) else first.pop()
+            self._place(self.waiting[key & 0xFFFFFFF])
         return self.pieces
 
     def _is_live_in(self, bundle: Bundle, bounds: list[int]) -> bool:

@@ -47,26 +47,34 @@ class _Rewriter:
         self.is_checked = is_checked
         self.sequencer = Sequencer(liveness, is_checked)
         count = len(self.function.float_widths)
-        self.spans: list[list[Span]] = [[] for _ in range(count)]
+        self.first_spans: list[Span | None] = [None] * count
+        self.spans: dict[int, list[Span]] = {}  # Of the registers that have several.
+        self.homes = [NO_REGISTER] * count  # The register of one that never moves.
+        self.homes[:FIRST_VIRTUAL] = range(FIRST_VIRTUAL)
         for piece in pieces:
             for span in piece.spans:
                 span.location = piece.location
-                self.spans[span.register].append(span)
-        self.homes = list(range(count))  # The register of one that never moves; else none.
-        for register in range(FIRST_VIRTUAL, count):
-            spans = self.spans[register]
-            home = spans[0].location if spans else NO_REGISTER
-            for span in spans:
-                if span.location != home:
-                    home = NO_REGISTER
-            self.homes[register] = home
-            if len(spans) > 1:
-                spans.sort(key=_start)
+                self._note(span)
+        for spans in self.spans.values():
+            spans.sort(key=_start)
         self.is_stored_at_def = [False] * count
         self.inside: dict[int, list[Move]] = {}  # By the position that they go before.
         self.edges: dict[tuple[int, int], list[Move]] = {}  # By indices of blocks.
         self.rewritten: list[MachineInstruction] = []  # The current block's instructions.
         self.slots: list[tuple[Slot, Occupancy]] = []
+
+    def _note(self, span: Span) -> None:
+        register = span.register
+        first = self.first_spans[register]
+        if first is None:
+            self.first_spans[register] = span
+            self.homes[register] = span.location
+            return
+        if register not in self.spans:
+            self.spans[register] = [first]
+        self.spans[register].append(span)
+        if span.location != first.location:
+            self.homes[register] = NO_REGISTER
 
     def run(self) -> None:
         for register, transfers in self._find_transfers().items():
@@ -79,8 +87,10 @@ class _Rewriter:
             block.phis = []
 
     def _span_at(self, register: int, position: int) -> Span:
-        spans = self.spans[register]
-        return spans[span_index(spans, position)]
+        spans = self.spans.get(register)
+        span = self.first_spans[register] if spans is None else spans[span_index(spans, position)]
+        assert span is not None
+        return span
 
     def _location(self, register: int, position: int) -> int:
         home = self.homes[register]
@@ -132,9 +142,9 @@ class _Rewriter:
         liveness = self.liveness
         blocks = self.function.blocks
         found: dict[int, list[_Transfer]] = {}
-        for register in range(FIRST_VIRTUAL, len(self.spans)):
+        for register in sorted(self.spans):
             spans = self.spans[register]
-            if self.homes[register] == NO_REGISTER and len(spans) > 1:
+            if self.homes[register] == NO_REGISTER:
                 transfers = found[register] = []
                 for before, span in zip(spans, spans[1:]):
                     index = liveness.block_index(span.start)
@@ -186,7 +196,7 @@ class _Rewriter:
 
     def _ends_in_block(self, span: Span) -> bool:
         """Is the value dead, or elsewhere, before its block ends?"""
-        following = self.spans[span.register]
+        following = self.spans.get(span.register, [])
         index = span_index(following, span.end)
         if (
             index < len(following)

@@ -9,10 +9,11 @@ def drop_redundant_copies(function: MachineFunction, scratch: int) -> None:
     """Values are numbered down each chain of blocks that have one predecessor."""
     leaving: dict[MachineBlock, dict[int, int]] = {}
     fresh = 0
+    kept: list[MachineInstruction] = []
     for block in function.blocks:
         inherited = leaving.get(block.preds[0]) if leaving and len(block.preds) == 1 else None
         values = {} if inherited is None else inherited.copy()  # Of registers that were copied.
-        kept: list[MachineInstruction] = []
+        kept.clear()
         for instruction in block.instructions:
             defs = instruction.defs
             # A far offset may overwrite the scratch register unseen.
@@ -29,6 +30,6 @@ def drop_redundant_copies(function: MachineFunction, scratch: int) -> None:
                     values.pop(register, None)
             kept.append(instruction)
         if len(kept) < len(block.instructions):
-            block.instructions = kept
+            block.instructions[:] = kept
         if values and len(block.succs) > 1:
             leaving[block] = values

@@ -90,14 +90,7 @@ class _Hoister:
     def _stays(self, instruction: MachineInstruction, block: MachineBlock) -> bool:
         register = instruction.defs[0]
         home = self._best_home(instruction, block)
-        symbol = instruction.symbol
-        uses = instruction.uses
-        key = (
-            instruction.declaration,
-            instruction.immediate,
-            instruction.slot if symbol is None else symbol.name,
-            uses[0] if len(uses) == 1 else tuple(uses),
-        )
+        key = _identity(instruction)
         earlier = self.known.get(key)
         if earlier is not None and self._serves(earlier, home, home is not block):
             self.same[register] = earlier.defs[0]
@@ -139,6 +132,20 @@ class _Hoister:
                 best = before
             loop = loop.parent
         return best
+
+
+def _identity(instruction: MachineInstruction) -> object:
+    """Equal for those that give the same value."""
+    if instruction.declaration is CONSTANT:
+        return instruction.immediate
+    symbol = instruction.symbol
+    uses = instruction.uses
+    return (
+        instruction.declaration,
+        instruction.immediate,
+        instruction.slot if symbol is None else symbol.name,
+        uses[0] if len(uses) == 1 else tuple(uses),
+    )
 
 
 def _has_room(block: MachineBlock) -> bool:

@@ -6,15 +6,18 @@ from typing import Final, final
 
 from imugi.codegen.improve.hoist import is_movable
 from imugi.codegen.machine import Machine
-from imugi.machine.code import JUMP, MachineBlock, MachineFunction, MachineInstruction
+from imugi.machine.code import COPY, JUMP, MachineBlock, MachineFunction, MachineInstruction
 from imugi.machine.registers import FIRST_VIRTUAL
 from imugi.support.dominance import Dominance
 
+_NO_USERS: Final[list[MachineInstruction]] = []
 _MOST_USERS: Final = 16
 _MOST_STEPS: Final = 8  # Down a chain of blocks.
 
 
 def sink(function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
+    if len(function.blocks) == 1:
+        return
     sinker = _Sinker(function, machine, dominance)
     for block in sinker.forks:
         sinker.sink_from(block)
@@ -28,7 +31,7 @@ class _Sinker:
         self.machine = machine
         self.dominance = dominance
         count = len(function.float_widths)
-        self.users: list[list[MachineInstruction]] = [[] for _ in range(count)]
+        self.users: list[list[MachineInstruction]] = [_NO_USERS] * count
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.steps = [0] * count
         self.forks: list[MachineBlock] = []
@@ -40,13 +43,21 @@ class _Sinker:
                 self.headers.append(block)
             for phi in block.phis:
                 for register, source in zip(phi.inputs, block.preds):
-                    self.users[register].append(source.instructions[-1])
+                    self._add_user(register, source.instructions[-1])
             for instruction in block.instructions:
                 instruction.block = block
                 for register in instruction.uses:
-                    self.users[register].append(instruction)
+                    self._add_user(register, instruction)
                 for register in instruction.defs:
                     self.definitions[register] = instruction
+
+    def _add_user(self, register: int, user: MachineInstruction) -> None:
+        if self.users[register] is not _NO_USERS:
+            self.users[register].append(user)
+        elif register >= FIRST_VIRTUAL:
+            definition = self.definitions[register]
+            if definition is None or definition.declaration is not COPY:  # No copy is moved.
+                self.users[register] = [user]
 
     def sink_from(self, block: MachineBlock) -> None:
         instructions = block.instructions
@@ -83,10 +94,7 @@ class _Sinker:
         if not users or len(users) > _MOST_USERS or self.steps[register] >= _MOST_STEPS:
             return None
         for target in block.succs:
-            if all(
-                each.block is not None and self.dominance.dominates(target.id, each.block.id)
-                for each in users
-            ):
+            if self._dominates_all(target, users):
                 # An empty block vanishes, but one with code may need a jump.
                 is_empty = (
                     len(target.instructions) == 1 and target.instructions[0].declaration is JUMP
@@ -100,6 +108,12 @@ class _Sinker:
                 self.steps[register] += 1
                 return target
         return None
+
+    def _dominates_all(self, block: MachineBlock, users: list[MachineInstruction]) -> bool:
+        for each in users:
+            if each.block is None or not self.dominance.dominates(block.id, each.block.id):
+                return False
+        return True
 
     def _is_carried(self, register: int) -> bool:
         """Is it a phi? Keeping one past its loop would cost a copy each time round."""

@@ -11,7 +11,7 @@ _REACH: Final = 200
 
 def fold_addresses(function: MachineFunction, isa: InstructionSet, is_absolute: bool) -> None:
     for block in function.blocks:
-        if not any(each.declaration is ADDRESS and each.is_local for each in block.instructions):
+        if not _has_local_address(block.instructions):
             continue
         out = Emitter(isa, function)
         for index, instruction in enumerate(block.instructions):
@@ -37,6 +37,13 @@ def fold_addresses(function: MachineFunction, isa: InstructionSet, is_absolute: 
                 user.text = low
                 user.immediate = 0
         block.instructions = out.instructions
+
+
+def _has_local_address(instructions: list[MachineInstruction]) -> bool:
+    for each in instructions:
+        if each.declaration is ADDRESS and each.is_local:
+            return True
+    return False
 
 
 def _users(instructions: list[MachineInstruction], start: int) -> list[MachineInstruction]:
