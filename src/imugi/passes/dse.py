@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.alias.queries import AliasAnalysis, Location, argument_location, distance
+from imugi.analysis.block_order import reverse_postorder
 from imugi.analysis.effects import (
     is_allocation,
     is_lifetime_marker,
@@ -25,7 +26,6 @@ from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
-from imugi.transform.cfg import reverse_postorder
 from imugi.transform.dead_code import erase_with_operands
 from imugi.transform.memory_calls import declared_alignment, resized_call
 

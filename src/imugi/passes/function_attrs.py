@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.block_order import back_edge_targets, reverse_postorder
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.captures import is_captured
-from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.effects import (
     argument_effect,
     call_effects,
@@ -240,16 +240,7 @@ def _access_through(argument: Argument) -> int:
 
 def _ends(function: Function) -> bool:
     """Is it free of cycles?"""
-    blocks = function.blocks
-    if len(blocks) == 1:
-        return True
-    done = [False] * function.block_limit
-    for block in DominatorTree.of(function).reverse_postorder:
-        done[block.id] = True
-        for successor in block.succs:
-            if done[successor.id]:
-                return False
-    return True
+    return not back_edge_targets(reverse_postorder(function))
 
 
 def _returns_fresh_memory(function: Function) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.block_order import back_edge_targets, reverse_postorder
 from imugi.analysis.effects import always_continues
 from imugi.analysis.known_bits import known_bits, known_bits_assuming
 from imugi.analysis.poison import is_never_poison
@@ -23,7 +24,6 @@ from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import (
-    back_edge_targets,
     copy_incoming,
     distinct_blocks,
     fold_single_entry_phis,
@@ -31,7 +31,6 @@ from imugi.transform.cfg import (
     jump_target,
     merge_into_predecessor,
     remove_unreachable_blocks,
-    reverse_postorder,
     successor_for,
 )
 from imugi.transform.edge_facts import constants_on_edge

@@ -1,5 +1,6 @@
 """Edits of blocks and edges that keep the phis right. None folds a phi that has one entry left."""
 
+from imugi.analysis.block_order import reverse_postorder
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import BlockAddress, ConstantInt, const_poison
@@ -113,45 +114,13 @@ def _split_phi(phi: Instruction, chosen: set[Block], jump: Instruction, keep: bo
     phi.add_incoming(merged, jump.block)
 
 
-def reverse_postorder(function: Function) -> list[Block]:
-    """The reachable blocks, each before its successors, back edges aside."""
-    entry = function.entry
-    seen = [False] * function.block_limit
-    seen[entry.id] = True
-    order: list[Block] = []
-    stack = [entry]
-    positions = [len(entry.succs)]
-    while stack:
-        position = positions[-1] - 1
-        if position < 0:
-            order.append(stack.pop())
-            positions.pop()
-            continue
-        positions[-1] = position
-        target = stack[-1].succs[position]
-        if not seen[target.id]:
-            seen[target.id] = True
-            stack.append(target)
-            positions.append(len(target.succs))
-    order.reverse()
-    return order
-
-
 def remove_unreachable_blocks(function: Function) -> bool:
-    reachable = [function.entry]
-    seen = [False] * function.block_limit
-    seen[function.entry.id] = True
-    position = 0
-    while position < len(reachable):
-        for successor in reachable[position].succs:
-            if not seen[successor.id]:
-                seen[successor.id] = True
-                reachable.append(successor)
-        position += 1
+    order = reverse_postorder(function)
     blocks = function.blocks
-    if len(reachable) == len(blocks):
+    if len(order) == len(blocks):
         return False
-    function.erase_blocks([block for block in blocks if not seen[block.id]])
+    reachable = set(order)
+    function.erase_blocks([block for block in blocks if block not in reachable])
     return True
 
 
@@ -281,18 +250,6 @@ def sole_incoming(phi: Instruction) -> Value | None:
                 return None
             sole = value
     return sole
-
-
-def back_edge_targets(order: list[Block]) -> set[Block]:
-    """The headers of loops, irreducible ones too, given the blocks in reverse postorder."""
-    seen = [False] * order[0].function.block_limit
-    headers: set[Block] = set()
-    for block in order:
-        seen[block.id] = True
-        for successor in block.succs:
-            if seen[successor.id]:
-                headers.add(successor)
-    return headers
 
 
 def jump_target(block: Block) -> Block | None:

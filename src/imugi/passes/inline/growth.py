@@ -10,8 +10,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.block_order import reverse_postorder
 from imugi.analysis.cost import instruction_size, is_real_call
-from imugi.analysis.dominators import DominatorTree
 from imugi.analysis.simplify import simplify_with
 from imugi.ir.block import Block
 from imugi.ir.constants import Constant
@@ -51,7 +51,7 @@ class Growth:
                 self._known[parameter] = argument
             elif argument:
                 self._locals[parameter] = _Local()
-        for block in DominatorTree.of(callee).reverse_postorder:
+        for block in reverse_postorder(callee):
             if not block.preds or self._is_entered(block):
                 self._run(block, limit)
             self._visited.add(block)

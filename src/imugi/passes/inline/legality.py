@@ -116,7 +116,7 @@ class Body(Analysis):
                 self.obstacle = f"it calls llvm.{instruction.intrinsic}"
 
 
-def find_obstacle(call: Instruction, callee: Function, exception_type: Type | None = None) -> str:
+def find_obstacle(call: Instruction, callee: Function, exception_type: Type | None) -> str:
     """Why the call cannot be inlined; empty if it can. The caller's pads give `exception_type`."""
     caller = call.function
     if callee is caller:

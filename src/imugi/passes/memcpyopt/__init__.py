@@ -1,13 +1,13 @@
 """Shortens chains of copies, and turns runs of stores into one memset."""
 
 from imugi.analysis.alias.queries import AliasAnalysis
+from imugi.analysis.block_order import reverse_postorder
 from imugi.analysis.effects import is_memory_intrinsic, is_volatile
 from imugi.ir.function import Function
 from imugi.ir.opcodes import Op
 from imugi.passes.memcpyopt.copies import copy_aggregate, simplify_copy
 from imugi.passes.memcpyopt.fills import merge_fills
 from imugi.passes.registry import function_pass
-from imugi.transform.cfg import reverse_postorder
 from imugi.transform.memory_calls import may_call_library
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.block_order import back_edge_targets, reverse_postorder
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.opcodes import Op
@@ -20,12 +21,10 @@ from imugi.passes.simplifycfg.speculation import merge_tests, speculate_sides
 from imugi.passes.simplifycfg.switches import gather_switch, simplify_switch
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import (
-    back_edge_targets,
     fold_single_entry_phis,
     fold_terminator,
     merge_into_predecessor,
     remove_unreachable_blocks,
-    reverse_postorder,
 )
 from imugi.transform.threading import Threader
 
@@ -65,8 +64,7 @@ class _Simplifier:
     def run_round(self) -> bool:
         function = self.function
         order = reverse_postorder(function)
-        if len(order) < len(function.blocks):
-            remove_unreachable_blocks(function)
+        remove_unreachable_blocks(function)
         self.headers = self.threader.headers = back_edge_targets(order)
         edits = function.edits
         for block in order:
