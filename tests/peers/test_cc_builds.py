@@ -29,6 +29,28 @@ int main(int count, char **arguments) {
   return remove("note") + 5;
 }
 """
+COROUTINE = """
+#include <coroutine>
+struct Numbers {
+  struct promise_type;
+  std::coroutine_handle<promise_type> handle;
+  struct promise_type {
+    int latest;
+    Numbers get_return_object() { return {decltype(handle)::from_promise(*this)}; }
+    std::suspend_always yield_value(int value) { return latest = value, std::suspend_always{}; }
+    std::suspend_never initial_suspend() { return {}; }
+    std::suspend_always final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() {}
+  };
+};
+Numbers squares(int count) { for (int n = 1; n <= count; n++) co_yield n * n; }
+int main() {
+  int sum = 0;
+  for (auto next = squares(3).handle; !next.done(); next()) sum += next.promise().latest;
+  return sum;
+}
+"""
 SEEKS = r"""
 #include <fcntl.h>
 #include <stdio.h>
@@ -79,6 +101,23 @@ def test_inputs_of_mixed_kinds_and_a_shared_library(shell):
 def test_exceptions(shell):
     source = "int main() { try { throw 9; } catch (int thrown) { return thrown; } }"
     shell("imugi c++ -O2 a.cpp && imugi run a.out", {"a.cpp": source}, 9)
+
+
+def test_coroutines_are_lowered_and_still_optimised(shell):
+    shell("imugi c++ -std=c++20 -O2 -g a.cpp && imugi run a.out", {"a.cpp": COROUTINE}, 14)
+    assert "optnone" not in shell("imugi c++ -std=c++20 -O2 -S -emit-llvm a.cpp -o -")
+
+
+def test_matrices_are_lowered(shell):
+    source = """
+typedef int Matrix __attribute__((matrix_type(2, 2)));
+int cells[] = {1, 2, 3, 4};
+int main(void) {
+  Matrix m = __builtin_matrix_column_major_load(cells, 2, 2, 2);
+  return (m * m)[1][1];
+}
+"""
+    shell("imugi run -fenable-matrix a.c", {"a.c": source}, 22)
 
 
 def test_a_failure_leaves_the_old_output(shell, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 
@@ -21,6 +22,8 @@ from imugi.toolchain.request import Request, Source, Stop
 from imugi.toolchain.target import Target, elf_abi
 
 _RAW_IR = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
+# Coroutines and matrices are in raw IR as intrinsics that only LLVM's own passes can lower.
+_UNFINISHED = re.compile(rb"\ndeclare [^@\n]*@llvm\.(?:coro|matrix)\.")
 
 
 class Build:
@@ -145,7 +148,18 @@ class Build:
         """The source's IR, before any pass. `flags` are for clang."""
         if source in self._modules:
             return self._modules[source]
-        return parse_module(self._clang(source, [*flags, *_RAW_IR]), source.path, lazy=True)
+        text = self._clang(source, [*flags, *_RAW_IR])
+        if _UNFINISHED.search(text):
+            text = self._lowered_by_clang(text)
+        return parse_module(text, source.path, lazy=True)
+
+    def _lowered_by_clang(self, text: bytes) -> bytes:
+        """At -O0 clang runs only the passes that it must, and adds no `optnone` to IR."""
+        with tempfile.NamedTemporaryFile(prefix="imugi-", suffix=".ll") as file:
+            write_output(file.name, text)
+            flags = ["-O0", "-fenable-matrix", "-Qunused-arguments", "-S", "-emit-llvm", "-o", "-"]
+            command = [*self.platform.front_end(False), *flags, file.name]
+            return execute(command, self._request.is_verbose, captures=True)
 
     def _add_dependencies(self, path: str) -> None:
         if os.path.isfile(path):

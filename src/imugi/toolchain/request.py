@@ -25,7 +25,7 @@ _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullv
 _LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
 _INSTRUMENTATION = tuple(
     "-fsanitize= -fsanitize-coverage= -fprofile-generate -fprofile-instr-generate -fprofile-arcs "
-    "--coverage -pg".split()
+    "--coverage".split()
 )
 _LANGUAGES = {
     **dict.fromkeys([".c"], "c"),
@@ -164,10 +164,10 @@ class Request:
             self.questions.append(flag)
         elif flag in _LINKER_SWITCHES or flag.startswith(_LINKER_PREFIXES):
             self.link_items.append(flag)
-        elif flag == "-pthread" or name in ("--gcc-toolchain", "-stdlib"):
+        elif flag in ("-pthread", "-pg") or name in ("--gcc-toolchain", "-stdlib"):
             self.shared_flags.append(flag)
         elif flag.startswith(_INSTRUMENTATION):
-            raise InputError(f"{flag} is not supported: Imugi does not instrument code")
+            raise InputError(f"{flag} is not supported: it needs LLVM's instrumentation")
         elif name != "-flto":  # Objects hold machine code, so there is nothing to do at link time.
             self.front_end_flags.append(flag)
 
