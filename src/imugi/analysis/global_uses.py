@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.cache import Analysis
 from imugi.ir.constants import BlockAddress
 from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
@@ -53,14 +54,38 @@ def globals_used_by(symbol: Global) -> list[Global]:
     """All that its definition names, with an entry for each use."""
     found = globals_held_by(symbol)
     if isinstance(symbol, Function):
-        for block in symbol.blocks:
+        for instruction in _linking_instructions(symbol):
+            for operand in instruction.operands:
+                if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION:
+                    add_globals_in(operand, found)
+    return found
+
+
+def _linking_instructions(function: Function) -> list[Instruction]:
+    """The calls, and the others that may name a global. Read only."""
+    return _Links.of(function).instructions if function.blocks else _NO_INSTRUCTIONS
+
+
+@final
+class _Links(Analysis):
+    """Kept, as one module pass after another asks, and most change few functions."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.instructions: list[Instruction] = []
+        for block in function.blocks:
             instruction = block.first
             while instruction is not None:
-                for operand in instruction.operands:
-                    if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION:
-                        add_globals_in(operand, found)
+                if instruction.is_call or _may_name_global(instruction):
+                    self.instructions.append(instruction)
                 instruction = instruction.next
-    return found
+
+
+def _may_name_global(instruction: Instruction) -> bool:
+    for operand in instruction.operands:
+        if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION:
+            return True
+    return False
 
 
 @final
@@ -75,11 +100,8 @@ class GlobalUses:
         for symbol in module.globals:
             self._held.update(globals_held_by(symbol))
         for function in module.functions:
-            for block in function.blocks:
-                instruction = block.first
-                while instruction is not None:
-                    self._scan(instruction)
-                    instruction = instruction.next
+            for instruction in _linking_instructions(function):
+                self._scan(instruction)
 
     def calls(self, function: Function) -> list[Instruction]:
         """The calls that name it and agree with its type. Read only."""

@@ -175,29 +175,33 @@ class Function(Global):
         """
         self.analyses = {}
         blocks = self.blocks
-        instructions = self.instructions
         for argument in self.arguments:
             argument.forget_users()
             argument.mark = 0
+        count = len(self.arguments)
         for number, block in enumerate(blocks):
             block.id = number
             block.mark = 0
             block.preds = []
             block.renumber()
+            instruction = block.first
+            while instruction is not None:
+                instruction.id = count
+                count += 1
+                instruction.forget_users()
+                instruction.search_from = instruction.mark = 0
+                instruction.replacement = None
+                instruction = instruction.next
+        self.block_limit = len(blocks)
+        self.value_limit = count
         for block in blocks:
             for successor in block.succs:
                 successor.preds.append(block)
-        self.block_limit = len(blocks)
-        self.value_limit = len(self.arguments)
-        for instruction in instructions:
-            instruction.id = self.value_limit
-            self.value_limit += 1
-            instruction.forget_users()
-            instruction.search_from = instruction.mark = 0
-            instruction.replacement = None
-        for instruction in instructions:
-            for operand in instruction.operands:
-                operand.add_user(instruction)
+            instruction = block.first
+            while instruction is not None:
+                for operand in instruction.operands:
+                    operand.add_user(instruction)
+                instruction = instruction.next
 
     def _link(self, block: Block, previous: Block | None) -> None:
         following = self._first if previous is None else previous.next
