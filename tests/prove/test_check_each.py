@@ -170,3 +170,13 @@ def test_wrong_change_of_an_internal_callee_is_seen_through_its_caller(check, tm
     status, message = check(MODULE, "spoil-callee", "-load", plugin)
     assert status == 3
     assert "'spoil-callee' is wrong on @f" in message and "after:  calls @show(" in message
+
+
+def test_a_copy_as_an_integer_is_let_pass_but_not_proved(check, tmp_path, capsys):
+    text = """define void @f(ptr noundef %p, ptr noundef %q) {
+      call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 2, i1 false)
+      ret void
+    }"""
+    assert check(text, "instcombine")[0] == 0
+    assert run_command(["prove", str(tmp_path / "in.ll"), str(tmp_path / "out.ll")]) == 3
+    assert "poison" in capsys.readouterr().out

@@ -6,6 +6,7 @@ from imugi.prove.functions.refinement import Limits, check_refinement, try_input
 PRELUDE = """
 @g = global i8 0
 @table = constant [2 x i8] c"\\05\\07"
+@hollow = constant {[4000000000 x [0 x i8]], i8} {[4000000000 x [0 x i8]] poison, i8 3}
 declare void @event(i8)
 declare void @keep(ptr)
 declare i8 @pure(i8) memory(none) nounwind willreturn
@@ -55,6 +56,7 @@ ONE_WAY = {
 EQUAL = {
     "forwarding": ("store i8 %x, ptr %p; " + LOAD + "ret i8 %r", "store i8 %x, ptr %p; ret i8 %x"),
     "constant": ("%r = load i8, ptr getelementptr (i8, ptr @table, i8 1); ret i8 %r", "ret i8 7"),
+    "members of no size": ("%r = load i8, ptr @hollow; ret i8 %r", "ret i8 3"),
     "byte order": (
         "%a = alloca i16; store i16 258, ptr %a; %r = load i8, ptr %a; ret i8 %r",
         "ret i8 2",

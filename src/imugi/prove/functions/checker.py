@@ -52,12 +52,17 @@ class Checker(Observer):
             if isinstance(unit, Module):
                 self._check_module(step, unit, text)
             elif self._copy is not None:
-                self._note(step, unit, check_refinement(self._copy, unit, self.limits, False), text)
+                verdict = check_refinement(self._copy, unit, self._limits_for(step), False)
+                self._note(step, unit, verdict, text)
         self._remember(unit, text)
 
     def summary(self) -> str:
         counts = [f"{self.outcomes[kind]} {kind}" for kind in (PROVED, TESTED, UNCHECKED)]
         return f"check-each: no pass was found wrong; changes: {', '.join(counts)}"
+
+    def _limits_for(self, step: Step) -> Limits:
+        """Built-in passes copy a few bytes as one integer, as LLVM's do, which spreads poison."""
+        return self.limits._replace(has_poison_bytes=not step.definition.is_built_in)
 
     def _remember(self, unit: Function | Module, text: str) -> None:
         self._unit, self._text = unit, text
@@ -72,7 +77,8 @@ class Checker(Observer):
             if twin is None or function.is_local or twin.is_local:
                 continue
             if print_function(function) != print_function(twin):
-                self._note(step, twin, check_refinement(function, twin, self.limits, True), text)
+                verdict = check_refinement(function, twin, self._limits_for(step), True)
+                self._note(step, twin, verdict, text)
             elif _names_a_global(function):
                 self._note(step, twin, try_inputs(function, twin, self.limits), text)
 

@@ -16,7 +16,7 @@ from imugi.ir.types import Type
 from imugi.prove.functions.encoder import Call, Encoder
 from imugi.prove.functions.terms import TERMS, formula, occurring, simplified
 from imugi.prove.functions.unknowns import Unknowns, unpack
-from imugi.prove.interpret.objects import FIRST_LOCAL, NOTHING, WILD, Objects
+from imugi.prove.interpret.objects import FIRST_LOCAL, NOTHING, WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled, scalars_of
 from imugi.support.operations import Truth, Word
 
@@ -32,13 +32,11 @@ _ALIAS_METADATA: Final = ("tbaa", "alias.scope", "noalias", "invariant.load", "i
 class Claim:
     """`fails` holds in a world, and for some choices of each version, if refinement fails there."""
 
-    def __init__(
-        self, before: Function, after: Function, objects: Objects, trips: int, undef: list[int]
-    ) -> None:
+    def __init__(self, before: Function, after: Function, unknowns: Unknowns, trips: int) -> None:
         added = _function_promises(after) - _function_promises(before)
         if added:
             raise Unmodelled(f"the new {min(added)[1]}")
-        self.unknowns = unknowns = Unknowns(before, objects, undef)
+        self.unknowns = unknowns
         self.old = old = Encoder(before, unknowns, True, trips)
         self.new = new = Encoder(after, unknowns, False, trips + 1)
         self.is_bounded = bool(old.overruns)

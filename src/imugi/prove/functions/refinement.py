@@ -15,6 +15,7 @@ from imugi.ir.value import Value
 from imugi.prove.functions.claim import Claim
 from imugi.prove.functions.model import ModelWorld
 from imugi.prove.functions.terms import formula, solve
+from imugi.prove.functions.unknowns import Unknowns
 from imugi.prove.interpret.trial import Trial
 from imugi.prove.interpret.values import Unmodelled
 from imugi.prove.obligation import PROVED, UNKNOWN, WRONG
@@ -27,6 +28,7 @@ class Limits(NamedTuple):
     milliseconds: int = 1000  # Of processor time, for each question to the solver.
     trips: int = 4  # Round each loop.
     has_undef: bool = True  # May an argument be undef?
+    has_poison_bytes: bool = True  # May only a part of an outside object be poison?
 
 
 class Verdict(NamedTuple):
@@ -142,8 +144,9 @@ class _Prover:
         return Verdict(PROVED, " and ".join(bounds))
 
     def _claim(self, undef: list[int]) -> Claim:
-        trial = self._trial
-        return Claim(trial.before, trial.after, trial.objects, self._limits.trips, undef)
+        trial, limits = self._trial, self._limits
+        unknowns = Unknowns(trial.before, trial.objects, undef, limits.has_poison_bytes)
+        return Claim(trial.before, trial.after, unknowns, limits.trips)
 
     def _decide_with_undef(self, arguments: list[int]) -> Verdict | None:
         """None if it is too hard to tell."""

@@ -31,9 +31,12 @@ _ESCAPED_TAG: Final = FIRST_PRIVATE.bit_length() - 1  # And of one that a callee
 
 
 class Unknowns:
-    def __init__(self, function: Function, objects: Objects, undef: list[int]) -> None:
+    def __init__(
+        self, function: Function, objects: Objects, undef: list[int], has_poison_bytes: bool
+    ) -> None:
         """`undef` lists the arguments that may be."""
         self.objects = objects
+        self._has_poison_bytes = has_poison_bytes
         self.facts: list[Truth] = []  # They hold in every world.
         self.tags: dict[int, Word] = {}  # Those whose extent matters, by the id of the term.
         self.declared: set[int] = set()  # The globals that `facts` describe.
@@ -93,8 +96,11 @@ class Unknowns:
         return self._contents("written", _ESCAPED_TAG, count, self.tag, self.address)
 
     def _contents(self, name: str, bits: int, *about: Word) -> Word:
+        """The address comes last in `about`."""
         tag = TERMS.zext(self.ask(f"{name} tag", bits, *about), bits, TAG_WIDTH)
-        is_poison = self.ask(f"{name} poison", 0, *about)
+        is_poison = self.ask(
+            f"{name} poison", 0, *(about if self._has_poison_bytes else about[:-1])
+        )
         return pack(Scalar(self.ask(name, 8, *about), is_poison, tag))
 
     def at(self, memory: Word, tag: Word, address: Word) -> Word:

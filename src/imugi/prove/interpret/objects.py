@@ -83,7 +83,7 @@ class Objects:
         if not type.is_aggregate:
             yield offset, constant
             return
-        for index in range(type.member_count):
+        for index in range(type.member_count if self.layout.size_of(type) else 0):
             member = element_of(constant, index)
             assert member is not None
             yield from self.pieces(member, offset + self.layout.offset_of(type, index))
