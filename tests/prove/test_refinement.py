@@ -168,6 +168,15 @@ def test_a_callee_may_write_what_a_readonly_argument_points_to(parse):
     assert verdict.kind == "unknown" and verdict.agreements
 
 
+def test_a_callee_may_be_given_either_of_two_objects(parse):
+    body = (
+        "%a = alloca i8; store i8 0, ptr %a; %s = select i1 undef, ptr @g, ptr %a;"
+        "call void @keep(ptr %s); %r = load i8, ptr %a; ret i8 %r"
+    )
+    function = parse(module(body)).get_function("f")
+    assert try_inputs(function, function, Limits()).kind == "unknown"
+
+
 def test_endless_runs_do_not_use_up_the_search(parse):
     body = "%s = icmp ugt i8 %x, 3; br i1 %s, label %l, label %e; l:; br label %l; e:; ret i8 0"
     function = parse(module(body)).get_function("f")

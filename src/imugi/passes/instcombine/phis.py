@@ -167,11 +167,11 @@ def sink_common_operation(work: Worklist, phi: Instruction) -> bool:
             model = model or operand
         elif operand.opcode != Op.INT:
             return False
-    place = phi.block.insertion_point
-    if model is None or count < 2 or place is None:
+    if model is None or count < 2:
         return False
     index = _differing_operand(work, phi, model)
-    if index < 0:
+    place = None if index < 0 else phi.block.insertion_point  # Finding it walks all the phis.
+    if place is None:
         return False
     flags = model.flags
     values: list[Value] = []

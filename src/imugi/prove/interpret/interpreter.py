@@ -261,6 +261,8 @@ class Run(Concrete):
     def _announce(self, event: Event) -> Lanes:
         inst, count = event.inst, len(self.events)
         self.doubt(count == _MAX_EVENTS, "so many calls")
+        is_vague = any(x.free and x.tag is not None for lanes in event.arguments for x in lanes)
+        self.doubt(is_vague, "a call with an arbitrary pointer")
         effects = call_effects(inst)
         if self.is_wide:
             self.forbid(any(effects & ~Effect.ARGUMENTS & ~x.effects for x in self._frames))
