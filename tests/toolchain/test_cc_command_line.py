@@ -64,7 +64,7 @@ def test_what_is_not_said_of_the_target_is_derived(given, march, abi):
 
 
 def test_a_parallel_make_gets_one_process_a_job(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
     monkeypatch.setenv("MAKEFLAGS", "s -- NAME=-j")
     assert count_jobs(parse_flags([], [JOBS])) == 8
     monkeypatch.setenv("MAKEFLAGS", "s -j4 --jobserver-auth=3,4")
