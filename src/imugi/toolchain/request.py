@@ -8,6 +8,7 @@ import shlex
 
 from imugi.driver.files import read_bytes
 from imugi.support.errors import InputError
+from imugi.support.trace import warn
 
 # Flags whose value is the next word.
 _FRONT_END_PAIRS = frozenset(
@@ -23,10 +24,8 @@ _LINKER_SWITCHES = frozenset(
 _LINKER_PREFIXES = ("-l", "-L", "-T", "-Wl,", "-fuse-ld=", "--ld-path=", "-rtlib=", "--rtlib=")
 _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullversion")
 _LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
-_INSTRUMENTATION = tuple(
-    "-fsanitize= -fsanitize-coverage= -fprofile-generate -fprofile-instr-generate -fprofile-arcs "
-    "--coverage".split()
-)
+_INSTRUMENTATION = ("-fsanitize=", "-fprofile-generate", "-fprofile-instr-generate", "--coverage")
+_IDLE_INSTRUMENTATION = ("-fsanitize-coverage=", "-fprofile-arcs")
 _LANGUAGES = {
     **dict.fromkeys([".c"], "c"),
     **dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".cp", ".C"], "c++"),
@@ -168,6 +167,8 @@ class Request:
             self.shared_flags.append(flag)
         elif flag.startswith(_INSTRUMENTATION):
             raise InputError(f"{flag} is not supported: it needs LLVM's instrumentation")
+        elif flag.startswith(_IDLE_INSTRUMENTATION):
+            warn(f"{flag} has no effect: it needs LLVM's instrumentation")
         elif name != "-flto":  # Objects hold machine code, so there is nothing to do at link time.
             self.front_end_flags.append(flag)
 
