@@ -91,7 +91,7 @@ def test_a_plug_in_is_a_dependency(tmp_path):
         ("cc -c a.c a.c -o x", "several inputs"),
         ("cc --target=x86_64-linux-gnu a.c", "not RISC-V"),
         ("cc -fsanitize=address a.c", "not supported"),
-        ("cc -fprofile-arcs a.c", "not supported"),
+        ("cc --coverage a.c", "not supported"),
         ("cc -static", "no input files"),
         ("cc -c a.c", "imugi[run]"),
         ("run --emulator=spike a.c", "the choices are"),
@@ -108,3 +108,8 @@ def test_refusals(imugi, tmp_path, monkeypatch, arguments, message):
 
 def test_extensions_are_listed_without_versions():
     assert Target("", "rv32i2p1_mc_zba1p0_zicond", "").extensions == ["m", "c", "zba", "zicond"]
+
+
+def test_idle_instrumentation_is_warned_of(capsys):
+    assert Request(["-fprofile-arcs", "a.c"]).front_end_flags == []
+    assert "-fprofile-arcs has no effect" in capsys.readouterr().err
