@@ -155,7 +155,8 @@ class _ModuleCompiler:
 
     def run(self, jobs: int) -> bytes:
         options = self.options
-        self._warn_of_ignored_attributes()
+        if self._is_own_triple():
+            self._warn_of_ignored_attributes()
         data = DataWriter(self.symbols, self.machine, options.data_sections)
         if options.level > 0 and not options.data_sections:
             data.anchor_small_variables()
