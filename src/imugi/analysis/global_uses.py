@@ -31,7 +31,9 @@ def add_globals_in(constant: Value, found: list[Global]) -> None:
             found.append(value.function)
         elif value.operands and value not in seen:
             seen.add(value)
-            pending.extend(value.operands)
+            for operand in value.operands:
+                if operand.opcode >= Op.AGGREGATE:  # A table may hold a million numbers.
+                    pending.append(operand)
 
 
 def globals_held_by(symbol: Global) -> list[Global]:

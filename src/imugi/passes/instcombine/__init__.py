@@ -10,11 +10,12 @@ from imugi.rewrite.facts import Facts
 def combine_instructions(
     function: Function, only_changed: bool = False, uses_conditions: bool = True
 ) -> None:
-    """With `only_changed`, it skips what is as the last run left it."""
+    """With `only_changed`, it skips what is as the last run with conditions left it."""
     history = function.analyses.get(History) if only_changed else None
     facts = Facts(function, uses_conditions)
     Combiner(facts, True, history if isinstance(history, History) else None).run()
-    History(function)
+    if uses_conditions:
+        History(function)
 
 
 @function_pass("instcombine", "Rewrites instructions into fewer or simpler ones", parameters=True)

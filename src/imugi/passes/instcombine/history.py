@@ -8,26 +8,36 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
-from imugi.ir.value import Value
+from imugi.ir.value import NO_OPERANDS, Value
 
 _REACH: Final = 3  # A change is news to the instruction, its users, and theirs.
 
 
 @final
 class _Look:
+    """Most instructions have at most two operands, which then need no list."""
+
     def __init__(self, inst: Instruction) -> None:
-        self.operands = inst.operands.copy()
+        operands = inst.operands
+        self.count = len(operands)
+        self.first = operands[0] if operands else None
+        self.last = operands[-1] if operands else None
+        self.between = operands[1:-1] if len(operands) > 2 else NO_OPERANDS
         self.use_count = inst.use_count
         self.flags = inst.flags
 
     def fits(self, inst: Instruction) -> bool:
         operands: list[Value] = inst.operands
-        if self.flags != inst.flags:
+        if (
+            self.flags != inst.flags
+            or inst.use_count < self.use_count
+            or len(operands) != self.count
+        ):
             return False
-        if inst.use_count < self.use_count or len(operands) != len(self.operands):
+        if operands and (operands[0] is not self.first or operands[-1] is not self.last):
             return False
-        for index in range(len(operands)):
-            if operands[index] is not self.operands[index]:
+        for index in range(self.count - 2):
+            if operands[index + 1] is not self.between[index]:
                 return False
         return True
 
