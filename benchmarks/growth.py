@@ -36,7 +36,7 @@ def main():
                     seconds(step, shape, each, runs, folder) - start_up[step]
                     for each in (size, 10 * size)
                 )
-                cells.append(f"{large / max(small, FLOOR):.1f}")
+                cells.append(f"{max(large, 0) / max(small, FLOOR):.1f}")
             print(f"| {shape.__name__} | {' | '.join(cells)} |", flush=True)
 
 
