@@ -179,3 +179,19 @@ def test_a_patchable_entry_is_padded_and_listed():
 def test_a_protection_that_is_left_out_is_warned_of(capsys):
     compiled("define void @f() shadowcallstack { ret void }")
     assert "'shadowcallstack' is not supported" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "parameter, copies", [("", False), ("ptr %p", False), ("ptr byval(i64) %p", True)]
+)
+def test_musttail_copies_only_into_a_byval_of_the_callers(parameter, copies):
+    lines = assembly(
+        f"""declare tailcc void @g(ptr byval(i64))
+        @v = global i64 0
+        define tailcc void @f({parameter}) {{
+          musttail call tailcc void @g(ptr byval(i64) @v)
+          ret void
+        }}"""
+    )
+    assert lines[-1] == "tail g"
+    assert any(line.startswith("sd ") and line.endswith("(a0)") for line in lines) == copies

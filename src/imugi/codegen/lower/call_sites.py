@@ -19,7 +19,7 @@ from imugi.ir.constants import is_undefined
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
-from imugi.ir.types import VOID
+from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
 from imugi.machine.code import Symbol
 from imugi.support.errors import InputError
@@ -39,6 +39,11 @@ def _joined(own: AttributeSet, declared: AttributeSet) -> AttributeSet:
     return attribute_set(declared.attributes + own.attributes)
 
 
+def _own_byval(lowerer: Lowerer, index: int) -> Type | None:
+    """Under `tailcc`, the caller's parameters need not be like the callee's."""
+    return lowerer.function.attributes.parameter(index).type_of("byval")
+
+
 def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]]:
     graph = lowerer.graph
     check_convention(call.predicate)
@@ -54,13 +59,14 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
         attributes = _joined(call.attributes.parameter(index), declared.parameter(index))
         node = lowerer.value(argument)
         copied = attributes.type_of("byval")
-        if copied is not None:
+        is_musttail = call.flags & Flag.MUSTTAIL != 0
+        if copied is not None and (not is_musttail or _own_byval(lowerer, index) is copied):
             size = graph.layout.size_of(copied)
             alignment = attributes.number("align") or graph.layout.alignment_of(copied)
             copy = static_object(graph, size, max(alignment, graph.machine.word_size))
             copy_memory(graph, "memcpy", copy, node, graph.number(size), alignment, 0)
             node = copy
-            if call.flags & Flag.MUSTTAIL:  # Only the caller's own copy outlives its frame.
+            if is_musttail:  # Only the caller's own copy outlives its frame.
                 node = lowerer.value(lowerer.function.arguments[index])
                 handed_on.append((node, copy, size, alignment))
         for name in _UNSUPPORTED:
