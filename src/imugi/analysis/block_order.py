@@ -20,6 +20,7 @@ class _Order(Analysis):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self.blocks = _search(function)
+        self.headers: list[Block] | None = None
 
 
 def _search(function: Function) -> list[Block]:
@@ -45,13 +46,15 @@ def _search(function: Function) -> list[Block]:
     return order
 
 
-def back_edge_targets(order: list[Block]) -> set[Block]:
-    """The headers of loops, irreducible ones too, given the blocks in reverse postorder."""
-    seen = [False] * order[0].function.block_limit
-    headers: set[Block] = set()
-    for block in order:
-        seen[block.id] = True
-        for successor in block.succs:
-            if seen[successor.id]:
-                headers.add(successor)
-    return headers
+def back_edge_targets(function: Function) -> set[Block]:
+    """The headers of loops, irreducible ones too."""
+    order = _Order.of(function)
+    if order.headers is None:
+        order.headers = []
+        seen = [False] * function.block_limit
+        for block in order.blocks:
+            seen[block.id] = True
+            for successor in block.succs:
+                if seen[successor.id]:
+                    order.headers.append(successor)
+    return set(order.headers)

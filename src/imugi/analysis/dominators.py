@@ -6,11 +6,11 @@ from typing import ClassVar, final
 
 from imugi.analysis.cache import Analysis
 from imugi.ir.block import Block
+from imugi.ir.block_graph import dominance_of
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
-from imugi.support.dominance import Dominance
 
 
 @final
@@ -23,13 +23,10 @@ class DominatorTree(Analysis):
         super().__init__(function)
         entry = function.entry
         self._blocks = [entry] * function.block_limit
-        none: list[int] = []
-        successors = [none] * function.block_limit
         for block in function.blocks:
             self._blocks[block.id] = block
-            successors[block.id] = [successor.id for successor in block.succs]
-        self._tree = Dominance(successors, entry.id)
-        self.reverse_postorder = [self._blocks[node] for node in self._tree.reverse_postorder]
+        self._tree = dominance_of(function)
+        self.reverse_postorder = [self._blocks[each.node] for each in self._tree.reverse_postorder]
         self._children: list[list[Block]] | None = None
         self._sole_entries: dict[Block, Block | None] = {}
 
@@ -37,8 +34,8 @@ class DominatorTree(Analysis):
     def preorder(self) -> list[Block]:
         """The reachable blocks, each followed by those that it dominates."""
         order = self.reverse_postorder.copy()
-        for block in self.reverse_postorder:
-            order[self._tree.vertices[block.id].enter] = block
+        for vertex in self._tree.reverse_postorder:
+            order[vertex.enter] = self._blocks[vertex.node]
         return order
 
     def is_reachable(self, block: Block) -> bool:

@@ -28,6 +28,7 @@ _COLD: Final = 1 / 16
 _LOOP_EXIT: Final = 1 / 31
 _LIKELY: Final = 20 / 12
 
+_CERTAIN: Final = [1.0]
 _MOST_TRIPS: Final = 4096.0
 _LEAST: Final = 1e-12
 _MOST: Final = 1e30
@@ -114,12 +115,17 @@ class BlockFrequency(Analysis):
         self._frequencies = [0.0] * function.block_limit
         self._heat = [1.0] * function.block_limit
         for block in reversed(order):
-            onward = max([self._heat[each.id] for each in block.succs], default=1.0)
+            onward = 0.0 if block.succs else 1.0
+            for successor in block.succs:
+                onward = max(onward, self._heat[successor.id])
             self._heat[block.id] = min(_own_heat(block), onward)
         for block in order:
-            weights = self._weights(block)
-            total = sum(weights, 0.0)
-            self._probabilities[block.id] = [weight / total for weight in weights]
+            if len(block.succs) == 1:
+                self._probabilities[block.id] = _CERTAIN
+            elif block.succs:
+                weights = self._weights(block)
+                total = sum(weights, 0.0)
+                self._probabilities[block.id] = [weight / total for weight in weights]
         self._propagate(order)
 
     def of_block(self, block: Block) -> float:
@@ -142,8 +148,6 @@ class BlockFrequency(Analysis):
 
     def _weights(self, block: Block) -> list[float]:
         targets = block.succs
-        if len(targets) < 2:
-            return [1.0] * len(targets)
         given = branch_weights(block.terminator)
         if given is not None:
             return [max(float(min(weight, 1 << 60)), _DEAD_END) for weight in given]

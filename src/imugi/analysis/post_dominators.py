@@ -12,7 +12,7 @@ from imugi.analysis.cache import Analysis
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.support.components import strongly_connected_components
-from imugi.support.dominance import Dominance
+from imugi.support.dominance import Dominance, Edges
 
 
 @final
@@ -27,8 +27,13 @@ class PostDominatorTree(Analysis):
         nodes = self._nodes = {block: node for node, block in enumerate(blocks)}
         ends = _ends([[nodes[each] for each in block.succs] for block in blocks])
         self.exits = [blocks[node] for node in ends]
-        reversed_edges = [[nodes[each] for each in block.preds] for block in blocks]
-        self._tree = Dominance([*reversed_edges, ends], len(blocks))
+        backwards = Edges(len(blocks) + 1)
+        for node, block in enumerate(blocks):
+            for source in block.preds:
+                backwards.add(node, nodes[source])
+        for node in ends:
+            backwards.add(len(blocks), node)
+        self._tree = Dominance(backwards, len(blocks))
         self._children: list[list[Block]] = [[] for _ in range(len(blocks) + 1)]
         for node, block in enumerate(blocks):
             self._children[self._tree.vertices[node].parent].append(block)

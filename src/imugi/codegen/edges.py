@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from imugi.machine.code import JUMP, MachineBlock, MachineFunction, MachineInstruction, MachineLoop
-from imugi.support.dominance import Dominance
+from imugi.support.dominance import Dominance, Edges
 
 
 def jump_block(
@@ -25,7 +25,7 @@ def split_critical_edges(function: MachineFunction) -> None:
     """Gives every edge a place for moves. Also drops the blocks that lowering left no way into."""
     entry = function.blocks[0]
     blocks: list[MachineBlock] = []
-    places: dict[MachineBlock, dict[MachineBlock, list[int]]] = {}
+    joins: dict[MachineBlock, None] = {}
     for block in function.blocks:
         if block is not entry and not block.preds and not block.succs and not block.address_label:
             continue
@@ -34,26 +34,36 @@ def split_critical_edges(function: MachineFunction) -> None:
             continue
         for index, target in enumerate(block.succs):
             if len(target.preds) > 1:
-                if target not in places:
-                    places[target] = {}
-                    for place, source in enumerate(target.preds):
-                        places[target].setdefault(source, []).append(place)
                 middle = jump_block(
                     function, max(block.flows[index], 1e-9), _common_loop(block, target)
                 )
-                middle.preds.append(block)
                 middle.succs.append(target)
-                block.succs[index] = target.preds[places[target][block].pop(0)] = middle
+                block.succs[index] = middle
                 blocks.append(middle)
+                joins[target] = None
     function.blocks = blocks
+    for join in joins:
+        _reroute(join)
+
+
+def _reroute(join: MachineBlock) -> None:
+    """Finishes the links of the new blocks before it, which as yet have no predecessor."""
+    preds = join.preds
+    for place in range(len(preds)):
+        for middle in preds[place].succs:
+            if not middle.preds and middle.succs[0] is join:
+                middle.preds.append(preds[place])
+                preds[place] = middle
+                break
 
 
 def dominance_of(function: MachineFunction) -> Dominance:
     """Over block ids."""
-    successors: list[list[int]] = [[]] * function.block_limit
+    edges = Edges(function.block_limit)
     for block in function.blocks:
-        successors[block.id] = [each.id for each in block.succs]
-    return Dominance(successors, function.blocks[0].id)
+        for successor in block.succs:
+            edges.add(block.id, successor.id)
+    return Dominance(edges, function.blocks[0].id)
 
 
 def blocks_by_id(function: MachineFunction) -> list[MachineBlock]:

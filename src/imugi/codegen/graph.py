@@ -48,7 +48,6 @@ class Graph:
         # By block id:
         self.nodes: list[list[Node]] = []
         self.phis: list[list[Node]] = []
-        self.scopes: list[tuple[int, int]] = []  # The `position`s that it dominates.
         self.block = self.new_block(1.0, None)
         self.position = 0  # Of the current IR block in the dominator tree's preorder.
         self.origin: Instruction | None = None
@@ -62,6 +61,12 @@ class Graph:
 
     def legalise(self, node: Node) -> Node:
         raise NotImplementedError
+
+    def seal(self) -> None:
+        """No more will be placed, so each node may go as soon as its block and its users do."""
+        self._known = {}
+        self._leaves = {}
+        self.as_built = {}
 
     # Nodes of any type.
 
@@ -203,8 +208,7 @@ class Graph:
         block = node.block
         if block is self.block or block is None:
             return True
-        start, end = self.scopes[block.id]
-        return self.optimises and start <= self.position < end
+        return self.optimises and block.scope_start <= self.position < block.scope_end
 
     def raw(self, op: int, type: Type, operands: list[Node]) -> Node:
         """A legal node, exactly as given."""
@@ -228,8 +232,7 @@ class Graph:
 
     def new_block(self, frequency: float, loop: MachineLoop | None) -> MachineBlock:
         self.nodes.append([])
-        self.phis.append([])
-        self.scopes.append((0, 0))
+        self.phis.append(NO_NODES)
         return self.function.new_block(frequency, loop)
 
     def side_block(self, frequency: float) -> MachineBlock:
@@ -260,6 +263,8 @@ class Graph:
         if self.is_legal_type(type):
             made = self.node(Dag.PHI, type, [])
             made.block = block
+            if not self.phis[block.id]:
+                self.phis[block.id] = []
             self.phis[block.id].append(made)
             return made
         if type.is_float:

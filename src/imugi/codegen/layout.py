@@ -6,7 +6,9 @@ do. A jump that is left over is replaced by a copy of its target if that is shor
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, final
+
+from mypy_extensions import mypyc_attr
 
 from imugi.machine.code import JUMP, TEXT, MachineBlock, MachineFunction
 
@@ -78,52 +80,78 @@ def _find_predecessors(function: MachineFunction) -> None:
             successor.preds.append(block)
 
 
-def _savings(function: MachineFunction) -> list[tuple[float, int, int]]:
-    """For each edge that could fall through: the jumps that would save, negated, and its ends."""
+@final
+@mypyc_attr(acyclic=True)
+class _Edge:
+    """One that could fall through. Its ends are places in the list of blocks."""
+
+    def __init__(self, saving: float, source: int, target: int) -> None:
+        self.saving = saving  # The jumps that would not run.
+        self.source = source
+        self.target = target
+
+
+def _loss(edge: _Edge) -> float:
+    return -edge.saving
+
+
+def _edges_by_saving(function: MachineFunction) -> list[_Edge]:
+    """Equal ones are in the order of their ends."""
     number = [0] * function.block_limit
     for index, block in enumerate(function.blocks):
         number[block.id] = index
-    edges: list[tuple[float, int, int]] = []
+    edges: list[_Edge] = []
     for index, block in enumerate(function.blocks):
+        flows = block.flows
         if _is_jump(block) or block.has_side_exits:
-            edges.append((-block.flows[0], index, number[block.succs[0].id]))
+            edges.append(_Edge(flows[0], index, number[block.succs[0].id]))
         elif _is_branch(block):
             # One of its edges is free anyway, so only the rarer is at stake.
-            rarer = min(block.flows[0], block.flows[1])
-            total = block.flows[0] + block.flows[1] or 1.0
-            for flow, successor in zip(block.flows, block.succs):
-                target = number[successor.id]
-                saving = rarer * (0.9 + 0.09 * flow / total)
-                edges.append((-saving * (0.5 if target <= index else 1.0), index, target))
-    edges.sort()
+            rarer = min(flows[0], flows[1])
+            total = flows[0] + flows[1] or 1.0
+            earlier = int(number[block.succs[1].id] < number[block.succs[0].id])
+            for side in (earlier, 1 - earlier):
+                target = number[block.succs[side].id]
+                saving = rarer * (0.9 + 0.09 * flows[side] / total)
+                edges.append(_Edge(saving * (0.5 if target <= index else 1.0), index, target))
+    edges.sort(key=_loss)
     return edges
 
 
 def _chained(function: MachineFunction) -> list[MachineBlock]:
+    """Chains come in the order of their earliest blocks, and the cold ones last."""
     blocks = function.blocks
     following = [-1] * len(blocks)
-    is_head = [True] * len(blocks)
+    preceding = [-1] * len(blocks)
     other_end = list(range(len(blocks)))  # True only of a chain's two ends.
-    for _, source, target in _savings(function):
-        if following[source] < 0 and is_head[target] and other_end[source] != target:
+    for edge in _edges_by_saving(function):
+        source = edge.source
+        target = edge.target
+        if following[source] < 0 and preceding[target] < 0 and other_end[source] != target:
             following[source] = target
-            is_head[target] = False
+            preceding[target] = source
             head = other_end[source]
             tail = other_end[target]
             other_end[head] = tail
             other_end[tail] = head
-    chains: list[tuple[bool, int, list[MachineBlock]]] = []
-    for start in range(len(blocks)):
-        members: list[int] = []
-        index = start if is_head[start] else -1
+    is_placed = [False] * len(blocks)
+    hot: list[MachineBlock] = []
+    cold: list[MachineBlock] = []
+    for earliest in range(len(blocks)):
+        if is_placed[earliest]:
+            continue
+        index = earliest
+        while preceding[index] >= 0:
+            index = preceding[index]
+        chain: list[MachineBlock] = []
+        is_hot = False
         while index >= 0:
-            members.append(index)
+            is_placed[index] = True
+            chain.append(blocks[index])
+            is_hot = is_hot or blocks[index].frequency >= _COLD
             index = following[index]
-        if members:
-            is_cold = max([blocks[each].frequency for each in members]) < _COLD
-            chains.append((is_cold, min(members), [blocks[each] for each in members]))
-    chains.sort(key=lambda chain: chain[:2])
-    return [block for _, _, chain in chains for block in chain]
+        (hot if is_hot else cold).extend(chain)
+    return hot + cold
 
 
 def _duplicate_short_targets(function: MachineFunction) -> None:

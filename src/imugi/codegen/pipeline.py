@@ -125,14 +125,17 @@ class Compilation:
             graph.anchors = shared_anchors(source, self.symbols)
         if _ISEL.on or _LEGALISE.on or options.dag_folder or options.observer is not None:
             graph.trace = self.trace = DagTrace(graph)
-        values = lower_function(graph, source)
-        if options.observer is not None:  # Otherwise the graph is freed before allocation.
-            self.values = values
+        is_watched = options.observer is not None
+        if is_watched:
+            self.values = lower_function(graph, source)
+        else:
+            lower_function(graph, source)
+        graph.seal()
         drop_unread_bits(graph)
         if graph.trace is not None:
             self._show_dags(graph, graph.trace)
             self._tell("dag", "")
-        if select_instructions(graph):
+        if select_instructions(graph, is_watched):
             expand_selects(function)
         split_critical_edges(function)
         if _ISEL.on:
@@ -193,9 +196,11 @@ class Compilation:
         frameless: list[MachineBlock] = []
         if self.optimises and liveness.calls and not function.has_frame_pointer:
             region = FrameRegion(function, blocks_needing_frame(function, self.machine), True)
-            frameless = [each for each in function.blocks if not region.contains(each)]
+            frameless = region.outside()
             liveness.frame_frequency = region.frequency
-        pieces = self.pieces = allocate(liveness, self.optimises, frameless)
+        pieces = allocate(liveness, self.optimises, frameless)
+        if self.options.observer is not None:
+            self.pieces = pieces
         if _ALLOCATION.on:
             spell = self.machine.target.object_syntax.register
             for piece in pieces:

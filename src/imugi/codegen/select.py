@@ -12,7 +12,7 @@ from typing import Final, final
 from imugi.codegen.dag_trace import describe
 from imugi.codegen.demand import is_kept
 from imugi.codegen.graph import Graph
-from imugi.codegen.node import Mark, Node
+from imugi.codegen.node import NO_NODES, Mark, Node
 from imugi.codegen.patterns import ANY, ANY_CONSTANT, MAX_BINDINGS, Pattern, Shape, Step, variant_of
 from imugi.ir.metadata import MDNode
 from imugi.machine.code import (
@@ -36,9 +36,12 @@ _REACH: Final = 64  # How many nodes away a load, or an instruction's second res
 _DIRECT: Final = {"both", "either", "unless", "slt", "sub"}
 
 
-def select_instructions(graph: Graph) -> bool:
-    """True if it leaves any SELECT to be expanded."""
-    selector = _Selector(graph)
+def select_instructions(graph: Graph, keeps_nodes: bool) -> bool:
+    """True if it leaves any SELECT to be expanded.
+
+    Nodes that are not kept are dropped on the way, so that instructions reuse their memory.
+    """
+    selector = _Selector(graph, keeps_nodes)
     blocks = graph.function.blocks
     for block in blocks:
         selector.select_phis(block)
@@ -49,8 +52,9 @@ def select_instructions(graph: Graph) -> bool:
 
 @final
 class _Selector:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, keeps_nodes: bool) -> None:
         self.graph = graph
+        self.keeps_nodes = keeps_nodes
         self.function = graph.function
         self.zero = graph.machine.registers.zero
         self.block = graph.block
@@ -62,16 +66,19 @@ class _Selector:
         self.emitted: list[MachineInstruction] = []  # For the current node, in order.
         self.backwards: list[MachineInstruction] = []  # For the block so far.
         self.location: MDNode | None = None
-        self.for_phis: dict[MachineBlock, list[MachineInstruction]] = {}
+        self.for_phis: dict[MachineBlock, list[MachineInstruction]] = {}  # Leaves for successors.
 
     def select_phis(self, block: MachineBlock) -> None:
         for node in self.graph.phis[block.id]:
             if node.demanded:
                 inputs: list[int] = []
                 for value, source in zip(node.operands, block.preds):
-                    self.emitted = self.for_phis.setdefault(source, [])
+                    if value.op <= Dag.FRAME:
+                        self.emitted = self.for_phis.setdefault(source, [])
                     inputs.append(self._read(value))
                 block.phis.append(Phi(self._register(node), inputs))
+            if not self.keeps_nodes:
+                node.operands = NO_NODES
 
     def select_block(self, block: MachineBlock) -> None:
         self.block = block
@@ -88,8 +95,12 @@ class _Selector:
                 for position in range(len(emitted) - 1, -1, -1):
                     self.backwards.append(emitted[position])
             self.index -= 1
+            while len(nodes) > self.index + _REACH + 1 and not self.keeps_nodes:
+                nodes.pop()
+        if not self.keeps_nodes:
+            self.graph.nodes[block.id] = self.graph.phis[block.id] = NO_NODES
         self.backwards.reverse()
-        if block in self.for_phis:
+        if self.for_phis and block in self.for_phis:
             self.backwards[-1:-1] = self.for_phis[block]
         block.instructions.extend(self.backwards)
 

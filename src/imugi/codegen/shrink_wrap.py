@@ -23,23 +23,25 @@ class FrameRegion:
     ) -> None:
         self.function = function
         entry = function.blocks[0]
-        self._blocks = dict.fromkeys(needy)
-        entered: set[MachineBlock] = set()  # Those that control enters with the frame.
+        is_inside = self._is_inside = [False] * function.block_limit
+        inside = needy.copy()
+        for block in needy:
+            is_inside[block.id] = True
+        is_entered = [False] * function.block_limit  # By control that has the frame.
         pending = needy[::-1]
-        while pending and may_shrink and entry not in self._blocks:
+        while pending and may_shrink and not is_inside[entry.id]:
             for successor in pending.pop().succs:
-                if successor in entered or (
-                    successor not in self._blocks and _is_short_return(successor)
+                if is_entered[successor.id] or (
+                    not is_inside[successor.id] and _is_short_return(successor)
                 ):
                     continue
-                entered.add(successor)
-                for each in [successor, *successor.preds]:
-                    if each not in self._blocks:
-                        self._blocks[each] = None
-                        pending.append(each)
+                is_entered[successor.id] = True
+                self._draw_in(successor, inside, pending)
+                for each in successor.preds:
+                    self._draw_in(each, inside, pending)
         self.starts = [entry]
-        if may_shrink and entry not in self._blocks or not needy:
-            self.starts = [each for each in self._blocks if each not in entered]
+        if may_shrink and not is_inside[entry.id] or not needy:
+            self.starts = [each for each in inside if not is_entered[each.id]]
         frequency = sum([each.frequency for each in self.starts], 0.0)
         most = 1 if function.source.has_attribute("optsize") else _MOST_PROLOGUES
         self._is_whole = len(self.starts) > most or frequency > NEARLY_ALWAYS
@@ -48,27 +50,42 @@ class FrameRegion:
         self.is_shrunk = bool(needy) and not self._is_whole
         self.frequency = frequency if self.is_shrunk else 1.0
 
+    def _draw_in(
+        self, block: MachineBlock, inside: list[MachineBlock], pending: list[MachineBlock]
+    ) -> None:
+        if not self._is_inside[block.id]:
+            self._is_inside[block.id] = True
+            inside.append(block)
+            pending.append(block)
+
     def contains(self, block: MachineBlock) -> bool:
-        return self._is_whole or block in self._blocks
+        return self._is_whole or self._is_inside[block.id]
+
+    def outside(self) -> list[MachineBlock]:
+        if self._is_whole:
+            return []
+        return [each for each in self.function.blocks if not self._is_inside[each.id]]
 
     def separate_returns(self) -> None:
         """After allocation: gives the frame its own copy of each return block that it shares."""
         function = self.function
-        for block in function.blocks.copy() if self.is_shrunk else []:
-            inside = [each for each in block.preds if each in self._blocks]
-            if block in self._blocks or not inside:
+        is_inside = self._is_inside
+        for block in self.outside() if self.is_shrunk else []:
+            inside = [each for each in block.preds if is_inside[each.id]]
+            if not inside:
                 continue
             own = block
             if len(inside) < len(block.preds):
                 own = function.new_block(sum([each.frequency for each in inside], 0.0), None)
                 own.instructions = [each.copy() for each in block.instructions]
                 own.preds = inside
-                block.preds = [each for each in block.preds if each not in self._blocks]
+                block.preds = [each for each in block.preds if not is_inside[each.id]]
                 block.frequency = sum([each.frequency for each in block.preds], 0.0)
                 for source in inside:
                     source.succs = [own]
                 function.blocks.append(own)
-            self._blocks[own] = None
+                is_inside.append(False)
+            is_inside[own.id] = True
 
 
 def _is_short_return(block: MachineBlock) -> bool:

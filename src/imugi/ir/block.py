@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _ORDER_GAP: Final = 1 << 16
 
 
+def _targets(last: Instruction | None) -> list[Block]:
+    return last.blocks if last is not None and last.is_terminator else NO_BLOCKS
+
+
 @final
 class Block:
     """`Function.add_block` makes one."""
@@ -30,7 +34,9 @@ class Block:
         self.mark = 0  # Scratch for the running pass.
         self.first: Instruction | None = None
         self.last: Instruction | None = None
-        self.preds: list[Block] = []  # One entry per edge. Read only, and edits change it.
+        # These two have one entry per edge. They are read only, and edits change them.
+        self.preds: list[Block] = []
+        self.succs = NO_BLOCKS
         self.previous: Block | None = None
         self.next: Block | None = None
         self.is_placed = False  # False once erased.
@@ -84,12 +90,6 @@ class Block:
         return last
 
     @property
-    def succs(self) -> list[Block]:
-        """One entry per edge. Read only, and edits change it."""
-        last = self.last
-        return last.blocks if last is not None and last.is_terminator else NO_BLOCKS
-
-    @property
     def successors(self) -> list[Block]:
         """A snapshot, with one entry per edge."""
         return self.succs.copy()
@@ -123,6 +123,7 @@ class Block:
             low = previous.order
         if before is None:
             self.last = instruction
+            self.succs = _targets(instruction)
             instruction.order = low + _ORDER_GAP
             if self._loose_records is not None and instruction.opcode != Op.PHI:
                 instruction.debug_records = self._loose_records + (instruction.debug_records or [])
@@ -150,6 +151,7 @@ class Block:
             previous.next = following
         if following is None:
             self.last = previous
+            self.succs = _targets(previous)
         else:
             following.previous = previous
         records = instruction.debug_records

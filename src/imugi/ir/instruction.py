@@ -251,6 +251,8 @@ class Instruction(Value):
             if parent is not None and self.is_terminator:
                 parent.drop_edges(self.blocks)
                 parent.add_edges(blocks)
+                if parent.last is self:
+                    parent.succs = blocks
             self.blocks = blocks
         self.count_edit()
 

@@ -27,6 +27,7 @@ class Module:
         self.functions: list[Function] = []
         self.aliases: list[GlobalAlias] = []
         self.symbols: dict[str, Global] = {}
+        self.intrinsics: set[str] = set()  # The base names of all that were ever declared.
         self.comdats: dict[str, Comdat] = {}
         self.struct_types: list[Type] = []  # The identified ones.
         self.named_metadata: dict[str, list[MDNode]] = {}
@@ -65,6 +66,8 @@ class Module:
         symbol.parent = self
         if isinstance(symbol, Function):
             self.functions.append(symbol)
+            if symbol.intrinsic:
+                self.intrinsics.add(symbol.intrinsic)
         elif isinstance(symbol, GlobalVariable):
             self.variables.append(symbol)
         elif isinstance(symbol, GlobalAlias):

@@ -95,7 +95,8 @@ class Value:
             self._former_users.append(user)
 
     def forget_users(self) -> None:
-        self._users = []
+        if self._users:
+            self._users = []
         self._former_users = None
         self.use_count = 0
 

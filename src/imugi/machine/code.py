@@ -163,6 +163,7 @@ class MachineBlock:
         self.has_side_exits = False  # An invoke or an asm goto ends it: it goes on to `succs[0]`.
         self.starts_in_frame = False  # Has the prologue run, and the epilogue not?
         self.ends_in_frame = False
+        self.scope_start = self.scope_end = 0  # While lowering: the positions that it dominates.
         self.flows: list[float] = []  # How often each edge out runs, where edges are critical.
 
 

@@ -19,18 +19,25 @@ def adce(function: Function) -> None:
     is_live = [False] * function.value_limit
     work: list[Instruction] = []
     doubtful: list[Instruction] = []
-    for instruction in function.instructions:
-        if is_removable(instruction):
-            doubtful.append(instruction)
-        else:
-            is_live[instruction.id] = True
-            work.append(instruction)
-    while work:
-        for operand in work.pop().operands:
-            if isinstance(operand, Instruction) and not is_live[operand.id]:
-                is_live[operand.id] = True
-                work.append(operand)
-    dead = [instruction for instruction in doubtful if not is_live[instruction.id]]
+    # Users come first, so most are known to be live by their turn, and are touched only then.
+    is_passed = [False] * function.value_limit
+    for block in reversed(function.blocks):
+        instruction = block.last
+        while instruction is not None:
+            is_passed[instruction.id] = True
+            if is_live[instruction.id] or not is_removable(instruction):
+                is_live[instruction.id] = True
+                work.append(instruction)
+            else:
+                doubtful.append(instruction)
+            while work:
+                for operand in work.pop().operands:
+                    if isinstance(operand, Instruction) and not is_live[operand.id]:
+                        is_live[operand.id] = True
+                        if is_passed[operand.id]:
+                            work.append(operand)
+            instruction = instruction.previous
+    dead = [instruction for instruction in reversed(doubtful) if not is_live[instruction.id]]
     for instruction in dead:
         instruction.set_operands([])
     for instruction in dead:

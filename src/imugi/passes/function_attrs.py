@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.block_order import back_edge_targets, reverse_postorder
+from imugi.analysis.block_order import back_edge_targets
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.captures import is_captured
 from imugi.analysis.effects import (
@@ -240,7 +240,7 @@ def _access_through(argument: Argument) -> int:
 
 def _ends(function: Function) -> bool:
     """Is it free of cycles?"""
-    return not back_edge_targets(reverse_postorder(function))
+    return not back_edge_targets(function)
 
 
 def _returns_fresh_memory(function: Function) -> bool:

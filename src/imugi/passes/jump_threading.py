@@ -51,7 +51,7 @@ def jump_threading(function: Function) -> None:
     touched: set[Block] | None = None
     for _ in range(_MAX_ROUNDS):
         order = reverse_postorder(function)
-        headers = threader.headers = back_edge_targets(order)
+        headers = threader.headers = back_edge_targets(function)
         plans: list[_Plan] = []
         for block in order:
             if (

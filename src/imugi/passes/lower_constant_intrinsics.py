@@ -17,6 +17,8 @@ from imugi.transform.cfg import fold_terminator, remove_unreachable_blocks
 
 @function_pass("lower-constant-intrinsics", "Folds llvm.is.constant and llvm.objectsize.")
 def lower_constant_intrinsics(function: Function) -> None:
+    if function.module.intrinsics.isdisjoint(("is.constant", "objectsize")):
+        return
     edits = function.edits
     for call in function.instructions:
         if call.opcode == Op.CALL and call.parent is not None:

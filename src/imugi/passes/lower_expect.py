@@ -15,6 +15,7 @@ from imugi.ir.types import I32
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 
+_EXPECTS: Final = ("expect", "expect.with.probability")
 _LIKELY: Final = 2000
 _ALL: Final = 2**31 - 2
 _LONGEST_CHAIN: Final = 4
@@ -22,8 +23,10 @@ _LONGEST_CHAIN: Final = 4
 
 @function_pass("lower-expect", "Turns llvm.expect into branch weights.")
 def lower_expect(function: Function) -> None:
+    if function.module.intrinsics.isdisjoint(_EXPECTS):
+        return
     for call in function.instructions:
-        if call.opcode == Op.CALL and call.intrinsic in ("expect", "expect.with.probability"):
+        if call.opcode == Op.CALL and call.intrinsic in _EXPECTS:
             value, expected = call.operands[:2]
             if isinstance(expected, ConstantInt):
                 _weigh_users(call, expected, call, _LONGEST_CHAIN)

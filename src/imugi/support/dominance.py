@@ -6,37 +6,57 @@ each immediate dominator is then the nearest common ancestor of the parent and t
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 
 @final
+@mypyc_attr(acyclic=True)
 class Vertex:
     """A node's place in the tree. Fields, unlike lists, hold compiled integers unboxed."""
 
     def __init__(self, node: int) -> None:
-        self.node = node
-        self.parent = -1
-        self.depth = 0
         # It dominates those whose `enter` lies in [its enter, its leave). -1 if unreachable.
         self.enter = -1
         self.leave = -1
-        # While the tree is built; all but the last two are depth-first numbers:
+        self.node = node
+        self.parent = -1
+        self.depth = 0
+        # While the tree is built; up to `size`, these are depth-first numbers:
         self.number = -1
         self.dominator = 0
         self.semidominator = 0
         self.ancestor = 0
         self.lowest = 0  # The least semidominator on the way to `ancestor`.
         self.later_sources: list[int] | None = None
-        self.edges_left = 0
         self.size = 1
+        self.first_edge = 0  # Those not yet followed, in the list of all.
+        self.edges_left = 0
+
+
+@final
+class Edges:
+    """A graph over nodes 0 to n - 1, in one list. Add each node's edges together, in order."""
+
+    def __init__(self, count: int) -> None:
+        self.vertices = [Vertex(node) for node in range(count)]
+        self.targets: list[Vertex] = []
+
+    def add(self, source: int, target: int) -> None:
+        vertex = self.vertices[source]
+        if vertex.edges_left == 0:
+            vertex.first_edge = len(self.targets)
+        vertex.edges_left += 1
+        self.targets.append(self.vertices[target])
 
 
 @final
 class Dominance:
-    """The dominator tree over nodes 0 to n - 1; -1 means none."""
+    """The dominator tree; -1 means none. It uses the edges up."""
 
-    def __init__(self, successors: list[list[int]], root: int) -> None:
-        self.vertices = [Vertex(node) for node in range(len(successors))]
-        self.reverse_postorder: list[int] = []
-        found = self._search(successors, root)
+    def __init__(self, edges: Edges, root: int) -> None:
+        self.vertices = edges.vertices
+        self.reverse_postorder: list[Vertex] = []
+        found = self._search(edges.targets, root)
         _find_semidominators(found)
         for index in range(1, len(found)):
             vertex = found[index]
@@ -57,24 +77,22 @@ class Dominance:
             first = self.vertices[first].parent
         return first
 
-    def _search(self, successors: list[list[int]], root: int) -> list[Vertex]:
+    def _search(self, targets: list[Vertex], root: int) -> list[Vertex]:
         """The reachable vertices, by depth-first number."""
         vertex = self.vertices[root]
         vertex.number = 0
-        vertex.edges_left = len(successors[root])
         found = [vertex]
         stack = [vertex]
         while stack:
             vertex = stack[-1]
             if vertex.edges_left == 0:
-                self.reverse_postorder.append(stack.pop().node)
+                self.reverse_postorder.append(stack.pop())
                 continue
             vertex.edges_left -= 1  # Last first, so that the order follows the text.
-            target = self.vertices[successors[vertex.node][vertex.edges_left]]
+            target = targets[vertex.first_edge + vertex.edges_left]
             if target.number < 0:
                 target.number = len(found)
                 target.dominator = target.semidominator = target.ancestor = vertex.number
-                target.edges_left = len(successors[target.node])
                 found.append(target)
                 stack.append(target)
             elif vertex.number < target.number:
@@ -87,8 +105,7 @@ class Dominance:
         return found
 
     def _number_tree(self) -> None:
-        for node in self.reverse_postorder:  # `leave` grows as children take their places.
-            vertex = self.vertices[node]
+        for vertex in self.reverse_postorder:  # `leave` grows as children take their places.
             vertex.enter = 0
             if vertex.parent >= 0:
                 parent = self.vertices[vertex.parent]

@@ -9,14 +9,19 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from imugi.machine.code import Slot
 from imugi.machine.registers import FIRST_VIRTUAL, NO_REGISTER
 
 UNSPILLABLE: Final = 1e300
+_STORE_COST: Final = 1.0
+_RELOAD_COST: Final = 2.0
 _NO_EXTENT: Final[list[int]] = []
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Span:
     """A stretch over which one virtual register stays in one place."""
 
@@ -28,6 +33,7 @@ class Span:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Use:
     """A read or a write. `weight` is what it would cost to find the value on the stack."""
 
@@ -42,6 +48,7 @@ class Use:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Family:
     """Coalesced virtual registers. Their lives never overlap, so they share a slot."""
 
@@ -50,11 +57,18 @@ class Family:
         self.hint = NO_REGISTER  # Where a piece was last put.
         self.slot: Slot | None = None
         self.extent = _NO_EXTENT  # Starts and ends of its spans, kept if it is split.
-        self.store_cost = 1.0
-        self.reload_cost = 2.0
+        self.store_cost = _STORE_COST
+        self.reload_cost = _RELOAD_COST
+
+    def absorb(self, other: Family) -> None:
+        """Several values can no longer be made again by one recipe."""
+        self.float_width = max(self.float_width, other.float_width)
+        self.store_cost = _STORE_COST
+        self.reload_cost = _RELOAD_COST
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Bundle:
     """Spans of one family that are to have one place."""
 

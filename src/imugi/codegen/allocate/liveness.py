@@ -21,6 +21,8 @@ from imugi.machine.code import (
 )
 from imugi.machine.registers import FIRST_VIRTUAL
 
+_NO_USES: Final[list[Use]] = []
+_NO_BLOCKS: Final[list[int]] = []
 _SMALL_CODE_FREQUENCY: Final = 4.0  # When size is the goal, no use counts for more.
 
 
@@ -36,14 +38,13 @@ class Liveness:
         self.joins: list[MachineBlock] = []  # The blocks that have phis.
         self.frame_frequency = 1.0  # How often the prologue will run.
         self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
-        self.live_in: dict[int, list[int]] = {}  # By a block's index.
         # By virtual register:
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.defined_at = [-1] * count
         self.costs = [0] * count  # Of making it again; 0 if it cannot be.
         self.bundles: list[Bundle | None] = [None] * count
-        self._uses: list[list[Use]] = [[] for _ in range(count)]
-        self._live_out: dict[int, list[int]] = {}  # The blocks from which a phi takes it.
+        self._uses = [_NO_USES] * count
+        self._live_out = [_NO_BLOCKS] * count  # Those from which a phi takes it, by index.
         self.is_read = [False] * count
         self._copies: list[tuple[float, int, int]] = []
         self._leaders = list(range(count))
@@ -98,7 +99,9 @@ class Liveness:
             for phi in block.phis:
                 for register, source in zip(phi.inputs, block.preds):
                     if not self.is_made_on_edges(register):
-                        self._live_out.setdefault(register, []).append(self.order[source.id])
+                        if not self._live_out[register]:
+                            self._live_out[register] = []
+                        self._live_out[register].append(self.order[source.id])
                         self.is_read[register] = True
                         self._copies.append((-self.frequency(source), phi.result, register))
 
@@ -125,7 +128,7 @@ class Liveness:
                 use.partner = defs[0]
                 use.frequency = frequency
             use.block = block
-            self._uses[register].append(use)
+            self._add_use(register, use)
             self.is_read[register] = True
         if instruction.declaration is CALL:
             self.calls.append(position)
@@ -153,7 +156,12 @@ class Liveness:
                     self._copies.append((-frequency, register, uses[0]))
             if tie >= 0:
                 self._copies.append((-1e300, register, uses[tie]))
-            self._uses[register].append(use)
+            self._add_use(register, use)
+
+    def _add_use(self, register: int, use: Use) -> None:
+        if self._uses[register] is _NO_USES:
+            self._uses[register] = []
+        self._uses[register].append(use)
 
     def _cost(self, instruction: MachineInstruction) -> int:
         if instruction.declaration is CONSTANT:
@@ -166,7 +174,7 @@ class Liveness:
 
     def _build(self, register: int) -> None:
         defined = self.defined_at[register]
-        uses = self._uses[register]
+        uses = self._uses[register] or []
         end = (defined | 1) + 1
         if not self.is_read[register]:
             spans = [Span(defined, end, register)]
@@ -184,7 +192,7 @@ class Liveness:
         uses = self._uses[register]
         if not uses or not uses[0].is_def or uses[0].block != uses[-1].block:
             return False
-        return register not in self._live_out
+        return not self._live_out[register]
 
     def _walk(self, register: int, defined: int, end: int) -> list[Span]:
         starts = self.starts
@@ -195,19 +203,13 @@ class Liveness:
         reached[home] = register
         ends[home] = end
         visited = [home]
-        reads = [
-            (each.block, each.position + 1) for each in self._uses[register] if not each.is_def
-        ]
-        reads += [(index, starts[index + 1]) for index in self._live_out.get(register, [])]
-        for index, position in reads:
-            if reached[index] != register:
-                reached[index] = register
-                ends[index] = 0
-                visited.append(index)
-            ends[index] = max(ends[index], position)
+        for use in self._uses[register]:
+            if not use.is_def:
+                self._reach(register, use.block, use.position + 1, visited)
+        for index in self._live_out[register]:
+            self._reach(register, index, starts[index + 1], visited)
         cursor = 1
         while cursor < len(visited):
-            self.live_in.setdefault(visited[cursor], []).append(register)
             for source in blocks[visited[cursor]].preds:
                 index = self.order[source.id]
                 ends[index] = starts[index + 1]
@@ -224,6 +226,14 @@ class Liveness:
             else:
                 spans.append(Span(start, ends[index], register))
         return spans
+
+    def _reach(self, register: int, index: int, position: int, visited: list[int]) -> None:
+        if self._reached[index] != register:
+            self._reached[index] = register
+            self._ends[index] = position
+            visited.append(index)
+        elif position > self._ends[index]:
+            self._ends[index] = position
 
     def _leader(self, register: int) -> int:
         leaders = self._leaders
@@ -247,7 +257,7 @@ class Liveness:
                 first, second = second, first
             if may_join and _absorb(one.spans, other.spans):
                 one.uses += other.uses
-                one.family = Family(max(one.family.float_width, other.family.float_width))
+                one.family.absorb(other.family)
                 self.bundles[self._leader(second)] = None
                 self._leaders[self._leader(second)] = self._leader(first)
             else:

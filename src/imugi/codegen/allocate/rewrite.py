@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.allocate.bundles import Bundle, Family, Span
+from imugi.codegen.allocate.bundles import Bundle, Family, Span, first_above
 from imugi.codegen.allocate.checker import renaming
 from imugi.codegen.allocate.liveness import Liveness, span_index
 from imugi.codegen.allocate.moves import Move, Sequencer, slot_place
@@ -59,7 +59,8 @@ class _Rewriter:
             spans.sort(key=_start)
         self.is_stored_at_def = [False] * count
         self.inside: dict[int, list[Move]] = {}  # By the position that they go before.
-        self.edges: dict[tuple[int, int], list[Move]] = {}  # By indices of blocks.
+        # No edge is critical, so its moves go at the start of one block or the end of the other.
+        self.edges: list[list[Move] | None] = [None] * (2 * len(self.function.blocks))
         self.rewritten: list[MachineInstruction] = []  # The current block's instructions.
         self.slots: list[tuple[Slot, Occupancy]] = []
 
@@ -135,8 +136,16 @@ class _Rewriter:
         location = self._location(register, position)
         return self._slot(register) if location == NO_REGISTER else location
 
-    def _edge(self, source: int, target: int) -> list[Move]:
-        return self.edges.setdefault((source, target), [])
+    def _edge_number(self, source: MachineBlock, target: MachineBlock) -> int:
+        order = self.liveness.order
+        return 2 * order[target.id] if len(target.preds) == 1 else 2 * order[source.id] + 1
+
+    def _edge(self, source: MachineBlock, target: MachineBlock) -> list[Move]:
+        number = self._edge_number(source, target)
+        moves = self.edges[number]
+        if moves is None:
+            moves = self.edges[number] = []
+        return moves
 
     def _find_transfers(self) -> dict[int, list[_Transfer]]:
         liveness = self.liveness
@@ -153,21 +162,24 @@ class _Rewriter:
                         transfers.append(
                             _Transfer(before, span, liveness.frequency(blocks[index]), moves)
                         )
-        for index in sorted(liveness.live_in) if found else []:
-            block = blocks[index]
-            for register in liveness.live_in[index]:
-                if register not in found:
-                    continue
-                span = self._span_at(register, liveness.starts[index])
-                for source in block.preds:
-                    origin = liveness.order[source.id]
-                    before = self._span_at(register, liveness.starts[origin + 1] - 1)
-                    if before is not span and (before.location >= 0 or span.location >= 0):
-                        flow = min(liveness.frequency(source), liveness.frequency(block))
-                        found[register].append(
-                            _Transfer(before, span, flow, self._edge(origin, index))
-                        )
+                for span in spans:
+                    self._add_entries(span, transfers)
         return found
+
+    def _add_entries(self, span: Span, transfers: list[_Transfer]) -> None:
+        """Those on the edges into each block that starts in the span."""
+        liveness = self.liveness
+        starts = liveness.starts
+        register = span.register
+        index = first_above(starts, span.start - 1)
+        while starts[index] < span.end:
+            block = self.function.blocks[index]
+            for source in block.preds if starts[index] != liveness.defined_at[register] else []:
+                before = self._span_at(register, starts[liveness.order[source.id] + 1] - 1)
+                if before is not span and (before.location >= 0 or span.location >= 0):
+                    flow = min(liveness.frequency(source), liveness.frequency(block))
+                    transfers.append(_Transfer(before, span, flow, self._edge(source, block)))
+            index += 1
 
     def _plan(self, register: int, transfers: list[_Transfer]) -> None:
         liveness = self.liveness
@@ -238,17 +250,18 @@ class _Rewriter:
                     location = self._location(register, liveness.starts[origin + 1] - 1)
                 is_in_slot = self.is_stored_at_def[register] and self._slot(register) == target
                 if location != target and not is_in_slot:
-                    self._edge(origin, index).append(self._move(register, location, target))
+                    self._edge(source, block).append(self._move(register, location, target))
 
     def _emit_edge(
         self, source: MachineBlock, target: MachineBlock, out: list[MachineInstruction]
     ) -> None:
-        liveness = self.liveness
-        origin = liveness.order[source.id]
-        index = liveness.order[target.id]
-        moves = self.edges.get((origin, index))
+        moves = self.edges[self._edge_number(source, target)]
         if moves:
-            self.sequencer.emit(moves, liveness.starts[origin + 1] - 1, liveness.starts[index], out)
+            starts = self.liveness.starts
+            order = self.liveness.order
+            self.sequencer.emit(
+                moves, starts[order[source.id] + 1] - 1, starts[order[target.id]], out
+            )
         if self.is_checked and target.phis:
             place = target.preds.index(source)
             out.append(
@@ -290,14 +303,21 @@ class _Rewriter:
     ) -> None:
         target = copy.defs[0]
         source = copy.uses[0]
-        move = self._move(
-            source, self._location(source, position), self._place(target, position + 1)
-        )
-        move.float_width = self.function.float_widths[max(target, source)]
-        count = len(out)
-        self.sequencer.emit([move], position, position + 1, out)
-        for each in out[count:]:
-            each.location = copy.location
+        before = self._location(source, position)
+        after = self._place(target, position + 1)
+        float_width = self.function.float_widths[max(target, source)]
+        if before < 0 or after < 0:
+            move = self._move(source, before, after)
+            move.float_width = float_width
+            count = len(out)
+            self.sequencer.emit([move], position, position + 1, out)
+            for each in out[count:]:
+                each.location = copy.location
+        elif before != after:
+            copy.defs[0] = after
+            copy.uses[0] = before
+            copy.immediate = float_width
+            out.append(copy)
         if self.is_checked:
             out.append(renaming([target], [source]))
         self._store_at_def(target, position + 1, out)

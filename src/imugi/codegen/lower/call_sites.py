@@ -193,13 +193,13 @@ def lower_invoke(lowerer: Lowerer, invoke: Instruction) -> None:
     if len(types) > 2 or not all(each.is_int for each in types):
         raise InputError(f"a landingpad of type {pad.type} is not supported")
     caught = legal_parts([graph.resize(word, type) for word, type in zip(words, types)])
-    graph.jump(lowerer.blocks[unwind], lowerer.phi_inputs(source, unwind) + caught)
+    graph.jump(lowerer.block(unwind), lowerer.phi_inputs(source, unwind) + caught)
 
 
 def make_landing_pad(lowerer: Lowerer, pad: Instruction) -> None:
     """Its value is a phi of what each `invoke`'s own landing block reads."""
     graph = lowerer.graph
-    block = lowerer.blocks[pad.block]
+    block = lowerer.block(pad.block)
     if pad.use_count:
         scalars = [graph.phi(block, type) for type in scalar_types(graph, pad.type)]
         lowerer.define(pad, from_scalars(graph, pad.type, scalars))

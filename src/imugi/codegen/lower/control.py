@@ -43,7 +43,7 @@ def lower_branch(lowerer: Lowerer, branch: Instruction) -> None:
     if len(targets) == 1 or targets[0] is targets[1]:
         lowerer.jump(source, targets[0])
         return
-    yes, no = [_Exit(lowerer.blocks[each], lowerer.phi_inputs(source, each)) for each in targets]
+    yes, no = [_Exit(lowerer.block(each), lowerer.phi_inputs(source, each)) for each in targets]
     chance = lowerer.frequency.probabilities(source)[0]
     _test(lowerer, branch.operands[0], source, yes, no, chance, 0)
 

@@ -14,6 +14,7 @@ from imugi.codegen.lower.lowerer import Lowerer
 from imugi.codegen.lower.switches import lower_switch
 from imugi.codegen.memory import load, store
 from imugi.codegen.node import Mark, Node
+from imugi.codegen.prepare import has_labels
 from imugi.codegen.values import from_scalars, scalar_types
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -35,7 +36,11 @@ def lower_function(graph: Graph, function: Function) -> list[Node | None]:
 
 @final
 class _FunctionLowerer(Lowerer):
-    main_indirect_branch: Instruction | None = None
+    def __init__(self, graph: Graph, function: Function) -> None:
+        super().__init__(graph, function)
+        self.allocas: list[Instruction] = []
+        self.main_indirect_branch: Instruction | None = None
+        self.wants_return_address = False
 
     def compute(self, instruction: Instruction) -> Node:
         return arithmetic.compute(self, instruction)
@@ -49,14 +54,15 @@ class _FunctionLowerer(Lowerer):
         order = tree.reverse_postorder
         self._make_blocks(order, tree)
         graph.enter(graph.block)
-        self._enter_function(order)
+        self._enter_function()
         for block in order:
             if block is not order[0]:
-                graph.enter(self.blocks[block])
+                graph.enter(self.block(block))
             graph.position = tree.interval(block)[0]
             self._lower_block(block)
         graph.origin = None
-        self._label_blocks()
+        if has_labels(self.function):
+            self._label_blocks()
 
     def _make_blocks(self, order: list[Block], tree: DominatorTree) -> None:
         graph = self.graph
@@ -66,8 +72,8 @@ class _FunctionLowerer(Lowerer):
             frequency = min(max(self.frequency.of_block(block), _LEAST_FREQUENCY), _MOST_FREQUENCY)
             made = graph.block if block is order[0] else graph.new_block(frequency, None)
             made.name = block.name
-            graph.scopes[made.id] = tree.interval(block)
-            self.blocks[block] = made
+            made.scope_start, made.scope_end = tree.interval(block)
+            self.blocks[block.id] = made
             loop = info.loop_of(block)
             if loop is not None:
                 if loop.header is block:
@@ -76,42 +82,44 @@ class _FunctionLowerer(Lowerer):
                     )
                 made.loop = loops[loop]
             self._make_phis(block)
+            self._survey(block)
 
     def _make_phis(self, block: Block) -> None:
         if len(block.preds) > 1:
             for phi in block.phis:
-                self.define(phi, self.make_phi(phi, self.blocks[block]))
-                for value, source in zip(phi.operands, phi.blocks):
-                    given = self.outgoing.setdefault(source, {}).setdefault(block, [])
-                    if not given or given[-1][0] is not phi:
-                        given.append((phi, value))
+                self.define(phi, self.make_phi(phi, self.block(block)))
         first = block.first_non_phi
         if first.opcode == Op.LANDINGPAD:
             call_sites.make_landing_pad(self, first)
 
-    def _enter_function(self, order: list[Block]) -> None:
+    def _survey(self, block: Block) -> None:
+        """Notes what bears on the function as a whole."""
+        function = self.graph.function
+        instruction = block.first
+        while instruction is not None:
+            if instruction.opcode == Op.ALLOCA:
+                self.allocas.append(instruction)
+            elif instruction.opcode == Op.INDIRECTBR:
+                main = self.main_indirect_branch
+                if main is None or len(instruction.blocks) > len(main.blocks):
+                    self.main_indirect_branch = instruction
+            elif instruction.is_call:
+                name = instruction.intrinsic
+                if name:
+                    self.wants_return_address |= name == "returnaddress"
+                    function.has_dynamic_stack |= name == "stackrestore"
+                function.returns_twice |= instruction.has_attribute("returns_twice")
+            instruction = instruction.next
+
+    def _enter_function(self) -> None:
         graph = self.graph
         function = self.function
         machine_function = graph.function
-        allocas: list[Instruction] = []
-        wants_return_address = bool(hooks.hooks_of(function, hooks.ENTRY + hooks.EXIT))
-        for block in order:
-            for instruction in block.instructions:
-                if instruction.opcode == Op.ALLOCA:
-                    allocas.append(instruction)
-                elif instruction.opcode == Op.INDIRECTBR:
-                    main = self.main_indirect_branch
-                    if main is None or len(instruction.blocks) > len(main.blocks):
-                        self.main_indirect_branch = instruction
-                elif instruction.is_call:
-                    name = instruction.intrinsic
-                    wants_return_address |= name == "returnaddress"
-                    machine_function.has_dynamic_stack |= name == "stackrestore"
-                    machine_function.returns_twice |= instruction.has_attribute("returns_twice")
+        allocas = self.allocas
         static = [each for each in allocas if stack.is_static(each)]
         machine_function.has_dynamic_stack |= len(static) < len(allocas)
         machine_function.has_frame_pointer |= machine_function.has_dynamic_stack
-        if wants_return_address:
+        if self.wants_return_address or hooks.hooks_of(function, hooks.ENTRY + hooks.EXIT):
             self.return_address = graph.read_register(
                 graph.machine.registers.return_address, graph.word
             )
@@ -240,11 +248,12 @@ class _FunctionLowerer(Lowerer):
     def _label_blocks(self) -> None:
         """Gives a place to each label that the main `indirectbr` did not."""
         function = self.graph.function
-        placed = {block.address_label for block in function.blocks}
+        placed = {block.address_label for block in function.blocks if block.address_label}
         for block in self.function.blocks:
             label = "" if block.address is None else self.graph.symbols.block_label(block.address)
             if label and label not in placed:
-                if block in self.blocks:
-                    self.blocks[block].address_label = label
-                else:
+                made = self.blocks[block.id]
+                if made is None:
                     function.lost_labels.append(label)
+                else:
+                    made.address_label = label

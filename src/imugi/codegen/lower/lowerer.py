@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.analysis.frequency import BlockFrequency
 from imugi.codegen.calls import Signature, call_library
 from imugi.codegen.graph import Graph, legal_parts
@@ -33,6 +35,8 @@ from imugi.machine.code import Access, MachineBlock, Symbol
 from imugi.machine.operations import Dag
 from imugi.support.errors import InputError
 
+_NARROW_PHI: Final = 8
+
 
 class Lowerer:
     def __init__(self, graph: Graph, function: Function) -> None:
@@ -41,14 +45,13 @@ class Lowerer:
         self.frequency = BlockFrequency.of(function)
         self.values: list[Node | None] = [None] * function.value_limit
         self._integers: dict[Value, Node] = {}
-        self.blocks: dict[Block, MachineBlock] = {}
+        self.blocks: list[MachineBlock | None] = [None] * function.block_limit  # By id.
         parameters = [(each.type, each.attributes) for each in function.arguments]
         self.signature = Signature(graph, function.return_type, parameters, len(parameters))
         self.signature.result_attributes = function.attributes.result
         self.variadic_start = graph.number(0)
         self.return_address = graph.number(0)
-        # For each block, what it gives to each successor's phis.
-        self.outgoing: dict[Block, dict[Block, list[tuple[Instruction, Value]]]] = {}
+        self._entries: dict[Instruction, dict[Block, Value]] = {}  # Of wide phis.
 
     def compute(self, instruction: Instruction) -> Node:
         """Lowers an instruction that only computes a value."""
@@ -132,18 +135,33 @@ class Lowerer:
     def phi_inputs(self, source: Block, target: Block) -> list[Node]:
         """The legal values for the target's phis, computed in the current block."""
         inputs: list[Node] = []
-        given = self.outgoing.get(source)
-        for phi, value in [] if given is None else given.get(target, []):
-            node = self.value(value)
+        phi = target.first if len(target.preds) > 1 else None
+        while phi is not None and phi.opcode == Op.PHI:
+            node = self.value(self._incoming(phi, source))
             if self._is_extended(phi.type):
                 signed = self.value(phi).parts[0].zeros == 0
                 inputs.append(extended(self.graph, node, signed))
             else:
                 inputs += legal_parts(scalars_of(node))
+            phi = phi.next
         return inputs
 
+    def _incoming(self, phi: Instruction, source: Block) -> Value:
+        if len(phi.blocks) <= _NARROW_PHI:
+            return phi.incoming(source)
+        entries = self._entries.get(phi)
+        if entries is None:
+            entries = self._entries[phi] = dict(zip(phi.blocks, phi.operands))
+        return entries[source]
+
+    def block(self, block: Block) -> MachineBlock:
+        """The first machine block of a reachable one."""
+        found = self.blocks[block.id]
+        assert found is not None
+        return found
+
     def jump(self, source: Block, target: Block) -> None:
-        self.graph.jump(self.blocks[target], self.phi_inputs(source, target))
+        self.graph.jump(self.block(target), self.phi_inputs(source, target))
 
     def define(self, instruction: Value, node: Node) -> None:
         self.values[instruction.id] = node

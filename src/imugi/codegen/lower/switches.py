@@ -75,10 +75,10 @@ class _Switch:
         self._search(cases, self.lowest, self.highest, frequency * chances[0])
 
     def _edge(self, target: Block, flow: float) -> None:
-        self.graph.add_edge(self.lowerer.blocks[target], flow, self.inputs[target])
+        self.graph.add_edge(self.lowerer.block(target), flow, self.inputs[target])
 
     def _jump(self, target: Block) -> None:
-        self.graph.jump(self.lowerer.blocks[target], self.inputs[target])
+        self.graph.jump(self.lowerer.block(target), self.inputs[target])
 
     def _leave_if(self, condition: Node, target: Block, flow: float) -> None:
         graph = self.graph

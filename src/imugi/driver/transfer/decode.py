@@ -42,7 +42,7 @@ def _free_body(function: Function) -> None:
             instruction.debug_records = None
         block.first = block.last = None
         block.previous = block.next = None
-        block.preds = NO_BLOCKS
+        block.preds = block.succs = NO_BLOCKS
 
 
 @final

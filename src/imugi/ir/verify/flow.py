@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import final
 
 from imugi.ir.block import Block
+from imugi.ir.block_graph import settle_dominance
 from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.ir.verify.invalid import Invalid, require
-from imugi.support.dominance import Dominance
+from imugi.support.dominance import Edges
 
 
 def _called(thing: Value | Block) -> str:
@@ -27,9 +28,9 @@ class Flow:
         self._function = function
         self._counts = [0] * function.block_limit  # All zero between uses.
         self._incoming: list[Value | None] = [None] * function.block_limit
-        successors: list[list[int]] = [[]] * function.block_limit
+        edges = Edges(function.block_limit)
         for block in function.blocks:
-            successors[block.id] = self._successors(block)
+            self._add_edges(block, edges)
         for block in function.blocks:
             if self._counts[block.id] != len(block.preds):
                 raise Invalid("the block's predecessors do not match the branches to it", block)
@@ -37,20 +38,19 @@ class Flow:
         entry = function.entry
         if entry.preds:
             raise Invalid("nothing may branch to the entry block", entry.preds[0].last)
-        self._tree = Dominance(successors, entry.id)
+        self._tree = settle_dominance(function, edges)
 
-    def _successors(self, block: Block) -> list[int]:
+    def _add_edges(self, block: Block, edges: Edges) -> None:
         last = block.last
         if last is None or not last.is_terminator:
             raise Invalid("a block must end with a terminator, such as 'br' or 'ret'", block)
         block.ensure_ordered()
-        found: list[int] = []
+        block.succs = last.blocks  # In case a plug-in has assigned the list.
         for target in last.blocks:
             if not self._has(target):
                 raise Invalid("this branches to a block that is not in the function", last)
-            found.append(target.id)
+            edges.add(block.id, target.id)
             self._counts[target.id] += 1
-        return found
 
     def _has(self, block: Block) -> bool:
         return block.function is self._function and block.is_placed

@@ -11,9 +11,11 @@ def combine_instructions(
     function: Function, only_changed: bool = False, uses_conditions: bool = True
 ) -> None:
     """With `only_changed`, it skips what is as the last run with conditions left it."""
-    history = function.analyses.get(History) if only_changed else None
-    facts = Facts(function, uses_conditions)
-    Combiner(facts, True, history if isinstance(history, History) else None).run()
+    found = function.analyses.get(History) if only_changed else None
+    history = found if isinstance(found, History) else None
+    if history is not None and history.edits == function.edits:
+        return
+    Combiner(Facts(function, uses_conditions), True, history).run()
     if uses_conditions:
         History(function)
 

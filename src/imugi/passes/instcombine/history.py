@@ -48,6 +48,7 @@ class History:
 
     def __init__(self, function: Function) -> None:
         self._looks: list[_Look | None] = [None] * function.value_limit
+        self.edits = function.edits
         previous = function.analyses.get(History)
         old: list[_Look | None] = previous._looks if isinstance(previous, History) else []
         for block in function.blocks:

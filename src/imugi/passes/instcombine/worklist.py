@@ -48,26 +48,22 @@ class Worklist:
                     for successor in block.succs:
                         self._poison_entries(block, successor)
         changed = None if history is None else history.changed(order, function.value_limit)
+        guards: list[Instruction] = []
         for index in range(len(order) - 1, -1, -1):
             inst = order[index].last
             while inst is not None:
                 previous = inst.previous
                 if inst.use_count == 0 and is_removable(inst):
                     inst.erase()
-                elif changed is None or changed[inst.id]:
-                    self._is_queued[inst.id] = True
-                    self._stack.append(inst)
+                else:
+                    if changed is None or changed[inst.id]:
+                        self._is_queued[inst.id] = True
+                        self._stack.append(inst)
+                    if facts.uses_conditions and inst.opcode <= Op.CALL and is_guard(inst):
+                        guards.append(inst)
                 inst = previous
-        if facts.uses_conditions:
-            self._register_guards(order)
-
-    def _register_guards(self, order: list[Block]) -> None:
-        for block in order:
-            inst = block.first
-            while inst is not None:
-                if inst.opcode <= Op.CALL and is_guard(inst):
-                    self.facts.register(inst)
-                inst = inst.next
+        while guards and self._stack:
+            facts.register(guards.pop())
 
     def pop(self) -> Instruction | None:
         stack = self._stack

@@ -64,8 +64,8 @@ class _Simplifier:
     def run_round(self) -> bool:
         function = self.function
         order = reverse_postorder(function)
+        self.headers = self.threader.headers = back_edge_targets(function)
         remove_unreachable_blocks(function)
-        self.headers = self.threader.headers = back_edge_targets(order)
         edits = function.edits
         for block in order:
             while block.is_placed and self._simplify(block):
