@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import final
 
+from imugi.analysis.global_uses import linking_instructions
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op
 from imugi.support.components import strongly_connected_components
 
 
@@ -53,13 +53,10 @@ class CallGraph:
 
     def _scan(self, function: Function) -> None:
         callees: dict[Function, None] = {}
-        for block in function.blocks:
-            instruction = block.first
-            while instruction is not None:
-                if Op.INVOKE <= instruction.opcode <= Op.CALL:
-                    callee = instruction.callee
-                    if isinstance(callee, Function):
-                        callees[callee] = None
-                        self._sites.setdefault(callee, []).append(instruction)
-                instruction = instruction.next
+        for instruction in linking_instructions(function):
+            if instruction.is_call:
+                callee = instruction.callee
+                if isinstance(callee, Function):
+                    callees[callee] = None
+                    self._sites.setdefault(callee, []).append(instruction)
         self._callees[function] = list(callees)

@@ -56,14 +56,14 @@ def globals_used_by(symbol: Global) -> list[Global]:
     """All that its definition names, with an entry for each use."""
     found = globals_held_by(symbol)
     if isinstance(symbol, Function):
-        for instruction in _linking_instructions(symbol):
+        for instruction in linking_instructions(symbol):
             for operand in instruction.operands:
                 if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION:
                     add_globals_in(operand, found)
     return found
 
 
-def _linking_instructions(function: Function) -> list[Instruction]:
+def linking_instructions(function: Function) -> list[Instruction]:
     """The calls, and the others that may name a global. Read only."""
     return _Links.of(function).instructions if function.blocks else _NO_INSTRUCTIONS
 
@@ -102,7 +102,7 @@ class GlobalUses:
         for symbol in module.globals:
             self._held.update(globals_held_by(symbol))
         for function in module.functions:
-            for instruction in _linking_instructions(function):
+            for instruction in linking_instructions(function):
                 self._scan(instruction)
 
     def calls(self, function: Function) -> list[Instruction]:

@@ -35,7 +35,7 @@ def split_critical_edges(function: MachineFunction) -> None:
         for index, target in enumerate(block.succs):
             if len(target.preds) > 1:
                 middle = jump_block(
-                    function, max(block.flows[index], 1e-9), _common_loop(block, target)
+                    function, max(block.flow(index), 1e-9), _common_loop(block, target)
                 )
                 middle.succs.append(target)
                 block.succs[index] = middle

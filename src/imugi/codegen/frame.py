@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.frame_needs import FrameNeeds, blocks_needing_frame
+from imugi.codegen.frame_needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.codegen.shrink_wrap import FrameRegion
 from imugi.machine.code import (
@@ -56,7 +56,7 @@ class _Frame:
         self.function = function
         self.machine = machine
         self.has_unwind_table = has_unwind_table
-        self.needs = FrameNeeds(function)
+        self.needs = FrameNeeds(function, machine)
         self.out = Emitter(machine.target.isa, function)
         self.sp = machine.registers.stack_pointer
         self.fp = machine.registers.frame_pointer
@@ -74,9 +74,7 @@ class _Frame:
             is_fixed = (
                 function.has_frame_pointer or self.needs.has_far_jumps or self.interrupt is not None
             )
-            needy = (
-                function.blocks[:1] if is_fixed else blocks_needing_frame(function, self.machine)
-            )
+            needy = function.blocks[:1] if is_fixed else self.needs.needy.blocks
         region = FrameRegion(function, needy, may_shrink)
         if _WRAP_TRACE.on:
             places = ", ".join([f"%bb.{each.id}" for each in region.starts])

@@ -18,13 +18,15 @@ _SLOT_MARGIN: Final = 64
 class FrameNeeds:
     """Found after allocation, in one walk."""
 
-    def __init__(self, function: MachineFunction) -> None:
+    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+        self.needy = NeedyBlocks(function, machine)
         self.is_written = [False] * FIRST_VIRTUAL
         self.has_calls = False
         self.slots: set[Slot] = set()
         self.has_far_access = False  # One that may never run reaches well outside its slot.
         size = 0
         for block in function.blocks:
+            self.needy.consider(block)
             size += _ENDING_SIZE
             for instruction in block.instructions:
                 size += size_before_expansion(instruction)
@@ -40,21 +42,28 @@ class FrameNeeds:
         self.has_far_jumps = size > JUMP_REACH // 2
 
 
-def blocks_needing_frame(function: MachineFunction, machine: Machine) -> list[MachineBlock]:
+@final
+class NeedyBlocks:
     """Those that call, use a slot, or touch a register that only the frame makes usable.
 
     If one of them nearly always runs, the entry block stands for them all.
     """
-    is_special = machine.is_callee_saved.copy()
-    is_special[machine.registers.return_address] = True
-    is_special[machine.registers.stack_pointer] = True
-    found: list[MachineBlock] = []
-    for block in function.blocks:
-        if _needs_frame(block, is_special):
+
+    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+        self.blocks: list[MachineBlock] = []
+        self._entry = function.blocks[0]
+        self._is_settled = False
+        self._is_special = machine.is_callee_saved.copy()
+        self._is_special[machine.registers.return_address] = True
+        self._is_special[machine.registers.stack_pointer] = True
+
+    def consider(self, block: MachineBlock) -> None:
+        """For a walk that passes every block anyway."""
+        if not self._is_settled and _needs_frame(block, self._is_special):
+            self.blocks.append(block)
             if block.loop is None and block.frequency > NEARLY_ALWAYS:
-                return function.blocks[:1]
-            found.append(block)
-    return found
+                self.blocks = [self._entry]
+                self._is_settled = True
 
 
 def _needs_frame(block: MachineBlock, is_special: list[bool]) -> bool:

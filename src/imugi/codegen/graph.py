@@ -245,8 +245,12 @@ class Graph:
 
     def add_edge(self, target: MachineBlock, flow: float, inputs: list[Node]) -> None:
         """`inputs` are for the target's phis."""
-        link(self.block, target)
-        self.block.flows.append(flow)
+        block = self.block
+        if not block.succs:
+            block.first_flow = flow
+        elif len(block.succs) == 1:
+            block.second_flow = flow
+        link(block, target)
         for phi, value in zip(self.phis[target.id], inputs):
             phi.operands.append(value)
 

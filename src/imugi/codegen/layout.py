@@ -51,13 +51,15 @@ def _skip_empty_blocks(function: MachineFunction) -> None:
     for block in kept:
         succs = block.succs
         block.preds.clear()
-        block.flows = [min(block.frequency, each.frequency) for each in succs]
+        if succs:
+            block.first_flow = min(block.frequency, succs[0].frequency)
+            block.second_flow = min(block.frequency, succs[-1].frequency)
         for index in range(len(succs)):
             succs[index] = _destination(succs[index], onward)
         if _is_branch(block) and succs[0] is succs[1]:
             block.instructions[-1].declaration = JUMP
             succs.pop()
-            block.flows = [block.frequency]
+            block.first_flow = block.frequency
     function.jump_tables = [
         (name, [_destination(each, onward) for each in table])
         for name, table in function.jump_tables
@@ -102,17 +104,16 @@ def _edges_by_saving(function: MachineFunction) -> list[_Edge]:
         number[block.id] = index
     edges: list[_Edge] = []
     for index, block in enumerate(function.blocks):
-        flows = block.flows
         if _is_jump(block) or block.has_side_exits:
-            edges.append(_Edge(flows[0], index, number[block.succs[0].id]))
+            edges.append(_Edge(block.first_flow, index, number[block.succs[0].id]))
         elif _is_branch(block):
             # One of its edges is free anyway, so only the rarer is at stake.
-            rarer = min(flows[0], flows[1])
-            total = flows[0] + flows[1] or 1.0
+            rarer = min(block.first_flow, block.second_flow)
+            total = block.first_flow + block.second_flow or 1.0
             earlier = int(number[block.succs[1].id] < number[block.succs[0].id])
             for side in (earlier, 1 - earlier):
                 target = number[block.succs[side].id]
-                saving = rarer * (0.9 + 0.09 * flows[side] / total)
+                saving = rarer * (0.9 + 0.09 * block.flow(side) / total)
                 edges.append(_Edge(saving * (0.5 if target <= index else 1.0), index, target))
     edges.sort(key=_loss)
     return edges
@@ -170,7 +171,8 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
         if not target.succs:
             limit = _SHORT if block.frequency > 0.2 else 2
         elif _is_branch(target):
-            is_lopsided = max(target.flows) > 3 * min(target.flows)
+            first, second = target.first_flow, target.second_flow
+            is_lopsided = max(first, second) > 3 * min(first, second)
             limit = _SHORT if is_hot and (following in target.succs or is_lopsided) else 0
         else:
             limit = (
@@ -179,5 +181,5 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
         if len(instructions) <= limit:
             block.instructions[-1:] = [each.copy() for each in instructions]
             block.succs = target.succs.copy()
-            block.flows = target.flows.copy()
+            block.copy_flows(target)
             block.ends_in_frame = target.ends_in_frame

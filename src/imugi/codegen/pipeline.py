@@ -18,7 +18,6 @@ from imugi.codegen.dwarf.survey import Survey
 from imugi.codegen.edges import dominance_of, split_critical_edges
 from imugi.codegen.emit import emit_function, machine_ir, needs_unwind_table
 from imugi.codegen.frame import build_frame
-from imugi.codegen.frame_needs import blocks_needing_frame
 from imugi.codegen.improve.copies import drop_redundant_copies
 from imugi.codegen.improve.hoist import hoist_and_share
 from imugi.codegen.improve.selects import expand_selects
@@ -195,7 +194,7 @@ class Compilation:
         liveness = Liveness(function, self.machine)
         frameless: list[MachineBlock] = []
         if self.optimises and liveness.calls and not function.has_frame_pointer:
-            region = FrameRegion(function, blocks_needing_frame(function, self.machine), True)
+            region = FrameRegion(function, liveness.needy.blocks, True)
             frameless = region.outside()
             liveness.frame_frequency = region.frequency
         pieces = allocate(liveness, self.optimises, frameless)

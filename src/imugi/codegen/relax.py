@@ -81,7 +81,7 @@ class _Ending:
         if last is not None and last.declaration.is_branch:
             self.branch = block.instructions.pop()
             self.taken, self.jump = block.succs
-            is_backwards = self.jump is not following and block.flows[1] > block.flows[0]
+            is_backwards = self.jump is not following and block.second_flow > block.first_flow
             if (self.taken is following or is_backwards) and last.declaration in machine.inverses:
                 last.declaration = machine.inverses[last.declaration]
                 self.jump, self.taken = block.succs

@@ -15,7 +15,7 @@ from imugi.support.errors import EditError
 if TYPE_CHECKING:
     from imugi.ir.function import Function
 
-_ORDER_GAP: Final = 1 << 16
+ORDER_GAP: Final = 1 << 16
 
 
 def _targets(last: Instruction | None) -> list[Block]:
@@ -31,7 +31,7 @@ class Block:
         self.name = name
         self.id = function.block_limit  # Unique in the function, to index side tables.
         function.block_limit += 1
-        self.mark = 0  # Scratch for the running pass.
+        self.mark = 0  # Scratch for constant propagation.
         self.first: Instruction | None = None
         self.last: Instruction | None = None
         # These two have one entry per edge. They are read only, and edits change them.
@@ -124,7 +124,7 @@ class Block:
         if before is None:
             self.last = instruction
             self.succs = _targets(instruction)
-            instruction.order = low + _ORDER_GAP
+            instruction.order = low + ORDER_GAP
             if self._loose_records is not None and instruction.opcode != Op.PHI:
                 instruction.debug_records = self._loose_records + (instruction.debug_records or [])
                 self._loose_records = None
@@ -136,6 +136,7 @@ class Block:
                 self._is_ordered = False
         function = self.function
         function.edits += 1
+        function.note_opcode(instruction.opcode)
         if instruction.id < 0:
             instruction.id = function.value_limit
             function.value_limit += 1
@@ -220,7 +221,7 @@ class Block:
         order = 0
         instruction = self.first
         while instruction is not None:
-            order += _ORDER_GAP
+            order += ORDER_GAP
             instruction.order = order
             instruction = instruction.next
         self._is_ordered = True

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import final
 
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeSet
-from imugi.ir.block import Block
+from imugi.ir.block import ORDER_GAP, Block
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
@@ -15,6 +15,11 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import Type
 from imugi.ir.value import NO_OPERANDS, Value
 from imugi.support.errors import EditError
+
+
+def _bit(opcode: int) -> int:
+    """The last few share one, to keep the set within a machine word."""
+    return 1 << min(opcode - Op.RET, 60)
 
 
 @final
@@ -49,6 +54,7 @@ class Function(Global):
         self.size_hint = 0  # Roughly the instructions of a body not yet loaded.
         self.edits = 0  # Counts every edit of the body.
         self.cfg_edits = 0  # Counts those that change blocks or edges.
+        self._opcodes = 0  # A bit for each that it has held since it was last normalised.
         self.analyses: dict[object, object] = {}
         self.value_limit = len(value_type.fields)
         self.block_limit = 0
@@ -107,6 +113,14 @@ class Function(Global):
                 found.append(instruction)
                 instruction = instruction.next
         return found
+
+    def may_hold(self, first: int, last: int) -> bool:
+        """False if it surely has no instruction with an opcode in this range: a walk is spared."""
+        self.load()
+        return self._opcodes & 2 * _bit(last) - _bit(first) != 0
+
+    def note_opcode(self, opcode: int) -> None:
+        self._opcodes |= _bit(opcode)
 
     def count_cfg_edit(self) -> None:
         self.edits += 1
@@ -177,31 +191,45 @@ class Function(Global):
         blocks = self.blocks
         for argument in self.arguments:
             argument.forget_users()
-            argument.mark = 0
-        count = len(self.arguments)
         for number, block in enumerate(blocks):
             block.id = number
-            block.mark = 0
             block.preds = []
-            block.renumber()
-            instruction = block.first
-            while instruction is not None:
-                instruction.id = count
-                count += 1
-                instruction.forget_users()
-                instruction.search_from = instruction.mark = 0
-                instruction.replacement = None
-                instruction = instruction.next
         self.block_limit = len(blocks)
-        self.value_limit = count
+        self._opcodes = 0
+        values: list[Value] = [*self.arguments]
+        early_users: dict[Value, list[Instruction]] = {}  # Of values that are still to come.
         for block in blocks:
             for successor in block.succs:
                 successor.preds.append(block)
             instruction = block.first
             while instruction is not None:
-                for operand in instruction.operands:
-                    operand.add_user(instruction)
+                self._normalise_one(instruction, values, early_users)
                 instruction = instruction.next
+        self.value_limit = len(values)
+
+    def _normalise_one(
+        self,
+        instruction: Instruction,
+        values: list[Value],
+        early_users: dict[Value, list[Instruction]],
+    ) -> None:
+        instruction.id = len(values)
+        values.append(instruction)
+        instruction.order = instruction.id * ORDER_GAP + ORDER_GAP
+        instruction.search_from = 0
+        instruction.replacement = None
+        instruction.forget_users()
+        self.note_opcode(instruction.opcode)
+        if early_users and instruction in early_users:
+            for user in early_users.pop(instruction):
+                instruction.add_user(user)
+        for operand in instruction.operands:
+            if operand.opcode < Op.ARGUMENT:
+                continue
+            if 0 <= operand.id < len(values) and values[operand.id] is operand:
+                operand.add_user(instruction)
+            else:
+                early_users.setdefault(operand, []).append(instruction)
 
     def _link(self, block: Block, previous: Block | None) -> None:
         following = self._first if previous is None else previous.next

@@ -29,10 +29,10 @@ class Value:
         self.operands = operands  # Read only: edit through the methods of Instruction.
         self.name = ""
         self.id = -1  # Unique among a function's values and below its `value_limit`.
-        self.mark = 0  # Scratch for the running pass. Never trust what another left here.
+        self.mark = 0  # Scratch for constant propagation.
         self.use_count = 0
         self.replacement: Value | None = None  # Debug records follow this once it is erased.
-        self._users: list[Instruction] = [] if opcode >= Op.ARGUMENT else _NO_USERS
+        self._users = _NO_USERS  # Shared until it has one.
         self._former_users: list[Instruction] | None = None
 
     @property
@@ -65,7 +65,7 @@ class Value:
             operands[index] = other
             other.add_user(user)
             user.count_edit()
-        self._users = []
+        self._users = _NO_USERS
         self.use_count = 0
         self.replacement = other
         if other.opcode >= Op.ARGUMENT:
@@ -73,7 +73,10 @@ class Value:
 
     def add_user(self, user: Instruction) -> None:
         if self.opcode >= Op.ARGUMENT:
-            self._users.append(user)
+            if self._users is _NO_USERS:
+                self._users = [user]
+            else:
+                self._users.append(user)
             self.use_count += 1
 
     def remove_user(self, user: Instruction) -> None:
@@ -95,8 +98,7 @@ class Value:
             self._former_users.append(user)
 
     def forget_users(self) -> None:
-        if self._users:
-            self._users = []
+        self._users = _NO_USERS
         self._former_users = None
         self.use_count = 0
 

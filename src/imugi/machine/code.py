@@ -164,7 +164,16 @@ class MachineBlock:
         self.starts_in_frame = False  # Has the prologue run, and the epilogue not?
         self.ends_in_frame = False
         self.scope_start = self.scope_end = 0  # While lowering: the positions that it dominates.
-        self.flows: list[float] = []  # How often each edge out runs, where edges are critical.
+        # How often its first two edges out run, where edges are critical.
+        self.first_flow = 0.0
+        self.second_flow = 0.0
+
+    def flow(self, index: int) -> float:
+        return self.second_flow if index else self.first_flow
+
+    def copy_flows(self, other: MachineBlock) -> None:
+        self.first_flow = other.first_flow
+        self.second_flow = other.second_flow
 
 
 @final

@@ -28,6 +28,8 @@ _MAX_LINKS: Final = 32
 
 @function_pass("reassociate", "Regroups sums and the like, so that constants and invariants meet")
 def reassociate(function: Function) -> None:
+    if not function.may_hold(Op.ADD, Op.XOR):
+        return
     for block in DominatorTree.of(function).reverse_postorder:
         for root in block.instructions:
             operator = _operator(root)

@@ -16,6 +16,7 @@ from imugi.text.names import LocalNames
 from imugi.text.spelling import Speller, spell_attribute, spell_convention, spell_metadata_name
 
 _COMMENT_COLUMN: Final = 50
+_MOST_PIECES: Final = 1000
 
 
 def print_module(module: Module) -> str:
@@ -205,12 +206,16 @@ def write_block(out: list[str], s: Speller, block: Block) -> None:
         out.append(f"{label}{' ' * (_COMMENT_COLUMN - len(label))}{comment}\n")
     elif block.name:
         out.append(s.block(block)[1:] + ":\n")
+    pieces: list[str] = []  # Joined soon, while they are still in the processor's cache.
     instruction = block.first
     while instruction is not None:
         if instruction.debug_records is not None:
             for record in instruction.debug_records:
-                out.append(f"    {spell_record(s, record)}\n")
-        out.append("  ")
-        write_instruction(out, s, instruction)
-        out.append("\n")
+                pieces.append(f"    {spell_record(s, record)}\n")
+        pieces.append("  ")
+        write_instruction(pieces, s, instruction)
+        pieces.append("\n")
         instruction = instruction.next
+        if instruction is None or len(pieces) > _MOST_PIECES:
+            out.append("".join(pieces))
+            pieces.clear()

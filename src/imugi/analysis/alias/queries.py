@@ -99,6 +99,7 @@ def distance(first: Location, second: Location, layout: DataLayout) -> int | Non
     return wrap_offset(two.offset - one.offset, one.base.type, layout)
 
 
+_MOST_LOCATIONS: Final = 4096  # Searches are local, so more would only crowd the processor's cache.
 _RULES: Final[list[Callable[[Value, Value], bool]]] = []
 
 
@@ -128,6 +129,8 @@ class AliasAnalysis:
             or found.tbaa is not access.get_metadata("tbaa")
             or _is_outdated(found)
         ):
+            if len(self._locations) >= _MOST_LOCATIONS:
+                self._locations.clear()
             found = self._locations[access] = location_of(access)
         return found
 

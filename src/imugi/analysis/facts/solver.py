@@ -46,6 +46,7 @@ from imugi.ir.value import Value
 _MAX_DEPTH: Final = 7
 _MAX_STEPS: Final = 160
 MAX_REGISTERED: Final = 24  # With more guards than this, the nearest stand in.
+_GENERATION: Final = 2048  # Answers. Twice this many still fit the processor's cache.
 _MAX_WIDTH: Final = 1024
 _PHI_DEPTH: Final = 2  # What passing through a phi costs.
 
@@ -89,6 +90,31 @@ class _Answer:
 
 
 @final
+class _Memory:
+    """The latest answers. One question adds too few to push out any that it is still working on."""
+
+    def __init__(self) -> None:
+        self._recent: dict[Value, _Answer] = {}
+        self._older: dict[Value, _Answer] | None = None
+
+    def get(self, value: Value) -> _Answer | None:
+        answer = self._recent.get(value)
+        return self._older.get(value) if answer is None and self._older is not None else answer
+
+    def put(self, value: Value, answer: _Answer) -> None:
+        if len(self._recent) >= _GENERATION:
+            self._older = self._recent
+            self._recent = {}
+        self._recent[value] = answer
+
+    def forget(self, value: Value) -> None:
+        if value in self._recent:
+            del self._recent[value]
+        if self._older is not None and value in self._older:
+            del self._older[value]
+
+
+@final
 class Solver:
     """Good until the next edit of its function. With `reasons`, it records what each branch did."""
 
@@ -100,10 +126,10 @@ class Solver:
         self.reasons = reasons
         self.budget = _MAX_STEPS
         self._reach = _ANYWHERE
-        self._answers: dict[Value, _Answer] = {}
+        self._answers = _Memory()
         # A pass that keeps its own list of each value's guards spares the search after each edit.
         self.registered: dict[Value, list[Instruction]] | None = None
-        self._phis: dict[Value, _Answer] = {}
+        self._phis = _Memory()
         self._conditions = None if function is None else DomConditions.of(function)
         self._tree: DominatorTree | None = None
 
@@ -113,9 +139,9 @@ class Solver:
 
     def forget(self, value: Value) -> None:
         """For a caller that keeps the solver across edits, and has changed this value."""
-        self._answers.pop(value, None)
+        self._answers.forget(value)
         if value.opcode == Op.PHI:
-            self._phis.pop(value, None)
+            self._phis.forget(value)
 
     @property
     def tree(self) -> DominatorTree:
@@ -164,7 +190,7 @@ class Solver:
         self.budget -= 1
         answer = _Answer(top, place, depth)
         if value.id >= 0:  # An instruction that is not yet inserted changes without an edit.
-            self._answers[value] = answer
+            self._answers.put(value, answer)
         outer = self._reach
         self._reach = _ANYWHERE
         known = self._by_definition(value, top, place, depth + 1)
@@ -271,7 +297,7 @@ class Solver:
             answer = _Answer(phi_facts(self, phi, place, depth + _PHI_DEPTH - 1), place, depth)
             self._reach = reach
             if self.reasons is None and self.budget > 0 and phi.id >= 0:
-                self._phis[phi] = answer
+                self._phis.put(phi, answer)
         return answer.known
 
     def _by_rule(

@@ -9,6 +9,7 @@ from typing import Final, final
 
 from imugi.codegen.allocate.bundles import Bundle, Family, Span, Use, first_above
 from imugi.codegen.allocate.occupancy import Occupancy
+from imugi.codegen.frame_needs import NeedyBlocks
 from imugi.codegen.machine import Machine
 from imugi.machine.code import (
     ADDRESS,
@@ -36,6 +37,7 @@ class Liveness:
         self.order = [0] * function.block_limit  # Each block's index in `starts`.
         self.calls: list[int] = []
         self.joins: list[MachineBlock] = []  # The blocks that have phis.
+        self.needy = NeedyBlocks(function, machine)
         self.frame_frequency = 1.0  # How often the prologue will run.
         self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
         # By virtual register:
@@ -87,6 +89,7 @@ class Liveness:
                 self.defined_at[phi.result] = position
             if block.phis:
                 self.joins.append(block)
+            self.needy.consider(block)
             frequency = self.frequency(block)
             fixed.clear()
             start = position

@@ -14,7 +14,6 @@ def expand_selects(function: MachineFunction) -> None:
         if not any(each.declaration is SELECT for each in instructions):
             continue
         succs = first.succs
-        flows = first.flows
         block = first
         block.instructions = []
         for index, instruction in enumerate(instructions):
@@ -32,7 +31,7 @@ def expand_selects(function: MachineFunction) -> None:
                 blocks += [block.succs[1], block.succs[0], join]
                 block = join
         block.succs = succs
-        block.flows = flows
+        block.copy_flows(first)
         block.has_side_exits, first.has_side_exits = first.has_side_exits, False
         for successor in succs:
             replace_predecessor(successor, first, block)

@@ -12,7 +12,7 @@ from typing import Final, final
 
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.frequency import BlockFrequency
-from imugi.analysis.global_uses import globals_used_by
+from imugi.analysis.global_uses import globals_used_by, linking_instructions
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -91,12 +91,9 @@ class Inliner:
 
     def _inline_into(self, caller: Function) -> None:
         sites: list[Site] = []
-        for block in caller.blocks:
-            instruction = block.first
-            while instruction is not None:
-                if Op.INVOKE <= instruction.opcode <= Op.CALL and self._is_candidate(instruction):
-                    sites.append(Site(instruction, _frequency(block), None))
-                instruction = instruction.next
+        for instruction in linking_instructions(caller):
+            if instruction.is_call and self._is_candidate(instruction):
+                sites.append(Site(instruction, _frequency(instruction.block), None))
         self._room = _CALLER_BUDGET + caller.value_limit
         self._exception_type = Body.of(caller).exception_type if caller.personality else None
         edits = caller.edits

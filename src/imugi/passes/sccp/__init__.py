@@ -26,6 +26,8 @@ def propagate_constants(function: Function) -> None:
 
 
 def apply_constants(function: Function, propagation: Propagation) -> None:
+    if not propagation.has_constants:
+        return
     edits = function.edits
     for argument in function.arguments:
         constant = propagation.constant(argument)

@@ -84,6 +84,10 @@ class Propagation:
                     self._visit(instruction)
                     instruction = instruction.next
 
+    @property
+    def has_constants(self) -> bool:
+        return len(self._constants) > _VARYING + 1
+
     def constant(self, value: Value) -> Value | None:
         """The constant that an argument or instruction always is."""
         return self._constants[value.mark] if value.mark > _VARYING else None

@@ -37,6 +37,7 @@ def parse_body(p: Parser, body: Body) -> list[int]:
     function = p.function = body.function
     p.depth = 0
     p.next_local = 0
+    p.defined_locals = len(body.arguments)
     positions: list[int] = []
     for index, word in enumerate(body.arguments):
         word.value = function.arguments[index]
@@ -75,6 +76,7 @@ def _claim(p: Parser, written: Word | None, position: int) -> Word:
             raise p.error(f"numbers must rise: expected '%{p.next_local}' or greater", position)
         p.next_local = word.number + 1
     word.first_use = -1
+    p.defined_locals += 1
     return word
 
 
@@ -125,9 +127,8 @@ def _define(p: Parser, word: Word, instruction: Instruction, start: int) -> None
 
 
 def _resolve_locals(p: Parser, function: Function) -> None:
-    for word in p.locals:
-        if word.first_use >= 0:
-            raise _undefined_local(p, word)
+    if p.defined_locals < len(p.locals):
+        raise _undefined_local(p, next(each for each in p.locals if each.first_use >= 0))
     # One sweep for each user, as a phi may have thousands of operands that were still to come.
     for user in dict.fromkeys([user for each in p.placeholders for user in each.users_view()]):
         for index, operand in enumerate(user.operands):

@@ -80,6 +80,7 @@ class Parser(Scanner):
         self.function: Function | None = None
         self.next_local = 0
         self.locals: list[Word] = []
+        self.defined_locals = 0  # How many of those.
         self.placeholders: list[Value] = []  # Of locals that were used before their definition.
         self.local_metadata: list[MDValue] = []
 

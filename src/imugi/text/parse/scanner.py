@@ -126,7 +126,7 @@ class Scanner:
         self.word = Word("", -1)
         self.number = 0
         self.string = b""
-        self._words: dict[bytes, Word] = {}
+        self._words: dict[str, Word] = {}
         self._numbers: dict[int, Word] = {}
         self._cache = [self.word] * _CACHE_SIZE
 
@@ -134,9 +134,10 @@ class Scanner:
         return error_at(self.data, self.path, self.start if position < 0 else position, message)
 
     def named(self, spelling: bytes) -> Word:
-        word = self._words.get(spelling)
+        text = from_bytes(spelling)
+        word = self._words.get(text)
         if word is None:
-            word = self._words[spelling] = Word(from_bytes(spelling), -1)
+            word = self._words[text] = Word(text, -1)
         return word
 
     def numbered(self, number: int) -> Word:
