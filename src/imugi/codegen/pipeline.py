@@ -193,7 +193,7 @@ class Compilation:
         function = self.function
         liveness = Liveness(function, self.machine)
         frameless: list[MachineBlock] = []
-        if self.optimises and liveness.calls and not function.has_frame_pointer:
+        if self.optimises and liveness.calls.positions and not function.has_frame_pointer:
             region = FrameRegion(function, liveness.needy.blocks, True)
             frameless = region.outside()
             liveness.frame_frequency = region.frequency

@@ -50,6 +50,14 @@ def select_instructions(graph: Graph, keeps_nodes: bool) -> bool:
     return selector.has_selects
 
 
+def _reverse_from(instructions: list[MachineInstruction], low: int) -> None:
+    high = len(instructions) - 1
+    while low < high:
+        instructions[low], instructions[high] = instructions[high], instructions[low]
+        low += 1
+        high -= 1
+
+
 @final
 class _Selector:
     def __init__(self, graph: Graph, keeps_nodes: bool) -> None:
@@ -63,8 +71,9 @@ class _Selector:
         self.bound = [graph.number(0)] * MAX_BINDINGS
         self.second: Node | None = None
         self.has_selects = False
-        self.emitted: list[MachineInstruction] = []  # For the current node, in order.
-        self.backwards: list[MachineInstruction] = []  # For the block so far.
+        # The block's instructions, backwards; but those of the current node, at the end, in order.
+        self.emitted: list[MachineInstruction] = []
+        self.first_emitted = 0
         self.location: MDNode | None = None
         self.for_phis: dict[MachineBlock, list[MachineInstruction]] = {}  # Leaves for successors.
 
@@ -83,26 +92,24 @@ class _Selector:
     def select_block(self, block: MachineBlock) -> None:
         self.block = block
         nodes = self.nodes = self.graph.nodes[block.id]
-        self.backwards.clear()
+        self.emitted = block.instructions
         self.index = len(nodes) - 1
         while self.index >= 0:
             node = nodes[self.index]
             if node.marks & Mark.NEEDED or is_kept(node):
                 origin = node.origin
                 self.location = None if origin is None else origin.location
-                emitted = self.emitted = []
+                self.first_emitted = len(self.emitted)
                 self._select(node)
-                for position in range(len(emitted) - 1, -1, -1):
-                    self.backwards.append(emitted[position])
+                _reverse_from(self.emitted, self.first_emitted)
             self.index -= 1
             while len(nodes) > self.index + _REACH + 1 and not self.keeps_nodes:
                 nodes.pop()
         if not self.keeps_nodes:
             self.graph.nodes[block.id] = self.graph.phis[block.id] = NO_NODES
-        self.backwards.reverse()
+        self.emitted.reverse()
         if self.for_phis and block in self.for_phis:
-            self.backwards[-1:-1] = self.for_phis[block]
-        block.instructions.extend(self.backwards)
+            self.emitted[-1:-1] = self.for_phis[block]
 
     def _register(self, node: Node) -> int:
         if node.register == NO_REGISTER:
@@ -422,5 +429,8 @@ class _Selector:
         register = self._register(node)
         node.op = Dag.RESULT
         # If it stands later in the block, it has been selected already.
-        self.backwards = [each for each in self.backwards if register not in each.defs]
+        first = self.first_emitted
+        later = [each for each in self.emitted[:first] if register not in each.defs]
+        self.emitted[:first] = later
+        self.first_emitted = len(later)
         return register

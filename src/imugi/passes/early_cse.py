@@ -71,7 +71,7 @@ class RedundancyWalk:
     def __init__(self, function: Function) -> None:
         self.dominators = DominatorTree.of(function)
         self.aliases = AliasAnalysis(function)
-        self.table = ValueTable(self.dominators, min(function.value_limit, 1 << 16))
+        self.table = ValueTable(self.dominators, 2 * function.value_limit)
         self.facts = EdgeFacts(self.dominators)
         self.orphans: list[Value] = []  # What may have lost its last use.
         self._block = function.entry

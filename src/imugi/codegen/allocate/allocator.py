@@ -10,7 +10,7 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import Final, final
 
-from imugi.codegen.allocate.bundles import UNSPILLABLE, Bundle, Use, first_above, next_call
+from imugi.codegen.allocate.bundles import UNSPILLABLE, Bundle, Use, first_above
 from imugi.codegen.allocate.liveness import Liveness
 from imugi.codegen.allocate.regions import Region, RegionFinder, segments_of
 from imugi.machine.code import MachineBlock, MachineLoop
@@ -71,7 +71,7 @@ class _Allocator:
                 self._remember_extent(bundle)
                 self._adopt(bundle.carve_one(bounds), _REGION, True)
                 bundle.weigh(liveness.calls)
-            self._enqueue(bundle)
+            self.queue.append(self._ticket(bundle))
         # These are nearly in order already, so only those that come later need the heap.
         first = sorted(self.queue, reverse=True)
         later = self.queue = []
@@ -99,6 +99,9 @@ class _Allocator:
             self._enqueue(bundle)
 
     def _enqueue(self, bundle: Bundle) -> None:
+        heappush(self.queue, self._ticket(bundle))
+
+    def _ticket(self, bundle: Bundle) -> int:
         """Those across calls by worth; then long ones, and hinted ones, first; then in order."""
         start = bundle.spans[0].start
         liveness = self.liveness
@@ -110,8 +113,8 @@ class _Allocator:
             rank = (3 << 28) - 1 - bundle.length
         else:
             rank = (3 << 28) + start
-        heappush(self.queue, rank << 28 | len(self.waiting))
         self.waiting.append(bundle)
+        return rank << 28 | len(self.waiting) - 1
 
     def _is_clobbered(self, register: int, bundle: Bundle) -> bool:
         """Would a call spoil the bundle's value there?"""
@@ -132,21 +135,34 @@ class _Allocator:
         """Registers that would save copies, the best first."""
         if bundle.family.hint == NO_REGISTER and not bundle.has_partner:
             return _NO_HINTS
-        worth: dict[int, float] = {}
+        registers: list[int] = []
         for use in bundle.uses:
-            register = use.partner
-            if register >= FIRST_VIRTUAL:
-                register = self.liveness.bundle_of(register).family.hint
-            if register != NO_REGISTER and self.is_usable[register]:
-                worth[register] = worth.get(register, 0.0) - use.frequency
-        if bundle.family.hint != NO_REGISTER:
-            worth[bundle.family.hint] = worth.get(bundle.family.hint, 0.0) - 1e-6
-        return sorted(worth, key=worth.__getitem__) if len(worth) > 1 else list(worth)
+            register = self._hint_of(use)
+            if register != NO_REGISTER and register not in registers:
+                registers.append(register)
+        own = bundle.family.hint
+        if own != NO_REGISTER and own not in registers:
+            registers.append(own)
+        if len(registers) > 1:
+            worth = dict.fromkeys([NO_REGISTER, *registers], 0.0)
+            for use in bundle.uses:
+                worth[self._hint_of(use)] -= use.frequency
+            worth[own] -= 1e-6
+            registers.sort(key=worth.__getitem__)
+        return registers
+
+    def _hint_of(self, use: Use) -> int:
+        register = use.partner
+        if register >= FIRST_VIRTUAL:
+            register = self.liveness.bundle_of(register).family.hint
+        return register if register != NO_REGISTER and self.is_usable[register] else NO_REGISTER
 
     def _place(self, bundle: Bundle) -> None:
         hints = self._hints(bundle)
         unpaid = NO_REGISTER
-        for register in hints + self._order(bundle) if hints else self._order(bundle):
+        order = self._order(bundle)
+        for index in range(len(hints) + len(order)):
+            register = hints[index] if index < len(hints) else order[index - len(hints)]
             if self.is_paid_for[register]:
                 if self._is_free(register, bundle):
                     self._assign(bundle, register)
@@ -293,7 +309,7 @@ class _Allocator:
             else:
                 runs.append([use])
                 block_end = liveness.starts[liveness.block_index(use.position) + 1]
-                limit = min(block_end, next_call(liveness.calls, use.position))
+                limit = min(block_end, liveness.calls.next(use.position))
         self._adopt_runs(bundle, runs)
 
     def _split_halves(self, bundle: Bundle) -> None:

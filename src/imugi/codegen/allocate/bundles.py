@@ -68,6 +68,29 @@ class Family:
 
 
 @final
+class Calls:
+    """The positions at which calls read."""
+
+    def __init__(self) -> None:
+        self.positions: list[int] = []
+        self._following: list[int] = []  # By half of a position.
+
+    def add(self, position: int) -> None:
+        """In order."""
+        self.positions.append(position)
+        self._following += [position] * ((position >> 1) + 1 - len(self._following))
+
+    def next(self, position: int) -> int:
+        """The first at or after the position."""
+        index = (position + 1) >> 1
+        return self._following[index] if index < len(self._following) else 1 << 50
+
+    def last(self, position: int) -> int:
+        """The last at or before the position. There must be one."""
+        return self.positions[first_above(self.positions, position) - 1]
+
+
+@final
 @mypyc_attr(acyclic=True)
 class Bundle:
     """Spans of one family that are to have one place."""
@@ -86,13 +109,13 @@ class Bundle:
         self.has_partner = False
         self.has_fixed_partner = False
 
-    def weigh(self, calls: list[int]) -> None:
+    def weigh(self, calls: Calls) -> None:
         length = 0
         self.crosses_call = False
         for span in self.spans:
             length += span.end - span.start
-            if calls and not self.crosses_call:
-                self.crosses_call = next_call(calls, span.start) + 1 < span.end
+            if not self.crosses_call:
+                self.crosses_call = calls.next(span.start) + 1 < span.end
         total = 0.0
         needs_register = self.has_partner = self.has_fixed_partner = False
         for use in self.uses:
@@ -155,9 +178,3 @@ def first_above(numbers: list[int], value: int) -> int:
         else:
             low = middle + 1
     return low
-
-
-def next_call(calls: list[int], position: int) -> int:
-    """Where the first call reads, at or after the position."""
-    index = first_above(calls, position - 1)
-    return calls[index] if index < len(calls) else 1 << 50

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.allocate.bundles import Bundle, Family, Span, Use, first_above
+from imugi.codegen.allocate.bundles import Bundle, Calls, Family, Span, Use
 from imugi.codegen.allocate.occupancy import Occupancy
 from imugi.codegen.frame_needs import NeedyBlocks
 from imugi.codegen.machine import Machine
@@ -35,7 +35,8 @@ class Liveness:
         count = len(function.float_widths)
         self.starts: list[int] = []  # Of each block in order, and then the end of the last.
         self.order = [0] * function.block_limit  # Each block's index in `starts`.
-        self.calls: list[int] = []
+        self.calls = Calls()
+        self._block_indices: list[int] = []  # By half of a position.
         self.joins: list[MachineBlock] = []  # The blocks that have phis.
         self.needy = NeedyBlocks(function, machine)
         self.frame_frequency = 1.0  # How often the prologue will run.
@@ -66,7 +67,7 @@ class Liveness:
         return block.frequency
 
     def block_index(self, position: int) -> int:
-        return first_above(self.starts, position) - 1
+        return self._block_indices[position >> 1]
 
     def bundle_of(self, register: int) -> Bundle:
         """The whole one, as it was before any splitting."""
@@ -97,6 +98,7 @@ class Liveness:
                 position += 2
                 self._note(instruction, index, position, frequency, fixed, start)
             position += 2
+            self._block_indices += [index] * ((position - start) >> 1)
         self.starts.append(position)
         for block in self.joins:
             for phi in block.phis:
@@ -134,7 +136,7 @@ class Liveness:
             self._add_use(register, use)
             self.is_read[register] = True
         if instruction.declaration is CALL:
-            self.calls.append(position)
+            self.calls.add(position)
         early = instruction.early_defs
         for index in range(len(defs)):
             register = defs[index]

@@ -6,7 +6,7 @@ from typing import Final, final
 
 from imugi.codegen.allocate.bundles import Bundle, first_above
 
-_LONGEST_PAGE: Final = 512
+_LONGEST_PAGE: Final = 128
 
 
 @final
@@ -28,20 +28,46 @@ class Occupancy:
         self.end = -1  # Of the last stretch.
         self._pages: list[_Page] = []
         self._limits: list[int] = []  # The last end of each page but the last.
+        # Where the last search ended. Most begin near the one before.
+        self._number = 0
+        self._index = 0
 
     def _page_index(self, position: int) -> int:
         """That of the first page with a stretch that ends after the position, or the last."""
-        return first_above(self._limits, position)
+        limits = self._limits
+        number = self._number
+        is_before = number > len(limits) or (number > 0 and position < limits[number - 1])
+        if is_before or (number < len(limits) and position >= limits[number]):
+            number = self._number = first_above(limits, position)
+        return number
+
+    def _stretch_index(self, page: _Page, position: int) -> int:
+        """That of the first in the page that ends after the position."""
+        ends = page.ends
+        index = self._index
+        if index < len(ends) and ends[index] <= position:
+            index += 1
+        is_before = index > len(ends) or (index > 0 and position < ends[index - 1])
+        if is_before or (index < len(ends) and position >= ends[index]):
+            index = first_above(ends, position)
+        self._index = index
+        return index
 
     def add(self, start: int, end: int, owner: Bundle | None) -> None:
         if not self._pages:
             self._pages.append(_Page([], [], []))
-        number = self._page_index(start)
+        number = len(self._limits) if start >= self.end else self._page_index(start)
         page = self._pages[number]
-        index = len(page.ends) if start >= self.end else first_above(page.ends, start)
-        page.starts.insert(index, start)
-        page.ends.insert(index, end)
-        page.owners.insert(index, owner)
+        if start >= self.end:
+            page.starts.append(start)
+            page.ends.append(end)
+            page.owners.append(owner)
+        else:
+            index = self._stretch_index(page, start)
+            page.starts.insert(index, start)
+            page.ends.insert(index, end)
+            page.owners.insert(index, owner)
+            self._index = index + 1
         self.end = max(self.end, end)
         if len(page.ends) > _LONGEST_PAGE:
             half = _LONGEST_PAGE // 2
@@ -61,7 +87,7 @@ class Occupancy:
     def remove(self, start: int) -> None:
         number = self._page_index(start)
         page = self._pages[number]
-        index = first_above(page.ends, start)
+        index = self._stretch_index(page, start)
         page.starts.pop(index)
         page.ends.pop(index)
         page.owners.pop(index)
@@ -78,7 +104,7 @@ class Occupancy:
         if start >= self.end:
             return end
         page = self._pages[self._page_index(start)]
-        return min(max(page.starts[first_above(page.ends, start)], start), end)
+        return min(max(page.starts[self._stretch_index(page, start)], start), end)
 
     def last_taken(self, start: int, end: int) -> int:
         """The position after the last occupied one of the stretch, or `start`."""
@@ -105,7 +131,7 @@ class Occupancy:
             position = span.start
             while position < min(span.end, self.end):
                 page = self._pages[self._page_index(position)]
-                index = first_above(page.ends, position)
+                index = self._stretch_index(page, position)
                 if page.starts[index] >= span.end:
                     break
                 owner = page.owners[index]

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.codegen.allocate.bundles import Bundle, first_above, next_call
+from imugi.codegen.allocate.bundles import Bundle
 from imugi.codegen.allocate.liveness import Liveness
 from imugi.codegen.allocate.occupancy import Occupancy
 from imugi.machine.code import MachineBlock
@@ -74,9 +74,9 @@ class RegionFinder:
         leaving: dict[MachineBlock, int] = {}
         calls = liveness.calls
         for index, segment in enumerate(self.segments):
-            segment.first_call = next_call(calls, segment.start) + 1
+            segment.first_call = calls.next(segment.start) + 1
             if segment.first_call < segment.end:
-                segment.after_calls = calls[first_above(calls, segment.end - 2) - 1] + 2
+                segment.after_calls = calls.last(segment.end - 2) + 2
             if segment.end == liveness.starts[liveness.order[segment.block.id] + 1]:
                 leaving[segment.block] = index
         self.edges: list[tuple[float, int, int]] = []

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.allocate.bundles import Bundle, Family, Span, first_above
+from imugi.codegen.allocate.bundles import Bundle, Family, Span
 from imugi.codegen.allocate.checker import renaming
 from imugi.codegen.allocate.liveness import Liveness, span_index
 from imugi.codegen.allocate.moves import Move, Sequencer, slot_place
@@ -171,7 +171,7 @@ class _Rewriter:
         liveness = self.liveness
         starts = liveness.starts
         register = span.register
-        index = first_above(starts, span.start - 1)
+        index = liveness.block_index(span.start - 1) + 1 if span.start else 0
         while starts[index] < span.end:
             block = self.function.blocks[index]
             for source in block.preds if starts[index] != liveness.defined_at[register] else []:

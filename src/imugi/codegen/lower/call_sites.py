@@ -52,6 +52,10 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
             raise InputError(f"operand bundle '{tag}' is not supported")
     callee = call.called_function
     declared = call.attributes if callee is None else callee.attributes
+    key = (call.subtype, call.attributes, declared)
+    known = lowerer.signatures.get(key)
+    if known is not None:
+        return known, [lowerer.value(each) for each in call.arguments]
     parameters = []
     arguments: list[Node] = []
     handed_on: list[tuple[Node, Node, int, int]] = []
@@ -78,8 +82,8 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
         copy_memory(graph, "memcpy", own, copy, graph.number(size), alignment, 0)
     signature = Signature(graph, call.type, parameters, len(call.subtype.fields))
     signature.result_attributes = _joined(call.attributes.result, declared.result)
-    if call.has_attribute("returns_twice"):
-        graph.function.returns_twice = True
+    if not call.subtype.variadic and not any([each.has("byval") for _, each in parameters]):
+        lowerer.signatures[key] = signature
     return signature, arguments
 
 

@@ -17,6 +17,7 @@ from imugi.codegen.values import (
     scalars_of,
     zero_of,
 )
+from imugi.ir.attributes import AttributeList
 from imugi.ir.block import Block
 from imugi.ir.constants import (
     BlockAddress,
@@ -51,6 +52,8 @@ class Lowerer:
         self.signature.result_attributes = function.attributes.result
         self.variadic_start = graph.number(0)
         self.return_address = graph.number(0)
+        # Those of calls, by function type and both lists of attributes.
+        self.signatures: dict[tuple[Type, AttributeList, AttributeList], Signature] = {}
         self._entries: dict[Instruction, dict[Block, Value]] = {}  # Of wide phis.
 
     def compute(self, instruction: Instruction) -> Node:

@@ -10,6 +10,8 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from imugi.ir.attributes import AttributeSet
 from imugi.ir.block import Block
 from imugi.ir.globals import Global
@@ -186,10 +188,11 @@ class Scanner:
 
     def _scan_word(self, start: int) -> int:
         data = self.data
-        at = start
-        key = 0
-        digit = _DIGITS[data[at]]
-        while digit and at < start + 10:
+        at: i64 = start
+        last: i64 = at + 10
+        key: i64 = 0
+        digit: i64 = _DIGITS[data[at]]
+        while digit and at < last:
             key = key * 67 + digit
             at += 1
             digit = _DIGITS[data[at]]
