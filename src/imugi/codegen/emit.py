@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.codegen.data import DIRECTIVES, DataWriter
 from imugi.codegen.exceptions import exception_table, personality_of, table_directives
 from imugi.codegen.machine import Machine
@@ -18,6 +20,8 @@ from imugi.machine.code import TEXT, Assembly, MachineBlock, MachineFunction, Ma
 from imugi.machine.syntax import Syntax
 from imugi.support.bits import log2
 from imugi.support.errors import InputError
+
+_MOST_LINES: Final = 1000  # These are joined while they are still in the processor's cache.
 
 
 def needs_unwind_table(function: Function) -> bool:
@@ -105,6 +109,7 @@ def _count(function: Function, attribute: str) -> int:
 
 def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) -> None:
     is_in_frame = False
+    joined = len(lines)
     for block in function.blocks:
         if block.address_label:
             lines.append(f"{block.address_label}:")
@@ -114,6 +119,9 @@ def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) ->
             lines += function.unwind_states.get(block.starts_in_frame, [])
         is_in_frame = block.ends_in_frame
         for instruction in block.instructions:
+            if len(lines) > joined + _MOST_LINES:
+                lines[joined:] = ["\n".join(lines[joined:])]
+                joined += 1
             assembly = instruction.assembly
             if instruction.declaration is TEXT:
                 lines.append(instruction.text)

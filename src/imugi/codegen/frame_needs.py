@@ -7,7 +7,7 @@ from typing import Final, final
 from imugi.codegen.machine import Machine
 from imugi.codegen.relax import JUMP_REACH, size_before_expansion
 from imugi.codegen.shrink_wrap import NEARLY_ALWAYS
-from imugi.machine.code import CALL, MachineBlock, MachineFunction, Slot
+from imugi.machine.code import CALL, MachineBlock, MachineFunction, MachineInstruction, Slot
 from imugi.machine.registers import FIRST_VIRTUAL
 
 _ENDING_SIZE: Final = 12  # What a block's branch and jump may grow to.
@@ -26,9 +26,9 @@ class FrameNeeds:
         self.has_far_access = False  # One that may never run reaches well outside its slot.
         size = 0
         for block in function.blocks:
-            self.needy.consider(block)
             size += _ENDING_SIZE
             for instruction in block.instructions:
+                self.needy.consider(instruction, block)
                 size += size_before_expansion(instruction)
                 for register in instruction.defs:
                     self.is_written[register] = True
@@ -53,27 +53,28 @@ class NeedyBlocks:
         self.blocks: list[MachineBlock] = []
         self._entry = function.blocks[0]
         self._is_settled = False
+        self._latest: MachineBlock | None = None
         self._is_special = machine.is_callee_saved.copy()
         self._is_special[machine.registers.return_address] = True
         self._is_special[machine.registers.stack_pointer] = True
 
-    def consider(self, block: MachineBlock) -> None:
-        """For a walk that passes every block anyway."""
-        if not self._is_settled and _needs_frame(block, self._is_special):
-            self.blocks.append(block)
-            if block.loop is None and block.frequency > NEARLY_ALWAYS:
-                self.blocks = [self._entry]
-                self._is_settled = True
+    def consider(self, instruction: MachineInstruction, block: MachineBlock) -> None:
+        """For a walk that passes every instruction anyway."""
+        if self._is_settled or block is self._latest or not self._needs_frame(instruction):
+            return
+        self._latest = block
+        self.blocks.append(block)
+        if block.loop is None and block.frequency > NEARLY_ALWAYS:
+            self.blocks = [self._entry]
+            self._is_settled = True
 
-
-def _needs_frame(block: MachineBlock, is_special: list[bool]) -> bool:
-    for instruction in block.instructions:
+    def _needs_frame(self, instruction: MachineInstruction) -> bool:
         if instruction.slot is not None or instruction.declaration is CALL:
             return True
         for register in instruction.defs:
-            if register < FIRST_VIRTUAL and is_special[register]:
+            if register < FIRST_VIRTUAL and self._is_special[register]:
                 return True
         for register in instruction.uses:
-            if register < FIRST_VIRTUAL and is_special[register]:
+            if register < FIRST_VIRTUAL and self._is_special[register]:
                 return True
-    return False
+        return False

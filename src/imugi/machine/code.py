@@ -151,13 +151,13 @@ class MachineBlock:
 
     def __init__(self, id: int, frequency: float, loop: MachineLoop | None) -> None:
         self.id = id
-        self.frequency = frequency
-        self.loop = loop
-        self.name = ""
-        self.phis: list[Phi] = []
         self.instructions: list[MachineInstruction] = []
         self.succs: list[MachineBlock] = []
         self.preds: list[MachineBlock] = []
+        self.phis: list[Phi] = []
+        self.loop = loop
+        self.frequency = frequency
+        self.name = ""
         self.address_label = ""  # If the program takes its address.
         self.landing_pad: Instruction | None = None  # If the unwinder enters here.
         self.has_side_exits = False  # An invoke or an asm goto ends it: it goes on to `succs[0]`.
@@ -191,6 +191,7 @@ class MachineFunction:
         self.varargs_size = 0  # Argument registers are saved at the top of the frame.
         self.has_frame_pointer = False
         self.has_dynamic_stack = False
+        self.has_addresses = False  # After allocation: some ADDRESS may be `is_local`.
         self.returns_twice = False  # It calls `setjmp` or the like.
         self.frame_size = 0
         self.unwind_states: dict[bool, list[str]] = {}  # Directives, by whether in the frame.

@@ -39,18 +39,20 @@ def eliminate_tail_calls(function: Function) -> None:
     calls: list[Instruction] = []
     frame: list[Value] = [each for each in function.arguments if is_in_frame(each)]
     may_loop = not frame and not function.value_type.variadic
-    for instruction in function.instructions:
-        if instruction.opcode == Op.ALLOCA:
-            frame.append(instruction)
-            may_loop = may_loop and is_static_alloca(instruction)
-        elif instruction.is_call:
-            if instruction.has_attribute("returns_twice"):
-                return
-            if instruction.intrinsic in _FRAME_INTRINSICS:
-                return
-            may_loop = may_loop and not instruction.flags & Flag.MUSTTAIL
-            if instruction.opcode == Op.CALL and not instruction.intrinsic:
-                calls.append(instruction)
+    for block in function.blocks:
+        instruction = block.first
+        while instruction is not None:
+            if instruction.opcode == Op.ALLOCA:
+                frame.append(instruction)
+                may_loop = may_loop and is_static_alloca(instruction)
+            elif instruction.is_call:
+                name = instruction.intrinsic
+                if instruction.has_attribute("returns_twice") or name in _FRAME_INTRINSICS:
+                    return
+                may_loop = may_loop and not instruction.flags & Flag.MUSTTAIL
+                if instruction.opcode == Op.CALL and not name:
+                    calls.append(instruction)
+            instruction = instruction.next
     if calls:
         _mark_tail_calls(calls, frame)
     if may_loop and not function.has_attribute("presplitcoroutine"):

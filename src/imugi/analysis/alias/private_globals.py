@@ -125,12 +125,15 @@ def _add_callees(module: Module, found: PrivateGlobals) -> None:
 def _effects_of_callees(function: Function, found: PrivateGlobals) -> int:
     """Unknown code may call back, and an atomic may show what another thread has done."""
     effects = 0
-    for instruction in function.instructions:
-        if instruction.details.ordering or instruction.details.bundles:
-            return _EVERYTHING
-        if instruction.is_call and call_effects(instruction) & Effect.OTHER:
-            callee = instruction.called_function
-            if callee is None or callee.is_declaration:
+    for block in function.blocks:
+        instruction = block.first
+        while instruction is not None:
+            if instruction.details.ordering or instruction.details.bundles:
                 return _EVERYTHING
-            effects |= found.effects[callee]
+            if instruction.is_call and call_effects(instruction) & Effect.OTHER:
+                callee = instruction.called_function
+                if callee is None or callee.is_declaration:
+                    return _EVERYTHING
+                effects |= found.effects[callee]
+            instruction = instruction.next
     return effects

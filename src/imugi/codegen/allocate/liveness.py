@@ -90,12 +90,12 @@ class Liveness:
                 self.defined_at[phi.result] = position
             if block.phis:
                 self.joins.append(block)
-            self.needy.consider(block)
             frequency = self.frequency(block)
             fixed.clear()
             start = position
             for instruction in block.instructions:
                 position += 2
+                self.needy.consider(instruction, block)
                 self._note(instruction, index, position, frequency, fixed, start)
             position += 2
             self._block_indices += [index] * ((position - start) >> 1)
@@ -151,6 +151,7 @@ class Liveness:
             use = Use(at, frequency, True, is_strict)
             use.block = block
             if instruction.is_rematerialisable:
+                self.function.has_addresses |= instruction.declaration is ADDRESS
                 self.costs[register] = self._cost(instruction)
                 use.weight = -frequency * self.costs[register] / 2
                 use.needs_register = False

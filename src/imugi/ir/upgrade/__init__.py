@@ -14,6 +14,7 @@ from typing import final
 from imugi.ir.constants import Constant
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
+from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.ir.upgrade.attributes import upgrade_attributes
@@ -52,23 +53,32 @@ class Upgrader:
         upgrade_structors(module)
 
     def upgrade_function(self, function: Function) -> None:
+        outdated: list[Instruction] = []
+        for block in function.blocks:
+            instruction = block.first
+            while instruction is not None:
+                if instruction.is_call:
+                    instruction.attributes = upgrade_attributes(instruction.attributes)
+                if instruction.opcode == Op.CALLBR or _has_outdated_operand(instruction):
+                    outdated.append(instruction)
+                instruction = instruction.next
         expander = Expander(function)
-        for instruction in function.instructions:
-            for operand in instruction.operands:
-                if Op.AGGREGATE <= operand.opcode <= Op.EXPRESSION and is_outdated(operand):
-                    expander.expand_operands(instruction)
-                    break
-            if instruction.is_call:
-                instruction.attributes = upgrade_attributes(instruction.attributes)
-                callee = instruction.callee
-                if isinstance(callee, Function) and callee.parent is None:
-                    upgrade_intrinsic_call(instruction, callee)
-                    if callee in self._calls and instruction.parent is not None:
-                        successor = instruction.callee
-                        assert isinstance(successor, Function)
-                        self._calls[callee].append((function, successor))
-                elif instruction.opcode == Op.CALLBR:
-                    upgrade_callbr(instruction)
+        for each in outdated:
+            if any(is_outdated(operand) for operand in each.operands):
+                expander.expand_operands(each)
+            if each.is_call:
+                self._upgrade_call(each, function)
+
+    def _upgrade_call(self, call: Instruction, caller: Function) -> None:
+        callee = call.callee
+        if isinstance(callee, Function) and callee.parent is None:
+            upgrade_intrinsic_call(call, callee)
+            if callee in self._calls and call.parent is not None:
+                successor = call.callee
+                assert isinstance(successor, Function)
+                self._calls[callee].append((caller, successor))
+        elif call.opcode == Op.CALLBR:
+            upgrade_callbr(call)
 
     @property
     def unsettled(self) -> list[Function]:
@@ -90,6 +100,13 @@ class Upgrader:
         found = [old.replacement] if isinstance(old.replacement, Function) else []
         found += [new for caller, new in reversed(calls) if caller.line >= old.line]
         return found + [new for caller, new in calls if caller.line < old.line]
+
+
+def _has_outdated_operand(instruction: Instruction) -> bool:
+    for operand in instruction.operands:
+        if operand.parent is None if isinstance(operand, Function) else is_outdated(operand):
+            return True
+    return False
 
 
 def _refuse_outdated(symbol: Global, constant: Constant | None) -> None:

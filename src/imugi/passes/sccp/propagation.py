@@ -37,7 +37,10 @@ _WIDEST_PHI: Final = 64
 
 @final
 class Propagation:
-    """Add functions, `solve`, then ask. It keeps its state in `mark`."""
+    """Add functions, `solve`, then ask. It keeps its state in `mark`.
+
+    An instruction's mark is stale until its first visit, which precedes any user's that counts.
+    """
 
     def __init__(self, layout: DataLayout) -> None:
         self._layout = layout
@@ -53,10 +56,6 @@ class Propagation:
         """A closed function is entered only by calls in the functions that are added."""
         for block in function.blocks:
             block.mark = _UNREACHED
-            instruction = block.first
-            while instruction is not None:
-                instruction.mark = _UNKNOWN
-                instruction = instruction.next
         for argument in function.arguments:
             argument.mark = _UNKNOWN if is_closed and not is_in_frame(argument) else _VARYING
         if is_closed:
@@ -81,6 +80,7 @@ class Propagation:
                 while instruction is not None:
                     if instruction.is_terminator:
                         block.mark = _VISITED
+                    instruction.mark = _UNKNOWN
                     self._visit(instruction)
                     instruction = instruction.next
 
@@ -90,7 +90,10 @@ class Propagation:
 
     def constant(self, value: Value) -> Value | None:
         """The constant that an argument or instruction always is."""
-        return self._constants[value.mark] if value.mark > _VARYING else None
+        if value.mark <= _VARYING:
+            return None
+        is_stale = isinstance(value, Instruction) and value.block.mark == _UNREACHED
+        return None if is_stale else self._constants[value.mark]
 
     def _reach(self, block: Block) -> None:
         if block.mark == _UNREACHED:
@@ -207,7 +210,7 @@ class Propagation:
             self._merge(result, ret.operands[0])
             if result.mark != before:
                 for call in self._calls[ret.function]:
-                    if call.block.mark >= _QUEUED:
+                    if call.block.mark >= _VISITED:
                         self._merge(call, result)
 
     def _visit_branch(self, terminator: Instruction) -> None:

@@ -113,7 +113,8 @@ class RiscV(Target):
         self.passes_after_allocation = [self._fold_addresses]
 
     def _fold_addresses(self, function: MachineFunction) -> None:
-        fold_addresses(function, self.isa, self.is_absolute)
+        if function.has_addresses:
+            fold_addresses(function, self.isa, self.is_absolute)
 
     def is_compact(self, register: int) -> bool:
         return self.code_alignment == 2 and 8 <= register & 31 <= 15
