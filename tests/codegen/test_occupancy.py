@@ -1,8 +1,8 @@
-"""The paged record of what is in a register, against a plain list of positions."""
+"""The allocator's records of what is where, against plain lists of positions."""
 
 import random
 
-from imugi.codegen.allocate.bundles import Bundle, Family, Span
+from imugi.codegen.allocate.bundles import Bundle, Calls, Family, Span
 from imugi.codegen.allocate.occupancy import Occupancy
 
 LENGTH = 12_000
@@ -41,3 +41,14 @@ def test_it_answers_alike_while_pages_fill_and_empty():
         owners[start:end] = [None] * (end - start)
         check_stretch(occupancy, owners, max(start - 9, 0), min(end + 9, LENGTH))
     assert occupancy.has_room_for(bundle_over(0, LENGTH))
+
+
+def test_the_nearest_calls_are_found_from_any_position():
+    positions = [2, 4, 10, 36]
+    calls = Calls()
+    for position in positions:
+        calls.add(position)
+    for at in range(2, 37):
+        assert calls.next(at) == min(each for each in positions if each >= at)
+        assert calls.last(at) == max(each for each in positions if each <= at)
+    assert calls.next(37) > LENGTH

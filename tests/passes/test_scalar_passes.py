@@ -2,6 +2,8 @@
 
 import pytest
 
+from imugi.passes.sccp.propagation import Propagation
+
 HEAD = """target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 declare void @any()
 declare void @use(i32)
@@ -321,3 +323,27 @@ def test_stores_become_a_memset_only_where_there_is_one_to_call(optimise, name, 
     )
     text = f"define void @{name}(ptr %p) {attributes} {{\n{stores}ret void\n}}"
     assert optimise(text, "memcpyopt").count("call void @llvm.memset") == calls
+
+
+def test_sccp_ignores_marks_that_an_earlier_run_left(parse):
+    module = parse("""
+        define i32 @f(i32 %x) {
+          %seven = add i32 3, 4
+          %live = add i32 %x, %seven
+          br i1 true, label %near, label %far
+        near:
+          ret i32 %live
+        far:
+          %dead = add i32 %x, 2
+          ret i32 %dead
+        }""")
+    function = module.functions[0]
+    values = {each.name: each for each in function.instructions}
+    for value in values.values():
+        value.mark = 2  # That of the first constant found.
+    propagation = Propagation(module.layout)
+    propagation.add_function(function)
+    propagation.solve()
+    assert propagation.constant(values["seven"]).signed == 7
+    assert propagation.constant(values["live"]) is None
+    assert propagation.constant(values["dead"]) is None

@@ -48,8 +48,8 @@ class Syntax:
         if not operands:
             return declaration.mnemonic
         separators = declaration.separators
-        text = declaration.mnemonic + gap
-        for index in range(len(operands)):
+        text = f"{declaration.mnemonic}{gap}{separators[0]}{self.operand(instruction, operands[0])}"
+        for index in range(1, len(operands)):
             text = f"{text}{separators[index]}{self.operand(instruction, operands[index])}"
         if separators[-1]:
             text += separators[-1]

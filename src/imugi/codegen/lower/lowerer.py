@@ -85,6 +85,8 @@ class Lowerer:
     def _constant(self, value: Value) -> Node:
         graph = self.graph
         if isinstance(value, ConstantInt):
+            if value.type is graph.word:
+                return graph.number(value.signed)
             found = self._integers.get(value)
             if found is None:
                 found = self._integers[value] = graph.constant(value.type, value.signed)
