@@ -94,7 +94,7 @@ def _comparison_weight(branch: Instruction) -> float:
 def _own_heat(block: Block) -> float:
     if block.terminator.opcode == Op.UNREACHABLE or block.first_non_phi.is_pad:
         return _DEAD_END
-    instruction = block.first
+    instruction = block.first if block.function.may_hold(Op.INVOKE, Op.CALL) else None
     while instruction is not None:
         if instruction.is_call and instruction.has_attribute("cold"):
             return _COLD

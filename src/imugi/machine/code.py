@@ -161,6 +161,7 @@ class MachineBlock:
         self.address_label = ""  # If the program takes its address.
         self.landing_pad: Instruction | None = None  # If the unwinder enters here.
         self.has_side_exits = False  # An invoke or an asm goto ends it: it goes on to `succs[0]`.
+        self.has_copies = False  # As allocation left it.
         self.starts_in_frame = False  # Has the prologue run, and the epilogue not?
         self.ends_in_frame = False
         self.scope_start = self.scope_end = 0  # While lowering: the positions that it dominates.

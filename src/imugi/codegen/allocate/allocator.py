@@ -66,7 +66,6 @@ class _Allocator:
             if bundle is None:
                 continue
             self.pieces.append(bundle)
-            bundle.weigh(liveness.calls)
             if bounds and bundle.crosses_call and self._is_live_in(bundle, bounds):
                 self._remember_extent(bundle)
                 self._adopt(bundle.carve_one(bounds), _REGION, True)

@@ -270,8 +270,10 @@ class Liveness:
                 self._hint(one, first, second, -negated)
                 self._hint(other, second, first, -negated)
         for bundle in self.bundles:
-            if bundle is not None and len(bundle.uses) > 1:
-                bundle.uses.sort(key=_position)
+            if bundle is not None:
+                if not _is_in_order(bundle.uses):
+                    bundle.uses.sort(key=_position)
+                bundle.weigh(self.calls)
 
     def _hint(self, bundle: Bundle, register: int, partner: int, frequency: float) -> None:
         use = Use(self.defined_at[register], frequency, True, False)
@@ -282,6 +284,16 @@ class Liveness:
 
 def _position(use: Use) -> int:
     return use.position
+
+
+def _is_in_order(uses: list[Use]) -> bool:
+    """Most are, and asking is far quicker than sorting."""
+    position = -1
+    for use in uses:
+        if use.position < position:
+            return False
+        position = use.position
+    return True
 
 
 def span_index(spans: list[Span], position: int) -> int:

@@ -295,6 +295,8 @@ class _Rewriter:
                 self._rewrite_copy(instruction, position, out)
             else:
                 self._rewrite(instruction, position, out)
+        for instruction in out:
+            block.has_copies |= instruction.declaration is COPY
         block.instructions[:] = out
         out.clear()
 

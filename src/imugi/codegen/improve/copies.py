@@ -12,6 +12,8 @@ def drop_redundant_copies(function: MachineFunction, scratch: int) -> None:
     kept: list[MachineInstruction] = []
     for block in function.blocks:
         inherited = leaving.get(block.preds[0]) if leaving and len(block.preds) == 1 else None
+        if inherited is None and not block.has_copies:
+            continue
         values = {} if inherited is None else inherited.copy()  # Of registers that were copied.
         kept.clear()
         for instruction in block.instructions:
