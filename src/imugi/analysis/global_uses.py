@@ -41,7 +41,7 @@ def globals_held_by(symbol: Global) -> list[Global]:
     parts: list[Value | None] = []
     if isinstance(symbol, Function):
         parts = [symbol.personality, symbol.prefix, symbol.prologue]
-    elif isinstance(symbol, GlobalVariable):
+    elif isinstance(symbol, GlobalVariable) and symbol.table is None:
         parts = [symbol.initializer]
     elif isinstance(symbol, GlobalAlias):
         parts = [symbol.target]

@@ -48,6 +48,11 @@ def quoted(data: bytes) -> str:
     return '"' + "".join([_ESCAPES[byte] for byte in data]) + '"'
 
 
+def _unless_table(variable: GlobalVariable) -> Value | None:
+    """Its initializer, unless that is known to be plain numbers."""
+    return variable.initializer if variable.table is None else None
+
+
 def _has_address(value: Value) -> bool:
     if value.opcode >= Op.BLOCK_ADDRESS:
         return True
@@ -145,21 +150,19 @@ class DataWriter:
         return variable.alignment or self.layout.preferred_alignment(variable.value_type)
 
     def _usual_section(self, variable: GlobalVariable) -> str:
-        initializer = variable.initializer
-        assert initializer is not None
-        is_zero = is_null(initializer) or is_undefined(initializer)
+        contents = _unless_table(variable)
+        is_zero = contents is not None and (is_null(contents) or is_undefined(contents))
         if variable.thread_local:
             return ".tbss" if is_zero else ".tdata"
         if not variable.is_read_only:
             return ".bss" if is_zero else ".data"
-        return (
-            ".data.rel.ro"
-            if self.symbols.options.is_pic and _has_address(initializer)
-            else ".rodata"
+        is_relocated = (
+            self.symbols.options.is_pic and contents is not None and _has_address(contents)
         )
+        return ".data.rel.ro" if is_relocated else ".rodata"
 
     def _variable(self, variable: GlobalVariable) -> None:
-        contents = variable.initializer
+        contents = _unless_table(variable)
         if variable.linkage == "common" and not variable.thread_local:
             self.lines += binding_directives(self.symbols, variable)
             name = self.symbols.of(variable).name
@@ -189,7 +192,6 @@ class DataWriter:
         self._define(variable)
 
     def _define(self, variable: GlobalVariable) -> None:
-        assert variable.initializer is not None
         name = self.symbols.of(variable).name
         size = self._size(variable)
         self.lines += binding_directives(self.symbols, variable)
@@ -197,7 +199,13 @@ class DataWriter:
         if self._alignment(variable) > 1:
             self.lines.append(f"\t.p2align\t{log2(self._alignment(variable))}")
         self.lines.append(f"{name}:")
-        self._constant(variable.initializer, size)
+        table = variable.table
+        if table is not None and 8 * size == table.type.count * table.type.element.width:
+            directive = DIRECTIVES[size // table.type.count]
+            self.lines.append(table.spell(f"\t{directive}\t", "\n", False))
+        else:
+            assert variable.initializer is not None
+            self._constant(variable.initializer, size)
         self.lines.append(f"\t.size\t{name}, {size}")
 
     def _alias(self, alias: GlobalAlias) -> None:

@@ -13,6 +13,7 @@ from imugi.ir.value import NO_OPERANDS
 
 if TYPE_CHECKING:
     from imugi.ir.module import Module
+    from imugi.ir.number_table import NumberTable
 
 # The words that keyword fields may hold, in the order of their numbers in bitcode.
 VISIBILITIES: Final = ["", "hidden", "protected"]
@@ -125,7 +126,8 @@ class GlobalVariable(Global):
         address_space: int = 0,
     ) -> None:
         super().__init__(Op.VARIABLE, name, value_type, address_space)
-        self.initializer = initializer
+        self._initializer = initializer
+        self.table: NumberTable | None = None  # Stands for the initializer until that is asked for.
         self.is_read_only = False  # `constant` rather than `global`
         self.externally_initialized = False
         self.code_model = ""
@@ -133,8 +135,19 @@ class GlobalVariable(Global):
         self.attributes = EMPTY_SET
 
     @property
+    def initializer(self) -> Constant | None:
+        if self.table is not None:
+            self.initializer = self.table.as_constant()
+        return self._initializer
+
+    @initializer.setter
+    def initializer(self, constant: Constant | None) -> None:
+        self._initializer = constant
+        self.table = None
+
+    @property
     def is_declaration(self) -> bool:
-        return self.initializer is None
+        return self._initializer is None and self.table is None
 
     @property
     def known_contents(self) -> Constant | None:

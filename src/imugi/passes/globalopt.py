@@ -147,8 +147,8 @@ def _is_only_read(call: Instruction, index: int) -> bool:
 
 def _optimise_variable(variable: GlobalVariable, uses: GlobalUses) -> bool:
     """Returns whether it may now be unused."""
-    initializer = variable.initializer
-    if initializer is None or not variable.is_local or variable.is_read_only:
+    initializer = variable.initializer if variable.is_local and not variable.is_read_only else None
+    if initializer is None:
         return False
     if uses.is_held(variable) or variable.externally_initialized or variable.section:
         return False

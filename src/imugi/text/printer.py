@@ -127,16 +127,17 @@ def _attachments(s: Speller, symbol: Global) -> list[str]:
 
 
 def spell_variable(s: Speller, variable: GlobalVariable) -> str:
-    initializer = variable.initializer
-    is_external = initializer is None and variable.linkage == "external"
+    is_external = variable.is_declaration and variable.linkage == "external"
     text = f"{s.value(variable)} ={' external' if is_external else ''}{_prefix(variable)}"
     if variable.type.address_space:
         text += f" addrspace({variable.type.address_space})"
     if variable.externally_initialized:
         text += " externally_initialized"
     text += f" {'constant' if variable.is_read_only else 'global'} {variable.value_type.text}"
-    if initializer is not None:
-        text += " " + s.value(initializer)
+    if variable.table is not None:
+        text += f" [{variable.table.spell(variable.table.type.element.text + ' ', ', ', True)}]"
+    elif variable.initializer is not None:
+        text += " " + s.value(variable.initializer)
     parts = [text, *_properties(variable), *_attachments(s, variable)]
     return ", ".join(parts) + s.group(variable.attributes)
 

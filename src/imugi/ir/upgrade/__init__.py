@@ -46,7 +46,8 @@ class Upgrader:
             for constant in (function.prefix, function.prologue, function.personality):
                 _refuse_outdated(function, constant)
         for variable in module.variables:
-            _refuse_outdated(variable, variable.initializer)
+            if variable.table is None:
+                _refuse_outdated(variable, variable.initializer)
         for alias in module.aliases:
             _refuse_outdated(alias, alias.target)
         self.upgrade_declarations(module.functions)

@@ -68,6 +68,9 @@ def _check_linkage(symbol: Global) -> None:
 
 def _check_variable(variable: GlobalVariable, checked: set[Value]) -> None:
     type = variable.value_type
+    is_special = variable.linkage == "common" or variable.name.startswith("llvm.")
+    if variable.table is not None and variable.table.type is type and not is_special:
+        return
     initializer = variable.initializer
     unfit = Trait.SCALABLE | Trait.NOT_GLOBAL | (0 if initializer is None else Trait.UNSIZED)
     if traits(type) & unfit or type.kind in (Kind.VOID, Kind.FUNCTION, Kind.OTHER):

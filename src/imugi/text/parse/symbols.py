@@ -31,6 +31,7 @@ from imugi.text.parse.bodies import Body
 from imugi.text.parse.metadata import parse_node
 from imugi.text.parse.parser import Parser
 from imugi.text.parse.scanner import Token, Word
+from imugi.text.parse.tables import accept_table
 from imugi.text.parse.types import (
     check_result_type,
     parse_address_space,
@@ -166,7 +167,8 @@ def _parse_variable(p: Parser, word: Word, is_defined: bool) -> GlobalVariable:
     def initialize(constant: Constant) -> None:
         variable.initializer = constant
 
-    if is_defined:
+    variable.table = accept_table(p, type) if is_defined else None
+    if is_defined and variable.table is None:
         parse_then(p, lambda: parse_constant(p, type), initialize)
     while p.accept(Token.COMMA):
         if p.kind == Token.METADATA_NAME:
