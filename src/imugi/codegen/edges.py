@@ -25,7 +25,7 @@ def split_critical_edges(function: MachineFunction) -> None:
     """Gives every edge a place for moves. Also drops the blocks that lowering left no way into."""
     entry = function.blocks[0]
     blocks: list[MachineBlock] = []
-    joins: dict[MachineBlock, None] = {}
+    middles: dict[MachineBlock, list[MachineBlock]] = {}  # By the join that they lead to.
     for block in function.blocks:
         if block is not entry and not block.preds and not block.succs and not block.address_label:
             continue
@@ -37,24 +37,25 @@ def split_critical_edges(function: MachineFunction) -> None:
                 middle = jump_block(
                     function, max(block.flow(index), 1e-9), _common_loop(block, target)
                 )
+                middle.preds.append(block)
                 middle.succs.append(target)
                 block.succs[index] = middle
                 blocks.append(middle)
-                joins[target] = None
+                middles.setdefault(target, []).append(middle)
     function.blocks = blocks
-    for join in joins:
-        _reroute(join)
+    for join, own in middles.items():
+        _reroute(join, own)
 
 
-def _reroute(join: MachineBlock) -> None:
-    """Finishes the links of the new blocks before it, which as yet have no predecessor."""
-    preds = join.preds
-    for place in range(len(preds)):
-        for middle in preds[place].succs:
-            if not middle.preds and middle.succs[0] is join:
-                middle.preds.append(preds[place])
-                preds[place] = middle
-                break
+def _reroute(join: MachineBlock, middles: list[MachineBlock]) -> None:
+    """Puts each new block in the place of its source among the join's predecessors."""
+    waiting: dict[MachineBlock, list[MachineBlock]] = {}
+    for middle in reversed(middles):
+        waiting.setdefault(middle.preds[0], []).append(middle)
+    for place, source in enumerate(join.preds):
+        own = waiting.get(source)
+        if own:
+            join.preds[place] = own.pop()
 
 
 def dominance_of(function: MachineFunction) -> Dominance:
