@@ -11,17 +11,9 @@ from imugi.passes.loop_reduce import reduce_loops
 from imugi.passes.lower_constant_intrinsics import lower_constant_intrinsics
 
 
-def has_labels(function: Function) -> bool:
-    """Does the program take the address of any of its blocks?"""
-    for block in function.blocks:
-        if block.address is not None:
-            return True
-    return False
-
-
 def prepare(function: Function, optimises: bool) -> None:
     # Labels are numbered among the blocks that have an address, so none of those may go.
-    if has_labels(function):
+    if function.has_labels:
         return
     lower_constant_intrinsics(function)
     if optimises:

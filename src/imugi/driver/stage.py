@@ -57,7 +57,7 @@ class Stage:
         counts = [statistic.value for statistic in STATISTICS]
         try:
             function.load()
-            if any(block.address is not None for block in function.blocks):
+            if function.has_labels:
                 return _DECLINED
             self.run_passes(function)
             return encode_body(function, self.module.functions[known:], self.shared)

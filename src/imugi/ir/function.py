@@ -114,6 +114,14 @@ class Function(Global):
                 instruction = instruction.next
         return found
 
+    @property
+    def has_labels(self) -> bool:
+        """Does the program take the address of any of its blocks?"""
+        for block in self.blocks:
+            if block.address is not None:
+                return True
+        return False
+
     def may_hold(self, first: int, last: int) -> bool:
         """False if it surely has no instruction with an opcode in this range: a walk is spared."""
         self.load()

@@ -13,9 +13,7 @@ def drop_available_definitions(module: Module) -> None:
             variable.linkage = "external"
             variable.initializer = None
     for function in module.functions:
-        if function.linkage == "available_externally" and not any(
-            block.address is not None for block in function.blocks
-        ):
+        if function.linkage == "available_externally" and not function.has_labels:
             function.linkage = "external"
             function.drop_body()
             function.personality = function.prefix = function.prologue = None

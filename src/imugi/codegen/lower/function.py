@@ -14,7 +14,6 @@ from imugi.codegen.lower.lowerer import Lowerer
 from imugi.codegen.lower.switches import lower_switch
 from imugi.codegen.memory import load, store
 from imugi.codegen.node import Mark, Node
-from imugi.codegen.prepare import has_labels
 from imugi.codegen.values import from_scalars, scalar_types
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -61,7 +60,7 @@ class _FunctionLowerer(Lowerer):
             graph.position = tree.interval(block)[0]
             self._lower_block(block)
         graph.origin = None
-        if has_labels(self.function):
+        if self.function.has_labels:
             self._label_blocks()
 
     def _make_blocks(self, order: list[Block], tree: DominatorTree) -> None:
