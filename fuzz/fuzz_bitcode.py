@@ -10,18 +10,22 @@ from pathlib import Path
 
 import atheris
 
-UNWATCHED = ["imugi.bitcode.bit_reader", "imugi.bitcode.bit_writer", "imugi.text"]
+UNWATCHED = [
+    "imugi.formats.bitcode.bit_reader",
+    "imugi.formats.bitcode.bit_writer",
+    "imugi.formats.text",
+]
 
 with atheris.instrument_imports(include=["imugi"], exclude=UNWATCHED):
-    from imugi.bitcode.bit_reader import BLOCK, END, Cursor, Span, Stream
-    from imugi.bitcode.bit_writer import BlockWriter
-    from imugi.bitcode.codes import MAGIC, BlockId
-    from imugi.bitcode.faults import Malformed
-    from imugi.bitcode.reader import read_bitcode
-    from imugi.bitcode.writer import write_bitcode
+    from imugi.formats.bitcode.bit_reader import BLOCK, END, Cursor, Span, Stream
+    from imugi.formats.bitcode.bit_writer import BlockWriter
+    from imugi.formats.bitcode.codes import MAGIC, BlockId
+    from imugi.formats.bitcode.faults import Malformed
+    from imugi.formats.bitcode.reader import read_bitcode
+    from imugi.formats.bitcode.writer import write_bitcode
+    from imugi.formats.text.printer import print_module
+    from imugi.formats.text.reader import read_text
     from imugi.support.errors import InputError
-    from imugi.text.printer import print_module
-    from imugi.text.reader import read_text
 
 SAMPLES = Path(__file__).parent.parent / "tests" / "bitcode" / "samples"
 

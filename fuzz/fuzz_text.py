@@ -12,15 +12,19 @@ from pathlib import Path
 
 import atheris
 
-UNWATCHED = ["imugi.text.parse.scanner", "imugi.bitcode.bit_reader", "imugi.bitcode.bit_writer"]
+UNWATCHED = [
+    "imugi.formats.text.parse.scanner",
+    "imugi.formats.bitcode.bit_reader",
+    "imugi.formats.bitcode.bit_writer",
+]
 
 with atheris.instrument_imports(include=["imugi"], exclude=UNWATCHED):
-    from imugi.bitcode.reader import read_bitcode
-    from imugi.bitcode.writer import write_bitcode
+    from imugi.formats.bitcode.reader import read_bitcode
+    from imugi.formats.bitcode.writer import write_bitcode
+    from imugi.formats.text.printer import print_module
+    from imugi.formats.text.reader import read_text
     from imugi.support.errors import InputError
     from imugi.support.names import to_bytes
-    from imugi.text.printer import print_module
-    from imugi.text.reader import read_text
 
 SAMPLES = sorted((Path(__file__).parent.parent / "tests").glob("*/samples/*.ll"))
 TOKEN = re.compile(rb'[-\w.$%@!#]+|"[^"\n]*"|\n|\S')

@@ -2,8 +2,8 @@
 
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.compile import compile_module
+from imugi.formats.text.reader import read_text
 from imugi.simulate.library import Library
-from imugi.text.reader import read_text
 
 
 def compiled(text, width=64, features="m", level=2, **fields):

@@ -9,7 +9,7 @@ import pytest
 
 
 def _parse(text):
-    from imugi.text.reader import read_text
+    from imugi.formats.text.reader import read_text
 
     return read_text(text.encode(), "<test>")
 
@@ -17,7 +17,7 @@ def _parse(text):
 def _optimise(text, passes):
     from imugi.driver.manager import run_pipeline
     from imugi.driver.observers import Verifier
-    from imugi.text.printer import print_module
+    from imugi.formats.text.printer import print_module
 
     module = _parse(text)
     run_pipeline(module, passes, observers=[Verifier()])

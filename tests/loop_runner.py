@@ -1,7 +1,7 @@
 """Runs small functions on integers and one array, to compare them before and after a pass."""
 
-from imugi.analysis.constant_fold import fold_instruction
-from imugi.analysis.integer_operations import FLAG_BITS, operation_of
+from imugi.analysis.fold.constants import fold_instruction
+from imugi.analysis.fold.integer_operations import FLAG_BITS, operation_of
 from imugi.ir.constants import ConstantInt, const_int, const_poison, element_of
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I64

@@ -2,8 +2,8 @@
 
 import random
 
-from imugi.analysis.constant_fold import fold_operation
-from imugi.analysis.integer_operations import FLAG_BITS, flags_of, operation_of
+from imugi.analysis.fold.constants import fold_operation
+from imugi.analysis.fold.integer_operations import FLAG_BITS, flags_of, operation_of
 from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_bool, const_int
 from imugi.ir.function import Function

@@ -2,19 +2,8 @@
 
 import os
 
-from imugi.analysis.alias.public import Aliasing
-from imugi.analysis.alias.queries import disjointness_rule
-from imugi.analysis.cache import Analysis
-from imugi.analysis.call_graph import CallGraph
-from imugi.analysis.cfg_picture import CFG
-from imugi.analysis.conditions import DomConditions
-from imugi.analysis.dataflow import Dataflow, solve_dataflow
-from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import has_side_effects
-from imugi.analysis.evolution import ScalarEvolution
-from imugi.analysis.frequency import BlockFrequency
-from imugi.analysis.frontiers import DominanceFrontier
-from imugi.analysis.known_bits import (
+from imugi.analysis.bits.conditions import DomConditions
+from imugi.analysis.bits.known_bits import (
     KnownBits,
     Reason,
     decide_comparison,
@@ -22,14 +11,26 @@ from imugi.analysis.known_bits import (
     known_bits_at_use,
     reasons_for,
 )
-from imugi.analysis.loops import Loop, LoopInfo
-from imugi.analysis.post_dominators import PostDominatorTree
+from imugi.analysis.cache import Analysis
+from imugi.analysis.call_graph import CallGraph
+from imugi.analysis.cfg.dataflow import Dataflow, solve_dataflow
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.analysis.cfg.frequency import BlockFrequency
+from imugi.analysis.cfg.frontiers import DominanceFrontier
+from imugi.analysis.cfg.picture import CFG
+from imugi.analysis.cfg.post_dominators import PostDominatorTree
+from imugi.analysis.loops.forest import Loop, LoopInfo
+from imugi.analysis.loops.scev import ScalarEvolution
+from imugi.analysis.memory.effects import has_side_effects
+from imugi.analysis.memory.public import Aliasing
+from imugi.analysis.memory.queries import disjointness_rule
 from imugi.analysis.remarks import remark
 from imugi.driver import manager
 from imugi.driver.files import parse_module, read_module
 from imugi.driver.hooks import add_to_pipeline
 from imugi.driver.options import Option
 from imugi.driver.plugins import load_installed_plugins
+from imugi.formats.text.names import LocalNames
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import (
@@ -72,7 +73,6 @@ from imugi.support.errors import EditError, InputError
 from imugi.support.names import to_bytes
 from imugi.support.statistics import Statistic
 from imugi.support.trace import channel
-from imugi.text.names import LocalNames
 from imugi.transform.cfg import split_block, split_edge
 
 __all__ = [
@@ -121,7 +121,7 @@ def run_passes(module: Module, passes: str = "default<O2>") -> None:
 
 
 def to_bitcode(module: Module) -> bytes:
-    from imugi.bitcode.writer import write_bitcode
+    from imugi.formats.bitcode.writer import write_bitcode
 
     verify_module(module)
     return write_bitcode(module)

@@ -1,18 +1,18 @@
 """The public API for new instructions and new targets."""
 
-from imugi.machine.code import (
+from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, I, J, R, S, U
+from imugi.isa.instructions import InstructionSet, instruction, pattern
+from imugi.isa.registers import Registers
+from imugi.machine.convention import Convention
+from imugi.machine.syntax import Syntax
+from imugi.machine.target import Emitter, Target, TargetOptions, target
+from imugi.mir.code import (
     Access,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
     Symbol,
 )
-from imugi.machine.convention import Convention
-from imugi.machine.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, I, J, R, S, U
-from imugi.machine.instructions import InstructionSet, instruction, pattern
-from imugi.machine.registers import Registers
-from imugi.machine.syntax import Syntax
-from imugi.machine.target import Emitter, Target, TargetOptions, target
 
 __all__ = [
     "CUSTOM_0",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from imugi.analysis.alias.queries import Alias, AliasAnalysis, Location, disjointness_rule
+from imugi.analysis.memory.queries import Alias, AliasAnalysis, Location, disjointness_rule
 
 TEXT = """
 @g = global i32 0

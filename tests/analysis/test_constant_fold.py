@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from imugi.analysis.constant_floats import fold_float, fold_float_intrinsic
-from imugi.analysis.simplify import simplify_instruction
+from imugi.analysis.fold.floats import fold_float, fold_float_intrinsic
+from imugi.analysis.fold.simplify import simplify_instruction
 from imugi.ir.constants import const_float
 from imugi.ir.floats import from_double, to_double
 from imugi.ir.opcodes import Op

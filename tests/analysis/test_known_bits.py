@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
-from imugi.analysis.conditions import DomConditions
-from imugi.analysis.facts.inference import exclude_each_other
-from imugi.analysis.known_bits import (
+from imugi.analysis.bits.conditions import DomConditions
+from imugi.analysis.bits.inference import exclude_each_other
+from imugi.analysis.bits.known_bits import (
     constant_at_use,
     is_non_zero,
     is_power_of_two,
@@ -14,7 +14,7 @@ from imugi.analysis.known_bits import (
     never_overflows,
     reasons_at_use,
 )
-from imugi.analysis.poison import drop_poison_sources, implies_poison, is_never_poison
+from imugi.analysis.bits.poison import drop_poison_sources, implies_poison, is_never_poison
 from imugi.ir.builder import Builder
 from imugi.ir.constants import const_int
 from imugi.ir.opcodes import ICMP_PREDICATES, Op, Pred

@@ -5,11 +5,11 @@ from itertools import product
 
 import pytest
 
-from imugi.analysis.known_bits import implies, is_power_of_two, known_bits, known_bits_at_use
+from imugi.analysis.bits.known_bits import implies, is_power_of_two, known_bits, known_bits_at_use
 from imugi.ir.constants import ConstantInt
 from imugi.ir.opcodes import ICMP_PREDICATES, PREDICATE_NAMES, Flag, Op
 from imugi.ir.types import I1
-from imugi.passes.correlated_propagation import propagate_correlated
+from imugi.passes.scalar.correlated_propagation import propagate_correlated
 from imugi.support.bits import to_signed
 from imugi.support.operations import INTEGERS, OPERATIONS
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.frequency import BlockFrequency
-from imugi.analysis.loops import LoopInfo
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.analysis.cfg.frequency import BlockFrequency
+from imugi.analysis.loops.forest import LoopInfo
 
 
 def graph(parse, edges, extra=""):

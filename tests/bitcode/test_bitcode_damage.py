@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from imugi.bitcode.bit_writer import BlockWriter
-from imugi.bitcode.codes import MAGIC, BlockId, ConstantCode, ModuleCode, TypeCode
-from imugi.bitcode.reader import read_bitcode
-from imugi.bitcode.writer import write_bitcode
+from imugi.formats.bitcode.bit_writer import BlockWriter
+from imugi.formats.bitcode.codes import MAGIC, BlockId, ConstantCode, ModuleCode, TypeCode
+from imugi.formats.bitcode.reader import read_bitcode
+from imugi.formats.bitcode.writer import write_bitcode
+from imugi.formats.text.printer import print_module
 from imugi.support.errors import InputError
-from imugi.text.printer import print_module
 
 SAMPLES = Path(__file__).parent / "samples"
 I8 = (TypeCode.INT, [8])

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imugi.bitcode.bit_reader import BLOCK, Cursor, Span, Stream
-from imugi.bitcode.bit_writer import BlockWriter
-from imugi.bitcode.reader import read_bitcode
-from imugi.bitcode.writer import write_bitcode
+from imugi.formats.bitcode.bit_reader import BLOCK, Cursor, Span, Stream
+from imugi.formats.bitcode.bit_writer import BlockWriter
+from imugi.formats.bitcode.reader import read_bitcode
+from imugi.formats.bitcode.writer import write_bitcode
+from imugi.formats.text.printer import print_module
 from imugi.ir.attributes import Attribute, attribute_set
 from imugi.support.errors import InputError
 from imugi.support.names import quote_bytes
-from imugi.text.printer import print_module
 
 SAMPLES = Path(__file__).parent / "samples"
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)

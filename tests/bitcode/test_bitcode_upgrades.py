@@ -2,12 +2,12 @@
 
 import pytest
 
-from imugi.bitcode.reader import read_bitcode
-from imugi.bitcode.writer import write_bitcode
+from imugi.formats.bitcode.reader import read_bitcode
+from imugi.formats.bitcode.writer import write_bitcode
+from imugi.formats.text.printer import print_module
 from imugi.ir.attributes import Attribute
 from imugi.ir.upgrade.attributes import upgrade_string_attributes
 from imugi.support.errors import InputError
-from imugi.text.printer import print_module
 
 WEAK = "@g = extern_weak global i32\n"
 ADDRESS = "i64 ptrtoint (ptr @g to i64)"

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from imugi.bitcode.attribute_records import decode_attributes
-from imugi.bitcode.reader import read_bitcode
+from imugi.formats.bitcode.attribute_records import decode_attributes
+from imugi.formats.bitcode.reader import read_bitcode
+from imugi.formats.text.printer import print_module
 from imugi.ir.upgrade.layout import upgrade_layout
 from imugi.ir.upgrade.newer import LostHints
-from imugi.text.printer import print_module
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -120,5 +120,5 @@ def test_start_up_imports_little():
     )
     done = subprocess.run([sys.executable, "-c", code], input=TWO, text=True, capture_output=True)
     loaded = set(done.stderr.split())
-    assert "imugi.text.printer" in loaded
+    assert "imugi.formats.text.printer" in loaded
     assert not loaded & {"argparse", "dataclasses", "inspect", "pathlib", "pickle", "imugi.api"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from imugi.machine.operations import MACROS, expand
+from imugi.isa.operations import MACROS, expand
 from imugi.rewrite.semantics import evaluate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

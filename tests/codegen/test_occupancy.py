@@ -2,8 +2,8 @@
 
 import random
 
-from imugi.codegen.allocate.bundles import Bundle, Calls, Family, Span
-from imugi.codegen.allocate.occupancy import Occupancy
+from imugi.codegen.regalloc.bundles import Bundle, Calls, Family, Span
+from imugi.codegen.regalloc.occupancy import Occupancy
 
 LENGTH = 12_000
 

@@ -103,10 +103,10 @@ def test_values_survive_spilling_and_splitting(optimise, seed):
 
 
 def test_the_checker_catches_two_values_in_one_register(parse):
-    from imugi.codegen.allocate.checker import check_allocation
     from imugi.codegen.machine import Machine
-    from imugi.machine.code import RETURN, MachineFunction, MachineInstruction
+    from imugi.codegen.regalloc.checker import check_allocation
     from imugi.machine.target import TargetOptions
+    from imugi.mir.code import RETURN, MachineFunction, MachineInstruction
     from imugi.riscv import RiscV
 
     machine = Machine(RiscV(TargetOptions("riscv64", 64)))

@@ -6,10 +6,10 @@ from imugi.driver.stage import Stage
 from imugi.driver.transfer.decode import decode_body
 from imugi.driver.transfer.encode import CannotSend, encode_body
 from imugi.driver.transfer.format import shared_objects
+from imugi.formats.text.printer import print_module
+from imugi.formats.text.reader import read_text
 from imugi.ir.builder import Builder
 from imugi.ir.types import I32
-from imugi.text.printer import print_module
-from imugi.text.reader import read_text
 
 VARIED = """
 %pair = type { i32, ptr }

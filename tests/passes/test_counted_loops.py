@@ -5,8 +5,8 @@ import random
 import pytest
 from loop_runner import BASE, LAYOUT, Run, Undefined, assert_refines
 
-from imugi.analysis.evolution import ScalarEvolution
-from imugi.analysis.loops import LoopInfo
+from imugi.analysis.loops.forest import LoopInfo
+from imugi.analysis.loops.scev import ScalarEvolution
 
 PREDICATES = "ne ne ult ule ugt uge slt sle sgt sge".split()
 EDGES = [0, 1, 2, 7, 12, 120, 127, -128, -125, -6, -1]

@@ -1,6 +1,6 @@
 import pytest
 
-from imugi.passes.instcombine import combine_instructions
+from imugi.passes.scalar.instcombine import combine_instructions
 
 PRELUDE = r"""
 target datalayout = "e-p:64:64-i64:64-n32:64"

@@ -6,9 +6,9 @@ import pytest
 from random_expressions import FAMILIES, counterexample, random_function, rule_instance
 
 from imugi.ir.verify import verify_function
-from imugi.passes.instcombine import combine_instructions
-from imugi.passes.instcombine.combiner import CAPPED
-from imugi.passes.instsimplify import simplify_instructions
+from imugi.passes.scalar.instcombine import combine_instructions
+from imugi.passes.scalar.instcombine.combiner import CAPPED
+from imugi.passes.scalar.instsimplify import simplify_instructions
 from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES, rule
 
 

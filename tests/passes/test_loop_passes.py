@@ -3,7 +3,7 @@
 import pytest
 from loop_runner import BASE, LAYOUT, assert_refines
 
-from imugi.analysis.loops import LoopInfo
+from imugi.analysis.loops.forest import LoopInfo
 from imugi.ir.opcodes import Op
 
 INPUTS = [(n, x, BASE, BASE + 4096) for n in (0, 1, 2, 5, 8, 11) for x in (0, 3, 0x1234)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from imugi.passes.sccp.propagation import Propagation
+from imugi.passes.scalar.sccp.propagation import Propagation
 
 HEAD = """target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 declare void @any()

@@ -10,8 +10,8 @@ from assembly import contents, declarations, object_of, read_elf, relocations
 from imugi.assembler import aliases, forms
 from imugi.assembler.compressed import compressions
 from imugi.assembler.operands import REGISTERS, control_registers
-from imugi.machine.extensions import apply_features, isa_words
-from imugi.machine.instructions import ROUNDING_MODES
+from imugi.isa.extensions import apply_features, isa_words
+from imugi.isa.instructions import ROUNDING_MODES
 
 EXTRAS = "_zba_zbb_zbc_zbs_zicbom_zicbop_zicboz_zicond_zihintpause"
 ISAS = [f"rv{width}g{c}{EXTRAS}" for width in (32, 64) for c in ("", "c")]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from imugi.bitcode.reader import read_bitcode
-from imugi.bitcode.writer import write_bitcode
-from imugi.text.printer import print_module
+from imugi.formats.bitcode.reader import read_bitcode
+from imugi.formats.bitcode.writer import write_bitcode
+from imugi.formats.text.printer import print_module
 
 SAMPLES = Path(__file__).parents[1] / "bitcode" / "samples"
 TEXTS = ["globals.ll", "instructions.ll", "debug.ll"]

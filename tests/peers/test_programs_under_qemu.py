@@ -9,7 +9,7 @@ import pytest
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.compile import compile_module
 from imugi.driver.manager import run_pipeline
-from imugi.machine.operations import MACROS, expand
+from imugi.isa.operations import MACROS, expand
 from imugi.rewrite.semantics import evaluate
 from imugi.targets.riscv.target import declare_instructions
 

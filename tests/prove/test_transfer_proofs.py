@@ -6,7 +6,7 @@ import random
 import pytest
 import z3
 
-from imugi.analysis.facts.rules import RULES
+from imugi.analysis.bits.rules import RULES
 from imugi.prove import symbolic
 from imugi.prove.obligation import PROVED, WRONG, attempt
 from imugi.prove.transfers import shipped_sources, transfer_obligations
@@ -36,7 +36,7 @@ def test_shipped_functions_are_proved(name):
 )
 def test_a_planted_fault_gets_a_counterexample(module, right, wrong, name):
     sources = shipped_sources()
-    key = f"imugi.analysis.facts.{module}"
+    key = f"imugi.analysis.bits.{module}"
     assert right in sources[key]
     sources[key] = sources[key].replace(right, wrong)
     obligation = next(each for each in transfer_obligations(sources) if each.name == name)

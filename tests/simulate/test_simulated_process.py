@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from imugi.machine import encoding
-from imugi.machine.instructions import CUSTOM, InstructionSet, instruction
+from imugi.isa import encoding
+from imugi.isa.instructions import CUSTOM, InstructionSet, instruction
 from imugi.simulate.process import Process
 from imugi.simulate.processor import Fault
 from imugi.support.errors import InputError

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from imugi.formats.text.printer import print_function, print_module
+from imugi.formats.text.reader import read_text
 from imugi.ir.constants import const_int
 from imugi.ir.types import I32
 from imugi.support.errors import InputError
 from imugi.support.names import quote_bytes, to_bytes
-from imugi.text.printer import print_function, print_module
-from imugi.text.reader import read_text
 
 SAMPLES = sorted(Path(__file__).parent.parent.glob("*/samples/*.ll"))
 CANONICAL = """\

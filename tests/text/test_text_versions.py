@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from imugi.text.printer import print_module
-from imugi.text.reader import read_text
+from imugi.formats.text.printer import print_module
+from imugi.formats.text.reader import read_text
 
 SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = {

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Final, final
 
 from imugi.assembler.operands import REGISTERS, Shape
-from imugi.machine.encoding import Field, bit_field
+from imugi.isa.encoding import Field, bit_field
 from imugi.support.bits import to_signed
 
 BRANCH_OFFSET: Final = Field([(1, 2, 3), (3, 2, 10), (5, 1, 2), (6, 2, 5), (8, 1, 12)], True)

@@ -13,10 +13,10 @@ from imugi.assembler.relocations import NEVER_RELAXED, OPERATORS, R
 from imugi.assembler.sections import Expression, Jump
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import split_head, split_operands
-from imugi.machine import encoding as e
+from imugi.isa import encoding as e
+from imugi.isa.encoding import Field
+from imugi.isa.instructions import ROUNDING_MODES, InstructionSet
 from imugi.machine.constants import constant_sequence
-from imugi.machine.encoding import Field
-from imugi.machine.instructions import ROUNDING_MODES, InstructionSet
 from imugi.support.bits import mask, to_signed
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.assembler.operands import Shape
-from imugi.machine import encoding as e
-from imugi.machine.encoding import Field, bit_field
-from imugi.machine.instructions import ROUNDING_MODES, Declaration
+from imugi.isa import encoding as e
+from imugi.isa.encoding import Field, bit_field
+from imugi.isa.instructions import ROUNDING_MODES, Declaration
 
 
 @final

@@ -23,7 +23,7 @@ from imugi.assembler.sections import (
     Tail,
 )
 from imugi.assembler.unit import Unit
-from imugi.machine.encoding import B_OFFSET
+from imugi.isa.encoding import B_OFFSET
 from imugi.support.bits import to_signed, to_unsigned
 from imugi.support.errors import InputError
 from imugi.support.leb128 import signed_leb, unsigned_leb

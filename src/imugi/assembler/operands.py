@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import Final, final
 
-from imugi.machine.registers import ABI_NAMES, FIRST_FLOAT
+from imugi.isa.registers import ABI_NAMES, FIRST_FLOAT
 
 # As DWARF numbers them.
 REGISTERS: Final = {

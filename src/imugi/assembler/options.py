@@ -10,8 +10,8 @@ from imugi.assembler.expressions import parse_bounded
 from imugi.assembler.sections import Section, SectionType
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import counted_operands, parse_string, split_operands
-from imugi.machine.extensions import apply_features, isa_words
-from imugi.machine.instructions import InstructionSet
+from imugi.isa.extensions import apply_features, isa_words
+from imugi.isa.instructions import InstructionSet
 from imugi.support.errors import InputError
 from imugi.support.leb128 import unsigned_leb
 from imugi.support.names import from_bytes, to_bytes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.machine.encoding import I_IMMEDIATE, S_IMMEDIATE, U_IMMEDIATE, Field
+from imugi.isa.encoding import I_IMMEDIATE, S_IMMEDIATE, U_IMMEDIATE, Field
 
 
 class R:

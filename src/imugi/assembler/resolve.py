@@ -24,7 +24,7 @@ from imugi.assembler.sections import (
     Tail,
 )
 from imugi.assembler.unit import Unit
-from imugi.machine.encoding import B_OFFSET, J_OFFSET, JAL, Field
+from imugi.isa.encoding import B_OFFSET, J_OFFSET, JAL, Field
 from imugi.support.bits import mask
 from imugi.support.errors import InputError
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.machine.encoding import Field
+from imugi.isa.encoding import Field
 
 
 class SectionType:

@@ -142,12 +142,12 @@ def _write(module: Module, parsed: Arguments) -> None:
     if parsed.on("disable-output"):
         return
     if parsed.on("S"):
-        from imugi.text.printer import print_module
+        from imugi.formats.text.printer import print_module
 
         write_output(path, to_bytes(print_module(module)))
     elif is_terminal(path) and not parsed.on("f"):
         warn("bitcode is not written to a terminal: use -S for text, -o FILE, or -f to force it")
     else:
-        from imugi.bitcode.writer import write_bitcode
+        from imugi.formats.bitcode.writer import write_bitcode
 
         write_output(path, write_bitcode(module))

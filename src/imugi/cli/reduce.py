@@ -13,10 +13,10 @@ from typing import Final
 from imugi.cli.flags import Flag, parse_flags
 from imugi.cli.help import answer_help, usage
 from imugi.driver.files import read_module, write_output
+from imugi.formats.text.printer import print_module
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
-from imugi.text.printer import print_module
 from imugi.toolchain.reduce import reduce_module
 
 _FLAGS: Final = [

@@ -11,7 +11,7 @@ from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, ta
 from imugi.cli.help import print_help, version_line
 from imugi.driver.files import read_bytes
 from imugi.driver.manager import Observer
-from imugi.machine.instructions import CUSTOM
+from imugi.isa.instructions import CUSTOM
 from imugi.support.errors import InputError
 from imugi.toolchain.build import Build
 from imugi.toolchain.emulator import require_unicorn, run_in_qemu, run_in_unicorn

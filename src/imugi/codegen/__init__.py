@@ -1,1 +1,1 @@
-"""From IR to assembly and objects, for any target."""
+"""From IR to assembly, for RISC-V and the targets that are derived from it."""

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.codegen.patterns import ANY, ANY_CONSTANT, PatternTable
+from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, PatternTable
 from imugi.ir.function import Function
 from imugi.ir.layout import DataLayout
 from imugi.ir.types import VOID, function_type, int_type
-from imugi.machine.code import MachineFunction
-from imugi.machine.instructions import CUSTOM, Declaration
-from imugi.machine.operations import Dag, inverse_comparison
-from imugi.machine.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
+from imugi.isa.instructions import CUSTOM, Declaration
+from imugi.isa.operations import Dag, inverse_comparison
+from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
 from imugi.machine.target import Emitter, Target
+from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
 
 

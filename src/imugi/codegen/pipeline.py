@@ -6,35 +6,35 @@ import os
 import sys
 from typing import Final, final
 
-from imugi.codegen.allocate.allocator import allocate
-from imugi.codegen.allocate.bundles import Bundle
-from imugi.codegen.allocate.checker import check_allocation
-from imugi.codegen.allocate.liveness import Liveness
-from imugi.codegen.allocate.rewrite import rewrite
-from imugi.codegen.dag_trace import DagTrace, block_title, dag_dot, dag_text
-from imugi.codegen.demand import drop_unread_bits
-from imugi.codegen.dwarf.marks import Placement, mark_function
-from imugi.codegen.dwarf.survey import Survey
-from imugi.codegen.edges import dominance_of, split_critical_edges
-from imugi.codegen.emit import emit_function, machine_ir, needs_unwind_table
-from imugi.codegen.frame import build_frame
-from imugi.codegen.improve.copies import drop_redundant_copies
-from imugi.codegen.improve.hoist import hoist_and_share
-from imugi.codegen.improve.selects import expand_selects
-from imugi.codegen.improve.sink import sink
-from imugi.codegen.layout import lay_out_blocks
-from imugi.codegen.legalise.legaliser import Legaliser
-from imugi.codegen.lower.function import lower_function
+from imugi.codegen.emit.dwarf.marks import Placement, mark_function
+from imugi.codegen.emit.dwarf.survey import Survey
+from imugi.codegen.emit.function import emit_function, machine_ir, needs_unwind_table
+from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.frame.build import build_frame
+from imugi.codegen.frame.shrink_wrap import FrameRegion
+from imugi.codegen.isel.dag_trace import DagTrace, block_title, dag_dot, dag_text
+from imugi.codegen.isel.demand import drop_unread_bits
+from imugi.codegen.isel.legalise.legaliser import Legaliser
+from imugi.codegen.isel.lower.function import lower_function
+from imugi.codegen.isel.node import Node
+from imugi.codegen.isel.prepare import prepare, shared_anchors
+from imugi.codegen.isel.select import select_instructions
 from imugi.codegen.machine import Machine
-from imugi.codegen.node import Node
+from imugi.codegen.opt.copies import drop_redundant_copies
+from imugi.codegen.opt.hoist import hoist_and_share
+from imugi.codegen.opt.selects import expand_selects
+from imugi.codegen.opt.sink import sink
 from imugi.codegen.options import STAGES, CodegenOptions
-from imugi.codegen.prepare import prepare, shared_anchors
-from imugi.codegen.relax import relax_branches
-from imugi.codegen.select import select_instructions
-from imugi.codegen.shrink_wrap import FrameRegion
-from imugi.codegen.symbols import Symbols
+from imugi.codegen.placement.layout import lay_out_blocks
+from imugi.codegen.placement.relax import relax_branches
+from imugi.codegen.regalloc.allocator import allocate
+from imugi.codegen.regalloc.bundles import Bundle
+from imugi.codegen.regalloc.checker import check_allocation
+from imugi.codegen.regalloc.liveness import Liveness
+from imugi.codegen.regalloc.rewrite import rewrite
 from imugi.ir.function import Function
-from imugi.machine.code import CALL, MachineBlock, MachineFunction
+from imugi.mir.code import CALL, MachineBlock, MachineFunction
+from imugi.mir.edges import dominance_of, split_critical_edges
 from imugi.support.trace import channel
 
 _ISEL: Final = channel("isel")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from typing import Final
 
@@ -17,28 +18,32 @@ _ALIASES: Final = {
 
 
 def find_pass(name: str) -> Pass | None:
-    """`loop-rotate` is in `passes/loop_rotate.py`, and `print<loops>` in `print_loops.py`."""
+    """`loop-rotate` is in a file named `loop_rotate`, and `print<loops>` in `print_loops`."""
     if name not in PASSES:
-        stem = name.replace("<", "_").replace("-", "_").removesuffix(">")
-        if stem.isascii() and stem.isidentifier():
-            _import_if_present(f"{_PACKAGE}.{stem}")
+        module = _modules().get(name.replace("<", "_").replace("-", "_").removesuffix(">"))
+        if module is not None:
+            import_module(module)
     if name not in PASSES and name in _ALIASES:
         return find_pass(_ALIASES[name])
     return PASSES.get(name)
 
 
-def _import_if_present(module: str) -> None:
-    try:
-        import_module(module)
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
-
-
 def all_passes() -> list[Pass]:
     """Every built-in pass, and those of the plug-ins loaded so far, by name."""
-    folder = sys.modules[_PACKAGE].__path__[0]
-    for stem in sorted({entry.partition(".")[0] for entry in os.listdir(folder)}):
-        if stem and not stem.startswith("_"):
-            import_module(f"{_PACKAGE}.{stem}")
+    for module in _modules().values():
+        import_module(module)
     return [PASSES[name] for name in sorted(PASSES)]
+
+
+@cache
+def _modules() -> dict[str, str]:
+    """The full name of each module in the folders of `passes/`, by its last part."""
+    root = sys.modules[_PACKAGE].__path__[0]
+    modules: dict[str, str] = {}
+    for group in sorted(os.listdir(root)):
+        if "." not in group and not group.startswith("_"):
+            for entry in sorted(os.listdir(os.path.join(root, group))):
+                stem = entry.partition(".")[0]
+                if stem and not stem.startswith("_"):
+                    modules[stem] = f"{_PACKAGE}.{group}.{stem}"
+    return modules

@@ -5,21 +5,21 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Final, final
 
-from imugi.codegen.data import DataWriter, quoted
-from imugi.codegen.dwarf.marks import Placement
-from imugi.codegen.dwarf.survey import Survey, is_wanted
-from imugi.codegen.emit import needs_unwind_table
-from imugi.codegen.exceptions import personality_of, pointer_to
+from imugi.codegen.emit.data import DataWriter, quoted
+from imugi.codegen.emit.dwarf.marks import Placement
+from imugi.codegen.emit.dwarf.survey import Survey, is_wanted
+from imugi.codegen.emit.exceptions import personality_of, pointer_to
+from imugi.codegen.emit.function import needs_unwind_table
+from imugi.codegen.emit.symbols import Symbols, flag_text
 from imugi.codegen.machine import Machine
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.pipeline import Compilation
-from imugi.codegen.symbols import Symbols, flag_text
 from imugi.driver.workers import parallel_map
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
-from imugi.machine.extensions import apply_features
-from imugi.machine.instructions import InstructionSet
+from imugi.isa.extensions import apply_features
+from imugi.isa.instructions import InstructionSet
 from imugi.machine.target import TARGETS, TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, to_bytes
@@ -27,7 +27,7 @@ from imugi.support.terminal import PROGRESS
 from imugi.support.trace import warn
 
 if TYPE_CHECKING:
-    from imugi.codegen.dwarf.unit import DebugInfo
+    from imugi.codegen.emit.dwarf.unit import DebugInfo
 
 _BUILT_IN: Final = {
     **dict.fromkeys(["riscv32", "riscv64"], "imugi.targets.riscv.target"),
@@ -184,7 +184,7 @@ class _ModuleCompiler:
         ]
         if not units or not self.syntax.has_call_frame_information:
             return None
-        from imugi.codegen.dwarf import unit
+        from imugi.codegen.emit.dwarf import unit
 
         debug = unit.DebugInfo(units, self.symbols, self.functions, self.machine.word_size)
         self.surveys = debug.surveys

@@ -68,13 +68,13 @@ def _similar_file(path: str) -> str:
 
 def parse_module(data: bytes, path: str, lazy: bool = False) -> Module:
     if data.startswith(_BITCODE_MAGIC):
-        from imugi.bitcode.reader import read_bitcode
+        from imugi.formats.bitcode.reader import read_bitcode
 
         return read_bitcode(data, path, lazy)
     for magic, kind, advice in _OTHER_MAGIC:
         if data.startswith(magic):
             raise InputError(f"this is {kind}, not LLVM IR", path, detail=f"{advice} FILE")
-    from imugi.text.reader import read_text
+    from imugi.formats.text.reader import read_text
 
     try:
         return read_text(data, path, lazy)

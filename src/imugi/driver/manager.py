@@ -11,7 +11,7 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.analysis.alias.private_globals import forget_private_globals
+from imugi.analysis.memory.private_globals import forget_private_globals
 from imugi.analysis.remarks import wants_remarks
 from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.pipeline import Step, parse_pipeline
@@ -181,7 +181,7 @@ def _call(step: Step, unit: object) -> None:
 
 def _run_on_loops(step: Step, function: Function) -> None:
     """Innermost first. A loop goes by its header, since an edit may outdate the forest."""
-    from imugi.analysis.loops import LoopInfo
+    from imugi.analysis.loops.forest import LoopInfo
 
     for header in [loop.header for loop in LoopInfo.of(function).innermost_first]:
         loop = LoopInfo.of(function).loop_of(header) if header.is_placed else None

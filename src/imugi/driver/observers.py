@@ -7,11 +7,11 @@ from typing import final
 
 from imugi.driver.manager import Observer, verify_after
 from imugi.driver.pipeline import Step
+from imugi.formats.text.printer import print_function, print_module
 from imugi.ir.function import Function
 from imugi.ir.module import Module
 from imugi.support.terminal import coloured_diff
 from imugi.support.trace import EVERYTHING
-from imugi.text.printer import print_function, print_module
 
 
 def _say(text: str) -> None:

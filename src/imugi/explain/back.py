@@ -6,7 +6,7 @@ is given a location of its own, by which the page ties machine code to values.
 
 from __future__ import annotations
 
-from imugi.codegen.node import Node
+from imugi.codegen.isel.node import Node
 from imugi.codegen.pipeline import Compilation
 from imugi.explain.dags import Dags, holders_of
 from imugi.explain.frame import describe_frame
@@ -16,10 +16,10 @@ from imugi.explain.story import Story
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 from imugi.ir.value import Value
-from imugi.machine.code import TEXT, MachineInstruction
-from imugi.machine.operations import Dag
-from imugi.machine.registers import FIRST_VIRTUAL
+from imugi.isa.operations import Dag
+from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.machine.syntax import Syntax
+from imugi.mir.code import TEXT, MachineInstruction
 
 # Each stage's title and summary, and whether it is shown as a diff.
 _MACHINE_STAGES = {

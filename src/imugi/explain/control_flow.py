@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from imugi.analysis.cfg_picture import edge_label
-from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.loops import Loop, LoopInfo
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.analysis.cfg.picture import edge_label
+from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.explain.layout import lay_out, shortened
 from imugi.explain.naming import spelled
 from imugi.explain.story import Story

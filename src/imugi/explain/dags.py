@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from imugi.codegen.dag_trace import DagTrace, describe
-from imugi.codegen.graph import legal_parts
-from imugi.codegen.node import Node
+from imugi.codegen.isel.dag_trace import DagTrace, describe
+from imugi.codegen.isel.graph import legal_parts
+from imugi.codegen.isel.node import Node
 from imugi.explain.layout import lay_out, shortened
 from imugi.explain.naming import spelled
 from imugi.explain.story import Json
 from imugi.ir.instruction import Instruction
-from imugi.machine.code import MachineBlock
-from imugi.machine.operations import Dag
+from imugi.isa.operations import Dag
+from imugi.mir.code import MachineBlock
 
 _BOX_HEIGHT = 34
 _INPUTS = re.compile(r" t\d+(, t\d+)*$")

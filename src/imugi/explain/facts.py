@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from imugi.analysis.known_bits import (
+from imugi.analysis.bits.known_bits import (
     KnownBits,
     Reason,
     known_bits,
@@ -12,10 +12,10 @@ from imugi.analysis.known_bits import (
 )
 from imugi.explain.naming import spelled
 from imugi.explain.story import Story
+from imugi.formats.text.names import LocalNames
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
-from imugi.text.names import LocalNames
 
 _WIDEST = 128
 

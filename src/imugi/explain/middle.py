@@ -9,12 +9,12 @@ from imugi.explain.facts import add_facts
 from imugi.explain.naming import spelled, successor_of
 from imugi.explain.source import SourceFile
 from imugi.explain.story import Story
+from imugi.formats.text.instructions import write_instruction
+from imugi.formats.text.names import LocalNames
+from imugi.formats.text.printer import print_function
+from imugi.formats.text.spelling import Speller
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.text.instructions import write_instruction
-from imugi.text.names import LocalNames
-from imugi.text.printer import print_function
-from imugi.text.spelling import Speller
 
 _HEADER_NOISE = re.compile(r'("[^"]*")| #\d+| !\S+ !\d+')  # Except within quotes.
 _ATTRIBUTE_GROUP = re.compile(r" #\d+$")

@@ -12,13 +12,13 @@ from imugi.explain.back import MachineRecorder
 from imugi.explain.middle import IrRecorder
 from imugi.explain.source import SourceFile
 from imugi.explain.story import Story
+from imugi.formats.text.spelling import Speller
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.support.trace import warn
-from imugi.text.spelling import Speller
 
 MOST_DETAILED = 10_000  # Instructions in all, past which stories have less detail.
 _MOST_REMARKED = 2_000  # Values in a function: a remark costs time in proportion.

@@ -7,8 +7,8 @@ from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.intrinsic_attributes import intrinsic_attributes
-from imugi.ir.intrinsic_names import intrinsic_name
+from imugi.ir.intrinsics.attributes import intrinsic_attributes
+from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred, is_binary
 from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast

@@ -10,7 +10,7 @@ from imugi.ir.block import ORDER_GAP, Block
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
-from imugi.ir.intrinsic_names import intrinsic_base_name
+from imugi.ir.intrinsics.names import intrinsic_base_name
 from imugi.ir.opcodes import Op
 from imugi.ir.types import Type
 from imugi.ir.value import NO_OPERANDS, Value

@@ -124,5 +124,5 @@ def display(thing: object) -> str:
     """A value, block or module as IR. The printer is a layer above, so it is found by name."""
     import importlib
 
-    text: str = importlib.import_module("imugi.text.display").display(thing)
+    text: str = importlib.import_module("imugi.formats.text.display").display(thing)
     return text

@@ -1,1 +1,1 @@
-"""Machine IR and the API that describes a target."""
+"""The API that describes a target."""

@@ -6,7 +6,7 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.machine.registers import NO_REGISTER, Registers
+from imugi.isa.registers import NO_REGISTER, Registers
 from imugi.support.bits import align_up
 
 

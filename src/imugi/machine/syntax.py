@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from mypy_extensions import mypyc_attr
 
-from imugi.machine import encoding as e
-from imugi.machine.code import MachineFunction, MachineInstruction
-from imugi.machine.instructions import Operand, Role
-from imugi.machine.registers import FIRST_VIRTUAL, Registers
+from imugi.isa import encoding as e
+from imugi.isa.instructions import Operand, Role
+from imugi.isa.registers import FIRST_VIRTUAL, Registers
+from imugi.mir.code import MachineFunction, MachineInstruction
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

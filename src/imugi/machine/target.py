@@ -11,11 +11,11 @@ from typing import Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.machine.code import MachineFunction, MachineInstruction, Symbol, text_line
+from imugi.isa.instructions import InstructionSet, Role
+from imugi.isa.registers import Registers
 from imugi.machine.convention import Convention
-from imugi.machine.instructions import InstructionSet, Role
-from imugi.machine.registers import Registers
 from imugi.machine.syntax import Syntax
+from imugi.mir.code import MachineFunction, MachineInstruction, Symbol, text_line
 from imugi.support.errors import InputError
 
 

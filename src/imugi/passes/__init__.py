@@ -1,1 +1,1 @@
-"""One pass a file, named as in `-passes=` with underscores for dashes."""
+"""One pass a file or folder, named as in `-passes=` with underscores for dashes."""

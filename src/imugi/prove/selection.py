@@ -11,10 +11,10 @@ from typing import Any, Final
 
 import z3
 
-from imugi.codegen.legalise.expansions import EXPANSIONS
-from imugi.codegen.patterns import ANY, ANY_CONSTANT, Pattern, PatternTable, Shape, Step
-from imugi.machine.instructions import CUSTOM, InstructionSet
-from imugi.machine.operations import MACROS, OPERATION_NAMES, Dag, expand, substitute
+from imugi.codegen.isel.legalise.expansions import EXPANSIONS
+from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, Pattern, PatternTable, Shape, Step
+from imugi.isa.instructions import CUSTOM, InstructionSet
+from imugi.isa.operations import MACROS, OPERATION_NAMES, Dag, expand, substitute
 from imugi.machine.target import TARGETS, TargetOptions
 from imugi.prove.algebra import TERMS
 from imugi.prove.obligation import Claim, Obligation

@@ -36,7 +36,7 @@ class Report:
 
 def built_in_obligations() -> dict[str, list[Obligation]]:
     """All that Imugi ships, by kind."""
-    import imugi.passes.instcombine.rules  # noqa: F401
+    import imugi.passes.scalar.instcombine.rules  # noqa: F401
 
     return {
         "rules": [rule_obligation(rule) for rule in BUILT_IN_RULES],

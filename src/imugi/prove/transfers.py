@@ -20,7 +20,7 @@ from imugi.prove.obligation import Claim, Obligation
 from imugi.prove.symbolic import call, formula, signed, unsigned
 from imugi.support.operations import OPERATIONS
 
-_PACKAGE = "imugi.analysis.facts"
+_PACKAGE = "imugi.analysis.bits"
 _FLAGS = {
     "nuw": Flag.NUW,
     "nsw": Flag.NSW,

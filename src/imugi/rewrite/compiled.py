@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.integer_operations import FLAG_BITS, flags_of
-from imugi.analysis.known_bits import is_power_of_two
-from imugi.analysis.poison import has_poison_sources, is_never_poison
+from imugi.analysis.bits.known_bits import is_power_of_two
+from imugi.analysis.bits.poison import has_poison_sources, is_never_poison
+from imugi.analysis.fold.integer_operations import FLAG_BITS, flags_of
 from imugi.ir.constants import ConstantInt, const_int, const_poison
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import ICMP_PREDICATES, Op

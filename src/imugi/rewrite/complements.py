@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.integer_operations import operation_of
+from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.constants import FALSE, TRUE, ConstantInt, const_int, const_null
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op

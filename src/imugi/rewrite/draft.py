@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.integer_operations import FLAGGED_INTRINSICS, INTRINSIC_OPERATIONS
-from imugi.analysis.simplify import simplify_with
+from imugi.analysis.fold.integer_operations import FLAGGED_INTRINSICS, INTRINSIC_OPERATIONS
+from imugi.analysis.fold.simplify import simplify_with
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.constants import TRUE, ConstantInt, const_bool, const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import NO_DETAILS, Instruction
-from imugi.ir.intrinsic_attributes import intrinsic_attributes
-from imugi.ir.intrinsic_names import intrinsic_name
+from imugi.ir.intrinsics.attributes import intrinsic_attributes
+from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.opcodes import (
     ICMP_PREDICATES,
     Op,

@@ -10,11 +10,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.conditions import subjects
-from imugi.analysis.facts.comparisons import comparison_facts
-from imugi.analysis.facts.place import Place
-from imugi.analysis.facts.solver import MAX_REGISTERED, Solver
-from imugi.analysis.known_bits import KnownBits, never_overflows_within
+from imugi.analysis.bits.comparisons import comparison_facts
+from imugi.analysis.bits.conditions import subjects
+from imugi.analysis.bits.known_bits import KnownBits, never_overflows_within
+from imugi.analysis.bits.place import Place
+from imugi.analysis.bits.solver import MAX_REGISTERED, Solver
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op

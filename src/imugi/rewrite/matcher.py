@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.integer_operations import FLAG_BITS, INTRINSIC_OPERATIONS, flags_of
+from imugi.analysis.fold.integer_operations import FLAG_BITS, INTRINSIC_OPERATIONS, flags_of
 from imugi.ir.constants import FALSE, TRUE, ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.integer_operations import operation_of
-from imugi.analysis.known_bits import is_power_of_two
+from imugi.analysis.bits.known_bits import is_power_of_two
+from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from imugi.assembler.compressed import BRANCH_OFFSET, JUMP_OFFSET
-from imugi.machine.encoding import B_OFFSET, I_IMMEDIATE, J_OFFSET, S_IMMEDIATE, U_IMMEDIATE, Field
+from imugi.isa.encoding import B_OFFSET, I_IMMEDIATE, J_OFFSET, S_IMMEDIATE, U_IMMEDIATE, Field
 from imugi.simulate.elf import symbols_of
 from imugi.support.bits import align_up, to_unsigned
 from imugi.support.errors import InputError

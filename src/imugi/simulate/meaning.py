@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from imugi.machine.instructions import CUSTOM, Declaration
-from imugi.machine.operations import MACROS, expand
+from imugi.isa.instructions import CUSTOM, Declaration
+from imugi.isa.operations import MACROS, expand
 from imugi.rewrite.expression import Expression, literal
 from imugi.rewrite.semantics import evaluate
 from imugi.support.bits import to_signed

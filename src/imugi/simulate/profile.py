@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from typing import Any
 
-from imugi.machine.instructions import CUSTOM
+from imugi.isa.instructions import CUSTOM
 from imugi.simulate.elf import symbols_of
 from imugi.simulate.processor import Processor
 

@@ -174,10 +174,10 @@ class Build:
         if not request.emits_ir:
             return self._generate(module)
         if request.stop == Stop.COMPILE:
-            from imugi.text.printer import print_module
+            from imugi.formats.text.printer import print_module
 
             return to_bytes(print_module(module))
-        from imugi.bitcode.writer import write_bitcode
+        from imugi.formats.bitcode.writer import write_bitcode
 
         return write_bitcode(module)
 

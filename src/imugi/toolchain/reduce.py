@@ -13,6 +13,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
+from imugi.formats.text.printer import print_module
+from imugi.formats.text.reader import read_text
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.constants import const_null
 from imugi.ir.function import Function
@@ -23,8 +25,6 @@ from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.support.errors import EditError, InputError
 from imugi.support.names import spell_name, to_bytes
-from imugi.text.printer import print_module
-from imugi.text.reader import read_text
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks, replace_with_jump
 
 Cuts = Iterator[Callable[[], object]]

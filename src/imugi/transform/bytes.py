@@ -1,6 +1,6 @@
 """Values as the bytes that memory would hold: what a load sees of an earlier store."""
 
-from imugi.analysis.constant_fold import fold_instruction
+from imugi.analysis.fold.constants import fold_instruction
 from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_int, const_null, const_undef, is_undefined
 from imugi.ir.instruction import Instruction

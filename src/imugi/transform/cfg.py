@@ -1,6 +1,6 @@
 """Edits of blocks and edges that keep the phis right. None folds a phi that has one entry left."""
 
-from imugi.analysis.block_order import reverse_postorder
+from imugi.analysis.cfg.block_order import reverse_postorder
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import BlockAddress, ConstantInt, const_poison

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.analysis.effects import is_removable
+from imugi.analysis.memory.effects import is_removable
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op

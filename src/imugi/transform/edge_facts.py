@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import is_lifetime_marker
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.analysis.memory.effects import is_lifetime_marker
 from imugi.ir.block import Block
 from imugi.ir.constants import FALSE, TRUE, const_bool
 from imugi.ir.instruction import Instruction

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.analysis.evolution.sums import Compound, Form, Sum, Term, of_term
+from imugi.analysis.loops.scev.sums import Compound, Form, Sum, Term, of_term
 from imugi.ir.builder import Builder
 from imugi.ir.constants import const_expression, const_int
 from imugi.ir.instruction import Instruction

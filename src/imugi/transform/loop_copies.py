@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from imugi.analysis.loop_bodies import (
+from imugi.analysis.fold.simplify import simplify_instruction
+from imugi.analysis.loops.bodies import (
     uses_beyond,
 )
-from imugi.analysis.loops import Loop
-from imugi.analysis.simplify import simplify_instruction
+from imugi.analysis.loops.forest import Loop
 from imugi.ir.block import Block
 from imugi.ir.value import Value
 from imugi.transform.cfg import (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.loops import Loop, LoopInfo
+from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.transform.cfg import (

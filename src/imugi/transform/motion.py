@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.analysis.effects import DEMANDS_A_VALUE
+from imugi.analysis.memory.effects import DEMANDS_A_VALUE
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeSet, attribute_list, attribute_set
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.global_uses import GlobalUses
-from imugi.analysis.pointers import is_tied_to_stack
+from imugi.analysis.memory.pointers import is_tied_to_stack
 from imugi.ir.attributes import EMPTY_SET, AttributeList, attribute_list
 from imugi.ir.constants import const_poison
 from imugi.ir.function import Argument, Function

@@ -7,8 +7,8 @@ the value that the nearest definition or frontier block above it in the dominato
 from bisect import bisect_left
 from typing import final
 
-from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.frontiers import DominanceFrontier
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.analysis.cfg.frontiers import DominanceFrontier
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 

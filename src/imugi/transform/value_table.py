@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.dominators import DominatorTree
+from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, is_commutative, swapped_predicate

@@ -13,11 +13,11 @@ from imugi.ir.constants import (
     const_poison,
     is_null,
 )
-from imugi.ir.debug_schema import RECORD_SIZES, record_holds_value
+from imugi.ir.debug.schema import RECORD_SIZES, record_holds_value
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.intrinsic_attributes import intrinsic_attributes
-from imugi.ir.intrinsic_names import intrinsic_name
+from imugi.ir.intrinsics.attributes import intrinsic_attributes
+from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.metadata import DebugRecord, MDNode, MDWord, Metadata, MetadataOperand
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, Kind, Type, function_type

@@ -3,9 +3,9 @@
 from typing import Final
 
 from imugi.ir.function import Function
-from imugi.ir.intrinsic_attributes import intrinsic_attributes
-from imugi.ir.intrinsic_names import intrinsic_name
-from imugi.ir.intrinsics import Intrinsic, find_intrinsic, is_target_intrinsic
+from imugi.ir.intrinsics.attributes import intrinsic_attributes
+from imugi.ir.intrinsics.names import intrinsic_name
+from imugi.ir.intrinsics.signatures import Intrinsic, find_intrinsic, is_target_intrinsic
 from imugi.ir.types import I1, PTR, Kind, Type, function_type, struct_type
 
 DEBUG_INTRINSICS: Final = ("dbg.value", "dbg.declare", "dbg.addr", "dbg.assign", "dbg.label")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.ir.dwarf import enumeration
+from imugi.ir.debug.dwarf import enumeration
 from imugi.ir.metadata import MDNode, MDString, MDWord
 from imugi.ir.verify.invalid import Invalid
 

@@ -8,7 +8,7 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
-from imugi.ir.intrinsics import find_intrinsic, is_target_intrinsic
+from imugi.ir.intrinsics.signatures import find_intrinsic, is_target_intrinsic
 from imugi.ir.metadata import MDNode, MDString, MetadataOperand
 from imugi.ir.opcodes import FCMP_PREDICATES, Op
 from imugi.ir.types import I1, Type

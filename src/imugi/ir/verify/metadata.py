@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.ir.constants import ConstantFloat, ConstantInt
-from imugi.ir.debug_schema import record_holds_value
+from imugi.ir.debug.schema import record_holds_value
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, Metadata
 from imugi.ir.module import Module

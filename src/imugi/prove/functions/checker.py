@@ -9,6 +9,8 @@ from typing import Final
 
 from imugi.driver.manager import Observer, describe, verify_after
 from imugi.driver.pipeline import Step
+from imugi.formats.text.printer import print_function, print_module
+from imugi.formats.text.reader import read_text
 from imugi.ir.function import Function
 from imugi.ir.module import Module
 from imugi.prove.functions.modules import twin_of
@@ -16,8 +18,6 @@ from imugi.prove.functions.refinement import Limits, Verdict, check_refinement, 
 from imugi.prove.obligation import PROVED, WRONG
 from imugi.support.errors import WrongPass
 from imugi.support.names import to_bytes
-from imugi.text.printer import print_function, print_module
-from imugi.text.reader import read_text
 from imugi.transform.clone import Cloner
 
 TESTED: Final = "tested"

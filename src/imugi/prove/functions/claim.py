@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import z3
 
-from imugi.analysis.effects import call_effects, may_throw
+from imugi.analysis.memory.effects import call_effects, may_throw
 from imugi.ir.attribute_table import FLOAT_CLASSES
 from imugi.ir.attributes import AttributeList, Effect
 from imugi.ir.function import Function

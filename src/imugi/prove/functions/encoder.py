@@ -10,9 +10,9 @@ from typing import Final, NamedTuple
 
 import z3
 
-from imugi.analysis.dominators import DominatorTree
-from imugi.analysis.effects import always_continues, call_effects
-from imugi.analysis.loops import LoopInfo
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.analysis.loops.forest import LoopInfo
+from imugi.analysis.memory.effects import always_continues, call_effects
 from imugi.ir.attributes import Effect
 from imugi.ir.block import Block
 from imugi.ir.function import Function

@@ -6,8 +6,8 @@ from typing import Any, Final, NamedTuple
 
 import z3
 
-from imugi.analysis.integer_operations import operation_of
-from imugi.analysis.loops import LoopInfo
+from imugi.analysis.fold.integer_operations import operation_of
+from imugi.analysis.loops.forest import LoopInfo
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.function import Argument, Function
 from imugi.ir.opcodes import Op

@@ -11,7 +11,7 @@ from typing import Final
 
 import z3
 
-from imugi.analysis.effects import is_lifetime_marker, is_memory_intrinsic
+from imugi.analysis.memory.effects import is_lifetime_marker, is_memory_intrinsic
 from imugi.ir.attribute_table import FLOAT_CLASSES
 from imugi.ir.floats import nan
 from imugi.ir.globals import Global, GlobalVariable

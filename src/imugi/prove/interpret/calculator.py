@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Final
 
-from imugi.analysis.integer_operations import FLAG_BITS, flags_of, operation_of
+from imugi.analysis.fold.integer_operations import FLAG_BITS, flags_of, operation_of
 from imugi.ir.attribute_table import FLOAT_CLASSES
 from imugi.ir.constants import ConstantExpression, ConstantFloat, ConstantInt, element_of
 from imugi.ir.floats import fraction_width, infinity

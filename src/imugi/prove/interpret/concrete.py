@@ -12,8 +12,8 @@ from abc import ABC
 from collections.abc import Hashable
 from typing import Final
 
-from imugi.analysis.integer_operations import operation_of
-from imugi.analysis.poison import can_create_poison
+from imugi.analysis.bits.poison import can_create_poison
+from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.floats import is_nan
 from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction

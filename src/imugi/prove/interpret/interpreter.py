@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.effects import call_effects
+from imugi.analysis.memory.effects import call_effects
 from imugi.ir.attributes import AttributeList, Effect
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt

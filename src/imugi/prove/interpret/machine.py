@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import Final
 
-from imugi.analysis.effects import is_memory_intrinsic, is_volatile
+from imugi.analysis.memory.effects import is_memory_intrinsic, is_volatile
 from imugi.ir.attribute_table import FLOAT_CLASSES
 from imugi.ir.attributes import Attribute, AttributeList, AttributeSet, attribute_set
 from imugi.ir.constants import ConstantInt

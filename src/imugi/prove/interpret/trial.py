@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.formats.text.names import LocalNames
 from imugi.ir.floats import is_nan, to_double
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -16,7 +17,6 @@ from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled, scalars_of
 from imugi.prove.interpret.world import World, landmarks_of
 from imugi.support.bits import to_signed
 from imugi.support.names import spell_name
-from imugi.text.names import LocalNames
 
 _MAX_WAYS: Final = 16
 _PICKS: Final = 12

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from imugi.analysis.constant_floats import fold_float, fold_float_intrinsic
+from imugi.analysis.fold.floats import fold_float, fold_float_intrinsic
 from imugi.ir.constants import ConstantFloat, ConstantInt, const_float, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import Type

@@ -2,8 +2,8 @@
 
 from typing import Final
 
+from imugi.isa.registers import ABI_NAMES, FIRST_FLOAT, Registers
 from imugi.machine.convention import Convention
-from imugi.machine.registers import ABI_NAMES, FIRST_FLOAT, Registers
 
 
 def _numbered(prefix: str, start: int, end: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.machine.extensions import apply_features, isa_words
+from imugi.isa.extensions import apply_features, isa_words
 from imugi.machine.target import TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean

@@ -1,8 +1,8 @@
 """The float instructions: F and D."""
 
-from imugi.machine import encoding as e
-from imugi.machine.encoding import R4, I, R, S
-from imugi.machine.instructions import InstructionSet
+from imugi.isa import encoding as e
+from imugi.isa.encoding import R4, I, R, S
+from imugi.isa.instructions import InstructionSet
 
 
 def declare_f(isa: InstructionSet, xlen: int) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from imugi.machine.code import ADDRESS, Access, MachineFunction, MachineInstruction
-from imugi.machine.instructions import InstructionSet
+from imugi.isa.instructions import InstructionSet
 from imugi.machine.target import Emitter
+from imugi.mir.code import ADDRESS, Access, MachineFunction, MachineInstruction
 
 _REACH: Final = 200
 

@@ -1,8 +1,8 @@
 """The integer instructions: the base set, M, Zba, Zbb and Zbs, with their patterns."""
 
-from imugi.machine import encoding as e
-from imugi.machine.encoding import B, I, J, R, S, U
-from imugi.machine.instructions import InstructionSet
+from imugi.isa import encoding as e
+from imugi.isa.encoding import B, I, J, R, S, U
+from imugi.isa.instructions import InstructionSet
 
 
 def _shift(opcode: int, funct3: int, funct7: int, xlen: int) -> e.Encoding:

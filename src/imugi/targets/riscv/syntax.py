@@ -2,9 +2,9 @@
 
 from typing import Final, final
 
-from imugi.machine.code import MachineInstruction
-from imugi.machine.registers import Registers
+from imugi.isa.registers import Registers
 from imugi.machine.syntax import Syntax
+from imugi.mir.code import MachineInstruction
 
 # By mnemonic and immediate: the alias, which takes the destination and the source.
 _WITH_IMMEDIATE: Final = {

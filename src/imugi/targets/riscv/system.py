@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from imugi.machine import encoding as e
-from imugi.machine.encoding import I, R
-from imugi.machine.instructions import InstructionSet
+from imugi.isa import encoding as e
+from imugi.isa.encoding import I, R
+from imugi.isa.instructions import InstructionSet
 
 _AMO: Final = {
     "add": 0x00,

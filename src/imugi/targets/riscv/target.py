@@ -6,10 +6,10 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.machine.code import Access, MachineFunction, Symbol
+from imugi.isa.instructions import InstructionSet
 from imugi.machine.constants import constant_sequence
-from imugi.machine.instructions import InstructionSet
 from imugi.machine.target import Emitter, Target, TargetOptions, target
+from imugi.mir.code import Access, MachineFunction, Symbol
 from imugi.support.errors import InputError
 from imugi.targets.riscv import floating, integer, system
 from imugi.targets.riscv.abi import make_convention, make_registers

@@ -1,0 +1,1 @@
+"""What is known of integers. `known_bits` is the way in."""

@@ -1,0 +1,1 @@
+"""The control-flow graph: orders, dominance, frequencies and dataflow."""

@@ -1,1 +1,0 @@
-"""The parts behind `known_bits`: the domain, its transfer rules, and the solver."""

@@ -1,0 +1,1 @@
+"""The loop forest, and how values change as a loop goes round."""

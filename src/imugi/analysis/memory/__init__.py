@@ -1,0 +1,1 @@
+"""What pointers reach and instructions touch. `queries` answers passes, and `public` users."""

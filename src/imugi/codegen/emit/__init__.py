@@ -1,0 +1,1 @@
+"""Assembly text: functions, data, and the tables that describe them."""

@@ -1,0 +1,199 @@
+"""DWARF's tree of entries, and its `.debug_info` and `.debug_abbrev` sections as directives."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.codegen.emit.data import DIRECTIVES, quoted
+from imugi.ir.debug.dwarf import enumeration
+from imugi.support.leb128 import signed_leb, unsigned_leb
+from imugi.support.names import to_bytes
+
+
+class At:
+    """Attributes."""
+
+    LOCATION: Final = 0x02
+    NAME: Final = 0x03
+    BYTE_SIZE: Final = 0x0B
+    BIT_SIZE: Final = 0x0D
+    STMT_LIST: Final = 0x10
+    LOW_PC: Final = 0x11
+    HIGH_PC: Final = 0x12
+    LANGUAGE: Final = 0x13
+    DISCR: Final = 0x15
+    DISCR_VALUE: Final = 0x16
+    IMPORT: Final = 0x18
+    COMP_DIR: Final = 0x1B
+    CONST_VALUE: Final = 0x1C
+    CONTAINING_TYPE: Final = 0x1D
+    INLINE: Final = 0x20
+    LOWER_BOUND: Final = 0x22
+    PRODUCER: Final = 0x25
+    PROTOTYPED: Final = 0x27
+    UPPER_BOUND: Final = 0x2F
+    ABSTRACT_ORIGIN: Final = 0x31
+    ACCESSIBILITY: Final = 0x32
+    ARTIFICIAL: Final = 0x34
+    CALLING_CONVENTION: Final = 0x36
+    COUNT: Final = 0x37
+    DATA_MEMBER_LOCATION: Final = 0x38
+    DECL_FILE: Final = 0x3A
+    DECL_LINE: Final = 0x3B
+    DECLARATION: Final = 0x3C
+    ENCODING: Final = 0x3E
+    EXTERNAL: Final = 0x3F
+    FRAME_BASE: Final = 0x40
+    SPECIFICATION: Final = 0x47
+    TYPE: Final = 0x49
+    VIRTUALITY: Final = 0x4C
+    VTABLE_ELEM_LOCATION: Final = 0x4D
+    RANGES: Final = 0x55
+    CALL_COLUMN: Final = 0x57
+    CALL_FILE: Final = 0x58
+    CALL_LINE: Final = 0x59
+    EXPLICIT: Final = 0x63
+    MAIN_SUBPROGRAM: Final = 0x6A
+    DATA_BIT_OFFSET: Final = 0x6B
+    ENUM_CLASS: Final = 0x6D
+    LINKAGE_NAME: Final = 0x6E
+    NORETURN: Final = 0x87
+    ALIGNMENT: Final = 0x88
+    EXPORT_SYMBOLS: Final = 0x89
+    GNU_VECTOR: Final = 0x2107
+
+
+class Form:
+    ADDRESS: Final = 0x01
+    DATA_4: Final = 0x06
+    STRING: Final = 0x08
+    SIGNED: Final = 0x0D
+    UNSIGNED: Final = 0x0F
+    REFERENCE: Final = 0x13
+    SECTION_OFFSET: Final = 0x17
+    EXPRESSION: Final = 0x18
+    PRESENT: Final = 0x19
+
+
+_COMPILE_UNIT: Final = 1
+
+
+@final
+class Linked:
+    """A value that the assembler or the linker works out."""
+
+    def __init__(self, text: str, size: int) -> None:
+        self.text = text
+        self.size = size
+
+
+@final
+class Entry:
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+        self.shape = bytearray()  # Each attribute and its form, as an abbreviation lists them.
+        self.values: list[bytes | Linked | Entry] = []
+        self.children: list[Entry] = []
+        self.is_placed = False
+        self.offset = 0
+
+    def adopt(self, child: Entry) -> Entry:
+        self.children.append(child)
+        child.is_placed = True
+        return child
+
+    def add(self, attribute: int, form: int, *values: bytes | Linked | Entry) -> None:
+        self.shape.extend(unsigned_leb(attribute))
+        self.shape.append(form)
+        self.values.extend(values)
+
+    def flag(self, attribute: int) -> None:
+        self.add(attribute, Form.PRESENT)
+
+    def number(self, attribute: int, number: int) -> None:
+        if number < 0:
+            self.add(attribute, Form.SIGNED, signed_leb(number))
+        else:
+            self.add(attribute, Form.UNSIGNED, unsigned_leb(number))
+
+    def text(self, attribute: int, text: str) -> None:
+        if text:
+            self.add(attribute, Form.STRING, to_bytes(text.partition("\0")[0]) + b"\0")
+
+    def refer(self, attribute: int, other: Entry | None) -> None:
+        if other is not None:
+            self.add(attribute, Form.REFERENCE, other)
+
+    def expression(self, attribute: int, operations: bytes) -> None:
+        self.add(attribute, Form.EXPRESSION, unsigned_leb(len(operations)) + operations)
+
+
+def debug_section(name: str) -> list[str]:
+    return [f'\t.section\t.debug_{name},"",@progbits', f".Ldebug_{name}:"]
+
+
+def _ascii(data: bytes) -> str:
+    return f"\t.ascii\t{quoted(data)}"
+
+
+def _flatten(
+    root: Entry, start: int, codes: dict[bytes, int]
+) -> tuple[list[tuple[int, Entry | None]], int]:
+    """Each entry after its abbreviation's code, with 0 to end each family; and the end's offset."""
+    tags = enumeration("tag")
+    order: list[tuple[int, Entry | None]] = []
+    pending: list[Entry | None] = [root]
+    offset = start
+    while pending:
+        entry = pending.pop()
+        code = 0
+        if entry is not None:
+            entry.offset = offset
+            tag = unsigned_leb(tags[entry.tag] if entry.tag in tags else int(entry.tag))
+            key = tag + (b"\1" if entry.children else b"\0") + bytes(entry.shape) + b"\0\0"
+            code = codes.setdefault(key, len(codes) + 1)
+            for value in entry.values:
+                offset += (
+                    len(value)
+                    if isinstance(value, bytes)
+                    else value.size
+                    if isinstance(value, Linked)
+                    else 4
+                )
+            if entry.children:
+                pending.append(None)
+                pending.extend(entry.children[::-1])
+        offset += len(unsigned_leb(code))
+        order.append((code, entry))
+    return order, offset
+
+
+def unit_directives(root: Entry, version: int, word_size: int) -> list[str]:
+    abbreviations = "\t.word\t.Ldebug_abbrev"
+    header = [f"\t.byte\t{_COMPILE_UNIT}, {word_size}", abbreviations]
+    if version < 5:
+        header = [abbreviations, f"\t.byte\t{word_size}"]
+    codes: dict[bytes, int] = {}
+    order, size = _flatten(root, 11 if version < 5 else 12, codes)
+    lines = debug_section("abbrev")
+    lines += [_ascii(unsigned_leb(code) + key) for key, code in codes.items()]
+    lines += [
+        "\t.byte\t0",
+        *debug_section("info"),
+        f"\t.word\t{size - 4}",
+        f"\t.half\t{version}",
+        *header,
+    ]
+    for code, entry in order:
+        data = unsigned_leb(code)
+        for value in [] if entry is None else entry.values:
+            if isinstance(value, bytes):
+                data += value
+            elif isinstance(value, Entry):
+                data += value.offset.to_bytes(4, "little")
+            else:
+                lines += [_ascii(data)] if data else []
+                lines.append(f"\t{DIRECTIVES[value.size]}\t{value.text}")
+                data = b""
+        lines += [_ascii(data)] if data else []
+    return lines

@@ -1,0 +1,152 @@
+"""The files, scopes and variables that a function's debug info names."""
+
+from __future__ import annotations
+
+import os.path
+from typing import final
+
+from imugi.codegen.emit.data import quoted
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import DebugRecord, MDNode, MDValue
+from imugi.support.names import to_bytes
+
+
+def nodes_in(holder: MDNode | None) -> list[MDNode]:
+    return [] if holder is None else [each for each in holder.operands if isinstance(each, MDNode)]
+
+
+def is_wanted(unit: MDNode | None) -> bool:
+    """A unit may be there only to give remarks their lines."""
+    return unit is not None and unit.text("emissionKind") not in ("", "NoDebug", "0")
+
+
+def enclosing_scope(node: MDNode | None) -> MDNode | None:
+    """Passes those scopes that only change the file."""
+    while node is not None and node.kind == "DILexicalBlockFile":
+        node = node.node("scope")
+    return node
+
+
+@final
+class Files:
+    """Numbers files in the order of asking: from 0 in DWARF 5, and from 1 before."""
+
+    def __init__(self, main: MDNode | None, version: int) -> None:
+        self._first = int(version < 5)
+        self.directory = "" if main is None else main.text("directory")
+        self.main_name = self._path(main)
+        self._by_path = {self.main_name: self._first}
+        self._by_node: dict[MDNode | None, int] = {None: self._first}
+
+    def _path(self, file: MDNode | None) -> str:
+        if file is None:
+            return "<unknown>"
+        name = file.text("filename") or "<stdin>"
+        directory = file.text("directory")
+        return name if directory == self.directory else os.path.join(directory, name)
+
+    def number(self, holder: MDNode) -> int:
+        """Of the file that a scope, a type or a variable is in."""
+        file = holder.node("file")
+        if file not in self._by_node:
+            following = self._first + len(self._by_path)
+            self._by_node[file] = self._by_path.setdefault(self._path(file), following)
+        return self._by_node[file]
+
+    def directives(self) -> list[str]:
+        directory = quoted(to_bytes(self.directory or ".")) + " "
+        return [
+            f"\t.file\t{number} {'' if number else directory}{quoted(to_bytes(path))}"
+            for path, number in self._by_path.items()
+        ]
+
+
+@final
+class Variable:
+    def __init__(self, node: MDNode) -> None:
+        self.node = node
+        self.alloca: Instruction | None = None  # If it lives there all the time.
+        self.expression: MDNode | None = None
+
+
+@final
+class Scope:
+    """A function or a block; or one inlined copy of that, if it has a `call`."""
+
+    def __init__(self, index: int, node: MDNode, call: MDNode | None, parent: Scope | None) -> None:
+        self.index = index
+        self.node = node
+        self.call = call
+        self.parent = parent
+        self.variables: dict[MDNode, Variable] = {}
+
+
+@final
+class Survey:
+    """Parents come before their children in `scopes`, and the function's own is first."""
+
+    def __init__(self, function: Function, subprogram: MDNode, files: Files) -> None:
+        self.subprogram = subprogram
+        self.files = files
+        self.scopes = [Scope(0, subprogram, None, None)]
+        self.variables: list[Variable] = []
+        self._scopes: dict[tuple[MDNode, MDNode | None], Scope] = {
+            (subprogram, None): self.scopes[0]
+        }
+        self.places: dict[MDNode, tuple[int, Scope]] = {}  # Each location's file and scope.
+        self.file = files.number(subprogram)
+        for instruction in function.instructions:
+            location = instruction.location
+            if location is not None and location not in self.places:
+                node = location.node("scope") or subprogram
+                scope = self._scope(node, location.node("inlinedAt"))
+                self.places[location] = (files.number(node), scope)
+            for record in instruction.debug_records or []:
+                self._read(record)
+        for node in nodes_in(subprogram.node("retainedNodes")):
+            self._variable(node, None)
+
+    def _scope(self, start: MDNode | None, call: MDNode | None) -> Scope:
+        missing: dict[tuple[MDNode, MDNode | None], None] = {}
+        scope = self.scopes[0]
+        node = enclosing_scope(start)
+        while node is not None and (node, call) not in missing:
+            if (node, call) in self._scopes:
+                scope = self._scopes[node, call]
+                break
+            missing[node, call] = None
+            if node.kind != "DISubprogram":
+                node = enclosing_scope(node.node("scope"))
+            elif call is None:  # Another function's, which cannot be in this one.
+                return scope
+            else:
+                node = enclosing_scope(call.node("scope"))
+                call = call.node("inlinedAt")
+        for key in list(missing)[::-1]:
+            scope = self._scopes[key] = Scope(len(self.scopes), key[0], key[1], scope)
+            self.scopes.append(scope)
+        return scope
+
+    def _variable(self, node: MDNode, call: MDNode | None) -> Variable | None:
+        if node.kind != "DILocalVariable":
+            return None
+        variables = self._scope(node.node("scope"), call).variables
+        if node not in variables:
+            variables[node] = Variable(node)
+            self.variables.append(variables[node])
+        return variables[node]
+
+    def _read(self, record: DebugRecord) -> None:
+        if record.kind == "label":
+            return
+        value, node, expression = record.operands[:3]
+        location = record.operands[-1]
+        if not isinstance(node, MDNode) or not isinstance(location, MDNode):
+            return
+        variable = self._variable(node, location.node("inlinedAt"))
+        if variable is not None and record.kind == "declare" and isinstance(value, MDValue):
+            address = value.current()
+            if isinstance(address, Instruction) and isinstance(expression, MDNode):
+                variable.alloca = address
+                variable.expression = expression

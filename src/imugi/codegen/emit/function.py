@@ -1,0 +1,211 @@
+"""A finished function as assembly, and an unfinished one as readable machine IR."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.codegen.emit.data import DIRECTIVES, DataWriter
+from imugi.codegen.emit.exceptions import exception_table, personality_of, table_directives
+from imugi.codegen.emit.sections import (
+    binding_directives,
+    group_of,
+    patch_section,
+    section_directive,
+    section_for,
+)
+from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.machine import Machine
+from imugi.ir.function import Function
+from imugi.machine.syntax import Syntax
+from imugi.mir.code import TEXT, Assembly, MachineBlock, MachineFunction, MachineInstruction
+from imugi.support.bits import log2
+from imugi.support.errors import InputError
+
+_MOST_LINES: Final = 1000  # These are joined while they are still in the processor's cache.
+
+
+def needs_unwind_table(function: Function) -> bool:
+    """At run time; a debugger may want one besides."""
+    may_unwind = not function.has_attribute("nounwind") or function.personality is not None
+    return may_unwind or function.has_attribute("uwtable")
+
+
+def assembly_text(
+    function: MachineFunction,
+    block: MachineBlock,
+    instruction: MachineInstruction,
+    assembly: Assembly,
+    syntax: Syntax,
+) -> str:
+    pieces = [assembly.pieces[0]]
+    for (kind, index), after in zip(assembly.operands, assembly.pieces[1:]):
+        if kind.startswith("label"):
+            pieces.append(function.label_of(block.succs[index]))
+        else:
+            register = index
+            if not kind.startswith("fixed"):
+                register = (instruction.defs if kind.startswith("def") else instruction.uses)[index]
+            pieces.append(str(register & 31) if kind.endswith("N") else syntax.register(register))
+        pieces.append(after)
+    return "".join(pieces)
+
+
+def emit_function(
+    function: MachineFunction,
+    machine: Machine,
+    symbols: Symbols,
+    syntax: Syntax,
+    has_own_section: bool,
+    has_unwind_table: bool,
+) -> list[str]:
+    source = function.source
+    name = function.name
+    begin = f".Lfunc_begin{function.index}"
+    end = f".Lfunc_end{function.index}"
+    personality = personality_of(function)
+    data = DataWriter(symbols, machine, False)
+    lines = [
+        section_for(symbols, source, ".text", has_own_section),
+        *binding_directives(symbols, source),
+    ]
+    lines.append(f"\t.p2align\t{log2(max(source.alignment, machine.target.code_alignment))}")
+    lines.append(f"\t.type\t{name},@function")
+    if source.prefix is not None:
+        lines += data.constant(source.prefix)
+    before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
+    patch = f".Lpatch{function.index}"
+    if before + after:
+        lines += [f"{patch}:", *["\tnop"] * before]
+    lines += syntax.function_start(function)
+    if personality is not None:
+        lines.append(f"{begin}:")
+    if has_unwind_table:
+        lines.append("\t.cfi_startproc")
+    if personality is not None:
+        lines += table_directives(function, symbols, personality)
+    lines += ["\tnop"] * after
+    if source.prologue is not None:
+        lines += data.constant(source.prologue)
+    _emit_blocks(function, syntax, lines)
+    lines += syntax.function_end(function)
+    lines += [f"{end}:", f"\t.size\t{name}, {end}-{name}"]
+    if has_unwind_table:
+        lines.append("\t.cfi_endproc")
+    _emit_tables(function, machine, symbols, has_own_section, lines)
+    if before + after:
+        lines += [patch_section(name, group_of(source)), f"\t.p2align\t{log2(machine.word_size)}"]
+        lines.append(f"\t{DIRECTIVES[machine.word_size]}\t{patch}")
+    if personality is not None:
+        lines += exception_table(function, symbols, begin, end)
+    return lines
+
+
+def _count(function: Function, attribute: str) -> int:
+    text = function.attributes.function.string(attribute) or "0"
+    if not (text.isascii() and text.isdigit() and len(text) <= 5):
+        raise InputError(f"'{attribute}' must be a number of at most five digits")
+    return int(text)
+
+
+def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) -> None:
+    is_in_frame = False
+    joined = len(lines)
+    for block in function.blocks:
+        if block.address_label:
+            lines.append(f"{block.address_label}:")
+        if block.preds:
+            lines.append(f"{function.label_of(block)}:")
+        if block.starts_in_frame != is_in_frame:
+            lines += function.unwind_states.get(block.starts_in_frame, [])
+        is_in_frame = block.ends_in_frame
+        for instruction in block.instructions:
+            if len(lines) > joined + _MOST_LINES:
+                lines[joined:] = ["\n".join(lines[joined:])]
+                joined += 1
+            assembly = instruction.assembly
+            if instruction.declaration is TEXT:
+                lines.append(instruction.text)
+            elif assembly is None:
+                lines.append(syntax.instruction(instruction))
+            else:
+                text = assembly_text(function, block, instruction, assembly, syntax)
+                if assembly.is_users:
+                    lines += ["\t#APP", f"\t{text}", "\t#NO_APP"]
+                elif text:
+                    lines += [
+                        each if each.endswith(":") else f"\t{each}" for each in text.split("\n")
+                    ]
+        if block.address_label and not block.instructions:  # Each label needs its own address.
+            lines.append("\tnop")
+    lines += [f"{label}:" for label in function.lost_labels]
+
+
+def _emit_tables(
+    function: MachineFunction,
+    machine: Machine,
+    symbols: Symbols,
+    has_own_section: bool,
+    lines: list[str],
+) -> None:
+    for data, symbol in function.constants.items():
+        lines.append(f'\t.section\t.rodata.cst{len(data)},"aM",@progbits,{len(data)}')
+        lines += [f"\t.p2align\t{log2(len(data))}", f"{symbol.name}:"]
+        lines.append(f"\t{DIRECTIVES[len(data)]}\t{int.from_bytes(data, 'little'):#x}")
+    if function.jump_tables:
+        usual = ".data.rel.ro" if symbols.options.is_pic else ".rodata"
+        group = group_of(function.source)
+        name = f"{usual}.{symbols.raw_name(function.source)}" if group or has_own_section else usual
+        lines += [section_directive(name, usual, group), f"\t.p2align\t{log2(machine.word_size)}"]
+    for symbol, targets in function.jump_tables:
+        lines.append(f"{symbol.name}:")
+        lines += [
+            f"\t{DIRECTIVES[machine.word_size]}\t{function.label_of(each)}" for each in targets
+        ]
+
+
+def machine_ir(function: MachineFunction, syntax: Syntax) -> str:
+    lines = [f"# Machine code for function {function.source.name}"]
+    for slot in function.slots:
+        place = f", at SP[{slot.offset}]" if slot.offset or slot.is_fixed else ""
+        lines.append(
+            f"#   FI({slot.index}): {'spill of ' if slot.is_spill else ''}{slot.size} bytes{place}"
+        )
+    for block in function.blocks:
+        name = f".{block.name}" if block.name.isprintable() and block.name else ""
+        depth = "" if block.loop is None else f", loop depth {block.loop.depth}"
+        lines.append(f"bb.{block.id}{name}:  # frequency {block.frequency:.3g}{depth}")
+        for phi in block.phis:
+            inputs = [
+                f"[{syntax.register(each)}, bb.{source.id}]"
+                for each, source in zip(phi.inputs, block.preds)
+            ]
+            lines.append(f"  {syntax.register(phi.result)} = PHI {', '.join(inputs)}")
+        lines += [f"  {_describe(function, block, each, syntax)}" for each in block.instructions]
+        if block.succs:
+            lines.append(f"  # successors: {', '.join([f'bb.{each.id}' for each in block.succs])}")
+    return "\n".join([*lines, ""])
+
+
+def _describe(
+    function: MachineFunction, block: MachineBlock, instruction: MachineInstruction, syntax: Syntax
+) -> str:
+    declaration = instruction.declaration
+    if declaration is TEXT:
+        return instruction.text.strip()
+    operands = [syntax.register(each) for each in instruction.uses]
+    if instruction.assembly is not None:
+        operands = [repr(assembly_text(function, block, instruction, instruction.assembly, syntax))]
+    elif instruction.symbol is not None:
+        operands.insert(0, f"@{instruction.symbol.plus(instruction.immediate)}")
+    elif instruction.slot is not None:
+        operands[-1:] = [f"FI({instruction.slot.index}){instruction.immediate:+}"]
+    elif (
+        instruction.text
+        or declaration.operand("imm") is not None
+        or instruction.is_rematerialisable
+    ):
+        operands.append(instruction.text or str(instruction.immediate))
+    results = ", ".join([syntax.register(each) for each in instruction.defs])
+    return (
+        f"{results + ' = ' if results else ''}{declaration.mnemonic} {', '.join(operands)}".rstrip()
+    )

@@ -1,0 +1,1 @@
+"""The stack frame, with its prologues and epilogues."""

@@ -1,0 +1,1 @@
+"""Instruction selection: IR becomes a graph of legal operations, and patterns cover it."""

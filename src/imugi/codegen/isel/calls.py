@@ -1,0 +1,306 @@
+"""Calls, returns and incoming arguments: values to and from where the convention puts them."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.integers import extended_words
+from imugi.codegen.isel.memory import load, offset_address, store
+from imugi.codegen.isel.node import NO_NODES, Node
+from imugi.codegen.isel.values import from_scalars, is_composite, scalar_types, scalars_of
+from imugi.ir.attributes import EMPTY_SET, AttributeSet
+from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
+from imugi.isa.operations import Dag
+from imugi.isa.registers import NO_REGISTER
+from imugi.machine.convention import Passed
+from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction, Symbol
+from imugi.support.bits import align_up
+
+SIGN_EXTENDED: Final = EMPTY_SET.adding("signext")
+
+
+@final
+class Signature:
+    """The scalars of a call's arguments and result, and their places."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        result: Type,
+        parameters: list[tuple[Type, AttributeSet]],
+        fixed_count: int,
+    ) -> None:
+        convention = graph.machine.convention
+        self.result = result
+        self.result_attributes = EMPTY_SET
+        self.result_types = scalar_types(graph, result)
+        self.results = [Passed(each.width, each.is_float) for each in self.result_types]
+        self.returns_in_memory = not convention.assign_results(self.results)
+        self.types: list[Type] = []
+        self.attributes: list[AttributeSet] = []
+        self.places: list[Passed] = []
+        if self.returns_in_memory:
+            self._add(graph.word, EMPTY_SET, False)
+        for index, (type, attributes) in enumerate(parameters):
+            for scalar in scalar_types(graph, type):
+                self._add(scalar, attributes, index >= fixed_count)
+        self.stack_size = convention.assign(self.places)
+        # Of a function's own, by index: where its result and its indirect arguments are.
+        self.addresses: dict[int, Node] = {}
+
+    def _add(self, type: Type, attributes: AttributeSet, is_variadic: bool) -> None:
+        place = Passed(type.width, type.is_float)
+        place.is_variadic = is_variadic
+        place.is_chain = attributes.has("nest")
+        self.types.append(type)
+        self.attributes.append(attributes)
+        self.places.append(place)
+
+
+@final
+class Call:
+    """One call, lowered in two steps, as an `invoke` ends its block between them."""
+
+    def __init__(self, graph: Graph, signature: Signature) -> None:
+        self.graph = graph
+        self.signature = signature
+        self._result_address: Node | None = None
+        self._pushed = 0
+        self._addresses: dict[int, Node] = {}
+        self._unnamed: list[tuple[int, Node]] = []
+
+    def inherit(self, own: Signature, variadic_start: Node | None) -> None:
+        """For `musttail`: hands on the caller's memory, and any unnamed arguments."""
+        graph = self.graph
+        size = graph.machine.word_size
+        self._addresses = own.addresses
+        if variadic_start is not None:
+            for index, register in enumerate(_unnamed_registers(graph, own)):
+                address = offset_address(graph, variadic_start, size * index)
+                self._unnamed.append((register, load(graph, graph.word, address, size)))
+
+    def start(self, callee: Node | Symbol, arguments: list[Node], is_tail: bool = False) -> None:
+        graph = self.graph
+        signature = self.signature
+        function = graph.function
+        scalars = [each for argument in arguments for each in scalars_of(argument)]
+        if signature.returns_in_memory:
+            self._result_address = self._addresses.get(0) or temporary(graph, signature.result)
+            scalars.insert(0, self._result_address)
+        area = graph.frame(function.outgoing)
+        if is_tail and signature.stack_size:
+            area = graph.frame(function.fixed_slot(0))
+        writes = self._unnamed.copy()
+        stores: list[tuple[int, Node]] = []
+        for index, scalar in enumerate(scalars):
+            place = signature.places[index]
+            attributes = signature.attributes[index]
+            if place.is_indirect:
+                copy = self._addresses.get(index) or temporary(graph, scalar.type)
+                store(graph, scalar, copy, _alignment(graph, scalar.type))
+                scalar = copy
+            _pass(graph, scalar, attributes, place, writes, stores)
+        if not is_tail:
+            self._reserve()
+        for offset, word in stores:
+            store(graph, word, offset_address(graph, area, offset), graph.machine.word_size)
+        instruction = MachineInstruction(TAIL_CALL if is_tail else CALL, [], [])
+        operands = NO_NODES
+        if isinstance(callee, Symbol):
+            instruction.symbol = callee
+        elif is_tail:  # Any other register might be restored by the epilogue.
+            writes.insert(0, (graph.machine.convention.tail_call, callee))
+        else:
+            operands = [callee]
+        instruction.uses = _write_all(graph, writes)
+        if not is_tail and not signature.returns_in_memory:
+            instruction.defs = _registers_of(signature.results)
+        graph.emit(instruction, operands)
+
+    def finish(self) -> Node:
+        """The result; anything for a void one."""
+        graph = self.graph
+        signature = self.signature
+        scalars: list[Node] = []
+        if not signature.returns_in_memory:
+            attributes = [signature.result_attributes] * len(signature.results)
+            scalars = _receive(graph, signature.result_types, attributes, signature.results, {})
+        self.release()
+        address = self._result_address
+        if address is not None:
+            return load(graph, signature.result, address, _alignment(graph, signature.result))
+        if signature.result is VOID:
+            return graph.number(0)
+        return from_scalars(graph, signature.result, scalars)
+
+    def release(self) -> None:
+        _move_stack(self.graph, self._pushed)
+
+    def _reserve(self) -> None:
+        function = self.graph.function
+        size = align_up(self.signature.stack_size, self.graph.machine.convention.stack_alignment)
+        if function.has_dynamic_stack:
+            self._pushed = size
+            _move_stack(self.graph, -size)
+        else:
+            function.outgoing.size = max(function.outgoing.size, size)
+
+
+def call_library(graph: Graph, name: str, result: Type, arguments: list[Node]) -> Node:
+    """Calls a C function. Its `int` and `unsigned` arguments are sign-extended, as C's are."""
+    parameters = [
+        (each.type, SIGN_EXTENDED if each.type is I32 else EMPTY_SET) for each in arguments
+    ]
+    signature = Signature(graph, result, parameters, len(parameters))
+    if result is I32:
+        signature.result_attributes = SIGN_EXTENDED
+    call = Call(graph, signature)
+    call.start(graph.symbols.external(name), arguments)
+    return call.finish()
+
+
+def receive_arguments(graph: Graph, signature: Signature) -> list[Node]:
+    """The scalars of the function's arguments."""
+    addresses = signature.addresses
+    scalars = _receive(graph, signature.types, signature.attributes, signature.places, addresses)
+    if signature.returns_in_memory:
+        addresses[0] = scalars.pop(0)
+    return scalars
+
+
+def _unnamed_registers(graph: Graph, signature: Signature) -> list[int]:
+    taken = _registers_of(signature.places)
+    registers = [] if signature.stack_size else graph.machine.convention.arguments
+    return [each for each in registers if each not in taken]
+
+
+def save_variadic_arguments(graph: Graph, signature: Signature) -> Node:
+    """Puts unnamed argument registers just below those on the stack. Returns their address."""
+    size = graph.machine.word_size
+    free = _unnamed_registers(graph, signature)
+    start = graph.frame(graph.function.fixed_slot(signature.stack_size - size * len(free)))
+    graph.function.varargs_size = align_up(size * len(free), 2 * size)
+    for index, register in enumerate(free):
+        word = graph.read_register(register, graph.word)
+        store(graph, word, offset_address(graph, start, size * index), size)
+    return start
+
+
+def return_value(graph: Graph, signature: Signature, value: Node | None) -> None:
+    writes: list[tuple[int, Node]] = []
+    if value is not None and signature.returns_in_memory:
+        store(graph, value, signature.addresses[0], _alignment(graph, signature.result))
+    elif value is not None:
+        for scalar, place in zip(scalars_of(value), signature.results):
+            _pass(graph, scalar, signature.result_attributes, place, writes, [])
+    graph.emit(MachineInstruction(RETURN, [], _write_all(graph, writes)), NO_NODES)
+
+
+def temporary(graph: Graph, type: Type) -> Node:
+    """The address of a new slot."""
+    return graph.frame(graph.function.new_slot(graph.layout.size_of(type), _alignment(graph, type)))
+
+
+def _alignment(graph: Graph, type: Type) -> int:
+    return min(graph.layout.alignment_of(type), graph.machine.convention.stack_alignment)
+
+
+def _move_stack(graph: Graph, distance: int) -> None:
+    if distance:
+        pointer = graph.machine.registers.stack_pointer
+        moved = offset_address(graph, graph.read_register(pointer, graph.word), distance)
+        graph.write_register(pointer, moved)
+
+
+def _registers_of(places: list[Passed]) -> list[int]:
+    found: list[int] = []
+    for place in places:
+        found += place.registers if place.float_register == NO_REGISTER else [place.float_register]
+    return found
+
+
+def _write_all(graph: Graph, writes: list[tuple[int, Node]]) -> list[int]:
+    # Leaves go last: they need no register until then, and so leave theirs free for others.
+    for register, value in writes:
+        if value.op > Dag.FRAME:
+            graph.write_register(register, value)
+    for register, value in writes:
+        if value.op <= Dag.FRAME:
+            graph.write_register(register, value)
+    return [register for register, _ in writes]
+
+
+def _pass(
+    graph: Graph,
+    value: Node,
+    attributes: AttributeSet,
+    place: Passed,
+    writes: list[tuple[int, Node]],
+    stores: list[tuple[int, Node]],
+) -> None:
+    type = value.type
+    assert not is_composite(type)
+    if place.float_register != NO_REGISTER:
+        if type.width == 16:  # It is boxed in a NaN.
+            bits = graph.with_number(Dag.OR, graph.resize(graph.bits_of(value), I32), -0x10000)
+            value = graph.bitcast(bits, FLOAT)
+        writes.append((place.float_register, value))
+        return
+    if type.is_int and (attributes.has("signext") or attributes.has("zeroext")):
+        words = extended_words(graph, value, attributes.has("signext"))
+    else:
+        words = graph.words_of(graph.bits_of(value))
+    count = len(place.registers)
+    for index, word in enumerate(words):
+        if index < count:
+            writes.append((place.registers[index], word))
+        else:
+            stores.append((place.offset + (index - count) * graph.machine.word_size, word))
+
+
+def _receive(
+    graph: Graph,
+    types: list[Type],
+    attributes: list[AttributeSet],
+    places: list[Passed],
+    addresses: dict[int, Node],
+) -> list[Node]:
+    """Also notes in `addresses` where the indirect ones are."""
+    # All registers are read first, since a conversion may call the library.
+    read: list[list[Node]] = []
+    for type, place in zip(types, places):
+        if place.float_register == NO_REGISTER:
+            read.append([graph.read_register(each, graph.word) for each in place.registers])
+        else:
+            read.append(
+                [graph.read_register(place.float_register, FLOAT if type.width == 16 else type)]
+            )
+    scalars: list[Node] = []
+    for index, words in enumerate(read):
+        scalars.append(_assemble(graph, types[index], attributes[index], places[index], words))
+        if places[index].is_indirect:
+            addresses[index] = words[0]
+    return scalars
+
+
+def _assemble(
+    graph: Graph, type: Type, attributes: AttributeSet, place: Passed, words: list[Node]
+) -> Node:
+    bits = int_type(type.width)
+    if place.float_register != NO_REGISTER:
+        if type.width == 16:
+            return graph.bitcast(graph.resize(graph.bits_of(words[0]), bits), type)
+        return words[0]
+    size = graph.machine.word_size
+    for index in range(place.words - len(place.registers)):
+        slot = graph.function.fixed_slot(place.offset + index * size)
+        words.append(load(graph, graph.word, graph.frame(slot), size))
+    if place.is_indirect:
+        return load(graph, type, words[0], _alignment(graph, type))
+    spare = -type.width % graph.width
+    if type.is_int and attributes.has("signext"):
+        words[-1].know(spare + 1, 0)
+    elif type.is_int and attributes.has("zeroext"):
+        words[-1].know(0, spare)
+    return graph.bitcast(graph.from_words(bits, words), type)

@@ -1,0 +1,77 @@
+"""Float operations that obey the rounding mode and raise exceptions as written.
+
+A function that has them is not optimised, so each runs once, in its place.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.codegen.isel.graph import Graph, legal_parts
+from imugi.codegen.isel.lower.arithmetic import compare_floats, lane
+from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
+from imugi.codegen.isel.node import Mark, Node
+from imugi.codegen.isel.values import lowered_type, zero_of
+from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import MDString, MetadataOperand
+from imugi.ir.opcodes import PREDICATE_NAMES, Op, Pred
+from imugi.ir.types import I1, Type
+from imugi.isa.operations import Dag
+from imugi.support.errors import InputError
+
+_OPERATIONS: Final = {
+    **{"fadd": Dag.FADD, "fsub": Dag.FSUB, "fmul": Dag.FMUL, "fdiv": Dag.FDIV, "frem": Dag.FREM},
+    **{"fptrunc": Dag.FPTRUNC, "fpext": Dag.FPEXT, "fptoui": Dag.FPTOUI, "fptosi": Dag.FPTOSI},
+    **{"uitofp": Dag.UITOFP, "sitofp": Dag.SITOFP},
+}
+
+
+def lower_constrained(lowerer: Lowerer, call: Instruction, name: str) -> Node:
+    graph = lowerer.graph
+    type = lowered_type(graph, call.type)
+    arguments = [lowerer.value(each) for each in call.arguments if each.opcode != Op.METADATA]
+    if not type.is_vector:
+        return _scalar(graph, call, name, type, arguments)
+    lanes = [lane(arguments, index) for index in range(type.count)]
+    return graph.bundle(type, [_scalar(graph, call, name, type.element, each) for each in lanes])
+
+
+def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: list[Node]) -> Node:
+    result: Node | None
+    if name in _OPERATIONS:
+        result = graph.make(_OPERATIONS[name], type, arguments)
+    elif name == "fcmp" or name == "fcmps":
+        holds = _compare(graph, _predicate(call), arguments[0], arguments[1], name == "fcmps")
+        result = graph.resize(holds, I1)
+    else:
+        result = scalar_intrinsic(graph, name, type, arguments)
+    if result is None:
+        raise InputError(f"intrinsic @{call.callee.name} is not supported")
+    for part in legal_parts([result]):
+        if part.op > Dag.FRAME:
+            part.marks |= Mark.VOLATILE  # It may raise an exception though nothing uses it.
+    return result
+
+
+def _predicate(call: Instruction) -> int:
+    operand = call.operands[2]
+    text = operand.metadata if isinstance(operand, MetadataOperand) else None
+    for predicate in range(Pred.OEQ, Pred.TRUE):
+        if isinstance(text, MDString) and PREDICATE_NAMES[predicate] == text.text:
+            return predicate
+    raise InputError("a constrained comparison needs a predicate such as 'olt'")
+
+
+def _compare(graph: Graph, predicate: int, a: Node, b: Node, signals: bool) -> Node:
+    """The machine's tests of order raise "invalid" for a quiet NaN; that of equality does not."""
+    if predicate >= Pred.UNO:
+        return graph.invert(_compare(graph, predicate ^ 15, a, b, signals))
+    if signals and (predicate == Pred.OEQ or predicate == Pred.ORD):
+        both = Dag.AND if predicate == Pred.OEQ else Dag.OR
+        return graph.binary(both, graph.compare(Dag.FLE, a, b), graph.compare(Dag.FLE, b, a))
+    if signals or predicate == Pred.OEQ or predicate == Pred.ORD:
+        return compare_floats(graph, predicate, a, b)
+    is_ordered = compare_floats(graph, Pred.ORD, a, b)
+    x, y = [graph.select(is_ordered, each, zero_of(graph, a.type)) for each in (a, b)]
+    return graph.binary(Dag.AND, is_ordered, compare_floats(graph, predicate, x, y))

@@ -1,0 +1,343 @@
+"""Calls of intrinsics, and of custom instructions by name."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.analysis.memory.pointers import known_alignment
+from imugi.codegen.isel.calls import call_library
+from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.legalise.expansions import build
+from imugi.codegen.isel.lower.arithmetic import lane
+from imugi.codegen.isel.lower.constrained import lower_constrained
+from imugi.codegen.isel.lower.control import stack_guard
+from imugi.codegen.isel.lower.copies import alignment_at, copy_memory
+from imugi.codegen.isel.lower.inline_assembly import emit_template
+from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.lower.masked import lower_masked_access
+from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
+from imugi.codegen.isel.memory import load, offset_address, store
+from imugi.codegen.isel.node import NO_NODES, Mark, Node
+from imugi.codegen.isel.values import lowered_type, member_types, zero_of
+from imugi.ir.constants import is_null
+from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import MDNode, MDString, MetadataOperand
+from imugi.ir.opcodes import Op
+from imugi.ir.types import I32, VOID, Type
+from imugi.isa.instructions import Declaration
+from imugi.isa.operations import Dag, operation_of
+from imugi.mir.code import ASSEMBLY, TRAP, Assembly, MachineInstruction
+from imugi.support.bits import align_up
+from imugi.support.errors import InputError
+
+CUSTOM_PREFIX: Final = "__riscv_"
+_WITHOUT_CODE: Final = (
+    "lifetime.start lifetime.end assume donothing sideeffect invariant.end var.annotation va_end "
+    "experimental.noalias.scope.decl prefetch pseudoprobe fake.use codeview.annotation "
+    "pcmarker"
+).split()
+_COPIES: Final = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
+_ANSWERS: Final = {
+    "is.constant": 0,
+    "invariant.start": 0,
+    "allow.runtime.check": 1,
+    "allow.ubsan.check": 1,
+    "experimental.widenable.condition": 1,
+    "get.dynamic.area.offset": 0,
+}
+_REDUCTIONS: Final = {
+    "fmin": "minnum",
+    "fmax": "maxnum",
+    "fminimum": "minimum",
+    "fmaximum": "maximum",
+}
+
+
+def lower_intrinsic(lowerer: Lowerer, call: Instruction, name: str) -> None:
+    if name in _WITHOUT_CODE or name.startswith("dbg."):
+        return
+    if name in _COPIES:
+        _lower_copy(lowerer, call, name)
+        return
+    result = _with_effects(lowerer, call, name) or _computed(lowerer, call, name)
+    if result is None:
+        raise InputError(f"intrinsic @{call.callee.name} is not supported")
+    lowerer.define(call, result)
+
+
+def _lower_copy(lowerer: Lowerer, call: Instruction, name: str) -> None:
+    graph = lowerer.graph
+    to, source = [lowerer.value(each) for each in call.operands[:2]]
+    alignment = 1 << 12
+    for index, address in enumerate([to] if name.startswith("memset") else [to, source]):
+        given = max(call.attributes.parameter(index).number("align"), 1)
+        if graph.optimises:
+            given = max(given, known_alignment(call.operands[index], graph.layout))
+        alignment = min(alignment, alignment_at(graph, address, given))
+    marks = 0 if is_null(call.operands[3]) else Mark.VOLATILE
+    copy_memory(graph, name, to, source, lowerer.word(call.operands[2]), alignment, marks)
+
+
+def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
+    graph = lowerer.graph
+    if name.startswith("experimental.constrained."):
+        return lower_constrained(lowerer, call, name.rpartition(".")[2])
+    if name in _ANSWERS:
+        return graph.constant(lowered_type(graph, call.type), _ANSWERS[name])
+    if any(each.opcode == Op.METADATA for each in call.operands):
+        return None
+    type = VOID if call.type is VOID else lowered_type(graph, call.type)
+    arguments = [lowerer.value(each) for each in call.arguments]
+    if name == "objectsize":
+        return graph.constant(type, -1 if is_null(call.operands[1]) else 0)
+    if name.startswith("vector.reduce."):
+        return _reduce(lowerer, name.rpartition(".")[2], type, arguments)
+    if name.startswith("vector.") or name == "stepvector":
+        return _rearranged(graph, name.removeprefix("vector."), type, arguments)
+    shape = type.fields[0] if type.is_aggregate and type.fields else type
+    if not shape.is_vector:
+        return scalar_intrinsic(graph, name, type, arguments)
+    scalar = type if type.is_aggregate else lowered_type(graph, type.element)
+    lanes: list[Node] = []
+    for index in range(len(member_types(lowered_type(graph, shape)))):
+        if any(each.type.is_vector and each.type.count != shape.count for each in arguments):
+            return None
+        result = scalar_intrinsic(graph, name, scalar, lane(arguments, index))
+        if result is None:
+            return None
+        lanes.append(result)
+    if not type.is_aggregate:
+        return graph.bundle(type, lanes)
+    fields = [graph.bundle(f, [each.parts[i] for each in lanes]) for i, f in enumerate(type.fields)]
+    return graph.bundle(type, fields)
+
+
+def _rearranged(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:
+    if name == "stepvector":
+        return graph.bundle(type, [graph.constant(type.element, n) for n in range(type.count)])
+    lanes = arguments[0].parts
+    start = arguments[-1].value
+    if name == "reverse":
+        lanes = lanes[::-1]
+    elif name == "extract":
+        lanes = lanes[start : start + type.count]
+    elif name == "insert":
+        lanes = lanes[:start] + arguments[1].parts + lanes[start + len(arguments[1].parts) :]
+    elif name.startswith("interleave"):
+        lanes = [each.parts[index] for index in range(len(lanes)) for each in arguments]
+    elif name.startswith("deinterleave"):
+        step = len(type.fields)
+        return graph.bundle(
+            type, [graph.bundle(each, lanes[n::step]) for n, each in enumerate(type.fields)]
+        )
+    else:
+        return None
+    return graph.bundle(type, lanes) if len(lanes) == type.count else None
+
+
+def _reduce(lowerer: Lowerer, operation: str, type: Type, arguments: list[Node]) -> Node | None:
+    graph = lowerer.graph
+    values = arguments[:-1] + arguments[-1].parts
+    result: Node | None = values[0]
+    for value in values[1:]:
+        assert result is not None
+        if operation in _REDUCTIONS:
+            result = scalar_intrinsic(graph, _REDUCTIONS[operation], type, [result, value])
+        else:
+            result = graph.binary(operation_of(operation), result, value)
+    return result
+
+
+def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
+    graph = lowerer.graph
+    registers = graph.machine.registers
+    size = graph.machine.word_size
+    operands = call.operands
+    if name == "va_start":
+        store(graph, lowerer.variadic_start, lowerer.value(operands[0]), size)
+    elif name == "va_copy":
+        position = load(graph, graph.word, lowerer.value(operands[1]), size)
+        store(graph, position, lowerer.value(operands[0]), size)
+    elif name == "load.relative":
+        table = lowerer.value(operands[0])
+        entry = graph.binary(Dag.ADD, table, lowerer.word(operands[1], True))
+        return graph.binary(
+            Dag.ADD, table, graph.resize(load(graph, I32, entry, 4), graph.word, True)
+        )
+    elif name.startswith("masked."):
+        return lower_masked_access(lowerer, call, name.partition(".")[2])
+    elif name == "eh.unwind.init":
+        _clobber_saved_registers(graph)
+    elif name.startswith("riscv."):
+        return _target_intrinsic(lowerer, call, name)
+    elif name == "stackguard":
+        return stack_guard(lowerer)
+    elif name == "stacksave" or name == "stackaddress":
+        return graph.read_register(registers.stack_pointer, graph.word)
+    elif name == "stackrestore":
+        graph.write_register(registers.stack_pointer, lowerer.value(operands[0]))
+    elif name in ("trap", "ubsantrap", "debugtrap"):
+        graph.emit(MachineInstruction(TRAP, [], [], int(name == "debugtrap")), NO_NODES)
+    elif name == "frameaddress" or name == "returnaddress":
+        return _walk_frames(lowerer, lowerer.value(operands[0]).value, name == "returnaddress")
+    elif name == "eh.dwarf.cfa" or name == "sponentry":
+        return graph.frame(graph.function.fixed_slot(0))
+    elif name == "eh.typeid.for":
+        return graph.constant(I32, graph.function.selector_of(operands[0]))
+    elif name == "thread.pointer":
+        return graph.read_register(registers.number("x4"), graph.word)
+    elif name == "read_register" or name == "read_volatile_register":
+        return graph.resize(
+            graph.read_register(_named_register(lowerer, call), graph.word), call.type
+        )
+    elif name == "write_register":
+        graph.write_register(_named_register(lowerer, call), lowerer.word(operands[1]))
+    elif name == "clear_cache":
+        start, end = [lowerer.value(each) for each in operands[:2]]
+        call_library(graph, "__clear_cache", VOID, [start, end])
+    elif name == "readcyclecounter" or name == "readsteadycounter":
+        return _read_counter(
+            lowerer, "rdcycle" if name == "readcyclecounter" else "rdtime", call.type
+        )
+    elif name == "get.rounding" and registers.float_width:
+        return graph.resize(_other_rounding(graph, emit_template(graph, "frrm $0", 1, [])[0]), I32)
+    elif name == "get.rounding":
+        return graph.constant(I32, 1)  # The library's floats round to nearest.
+    elif name == "set.rounding" and registers.float_width:
+        emit_template(graph, "fsrm $0", 0, [_other_rounding(graph, lowerer.word(operands[0]))])
+    else:
+        return None
+    return graph.number(0)
+
+
+def _clobber_saved_registers(graph: Graph) -> None:
+    machine = graph.machine
+    graph.function.has_frame_pointer = True  # Which saves that register, and keeps it from others.
+    saved = [each for each in machine.registers.order if machine.is_callee_saved[each]]
+    instruction = MachineInstruction(
+        ASSEMBLY, [each for each in saved if each != machine.registers.frame_pointer], []
+    )
+    instruction.assembly = Assembly([""], [])
+    graph.emit(instruction, NO_NODES)
+
+
+def _target_intrinsic(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
+    graph = lowerer.graph
+    if name == "riscv.pause":
+        emit_template(graph, "pause", 0, [])
+        return graph.number(0)
+    if name == "riscv.orc.b" and call.type.is_int and call.argument_count == 1:
+        if "orc.b" in graph.machine.target.isa.declarations and call.type.width <= graph.width:
+            word = emit_template(graph, "orc.b $0, $1", 1, [lowerer.word(call.operands[0])])[0]
+            return graph.resize(word, call.type)
+    return None
+
+
+def _other_rounding(graph: Graph, mode: Node) -> Node:
+    """C's number for the machine's rounding mode, or the reverse: they swap 0 with 1, 2 with 3."""
+    return build(graph, "a ^ ult(a, 4)", [mode])
+
+
+def _read_counter(lowerer: Lowerer, mnemonic: str, type: Type) -> Node:
+    graph = lowerer.graph
+    if graph.width == 64:
+        return emit_template(graph, f"{mnemonic} $0", 1, [])[0]
+    again = ".Lcounter${:uid}"
+    text = f"{again}:\n{mnemonic}h $1\n{mnemonic} $0\n{mnemonic}h $2\nbne $1, $2, {again}"
+    return graph.bundle(type, emit_template(graph, text, 3, [])[:2])
+
+
+def _named_register(lowerer: Lowerer, call: Instruction) -> int:
+    operand = call.operands[0]
+    node = operand.metadata if isinstance(operand, MetadataOperand) else None
+    name = node.operands[0] if isinstance(node, MDNode) and node.operands else None
+    registers = lowerer.graph.machine.registers
+    register = registers.number(name.text if isinstance(name, MDString) else "")
+    if register in registers.order or register == registers.return_address:
+        raise InputError(f"register {registers.names[register]} is not reserved, so it has no name")
+    return register
+
+
+def _walk_frames(lowerer: Lowerer, depth: int, wants_return_address: bool) -> Node:
+    graph = lowerer.graph
+    if wants_return_address and depth == 0:
+        return lowerer.return_address
+    if not 0 <= depth <= 1 << 12:
+        raise InputError(f"a frame {depth} calls up is beyond the limit of 4096")
+    size = graph.machine.word_size
+    graph.function.has_frame_pointer = True
+    frame = graph.read_register(graph.machine.registers.frame_pointer, graph.word)
+    for _ in range(depth):
+        frame = load(graph, graph.word, offset_address(graph, frame, -2 * size), size)
+    if wants_return_address:
+        return load(graph, graph.word, offset_address(graph, frame, -size), size)
+    return frame
+
+
+def lower_va_arg(lowerer: Lowerer, instruction: Instruction) -> Node:
+    graph = lowerer.graph
+    word = graph.machine.word_size
+    list_address = lowerer.value(instruction.operands[0])
+    position = load(graph, graph.word, list_address, word)
+    size = graph.layout.size_of(instruction.type)
+    is_indirect = size > 2 * word
+    if not is_indirect and graph.layout.alignment_of(instruction.type) > word:
+        if graph.machine.convention.stack_alignment > word:
+            position = graph.with_number(
+                Dag.AND, offset_address(graph, position, 2 * word - 1), -2 * word
+            )
+    taken = word if is_indirect else align_up(size, word)
+    store(graph, offset_address(graph, position, taken), list_address, word)
+    if is_indirect:
+        position = load(graph, graph.word, position, word)
+    return load(graph, instruction.type, position, word)
+
+
+def custom_instruction(lowerer: Lowerer, call: Instruction) -> Declaration | None:
+    """The one that a call of the undefined `__riscv_<mnemonic>` stands for."""
+    name = call.callee.name
+    callee = call.called_function
+    if not name.startswith(CUSTOM_PREFIX) or callee is None or not callee.is_declaration:
+        return None
+    for declaration in lowerer.graph.machine.target.isa.declarations.values():
+        if declaration.is_custom and CUSTOM_PREFIX + declaration.mnemonic.replace(".", "_") == name:
+            return declaration
+    return None
+
+
+def lower_custom_call(lowerer: Lowerer, call: Instruction, declaration: Declaration) -> None:
+    graph = lowerer.graph
+    inputs = declaration.inputs
+    name = call.callee.name
+    if len(inputs) != call.argument_count or declaration.operand("label") is not None:
+        raise InputError(f"{name} must take {len(inputs)} arguments, for '{declaration}'")
+    instruction = MachineInstruction(declaration, [], [])
+    operands: list[Node] = []
+    for operand, argument in zip(inputs, call.arguments):
+        if operand.is_float != argument.type.is_float:
+            raise InputError(f"{name} is given a {argument.type} for operand '{operand.name}'")
+        is_signed = not call.has_parameter_attribute(call.operands.index(argument), "zeroext")
+        value = lowerer.value(argument) if operand.is_float else lowerer.word(argument, is_signed)
+        if operand.is_register:
+            operands.append(value)
+        elif (
+            value.op == Dag.CONSTANT
+            and operand.field is not None
+            and operand.field.fits(value.value)
+        ):
+            instruction.immediate = value.value
+        else:
+            raise InputError(
+                f"{name}: the argument for 'imm' must be a constant that fits its field"
+            )
+    result = zero_of(graph, graph.word)
+    for operand in declaration.defs[::-1]:
+        result = graph.node(Dag.RESULT, call.type if operand.is_float else graph.word, NO_NODES)
+        result.register = graph.function.new_register(call.type.width if operand.is_float else 0)
+        instruction.defs.insert(0, result.register)
+    graph.emit(instruction, operands)
+    if call.type is not VOID:
+        type = lowered_type(graph, call.type)
+        if type.is_float != result.type.is_float or not (type.is_int or type.is_float):
+            raise InputError(f"{name} cannot return a {call.type}, for '{declaration}'")
+        lowerer.define(call, result if type.is_float else graph.resize(result, type))

@@ -1,0 +1,36 @@
+"""The last work on a function's IR before it is lowered."""
+
+from __future__ import annotations
+
+from imugi.codegen.emit.symbols import Symbols
+from imugi.ir.function import Function
+from imugi.ir.globals import Global
+from imugi.ir.opcodes import Op
+from imugi.mir.code import Symbol
+from imugi.passes.loops.loop_reduce import reduce_loops
+from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrinsics
+
+
+def prepare(function: Function, optimises: bool) -> None:
+    # Labels are numbered among the blocks that have an address, so none of those may go.
+    if function.has_labels:
+        return
+    lower_constant_intrinsics(function)
+    if optimises:
+        reduce_loops(function)
+
+
+def shared_anchors(function: Function, symbols: Symbols) -> dict[Global, tuple[Symbol, int]]:
+    """The variables that the function should reach from an anchor: those that share one."""
+    members: dict[Symbol, dict[Global, None]] = {}
+    for instruction in function.instructions if symbols.anchored else []:
+        for operand in instruction.operands:
+            value = operand.operands[0] if operand.opcode == Op.EXPRESSION else operand
+            if isinstance(value, Global) and value in symbols.anchored:
+                members.setdefault(symbols.anchored[value][0], {})[value] = None
+    return {
+        each: symbols.anchored[each]
+        for group in members.values()
+        if len(group) > 1
+        for each in group
+    }

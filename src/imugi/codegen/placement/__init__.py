@@ -1,0 +1,1 @@
+"""The order of blocks, and branches that reach."""

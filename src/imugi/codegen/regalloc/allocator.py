@@ -1,0 +1,341 @@
+"""Gives each bundle a register, or cuts it into pieces that can have one.
+
+Bundles are taken by priority. One that finds no free register evicts lighter ones, or is split:
+first round what is in its way, then by loops, then into runs of uses, and last into single uses.
+Each split makes smaller pieces, and only a heavier bundle evicts, so it ends.
+"""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+from typing import Final, final
+
+from imugi.codegen.regalloc.bundles import UNSPILLABLE, Bundle, Use, first_above
+from imugi.codegen.regalloc.liveness import Liveness
+from imugi.codegen.regalloc.regions import Region, RegionFinder, segments_of
+from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
+from imugi.mir.code import MachineBlock, MachineLoop
+from imugi.support.errors import InputError
+
+# Stages: what is tried next on a bundle that cannot be placed.
+_REGION: Final = 0
+_LOOPS: Final = 2
+_REGION_IN_LOOP: Final = 3
+_RUNS: Final = 4
+_HALVES: Final = 5
+
+_MOST_VICTIMS: Final = 12
+_MOST_EVICTIONS: Final = 4
+_CANDIDATES: Final = 4  # Registers tried for a region; fewer as it grows.
+_SEGMENTS_PER_CANDIDATE: Final = 40
+_SAVE_COST: Final = 2.0  # Of a callee-saved register's first use: under 3, as others may share it.
+_EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
+_NO_HINTS: Final[list[int]] = []
+_LONG_GAP: Final = 200
+_SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
+
+
+def allocate(liveness: Liveness, optimises: bool, frameless: list[MachineBlock]) -> list[Bundle]:
+    """All the pieces, placed. `frameless` blocks should need no callee-saved register."""
+    return _Allocator(liveness, optimises).run(frameless)
+
+
+@final
+class _Allocator:
+    def __init__(self, liveness: Liveness, optimises: bool) -> None:
+        self.liveness = liveness
+        self.machine = machine = liveness.machine
+        self.optimises = optimises
+        self.pieces: list[Bundle] = []
+        self.queue: list[int] = []
+        self.waiting: list[Bundle] = []
+        self.effort = _EFFORT * liveness.starts[-1] if optimises else 0
+        self.orders = machine.allocation_orders[liveness.function.has_frame_pointer]
+        self.is_usable = machine.is_allocatable.copy()
+        if liveness.function.has_frame_pointer:
+            self.is_usable[machine.registers.frame_pointer] = False
+        self.is_paid_for = [not each for each in machine.is_callee_saved]
+
+    def run(self, frameless: list[MachineBlock]) -> list[Bundle]:
+        liveness = self.liveness
+        bounds: list[int] = []
+        for block in frameless:
+            index = liveness.order[block.id]
+            bounds += [liveness.starts[index], liveness.starts[index + 1]]
+        for bundle in liveness.bundles:
+            if bundle is None:
+                continue
+            self.pieces.append(bundle)
+            if bounds and bundle.crosses_call and self._is_live_in(bundle, bounds):
+                self._remember_extent(bundle)
+                self._adopt(bundle.carve_one(bounds), _REGION, True)
+                bundle.weigh(liveness.calls)
+            self.queue.append(self._ticket(bundle))
+        # These are nearly in order already, so only those that come later need the heap.
+        first = sorted(self.queue, reverse=True)
+        later = self.queue = []
+        while first or later:
+            key = heappop(later) if later and (not first or later[0] < first[-1]) else first.pop()
+            self._place(self.waiting[key & 0xFFFFFFF])
+        return self.pieces
+
+    def _is_live_in(self, bundle: Bundle, bounds: list[int]) -> bool:
+        for span in bundle.spans:
+            index = first_above(bounds, span.start)
+            if index & 1 or (index < len(bounds) and bounds[index] < span.end):
+                return True
+        return False
+
+    def _adopt(self, piece: Bundle, stage: int, keeps_unused: bool = False) -> None:
+        if piece.spans:
+            self.pieces.append(piece)
+            self._requeue(piece, stage, keeps_unused)
+
+    def _requeue(self, bundle: Bundle, stage: int, keeps_unused: bool = False) -> None:
+        bundle.stage = stage
+        if bundle.spans and (bundle.uses or keeps_unused):
+            bundle.weigh(self.liveness.calls)
+            self._enqueue(bundle)
+
+    def _enqueue(self, bundle: Bundle) -> None:
+        heappush(self.queue, self._ticket(bundle))
+
+    def _ticket(self, bundle: Bundle) -> int:
+        """Those across calls by worth; then long ones, and hinted ones, first; then in order."""
+        start = bundle.spans[0].start
+        liveness = self.liveness
+        if bundle.crosses_call:
+            rank = (1 << 28) - 1 - int(min(max(bundle.total, 0.0) * 16, 1e8))
+        elif bundle.has_fixed_partner:
+            rank = (2 << 28) - 1 - bundle.length
+        elif liveness.block_index(start) != liveness.block_index(bundle.spans[-1].end - 1):
+            rank = (3 << 28) - 1 - bundle.length
+        else:
+            rank = (3 << 28) + start
+        self.waiting.append(bundle)
+        return rank << 28 | len(self.waiting) - 1
+
+    def _is_clobbered(self, register: int, bundle: Bundle) -> bool:
+        """Would a call spoil the bundle's value there?"""
+        if not self.machine.is_callee_saved[register]:
+            return True
+        return bundle.family.float_width > self.machine.convention.float_width
+
+    def _is_free(self, register: int, bundle: Bundle) -> bool:
+        if bundle.crosses_call and self._is_clobbered(register, bundle):
+            return False
+        return self.liveness.occupancy[register].has_room_for(bundle)
+
+    def _order(self, bundle: Bundle) -> list[int]:
+        is_sparse = bundle.length > _SPARSE * len(bundle.uses)
+        return self.orders[(2 if bundle.family.float_width else 0) + int(is_sparse)]
+
+    def _hints(self, bundle: Bundle) -> list[int]:
+        """Registers that would save copies, the best first."""
+        if bundle.family.hint == NO_REGISTER and not bundle.has_partner:
+            return _NO_HINTS
+        registers: list[int] = []
+        for use in bundle.uses:
+            register = self._hint_of(use)
+            if register != NO_REGISTER and register not in registers:
+                registers.append(register)
+        own = bundle.family.hint
+        if own != NO_REGISTER and own not in registers:
+            registers.append(own)
+        if len(registers) > 1:
+            worth = dict.fromkeys([NO_REGISTER, *registers], 0.0)
+            for use in bundle.uses:
+                worth[self._hint_of(use)] -= use.frequency
+            worth[own] -= 1e-6
+            registers.sort(key=worth.__getitem__)
+        return registers
+
+    def _hint_of(self, use: Use) -> int:
+        register = use.partner
+        if register >= FIRST_VIRTUAL:
+            register = self.liveness.bundle_of(register).family.hint
+        return register if register != NO_REGISTER and self.is_usable[register] else NO_REGISTER
+
+    def _place(self, bundle: Bundle) -> None:
+        hints = self._hints(bundle)
+        unpaid = NO_REGISTER
+        order = self._order(bundle)
+        for index in range(len(hints) + len(order)):
+            register = hints[index] if index < len(hints) else order[index - len(hints)]
+            if self.is_paid_for[register]:
+                if self._is_free(register, bundle):
+                    self._assign(bundle, register)
+                    return
+            elif unpaid == NO_REGISTER and self._is_free(register, bundle):
+                unpaid = register
+        if unpaid != NO_REGISTER:
+            if not self._avoids_saving(bundle, hints):
+                self._assign(bundle, unpaid)
+        elif not self._evict_for(bundle):
+            self._split(bundle, hints)
+
+    def _assign(self, bundle: Bundle, register: int) -> None:
+        bundle.location = bundle.family.hint = register
+        self.is_paid_for[register] = True
+        occupancy = self.liveness.occupancy[register]
+        for span in bundle.spans:
+            occupancy.add(span.start, span.end, bundle)
+
+    def _avoids_saving(self, bundle: Bundle, hints: list[int]) -> bool:
+        """Splits the bundle round its calls, if that is cheaper than saving one more register."""
+        if not self.optimises or not bundle.crosses_call or bundle.density == UNSPILLABLE:
+            return False
+        if bundle.family.store_cost and self.liveness.function.source.has_attribute("optsize"):
+            return False
+        cost = _SAVE_COST * self.liveness.frame_frequency
+        if bundle.stage >= _LOOPS:
+            return False
+        region = self._best_region(bundle, hints)
+        if bundle.total - (0.0 if region is None else region.gain) >= cost:
+            return False
+        self._remember_extent(bundle)
+        if region is not None:
+            self._take_region(bundle, region)
+        self._split_runs(bundle)
+        return True
+
+    def _evict_for(self, bundle: Bundle) -> bool:
+        if bundle.density != UNSPILLABLE and bundle.evictions >= _MOST_EVICTIONS:
+            return False
+        best: list[Bundle] = []
+        best_register = NO_REGISTER
+        limit = bundle.density
+        for register in self._order(bundle):
+            if not (bundle.crosses_call and self._is_clobbered(register, bundle)):
+                victims = self.liveness.occupancy[register].victims(bundle, limit, _MOST_VICTIMS)
+                if victims:
+                    best = victims
+                    best_register = register
+                    limit = max([each.density for each in victims])
+        if not best:
+            return False
+        for victim in best:
+            for span in victim.spans:
+                self.liveness.occupancy[best_register].remove(span.start)
+            victim.location = NO_REGISTER
+            self._enqueue(victim)
+        bundle.evictions += 1
+        self._assign(bundle, best_register)
+        return True
+
+    def _remember_extent(self, bundle: Bundle) -> None:
+        if not bundle.family.extent:
+            bundle.family.extent = [
+                each for span in bundle.spans for each in (span.start, span.end)
+            ]
+
+    def _split(self, bundle: Bundle, hints: list[int]) -> None:
+        if bundle.density == UNSPILLABLE:
+            raise InputError(
+                "an instruction or inline assembly needs more registers than there are"
+            )
+        self._remember_extent(bundle)
+        stage = bundle.stage
+        if stage < _LOOPS or stage == _REGION_IN_LOOP:
+            region = self._best_region(bundle, hints)
+            if region is not None:
+                self._take_region(bundle, region)
+                self._requeue(bundle, stage + 1)
+                return
+        if stage <= _LOOPS and self.effort > 0:
+            self._split_loops(bundle)
+        if stage == _HALVES:
+            self._split_halves(bundle)
+        else:
+            self._split_runs(bundle)
+
+    def _best_region(self, bundle: Bundle, hints: list[int]) -> Region | None:
+        if self.effort <= 0 or len(bundle.uses) < 2:
+            return None
+        finder = RegionFinder(bundle, self.liveness)
+        ranked: list[tuple[float, int, int]] = []
+        for register in dict.fromkeys(hints + self._order(bundle)):
+            if self.is_paid_for[register]:
+                occupancy = self.liveness.occupancy[register]
+                promise = finder.promise(occupancy, self._is_clobbered(register, bundle))
+                ranked.append(
+                    (-promise * (1.05 if register in hints else 1.0), len(ranked), register)
+                )
+        ranked.sort()
+        tries = max(_CANDIDATES - len(finder.segments) // _SEGMENTS_PER_CANDIDATE, 1)
+        self.effort -= len(finder.segments) * (tries + 1) + 4 * len(finder.used)
+        best: Region | None = None
+        for _, _, register in ranked[:tries]:
+            region = finder.find(register, self._is_clobbered(register, bundle))
+            if region.bounds and (best is None or region.gain > best.gain * 1.001):
+                best = region
+        return best
+
+    def _take_region(self, bundle: Bundle, region: Region) -> None:
+        piece = bundle.carve_one(region.bounds)
+        piece.stage = _RUNS if not bundle.spans else bundle.stage + 1
+        piece.weigh(self.liveness.calls)
+        self.pieces.append(piece)
+        self._assign(piece, region.register)
+
+    def _split_loops(self, bundle: Bundle) -> None:
+        """Gives each innermost loop that uses it a piece, which is then dense enough to evict."""
+        segments = segments_of(bundle, self.liveness)
+        self.effort -= len(segments)
+        worth: dict[MachineLoop, float] = {}
+        for segment in segments:
+            loop = segment.block.loop
+            if loop is not None and segment.weight > 0:
+                worth[loop] = worth.get(loop, 0.0) + segment.weight
+        bounds: dict[MachineLoop, list[int]] = {}
+        for segment in segments:
+            loop = segment.block.loop
+            if loop is not None and worth.get(loop, 0.0) > self.liveness.frequency(loop.header) / 2:
+                bounds.setdefault(loop, []).extend([segment.start & ~1, (segment.end + 1) & ~1])
+        for own in list(bounds.values())[:_MOST_VICTIMS]:
+            self._adopt(bundle.carve_one(own), _REGION_IN_LOOP)
+
+    def _split_runs(self, bundle: Bundle) -> None:
+        """A piece for each run of uses in a block with no call among them. The rest is spilled."""
+        liveness = self.liveness
+        runs: list[list[Use]] = []
+        limit = -1
+        for use in bundle.uses:
+            if runs and use.position >> 1 == runs[-1][-1].position >> 1:
+                runs[-1].append(use)
+            elif (use.position | 1) < limit and use.position - runs[-1][-1].position < _LONG_GAP:
+                runs[-1].append(use)
+            else:
+                runs.append([use])
+                block_end = liveness.starts[liveness.block_index(use.position) + 1]
+                limit = min(block_end, liveness.calls.next(use.position))
+        self._adopt_runs(bundle, runs)
+
+    def _split_halves(self, bundle: Bundle) -> None:
+        uses = bundle.uses
+        count = len(uses)
+        best = 0
+        widest = 0
+        for index in range(1, count):
+            gap = (uses[index].position >> 1) - (uses[index - 1].position >> 1)
+            if 4 * index < count - 8 or 4 * index > 3 * count + 8:
+                gap = min(gap, 1)
+            if gap > widest:
+                best = index
+                widest = gap
+        self._adopt_runs(bundle, [uses[:best], uses[best:]] if best else [uses])
+
+    def _adopt_runs(self, bundle: Bundle, runs: list[list[Use]]) -> None:
+        bounds: list[int] = []
+        for run in runs:
+            needy = [each for each in run if each.needs_register]
+            if needy:
+                first = (
+                    run[0]
+                    if run[0].is_def and len(runs) > 1 or bundle.stage < _HALVES
+                    else needy[0]
+                )
+                last = run[-1] if len(runs) > 1 or bundle.stage < _HALVES else needy[-1]
+                bounds += [first.position & ~1, (last.position | 1) + 1]
+        for piece in bundle.carve(bounds):
+            self._adopt(piece, _HALVES)

@@ -1,0 +1,322 @@
+"""Builds live ranges from SSA form, and coalesces those that copies and phis join.
+
+Each register is walked from its uses back to its definition, so the work is the size of the result.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.codegen.frame.needs import NeedyBlocks
+from imugi.codegen.machine import Machine
+from imugi.codegen.regalloc.bundles import Bundle, Calls, Family, Span, Use
+from imugi.codegen.regalloc.occupancy import Occupancy
+from imugi.isa.registers import FIRST_VIRTUAL
+from imugi.mir.code import (
+    ADDRESS,
+    CALL,
+    CONSTANT,
+    COPY,
+    MachineBlock,
+    MachineFunction,
+    MachineInstruction,
+)
+
+_NO_USES: Final[list[Use]] = []
+_NO_BLOCKS: Final[list[int]] = []
+_SMALL_CODE_FREQUENCY: Final = 4.0  # When size is the goal, no use counts for more.
+
+
+@final
+class Liveness:
+    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+        self.function = function
+        self.machine = machine
+        count = len(function.float_widths)
+        self.starts: list[int] = []  # Of each block in order, and then the end of the last.
+        self.order = [0] * function.block_limit  # Each block's index in `starts`.
+        self.calls = Calls()
+        self._block_indices: list[int] = []  # By half of a position.
+        self.joins: list[MachineBlock] = []  # The blocks that have phis.
+        self.needy = NeedyBlocks(function, machine)
+        self.frame_frequency = 1.0  # How often the prologue will run.
+        self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
+        # By virtual register:
+        self.definitions: list[MachineInstruction | None] = [None] * count
+        self.defined_at = [-1] * count
+        self.costs = [0] * count  # Of making it again; 0 if it cannot be.
+        self.bundles: list[Bundle | None] = [None] * count
+        self._uses = [_NO_USES] * count
+        self._live_out = [_NO_BLOCKS] * count  # Those from which a phi takes it, by index.
+        self.is_read = [False] * count
+        self._copies: list[tuple[float, int, int]] = []
+        self._leaders = list(range(count))
+        self._is_small = function.source.has_attribute("optsize")
+        self._scan()
+        self._reached = [-1] * len(function.blocks)
+        self._ends = [0] * len(function.blocks)
+        for register in range(FIRST_VIRTUAL, count):
+            if self.defined_at[register] >= 0:
+                self._build(register)
+        self._coalesce()
+
+    def frequency(self, block: MachineBlock) -> float:
+        """How much an instruction there matters."""
+        if self._is_small:
+            return 1 + min(block.frequency, _SMALL_CODE_FREQUENCY) / 8
+        return block.frequency
+
+    def block_index(self, position: int) -> int:
+        return self._block_indices[position >> 1]
+
+    def bundle_of(self, register: int) -> Bundle:
+        """The whole one, as it was before any splitting."""
+        bundle = self.bundles[self._leader(register)]
+        assert bundle is not None
+        return bundle
+
+    def is_made_on_edges(self, register: int) -> bool:
+        """Is it simpler to make this input of a phi again than to keep it?"""
+        return register < FIRST_VIRTUAL or self.costs[register] == 1
+
+    def _scan(self) -> None:
+        position = 0
+        blocks = self.function.blocks
+        fixed: dict[int, int] = {}  # The start of each physical register's current value.
+        for index, block in enumerate(blocks):
+            self.order[block.id] = index
+            self.starts.append(position)
+            for phi in block.phis:
+                self.defined_at[phi.result] = position
+            if block.phis:
+                self.joins.append(block)
+            frequency = self.frequency(block)
+            fixed.clear()
+            start = position
+            for instruction in block.instructions:
+                position += 2
+                self.needy.consider(instruction, block)
+                self._note(instruction, index, position, frequency, fixed, start)
+            position += 2
+            self._block_indices += [index] * ((position - start) >> 1)
+        self.starts.append(position)
+        for block in self.joins:
+            for phi in block.phis:
+                for register, source in zip(phi.inputs, block.preds):
+                    if not self.is_made_on_edges(register):
+                        if not self._live_out[register]:
+                            self._live_out[register] = []
+                        self._live_out[register].append(self.order[source.id])
+                        self.is_read[register] = True
+                        self._copies.append((-self.frequency(source), phi.result, register))
+
+    def _note(
+        self,
+        instruction: MachineInstruction,
+        block: int,
+        position: int,
+        frequency: float,
+        fixed: dict[int, int],
+        start: int,
+    ) -> None:
+        defs = instruction.defs
+        uses = instruction.uses
+        is_copy = instruction.declaration is COPY
+        is_strict = not is_copy or self.machine.registers.return_address in (defs[0], uses[0])
+        for register in uses:
+            if register < FIRST_VIRTUAL:
+                self._occupy(register, fixed.get(register, start), position + 1)
+                continue
+            cost = self.costs[register] or 2
+            use = Use(position, frequency * (cost - 0.5 if is_copy else cost), False, is_strict)
+            if is_copy:
+                use.partner = defs[0]
+                use.frequency = frequency
+            use.block = block
+            self._add_use(register, use)
+            self.is_read[register] = True
+        if instruction.declaration is CALL:
+            self.calls.add(position)
+        early = instruction.early_defs
+        for index in range(len(defs)):
+            register = defs[index]
+            tie = instruction.ties[index] if instruction.ties else -1
+            at = position if early is not None and index in early and tie < 0 else position + 1
+            if register < FIRST_VIRTUAL:
+                fixed[register] = at
+                self._occupy(register, at, position + 2)
+                continue
+            self.definitions[register] = instruction
+            self.defined_at[register] = at
+            use = Use(at, frequency, True, is_strict)
+            use.block = block
+            if instruction.is_rematerialisable:
+                self.function.has_addresses |= instruction.declaration is ADDRESS
+                self.costs[register] = self._cost(instruction)
+                use.weight = -frequency * self.costs[register] / 2
+                use.needs_register = False
+            elif is_copy:
+                use.partner = uses[0]
+                use.frequency = frequency
+                if uses[0] >= FIRST_VIRTUAL:
+                    self._copies.append((-frequency, register, uses[0]))
+            if tie >= 0:
+                self._copies.append((-1e300, register, uses[tie]))
+            self._add_use(register, use)
+
+    def _add_use(self, register: int, use: Use) -> None:
+        if self._uses[register] is _NO_USES:
+            self._uses[register] = []
+        self._uses[register].append(use)
+
+    def _cost(self, instruction: MachineInstruction) -> int:
+        if instruction.declaration is CONSTANT:
+            return self.machine.constant_cost(instruction.immediate)
+        return 2 if instruction.declaration is ADDRESS else 1
+
+    def _occupy(self, register: int, start: int, end: int) -> None:
+        if self.machine.is_allocatable[register]:
+            self.occupancy[register].add_fixed(start, end)
+
+    def _build(self, register: int) -> None:
+        defined = self.defined_at[register]
+        uses = self._uses[register] or []
+        end = (defined | 1) + 1
+        if not self.is_read[register]:
+            spans = [Span(defined, end, register)]
+        elif self._stays_in_block(register):
+            spans = [Span(defined, uses[-1].position + 1, register)]
+        else:
+            spans = self._walk(register, defined, end)
+        family = Family(self.function.float_widths[register])
+        if self.costs[register]:
+            family.store_cost = 0.0
+            family.reload_cost = float(self.costs[register])
+        self.bundles[register] = Bundle(family, spans, uses)
+
+    def _stays_in_block(self, register: int) -> bool:
+        uses = self._uses[register]
+        if not uses or not uses[0].is_def or uses[0].block != uses[-1].block:
+            return False
+        return not self._live_out[register]
+
+    def _walk(self, register: int, defined: int, end: int) -> list[Span]:
+        starts = self.starts
+        blocks = self.function.blocks
+        reached = self._reached
+        ends = self._ends
+        home = self.block_index(defined)
+        reached[home] = register
+        ends[home] = end
+        visited = [home]
+        for use in self._uses[register]:
+            if not use.is_def:
+                self._reach(register, use.block, use.position + 1, visited)
+        for index in self._live_out[register]:
+            self._reach(register, index, starts[index + 1], visited)
+        cursor = 1
+        while cursor < len(visited):
+            for source in blocks[visited[cursor]].preds:
+                index = self.order[source.id]
+                ends[index] = starts[index + 1]
+                if reached[index] != register:
+                    reached[index] = register
+                    visited.append(index)
+            cursor += 1
+        visited.sort()
+        spans: list[Span] = []
+        for index in visited:
+            start = defined if index == home else starts[index]
+            if spans and spans[-1].end == start and index != home:
+                spans[-1].end = ends[index]
+            else:
+                spans.append(Span(start, ends[index], register))
+        return spans
+
+    def _reach(self, register: int, index: int, position: int, visited: list[int]) -> None:
+        if self._reached[index] != register:
+            self._reached[index] = register
+            self._ends[index] = position
+            visited.append(index)
+        elif position > self._ends[index]:
+            self._ends[index] = position
+
+    def _leader(self, register: int) -> int:
+        leaders = self._leaders
+        while leaders[register] != register:
+            leaders[register] = leaders[leaders[register]]
+            register = leaders[register]
+        return register
+
+    def _coalesce(self) -> None:
+        """The most frequent first. Those that overlap stay apart, but hint at each other."""
+        self._copies.sort()
+        for negated, first, second in self._copies:
+            one = self.bundle_of(first)
+            other = self.bundle_of(second)
+            if one is other:
+                continue
+            # After a longjmp, a value may be read again from a slot that has seemed dead.
+            may_join = negated < -1e299 or not self.function.returns_twice
+            if len(one.spans) < len(other.spans):
+                one, other = other, one
+                first, second = second, first
+            if may_join and _absorb(one.spans, other.spans):
+                one.uses += other.uses
+                one.family.absorb(other.family)
+                self.bundles[self._leader(second)] = None
+                self._leaders[self._leader(second)] = self._leader(first)
+            else:
+                self._hint(one, first, second, -negated)
+                self._hint(other, second, first, -negated)
+        for bundle in self.bundles:
+            if bundle is not None:
+                if not _is_in_order(bundle.uses):
+                    bundle.uses.sort(key=_position)
+                bundle.weigh(self.calls)
+
+    def _hint(self, bundle: Bundle, register: int, partner: int, frequency: float) -> None:
+        use = Use(self.defined_at[register], frequency, True, False)
+        use.partner = partner
+        use.frequency = frequency
+        bundle.uses.append(use)
+
+
+def _position(use: Use) -> int:
+    return use.position
+
+
+def _is_in_order(uses: list[Use]) -> bool:
+    """Most are, and asking is far quicker than sorting."""
+    position = -1
+    for use in uses:
+        if use.position < position:
+            return False
+        position = use.position
+    return True
+
+
+def span_index(spans: list[Span], position: int) -> int:
+    """That of the first span that ends after the position."""
+    low = 0
+    high = len(spans)
+    while low < high:
+        middle = (low + high) >> 1
+        if spans[middle].end > position:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def _absorb(spans: list[Span], more: list[Span]) -> bool:
+    """Merges `more` into `spans`, unless they overlap."""
+    places: list[int] = []
+    for span in more:
+        index = span_index(spans, span.start)
+        if index < len(spans) and spans[index].start < span.end:
+            return False
+        places.append(index)
+    for offset, span in enumerate(more):
+        spans.insert(places[offset] + offset, span)
+    return True

@@ -1,0 +1,1 @@
+"""Readers and writers of LLVM's two forms of IR."""

@@ -1,0 +1,1 @@
+"""Instructions: their operands, encodings and meanings."""

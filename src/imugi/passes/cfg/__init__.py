@@ -1,0 +1,1 @@
+"""Passes that reshape a function's control flow."""

@@ -1,0 +1,1 @@
+"""Interprocedural passes, which look at the whole module."""

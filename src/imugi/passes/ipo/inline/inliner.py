@@ -1,0 +1,169 @@
+"""The walk over the call graph.
+
+Callees come before their callers, so a function is judged by what it has become: inlined into,
+cleaned up, and with its attributes inferred. Calls that an inlining brings are tried in turn, as
+their arguments may be better known now, but never one to a function that they were copied from:
+that stops recursion from unrolling. Budgets for each caller and the module keep the work linear.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.call_graph import CallGraph
+from imugi.analysis.cfg.frequency import BlockFrequency
+from imugi.analysis.global_uses import globals_used_by, linking_instructions
+from imugi.analysis.remarks import remark, wants_remarks
+from imugi.ir.block import Block
+from imugi.ir.function import Function
+from imugi.ir.globals import Global
+from imugi.ir.instruction import Instruction
+from imugi.ir.module import Module
+from imugi.ir.opcodes import Op
+from imugi.ir.types import Type
+from imugi.passes.ipo.function_attrs import infer_attributes
+from imugi.passes.ipo.globaldce import remove_if_unreachable
+from imugi.passes.ipo.inline.cleanup import clean_up
+from imugi.passes.ipo.inline.expansion import inline_call
+from imugi.passes.ipo.inline.legality import Body, find_obstacle
+from imugi.passes.ipo.inline.policy import Policy, Site
+from imugi.support.names import spell_name
+from imugi.support.statistics import Statistic
+from imugi.transform.cfg import remove_unreachable_blocks
+
+_INLINED: Final = Statistic("inline", "Calls inlined")
+
+# In IR instructions.
+_CALLER_BUDGET: Final = 4000  # What may be copied into one function, beside its own size.
+_MODULE_BUDGET: Final = 20_000  # What may be copied in all, beside the multiple below.
+_MODULE_MULTIPLE: Final = 8
+_FORCED_BUDGET: Final = 1_000_000  # By how much `alwaysinline` may overdraw the module's.
+_TRIVIAL: Final = 4  # A callee this small is not charged to its caller.
+
+
+@final
+class Inliner:
+    """Without a policy it inlines only what is `alwaysinline`, and changes nothing else."""
+
+    def __init__(self, module: Module, policy: Policy | None) -> None:
+        self._module = module
+        self._policy = policy
+        self._graph = CallGraph(module)
+        self._uses: dict[Global, dict[Global, int]] = {}  # How often each user names a function.
+        self._use_counts: dict[Global, int] = {}
+        self._inlined: dict[Global, None] = {}
+        self._budget = _MODULE_BUDGET
+        # Of the present caller.
+        self._room = 0
+        self._exception_type: Type | None = None
+        for symbol in module.globals:
+            self._set_uses(symbol, globals_used_by(symbol))
+        for function in module.definitions:
+            self._budget += _MODULE_MULTIPLE * function.value_limit
+
+    def run(self) -> None:
+        for component in self._graph.components:
+            for function in component:
+                if not self._is_dead(function):
+                    self._inline_into(function)
+            if self._policy is not None:
+                infer_attributes(component)
+        candidates = [each for each in self._inlined if self._is_dead(each)]
+        remove_if_unreachable(self._module, candidates)
+
+    def _is_dead(self, symbol: Global) -> bool:
+        return (
+            symbol in self._inlined and symbol.is_discardable and not self._use_counts.get(symbol)
+        )
+
+    def _set_uses(self, user: Global, used: list[Global]) -> None:
+        for symbol, count in self._uses.get(user, {}).items():
+            self._use_counts[symbol] -= count
+        self._uses[user] = {}
+        for symbol in used:
+            if symbol.opcode == Op.FUNCTION:
+                self._add_use(user, symbol, 1)
+
+    def _add_use(self, user: Global, symbol: Global, count: int) -> None:
+        uses = self._uses[user]
+        uses[symbol] = uses.get(symbol, 0) + count
+        self._use_counts[symbol] = self._use_counts.get(symbol, 0) + count
+
+    def _inline_into(self, caller: Function) -> None:
+        sites: list[Site] = []
+        for instruction in linking_instructions(caller):
+            if instruction.is_call and self._is_candidate(instruction):
+                sites.append(Site(instruction, _frequency(instruction.block), None))
+        self._room = _CALLER_BUDGET + caller.value_limit
+        self._exception_type = Body.of(caller).exception_type if caller.personality else None
+        edits = caller.edits
+        for site in sites:  # It grows meanwhile.
+            callee = site.callee
+            if callee is not None and site.frequency and self._decide(site, callee):
+                self._inline(site, callee, sites)
+        if caller.edits != edits:
+            remove_unreachable_blocks(caller)
+            if self._policy is not None and not caller.has_attribute("optnone"):
+                if self._use_counts.get(caller):
+                    clean_up(caller)
+            self._set_uses(caller, globals_used_by(caller))
+
+    def _is_candidate(self, call: Instruction) -> bool:
+        callee = call.called_function
+        if callee is None or callee.is_declaration or call.attributes.function.has("noinline"):
+            return False
+        if call.has_attribute("alwaysinline"):
+            return True
+        if self._policy is None or callee.has_attribute("noinline"):
+            return False
+        return not call.function.has_attribute("optnone")
+
+    def _decide(self, site: Site, callee: Function) -> bool:
+        objection = self._objection(site, callee)
+        if wants_remarks():
+            verdict = f"is not inlined: {objection}" if objection else "is inlined"
+            remark("inline", site.call, f"@{spell_name(callee.name)} {verdict}")
+        return not objection
+
+    def _objection(self, site: Site, callee: Function) -> str:
+        call = site.call
+        origin = site.parent
+        while origin is not None:
+            if origin.callee is callee:
+                return "it is recursive"
+            origin = origin.parent
+        obstacle = find_obstacle(call, callee, self._exception_type)
+        if obstacle:
+            return obstacle
+        size = Body.of(callee).size
+        if self._policy is None or call.has_attribute("alwaysinline"):
+            return "the module has grown too much" if size > self._budget + _FORCED_BUDGET else ""
+        if size > self._budget:
+            return "the module has grown too much"
+        if size > max(self._room, _TRIVIAL):
+            return "the caller has grown too much"
+        recurses = self._graph.is_recursive(call.function)
+        return self._policy.objection(site, callee, self._use_counts.get(callee, 0), recurses)
+
+    def _inline(self, site: Site, callee: Function, sites: list[Site]) -> None:
+        caller = site.call.function
+        size = Body.of(callee).size
+        self._budget -= size
+        self._room -= size
+        self._exception_type = self._exception_type or Body.of(callee).exception_type
+        self._inlined[callee] = None
+        _INLINED.add()
+        for call, origin in inline_call(site.call, callee):
+            if self._is_candidate(call):
+                sites.append(Site(call, site.frequency * _frequency(origin), site))
+        # Until the caller's uses are next counted, take it that it gained all the callee's.
+        for symbol, count in self._uses[callee].items():
+            self._add_use(caller, symbol, count)
+        if self._uses[caller].get(callee, 0) > 0:
+            self._add_use(caller, callee, -1)
+        if self._is_dead(callee):
+            self._set_uses(callee, [])
+
+
+def _frequency(block: Block) -> float:
+    return 1.0 if block.previous is None else BlockFrequency.of(block.function).of_block(block)

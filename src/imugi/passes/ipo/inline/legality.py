@@ -1,0 +1,208 @@
+"""Whether a call may be inlined at all, and what the caller's attributes become if it is."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.cache import Analysis
+from imugi.analysis.memory.pointers import is_static_alloca, is_tied_to_stack
+from imugi.ir.attributes import AttributeSet, attribute_set
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Flag, Op
+from imugi.ir.types import Type
+
+# These speak of the frame, or the entry, of the function that holds them.
+_FRAME_INTRINSICS: Final = (
+    "va_start",
+    "localescape",
+    "frameaddress",
+    "returnaddress",
+    "addressofreturnaddress",
+    "sponentry",
+    "gcroot",
+    "stackprotector",
+    "icall.branch.funnel",
+    "experimental.deoptimize",
+    "experimental.guard",
+    "experimental.convergence",
+    "coro.",
+    "eh.dwarf.cfa",
+    "eh.return",
+    "eh.unwind.init",
+    "eh.sjlj",
+    "seh.",
+)
+_FUNCLET_OPCODES: Final = (Op.CATCHSWITCH, Op.CATCHPAD, Op.CLEANUPPAD)
+# String attributes that may differ. Any other must be the same on both sides.
+_HARMLESS: Final = frozenset(
+    [
+        "alloc-family",
+        "disable-tail-calls",
+        "frame-pointer",
+        "min-legal-vector-width",
+        "modular-format",
+        "stack-protector-buffer-size",
+        "target-cpu",
+        "target-features",
+        "tune-cpu",
+        "warn-stack-size",
+    ]
+)
+# Promises about all of a body, which the caller keeps only if the callee makes them too.
+_PROMISES: Final = (
+    "mustprogress",
+    '"approx-func-fp-math',
+    '"less-precise-fpmad',
+    '"no-infs-fp-math',
+    '"no-nans-fp-math',
+    '"no-signed-zeros-fp-math',
+    '"no-trapping-math',
+    '"unsafe-fp-math',
+)
+# Demands that the caller takes over.
+_DEMANDS: Final = ("noimplicitfloat", "speculative_load_hardening", '"no-jump-tables')
+_STACK_PROTECTORS: Final = ("sspreq", "sspstrong", "ssp")
+_MUST_AGREE: Final = ("strictfp", "safestack", "shadowcallstack", "vscale_range", "noprofile")
+_COMPATIBLE: Final[dict[tuple[AttributeSet, AttributeSet], bool]] = {}
+
+
+@final
+class Body(Analysis):
+    """What a function holds that bears on inlining it."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.obstacle = ""
+        self.size = 0
+        self.frame_size = 0
+        self.has_dynamic_alloca = False
+        self.exception_type: Type | None = None  # What its landing pads give, if it has any.
+        for argument in function.arguments:
+            if is_tied_to_stack(argument):
+                self.obstacle = "an argument is tied to the caller's stack"
+        for block in function.blocks:
+            if block.address is not None:
+                self.obstacle = "the address of a block is taken"
+            instruction = block.first
+            while instruction is not None:
+                self._note(instruction)
+                instruction = instruction.next
+
+    def _note(self, instruction: Instruction) -> None:
+        self.size += 1
+        opcode = instruction.opcode
+        if opcode == Op.ALLOCA:
+            if is_static_alloca(instruction):
+                self.frame_size += self.function.module.layout.size_of(instruction.subtype)
+            else:
+                self.has_dynamic_alloca = True
+        elif opcode == Op.LANDINGPAD or opcode == Op.RESUME:
+            self.exception_type = (
+                instruction.operands[0] if opcode == Op.RESUME else instruction
+            ).type
+        elif opcode == Op.INDIRECTBR or opcode == Op.CALLBR or opcode in _FUNCLET_OPCODES:
+            self.obstacle = f"it holds {instruction.opcode_name}"
+        elif instruction.is_call:
+            if instruction.callee is self.function:
+                self.obstacle = "it is recursive"
+            elif instruction.flags & Flag.MUSTTAIL:
+                self.obstacle = "it makes a musttail call"
+            elif instruction.has_attribute("returns_twice"):
+                self.obstacle = "it calls a function that returns twice"
+            elif instruction.has_attribute("noduplicate"):
+                self.obstacle = "it makes a noduplicate call"
+            elif instruction.intrinsic and instruction.intrinsic.startswith(_FRAME_INTRINSICS):
+                self.obstacle = f"it calls llvm.{instruction.intrinsic}"
+
+
+def find_obstacle(call: Instruction, callee: Function, exception_type: Type | None) -> str:
+    """Why the call cannot be inlined; empty if it can. The caller's pads give `exception_type`."""
+    caller = call.function
+    if callee is caller:
+        return "it is recursive"
+    if callee.is_interposable:
+        return "the linker may replace it"
+    for name in ("naked", "presplitcoroutine", "returns_twice"):
+        if callee.has_attribute(name):
+            return f"it is {name}"
+    if call.opcode == Op.CALLBR or call.details.bundles:
+        return "the call has more than arguments"
+    if call.predicate != callee.calling_convention or callee.prologue is not None:
+        return "it is not entered in the usual way"
+    if not _are_compatible(caller.attributes.function, callee.attributes.function):
+        return "its attributes differ from the caller's"
+    if callee.gc and callee.gc != caller.gc:
+        return "its collector differs from the caller's"
+    body = Body.of(callee)
+    if body.exception_type is not None and caller.personality is not None:
+        if caller.personality is not callee.personality:
+            return "its personality differs from the caller's"
+        if exception_type is not None and exception_type is not body.exception_type:
+            return "its landing pads differ from the caller's"
+    if call.opcode == Op.INVOKE and call.blocks[1].first_non_phi.opcode != Op.LANDINGPAD:
+        return "the call unwinds to a funclet"
+    space = caller.module.layout.alloca_address_space
+    for index, argument in enumerate(call.arguments):
+        if call.has_parameter_attribute(index, "byval") and argument.type.address_space != space:
+            return "a byval argument is not on the stack"
+    return body.obstacle
+
+
+def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:
+    key = (caller, callee)
+    found = _COMPATIBLE.get(key)
+    if found is None:
+        found = _COMPATIBLE[key] = (
+            _features(callee) <= _features(caller)
+            and callee.string("target-cpu") in (None, caller.string("target-cpu"))
+            and _settings(caller) == _settings(callee)
+        )
+    return found
+
+
+def _features(attributes: AttributeSet) -> set[str]:
+    """What the code may rely on, so that a caller must offer at least as much."""
+    features = (attributes.string("target-features") or "").split(",")
+    names = [each.name for each in attributes.attributes if _is_feature(each.name)]
+    return {feature for feature in features if feature.startswith("+")} | set(names)
+
+
+def _is_feature(name: str) -> bool:
+    return name == "null_pointer_is_valid" or name.startswith("no-builtin")
+
+
+def _settings(attributes: AttributeSet) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for each in attributes.attributes:
+        if each.is_string:
+            merged = each.key in _PROMISES or each.key in _DEMANDS or _is_feature(each.name)
+            if not merged and each.name not in _HARMLESS and not _is_about_entry(each.name):
+                settings[each.key] = each.argument
+        elif each.name in _MUST_AGREE or each.name.startswith("sanitize_"):
+            settings[each.key] = each.argument
+    return settings
+
+
+def _is_about_entry(name: str) -> bool:
+    return name == "interrupt" or name.startswith(("patchable-function", "instrument-function"))
+
+
+def merge_attributes(caller: Function, callee: Function) -> None:
+    """Makes the caller's attributes true of the callee's code too."""
+    own = caller.attributes.function
+    other = callee.attributes.function
+    if own is other:
+        return
+    for key in _PROMISES:
+        promise = other.get(key)
+        if promise is None or promise.argument == "false":
+            own = own.without([key])
+    for key in _DEMANDS:
+        demand = other.get(key)
+        if demand is not None and demand.argument != "false":
+            own = attribute_set([*own.attributes, demand])
+    if any(own.has(name) for name in _STACK_PROTECTORS):
+        strongest = next(name for name in _STACK_PROTECTORS if own.has(name) or other.has(name))
+        own = own.without(_STACK_PROTECTORS).adding(strongest)
+    caller.attributes = caller.attributes.with_function(own)

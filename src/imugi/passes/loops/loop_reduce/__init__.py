@@ -1,0 +1,90 @@
+"""Strength reduction for a machine whose only addressing is a register plus 12 bits.
+
+The uses of a loop's recurrences are grouped: those that differ by a small constant can share one
+new counter. Each group either gets its counter, at one addition an iteration, or goes on being
+computed as it is. Exit tests can move to any counter, as a comparison with its final value, and
+values needed after the loop can be recovered there. What nothing then needs dies. The choice is
+the cheapest that a greedy search finds, in instructions executed and registers spilled.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.analysis.cfg.frequency import BlockFrequency
+from imugi.analysis.loops.forest import Loop
+from imugi.analysis.loops.scev import LoopEvolution
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
+from imugi.passes.loops.loop_reduce.choice import choose
+from imugi.passes.loops.loop_reduce.rewriting import rewrite
+from imugi.passes.loops.loop_reduce.survey import Survey
+from imugi.passes.registry import function_pass
+from imugi.support.statistics import Statistic
+from imugi.transform.cfg import can_split_edge, fold_single_entry_phis, has_phis, split_edge
+from imugi.transform.dead_code import erase_dead_cycles
+from imugi.transform.loop_form import latch_of, shallow_loops, simple_loops
+
+_reduced: Final = Statistic("loop-reduce", "Loops given new counters")
+_MAX_BLOCKS: Final = 100
+
+
+@function_pass("loop-reduce", "Replaces index arithmetic in loops by pointers that step")
+def reduce_loops(function: Function) -> None:
+    if not any([_is_candidate(loop) for loop in shallow_loops(function)]):
+        return
+    for loop in simple_loops(function):
+        if _is_candidate(loop):
+            _separate_exits(loop)
+    frequency = BlockFrequency.of(function)
+    for loop in shallow_loops(function):
+        if _is_candidate(loop) and loop.preheader is not None and loop.latch is not None:
+            survey = Survey(LoopEvolution(loop), frequency)
+            choice = choose(survey)
+            if choice is not None:
+                rewrite(survey, choice)
+                erase_dead_cycles(loop.header)
+                _reduced.add()
+            _delay_increments(loop)
+
+
+def _is_candidate(loop: Loop) -> bool:
+    """A loop with counters, small enough for them to matter."""
+    if not has_phis(loop.header) or len(loop.blocks) > _MAX_BLOCKS:
+        return False
+    for phi in loop.header.phis:
+        for value in phi.operands:
+            if value.opcode in (Op.ADD, Op.SUB, Op.OR, Op.GETELEMENTPTR):
+                return True
+    return False
+
+
+def _separate_exits(loop: Loop) -> None:
+    """Makes room on each edge that takes a value out, to compute it there."""
+    for block in loop.exits:
+        if len(block.preds) == 1:
+            fold_single_entry_phis(block)
+        for phi in block.phis:
+            for value, source in list(zip(phi.operands, phi.blocks)):
+                if source in block.preds and loop.contains(source) and not loop.is_invariant(value):
+                    if can_split_edge(source, block):
+                        split_edge(source, block)
+
+
+def _delay_increments(loop: Loop) -> None:
+    """Steps each counter as late as it can be, so that its two values can share a register."""
+    latch = latch_of(loop)
+    for phi in loop.header.phis:
+        step = phi.incoming(latch)
+        if not isinstance(step, Instruction) or step.parent is not latch:
+            continue
+        if step.opcode in (Op.ADD, Op.GETELEMENTPTR) and step.operands[0] is phi:
+            if not all([loop.is_invariant(operand) for operand in step.operands[1:]]):
+                continue
+            first = latch.terminator
+            for user in step.users_view():
+                if user.parent is latch and user.opcode != Op.PHI and user.comes_before(first):
+                    first = user
+            if step.next is not first:
+                step.move_before(first)

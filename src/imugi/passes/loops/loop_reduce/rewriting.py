@@ -1,0 +1,120 @@
+"""Gives a loop the chosen counters. They all step at the end of the latch, just before its test."""
+
+from __future__ import annotations
+
+from imugi.analysis.bits.poison import is_never_poison
+from imugi.analysis.loops.forest import Loop
+from imugi.analysis.loops.scev.sums import Compound, Sum, of_term
+from imugi.ir.block import Block
+from imugi.ir.builder import Builder
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op, Pred
+from imugi.ir.types import I8
+from imugi.ir.value import Value
+from imugi.passes.loops.loop_reduce.choice import Choice, final_value, recover
+from imugi.passes.loops.loop_reduce.survey import Counter, Survey, Use
+from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.expand import Expander
+from imugi.transform.loop_form import preheader_of
+
+
+def rewrite(survey: Survey, choice: Choice) -> None:
+    preheader = preheader_of(survey.loop)
+    before = preheader.terminator.previous
+    setup = Expander(preheader.terminator)
+    tester = choice.tester
+    served = [
+        (use, counter, counter.offset_for(use) or 0)
+        for counter in choice.counters
+        for use in counter.uses
+        if use.exit is None or tester is None
+    ]
+    for counter in choice.counters:
+        _insert(counter, survey, _is_relied_on_blindly(counter, survey, choice), setup)
+    for use, _, _ in served:
+        if use.is_late:
+            use.user.move_before(survey.latch.terminator)
+    for use, counter, offset in served:
+        if use.user.operands[use.index] is use.value:
+            value = counter.next if use.is_late else counter.phi
+            _set(use, Expander(_place(use)).add(value, offset))
+    for use, source in choice.recovered:
+        found = recover(use, source, survey)
+        assert found is not None
+        if use.user.operands[use.index] is use.value:
+            _set(use, Expander(_place(use)).expand(found, use.value.type))
+    if tester is not None:
+        _move_tests(survey, tester, setup)
+    _hoist_setup(preheader, before, survey.loop.parent)
+    for exit in survey.exits:
+        erase_if_dead(exit.test)
+    for old in reversed(survey.derived):
+        erase_if_dead(old)
+
+
+def _is_relied_on_blindly(counter: Counter, survey: Survey, choice: Choice) -> bool:
+    """Will it be read where the loop has not yet shown that its start is no poison?"""
+    blocks = [each.block for each in survey.exits] if counter is choice.tester else []
+    for use, source in choice.recovered:
+        if source is counter and counter.offset_for(use) is None:
+            blocks.append(use.block)
+    if not counter.uses or all([counter.is_accessed_before(block) for block in blocks]):
+        return False
+    return not _is_defined(counter.start, preheader_of(survey.loop).terminator)
+
+
+def _is_defined(value: Sum, place: Instruction) -> bool:
+    for term in value.terms:
+        if isinstance(term, Compound):
+            if not all([_is_defined(part, place) for part in term.parts]):
+                return False
+        elif not is_never_poison(term, place):
+            return False
+    return True
+
+
+def _insert(counter: Counter, survey: Survey, freeze: bool, setup: Expander) -> None:
+    loop = survey.loop
+    type = counter.type
+    start = setup.expand(counter.start, type)
+    if freeze:
+        start = setup.builder.freeze(start)
+        counter.start = of_term(start)
+    step = setup.expand(counter.step, survey.layout.index_type(type) if type.is_pointer else type)
+    counter.phi.set_operands([start, counter.next], [preheader_of(loop), survey.latch])
+    loop.header.link(counter.phi, loop.header.first)
+    counter.next.set_operands([counter.phi, step])
+    if type.is_pointer:
+        counter.next.subtype = I8
+    Builder(survey.latch.terminator).insert(counter.next)
+
+
+def _place(use: Use) -> Instruction:
+    return use.block.terminator if use.user.opcode == Op.PHI else use.user
+
+
+def _set(use: Use, value: Value) -> None:
+    user = use.user
+    for index in range(len(user.blocks)) if user.opcode == Op.PHI else [use.index]:
+        if user.opcode != Op.PHI or user.blocks[index] is use.block:
+            user.set_operand(index, value)
+
+
+def _move_tests(survey: Survey, counter: Counter, setup: Expander) -> None:
+    for exit in survey.exits:
+        branch = exit.block.terminator
+        end = setup.expand(final_value(counter, exit, survey), counter.type)
+        value = counter.next if exit.block is survey.latch else counter.phi
+        test = Builder(branch).compare(Pred.NE if exit.stay == 0 else Pred.EQ, value, end)
+        branch.set_operand(0, test)
+
+
+def _hoist_setup(preheader: Block, before: Instruction | None, outer: Loop | None) -> None:
+    """Moves what was added after `before` out of the enclosing loop, where it can be."""
+    target = None if outer is None else outer.preheader
+    instruction = preheader.first if before is None else before.next
+    while outer is not None and target is not None and instruction is not None:
+        following = instruction.next
+        if following is not None and all([outer.is_invariant(o) for o in instruction.operands]):
+            instruction.move_before(target.terminator)
+        instruction = following

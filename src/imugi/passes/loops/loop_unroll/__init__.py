@@ -1,0 +1,41 @@
+"""Unrolls inner loops: fully if their trips are few and known, and small ones several times.
+
+`<no-partial>` and `<no-runtime>` turn off the latter, for constant and for unknown trip counts.
+`<O3>` allows more growth. A round plans for all inner loops and then edits them, so dominators
+and loops are found once a round. Another round follows if an outer loop has become an inner one.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.ir.function import Function
+from imugi.passes.loops.loop_unroll.copying import unroll
+from imugi.passes.loops.loop_unroll.planning import Limits, plan_for
+from imugi.passes.registry import function_pass
+from imugi.support.statistics import Statistic
+from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks
+from imugi.transform.loop_copies import tidy_blocks
+from imugi.transform.loop_form import simple_loops
+
+_unrolled: Final = Statistic("loop-unroll", "Loops unrolled")
+_ROUNDS: Final = 4
+
+
+@function_pass("loop-unroll", "Unrolls loops, fully or in part", parameters=True)
+def unroll_loops(function: Function, words: list[str]) -> None:
+    limits = Limits(function, words)
+    for _ in range(_ROUNDS):
+        inner = [loop for loop in simple_loops(function) if not loop.children]
+        plans = [plan for loop in inner if (plan := plan_for(loop, limits)) is not None]
+        if not plans:
+            return
+        blocks = [block for plan in plans for block in unroll(plan)]
+        _unrolled.add(len(plans))
+        tidy_blocks(blocks)
+        remove_unreachable_blocks(function)
+        for block in blocks:
+            if block.is_placed:
+                merge_into_predecessor(block)
+        if not any([plan.is_full and plan.loop.parent is not None for plan in plans]):
+            return

@@ -1,0 +1,186 @@
+"""Whether to unroll a loop, and how far."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.cost import blocks_size, instruction_size, is_real_call
+from imugi.analysis.loops.forest import Loop
+from imugi.analysis.loops.scev import LoopEvolution
+from imugi.analysis.loops.scev.counts import Exit
+from imugi.analysis.memory.effects import accessed_type
+from imugi.analysis.memory.pointers import object_size, underlying_object
+from imugi.ir.constants import ConstantInt, const_int
+from imugi.ir.function import Function
+from imugi.ir.globals import GlobalVariable
+from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import MDValue
+from imugi.ir.opcodes import Op
+from imugi.ir.value import Value
+from imugi.support.bits import is_power_of_two
+from imugi.transform.expand import Expander, expansion_cost
+from imugi.transform.loop_copies import can_copy
+from imugi.transform.loop_form import latch_of, preheader_of
+
+_MAX_TRIPS: Final = 64
+_MAX_UNCERTAIN_TRIPS: Final = 4
+_MAX_REQUESTED_SIZE: Final = 8000
+_GROWTH_PER_SAVING: Final = 4
+_SMALL_LOOP: Final = 12  # In a larger one, the counting is too small a share.
+_SMALL_ARRAY: Final = 128
+_MAX_SETUP_COST: Final = 4
+_FEWEST_TRIPS: Final = 16  # For a loop with a remainder to pay.
+
+
+@final
+class Limits:
+    """The sizes, in instructions, that unrolled loops may have."""
+
+    def __init__(self, function: Function, words: list[str]) -> None:
+        scale = 0 if function.has_attribute("optsize") else 2 if "O3" in words else 1
+        self.full = 150 * scale
+        self.partial = 0 if "no-partial" in words else 40 * scale
+        self.runtime = 0 if "no-runtime" in words else 24 * scale
+
+
+@final
+class Plan:
+    """`factor` copies of the body, of which only the last takes `exit`, if that is given."""
+
+    def __init__(self, loop: Loop, factor: int, exit: Exit | None, is_full: bool) -> None:
+        self.loop = loop
+        self.factor = factor
+        self.exit = exit
+        self.is_full = is_full
+        self.whole: Instruction | None = None  # If there is a remainder, the trips without it.
+
+
+def plan_for(loop: Loop, limits: Limits) -> Plan | None:
+    if loop.hint("llvm.loop.unroll.disable") or loop.hint("llvm.loop.disable_nonforced"):
+        return None
+    requested = _requested_factor(loop)
+    is_forced = requested > 0 or any(
+        [loop.hint(f"llvm.loop.unroll.{word}") for word in ("full", "enable")]
+    )
+    size = max(blocks_size(loop.blocks), 1)
+    if requested == 1 or size > _MAX_REQUESTED_SIZE or not can_copy(loop.blocks):
+        return None
+    evolution = LoopEvolution(loop)
+    most = evolution.most_back_edges
+    if most is None:
+        return None
+    trips = most + 1
+    exact = [e for e in evolution.exits if e.is_exact and e.count.is_constant]
+    exit = next(iter([each for each in exact if each.count.constant == most]), None)
+    if is_forced and (requested or trips) >= trips and trips * size <= _MAX_REQUESTED_SIZE:
+        return Plan(loop, trips, exit, True)
+    if trips <= (_MAX_UNCERTAIN_TRIPS if exit is None else _MAX_TRIPS):
+        left = _size_once_unrolled(loop) + (exit is None)
+        allowed = limits.full if exit is not None else limits.full // 4
+        if not _indexes_the_stack(loop):
+            # Only what folds is gained, so it must be a fair share.
+            allowed = min(allowed, size + trips * _GROWTH_PER_SAVING * (size - left))
+            left += sum([_misalignment_cost(each) for each in loop.instructions])
+        if trips == 1 or trips * left <= max(allowed, size + 1):
+            return Plan(loop, trips, exit, True)
+    if requested * size > _MAX_REQUESTED_SIZE or not (
+        requested or limits.partial or limits.runtime
+    ):
+        return None
+    return _plan_partial(evolution, size, requested, limits)
+
+
+def _requested_factor(loop: Loop) -> int:
+    hint = loop.hint("llvm.loop.unroll.count")
+    given = None if hint is None else hint.operands[-1]
+    if isinstance(given, MDValue) and isinstance(given.value, ConstantInt):
+        return given.value.unsigned
+    return 0
+
+
+def _indexes_the_stack(loop: Loop) -> bool:
+    """Does it index a small local array, which could then be kept in registers?"""
+    layout = loop.function.module.layout
+    for instruction in loop.instructions:
+        if instruction.opcode == Op.GETELEMENTPTR:
+            object = underlying_object(instruction)
+            if object.opcode == Op.ALLOCA and 0 < object_size(object, layout) <= _SMALL_ARRAY:
+                return True
+    return False
+
+
+def _misalignment_cost(access: Instruction) -> int:
+    """The further instructions of a load or store that is made in pieces."""
+    if not Op.LOAD <= access.opcode <= Op.STORE or not accessed_type(access).is_int:
+        return 0
+    return 3 * max(min(accessed_type(access).width, 64) // 8 // access.alignment - 1, 0)
+
+
+def _size_once_unrolled(loop: Loop) -> int:
+    """Of one iteration, without what folds once the counters are constants."""
+    preheader = preheader_of(loop)
+    latch = latch_of(loop)
+    counters = [phi for phi in loop.header.phis if phi.incoming(preheader).is_constant]
+    while True:
+        known: set[Value] = set(counters)
+        size = 0
+        for instruction in loop.instructions:
+            if _folds(instruction, known):
+                known.add(instruction)
+            elif instruction.opcode != Op.GETELEMENTPTR or not _are_known(
+                instruction.operands[1:], known
+            ):
+                size += instruction_size(instruction)
+        kept = [phi for phi in counters if _are_known([phi.incoming(latch)], known)]
+        if len(kept) == len(counters):
+            return size
+        counters = kept
+
+
+def _are_known(values: list[Value], known: set[Value]) -> bool:
+    return all([value.is_constant or value in known for value in values])
+
+
+def _folds(instruction: Instruction, known: set[Value]) -> bool:
+    opcode = instruction.opcode
+    if opcode == Op.LOAD:
+        table = underlying_object(instruction.operands[0])
+        if not isinstance(table, GlobalVariable) or table.known_contents is None:
+            return False
+    elif opcode == Op.BR or opcode == Op.SWITCH:
+        return _are_known(instruction.operands[:1], known)
+    elif not Op.FNEG <= opcode <= Op.INSERTVALUE:
+        return False
+    return _are_known(instruction.operands, known)
+
+
+def _plan_partial(evolution: LoopEvolution, size: int, factor: int, limits: Limits) -> Plan | None:
+    loop = evolution.loop
+    exit = evolution.sole_exit
+    if exit is None or exit.block is not loop.latch:
+        return None
+    size += sum([_misalignment_cost(each) for each in loop.instructions])
+    if not factor and (size > _SMALL_LOOP or any([is_real_call(i) for i in loop.instructions])):
+        return None
+    count = exit.count
+    if count.is_constant:
+        for each in [factor] if factor else [n for n in (4, 3, 2) if n * size <= limits.partial]:
+            if (count.constant + 1) % each == 0:
+                return Plan(loop, each, exit, False)
+    if not factor:
+        if 4 * size > limits.runtime or expansion_cost(count) > _MAX_SETUP_COST:
+            return None
+        if (evolution.most_back_edges or 0) < _FEWEST_TRIPS:
+            return None
+        factor = 4
+    counter = exit.test.operands[0].type
+    counter = evolution.values.layout.index_type(counter) if counter.is_pointer else counter
+    if not is_power_of_two(factor) or (evolution.most_back_edges or 0) >> counter.width:
+        return None
+    if factor >> counter.width:
+        return None
+    plan = Plan(loop, factor, exit, False)
+    expander = Expander(preheader_of(loop).terminator)
+    trips = expander.expand(count.offset(1), counter)
+    plan.whole = expander.builder.binary(Op.AND, trips, const_int(counter, -factor))
+    return plan

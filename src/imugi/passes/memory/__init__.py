@@ -1,0 +1,1 @@
+"""Passes that remove loads, stores and stack slots."""

@@ -1,0 +1,67 @@
+"""Scalar replacement of aggregates: splits stack slots into parts, and promotes the parts.
+
+`slices` lists the bytes that each access touches, `partition` chooses the parts, and `rewrite`
+gives each part an alloca. Promoting one slot may free the address of another, so rounds repeat.
+"""
+
+from typing import Final
+
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.passes.memory.mem2reg import entry_allocas, is_promotable, promote
+from imugi.passes.memory.sroa.partition import choose_parts
+from imugi.passes.memory.sroa.rewrite import rewrite_slices
+from imugi.passes.memory.sroa.slices import find_slices
+from imugi.passes.registry import function_pass
+from imugi.support.statistics import Statistic
+from imugi.transform.debug_variables import declare_part, take_declarations
+
+_MAX_ROUNDS: Final = 12
+_SPLIT: Final = Statistic("sroa", "Stack slots split")
+
+
+@function_pass("sroa", "Splits structs and arrays on the stack, and turns them into SSA values.")
+def sroa(function: Function) -> None:
+    for _ in range(_MAX_ROUNDS):
+        edits = function.edits
+        allocas = entry_allocas(function)
+        promote(function, [each for each in allocas if _is_ready(each)])
+        _split_all(function, [each for each in allocas if each.parent is not None])
+        if function.edits == edits:
+            return
+
+
+def _is_ready(alloca: Instruction) -> bool:
+    return not alloca.subtype.is_aggregate and is_promotable(alloca)
+
+
+def _split_all(function: Function, allocas: list[Instruction]) -> None:
+    done: list[Instruction] = []
+    placed: list[tuple[Instruction, Instruction, int, int]] = []
+    # A slot that is only copied waits, to learn from its neighbours which fields are used.
+    for needs_fields in (True, False):
+        waiting: list[Instruction] = []
+        for alloca in allocas:
+            found = find_slices(alloca)
+            if found is None:
+                continue
+            if needs_fields and not any([each.type is not None for each in found.slices]):
+                waiting.append(alloca)
+                continue
+            parts = choose_parts(alloca, found.slices)
+            if parts is None:
+                continue
+            rewrite_slices(alloca, found, parts)
+            done.append(alloca)
+            for part in parts:
+                placed.append((alloca, part.slot, part.start, part.end))
+        allocas = waiting
+    if not done:
+        return
+    declarations = take_declarations(function, done)
+    for alloca, slot, start, end in placed:
+        if alloca in declarations:
+            declare_part(declarations[alloca], slot, start, end)
+    for alloca in done:
+        alloca.erase()
+    _SPLIT.add(len(done))

@@ -1,0 +1,1 @@
+"""Passes that show or check the IR, and change nothing."""

@@ -1,0 +1,1 @@
+"""Passes that simplify and share computations."""

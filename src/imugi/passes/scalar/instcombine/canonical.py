@@ -1,0 +1,108 @@
+"""Edits in place that give rules one form to match, and tell later passes what is known."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.analysis.bits.known_bits import never_overflows_within, reasons_at_use
+from imugi.analysis.remarks import remark, wants_remarks
+from imugi.ir.constants import ConstantInt, const_int
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Flag, Op, Pred, is_commutative, swapped_predicate
+from imugi.passes.scalar.instcombine.worklist import Worklist
+from imugi.rewrite.facts import Facts
+from imugi.rewrite.matcher import with_other_strictness
+from imugi.rewrite.queries import are_disjoint
+from imugi.support.bits import mask
+
+_COMMUTATIVE_INTRINSICS: Final = frozenset(
+    "smin smax umin umax uadd.sat sadd.sat minnum maxnum minimum maximum "
+    "uadd.with.overflow sadd.with.overflow umul.with.overflow smul.with.overflow".split()
+)
+
+
+def order_operands(inst: Instruction) -> None:
+    """Constants go on the right, and a comparison with one is strict."""
+    operands = inst.operands
+    is_comparison = inst.opcode == Op.ICMP or inst.opcode == Op.FCMP
+    if operands[0].opcode <= Op.FUNCTION and len(operands) > 1 and operands[1].opcode > Op.FUNCTION:
+        if (
+            is_comparison
+            or is_commutative(inst.opcode)
+            or inst.intrinsic in _COMMUTATIVE_INTRINSICS
+        ):
+            operands[0], operands[1] = operands[1], operands[0]
+            inst.set_predicate(
+                swapped_predicate(inst.predicate) if is_comparison else inst.predicate
+            )
+    predicate = inst.predicate
+    if is_comparison and predicate > Pred.NE and predicate & 1:
+        bound = operands[1]
+        other = with_other_strictness(predicate, bound) if isinstance(bound, ConstantInt) else None
+        if other is not None:
+            inst.set_operand(1, other)
+            inst.set_predicate(predicate ^ 1)
+            inst.set_flags(0)
+
+
+def use_implied_constants(work: Worklist, inst: Instruction) -> bool:
+    """Replaces an operand that the conditions on the way here pin to one value."""
+    facts = work.facts
+    operands = inst.operands
+    for index in range(1 if inst.opcode == Op.SWITCH else len(operands)):
+        operand = operands[index]
+        if isinstance(operand, Instruction) and operand.parent is inst.parent:
+            if operand.flags & Flag.MUSTTAIL or not facts.has_assumptions:
+                continue  # It was asked about where it is defined.
+        if not operand.type.is_int or not facts.is_guarded(operand, inst, 1):
+            continue
+        known = facts.bits(operand)
+        if known.is_constant:
+            constant = const_int(operand.type, known.smin)
+            if wants_remarks():
+                reasons = "".join([f"; {reason}" for reason in reasons_at_use(inst, index)])
+                remark("instcombine", inst, f"operand {index} is always `{constant!r}`{reasons}")
+            work.set_operand(inst, index, constant)
+            return True
+    return False
+
+
+def infer_flags(work: Worklist, inst: Instruction) -> bool:
+    if not inst.type.is_int:
+        return False
+    flags = inst.flags | _provable_flags(inst, work.facts)
+    if flags == inst.flags:
+        return False
+    inst.set_flags(flags)
+    return True
+
+
+def _provable_flags(inst: Instruction, facts: Facts) -> int:
+    opcode = inst.opcode
+    first = inst.operands[0]
+    last = inst.operands[-1]
+    flags = inst.flags
+    if opcode == Op.ZEXT:
+        return Flag.NNEG if not flags and facts.plain_bits(first).smin >= 0 else 0
+    if opcode == Op.OR:
+        return Flag.DISJOINT if not flags and are_disjoint(first, last, facts) else 0
+    if opcode == Op.LSHR or opcode == Op.ASHR:
+        if flags or not isinstance(last, ConstantInt):
+            return 0
+        return Flag.EXACT if ~facts.plain_bits(first).zeros & mask(last.unsigned) == 0 else 0
+    if flags == Flag.NUW | Flag.NSW:
+        return 0
+    known = facts.plain_bits(first)
+    if known.is_unknown:
+        return 0
+    if opcode == Op.TRUNC:
+        fits_unsigned = Flag.NUW if known.umax >> inst.type.width == 0 else 0
+        return fits_unsigned | (Flag.NSW if known.width - known.sign_bits < inst.type.width else 0)
+    other = facts.plain_bits(last)
+    if not flags & Flag.NSW and never_overflows_within(opcode, True, known, other):
+        flags |= Flag.NSW
+    if not flags & Flag.NUW:
+        is_positive = flags and opcode != Op.SUB and known.smin >= 0 and other.smin >= 0
+        if is_positive or never_overflows_within(opcode, False, known, other):
+            flags |= Flag.NUW
+    return flags

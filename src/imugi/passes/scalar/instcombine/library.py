@@ -1,0 +1,250 @@
+"""Calls of the C library whose result is known, or that something cheaper can stand in for."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.analysis.fold.floats import fold_float_intrinsic, real_of
+from imugi.analysis.fold.memory import constant_object, read_bytes
+from imugi.analysis.memory.pointers import has_fixed_size
+from imugi.ir.builder import Builder
+from imugi.ir.constants import FALSE, TRUE, ConstantFloat, ConstantInt, const_int, const_null
+from imugi.ir.floats import is_nan
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.layout import DataLayout
+from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.types import DOUBLE, FLOAT, I8, I32, PTR, VOID, Type, function_type
+from imugi.ir.value import Value
+from imugi.passes.scalar.instcombine.worklist import Worklist
+
+_MAX_STRING: Final = 4096
+# The result and the parameters: p pointer, i int, z size_t, v void, d double, f float, . more.
+_SIGNATURES: Final = {
+    "strlen": "zp",
+    "strcmp": "ipp",
+    "strncmp": "ippz",
+    "memcmp": "ippz",
+    "bcmp": "ippz",
+    "strchr": "ppi",
+    "strrchr": "ppi",
+    "memchr": "ppiz",
+    "strcpy": "ppp",
+    "memcpy": "pppz",
+    "memmove": "pppz",
+    "memset": "ppiz",
+    "printf": "ip.",
+    "puts": "ip",
+    "putchar": "ii",
+    "free": "vp",
+    "abs": "ii",
+    "labs": "zz",
+    "isdigit": "ii",
+    **{
+        name + suffix: letter * (arity + 1)
+        for arity, names in (
+            (1, "fabs floor ceil trunc round rint nearbyint sqrt"),
+            (2, "copysign fmin fmax pow"),
+        )
+        for name in names.split()
+        for suffix, letter in (("", "d"), ("f", "f"))
+    },
+}
+_INTRINSIC_NAMES: Final = {"fmin": "minnum", "fmax": "maxnum"}
+
+
+def _signature(name: str, layout: DataLayout) -> Type:
+    types = {"p": PTR, "i": I32, "z": layout.index_type(PTR), "v": VOID, "d": DOUBLE, "f": FLOAT}
+    letters = _SIGNATURES[name]
+    parameters = [types[letter] for letter in letters[1:].rstrip(".")]
+    return function_type(types[letters[0]], parameters, letters.endswith("."))
+
+
+def _is_available(name: str, caller: Function) -> bool:
+    """Does the name mean the library's function here?"""
+    attributes = caller.attributes.function
+    if (
+        attributes.string("no-builtins") is not None
+        or attributes.string(f"no-builtin-{name}") is not None
+    ):
+        return False
+    found = caller.module.symbols.get(name)
+    if found is None:
+        return True
+    return (
+        isinstance(found, Function)
+        and found is not caller
+        and not found.is_local
+        and found.calling_convention == 0
+        and found.value_type is _signature(name, caller.module.layout)
+    )
+
+
+def fold_library_call(work: Worklist, call: Instruction) -> bool:
+    callee = call.called_function
+    if (
+        callee is None
+        or callee.name not in _SIGNATURES
+        or not _is_available(callee.name, call.function)
+    ):
+        return False
+    if call.flags & Flag.MUSTTAIL or call.details.bundles or call.predicate:
+        return False
+    if call.has_attribute("nobuiltin") or call.has_attribute("strictfp"):
+        return False
+    name = callee.name
+    previous = call.previous
+    builder = Builder(call)
+    if call.type.is_float:
+        result = _mathematics(builder, call, name[:-1] if call.type is FLOAT else name)
+    elif name == "printf":
+        result = _printf(builder, call)
+    elif name == "free":
+        result = call if call.operands[0].opcode == Op.NULL else None
+    elif name.endswith("cmp"):
+        result = _comparison(builder, call, name)
+    elif call.operands[0].type.is_int:
+        result = _integer(builder, name, call.operands[0])
+    else:
+        result = _copy(builder, call, name) or _search(builder, call, name)
+    if result is None:
+        return False
+    made = call.previous
+    while made is not None and made is not previous:
+        work.push(made)
+        made = made.previous
+    if call.use_count:
+        work.replace(call, result)
+    else:
+        work.erase(call)
+    return True
+
+
+def _contents(pointer: Value, layout: DataLayout) -> bytes | None:
+    """The constant bytes from `pointer` to the end of its object, or the first many of them."""
+    constant, offset = constant_object(pointer, layout)
+    if constant is None or not has_fixed_size(constant.type):
+        return None
+    size = min(layout.store_size(constant.type) - offset, _MAX_STRING)
+    return read_bytes(constant, offset, size, layout) if size > 0 else None
+
+
+def _string(pointer: Value, layout: DataLayout) -> bytes | None:
+    """With its terminator."""
+    data = _contents(pointer, layout)
+    return None if data is None or 0 not in data else data[: data.index(0) + 1]
+
+
+def _byte(builder: Builder, pointer: Value) -> Value:
+    return builder.resize(builder.load(I8, pointer, 1), I32)
+
+
+def _comparison(builder: Builder, call: Instruction, name: str) -> Value | None:
+    layout = call.function.module.layout
+    first, second, count = call.operands[:3]
+    limit = count.unsigned if isinstance(count, ConstantInt) else -1
+    if first is second or limit == 0:
+        return const_int(I32, 0)
+    if limit == 1:
+        return builder.binary(Op.SUB, _byte(builder, first), _byte(builder, second), Flag.NSW)
+    if limit < 0 and name != "strcmp":
+        return None
+    is_string = name.startswith("str")
+    left, right = [(_string if is_string else _contents)(each, layout) for each in (first, second)]
+    if is_string and right == b"\0":
+        return _byte(builder, first)
+    if left is None or right is None or (not is_string and min(len(left), len(right)) < limit):
+        return None
+    if limit > 0:
+        left, right = left[: min(limit, _MAX_STRING)], right[: min(limit, _MAX_STRING)]
+    return const_int(I32, 0 if left == right else -1 if left < right else 1)
+
+
+def _integer(builder: Builder, name: str, value: Value) -> Value | None:
+    if name == "isdigit":
+        digit = builder.binary(Op.SUB, value, const_int(I32, ord("0")))
+        return builder.resize(builder.compare(Pred.ULT, digit, const_int(I32, 10)), I32)
+    return (
+        builder.intrinsic("abs", [value.type], value.type, [value, TRUE]) if "abs" in name else None
+    )
+
+
+def _copy(builder: Builder, call: Instruction, name: str) -> Value | None:
+    if name not in ("strcpy", "memcpy", "memmove", "memset"):
+        return None
+    layout = call.function.module.layout
+    target, source, size = call.operands[:3]
+    if name == "strcpy":
+        text = _string(source, layout)
+        if text is None:
+            return None
+        name, size = "memcpy", const_int(layout.index_type(PTR), len(text))
+    overloads = [PTR, size.type] if name == "memset" else [PTR, PTR, size.type]
+    source = builder.resize(source, I8) if name == "memset" else source
+    builder.intrinsic(name, overloads, VOID, [target, source, size, FALSE])
+    return target
+
+
+def _search(builder: Builder, call: Instruction, name: str) -> Value | None:
+    layout = call.function.module.layout
+    start = call.operands[0]
+    data = (_contents if name == "memchr" else _string)(start, layout)
+    if data is None or name == "puts" or name == "strcpy":
+        return None
+    if name == "strlen":
+        return const_int(call.type, len(data) - 1)
+    wanted, count = call.operands[1:3]
+    if name == "memchr":
+        if not isinstance(count, ConstantInt) or count.unsigned > len(data):
+            return None
+        data = data[: count.unsigned]
+    if not isinstance(wanted, ConstantInt):
+        return None
+    byte = wanted.unsigned & 0xFF
+    position = data.rfind(byte) if name == "strrchr" else data.find(byte)
+    return const_null(PTR) if position < 0 else builder.offset(start, position, Flag.INBOUNDS)
+
+
+def _printf(builder: Builder, call: Instruction) -> Value | None:
+    caller = call.function
+    module = caller.module
+    text = _string(call.operands[0], module.layout)
+    argument = call.operands[1]
+    if text is None or call.use_count:
+        return None
+    if text == b"\0":
+        return call
+    if len(text) == 2 and text != b"%\0":
+        name, argument = "putchar", const_int(I32, text[0])
+    elif call.argument_count == 2 and (text, argument.type) in ((b"%c\0", I32), (b"%s\n\0", PTR)):
+        name = "putchar" if argument.type is I32 else "puts"
+    else:
+        return None
+    if not _is_available(name, caller):
+        return None
+    made = builder.call(module.declare_function(name, _signature(name, module.layout)), [argument])
+    if name == "putchar" and call.attributes.result.has("signext"):  # So the ABI extends an int.
+        extended = made.attributes.parameter(0).adding("signext")
+        made.attributes = made.attributes.with_parameter(0, extended)
+    return made
+
+
+def _mathematics(builder: Builder, call: Instruction, name: str) -> Value | None:
+    arguments = call.arguments
+    first = arguments[0]
+    sets_errno = call.attributes.function.memory_effects != 0 and (name == "sqrt" or name == "pow")
+    if name == "pow":
+        power = real_of(arguments[1])
+        if power is None or power.negative or power.bottom == 0:
+            return None
+        if power.top == 2 * power.bottom and not sets_errno:
+            return builder.binary(Op.FMUL, first, first, call.flags & Flag.FAST)
+        return first if power.top == power.bottom else None
+    if sets_errno:
+        root = fold_float_intrinsic(name, arguments, call.type)
+        return (
+            root if isinstance(root, ConstantFloat) and not is_nan(call.type, root.bits) else None
+        )
+    made = builder.intrinsic(_INTRINSIC_NAMES.get(name, name), [call.type], call.type, arguments)
+    made.set_flags(call.flags & Flag.FAST)
+    return made
