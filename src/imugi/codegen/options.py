@@ -25,6 +25,16 @@ class CodegenOptions:
         self.filetype = "asm"
         self.function_sections = False
         self.data_sections = False
+        self.unique_section_names = True  # Else such sections share a name, and have a number.
+        self.zeros_in_bss = True
+        self.uses_init_array = True  # Else constructors go in `.ctors`.
+        self.emulated_tls = False
+        self.trap_function = ""  # Called for `llvm.trap`, unless the call names its own.
+        self.stack_size_section = False
+        self.stack_usage_file = ""  # Where to write each function's frame size.
+        self.include_folders: list[str] = []  # For `.incbin` and `.include`.
+        # By clang's name for a warning, such as "frame-larger-than": "error" or "ignored".
+        self.warning_levels: dict[str, str] = {}
         self.frame_pointer = ""
         self.verify = False
         self.stop_after = ""
