@@ -97,7 +97,8 @@ def test_header_and_attributes_tell_the_isa():
     data = object_of(".attribute 4, 16", "rv32imafdc")
     assert (read_elf(data).elfclass, read_elf(data)["e_flags"]) == (32, 5)
     assert contents(data, ".riscv.attributes").endswith(
-        b"\4\x10\5rv32i2p1_m2p0_a2p1_f2p2_d2p2_c2p0_zicsr2p0\0"
+        b"\4\x10\5rv32i2p1_m2p0_a2p1_f2p2_d2p2_c2p0_zicsr2p0_zmmul1p0_zaamo1p0_zalrsc1p0"
+        b"_zca1p0_zcd1p0_zcf1p0\0"
     )
 
 

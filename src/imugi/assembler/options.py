@@ -10,7 +10,7 @@ from imugi.assembler.expressions import parse_bounded
 from imugi.assembler.sections import Section, SectionType
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import counted_operands, parse_string, split_operands
-from imugi.isa.extensions import apply_features, isa_words
+from imugi.isa.extensions import apply_features, arch_string, isa_words
 from imugi.isa.instructions import InstructionSet
 from imugi.support.errors import InputError
 from imugi.support.leb128 import unsigned_leb
@@ -23,25 +23,11 @@ _TAGS: Final = {
     **{"stack_align": 4, "arch": _ARCH, "unaligned_access": 6, "priv_spec": 8},
     **{"priv_spec_minor": 10, "priv_spec_revision": 12, "atomic_abi": 14},
 }
-_ORDER: Final = "iemafdqlcbkjtpvh"
-_VERSIONS: Final = {
-    **dict.fromkeys(["i", "a"], "2p1"),
-    **dict.fromkeys(["f", "d", "q"], "2p2"),
-    **dict.fromkeys(["e", "m", "c", "zicsr", "zifencei", "zihintpause", "zicntr", "zihpm"], "2p0"),
-}
-
-
-def _rank(extension: str) -> tuple[int, int, str]:
-    if len(extension) == 1:
-        return 0, _ORDER.find(extension), extension
-    kind = "zsx".find(extension[:1]) + 1
-    return kind, _ORDER.find(extension[1:2]) if kind == 1 else 0, extension
 
 
 def _full_isa(width: int, extensions: list[str]) -> bytes:
     """Linkers want each extension in its place, and with its version."""
-    names = sorted([each for each in extensions if each not in ("g", "b")], key=_rank)
-    return to_bytes(f"rv{width}" + "_".join([each + _VERSIONS.get(each, "1p0") for each in names]))
+    return to_bytes(arch_string(width, extensions))
 
 
 @final
