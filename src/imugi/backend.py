@@ -1,5 +1,7 @@
-"""The public API for new instructions and new targets."""
+"""The public API for new instructions, cores and targets."""
 
+from imugi.cores.choose import core
+from imugi.cores.model import Cache, FunctionalUnit, Timing, blocking
 from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, I, J, R, S, U
 from imugi.isa.instructions import InstructionSet, instruction, pattern
 from imugi.isa.registers import Registers
@@ -22,8 +24,10 @@ __all__ = [
     "R4",
     "Access",
     "B",
+    "Cache",
     "Convention",
     "Emitter",
+    "FunctionalUnit",
     "I",
     "InstructionSet",
     "J",
@@ -37,7 +41,10 @@ __all__ = [
     "Syntax",
     "Target",
     "TargetOptions",
+    "Timing",
     "U",
+    "blocking",
+    "core",
     "instruction",
     "pattern",
     "target",
