@@ -2,7 +2,7 @@
 
 import pytest
 
-from imugi.passes.scalar.sccp.propagation import Propagation
+from imugi.passes.scalar.sccp.propagation import ConstantSolver
 
 HEAD = """target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 declare void @any()
@@ -325,7 +325,7 @@ def test_stores_become_a_memset_only_where_there_is_one_to_call(optimise, name, 
     assert optimise(text, "memcpyopt").count("call void @llvm.memset") == calls
 
 
-def test_sccp_ignores_marks_that_an_earlier_run_left(parse):
+def test_sccp_calls_constant_only_what_it_reached_and_folded(parse):
     module = parse("""
         define i32 @f(i32 %x) {
           %seven = add i32 3, 4
@@ -339,11 +339,9 @@ def test_sccp_ignores_marks_that_an_earlier_run_left(parse):
         }""")
     function = module.functions[0]
     values = {each.name: each for each in function.instructions}
-    for value in values.values():
-        value.mark = 2  # That of the first constant found.
-    propagation = Propagation(module.layout)
-    propagation.add_function(function)
-    propagation.solve()
+    solver = ConstantSolver(module.layout)
+    propagation = solver.add(function)
+    solver.solve()
     assert propagation.constant(values["seven"]).signed == 7
     assert propagation.constant(values["live"]) is None
     assert propagation.constant(values["dead"]) is None

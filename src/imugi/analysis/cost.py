@@ -8,7 +8,7 @@ from imugi.ir.attributes import AttributeSet
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.support.bits import is_power_of_two
 
@@ -76,7 +76,7 @@ def instruction_size(instruction: Instruction) -> int:
     if opcode == Op.SWITCH:
         cases = len(operands) - 1
         return min(2 * cases, _JUMP_TABLE_SIZE + cases)
-    if Op.UDIV <= opcode <= Op.SREM:
+    if Is.DIVISION[opcode]:
         divisor = operands[1]
         return 3 if isinstance(divisor, ConstantInt) and not is_power_of_two(divisor.signed) else 1
     if operands and (instruction.type.is_float or operands[0].type.is_float):
@@ -93,9 +93,7 @@ def _is_soft_float(instruction: Instruction) -> bool:
     """Is it arithmetic on a float type for which its function has no registers?"""
     opcode = instruction.opcode
     block = instruction.parent
-    if block is None or not (
-        Op.FADD <= opcode <= Op.FREM or Op.FPTRUNC <= opcode <= Op.SITOFP or opcode == Op.FCMP
-    ):
+    if block is None or not (Is.FLOAT_BINARY[opcode] or Is.FLOAT_CAST[opcode] or opcode == Op.FCMP):
         return False
     attributes = block.function.attributes.function
     widest = _WIDEST_FLOAT.get(attributes)

@@ -10,7 +10,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is
 from imugi.ir.value import Value
 
 _NO_INSTRUCTIONS: Final[list[Instruction]] = []
@@ -32,7 +32,7 @@ def add_globals_in(constant: Value, found: list[Global]) -> None:
         elif value.operands and value not in seen:
             seen.add(value)
             for operand in value.operands:
-                if operand.opcode >= Op.AGGREGATE:  # A table may hold a million numbers.
+                if Is.SYMBOLIC_CONSTANT[operand.opcode]:  # A table may hold a million numbers.
                     pending.append(operand)
 
 
@@ -58,7 +58,7 @@ def globals_used_by(symbol: Global) -> list[Global]:
     if isinstance(symbol, Function):
         for instruction in linking_instructions(symbol):
             for operand in instruction.operands:
-                if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION:
+                if Is.SYMBOLIC_CONSTANT[operand.opcode]:
                     add_globals_in(operand, found)
     return found
 
@@ -85,7 +85,7 @@ class _Links(Analysis):
 
 def _may_name_global(instruction: Instruction) -> bool:
     for operand in instruction.operands:
-        if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION:
+        if Is.SYMBOLIC_CONSTANT[operand.opcode]:
             return True
     return False
 
@@ -144,7 +144,7 @@ class GlobalUses:
                 if callee is not None:
                     self._has_musttail.add(callee)
         for index in range(count):
-            if Op.AGGREGATE <= operands[index].opcode <= Op.FUNCTION:
+            if Is.SYMBOLIC_CONSTANT[operands[index].opcode]:
                 found: list[Global] = []
                 add_globals_in(operands[index], found)
                 for symbol in found:

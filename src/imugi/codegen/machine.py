@@ -9,7 +9,7 @@ from imugi.ir.function import Function
 from imugi.ir.layout import DataLayout
 from imugi.ir.types import VOID, function_type, int_type
 from imugi.isa.instructions import CUSTOM, Declaration
-from imugi.isa.operations import Dag, inverse_comparison
+from imugi.isa.operations import Dag, DagIs, inverse_comparison
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
 from imugi.machine.target import Emitter, Target
 from imugi.mir.code import MachineFunction
@@ -115,5 +115,5 @@ class Machine:
         return {
             declaration: by_test[inverse_comparison(op)]
             for op, declaration in by_test.items()
-            if Dag.EQ <= op <= Dag.UGE and inverse_comparison(op) in by_test
+            if DagIs.COMPARISON[op] and inverse_comparison(op) in by_test
         }

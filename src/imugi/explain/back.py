@@ -16,7 +16,7 @@ from imugi.explain.story import Story
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 from imugi.ir.value import Value
-from imugi.isa.operations import Dag
+from imugi.isa.operations import DagIs
 from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.machine.syntax import Syntax
 from imugi.mir.code import TEXT, MachineInstruction
@@ -87,7 +87,7 @@ class MachineRecorder:
 
     def _note_parts(self) -> None:
         for value, nodes in self._values():
-            held = [each for each in dict.fromkeys(nodes) if each.op > Dag.FRAME]
+            held = [each for each in dict.fromkeys(nodes) if not DagIs.LEAF[each.op]]
             self._story.parts[spelled(value)] = [f"t{each.id}" for each in held] + [
                 self._syntax.register(each.register)
                 for each in held

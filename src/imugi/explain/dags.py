@@ -11,7 +11,7 @@ from imugi.explain.layout import lay_out, shortened
 from imugi.explain.naming import spelled
 from imugi.explain.story import Json
 from imugi.ir.instruction import Instruction
-from imugi.isa.operations import Dag
+from imugi.isa.operations import Dag, DagIs
 from imugi.mir.code import MachineBlock
 
 _BOX_HEIGHT = 34
@@ -32,7 +32,7 @@ class Dags:
             made: node
             for node, result in trace.results.items()
             for made in [result, *legal_parts([result]), *holders_of(result)]
-            if made.id > node.id and made.op > Dag.FRAME
+            if made.id > node.id and not DagIs.LEAF[made.op]
         }
 
     def of_block(self, block: MachineBlock, is_drawn: bool) -> Json:
@@ -58,7 +58,7 @@ class Dags:
                 for each in ([operand] if operand in self._asked else _unbundled(operand))
             ]
             result = self._trace.results.get(node, node)
-            if result.id < node.id and result.op > Dag.FRAME:
+            if result.id < node.id and not DagIs.LEAF[result.op]:
                 folded[result] = node
         return operands
 
@@ -70,9 +70,9 @@ class Dags:
         for node, operands in nodes.items():
             inputs: list[int] = []
             for operand in [] if node.op == Dag.PHI else operands:
-                if operand.op <= Dag.FRAME or operand not in indices:
+                if DagIs.LEAF[operand.op] or operand not in indices:
                     indices[operand] = len(boxes)
-                    kind = "leaf" if operand.op <= Dag.FRAME else "outer"
+                    kind = "leaf" if DagIs.LEAF[operand.op] else "outer"
                     boxes.append(self._box(operand, kind))
                 inputs.append(indices[operand])
             indices[node] = len(boxes)

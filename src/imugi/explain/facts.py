@@ -14,7 +14,7 @@ from imugi.explain.naming import spelled
 from imugi.explain.story import Story
 from imugi.formats.text.names import LocalNames
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is
 from imugi.ir.value import Value
 
 _WIDEST = 128
@@ -41,7 +41,7 @@ def add_facts(story: Story, lines: dict[Instruction, int], names: LocalNames) ->
                 add(instruction, instruction, known, reasons_for(instruction, instruction))
     for user in lines:
         for index, operand in enumerate(user.operands):
-            if operand.opcode >= Op.ARGUMENT and _has_bits(operand):
+            if Is.LOCAL[operand.opcode] and _has_bits(operand):
                 known = known_bits_at_use(user, index)
                 if not known.is_unknown and _fields(known) != defined.get(operand):
                     add(operand, user, known, reasons_at_use(user, index))

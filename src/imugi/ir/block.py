@@ -31,7 +31,6 @@ class Block:
         self.name = name
         self.id = function.block_limit  # Unique in the function, to index side tables.
         function.block_limit += 1
-        self.mark = 0  # Scratch for constant propagation.
         self.first: Instruction | None = None
         self.last: Instruction | None = None
         # These two have one entry per edge. They are read only, and edits change them.

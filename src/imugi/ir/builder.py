@@ -10,7 +10,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.attributes import intrinsic_attributes
 from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.metadata import MDNode
-from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred, is_binary
+from imugi.ir.opcodes import OPCODE_NAMES, Flag, Is, Op, is_float_predicate
 from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast
 from imugi.ir.types import I1, I8, I32, VOID, Type, function_type, pointer_type
 from imugi.ir.value import Value
@@ -47,7 +47,9 @@ class Builder:
     def binary(self, opcode: int, left: Value, right: Value, flags: int = 0) -> Instruction:
         _check_same(OPCODE_NAMES[opcode], left, right)
         scalar = left.type.scalar
-        if not is_binary(opcode) or not (scalar.is_float if opcode >= Op.FADD else scalar.is_int):
+        if not Is.BINARY[opcode] or not (
+            scalar.is_float if Is.FLOAT_BINARY[opcode] else scalar.is_int
+        ):
             raise EditError(f"{OPCODE_NAMES[opcode]} is no binary operator on {left.type}")
         made = Instruction(opcode, left.type, [left, right])
         made.flags = flags
@@ -62,7 +64,7 @@ class Builder:
 
     def compare(self, predicate: int, left: Value, right: Value, flags: int = 0) -> Instruction:
         """An icmp or an fcmp, as the predicate says."""
-        opcode = Op.ICMP if predicate >= Pred.EQ else Op.FCMP
+        opcode = Op.ICMP if not is_float_predicate(predicate) else Op.FCMP
         _check_same(OPCODE_NAMES[opcode], left, right)
         scalar = left.type.scalar
         if not (scalar.is_float if opcode == Op.FCMP else scalar.is_int or scalar.is_pointer):

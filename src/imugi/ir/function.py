@@ -11,7 +11,7 @@ from imugi.ir.constants import Constant, const_poison
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.names import intrinsic_base_name
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import Type
 from imugi.ir.value import NO_OPERANDS, Value
 from imugi.support.errors import EditError
@@ -232,7 +232,7 @@ class Function(Global):
             for user in early_users.pop(instruction):
                 instruction.add_user(user)
         for operand in instruction.operands:
-            if operand.opcode < Op.ARGUMENT:
+            if not Is.LOCAL[operand.opcode]:
                 continue
             if 0 <= operand.id < len(values) and values[operand.id] is operand:
                 operand.add_user(instruction)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final, final
 
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeSet
 from imugi.ir.metadata import DebugRecord, MDNode
-from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op
+from imugi.ir.opcodes import OPCODE_NAMES, Flag, Is, Op
 from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
 from imugi.support.errors import EditError
@@ -106,17 +106,17 @@ class Instruction(Value):
 
     @property
     def is_terminator(self) -> bool:
-        return self.opcode <= Op.CALLBR
+        return Is.TERMINATOR[self.opcode]
 
     @property
     def is_call(self) -> bool:
         """A call, an invoke or a callbr."""
-        return Op.INVOKE <= self.opcode <= Op.CALL
+        return Is.CALL_SITE[self.opcode]
 
     @property
     def is_pad(self) -> bool:
         """Must it be first in its block, after the phis?"""
-        return self.opcode >= Op.LANDINGPAD or self.opcode == Op.CATCHSWITCH
+        return Is.PAD[self.opcode] or self.opcode == Op.CATCHSWITCH
 
     @property
     def is_simple(self) -> bool:

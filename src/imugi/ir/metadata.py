@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, final
 
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import METADATA
 from imugi.ir.value import NO_OPERANDS, Value
 
@@ -42,7 +42,7 @@ class MDValue(Metadata):
     def current(self) -> Value | None:
         """The value, or what took its place. None if it was erased and nothing did."""
         value = self.value
-        while value.opcode > Op.ARGUMENT:
+        while Is.INSTRUCTION[value.opcode]:
             instruction: Instruction = value  # type: ignore[assignment]
             if instruction.parent is not None:
                 break

@@ -2,11 +2,13 @@
 
 from typing import Final
 
+from imugi.support.membership import membership
+
 
 class Op:
     """What a value is. Every value has one, so matching needs no `isinstance`."""
 
-    # Values that have no body of their own. Those up to `FUNCTION` are constants.
+    # Values that have no body of their own.
     INT: Final = 0
     FLOAT: Final = 1
     NULL: Final = 2
@@ -24,7 +26,6 @@ class Op:
     INLINE_ASM: Final = 14
     METADATA: Final = 15
 
-    # Values from here on are local to a function and know their users.
     ARGUMENT: Final = 16
 
     # Terminators.
@@ -119,16 +120,66 @@ OPCODE_NAMES: Final = (
 ).split()
 
 
-def is_binary(opcode: int) -> bool:
-    return Op.ADD <= opcode <= Op.FREM
+def _named(names: str, *others: list[bool]) -> list[bool]:
+    return membership(OPCODE_NAMES, names, others)
 
 
-def is_cast(opcode: int) -> bool:
-    return Op.TRUNC <= opcode <= Op.ADDRSPACECAST
+class Is:
+    """Properties of opcodes, each a table: `Is.SHIFT[opcode]`."""
 
+    # Constants.
+    NUMBER: Final = _named("int float")
+    LITERAL: Final = _named("null", NUMBER)
+    LEAF_CONSTANT: Final = _named("undef poison", LITERAL)
+    DATA_CONSTANT: Final = _named("bytes aggregate splat", LEAF_CONSTANT)
+    COMPOUND_CONSTANT: Final = _named("aggregate splat expression")
+    GLOBAL: Final = _named("variable alias ifunc function")
+    ADDRESS_CONSTANT: Final = _named("expression block_address", GLOBAL)
+    SYMBOLIC_CONSTANT: Final = _named("", COMPOUND_CONSTANT, ADDRESS_CONSTANT)  # May name a global.
+    CONSTANT: Final = _named("", DATA_CONSTANT, ADDRESS_CONSTANT)
 
-def is_commutative(opcode: int) -> bool:
-    return opcode in (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL)
+    # Control.
+    BRANCH: Final = _named("br switch")
+    JUMP: Final = _named("indirectbr", BRANCH)
+    CALL_SITE: Final = _named("call invoke callbr")
+    FUNCLET_TERMINATOR: Final = _named("cleanupret catchret catchswitch")
+    FUNCLET_PAD: Final = _named("catchpad cleanuppad")
+    PAD: Final = _named("landingpad", FUNCLET_PAD)
+    TERMINATOR: Final = _named("ret resume unreachable invoke callbr", JUMP, FUNCLET_TERMINATOR)
+    TERMINATOR_OR_CALL: Final = _named("call", TERMINATOR)
+
+    # Computations.
+    RING_OPERATOR: Final = _named("add sub mul")
+    DIVISION: Final = _named("udiv sdiv urem srem")
+    SHIFT: Final = _named("shl lshr ashr")
+    BITWISE: Final = _named("and or xor")
+    INTEGER_BINARY: Final = _named("", RING_OPERATOR, DIVISION, SHIFT, BITWISE)
+    FLOAT_BINARY: Final = _named("fadd fsub fmul fdiv frem")
+    BINARY: Final = _named("", INTEGER_BINARY, FLOAT_BINARY)
+    COMMUTATIVE: Final = _named("add mul fadd fmul", BITWISE)
+    INTEGER_CAST: Final = _named("trunc zext sext")
+    FLOAT_CAST: Final = _named("fptrunc fpext fptoui fptosi uitofp sitofp")
+    POINTER_CAST: Final = _named("ptrtoint ptrtoaddr inttoptr addrspacecast")
+    CAST: Final = _named("bitcast", INTEGER_CAST, FLOAT_CAST, POINTER_CAST)
+    COMPARISON: Final = _named("icmp fcmp")
+    OPERATOR: Final = _named("fneg", BINARY, CAST, COMPARISON)
+    ELEMENTWISE: Final = _named("select", OPERATOR)  # But for a bitcast that regroups lanes.
+    ELEMENTWISE_OR_CALL: Final = _named("call", ELEMENTWISE)
+    LANE_OPERATION: Final = _named("extractelement insertelement shufflevector")
+    MEMBER_OPERATION: Final = _named("extractvalue insertvalue", LANE_OPERATION)
+    # Its operands and its type say all about it: it has no list of indices.
+    TYPED_BY_OPERANDS: Final = _named("freeze getelementptr", ELEMENTWISE, LANE_OPERATION)
+    COMPUTATION: Final = _named("", TYPED_BY_OPERANDS, MEMBER_OPERATION)
+    PURE: Final = _named("phi", COMPUTATION)  # It only gives a value, though a division may trap.
+
+    # Memory.
+    LOAD_OR_STORE: Final = _named("load store")
+    ACCESS: Final = _named("cmpxchg atomicrmw", LOAD_OR_STORE)
+    MEMORY_OPERATION: Final = _named("fence va_arg", ACCESS)
+    MEMORY_OR_PAD: Final = _named("", MEMORY_OPERATION, PAD)
+
+    INSTRUCTION: Final = _named("alloca", TERMINATOR_OR_CALL, PURE, MEMORY_OR_PAD)
+    LOCAL: Final = _named("argument", INSTRUCTION)  # It belongs to a function, and knows its users.
 
 
 class Flag:
@@ -208,20 +259,34 @@ PREDICATE_NAMES: Final = {
 
 def inverse_predicate(predicate: int) -> int:
     """The predicate that holds exactly when this one does not."""
-    if predicate < Pred.EQ:
+    if is_float_predicate(predicate):
         return predicate ^ 15
-    if predicate <= Pred.NE:
+    if is_equality_predicate(predicate):
         return predicate ^ 1
     return ((predicate - Pred.UGT) ^ 3) + Pred.UGT
 
 
 def swapped_predicate(predicate: int) -> int:
     """The predicate that says the same of swapped operands."""
-    if predicate < Pred.EQ:
+    if is_float_predicate(predicate):
         return predicate & 9 | (predicate & 2) << 1 | (predicate & 4) >> 1
-    if predicate <= Pred.NE:
+    if is_equality_predicate(predicate):
         return predicate
     return ((predicate - Pred.UGT) ^ 2) + Pred.UGT
+
+
+def is_float_predicate(predicate: int) -> bool:
+    return predicate < Pred.EQ
+
+
+def is_unordered_predicate(predicate: int) -> bool:
+    """Does this float predicate accept a NaN?"""
+    return predicate & Pred.UNO != 0
+
+
+def is_order_predicate(predicate: int) -> bool:
+    """Of integers: less or greater, with or without equality."""
+    return predicate > Pred.NE
 
 
 def is_signed_predicate(predicate: int) -> bool:

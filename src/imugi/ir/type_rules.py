@@ -1,6 +1,6 @@
 """Which types an operation accepts."""
 
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import LABEL, METADATA, TOKEN, VOID, X86_AMX, Kind, Type
 from imugi.ir.value import Value
 
@@ -46,13 +46,13 @@ def allowed_flags(opcode: int) -> int:
         return Flag.VOLATILE
     if opcode == Op.GETELEMENTPTR:
         return Flag.INBOUNDS | Flag.NUSW | Flag.NUW
-    if Op.ADD <= opcode <= Op.MUL or opcode == Op.SHL or opcode == Op.TRUNC:
+    if Is.RING_OPERATOR[opcode] or opcode == Op.SHL or opcode == Op.TRUNC:
         return Flag.NUW | Flag.NSW
     if opcode in (Op.UDIV, Op.SDIV, Op.LSHR, Op.ASHR):
         return Flag.EXACT
     if opcode == Op.ZEXT or opcode == Op.UITOFP:
         return Flag.NNEG
-    if Op.FADD <= opcode <= Op.FREM:
+    if Is.FLOAT_BINARY[opcode]:
         return Flag.FAST
     if opcode in (Op.CALL, Op.PHI, Op.SELECT, Op.FNEG, Op.FCMP, Op.FPTRUNC, Op.FPEXT):
         return Flag.FAST

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is
 from imugi.ir.types import Type
 from imugi.support.errors import EditError
 
@@ -29,7 +29,6 @@ class Value:
         self.operands = operands  # Read only: edit through the methods of Instruction.
         self.name = ""
         self.id = -1  # Unique among a function's values and below its `value_limit`.
-        self.mark = 0  # Scratch for constant propagation.
         self.use_count = 0
         self.replacement: Value | None = None  # Debug records follow this once it is erased.
         self._users = _NO_USERS  # Shared until it has one.
@@ -38,7 +37,7 @@ class Value:
     @property
     def is_constant(self) -> bool:
         """True for globals too: their addresses are constant."""
-        return self.opcode <= Op.FUNCTION
+        return Is.CONSTANT[self.opcode]
 
     @property
     def users(self) -> list[Instruction]:
@@ -55,7 +54,7 @@ class Value:
     def replace_all_uses_with(self, other: Value) -> None:
         if other.type is not self.type:
             raise EditError(f"cannot replace a value of type {self.type} with one of {other.type}")
-        if self.opcode < Op.ARGUMENT:
+        if not Is.LOCAL[self.opcode]:
             raise EditError("constants and globals do not know their users")
         if other is self:
             return
@@ -68,11 +67,11 @@ class Value:
         self._users = _NO_USERS
         self.use_count = 0
         self.replacement = other
-        if other.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[other.opcode]:
             other.replacement = None  # It is in use again, and replacements must form no cycle.
 
     def add_user(self, user: Instruction) -> None:
-        if self.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[self.opcode]:
             if self._users is _NO_USERS:
                 self._users = [user]
             else:
@@ -80,7 +79,7 @@ class Value:
             self.use_count += 1
 
     def remove_user(self, user: Instruction) -> None:
-        if self.opcode < Op.ARGUMENT:
+        if not Is.LOCAL[self.opcode]:
             return
         self.use_count -= 1
         users = self._users

@@ -7,6 +7,7 @@ from typing import Final
 
 from imugi.rewrite.expression import NAME, NUMBER, Expression, parse_expression
 from imugi.support.errors import InputError
+from imugi.support.membership import membership
 from imugi.support.names import did_you_mean
 
 
@@ -140,7 +141,7 @@ class Dag:
     LOAD32S: Final = 106
     READ_REGISTER: Final = 107
 
-    # From here on, nodes are kept even if nothing uses them.
+    # Effects.
     STORE: Final = 108
     STORE8: Final = 109
     STORE16: Final = 110
@@ -200,25 +201,58 @@ _UNARY: Final = (
 _TERNARY: Final = ("select", "fshl", "fshr", "fma")
 
 
-def is_commutative(op: int) -> bool:
-    return Dag.ADD <= op <= Dag.NE or op == Dag.FADD or op == Dag.FMUL or op == Dag.FEQ
+def _named(names: str, *others: list[bool]) -> list[bool]:
+    return membership(OPERATION_NAMES, names, others)
 
 
-def is_comparison(op: int) -> bool:
-    """Of integers."""
-    return Dag.EQ <= op <= Dag.UGE
+class DagIs:
+    """Properties of operations, each a table: `DagIs.SHIFT[op]`."""
+
+    LEAF: Final = _named("constant symbol frame")
+
+    BITWISE: Final = _named("and or xor")
+    EXTREME: Final = _named("smin smax umin umax")
+    EQUALITY: Final = _named("eq ne")
+    UNSIGNED_ORDER: Final = _named("ult uge")
+    COMPARISON: Final = _named("slt sge", EQUALITY, UNSIGNED_ORDER)  # Of integers.
+    COMMUTATIVE: Final = _named("add mul mulhu mulhs fadd fmul feq", BITWISE, EXTREME, EQUALITY)
+    DIVISION: Final = _named("udiv sdiv urem srem")
+    SHIFT: Final = _named("shl lshr ashr")
+    ROTATION: Final = _named("rotl rotr")
+    BIT_COUNT: Final = _named("ctpop ctlz cttz")
+    SIGN_EXTENSION: Final = _named("sext8 sext16 sext32")
+    INTEGER_OPERATOR: Final = _named(
+        "add sub mul mulhu mulhs mulhsu fshl fshr abs bswap bitreverse",
+        *[BITWISE, EXTREME, COMPARISON, DIVISION, SHIFT, ROTATION, BIT_COUNT, SIGN_EXTENSION],
+    )
+    SATURATING_SUM: Final = _named("sadd_sat uadd_sat ssub_sat usub_sat")
+    SATURATING: Final = _named("sshl_sat ushl_sat", SATURATING_SUM)
+    OVERFLOW_TEST: Final = _named("saddo uaddo ssubo usubo smulo umulo")
+    SHIFT32: Final = _named("shl32 lshr32 ashr32 rotl32 rotr32")
+    DIVISION32: Final = _named("udiv32 sdiv32 urem32 srem32")
+    BIT_COUNT32: Final = _named("ctpop32 ctlz32 cttz32")
+    INTEGER_CAST: Final = _named("zext sext trunc")
+
+    FLOAT_COMPARISON: Final = _named("feq flt fle")
+    FLOAT_CONVERSION: Final = _named("fpext fptrunc fptosi fptoui fptosi32 fptoui32 sitofp uitofp")
+    FLOAT_OPERATION: Final = _named(
+        "fadd fsub fmul fdiv frem fneg fabs copysign sqrt fma fmin fmax to_bits from_bits",
+        *[FLOAT_COMPARISON, FLOAT_CONVERSION],
+    )
+
+    # A function of its operands alone, so equal nodes can be shared.
+    ARITHMETIC: Final = _named(
+        "select bitcast",
+        *[LEAF, INTEGER_OPERATOR, SATURATING, OVERFLOW_TEST, SHIFT32, DIVISION32, BIT_COUNT32],
+        *[INTEGER_CAST, FLOAT_OPERATION],
+    )
+    LOAD: Final = _named("load load8 load16 load32 load64 load8s load16s load32s")
+    STORE: Final = _named("store store8 store16 store32 store64")
+    EFFECT: Final = _named("write_register machine branch", STORE)  # Kept even if nothing uses it.
 
 
 def inverse_comparison(op: int) -> int:
     return ((op - Dag.EQ) ^ 1) + Dag.EQ
-
-
-def is_load(op: int) -> bool:
-    return Dag.LOAD <= op <= Dag.LOAD32S
-
-
-def is_store(op: int) -> bool:
-    return Dag.STORE <= op <= Dag.STORE64
 
 
 def operation_of(name: str) -> int:

@@ -11,7 +11,7 @@ from typing import Final
 from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.constants import FALSE, TRUE, ConstantInt, const_int, const_null
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.rewrite.draft import Draft, is_number
@@ -148,7 +148,7 @@ def negation_cost(value: Value, depth: int = 0) -> int:
     if negated_operand(value) is not None:
         return -1 if value.use_count <= 1 else 0
     opcode = value.opcode
-    if value.use_count > 1 or depth == _MAX_DEPTH or not Op.CALL <= opcode <= Op.SELECT:
+    if value.use_count > 1 or depth == _MAX_DEPTH or not Is.ELEMENTWISE_OR_CALL[opcode]:
         return 1
     operands = value.operands
     if _is_own_negation(value):

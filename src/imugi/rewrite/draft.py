@@ -18,28 +18,28 @@ from imugi.ir.intrinsics.attributes import intrinsic_attributes
 from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.opcodes import (
     ICMP_PREDICATES,
+    Is,
     Op,
-    Pred,
     inverse_predicate,
-    is_commutative,
+    is_float_predicate,
     swapped_predicate,
 )
 from imugi.ir.types import I1, I8, Type, function_type, struct_type
 from imugi.ir.value import Value
 from imugi.rewrite.facts import Facts
-from imugi.rewrite.matcher import SHAPES, shape_of
+from imugi.rewrite.matcher import SHAPES, is_intrinsic_shape, shape_of
 
 _INTRINSICS: Final = {operation: name for name, operation in INTRINSIC_OPERATIONS.items()}
 _PROTOTYPES: Final[dict[str, Function]] = {}  # Stand-ins, so that a failed draft declares nothing.
 
 
 def _cost(inst: Instruction) -> int:
-    return 2 if Op.UDIV <= inst.opcode <= Op.SREM else 1
+    return 2 if Is.DIVISION[inst.opcode] else 1
 
 
 def is_pure(inst: Instruction) -> bool:
     """Does it only compute, so that it goes when its last use does?"""
-    return Op.FNEG <= inst.opcode <= Op.PHI or shape_of(inst) > Op.PTRAUTH
+    return Is.PURE[inst.opcode] or is_intrinsic_shape(shape_of(inst))
 
 
 @final
@@ -88,7 +88,7 @@ class Draft:
         return self.add(inst)
 
     def binary(self, opcode: int, left: Value, right: Value, flags: int = 0) -> Value:
-        if left.opcode <= Op.FUNCTION and is_commutative(opcode):
+        if left.is_constant and Is.COMMUTATIVE[opcode]:
             left, right = right, left
         return self.make(opcode, left.type, [left, right], flags)
 
@@ -96,9 +96,9 @@ class Draft:
         return self.binary(opcode, left, const_int(left.type, number), flags)
 
     def compare(self, predicate: int, left: Value, right: Value, flags: int = 0) -> Value:
-        if left.opcode <= Op.FUNCTION:
+        if left.is_constant:
             left, right, predicate = right, left, swapped_predicate(predicate)
-        opcode = Op.ICMP if predicate >= Pred.EQ else Op.FCMP
+        opcode = Op.ICMP if not is_float_predicate(predicate) else Op.FCMP
         inst = Instruction(opcode, left.type.with_scalar(I1), [left, right])
         inst.predicate = predicate
         inst.flags = flags
@@ -182,7 +182,7 @@ class Draft:
             )
         if opcode == Op.SELECT:
             return self.select(first, operands[1], operands[2])
-        if opcode >= Op.TRUNC:
+        if Is.CAST[opcode]:
             is_as_named = (opcode == Op.TRUNC) == (type.width < first.type.width)
             return self.resize(first, type, opcode == Op.SEXT, flags if is_as_named else 0)
         return self.binary(opcode, first, operands[1], flags)

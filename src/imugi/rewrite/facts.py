@@ -17,7 +17,7 @@ from imugi.analysis.bits.place import Place
 from imugi.analysis.bits.solver import MAX_REGISTERED, Solver
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 
 _NOWHERE: Final = Place(None)
@@ -85,7 +85,7 @@ class Facts:
                     break
 
     def is_guarded(self, value: Value, at: Instruction, depth: int) -> bool:
-        if value.opcode < Op.ARGUMENT or not (value.type.is_int or at.opcode == Op.ICMP):
+        if not Is.LOCAL[value.opcode] or not (value.type.is_int or at.opcode == Op.ICMP):
             return False
         guards = self._guards.get(value)
         if guards is not None:
@@ -101,7 +101,7 @@ class Facts:
         if value.opcode == Op.PHI:  # A mask is often needless thanks to a test on one edge.
             is_masked = at.opcode == Op.AND and depth == 1 and len(value.operands) == 2
             return is_masked and any([operand in self._guards for operand in value.operands])
-        is_operation = Op.ADD <= value.opcode <= Op.SELECT or (
+        is_operation = Is.ELEMENTWISE[value.opcode] or (
             isinstance(value, Instruction) and value.opcode == Op.CALL and value.intrinsic != ""
         )
         if depth <= _MAX_DEPTH and is_operation:

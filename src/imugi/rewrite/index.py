@@ -10,13 +10,20 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import ICMP_PREDICATES, Op, Pred
+from imugi.ir.opcodes import (
+    ICMP_PREDICATES,
+    Is,
+    Op,
+    is_equality_predicate,
+    is_order_predicate,
+    is_signed_predicate,
+)
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.rewrite.compiled import CompiledRule
 from imugi.rewrite.draft import Draft
 from imugi.rewrite.expression import NAME, Expression, parse_expression
-from imugi.rewrite.matcher import ANY_SHAPE, COMMUTATIVE, SHAPES, shape_of
+from imugi.rewrite.matcher import ANY_SHAPE, COMMUTATIVE, SHAPES, is_intrinsic_shape, shape_of
 from imugi.rewrite.rule import Rule
 
 # The operators of patterns, loosest first.
@@ -86,9 +93,9 @@ def _bare(tree: Expression) -> Expression:
 
 def _kind(shape: int, predicate: int) -> int:
     """Sets apart the comparisons that no inversion or swap turns into each other."""
-    if shape != Op.ICMP or predicate <= Pred.NE:
+    if shape != Op.ICMP or is_equality_predicate(predicate):
         return 0
-    return 1 if predicate < Pred.SGT else 2
+    return 2 if is_signed_predicate(predicate) else 1
 
 
 @final
@@ -138,7 +145,7 @@ def _shapes_below(inst: Instruction) -> int:
     for operand in inst.operands:
         shape = shape_of(operand)
         found |= _bit(shape)
-        if Op.ADD <= shape <= Op.SELECT or shape > Op.PTRAUTH:
+        if is_intrinsic_shape(shape) or Is.ELEMENTWISE[shape]:
             for inner in operand.operands:
                 found |= _bit(shape_of(inner))
     return found
@@ -169,11 +176,11 @@ class RuleIndex:
             if entry.below & ~below:
                 continue
             rule = entry.compiled()
-            is_opposite = (
-                entry.predicate == inst.predicate ^ 1 and Pred.EQ <= entry.predicate <= Pred.NE
+            is_opposite = entry.predicate == inst.predicate ^ 1 and is_equality_predicate(
+                entry.predicate
             )
             result = rule.apply(inst, draft, is_opposite)
-            if result is None and entry.predicate > Pred.NE:
+            if result is None and is_order_predicate(entry.predicate):
                 result = rule.apply(inst, draft, True)
             if result is not None:
                 self.fired = entry.rule

@@ -24,6 +24,8 @@ from imugi.ir.opcodes import (
     Op,
     Pred,
     inverse_predicate,
+    is_equality_predicate,
+    is_signed_predicate,
     swapped_predicate,
 )
 from imugi.ir.value import Value
@@ -31,7 +33,10 @@ from imugi.rewrite.terms import Form, Term
 from imugi.support.bits import mask
 
 ANY_SHAPE: Final = 127
-_INTRINSIC_SHAPES: Final = {name: 100 + index for index, name in enumerate(INTRINSIC_OPERATIONS)}
+_FIRST_INTRINSIC: Final = 100
+_INTRINSIC_SHAPES: Final = {
+    name: _FIRST_INTRINSIC + index for index, name in enumerate(INTRINSIC_OPERATIONS)
+}
 # The shape of each operation that a pattern can match: its opcode, or a number of its own.
 SHAPES: Final[dict[str, int]] = {
     **{OPCODE_NAMES[op]: op for op in [*range(Op.ADD, Op.XOR + 1), Op.TRUNC, Op.ZEXT, Op.SEXT]},
@@ -60,10 +65,14 @@ def shape_of(value: Value) -> int:
     return opcode
 
 
+def is_intrinsic_shape(shape: int) -> bool:
+    return shape >= _FIRST_INTRINSIC
+
+
 def with_other_strictness(predicate: int, bound: ConstantInt) -> ConstantInt | None:
     """The bound with which `predicate ^ 1`, as `ule` for `ult`, says the same; if there is one."""
     rises = predicate in (Pred.UGT, Pred.ULE, Pred.SGT, Pred.SLE)
-    if predicate < Pred.SGT:
+    if not is_signed_predicate(predicate):
         overflows = bound.signed == (-1 if rises else 0)
     else:
         overflows = (bound.signed if rises else ~bound.signed) == mask(bound.type.width - 1)
@@ -213,18 +222,19 @@ class Pattern:
         wanted = step.predicate
         left = compare.operands[0]
         right = compare.operands[1]
-        if step.flags & ~compare.flags or (predicate <= Pred.NE) != (wanted <= Pred.NE):
+        is_equality = is_equality_predicate(predicate)
+        if step.flags & ~compare.flags or is_equality != is_equality_predicate(wanted):
             return False
-        if predicate <= Pred.NE:
+        if is_equality:
             if predicate != wanted:
                 return False
             if step.is_second_way:
                 left, right = right, left
         else:
-            if (predicate >= Pred.SGT) != (wanted >= Pred.SGT):
+            if is_signed_predicate(predicate) != is_signed_predicate(wanted):
                 if not compare.flags & Flag.SAMESIGN:
                     return False
-                predicate += 4 if wanted >= Pred.SGT else -4
+                predicate += 4 if is_signed_predicate(wanted) else -4
             if predicate != wanted and swapped_predicate(predicate) != wanted:
                 if not isinstance(right, ConstantInt) or step.flags:
                     return False

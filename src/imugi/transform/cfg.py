@@ -6,7 +6,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import BlockAddress, ConstantInt, const_poison
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.transform.dead_code import erase_if_dead, erase_with_operands
 
@@ -188,7 +188,7 @@ def successor_for(terminator: Instruction, value: Value) -> Block | None:
 def fold_terminator(block: Block) -> bool:
     """Makes a jump of a branch or switch that can go one way only."""
     terminator = block.terminator
-    if not Op.BR <= terminator.opcode <= Op.INDIRECTBR or not terminator.operands:
+    if not Is.JUMP[terminator.opcode] or not terminator.operands:
         return False
     blocks = terminator.blocks
     subject = terminator.operands[0]

@@ -9,7 +9,7 @@ from imugi.ir.constants import const_poison
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue, Metadata, MetadataOperand
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import TOKEN
 from imugi.ir.value import Value
 
@@ -47,7 +47,7 @@ class Cloner:
 
     def value(self, original: Value) -> Value:
         """What stands for a value in the copy; itself if nothing does."""
-        if original.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[original.opcode]:
             return self.values.get(original, original)
         if isinstance(original, MetadataOperand):
             mapped = self._metadata(original.metadata)
@@ -108,13 +108,13 @@ class Cloner:
             drop_alias_scopes(made)
 
     def _is_unmapped(self, value: Value) -> bool:
-        return value.opcode >= Op.ARGUMENT and value not in self.values
+        return Is.LOCAL[value.opcode] and value not in self.values
 
     def _operands(self, operands: list[Metadata | None]) -> list[Metadata | None]:
         return [None if operand is None else self._metadata(operand) for operand in operands]
 
     def _metadata(self, metadata: Metadata) -> Metadata:
-        if isinstance(metadata, MDValue) and metadata.value.opcode >= Op.ARGUMENT:
+        if isinstance(metadata, MDValue) and Is.LOCAL[metadata.value.opcode]:
             current = metadata.current()
             if current is None or (self._across_functions and self._is_unmapped(current)):
                 return MDValue(const_poison(metadata.value.type))

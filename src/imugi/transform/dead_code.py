@@ -5,7 +5,7 @@ from typing import Final
 from imugi.analysis.memory.effects import is_removable
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is
 from imugi.ir.value import Value
 
 _MAX_CYCLE: Final = 40
@@ -55,7 +55,7 @@ def _dead_cycle(phi: Instruction) -> list[Instruction]:
     while position < len(found):
         for user in found[position].users_view():
             if user not in found:
-                if not Op.FNEG <= user.opcode <= Op.PHI or len(found) > _MAX_CYCLE:
+                if not Is.PURE[user.opcode] or len(found) > _MAX_CYCLE:
                     return []
                 found.append(user)
         position += 1

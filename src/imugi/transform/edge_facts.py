@@ -9,7 +9,7 @@ from imugi.analysis.memory.effects import is_lifetime_marker
 from imugi.ir.block import Block
 from imugi.ir.constants import FALSE, TRUE, const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Is, Op, Pred
 from imugi.ir.value import Value
 
 _MAX_DEPTH: Final = 4
@@ -25,7 +25,7 @@ def implied_constants(condition: Value, truth: bool) -> list[tuple[Value, Value]
 def _add_implied(
     condition: Value, truth: bool, found: list[tuple[Value, Value]], depth: int
 ) -> None:
-    if condition.opcode < Op.ARGUMENT:
+    if not Is.LOCAL[condition.opcode]:
         return
     found.append((condition, const_bool(truth)))
     if not isinstance(condition, Instruction) or depth == _MAX_DEPTH:
@@ -35,7 +35,7 @@ def _add_implied(
     if opcode == Op.ICMP:
         if condition.predicate == (Pred.EQ if truth else Pred.NE):
             left, right = operands
-            if left.opcode >= Op.ARGUMENT and (right.opcode == Op.INT or right.opcode == Op.NULL):
+            if Is.LOCAL[left.opcode] and (right.opcode == Op.INT or right.opcode == Op.NULL):
                 found.append((left, right))
     elif opcode == Op.XOR and operands[1] is TRUE:
         _add_implied(operands[0], not truth, found, depth + 1)
@@ -55,7 +55,7 @@ def constants_on_edge(source: Block, target: Block) -> list[tuple[Value, Value]]
         return implied_constants(terminator.operands[0], blocks[0] is target)
     if terminator.opcode == Op.SWITCH and blocks[0] is not target:
         subject = terminator.operands[0]
-        if subject.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[subject.opcode]:
             return [(subject, terminator.operands[terminator.incoming_index(target)])]
     return []
 
@@ -89,7 +89,7 @@ class EdgeFacts:
                 self._facts[value.id] = _Fact(constant, block)
 
     def constant_for(self, value: Value, block: Block) -> Value | None:
-        if not 0 <= value.id < len(self._facts) or value.opcode < Op.ARGUMENT:
+        if not 0 <= value.id < len(self._facts) or not Is.LOCAL[value.opcode]:
             return None
         fact = self._facts[value.id]
         if fact is None or not self._dominators.dominates(fact.block, block):
@@ -100,7 +100,7 @@ class EdgeFacts:
         """Puts the constants in place of the operands of what is no phi."""
         operands = instruction.operands
         for index in range(len(operands)):
-            if operands[index].opcode >= Op.ARGUMENT:
+            if Is.LOCAL[operands[index].opcode]:
                 constant = self.constant_for(operands[index], instruction.block)
                 if constant is not None and not _must_stay(instruction):
                     instruction.set_operand(index, constant)

@@ -12,7 +12,7 @@ from typing import Final, final
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, is_commutative, swapped_predicate
+from imugi.ir.opcodes import Is, Op, swapped_predicate
 from imugi.transform.motion import is_identical, is_same_operation
 
 _COMMUTATIVE_INTRINSICS: Final = frozenset(["smin", "smax", "umin", "umax"])
@@ -81,6 +81,6 @@ def computes_the_same(first: Instruction, second: Instruction) -> bool:
         return second.opcode == opcode and second.predicate == swapped_predicate(first.predicate)
     if not is_same_operation(first, second):
         return False
-    return is_commutative(opcode) or (
+    return Is.COMMUTATIVE[opcode] or (
         first.intrinsic in _COMMUTATIVE_INTRINSICS and first.callee is second.callee
     )

@@ -16,7 +16,7 @@ from imugi.analysis.bits.domain import (
     with_signed,
     with_unsigned,
 )
-from imugi.ir.opcodes import Flag, Pred, inverse_predicate, swapped_predicate
+from imugi.ir.opcodes import Flag, Pred, inverse_predicate, is_equality_predicate, swapped_predicate
 from imugi.support.bits import mask
 
 
@@ -196,14 +196,14 @@ def _without(own: KnownBits, other: KnownBits) -> KnownBits:
 
 def satisfying(own: KnownBits, other: KnownBits, predicate: int) -> KnownBits:
     """The facts of a left operand for which the comparison is true."""
-    if predicate <= Pred.NE:
+    if is_equality_predicate(predicate):
         return other if predicate == Pred.EQ else _without(own, other)
     strict = 1 - (predicate & 1)
-    if predicate <= Pred.UGE:
+    if predicate == Pred.UGT or predicate == Pred.UGE:
         return with_unsigned(own.width, 0, 0, other.umin + strict, own.umax)
-    if predicate <= Pred.ULE:
+    if predicate == Pred.ULT or predicate == Pred.ULE:
         return with_unsigned(own.width, 0, 0, 0, other.umax - strict)
-    if predicate <= Pred.SGE:
+    if predicate == Pred.SGT or predicate == Pred.SGE:
         return with_signed(own.width, 0, 0, other.smin + strict, own.smax)
     return with_signed(own.width, 0, 0, own.smin, other.smax - strict)
 

@@ -15,7 +15,7 @@ from imugi.analysis.bits.inference import Inference, exclude_each_other, narrow_
 from imugi.analysis.bits.place import Place
 from imugi.analysis.bits.rules import rule_for
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred, inverse_predicate, swapped_predicate
+from imugi.ir.opcodes import Is, Op, Pred, inverse_predicate, swapped_predicate
 from imugi.ir.value import Value
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ _MAX_DESCENT: Final = 3
 def comparison_facts(
     solver: Solver, predicate: int, left: Value, right: Value, place: Place, depth: int
 ) -> KnownBits:
-    if left is right and left.opcode >= Op.ARGUMENT:
+    if left is right and Is.LOCAL[left.opcode]:
         return NEVER if exclude_each_other(predicate, Pred.EQ) else ALWAYS
-    if left.opcode < Op.ARGUMENT <= right.opcode:
+    if not Is.LOCAL[left.opcode] and Is.LOCAL[right.opcode]:
         left, right, predicate = right, left, swapped_predicate(predicate)
     a = solver.evaluate(left, place, depth)
     b = solver.evaluate(right, place, depth)
     verdict = compare(a, b, predicate)
-    if not verdict.is_unknown or depth > _MAX_REFUTING_DEPTH or left.opcode < Op.ARGUMENT:
+    if not verdict.is_unknown or depth > _MAX_REFUTING_DEPTH or not Is.LOCAL[left.opcode]:
         return verdict
     if not _is_guarded_below(solver, left, place):
         return verdict
@@ -53,7 +53,7 @@ def _below(value: Value) -> Value | None:
     if not isinstance(value, Instruction):
         return None
     rule = rule_for(value)
-    if rule is None or rule.left is None or value.operands[0].opcode < Op.ARGUMENT:
+    if rule is None or rule.left is None or not Is.LOCAL[value.operands[0].opcode]:
         return None
     return value.operands[0] if rule.arity == 1 or value.operands[1].opcode == Op.INT else None
 

@@ -17,7 +17,7 @@ from imugi.ir.block import Block
 from imugi.ir.constants import FALSE
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 
@@ -35,7 +35,7 @@ def is_guard(instruction: Instruction) -> bool:
     """Is it a conditional branch, a switch or an `assume`?"""
     if instruction.opcode == Op.CALL:
         return instruction.intrinsic == "assume"
-    return Op.BR <= instruction.opcode <= Op.SWITCH and len(instruction.operands) > 0
+    return Is.BRANCH[instruction.opcode] and len(instruction.operands) > 0
 
 
 def is_dead_edge(source: Block, target: Block) -> bool:
@@ -55,7 +55,7 @@ def is_dead_edge(source: Block, target: Block) -> bool:
 def is_logic(value: Value) -> bool:
     """Does it combine truth values?"""
     opcode = value.opcode
-    return value.type is I1 and (Op.AND <= opcode <= Op.XOR or opcode == Op.SELECT)
+    return value.type is I1 and (Is.BITWISE[opcode] or opcode == Op.SELECT)
 
 
 def informs(instruction: Instruction, index: int) -> bool:
@@ -74,7 +74,7 @@ def subjects(condition: Value) -> list[Value]:
 
 
 def _add_subjects(value: Value, logic: int, chain: int, found: list[Value]) -> None:
-    if value.opcode < Op.ARGUMENT or len(found) >= _MAX_SUBJECTS or value in found:
+    if not Is.LOCAL[value.opcode] or len(found) >= _MAX_SUBJECTS or value in found:
         return
     found.append(value)
     if not isinstance(value, Instruction):
@@ -146,7 +146,10 @@ class DomConditions(Analysis):
         if self._budget < 0:
             return found
         for user in value.users_view():
-            if user.opcode > Op.SELECT or user.parent is None:
+            if (
+                not (Is.ELEMENTWISE[user.opcode] or Is.TERMINATOR_OR_CALL[user.opcode])
+                or user.parent is None
+            ):
                 continue
             if is_guard(user):
                 if user.operands[0] is value and user not in found:

@@ -20,7 +20,7 @@ from imugi.analysis.bits.domain import (
     with_unsigned,
     wrapped,
 )
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Op, Pred, is_equality_predicate
 from imugi.support.bits import mask
 
 
@@ -280,7 +280,7 @@ def _verdict(always: bool, never: bool) -> KnownBits:
 
 
 def compare(a: KnownBits, b: KnownBits, predicate: int) -> KnownBits:
-    if predicate <= Pred.NE:
+    if is_equality_predicate(predicate):
         same = a.smin == b.smax and a.smax == b.smin
         apart = a.smin > b.smax or a.smax < b.smin or a.umin > b.umax or a.umax < b.umin
         differ = apart or a.zeros & b.ones | a.ones & b.zeros != 0

@@ -34,7 +34,7 @@ from imugi.ir.block import Block
 from imugi.ir.constants import TRUE, ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred, inverse_predicate, swapped_predicate
+from imugi.ir.opcodes import Is, Op, Pred, inverse_predicate, swapped_predicate
 from imugi.ir.value import Value
 
 if TYPE_CHECKING:
@@ -217,7 +217,7 @@ class Inference:
             left, right = condition.operands[0], condition.operands[1]
             if self._denies_relation(predicate, left, right):
                 return self._count(known, empty(known.width))
-            if left is self.value and right.opcode < Op.ARGUMENT:  # The usual case, in short.
+            if left is self.value and not Is.LOCAL[right.opcode]:  # The usual case, in short.
                 bound = self.solver.evaluate(right, place, self.depth)
                 return self._count(known, meet(known, satisfying(known, bound, predicate)))
         steps: list[_Step] = []
@@ -266,7 +266,7 @@ class Inference:
         if rule is None:
             return None
         for index in range(rule.arity):
-            if top.operands[index].opcode < Op.ARGUMENT or rule.backward(index) is None:
+            if not Is.LOCAL[top.operands[index].opcode] or rule.backward(index) is None:
                 continue
             own = self._climb(top.operands[index], known, chain - 1, steps, place)
             if own is None:

@@ -23,7 +23,7 @@ from imugi.ir.function import Argument, Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 
@@ -129,7 +129,7 @@ def constant_at_use(user: Instruction, index: int) -> Constant | None:
     A phi's other entries for the same block must be replaced along with it.
     """
     value = user.operands[index]
-    if value.opcode < Op.ARGUMENT or not value.type.scalar.is_int:
+    if not Is.LOCAL[value.opcode] or not value.type.scalar.is_int:
         return None
     if isinstance(value, Instruction) and value.flags & Flag.MUSTTAIL:
         return None
@@ -140,12 +140,12 @@ def constant_at_use(user: Instruction, index: int) -> Constant | None:
 def may_be_guarded(value: Value, at: Instruction) -> bool:
     """A quick test: does a branch on the value, or on one a few steps under it, precede `at`?"""
     if at.opcode == Op.PHI or at.opcode == Op.SELECT:
-        return value.opcode >= Op.ARGUMENT  # Its operands are used under conditions of their own.
+        return Is.LOCAL[value.opcode]  # Its operands are used under conditions of their own.
     return _has_guards(_solver(value, at), value, Place(at), _MAX_GUARDED_DEPTH)
 
 
 def _has_guards(solver: Solver, value: Value, place: Place, depth: int) -> bool:
-    if value.opcode < Op.ARGUMENT:
+    if not Is.LOCAL[value.opcode]:
         return False
     for guard in solver.guards_of(value, place):
         if solver.may_precede(guard, place):

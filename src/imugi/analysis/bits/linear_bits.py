@@ -7,7 +7,7 @@ for the constant one, and each higher bit for a bit of some input.
 from typing import TypeAlias
 
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Is, Op, Pred, is_order_predicate
 
 Bits: TypeAlias = list[int]
 
@@ -30,7 +30,7 @@ def apply(instruction: Instruction, operands: list[Bits]) -> Bits | None:
     opcode = instruction.opcode
     width = instruction.type.width
     first = operands[0]
-    if Op.TRUNC <= opcode <= Op.SEXT:
+    if Is.INTEGER_CAST[opcode]:
         return (first + [first[-1] if opcode == Op.SEXT else 0] * width)[:width]
     if len(operands) < 2:
         return None
@@ -53,7 +53,7 @@ def apply(instruction: Instruction, operands: list[Bits]) -> Bits | None:
         return _compare(instruction.predicate, first, second)
     if opcode == Op.MUL and not any(first[1:]):
         return _and(first[:1] * width, second)
-    if not Op.SHL <= opcode <= Op.ASHR or amount >= width:
+    if not Is.SHIFT[opcode] or amount >= width:
         return None
     if opcode == Op.SHL:
         return ([0] * amount + first)[:width]
@@ -81,6 +81,6 @@ def _compare(predicate: int, value: Bits, constant: Bits) -> Bits | None:
     if predicate == Pred.SGT and all(constant):
         return [value[-1] ^ 1]
     differences = [bit for bit in _xor(value, constant) if bit]
-    if predicate > Pred.NE or len(differences) != 1:
+    if is_order_predicate(predicate) or len(differences) != 1:
         return None
     return [differences[0] ^ (predicate == Pred.EQ)]

@@ -9,7 +9,7 @@ from imugi.analysis.fold.integer_operations import FLAGGED_INTRINSICS
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.value import Value
 
 _MAX_DEPTH: Final = 5
@@ -67,7 +67,7 @@ def can_create_poison(instruction: Instruction, consider_flags: bool = True) -> 
         return True
     opcode = instruction.opcode
     operands = instruction.operands
-    if Op.SHL <= opcode <= Op.ASHR:
+    if Is.SHIFT[opcode]:
         return not _is_below(operands[1], instruction.type.scalar.width)
     if opcode == Op.EXTRACTELEMENT or opcode == Op.INSERTELEMENT:
         return not _is_below(operands[-1], operands[0].type.count)
@@ -80,7 +80,7 @@ def can_create_poison(instruction: Instruction, consider_flags: bool = True) -> 
         return name not in _TOTAL_INTRINSICS
     if opcode == Op.FPTOUI or opcode == Op.FPTOSI or opcode == Op.ADDRSPACECAST:
         return True
-    return not Op.FNEG <= opcode <= Op.ALLOCA
+    return not (Is.PURE[opcode] or opcode == Op.ALLOCA)
 
 
 def propagates_poison(instruction: Instruction, index: int) -> bool:
@@ -93,7 +93,7 @@ def propagates_poison(instruction: Instruction, index: int) -> bool:
         return name in _TOTAL_INTRINSICS or (name in FLAGGED_INTRINSICS and index == 0)
     if opcode == Op.BITCAST:
         return not instruction.type.is_vector and not instruction.operands[0].type.is_vector
-    return Op.FNEG <= opcode <= Op.FCMP or opcode == Op.GETELEMENTPTR
+    return Is.OPERATOR[opcode] or opcode == Op.GETELEMENTPTR
 
 
 def implies_poison(first: Value, second: Value, depth: int = 0) -> bool:
@@ -148,7 +148,7 @@ def _is_defined(value: Value, strict: bool, depth: int) -> bool:
             return True
         if len(value.operands) > _MAX_FAN:
             return False
-        if (strict or not Op.FNEG <= opcode <= Op.PHI) and can_create_poison(value, strict):
+        if (strict or not Is.PURE[opcode]) and can_create_poison(value, strict):
             return False
     if value.operands and depth >= _MAX_DEPTH:
         return False

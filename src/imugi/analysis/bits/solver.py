@@ -39,7 +39,7 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1, Kind
 from imugi.ir.value import Value
 
@@ -183,7 +183,7 @@ class Solver:
         scalar = value.type.scalar
         if not (scalar.is_int or scalar.is_pointer) or top.width > _MAX_WIDTH:
             return top
-        if value.opcode < Op.ARGUMENT:
+        if not Is.LOCAL[value.opcode]:
             return constant_facts(value, top.width)
         if depth > _MAX_DEPTH or self.budget <= 0:
             return top
@@ -306,10 +306,10 @@ class Solver:
         opcode = instruction.opcode
         detail = rule.detail(instruction)
         left = self.evaluate(instruction.operands[0], place, depth)
-        if left.is_unknown and detail == 0 and (Op.ADD <= opcode <= Op.SUB or opcode == Op.XOR):
+        if left.is_unknown and detail == 0 and opcode in (Op.ADD, Op.SUB, Op.XOR):
             return top
         right = self.other_operand(instruction, rule, 0, place, depth)
-        if left.is_unknown and right.is_unknown and Op.ADD <= opcode <= Op.XOR:
+        if left.is_unknown and right.is_unknown and Is.INTEGER_BINARY[opcode]:
             return top
         return tighten(rule.result(left, right, detail))
 
@@ -361,7 +361,7 @@ class Solver:
 
     def _of_arm(self, select: Instruction, outcome: bool, place: Place, depth: int) -> KnownBits:
         arm = select.operands[1 if outcome else 2]
-        if arm.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[arm.opcode]:
             place = inside_arm(place, select.operands[0], outcome, select)
         return self.evaluate(arm, place, depth)
 

@@ -36,7 +36,7 @@ from imugi.ir.constants import (
 )
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1, Type
 from imugi.ir.value import Value
 from imugi.support.operations import INTEGERS, OPERATIONS
@@ -50,7 +50,7 @@ def fold_instruction(
     """The result of `inst` if it had these operands. None unless they are constants."""
     opcode = inst.opcode
     for operand in operands:
-        if operand.opcode > Op.FUNCTION:
+        if not operand.is_constant:
             return None
     if opcode == Op.LOAD:
         return fold_load(operands[0], inst.type, layout) if inst.is_simple else None
@@ -64,9 +64,9 @@ def fold_instruction(
         return _freeze(operands[0])
     if opcode == Op.BITCAST:
         return _bitcast(operands[0], inst.type, layout)
-    if Op.FNEG <= opcode <= Op.SELECT:
+    if Is.ELEMENTWISE[opcode]:
         return _lanewise(inst, operands, layout)
-    return _rearrange(inst, operands) if Op.EXTRACTELEMENT <= opcode <= Op.INSERTVALUE else None
+    return _rearrange(inst, operands) if Is.MEMBER_OPERATION[opcode] else None
 
 
 def fold_operation(name: str, operands: list[Value], type: Type) -> Constant | None:
@@ -140,7 +140,7 @@ def _scalar(
     name = operation_of(inst)
     if name:
         return fold_operation(name, operands, type)
-    if Op.PTRTOINT <= opcode <= Op.ADDRSPACECAST:
+    if Is.POINTER_CAST[opcode] or opcode == Op.BITCAST:
         return fold_pointer_cast(opcode, first, type, layout)
     if opcode == Op.CALL:
         return fold_float_intrinsic(inst.intrinsic, operands[:-1], type)
@@ -153,7 +153,7 @@ def _call(call: Instruction, operands: list[Value], layout: DataLayout) -> Const
         return None
     first = operands[0]
     if name == "is.constant":
-        return TRUE if first.opcode <= Op.NULL else None
+        return TRUE if Is.LITERAL[first.opcode] else None
     if name.endswith(".with.overflow"):
         return _with_overflow(name[:4], operands, call.type)
     if name.startswith("vector.reduce.") and name[14:] in OPERATIONS:

@@ -6,7 +6,7 @@ from typing import Final
 
 from imugi.ir.constants import TRUE
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import OPCODE_NAMES, PREDICATE_NAMES, Flag, Op
+from imugi.ir.opcodes import OPCODE_NAMES, PREDICATE_NAMES, Flag, Is, Op
 from imugi.ir.value import Value
 
 FLAG_BITS: Final = {
@@ -37,7 +37,7 @@ def operation_of(inst: Instruction) -> str:
     opcode = inst.opcode
     if opcode == Op.ICMP:
         return PREDICATE_NAMES[inst.predicate]
-    if Op.ADD <= opcode <= Op.XOR or Op.TRUNC <= opcode <= Op.SEXT or opcode == Op.SELECT:
+    if Is.INTEGER_BINARY[opcode] or Is.INTEGER_CAST[opcode] or opcode == Op.SELECT:
         return OPCODE_NAMES[opcode]
     return INTRINSIC_OPERATIONS.get(inst.intrinsic, "") if opcode == Op.CALL else ""
 

@@ -21,7 +21,14 @@ from imugi.ir.constants import (
 )
 from imugi.ir.globals import Global
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import PREDICATE_NAMES, Flag, Op, Pred, is_signed_predicate
+from imugi.ir.opcodes import (
+    PREDICATE_NAMES,
+    Flag,
+    Op,
+    Pred,
+    is_equality_predicate,
+    is_signed_predicate,
+)
 from imugi.ir.types import I8, Type, int_type
 from imugi.ir.value import Value
 from imugi.support.bits import to_unsigned
@@ -130,7 +137,7 @@ def fold_pointer_comparison(
         return const_bool(compare(INTEGERS, width, 1, [first, second]) == 1)
     base, offset = strip_offset(left, layout)
     other_base, other_offset = strip_offset(right, layout)
-    is_equality = predicate <= Pred.NE
+    is_equality = is_equality_predicate(predicate)
     if base is other_base and not is_signed_predicate(predicate):
         size = object_size(base, layout)
         if is_equality or (0 <= offset <= size and 0 <= other_offset <= size):

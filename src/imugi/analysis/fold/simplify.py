@@ -24,7 +24,15 @@ from imugi.ir.constants import (
 )
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Flag, Op, Pred, is_commutative, swapped_predicate
+from imugi.ir.opcodes import (
+    Flag,
+    Is,
+    Op,
+    Pred,
+    is_order_predicate,
+    is_signed_predicate,
+    swapped_predicate,
+)
 from imugi.ir.types import DOUBLE, FLOAT, Type
 from imugi.ir.value import Value
 from imugi.support.bits import mask
@@ -45,28 +53,28 @@ def simplify_with(inst: Instruction, operands: list[Value], layout: DataLayout) 
     opcode = inst.opcode
     if opcode == Op.PHI:
         return _phi(inst, operands)
-    if opcode < Op.CALL or (opcode > Op.PHI and opcode != Op.LOAD):
+    if not (Is.PURE[opcode] or opcode == Op.CALL or opcode == Op.LOAD):
         return None
     for operand in operands:
-        if operand.opcode > Op.FUNCTION:
+        if not operand.is_constant:
             break
     else:
         folded = fold_instruction(inst, operands, layout)
         if folded is not None:
             return folded
-    if Op.ADD <= opcode <= Op.XOR:
+    if Is.INTEGER_BINARY[opcode]:
         return _integer(inst, operands[0], operands[1])
     if opcode == Op.GETELEMENTPTR:
         return _address(inst, operands)
     if opcode == Op.ICMP:
         return _compare(inst.predicate, operands[0], operands[1], inst.type)
-    if Op.TRUNC <= opcode <= Op.ADDRSPACECAST:
+    if Is.CAST[opcode]:
         return _cast(inst, operands[0], layout)
     if opcode == Op.SELECT:
         return _select(operands[0], operands[1], operands[2])
     if opcode == Op.CALL:
         return _intrinsic(inst, operands)
-    if Op.FADD <= opcode <= Op.FREM:
+    if Is.FLOAT_BINARY[opcode]:
         return _float(inst, operands[0], operands[1])
     return None if opcode == Op.LOAD else _other(inst, operands)
 
@@ -83,11 +91,11 @@ def uniform_int(value: Value) -> ConstantInt | None:
 
 def _integer(inst: Instruction, left: Value, right: Value) -> Value | None:
     opcode = inst.opcode
-    if left.opcode <= Op.FUNCTION and is_commutative(opcode):
+    if left.is_constant and Is.COMMUTATIVE[opcode]:
         left, right = right, left
     if left.opcode == Op.POISON or right.opcode == Op.POISON:
         return const_poison(inst.type)
-    if right.opcode <= Op.SPLAT:
+    if Is.DATA_CONSTANT[right.opcode]:
         found = _integer_by_constant(opcode, left, right)
         if found is not None:
             return found
@@ -98,7 +106,7 @@ def _integer(inst: Instruction, left: Value, right: Value) -> Value | None:
             return const_null(inst.type)
         if opcode == Op.UDIV or opcode == Op.SDIV:
             return const_ints(inst.type, 1)
-    if left.opcode <= Op.UNDEF and Op.UDIV <= opcode <= Op.ASHR:
+    if Is.LEAF_CONSTANT[left.opcode] and (Is.DIVISION[opcode] or Is.SHIFT[opcode]):
         if is_null(left) or left.opcode == Op.UNDEF:
             return const_null(inst.type)
     if opcode == Op.SUB and left.opcode == Op.ADD:
@@ -119,7 +127,7 @@ def _other_operand(pair: Value, one: Value) -> Value | None:
 def _integer_by_constant(opcode: int, left: Value, right: Value) -> Value | None:
     type = left.type
     if right.opcode == Op.UNDEF:
-        if Op.UDIV <= opcode <= Op.ASHR:
+        if Is.DIVISION[opcode] or Is.SHIFT[opcode]:
             return const_poison(type)
         if opcode == Op.MUL or opcode == Op.AND:
             return const_null(type)
@@ -129,13 +137,13 @@ def _integer_by_constant(opcode: int, left: Value, right: Value) -> Value | None
         return None
     number = constant.signed
     if number == 0:
-        if Op.UDIV <= opcode <= Op.SREM:
+        if Is.DIVISION[opcode]:
             return const_poison(type)
         return right if opcode == Op.MUL or opcode == Op.AND else left
-    if Op.SHL <= opcode <= Op.ASHR:
+    if Is.SHIFT[opcode]:
         return const_poison(type) if constant.unsigned >= constant.type.width else None
-    if Op.MUL <= opcode <= Op.SREM and constant.unsigned == 1:
-        return const_null(type) if opcode >= Op.UREM else left
+    if (Is.DIVISION[opcode] or opcode == Op.MUL) and constant.unsigned == 1:
+        return const_null(type) if opcode in (Op.UREM, Op.SREM) else left
     if number == -1:
         if opcode == Op.SREM:
             return const_null(type)
@@ -144,16 +152,16 @@ def _integer_by_constant(opcode: int, left: Value, right: Value) -> Value | None
 
 
 def _compare(predicate: int, left: Value, right: Value, result: Type) -> Value | None:
-    if left.opcode <= Op.FUNCTION:
+    if left.is_constant:
         left, right, predicate = right, left, swapped_predicate(predicate)
     if left.opcode == Op.POISON or right.opcode == Op.POISON:
         return const_poison(result)
-    accepts_equal = predicate == Pred.EQ or (predicate > Pred.NE and predicate & 1 == 1)
+    accepts_equal = predicate == Pred.EQ or (is_order_predicate(predicate) and predicate & 1 == 1)
     if left is right or right.opcode == Op.UNDEF:
         return const_ints(result, 1 if accepts_equal else 0)
-    if right.opcode > Op.SPLAT:
+    if not Is.DATA_CONSTANT[right.opcode]:
         return None
-    if predicate > Pred.NE:
+    if is_order_predicate(predicate):
         if _is_extreme(predicate, right):
             return const_ints(result, 1 if accepts_equal else 0)
         return None
@@ -175,7 +183,7 @@ def _is_extreme(predicate: int, bound: Value) -> bool:
         return constant.signed == -1
     if predicate == Pred.SGT or predicate == Pred.SLE:
         return constant.signed == mask(constant.type.width - 1)
-    return predicate >= Pred.SGT and ~constant.signed == mask(constant.type.width - 1)
+    return is_signed_predicate(predicate) and ~constant.signed == mask(constant.type.width - 1)
 
 
 def _cast(inst: Instruction, source: Value, layout: DataLayout) -> Value | None:
@@ -183,7 +191,7 @@ def _cast(inst: Instruction, source: Value, layout: DataLayout) -> Value | None:
     if source.type is inst.type:
         return source
     inner = source.opcode
-    if not Op.TRUNC <= inner <= Op.BITCAST or source.operands[0].type is not inst.type:
+    if not Is.CAST[inner] or source.operands[0].type is not inst.type:
         return None
     undoes = (
         (opcode == Op.TRUNC and (inner == Op.ZEXT or inner == Op.SEXT))
@@ -227,7 +235,7 @@ def _select(condition: Value, if_true: Value, if_false: Value) -> Value | None:
 
 def _is_plain(value: Value) -> bool:
     """Is it a constant that cannot be poison?"""
-    return value.opcode <= Op.NULL or Op.VARIABLE <= value.opcode <= Op.FUNCTION
+    return Is.LITERAL[value.opcode] or Is.GLOBAL[value.opcode]
 
 
 def _phi(phi: Instruction, operands: list[Value]) -> Value | None:
@@ -268,7 +276,7 @@ def _float(inst: Instruction, left: Value, right: Value) -> Value | None:
     opcode = inst.opcode
     if left.opcode == Op.POISON or right.opcode == Op.POISON:
         return const_poison(inst.type)
-    if left.opcode == Op.FLOAT and is_commutative(opcode):
+    if left.opcode == Op.FLOAT and Is.COMMUTATIVE[opcode]:
         left, right = right, left
     if not isinstance(right, ConstantFloat) or inst.type not in _ONES:
         return None

@@ -18,7 +18,7 @@ from imugi.analysis.memory.pointers import (
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 
@@ -94,7 +94,7 @@ class Address:
                 is_signed = is_signed and value.flags & Flag.NNEG != 0
                 value = value.operands[0]
                 continue
-            if not (Op.ADD <= opcode <= Op.MUL or opcode == Op.SHL or opcode == Op.OR):
+            if not (Is.RING_OPERATOR[opcode] or opcode == Op.SHL or opcode == Op.OR):
                 break
             right = value.operands[1]
             if not isinstance(right, ConstantInt):

@@ -4,7 +4,7 @@ from typing import Final
 
 from imugi.analysis.memory.pointers import SAME_OBJECT_INTRINSICS
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.value import Value
 
 _MAX_USES: Final = 4000
@@ -54,7 +54,7 @@ def capturing_uses(
 
 def _classify_use(value: Value, user: Instruction, by_address: bool, by_return: bool) -> int:
     opcode = user.opcode
-    if Op.LOAD <= opcode <= Op.VA_ARG:
+    if Is.MEMORY_OPERATION[opcode]:
         address = 1 if opcode == Op.STORE else 0
         for index in range(len(user.operands)):
             if index != address and user.operands[index] is value:

@@ -9,7 +9,7 @@ from imugi.ir.attributes import Effect
 from imugi.ir.constants import TRUE, ConstantInt, is_undefined
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Ordering
+from imugi.ir.opcodes import Flag, Is, Op, Ordering
 from imugi.ir.types import TOKEN, Type
 from imugi.ir.value import Value
 
@@ -69,13 +69,13 @@ def _is_ordered(access: Instruction) -> bool:
 
 def _may_touch(instruction: Instruction, natural: int, accesses: int) -> bool:
     opcode = instruction.opcode
-    if opcode >= Op.LOAD:
-        if opcode <= Op.STORE:
+    if Is.MEMORY_OR_PAD[opcode]:
+        if Is.LOAD_OR_STORE[opcode]:
             return opcode == natural or _is_ordered(instruction)
-        return opcode <= Op.VA_ARG or opcode == Op.CATCHPAD
-    if opcode > Op.CALL:
+        return Is.MEMORY_OPERATION[opcode] or opcode == Op.CATCHPAD
+    if not Is.TERMINATOR_OR_CALL[opcode]:
         return False
-    if opcode >= Op.INVOKE:
+    if Is.CALL_SITE[opcode]:
         return call_effects(instruction) & accesses != 0
     return opcode == Op.CATCHRET
 
@@ -101,13 +101,13 @@ def may_throw(instruction: Instruction) -> bool:
 def always_continues(instruction: Instruction) -> bool:
     """Once it starts, is control sure to reach the next instruction, or a successor?"""
     opcode = instruction.opcode
-    if opcode > Op.CALL:
+    if not Is.TERMINATOR_OR_CALL[opcode]:
         if opcode == Op.STORE:
             return not instruction.flags & Flag.VOLATILE
         return opcode != Op.CATCHPAD
-    if opcode >= Op.INVOKE:
+    if Is.CALL_SITE[opcode]:
         return instruction.has_attribute("willreturn") and instruction.has_attribute("nounwind")
-    return Op.BR <= opcode <= Op.INDIRECTBR
+    return Is.JUMP[opcode]
 
 
 def has_side_effects(instruction: Instruction) -> bool:
@@ -120,8 +120,8 @@ def has_side_effects(instruction: Instruction) -> bool:
 def is_removable(instruction: Instruction) -> bool:
     """Could it be erased if nothing used its value?"""
     opcode = instruction.opcode
-    if opcode > Op.CALL:
-        return opcode < Op.LOAD or (opcode == Op.LOAD and not _is_ordered(instruction))
+    if not Is.TERMINATOR_OR_CALL[opcode]:
+        return not Is.MEMORY_OR_PAD[opcode] or (opcode == Op.LOAD and not _is_ordered(instruction))
     if opcode != Op.CALL:
         return False
     if not has_side_effects(instruction):
@@ -161,8 +161,8 @@ def is_speculatable(instruction: Instruction) -> bool:
     caller also drops what only held in the old place, with `transform.motion.hoist`.
     """
     opcode = instruction.opcode
-    if Op.FNEG <= opcode <= Op.INSERTVALUE:
-        return not Op.UDIV <= opcode <= Op.SREM or _is_safe_division(instruction)
+    if Is.COMPUTATION[opcode]:
+        return not Is.DIVISION[opcode] or _is_safe_division(instruction)
     if opcode == Op.LOAD:
         function = instruction.function
         return (
@@ -189,7 +189,7 @@ def is_safe_to_load(pointer: Value, like: Instruction, at: Instruction) -> bool:
     for _ in range(_LOOK_BACK):
         if earlier is None or (earlier.opcode == Op.CALL and may_write_memory(earlier)):
             break  # The call may have freed it.
-        if Op.LOAD <= earlier.opcode <= Op.STORE and earlier.operands[-1] is pointer:
+        if Is.LOAD_OR_STORE[earlier.opcode] and earlier.operands[-1] is pointer:
             type = accessed_type(earlier)
             if type is like.type and earlier.alignment >= like.alignment and earlier.is_simple:
                 return True

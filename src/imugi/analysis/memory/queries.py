@@ -32,7 +32,7 @@ from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.metadata import MDNode
-from imugi.ir.opcodes import Op, Ordering
+from imugi.ir.opcodes import Is, Op, Ordering
 from imugi.ir.value import Value
 
 UNKNOWN_SIZE: Final = -1  # Any part of the object, before the pointer or after it.
@@ -183,11 +183,11 @@ class AliasAnalysis:
 
     def _effect(self, instruction: Instruction, location: Location, wanted: int) -> int:
         opcode = instruction.opcode
-        if Op.INVOKE <= opcode <= Op.CALL:
+        if Is.CALL_SITE[opcode]:
             effect = self._call_effect(instruction, location, wanted)
-        elif opcode < Op.LOAD or opcode == Op.LANDINGPAD or opcode == Op.CLEANUPPAD:
+        elif not Is.MEMORY_OR_PAD[opcode] or opcode == Op.LANDINGPAD or opcode == Op.CLEANUPPAD:
             effect = wanted if opcode == Op.CATCHRET else 0
-        elif opcode == Op.FENCE or opcode >= Op.VA_ARG:
+        elif opcode == Op.FENCE or opcode == Op.VA_ARG or opcode == Op.CATCHPAD:
             effect = wanted
         else:
             effect = self._access_effect(instruction, location, wanted)
@@ -199,13 +199,13 @@ class AliasAnalysis:
         if access.details.ordering > Ordering.UNORDERED:
             if not self._is_hidden(location, access):
                 return wanted  # It may show or publish what another thread does.
-        elif access.opcode <= Op.STORE:
+        elif Is.LOAD_OR_STORE[access.opcode]:
             wanted &= Effect.READ if access.opcode == Op.LOAD else Effect.WRITE
         return wanted if wanted and self.alias(self.location(access), location) != Alias.NO else 0
 
     def _is_hidden(self, location: Location, place: Instruction) -> bool:
         for object in location.objects:
-            if object.opcode < Op.ARGUMENT or not self._exposure.is_private_at(object, place):
+            if not Is.LOCAL[object.opcode] or not self._exposure.is_private_at(object, place):
                 return False
         return True
 
@@ -247,7 +247,7 @@ class AliasAnalysis:
         if is_identified_object(other):
             return True
         opcode = other.opcode
-        if object.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[object.opcode]:
             if opcode == Op.ARGUMENT or opcode == Op.NULL or opcode == Op.ALIAS:
                 return True
             if isinstance(other, Instruction) and _comes_from_outside(other):

@@ -18,7 +18,7 @@ from imugi.ir.constants import (
     is_undefined,
 )
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
-from imugi.ir.opcodes import OPCODE_NAMES, Op
+from imugi.ir.opcodes import OPCODE_NAMES, Is, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 from imugi.mir.code import Symbol
@@ -54,7 +54,7 @@ def _unless_table(variable: GlobalVariable) -> Value | None:
 
 
 def _has_address(value: Value) -> bool:
-    if value.opcode >= Op.BLOCK_ADDRESS:
+    if Is.GLOBAL[value.opcode] or value.opcode == Op.BLOCK_ADDRESS:
         return True
     return any(_has_address(each) for each in value.operands)
 

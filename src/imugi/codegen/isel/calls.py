@@ -11,7 +11,7 @@ from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.codegen.isel.values import from_scalars, is_composite, scalar_types, scalars_of
 from imugi.ir.attributes import EMPTY_SET, AttributeSet
 from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
-from imugi.isa.operations import Dag
+from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import NO_REGISTER
 from imugi.machine.convention import Passed
 from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction, Symbol
@@ -223,10 +223,10 @@ def _registers_of(places: list[Passed]) -> list[int]:
 def _write_all(graph: Graph, writes: list[tuple[int, Node]]) -> list[int]:
     # Leaves go last: they need no register until then, and so leave theirs free for others.
     for register, value in writes:
-        if value.op > Dag.FRAME:
+        if not DagIs.LEAF[value.op]:
             graph.write_register(register, value)
     for register, value in writes:
-        if value.op <= Dag.FRAME:
+        if DagIs.LEAF[value.op]:
             graph.write_register(register, value)
     return [register for register, _ in writes]
 

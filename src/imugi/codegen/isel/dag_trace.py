@@ -7,7 +7,7 @@ from typing import Final, final
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import VOID
-from imugi.isa.operations import OPERATION_NAMES, Dag
+from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.mir.code import MachineBlock
 from imugi.support.names import dot_string
 
@@ -54,7 +54,7 @@ def with_leaves(nodes: list[Node]) -> list[Node]:
     listed: dict[Node, None] = {}
     for node in nodes:
         for operand in _inputs(node):
-            if operand.op <= Dag.FRAME:
+            if DagIs.LEAF[operand.op]:
                 listed[operand] = None
         listed[node] = None
     return list(listed)

@@ -11,7 +11,7 @@ from typing import Final
 
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Mark, Node
-from imugi.isa.operations import Dag, is_load
+from imugi.isa.operations import Dag, DagIs
 from imugi.support.bits import mask, to_signed
 
 _ALL: Final = 64
@@ -27,7 +27,7 @@ _OTHER_LOAD: Final = {
 
 def is_kept(node: Node) -> bool:
     """Must it run even if nothing uses it?"""
-    return node.op >= Dag.STORE or node.marks & Mark.VOLATILE != 0
+    return DagIs.EFFECT[node.op] or node.marks & Mark.VOLATILE != 0
 
 
 def drop_unread_bits(graph: Graph) -> None:
@@ -106,7 +106,7 @@ def _read_bits(node: Node, index: int) -> int:
     is_constant = other.op == Dag.CONSTANT and other.value >= 0
     if op == Dag.AND and is_constant:
         return max(min(demanded, other.value.bit_length()), 1)
-    if op == Dag.ADD or op == Dag.SUB or op == Dag.MUL or Dag.AND <= op <= Dag.XOR or op == Dag.PHI:
+    if op == Dag.ADD or op == Dag.SUB or op == Dag.MUL or DagIs.BITWISE[op] or op == Dag.PHI:
         return demanded
     if op == Dag.SHL and index == 0:
         return max(demanded - other.value, 1) if is_constant else demanded
@@ -114,11 +114,11 @@ def _read_bits(node: Node, index: int) -> int:
         return min(demanded + other.value, _ALL)
     if op == Dag.SELECT and index:
         return demanded
-    if Dag.SEXT8 <= op <= Dag.SEXT32:
+    if DagIs.SIGN_EXTENSION[op]:
         return min(demanded, 8 << op - Dag.SEXT8)
-    if Dag.SHL32 <= op <= Dag.CTTZ32:
-        return 5 if index and op <= Dag.ROTR32 else 32
-    if Dag.STORE8 <= op <= Dag.STORE32 and index:
+    if DagIs.SHIFT32[op] or DagIs.DIVISION32[op] or DagIs.BIT_COUNT32[op]:
+        return 5 if index and DagIs.SHIFT32[op] else 32
+    if op in (Dag.STORE8, Dag.STORE16, Dag.STORE32) and index:
         return 8 << op - Dag.STORE8
     return node.type.width if op == Dag.FROM_BITS else _ALL
 
@@ -126,11 +126,11 @@ def _read_bits(node: Node, index: int) -> int:
 def _simplify(graph: Graph, node: Node) -> None:
     op = node.op
     demanded = node.demanded
-    if Dag.SEXT8 <= op <= Dag.SEXT32:
+    if DagIs.SIGN_EXTENSION[op]:
         bits = 8 << op - Dag.SEXT8
         if demanded <= bits or _load_extended(node.operands[0], bits, True):
             _replace(node, node.operands[0])
-    elif Dag.AND <= op <= Dag.XOR and node.operands[1].op == Dag.CONSTANT:
+    elif DagIs.BITWISE[op] and node.operands[1].op == Dag.CONSTANT:
         value = node.operands[1].value
         shortest = to_signed(value, demanded) if demanded < graph.width else value
         is_mask = op == Dag.AND and value > 0 and value == mask(value.bit_length())
@@ -150,7 +150,7 @@ def _replace(node: Node, other: Node) -> None:
 
 def _load_extended(value: Node, bits: int, signed: bool) -> bool:
     """Has a load extend its own result that way, if no user reads how it does now."""
-    if not is_load(value.op) or value.demanded > bits:
+    if not DagIs.LOAD[value.op] or value.demanded > bits:
         return False
     other = _OTHER_LOAD.get((value.op, bits, signed))
     if other is not None:

@@ -14,7 +14,7 @@ from imugi.codegen.machine import Machine
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import DOUBLE, FLOAT, VOID, Type, int_type
-from imugi.isa.operations import Dag, is_load
+from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.mir.code import (
     JUMP,
     MachineBlock,
@@ -27,6 +27,12 @@ from imugi.mir.code import (
 )
 from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
+from imugi.support.membership import membership
+
+_SHARED_AT_O0: Final = membership(
+    OPERATION_NAMES, "add mul mulhu mulhs", [DagIs.BITWISE, DagIs.EXTREME, DagIs.COMPARISON]
+)
+
 
 MAX_INTEGER_WIDTH: Final = 8192
 
@@ -188,7 +194,7 @@ class Graph:
         """Appends a legal node to the block, unless an equal one is at hand."""
         op = node.op
         operands = node.operands
-        if op < Dag.PARTS and len(operands) <= 2 and (self.optimises or op <= Dag.UGE):
+        if DagIs.ARITHMETIC[op] and len(operands) <= 2 and (self.optimises or _SHARED_AT_O0[op]):
             # A dictionary looks at the lowest bits first, so they must vary with either operand.
             first = operands[0].id
             key = ((op << 2) + (node.type.width >> 5) << 25 | first) << 26 | first + operands[-1].id
@@ -197,7 +203,7 @@ class Graph:
                 found.marks &= node.marks | ~Mark.NSW
                 return found
             self._known[key] = node
-        if node.type is self.word and (op < Dag.PARTS or is_load(op)):
+        if node.type is self.word and (DagIs.ARITHMETIC[op] or DagIs.LOAD[op]):
             infer_top_bits(node, self.width)
         node.block = self.block
         node.origin = self.origin

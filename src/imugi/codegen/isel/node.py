@@ -6,7 +6,7 @@ from typing import Final, final
 
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import Type
-from imugi.isa.operations import Dag, is_comparison
+from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import NO_REGISTER
 from imugi.mir.code import MachineBlock, MachineInstruction, Slot, Symbol
 
@@ -73,13 +73,13 @@ _EXTENDED_FROM: Final = {
 def infer_top_bits(node: Node, width: int) -> None:
     """Sets what holds of the register whatever the program's input, poison or not."""
     op = node.op
-    if is_comparison(op) or Dag.FEQ <= op <= Dag.FLE:
+    if DagIs.COMPARISON[op] or DagIs.FLOAT_COMPARISON[op]:
         node.know(0, width - 1)
     elif op in _LOADED_BITS:
         node.know(0, width - _LOADED_BITS[op])
     elif op in _EXTENDED_FROM:
         node.know(width - _EXTENDED_FROM[op] + 1, 0)
-    elif Dag.CTPOP <= op <= Dag.CTTZ or Dag.CTPOP32 <= op <= Dag.CTTZ32:
+    elif DagIs.BIT_COUNT[op] or DagIs.BIT_COUNT32[op]:
         node.know(0, width - 7)
     elif op == Dag.TO_BITS:
         node.know(width - node.operands[0].type.width + 1, 0)
@@ -97,7 +97,7 @@ def _infer_binary(node: Node, a: Node, b: Node, width: int) -> None:
     amount = b.value if b.op == Dag.CONSTANT and 0 <= b.value < width else 0
     if op == Dag.AND or op == Dag.UMIN:
         node.know(signs, max(a.zeros, b.zeros))
-    elif Dag.OR <= op <= Dag.UMAX:
+    elif DagIs.EXTREME[op] or op in (Dag.OR, Dag.XOR):
         node.know(signs, zeros)
     elif op == Dag.ADD:
         node.know(signs - 1, zeros - 1)
@@ -119,5 +119,5 @@ def _infer_binary(node: Node, a: Node, b: Node, width: int) -> None:
         node.know(a.sign_bits, 0)
     elif op == Dag.LSHR32 and amount & 31:
         node.know(0, 32 + (amount & 31))
-    elif Dag.SHL32 <= op <= Dag.SREM32:
+    elif DagIs.SHIFT32[op] or DagIs.DIVISION32[op]:
         node.know(33, 0)

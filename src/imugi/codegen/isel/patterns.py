@@ -16,12 +16,9 @@ from imugi.isa.operations import (
     OPERATION_NAMES,
     SPELLINGS,
     Dag,
+    DagIs,
     expand,
     inverse_comparison,
-    is_commutative,
-    is_comparison,
-    is_load,
-    is_store,
     operation_of,
     substitute,
 )
@@ -40,7 +37,12 @@ _SIGNED_LOADS: Final = {f"sext{n}(load{n}": f"load{n}s" for n in (8, 16, 32)}
 def variant_of(op: int, type: Type, operands: list[Node]) -> int:
     """0 for an operation on integers; 1 or 2 for one that involves a float or a double."""
     if not type.is_float:
-        if not (Dag.FEQ <= op <= Dag.TO_BITS or op == Dag.STORE):
+        if not (
+            DagIs.FLOAT_COMPARISON[op]
+            or DagIs.FLOAT_CONVERSION[op]
+            or op == Dag.TO_BITS
+            or op == Dag.STORE
+        ):
             return 0
         type = operands[-1].type
     return type.width >> 5
@@ -285,7 +287,7 @@ def _is_general(pattern: Pattern) -> bool:
     if pattern.when is not None or pattern.second is not None or pattern.shape.needs_nsw:
         return False
     shape = pattern.shape
-    if is_load(shape.op) or is_store(shape.op):
+    if DagIs.LOAD[shape.op] or DagIs.STORE[shape.op]:
         return shape.operands[0].op in (ANY, Dag.ADD)
     return all(each.op == ANY and each.is_first for each in shape.operands)
 
@@ -321,13 +323,13 @@ def _orders(tree: Expression, repeated: list[str]) -> list[Expression]:
     found: list[Expression] = []
     for operands in choices:
         first = operands[0]
-        if not (is_commutative(op) and _is_constant(first)):  # The graph has constants last.
+        if not (DagIs.COMMUTATIVE[op] and _is_constant(first)):  # The graph has constants last.
             found.append(Expression(tree.operation, operands))
-        if is_commutative(op) and not _is_constant(operands[1]):
+        if DagIs.COMMUTATIVE[op] and not _is_constant(operands[1]):
             matters = first.name in repeated or operands[1].name in repeated or _is_constant(first)
             if matters or first.operands or operands[1].operands:
                 found.append(Expression(tree.operation, [operands[1], first]))
-        elif op == Dag.SELECT and is_comparison(operation_of(first.operation)):
+        elif op == Dag.SELECT and DagIs.COMPARISON[operation_of(first.operation)]:
             name = OPERATION_NAMES[inverse_comparison(operation_of(first.operation))]
             inverse = Expression(name, first.operands)
             found.append(Expression("select", [inverse, operands[2], operands[1]]))

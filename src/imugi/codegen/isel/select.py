@@ -23,7 +23,7 @@ from imugi.codegen.isel.patterns import (
     variant_of,
 )
 from imugi.ir.metadata import MDNode
-from imugi.isa.operations import OPERATION_NAMES, Dag, is_comparison, is_load, is_store
+from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.isa.registers import NO_REGISTER
 from imugi.mir.code import (
     ADDRESS,
@@ -90,7 +90,7 @@ class _Selector:
             if node.demanded:
                 inputs: list[int] = []
                 for value, source in zip(node.operands, block.preds):
-                    if value.op <= Dag.FRAME:
+                    if DagIs.LEAF[value.op]:
                         self.emitted = self.for_phis.setdefault(source, [])
                     inputs.append(self._read(value))
                 block.phis.append(Phi(self._register(node), inputs))
@@ -138,7 +138,7 @@ class _Selector:
 
     def _read(self, node: Node) -> int:
         """The register that holds the node's value."""
-        if node.op > Dag.FRAME:
+        if not DagIs.LEAF[node.op]:
             node.marks |= Mark.NEEDED
             return self._register(node)
         if node.is_number(0):
@@ -170,7 +170,7 @@ class _Selector:
         elif op == Dag.READ_REGISTER:
             self._add(MachineInstruction(COPY, [self._register(node)], [node.value]))
         elif op == Dag.WRITE_REGISTER:
-            if node.operands[0].op <= Dag.FRAME:
+            if DagIs.LEAF[node.operands[0].op]:
                 self._compute_leaf(node.operands[0], node.value)
             else:
                 self._add(MachineInstruction(COPY, [node.value], [self._read(node.operands[0])]))
@@ -183,7 +183,7 @@ class _Selector:
 
     def _select_branch(self, condition: Node) -> None:
         graph = self.graph
-        if not is_comparison(condition.op):
+        if not DagIs.COMPARISON[condition.op]:
             op = Dag.NE
             if condition.op == Dag.XOR and condition.operands[1].is_number(1):
                 if (
@@ -223,7 +223,7 @@ class _Selector:
         does = f"{name}({', '.join(['rs1', 'rs2', 'rs3'][: len(node.operands)])})"
         if node.op == Dag.BRANCH:
             does = f"branch({OPERATION_NAMES[node.operands[0].op]}(rs1, rs2))"
-        elif is_load(node.op) or is_store(node.op):
+        elif DagIs.LOAD[node.op] or DagIs.STORE[node.op]:
             does = does.replace("rs1", "rs1 + imm")
         lines = [] if origin is None else [f"It comes from: {origin!r}".rstrip()]
         lines.append(f'The target needs an instruction with does="{does}", or a pattern for that.')
@@ -243,7 +243,7 @@ class _Selector:
             if pattern.outside_loops and self.block.loop is not None and not self.graph.is_small:
                 continue
             if self._operands_match(pattern.shape, root, pattern) and self._applies(pattern):
-                has_result = node.op < Dag.STORE
+                has_result = not DagIs.EFFECT[node.op]
                 self._emit(
                     pattern.step, self._register(node) if has_result else NO_REGISTER, pattern, node
                 )
@@ -255,7 +255,7 @@ class _Selector:
             return False
         shapes = shape.operands
         operands = node.operands
-        is_access = is_load(node.op) or is_store(node.op)
+        is_access = DagIs.LOAD[node.op] or DagIs.STORE[node.op]
         for index in range(len(shapes)):
             if is_access and index == 0:
                 if not self._address_matches(shapes[0], operands[0], pattern):
@@ -302,19 +302,27 @@ class _Selector:
 
     def _may_fold(self, node: Node, pattern: Pattern) -> bool:
         op = node.op
-        if pattern.shape.op == Dag.BRANCH and is_comparison(op):
+        if pattern.shape.op == Dag.BRANCH and DagIs.COMPARISON[op]:
             return True
         if self.graph.table.has_custom and not pattern.is_custom and self._suits_custom(node):
             return False
         home = node.block
         is_alone = node.uses == 1 and not node.marks & Mark.NEEDED
-        if is_load(op):
+        if DagIs.LOAD[op]:
             return is_alone and home is self.block and not node.marks and self._is_undisturbed(node)
         if is_alone and (home is None or home.frequency >= self.block.frequency):
             return True
         # Doing it twice is free if it is cheap and takes no further instruction.
         is_cheap = (
-            op != Dag.MUL and not Dag.UDIV <= op <= Dag.SREM and (op < Dag.SHL32 or op == Dag.FNEG)
+            op != Dag.MUL
+            and not DagIs.DIVISION[op]
+            and (
+                DagIs.INTEGER_OPERATOR[op]
+                or DagIs.SATURATING[op]
+                or DagIs.OVERFLOW_TEST[op]
+                or op == Dag.SELECT
+                or op == Dag.FNEG
+            )
         )
         if node.marks & Mark.FEEDS_PHI or not is_cheap:
             return False

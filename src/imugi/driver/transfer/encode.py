@@ -18,7 +18,7 @@ from imugi.ir.constants import (
 from imugi.ir.function import Function
 from imugi.ir.instruction import NO_DETAILS, Details, Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, MDWord, MetadataOperand
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is
 from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
 
@@ -73,7 +73,7 @@ class _Encoder:
         operands = self.operands
         operands.append(len(instruction.operands))
         for operand in instruction.operands:
-            operands.append(operand.id if operand.opcode >= Op.ARGUMENT else ~self.number(operand))
+            operands.append(operand.id if Is.LOCAL[operand.opcode] else ~self.number(operand))
         fields = self.fields
         fields.append(instruction.opcode)
         fields.append(self.number(instruction.type))
@@ -157,7 +157,7 @@ class _Encoder:
             value = thing.current()
             if value is None:
                 return (Recipe.ERASED_VALUE, self.number(thing.value.type))
-            if value.opcode >= Op.ARGUMENT:
+            if Is.LOCAL[value.opcode]:
                 return (Recipe.LOCAL_VALUE, value.id)
             return (Recipe.CONSTANT_VALUE, self.number(value))
         if thing is None:
@@ -189,7 +189,7 @@ class _Encoder:
         if isinstance(value, ConstantExpression):
             rest = (value.operator, value.flags, self.number(value.subtype), value.in_range)
             return (Recipe.EXPRESSION, type, parts, rest)
-        if isinstance(value, Constant) and value.opcode <= Op.SPLAT:
+        if isinstance(value, Constant) and Is.DATA_CONSTANT[value.opcode]:
             return (Recipe.PLAIN, type, parts, value.opcode)
         if isinstance(value, Function) and value.is_declaration and value.parent is not None:
             signature = (self.number(value.value_type), value.type.address_space)

@@ -10,7 +10,15 @@ from imugi.ir.block import Block
 from imugi.ir.constants import const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord
-from imugi.ir.opcodes import OPCODE_NAMES, ORDERING_NAMES, PREDICATE_NAMES, RMW_OPERATIONS, Flag, Op
+from imugi.ir.opcodes import (
+    OPCODE_NAMES,
+    ORDERING_NAMES,
+    PREDICATE_NAMES,
+    RMW_OPERATIONS,
+    Flag,
+    Is,
+    Op,
+)
 from imugi.ir.types import I32, VOID, Kind
 from imugi.support.names import quote
 
@@ -45,7 +53,7 @@ def _operation(s: Speller, i: Instruction) -> str:
             return "br label " + s.block(i.blocks[0])
         condition = s.typed(operands[0])
         return f"br {condition}, label {s.block(i.blocks[0])}, label {s.block(i.blocks[1])}"
-    if Op.INVOKE <= opcode <= Op.CALL:
+    if Is.CALL_SITE[opcode]:
         return _call(s, i)
     head = OPCODE_NAMES[opcode]
     if i.details.ordering and (opcode == Op.LOAD or opcode == Op.STORE):
@@ -58,12 +66,12 @@ def _operation(s: Speller, i: Instruction) -> str:
         return f"{head} {s.typed(operands[0])}, {s.typed(operands[1])}{_access(i)}"
     if opcode == Op.GETELEMENTPTR:
         return f"{head} {i.subtype.text}, {s.typed_list(operands)}"
-    if Op.ADD <= opcode <= Op.FREM:
+    if Is.BINARY[opcode]:
         return f"{head} {s.typed(operands[0])}, {s.value(operands[1])}"
     if opcode == Op.ICMP or opcode == Op.FCMP:
         predicate = PREDICATE_NAMES[i.predicate]
         return f"{head} {predicate} {s.typed(operands[0])}, {s.value(operands[1])}"
-    if Op.TRUNC <= opcode <= Op.ADDRSPACECAST:
+    if Is.CAST[opcode]:
         return f"{head} {s.typed(operands[0])} to {i.type.text}"
     if opcode == Op.PHI:
         entries = [
@@ -74,7 +82,7 @@ def _operation(s: Speller, i: Instruction) -> str:
         count = "" if operands[0] is _ONE else ", " + s.typed(operands[0])
         space = f", addrspace({i.type.address_space})" if i.type.address_space else ""
         return f"{head} {i.subtype.text}{count}{_access(i)}{space}"
-    if Op.CLEANUPRET <= opcode <= Op.CATCHSWITCH or opcode >= Op.LANDINGPAD:
+    if Is.FUNCLET_TERMINATOR[opcode] or Is.PAD[opcode]:
         return head + _exception_handling(s, i)
     return head + _other(s, i)
 
@@ -130,7 +138,7 @@ def _exception_handling(s: Speller, i: Instruction) -> str:
     pad = s.value(i.operands[0])
     if opcode == Op.CATCHRET:
         return f" from {pad} to label {s.block(i.blocks[0])}"
-    if opcode >= Op.CATCHPAD:
+    if Is.FUNCLET_PAD[opcode]:
         return f" within {pad} [{s.typed_list(i.operands[1:])}]"
     has_target = bool(i.blocks) if opcode == Op.CLEANUPRET else i.predicate == 1
     unwind = "label " + s.block(i.blocks[-1]) if has_target else "to caller"

@@ -24,7 +24,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.metadata import MDNode, MDString, MDValue, MDWord, Metadata, MetadataOperand
 from imugi.ir.module import Module
-from imugi.ir.opcodes import OPCODE_NAMES, Op, is_cast
+from imugi.ir.opcodes import OPCODE_NAMES, Is, Op
 from imugi.ir.removed import names_removed_global
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, TOKEN, X86_FP80, Kind, Type
 from imugi.ir.value import Value
@@ -132,7 +132,7 @@ class Speller:
         return ", ".join(parts)
 
     def value(self, value: Value) -> str:
-        if value.opcode >= Op.ARGUMENT:
+        if Is.LOCAL[value.opcode]:
             names = self.names
             return UNKNOWN if names is None else names.of_value(value)
         if isinstance(value, MetadataOperand):
@@ -213,7 +213,7 @@ class Speller:
         if operator == Op.DSO_LOCAL_EQUIVALENT or operator == Op.NO_CFI:
             return f"{head} {self.value(expression.operands[0])}"
         operands = self.typed_list(expression.operands)
-        if is_cast(operator):
+        if Is.CAST[operator]:
             return f"{head} ({operands} to {expression.type.text})"
         if operator != Op.GETELEMENTPTR:
             return f"{head} ({operands})"

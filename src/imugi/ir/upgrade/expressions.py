@@ -16,7 +16,7 @@ from imugi.ir.constants import (
 )
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I32, VOID, Type
 from imugi.ir.value import Value
 from imugi.support.errors import InputError
@@ -42,7 +42,7 @@ def cast_constant(operator: int, value: Constant, type: Type) -> Constant:
 
 def is_outdated(value: Value) -> bool:
     """Is it a constant that holds a removed kind of expression?"""
-    if not Op.AGGREGATE <= value.opcode <= Op.EXPRESSION:
+    if not Is.COMPOUND_CONSTANT[value.opcode]:
         return False
     verdict = _VERDICTS.get(value)
     if verdict is None:

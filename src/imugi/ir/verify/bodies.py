@@ -7,7 +7,7 @@ from typing import final
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.ir.verify.calls import check_call
@@ -49,13 +49,20 @@ class _Checker:
     def check(self, i: Instruction, block: Block) -> None:
         opcode = i.opcode
         check_operand_count(opcode, len(i.operands))
-        require(opcode > Op.CALLBR or i is block.last, "a terminator must be last in its block")
+        require(
+            not Is.TERMINATOR[opcode] or i is block.last, "a terminator must be last in its block"
+        )
         if opcode == Op.PHI:
             self._flow.check_phi(i, block)
         self._check_operands(i, block)
-        if Op.INVOKE <= opcode <= Op.CALL:
+        if Is.CALL_SITE[opcode]:
             check_call(i, self._function)
-        if opcode == Op.RESUME or Op.CLEANUPRET <= opcode <= Op.INVOKE or opcode >= Op.LANDINGPAD:
+        if (
+            opcode == Op.RESUME
+            or Is.FUNCLET_TERMINATOR[opcode]
+            or opcode == Op.INVOKE
+            or Is.PAD[opcode]
+        ):
             check_exception_handling(i, block)
         elif opcode != Op.CALL and opcode != Op.CALLBR:
             check_instruction(i, self._function.return_type, self._module.layout)
@@ -74,12 +81,12 @@ class _Checker:
         for index in range(len(operands)):
             operand = operands[index]
             opcode = operand.opcode
-            if opcode >= Op.ARGUMENT:
+            if Is.LOCAL[opcode]:
                 require(operand.type is not VOID, "this uses an instruction that has no result")
                 self._flow.check_use(i, block, index, operand)
             elif opcode == Op.METADATA:
                 require(i.is_call or i.is_pad, "only a call can take metadata")
-            elif opcode > Op.FLOAT:
+            elif not Is.NUMBER[opcode]:
                 if opcode == Op.INLINE_ASM or (isinstance(operand, Function) and operand.intrinsic):
                     is_called = i.is_call and index >= i.argument_count
                     require(is_called, "an intrinsic or inline assembly can only be called")

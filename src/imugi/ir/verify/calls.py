@@ -10,7 +10,7 @@ from imugi.ir.conventions import CONVENTIONS
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.limits import MAX_ALIGNMENT
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I32, METADATA, TOKEN, VOID, X86_AMX, Kind, Type, function_type
 from imugi.ir.verify.attributes import check_attributes
 from imugi.ir.verify.intrinsics import check_intrinsic_call
@@ -98,7 +98,7 @@ def _check_bundles(call: Instruction, first: int) -> None:
             raise Invalid(f"a call may have only one '{tag}' bundle")
         seen.add(tag)
         if tag == "funclet":
-            require(size == 1 and operands[0].opcode >= Op.CATCHPAD, "'funclet' takes one pad")
+            require(size == 1 and Is.FUNCLET_PAD[operands[0].opcode], "'funclet' takes one pad")
         elif tag == "kcfi":
             is_key = size == 1 and operands[0].opcode == Op.INT and operands[0].type is I32
             require(is_key, "'kcfi' takes one i32 constant")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from imugi.ir.constants import BlockAddress, ConstantExpression
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I32, I64, X86_AMX
 from imugi.ir.value import Value
 from imugi.ir.verify.invalid import Invalid, require
@@ -24,10 +24,10 @@ def check_constant(constant: Value, module: Module, checked: set[Value]) -> None
             continue
         checked.add(value)
         for operand in value.operands:
-            require(operand.opcode <= Op.FUNCTION, "a constant can hold only constants")
+            require(operand.is_constant, "a constant can hold only constants")
             if operand.operands:
                 stack.append(operand)
-            elif operand.opcode > Op.FLOAT:
+            elif not Is.NUMBER[operand.opcode]:
                 _check_leaf(operand, module)
         if isinstance(value, ConstantExpression):
             _check_expression(value, module)
@@ -61,12 +61,12 @@ def _check_expression(expression: ConstantExpression, module: Module) -> None:
     operator = expression.operator
     operands = expression.operands
     check_operand_count(operator, len(operands))
-    if Op.FNEG <= operator <= Op.SHUFFLEVECTOR:
+    if Is.TYPED_BY_OPERANDS[operator]:
         check_computation(operator, expression.type, operands, expression.subtype, module.layout)
     elif operator == Op.PTRAUTH:
         _check_signed_pointer(operands)
     elif operator == Op.DSO_LOCAL_EQUIVALENT:
-        is_code = Op.ALIAS <= operands[0].opcode <= Op.FUNCTION
+        is_code = operands[0].opcode in (Op.ALIAS, Op.IFUNC, Op.FUNCTION)
         require(is_code, "'dso_local_equivalent' takes a function, an alias or an ifunc")
     else:
         require(operator == Op.NO_CFI and isinstance(operands[0], Global), "invalid expression")

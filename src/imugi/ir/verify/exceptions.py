@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import TOKEN, Kind
 from imugi.ir.verify.invalid import Invalid, require
 
@@ -66,7 +66,7 @@ def _check_funclet(i: Instruction) -> None:
         require(parent.opcode == Op.CATCHSWITCH, "a catchpad must be within a catchswitch")
     else:
         is_none = parent.opcode == Op.NULL and parent.type is TOKEN
-        require(is_none or parent.opcode >= Op.CATCHPAD, "the parent must be a pad or 'none'")
+        require(is_none or Is.FUNCLET_PAD[parent.opcode], "the parent must be a pad or 'none'")
     if opcode == Op.CATCHSWITCH:
         handlers = i.blocks[: len(i.blocks) - i.predicate]
         fits = bool(handlers) and all(each.first_non_phi.opcode == Op.CATCHPAD for each in handlers)

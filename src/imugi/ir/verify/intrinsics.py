@@ -10,7 +10,7 @@ from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.signatures import find_intrinsic, is_target_intrinsic
 from imugi.ir.metadata import MDNode, MDString, MetadataOperand
-from imugi.ir.opcodes import FCMP_PREDICATES, Op
+from imugi.ir.opcodes import FCMP_PREDICATES, Is, Op
 from imugi.ir.types import I1, Type
 from imugi.ir.value import Value
 from imugi.ir.verify.invalid import Invalid, require
@@ -49,7 +49,7 @@ def check_intrinsic_call(call: Instruction, callee: Function, caller: Function) 
     if call.subtype is not callee.value_type:
         raise Invalid(f"@{callee.name} is declared with type {callee.value_type}")
     for index, attributes in enumerate(callee.attributes.parameters):
-        if call.operands[index].opcode > Op.FLOAT and attributes.has("immarg"):
+        if not Is.NUMBER[call.operands[index].opcode] and attributes.has("immarg"):
             if not (is_target_intrinsic(callee.name) or call.operands[index].type.is_vector):
                 raise Invalid(f"argument {index + 1} of @{callee.name} must be a plain constant")
     base = _checked_base(callee)

@@ -9,7 +9,7 @@ from imugi.ir.debug.schema import record_holds_value
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, Metadata
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import FLOAT, I64, Type
 from imugi.ir.verify.debug_info import check_debug_nodes
 from imugi.ir.verify.invalid import Invalid, require
@@ -34,7 +34,7 @@ def _is_string(node: MDNode, index: int) -> bool:
 def check_attachment(i: Instruction, kind: str, node: MDNode) -> None:
     operands = node.operands
     if kind == "tbaa":
-        is_access = i.is_call or Op.LOAD <= i.opcode <= Op.VA_ARG
+        is_access = i.is_call or Is.MEMORY_OPERATION[i.opcode]
         require(is_access, "!tbaa applies only to instructions that access memory")
         if node not in _SOUND_TAGS:
             _check_access_tag(node)

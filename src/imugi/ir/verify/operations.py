@@ -8,7 +8,16 @@ from imugi.ir.constants import ConstantInt, element_of, is_undefined
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.limits import MAX_ALIGNMENT
-from imugi.ir.opcodes import OPCODE_NAMES, RMW_OPERATIONS, Flag, Op, Ordering, Pred, is_cast
+from imugi.ir.opcodes import (
+    FCMP_PREDICATES,
+    ICMP_PREDICATES,
+    OPCODE_NAMES,
+    RMW_OPERATIONS,
+    Flag,
+    Is,
+    Op,
+    Ordering,
+)
 from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast
 from imugi.ir.types import I1, I32, TOKEN, VOID, Kind, Type, struct_type
 from imugi.ir.value import Value
@@ -60,14 +69,14 @@ def check_computation(
     if opcode == Op.GETELEMENTPTR:
         _check_address(subtype, operands)
         _expect(type, address_type(operands), "the result")
-    elif opcode <= Op.FREM:
-        wants_float = opcode == Op.FNEG or opcode >= Op.FADD
+    elif Is.BINARY[opcode] or opcode == Op.FNEG:
+        wants_float = opcode == Op.FNEG or Is.FLOAT_BINARY[opcode]
         if not (first.scalar.is_float if wants_float else first.scalar.is_int):
             kinds = "floats" if wants_float else "integers"
             raise Invalid(f"'{OPCODE_NAMES[opcode]}' works on {kinds}, not {first}")
         _expect(operands[-1].type, first, "the second operand")
         _expect(type, first, "the result")
-    elif is_cast(opcode):
+    elif Is.CAST[opcode]:
         if not is_valid_cast(opcode, first, type):
             raise Invalid(f"'{OPCODE_NAMES[opcode]}' cannot convert {first} to {type}")
         if opcode == Op.PTRTOADDR:
@@ -136,7 +145,7 @@ def _check_lanes(opcode: int, type: Type, operands: list[Value]) -> None:
     _expect(operands[1].type, vector, "the second vector")
     mask = last.type
     is_shaped = mask.is_vector and mask.element is I32 and mask.scalable == vector.scalable
-    require(is_shaped and last.opcode <= Op.SPLAT, "a mask must be a constant vector of i32")
+    require(is_shaped and Is.DATA_CONSTANT[last.opcode], "a mask must be a constant vector of i32")
     _expect(type, mask.with_scalar(vector.element), "the result")
     for lane in last.operands:
         is_lane = isinstance(lane, ConstantInt) and lane.unsigned < 2 * vector.count
@@ -148,13 +157,13 @@ def check_instruction(i: Instruction, result: Type, layout: DataLayout) -> None:
     opcode = i.opcode
     if opcode == Op.LOAD or opcode == Op.STORE:
         _check_access(i, layout)
-    elif Op.FNEG <= opcode <= Op.SHUFFLEVECTOR:
+    elif Is.TYPED_BY_OPERANDS[opcode]:
         check_computation(opcode, i.type, i.operands, i.subtype, layout)
         if opcode == Op.ICMP:
-            require(Pred.EQ <= i.predicate <= Pred.SLE, "'icmp' needs an integer predicate")
+            require(i.predicate in ICMP_PREDICATES.values(), "'icmp' needs an integer predicate")
         elif opcode == Op.FCMP:
-            require(0 <= i.predicate <= Pred.TRUE, "'fcmp' needs a float predicate")
-    elif opcode <= Op.UNREACHABLE:
+            require(i.predicate in FCMP_PREDICATES.values(), "'fcmp' needs a float predicate")
+    elif opcode in (Op.RET, Op.RESUME, Op.UNREACHABLE) or Is.JUMP[opcode]:
         _check_terminator(i, result)
     elif opcode == Op.PHI:
         require(i.type is not TOKEN, "a phi cannot yield a token")

@@ -9,7 +9,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I32, METADATA, TOKEN, VOID, X86_AMX, Kind, int_type
 from imugi.ir.value import Value
 from imugi.ir.verify.attributes import check_attributes
@@ -108,7 +108,7 @@ def _check_alias(alias: GlobalAlias, resolved: set[Value]) -> None:
             require(fits, "a resolver must be a definition that returns a pointer")
         require(resolver.opcode != Op.VARIABLE, "a resolver must be a function")
         return
-    require(Op.EXPRESSION <= alias.target.opcode, "an alias must name a global")
+    require(Is.ADDRESS_CONSTANT[alias.target.opcode], "an alias must name a global")
     path: set[Value] = set()
     stack: list[tuple[Value, bool]] = [(alias, False)]
     while stack:

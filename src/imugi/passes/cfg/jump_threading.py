@@ -18,7 +18,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
@@ -107,7 +107,7 @@ class _Plan:
 
 def _plan(block: Block, headers: set[Block], limit: int, plans: list[_Plan]) -> None:
     terminator = block.terminator
-    if not Op.BR <= terminator.opcode <= Op.INDIRECTBR or not terminator.operands:
+    if not Is.JUMP[terminator.opcode] or not terminator.operands:
         return
     if not 0 <= copy_cost(block) <= limit:
         return
@@ -168,7 +168,7 @@ class _Edge:
                 if incoming.parent is self.source and incoming.use_count == 1:
                     self.selects.append(incoming)
             return self.assumed.get(incoming, incoming)
-        if depth == _MAX_DEPTH or not Op.FNEG <= value.opcode <= Op.SELECT:
+        if depth == _MAX_DEPTH or not Is.ELEMENTWISE[value.opcode]:
             return None
         operands: list[Value] = []
         is_complete = True

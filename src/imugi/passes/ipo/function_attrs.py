@@ -26,7 +26,7 @@ from imugi.ir.function import Argument, Function
 from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op, Ordering
+from imugi.ir.opcodes import Is, Op, Ordering
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
 
@@ -85,7 +85,10 @@ class _Summary:
             for block in function.blocks:
                 instruction = block.first
                 while instruction is not None:
-                    if instruction.opcode <= Op.CALL or instruction.opcode >= Op.LOAD:
+                    if (
+                        Is.TERMINATOR_OR_CALL[instruction.opcode]
+                        or Is.MEMORY_OR_PAD[instruction.opcode]
+                    ):
                         self._note(instruction)
                     instruction = instruction.next
         self._effects |= self._passed_on & (self._effects & Effect.ARGUMENTS) * Effect.ANY_READ
@@ -108,13 +111,13 @@ class _Summary:
         opcode = instruction.opcode
         if instruction.is_call:
             self._note_call(instruction)
-        elif opcode == Op.RESUME or Op.CLEANUPRET <= opcode <= Op.CATCHSWITCH:
+        elif opcode == Op.RESUME or Is.FUNCLET_TERMINATOR[opcode]:
             self._throws = True
             self._effects |= 0 if opcode == Op.RESUME else Effect.ANYTHING
-        elif opcode == Op.FENCE or opcode == Op.VA_ARG or opcode > Op.LANDINGPAD:
+        elif opcode == Op.FENCE or opcode == Op.VA_ARG or Is.FUNCLET_PAD[opcode]:
             self._effects = Effect.ANYTHING
             self._synchronises = True
-        elif Op.LOAD <= opcode <= Op.ATOMICRMW:
+        elif Is.ACCESS[opcode] or opcode == Op.FENCE:
             pointer = instruction.operands[1 if opcode == Op.STORE else 0]
             self._effects |= _places(pointer) & _access(instruction) * Effect.ANY_READ
             if not instruction.is_simple:
@@ -231,7 +234,7 @@ def _access_through(argument: Argument) -> int:
                         access |= argument_effect(user, index, call_effects(user))
             else:
                 access |= _access(user)
-            passes_on = user.intrinsic != "" if user.is_call else user.opcode < Op.LOAD
+            passes_on = user.intrinsic != "" if user.is_call else not Is.MEMORY_OR_PAD[user.opcode]
             if passes_on and user.type.is_pointer and user not in seen:
                 seen.add(user)
                 pointers.append(user)

@@ -22,7 +22,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.passes.ipo.globaldce import remove_if_unreachable
@@ -88,7 +88,7 @@ class _Accesses:
         if user.parent is None:
             return True
         for index, operand in enumerate(user.operands):
-            if Op.AGGREGATE <= operand.opcode <= Op.FUNCTION and mentions(operand, variable):
+            if Is.SYMBOLIC_CONSTANT[operand.opcode] and mentions(operand, variable):
                 base, offset = strip_offset(operand, self._layout)
                 if base is not variable or not self._add_use(user, index, offset):
                     return False

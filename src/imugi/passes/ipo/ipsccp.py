@@ -9,29 +9,29 @@ from imugi.ir.module import Module
 from imugi.ir.types import VOID
 from imugi.passes.registry import module_pass
 from imugi.passes.scalar.sccp import apply_constants
-from imugi.passes.scalar.sccp.propagation import Propagation
+from imugi.passes.scalar.sccp.propagation import ConstantSolver, Propagation
 
 
 @module_pass("ipsccp", "Propagates constants between functions.")
 def propagate_between_functions(module: Module) -> None:
     uses = GlobalUses(module)
-    propagation = Propagation(module.layout)
+    solver = ConstantSolver(module.layout)
     definitions = module.definitions
     for function in definitions:
         is_open = function.has_attribute("optnone") or function.has_attribute("naked")
-        propagation.add_function(function, uses.is_only_called(function) and not is_open)
+        propagation = solver.add(function, uses.is_only_called(function) and not is_open)
         if function.is_exact and function.return_type is not VOID and not is_open:
             if not function.has_attribute("presplitcoroutine"):
-                propagation.track_result(function, uses.calls(function))
-    propagation.solve()
+                propagation.callers = uses.calls(function)
+    solver.solve()
     for function in definitions:
-        if _takes_constant_pointer(function, propagation):
+        if _takes_constant_pointer(function, solver.functions[function]):
             function.attributes = _with_other_memory(function.attributes)
             for call in uses.calls(function):
                 call.attributes = _with_other_memory(call.attributes)
     for function in definitions:
         if not function.has_attribute("optnone"):
-            apply_constants(function, propagation)
+            apply_constants(function, solver.functions[function])
 
 
 def _takes_constant_pointer(function: Function, propagation: Propagation) -> bool:

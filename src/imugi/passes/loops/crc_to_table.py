@@ -22,7 +22,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I8, array_type
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
@@ -52,8 +52,10 @@ def _may_have_crc(function: Function) -> bool:
     for block in function.blocks:
         for phi in block.phis:
             for value in phi.operands:
-                while Op.TRUNC <= value.opcode <= Op.SEXT and value.operands[0].opcode > Op.SEXT:
-                    value = value.operands[0]
+                if Is.INTEGER_CAST[value.opcode]:
+                    source = value.operands[0]
+                    if source.opcode in (Op.SELECT, Op.ICMP, Op.PHI, Op.LOAD):
+                        value = source
                 if value.opcode in (Op.XOR, Op.SELECT, Op.TRUNC, Op.OR, Op.AND):
                     return True
     return False
@@ -147,7 +149,7 @@ def _is_plain(instruction: Instruction) -> bool:
     if instruction.opcode == Op.BR:
         return True
     is_small = instruction.type.is_int and instruction.type.width <= 64
-    return is_small and Op.ADD <= instruction.opcode <= Op.PHI
+    return is_small and Is.PURE[instruction.opcode]
 
 
 def _tabulate(loop: Loop, tables: dict[Constant, GlobalVariable]) -> None:

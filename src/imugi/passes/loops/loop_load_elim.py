@@ -20,7 +20,7 @@ from imugi.analysis.remarks import remark
 from imugi.ir.builder import Builder
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
@@ -57,7 +57,7 @@ class _Streams:
         self.addresses: dict[Instruction, Recurrence] = {}
         values = Recurrences(loop)
         for access in accesses:
-            if Op.LOAD <= access.opcode <= Op.STORE and access.is_simple:
+            if Is.LOAD_OR_STORE[access.opcode] and access.is_simple:
                 type = accessed_type(access)
                 found = values.of(access.operands[-1])
                 if found is not None and found.step.is_constant and not found.is_invariant:

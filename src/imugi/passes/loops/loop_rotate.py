@@ -13,7 +13,7 @@ from imugi.analysis.loops.forest import Loop
 from imugi.ir.block import Block
 from imugi.ir.constants import const_bool
 from imugi.ir.function import Function
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import fold_terminator, merge_into_predecessor
@@ -84,6 +84,6 @@ def _copy_header(header: Block, preheader: Block) -> Cloner:
         simpler = simplify_instruction(copy) if instruction.use_count else None
         if simpler is not None:
             cloner.values[instruction] = simpler
-            if copy.opcode > Op.CALL and copy.is_simple:
+            if not Is.TERMINATOR_OR_CALL[copy.opcode] and copy.is_simple:
                 copy.erase()
     return cloner

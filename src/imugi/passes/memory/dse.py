@@ -22,7 +22,7 @@ from imugi.analysis.memory.queries import AliasAnalysis, Location, argument_loca
 from imugi.ir.block import Block
 from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
@@ -170,7 +170,13 @@ class _Search:
             if self.budget < 0:
                 self.is_read = True
                 return False
-            if opcode >= Op.LOAD or Op.RESUME <= opcode <= Op.CALL or opcode == Op.RET:
+            if (
+                Is.MEMORY_OR_PAD[opcode]
+                or Is.CALL_SITE[opcode]
+                or Is.FUNCLET_TERMINATOR[opcode]
+                or opcode in (Op.RESUME, Op.UNREACHABLE)
+                or opcode == Op.RET
+            ):
                 self.budget -= _QUERY_COST
                 if opcode == Op.CALL and self._ends_life(instruction):
                     return False

@@ -8,7 +8,7 @@ from imugi.formats.text.names import LocalNames
 from imugi.formats.text.spelling import Speller
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.passes.registry import function_pass
 
 
@@ -34,7 +34,7 @@ def print_known_bits(function: Function) -> None:
 def _operand_lines(user: Instruction, names: LocalNames) -> list[str]:
     lines: list[str] = []
     for index, operand in enumerate(user.operands):
-        if operand.opcode < Op.ARGUMENT:
+        if not Is.LOCAL[operand.opcode]:
             continue
         known = known_bits_at_use(user, index)
         if known.is_unknown:

@@ -23,7 +23,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import TRUE, ConstantInt, const_ints
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Is, Op, Pred
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
@@ -121,7 +121,7 @@ def _choose_variant(instruction: Instruction, plan: _Plan) -> None:
     opcode = instruction.opcode
     width = instruction.type.scalar.width
     left = known_bits(instruction.operands[0], instruction)
-    is_division = Op.UDIV <= opcode <= Op.SREM
+    is_division = Is.DIVISION[opcode]
     right = known_bits(instruction.operands[1], instruction) if is_division else left
     if left.smin >= 0 and right.smin >= 0:
         opcode = _UNSIGNED.get(opcode, opcode)
@@ -142,7 +142,7 @@ def _infer_flags(instruction: Instruction, plan: _Plan) -> None:
     if opcode == Op.ZEXT:
         if not flags and known_bits(operands[0], instruction).smin >= 0:
             flags |= Flag.NNEG
-    elif Op.ADD <= opcode <= Op.MUL or opcode == Op.SHL:
+    elif Is.RING_OPERATOR[opcode] or opcode == Op.SHL:
         for flag in (Flag.NUW, Flag.NSW):
             signed = flag == Flag.NSW
             if not flags & flag:

@@ -23,7 +23,7 @@ from imugi.ir.attributes import Effect
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import TOKEN, VOID
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
@@ -106,11 +106,15 @@ class RedundancyWalk:
             self.facts.apply(instruction)
         if opcode == Op.STORE:
             return self._visit_store(instruction)
-        if instruction.type is not VOID and opcode >= Op.CALL and self._simplify(instruction):
+        if (
+            instruction.type is not VOID
+            and not Is.TERMINATOR[opcode]
+            and self._simplify(instruction)
+        ):
             return False
         if opcode == Op.LOAD:
             return self._visit_load(instruction)
-        if Op.FNEG <= opcode <= Op.PHI:
+        if Is.PURE[opcode]:
             return self._visit_value(instruction)
         if opcode == Op.CALL and _is_repeatable(instruction):
             return self._visit_call(instruction)

@@ -10,7 +10,7 @@ from imugi.ir.constants import TRUE, ConstantFloat, ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDString, MDValue, Metadata
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I32
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
@@ -42,7 +42,7 @@ def _weigh_users(value: Value, expected: ConstantInt, call: Instruction, depth: 
         elif user.opcode == Op.SWITCH:
             keys = user.operands
             _set_weights(user, len(keys), keys.index(expected) if expected in keys else 0, call)
-        elif depth and Op.ADD <= user.opcode <= Op.ICMP:
+        elif depth and (Is.BINARY[user.opcode] or Is.CAST[user.opcode] or user.opcode == Op.ICMP):
             operands = [expected if each is value else each for each in user.operands]
             result = fold_instruction(user, operands, user.function.module.layout)
             if isinstance(result, ConstantInt):

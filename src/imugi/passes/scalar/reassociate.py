@@ -16,7 +16,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
@@ -45,7 +45,7 @@ def _operator(value: Value) -> int:
     opcode = value.opcode
     if opcode == Op.ADD or opcode == Op.SUB:
         return Op.ADD
-    return opcode if opcode == Op.MUL or Op.AND <= opcode <= Op.XOR else -1
+    return opcode if opcode == Op.MUL or Is.BITWISE[opcode] else -1
 
 
 def _is_link(value: Value, user: Instruction) -> bool:

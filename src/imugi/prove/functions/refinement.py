@@ -10,7 +10,7 @@ from imugi.analysis.fold.integer_operations import operation_of
 from imugi.analysis.loops.forest import LoopInfo
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.function import Argument, Function
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.prove.functions.claim import Claim
 from imugi.prove.functions.model import ModelWorld
@@ -102,7 +102,7 @@ def _is_seen_once(argument: Argument) -> bool:
         if user.opcode == Op.RET:
             lists = argument.function.attributes
             return not any(x.attributes for x in (lists.result, argument.attributes))
-        is_plain = Op.ADD <= user.opcode <= Op.SELECT or bool(operation_of(user))
+        is_plain = Is.ELEMENTWISE[user.opcode] or bool(operation_of(user))
         if not is_plain or user.attributes is not NO_ATTRIBUTES or user.metadata:
             break
         value = user

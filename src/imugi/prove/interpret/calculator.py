@@ -11,7 +11,7 @@ from imugi.ir.constants import ConstantExpression, ConstantFloat, ConstantInt, e
 from imugi.ir.floats import fraction_width, infinity
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op
+from imugi.ir.opcodes import OPCODE_NAMES, Flag, Is, Op
 from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.prove.interpret.objects import NOTHING, TAG_WIDTH, WILD, Objects
@@ -73,7 +73,7 @@ class Calculator(ABC):
         return self.objects.width if type.scalar.is_pointer else type.scalar.width
 
     def read(self, value: Value) -> Lanes:
-        if value.opcode < Op.ARGUMENT:
+        if not Is.LOCAL[value.opcode]:
             return self._constant(value)
         lanes = self.values[value]
         if len(lanes) == 1 and not value.type.is_aggregate:
@@ -103,7 +103,7 @@ class Calculator(ABC):
             return self.filled(type, value.opcode)
         if isinstance(value, Global):
             return [self.address_of(value)]
-        if isinstance(value, ConstantExpression) and value.operator <= Op.INSERTVALUE:
+        if isinstance(value, ConstantExpression) and Is.COMPUTATION[value.operator]:
             inst = Instruction(value.operator, type, value.operands.copy())
             inst.flags, inst.subtype = value.flags, value.subtype
             return self.compute(inst)

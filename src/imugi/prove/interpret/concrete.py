@@ -17,7 +17,7 @@ from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.floats import is_nan
 from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, is_equality_predicate
+from imugi.ir.opcodes import Is, Op, is_equality_predicate
 from imugi.ir.types import I8, Type
 from imugi.ir.value import Value
 from imugi.prove.interpret.machine import Machine
@@ -115,7 +115,7 @@ class Concrete(Machine, ABC):
             result.free = mask(width)
             result.poison = result.poison or can_create_poison(by)
         elif any(each.free for each in inputs):
-            if by is not None and Op.UDIV <= by.opcode <= Op.SREM:
+            if by is not None and Is.DIVISION[by.opcode]:
                 self.forbid(inputs[1].free != 0 or inputs[1].word == mask(width))
             result.free |= mask(width) & (self._free_bits(by, inputs) if by else -1)
             result.undef = result.free != 0 and any(each.undef for each in inputs)

@@ -12,7 +12,7 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDValue
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import Type
 from imugi.prove.interpret.accessor import Accessor
 from imugi.prove.interpret.objects import WILD
@@ -69,7 +69,7 @@ class Machine(Accessor):
     def step(self, inst: Instruction) -> None:
         """Runs anything but a phi or a terminator."""
         opcode = inst.opcode
-        if Op.FNEG <= opcode <= Op.INSERTVALUE:
+        if Is.COMPUTATION[opcode]:
             self.values[inst] = self.compute(inst)
         elif opcode == Op.LOAD:
             self.values[inst] = self._obey_metadata(inst, self.load(inst))
@@ -155,7 +155,7 @@ class Machine(Accessor):
         if inst.details.bundles:
             raise Unmodelled("operand bundles")
         callee = inst.called_function
-        if callee is None and inst.callee.opcode < Op.ARGUMENT:
+        if callee is None and not Is.LOCAL[inst.callee.opcode]:
             raise Unmodelled("inline assembly, or a call of something that is no such function")
         self.forbid(callee is not None and callee.calling_convention != inst.predicate)
         lists = [inst.attributes] if callee is None else [inst.attributes, callee.attributes]

@@ -19,7 +19,15 @@ from imugi.analysis.loops.scev.sums import ZERO, Reading, Recurrence, Sum, limit
 from imugi.analysis.memory.pointers import has_fixed_size, strip_offset
 from imugi.ir.constants import FALSE, TRUE, ConstantInt, is_undefined
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred, inverse_predicate, is_signed_predicate
+from imugi.ir.opcodes import (
+    Flag,
+    Is,
+    Op,
+    Pred,
+    inverse_predicate,
+    is_order_predicate,
+    is_signed_predicate,
+)
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two
@@ -146,7 +154,8 @@ class Recurrences:
             block = above
 
     def _learn(self, test: Instruction, predicate: int) -> None:
-        if predicate > Pred.NE and not test.operands[1].is_constant:  # Intervals do the rest.
+        # Intervals do the rest.
+        if is_order_predicate(predicate) and not test.operands[1].is_constant:
             low, high, slack = as_less_than(test, predicate)
             gap = self.difference(high, low, reading_of(predicate))
             if gap is not None:
@@ -177,7 +186,9 @@ class Recurrences:
         return Recurrence(of_term(value), ZERO)
 
     def _is_transparent(self, value: Instruction) -> bool:
-        if self._depth >= _MAX_DEPTH or not Op.ADD <= value.opcode <= Op.GETELEMENTPTR:
+        if self._depth >= _MAX_DEPTH or not (
+            Is.ELEMENTWISE[value.opcode] or value.opcode in (Op.FREEZE, Op.GETELEMENTPTR)
+        ):
             return False
         home = self.loop.info.loop_of(value.block)
         if home is not None and not home.encloses(self.loop):
@@ -193,7 +204,7 @@ class Recurrences:
             base = self.of(value.operands[0], reading)
             offset = None if base is None else self._offset(value, reading)
             found = None if base is None or offset is None else base.plus(offset)
-        elif Op.TRUNC <= opcode <= Op.SEXT:
+        elif Is.INTEGER_CAST[opcode]:
             found = self._of_cast(value, reading)
         elif opcode == Op.AND or opcode == Op.ASHR:
             found = self._of_low_bits(value, reading)
@@ -349,4 +360,4 @@ def _keeps_reading(value: Instruction, reading: int) -> bool:
         right = value.operands[1]
         return isinstance(right, ConstantInt) and right.signed == -1
     needed = _NEEDED_FLAGS[reading]
-    return (Op.ADD <= opcode <= Op.MUL or opcode == Op.SHL) and value.flags & needed == needed
+    return (Is.RING_OPERATOR[opcode] or opcode == Op.SHL) and value.flags & needed == needed

@@ -8,7 +8,7 @@ from imugi.codegen.isel.legalise.constants import divide_by_constant
 from imugi.codegen.isel.legalise.expansions import build, call_arithmetic, expand_operation
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import int_type
-from imugi.isa.operations import Dag, is_comparison
+from imugi.isa.operations import Dag, DagIs
 from imugi.support.bits import is_power_of_two, log2
 
 
@@ -16,9 +16,9 @@ def expand_integer(graph: Graph, node: Node) -> Node:
     op = node.op
     a = node.operands[0]
     b = node.operands[-1]
-    if is_comparison(op):
+    if DagIs.COMPARISON[op]:
         return _compare(graph, op, a, b)
-    if Dag.UDIV <= op <= Dag.SREM:
+    if DagIs.DIVISION[op]:
         return _divide(graph, node)
     if op == Dag.MUL and b.op == Dag.CONSTANT and is_power_of_two(b.value):
         return graph.with_number(Dag.SHL, a, log2(b.value))
@@ -32,9 +32,9 @@ def expand_integer(graph: Graph, node: Node) -> Node:
         node.parts = _add(graph, op, a.parts, b.parts)
     elif op == Dag.MUL:
         node.parts = _multiply(graph, a.parts, b.parts)
-    elif Dag.SHL <= op <= Dag.ASHR:
+    elif DagIs.SHIFT[op]:
         node.parts = _shift(graph, op, a, b.parts[0])
-    elif Dag.CTPOP <= op <= Dag.CTTZ:
+    elif DagIs.BIT_COUNT[op]:
         return graph.resize(_count(graph, op, a), node.type)
     elif op == Dag.BSWAP or op == Dag.BITREVERSE:
         whole = int_type(len(a.parts) * graph.width)
@@ -127,7 +127,7 @@ def _compare(graph: Graph, op: int, a: Node, b: Node) -> Node:
     xs = extended_words(graph, a, signed)
     ys = extended_words(graph, b, signed)
     result = graph.number(0)
-    if op <= Dag.NE:
+    if DagIs.EQUALITY[op]:
         for x, y in zip(xs, ys):
             result = graph.binary(Dag.OR, result, graph.binary(Dag.XOR, x, y))
         return graph.compare(op, result, graph.number(0))

@@ -8,7 +8,7 @@ from imugi.codegen.isel.calls import call_library
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import Type, int_type
-from imugi.isa.operations import OPERATION_NAMES, SPELLINGS, Dag, expand, operation_of
+from imugi.isa.operations import OPERATION_NAMES, SPELLINGS, Dag, DagIs, expand, operation_of
 from imugi.rewrite.expression import NAME, NUMBER, Expression, parse_expression
 from imugi.support.bits import is_power_of_two, mask
 from imugi.support.errors import InputError
@@ -84,7 +84,7 @@ def instantiate(graph: Graph, tree: Expression, operands: list[Node], type: Type
 
 
 def is_test(op: int) -> bool:
-    return Dag.EQ <= op <= Dag.UGE or Dag.SADDO <= op <= Dag.UMULO
+    return DagIs.COMPARISON[op] or DagIs.OVERFLOW_TEST[op]
 
 
 def call_arithmetic(graph: Graph, node: Node) -> Node:

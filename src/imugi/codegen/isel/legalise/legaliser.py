@@ -14,7 +14,7 @@ from imugi.codegen.isel.legalise.promote import promote
 from imugi.codegen.isel.legalise.words import legalise_word
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.patterns import respellings
-from imugi.isa.operations import OPERATION_NAMES, Dag, is_commutative, operation_of
+from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs, operation_of
 from imugi.rewrite.expression import NAME, NUMBER, Expression
 from imugi.support.bits import mask
 from imugi.support.operations import INTEGERS, OPERATIONS
@@ -37,20 +37,20 @@ class Legaliser(Graph):
     def _legalise(self, node: Node) -> Node:
         op = node.op
         operands = node.operands
-        if op >= Dag.PARTS:
+        if not DagIs.ARITHMETIC[op]:
             return self.place(node)
-        if op >= Dag.ZEXT:
+        if DagIs.INTEGER_CAST[op] or op == Dag.BITCAST:
             if op == Dag.BITCAST:
                 return legalise_bitcast(self, operands[0], node.type)
             return self._resize(node)
         type = operands[-1].type
-        if op >= Dag.FADD or type.is_float:
+        if DagIs.FLOAT_OPERATION[op] or type.is_float:
             return legalise_float(self, node)
         if operands[0].op == Dag.CONSTANT:
             folded = self._fold(node)
             if folded is not None:
                 return folded
-            if is_commutative(op):
+            if DagIs.COMMUTATIVE[op]:
                 operands.reverse()
         if (op == Dag.FSHL or op == Dag.FSHR) and operands[0] is operands[1]:
             return self.binary(op - Dag.FSHL + Dag.ROTL, operands[0], operands[2])
@@ -66,7 +66,7 @@ class Legaliser(Graph):
         op = node.op
         if op == Dag.SELECT:
             return node.operands[1 if node.operands[0].value else 2]
-        operation = _SEMANTICS[op] if op < Dag.SELECT else None
+        operation = _SEMANTICS[op] if DagIs.INTEGER_OPERATOR[op] else None
         if operation is None or any(each.op != Dag.CONSTANT for each in node.operands):
             return None
         width = node.operands[0].type.width

@@ -8,7 +8,7 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extend_in_register, extended, prefers_sign_extension
 from imugi.codegen.isel.legalise.expansions import expand_operation
 from imugi.codegen.isel.node import Node
-from imugi.isa.operations import Dag, is_comparison
+from imugi.isa.operations import Dag, DagIs
 from imugi.support.bits import is_power_of_two, mask
 
 _ON_32_BITS: Final = {
@@ -66,23 +66,18 @@ def _in_a_word(graph: Graph, node: Node) -> Node | None:
         return graph.binary(op, a.parts[0], _loose(graph, b))
     if width == 32 and op in _ON_32_BITS and _suits_32(graph, op, a, b):
         return graph.raw(_ON_32_BITS[op], graph.word, [each.parts[0] for each in operands])
-    if Dag.SHL <= op <= Dag.ASHR:
+    if DagIs.SHIFT[op]:
         shifted = a.parts[0] if op == Dag.SHL else extended(graph, a, op == Dag.ASHR)
         return graph.binary(op, shifted, extended(graph, b, False))
-    if (
-        is_comparison(op)
-        or Dag.SMIN <= op <= Dag.UMAX
-        or Dag.UDIV <= op <= Dag.SREM
-        or op == Dag.ABS
-    ):
+    if DagIs.COMPARISON[op] or DagIs.EXTREME[op] or DagIs.DIVISION[op] or op == Dag.ABS:
         signed = op in _SIGNED
         if not signed and op != Dag.UDIV and op != Dag.UREM:
             signed = prefers_sign_extension(graph, a, b)
         words = [extended(graph, each, signed) for each in operands]
         return graph.make(op, graph.word, words, node.marks)
-    if Dag.CTPOP <= op <= Dag.BSWAP:
+    if DagIs.BIT_COUNT[op] or op == Dag.BSWAP:
         return _bit_operation(graph, op, a)
-    if Dag.SADD_SAT <= op <= Dag.USUB_SAT or Dag.SADDO <= op <= Dag.UMULO:
+    if DagIs.SATURATING_SUM[op] or DagIs.OVERFLOW_TEST[op]:
         return _without_wrapping(graph, op, a, b)
     return None
 
@@ -99,11 +94,11 @@ def _without_extension(a: Node, b: Node) -> Node:
 def _suits_32(graph: Graph, op: int, a: Node, b: Node) -> bool:
     if not graph.table.is_legal(_ON_32_BITS[op]):
         return False
-    if b.op != Dag.CONSTANT or op >= Dag.ROTL:
+    if b.op != Dag.CONSTANT or DagIs.ROTATION[op]:
         return True
     if op == Dag.LSHR:
         return 0 < b.value < 32 and a.parts[0].zeros < 32
-    is_division = op <= Dag.SREM
+    is_division = DagIs.DIVISION[op]
     return is_division and not is_power_of_two(b.value) and (graph.is_tiny or not graph.optimises)
 
 
@@ -125,7 +120,7 @@ def _bit_operation(graph: Graph, op: int, a: Node) -> Node | None:
 def _without_wrapping(graph: Graph, op: int, a: Node, b: Node) -> Node | None:
     """The exact result fits in the word, so it is clamped or compared with its wrapped self."""
     width = a.type.width
-    saturates = op <= Dag.USUB_SAT
+    saturates = DagIs.SATURATING_SUM[op]
     index = op - (Dag.SADD_SAT if saturates else Dag.SADDO)
     signed = index & 1 == 0
     plain = [Dag.ADD, Dag.SUB, Dag.MUL][index >> 1]

@@ -8,7 +8,7 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.legalise.constants import divide_by_constant, multiply_by_constant
 from imugi.codegen.isel.legalise.expansions import call_arithmetic, expand_operation
 from imugi.codegen.isel.node import Mark, Node
-from imugi.isa.operations import Dag, inverse_comparison, is_comparison
+from imugi.isa.operations import Dag, DagIs, inverse_comparison
 from imugi.mir.code import Access
 from imugi.support.bits import fits_signed, is_power_of_two, log2, mask
 
@@ -32,14 +32,14 @@ def legalise_word(graph: Graph, node: Node) -> Node:
         return simpler
     op = node.op
     table = graph.table
-    if op in _BASIC or is_comparison(op) or table.is_legal(op):
+    if op in _BASIC or DagIs.COMPARISON[op] or table.is_legal(op):
         return graph.place(node)
     quotient = Dag.UDIV if op == Dag.UREM else Dag.SDIV if op == Dag.SREM else op
-    if (op == Dag.MUL or Dag.UDIV <= op <= Dag.SREM) and not table.is_legal(quotient):
+    if (op == Dag.MUL or DagIs.DIVISION[op]) and not table.is_legal(quotient):
         result = call_arithmetic(graph, node)
     else:
         result = expand_operation(graph, node)
-    if table.wanted[op] and result.id > node.id and result.op < Dag.PARTS:
+    if table.wanted[op] and result.id > node.id and DagIs.ARITHMETIC[result.op]:
         result.meaning = node
     return result
 
@@ -50,20 +50,18 @@ def _simplify(graph: Graph, node: Node) -> Node | None:
     a = operands[0]
     if op == Dag.SELECT:
         return _simplify_select(graph, a, operands[1], operands[2])
-    if Dag.SEXT8 <= op <= Dag.SEXT32:
+    if DagIs.SIGN_EXTENSION[op]:
         return a if a.sign_bits > graph.width - (8 << op - Dag.SEXT8) else None
     if len(operands) != 2:
         return None
     b = operands[1]
-    if is_comparison(op):
+    if DagIs.COMPARISON[op]:
         return _simplify_comparison(graph, op, a, b)
     if b.op == Dag.CONSTANT:
         return _with_constant(graph, node, a, b.value)
     if a is b and (op == Dag.AND or op == Dag.OR):
         return a
-    if (a is b and (op == Dag.SUB or op == Dag.XOR)) or (
-        a.is_number(0) and Dag.SHL <= op <= Dag.ASHR
-    ):
+    if (a is b and (op == Dag.SUB or op == Dag.XOR)) or (a.is_number(0) and DagIs.SHIFT[op]):
         return graph.number(0)
     if (op == Dag.ADD or op == Dag.SUB) and b.op == Dag.SUB and b.operands[0].is_number(0):
         return graph.binary(Dag.SUB if op == Dag.ADD else Dag.ADD, a, b.operands[1])
@@ -76,21 +74,23 @@ def _with_constant(graph: Graph, node: Node, a: Node, value: int) -> Node | None
         return graph.with_number(Dag.ADD, a, -value)
     if op == Dag.MUL:
         return multiply_by_constant(graph, a, value) if value else graph.number(0)
-    if Dag.UDIV <= op <= Dag.SREM:
+    if DagIs.DIVISION[op]:
         return divide_by_constant(graph, node)
     if op == Dag.AND:
         return _and_constant(graph, a, value)
     if op == Dag.MULHU and 0 <= value <= 1:
         return graph.number(0)
-    if value == 0 and (op == Dag.ADD or op == Dag.OR or op == Dag.XOR or Dag.SHL <= op <= Dag.ROTR):
+    if value == 0 and (
+        op == Dag.ADD or op == Dag.OR or op == Dag.XOR or DagIs.SHIFT[op] or DagIs.ROTATION[op]
+    ):
         return a
     if op == Dag.ADD:
         return _add_constant(graph, a, value)
-    if op == Dag.XOR and value == 1 and is_comparison(a.op):
+    if op == Dag.XOR and value == 1 and DagIs.COMPARISON[a.op]:
         return graph.compare(inverse_comparison(a.op), a.operands[0], a.operands[1])
     if op == Dag.XOR and a.op == Dag.XOR and a.operands[1].is_number(value):
         return a.operands[0]
-    if Dag.SHL <= op <= Dag.ASHR:
+    if DagIs.SHIFT[op]:
         return _shift_constant(graph, op, a, value)
     return None
 
@@ -131,7 +131,7 @@ def _shift_constant(graph: Graph, op: int, a: Node, amount: int) -> Node | None:
         return a
     if op == Dag.ASHR and a.zeros:
         return graph.with_number(Dag.LSHR, a, amount)
-    if Dag.SHL <= a.op <= Dag.ASHR and a.operands[1].op == Dag.CONSTANT:
+    if DagIs.SHIFT[a.op] and a.operands[1].op == Dag.CONSTANT:
         x, inner = a.operands
         total = amount + inner.value
         if a.op == op:
@@ -145,17 +145,17 @@ def _simplify_comparison(graph: Graph, op: int, a: Node, b: Node) -> Node | None
     if a is b:
         return graph.number(int(op == Dag.EQ or op == Dag.SGE or op == Dag.UGE))
     if b.op != Dag.CONSTANT:
-        if a.is_number(0) and op >= Dag.ULT:
+        if a.is_number(0) and DagIs.UNSIGNED_ORDER[op]:
             return graph.compare(Dag.NE if op == Dag.ULT else Dag.EQ, b, a)
         return None
     value = b.value
-    if op >= Dag.ULT and 0 <= value <= 1:
+    if DagIs.UNSIGNED_ORDER[op] and 0 <= value <= 1:
         if value == 0:
             return graph.number(int(op == Dag.UGE))
         return graph.compare(Dag.EQ if op == Dag.ULT else Dag.NE, a, graph.number(0))
     if (op == Dag.SLT or op == Dag.SGE) and value == 1:
         return graph.compare(inverse_comparison(op), graph.number(0), a)
-    if op > Dag.NE:
+    if not DagIs.EQUALITY[op]:
         return None
     if a.zeros >= graph.width - 1 and 0 <= value <= 1:
         return a if (op == Dag.NE) == (value == 0) else graph.invert(a)

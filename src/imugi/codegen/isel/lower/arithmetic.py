@@ -12,7 +12,15 @@ from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type, member_types, reinterpret, zero_of
 from imugi.ir.constants import ConstantInt, element_of
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred, swapped_predicate
+from imugi.ir.opcodes import (
+    Flag,
+    Is,
+    Op,
+    Pred,
+    is_signed_predicate,
+    is_unordered_predicate,
+    swapped_predicate,
+)
 from imugi.ir.types import I1, I32, Kind, Type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
@@ -49,7 +57,7 @@ def compute(lowerer: Lowerer, instruction: Instruction) -> Node:
         return operands[0]
     if opcode == Op.BITCAST:
         return reinterpret(graph, operands[0], type)
-    if Op.EXTRACTELEMENT <= opcode <= Op.INSERTVALUE:
+    if Is.MEMBER_OPERATION[opcode]:
         return _rearrange(graph, instruction, operands)
     if not type.is_vector:
         return _scalar(graph, instruction, type, operands)
@@ -78,7 +86,7 @@ def _scalar(graph: Graph, instruction: Instruction, type: Type, operands: list[N
         return graph.select(extended(graph, a, False), operands[1], operands[2])
     op = _OPERATORS.get(opcode)
     if op is None:
-        if not Op.TRUNC <= opcode <= Op.ADDRSPACECAST:
+        if not Is.CAST[opcode]:
             raise InputError(f"'{instruction.opcode_name}' is not supported")
         return graph.resize(a, type, opcode == Op.SEXT or _may_sign_extend(graph, instruction, a))
     if op == Dag.OR and flags & Flag.DISJOINT and _is_offset(graph, operands[1]):
@@ -137,7 +145,7 @@ def compare_integers(graph: Graph, predicate: int, a: Node, b: Node) -> Node:
     op = _COMPARISONS.get(predicate)
     if op is not None:
         return graph.compare(op, a, b)
-    signed = predicate >= Pred.SGT
+    signed = is_signed_predicate(predicate)
     highest = mask(a.type.width - 1) if signed else -1
     if b.op == Dag.CONSTANT and b.value != highest and b.value != 0:
         # `a > C` is `a >= C + 1`, and `a <= C` is `a < C + 1`: the constant stays on the right.
@@ -149,7 +157,7 @@ def compare_integers(graph: Graph, predicate: int, a: Node, b: Node) -> Node:
 
 
 def compare_floats(graph: Graph, predicate: int, a: Node, b: Node) -> Node:
-    if predicate >= Pred.UNO:
+    if is_unordered_predicate(predicate):
         return graph.invert(compare_floats(graph, predicate ^ 15, a, b))
     if predicate == Pred.FALSE:
         return graph.number(0)

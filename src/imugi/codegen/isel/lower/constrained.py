@@ -15,9 +15,9 @@ from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type, zero_of
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDString, MetadataOperand
-from imugi.ir.opcodes import PREDICATE_NAMES, Op, Pred
+from imugi.ir.opcodes import PREDICATE_NAMES, Op, Pred, is_unordered_predicate
 from imugi.ir.types import I1, Type
-from imugi.isa.operations import Dag
+from imugi.isa.operations import Dag, DagIs
 from imugi.support.errors import InputError
 
 _OPERATIONS: Final = {
@@ -49,7 +49,7 @@ def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: l
     if result is None:
         raise InputError(f"intrinsic @{call.callee.name} is not supported")
     for part in legal_parts([result]):
-        if part.op > Dag.FRAME:
+        if not DagIs.LEAF[part.op]:
             part.marks |= Mark.VOLATILE  # It may raise an exception though nothing uses it.
     return result
 
@@ -65,7 +65,7 @@ def _predicate(call: Instruction) -> int:
 
 def _compare(graph: Graph, predicate: int, a: Node, b: Node, signals: bool) -> Node:
     """The machine's tests of order raise "invalid" for a quiet NaN; that of equality does not."""
-    if predicate >= Pred.UNO:
+    if is_unordered_predicate(predicate):
         return graph.invert(_compare(graph, predicate ^ 15, a, b, signals))
     if signals and (predicate == Pred.OEQ or predicate == Pred.ORD):
         both = Dag.AND if predicate == Pred.OEQ else Dag.OR

@@ -26,7 +26,7 @@ from imugi.codegen.isel.values import from_scalars, scalar_types
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.mir.code import MachineLoop
 from imugi.support.errors import InputError
 
@@ -165,7 +165,7 @@ class _FunctionLowerer(Lowerer):
         opcode = instruction.opcode
         operands = instruction.operands
         marks = Mark.VOLATILE if instruction.flags & Flag.VOLATILE else 0
-        if Op.FNEG <= opcode <= Op.INSERTVALUE:
+        if Is.COMPUTATION[opcode]:
             self.define(instruction, arithmetic.compute(self, instruction))
         elif opcode == Op.LOAD and not instruction.details.ordering:
             address = self.value(operands[0])

@@ -29,7 +29,7 @@ from imugi.ir.constants import (
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, is_signed_predicate
+from imugi.ir.opcodes import Flag, Is, Op, is_signed_predicate
 from imugi.ir.types import I1, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
@@ -61,7 +61,7 @@ class Lowerer:
         raise NotImplementedError
 
     def value(self, value: Value) -> Node:
-        if value.opcode < Op.ARGUMENT:
+        if not Is.LOCAL[value.opcode]:
             return self._constant(value)
         node = self.values[value.id]
         assert node is not None
@@ -96,7 +96,7 @@ class Lowerer:
         type = lowered_type(graph, value.type)
         if isinstance(value, ConstantFloat):
             return graph.bitcast(graph.constant(int_type(type.width), value.bits), type)
-        if Op.NULL <= value.opcode <= Op.POISON:
+        if value.opcode in (Op.NULL, Op.UNDEF, Op.POISON):
             return zero_of(graph, type)
         if isinstance(value, BlockAddress):
             label = graph.symbols.block_label(value)
@@ -108,7 +108,7 @@ class Lowerer:
             instruction.subtype = value.subtype
             return self.compute(instruction)
         members = [element_of(value, index) for index in range(len(member_types(type)))]
-        if value.opcode > Op.FUNCTION:
+        if not value.is_constant:
             raise InputError("inline assembly and metadata cannot be used as values")
         return graph.bundle(type, [self.value(each) for each in members if each is not None])
 

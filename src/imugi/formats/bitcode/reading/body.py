@@ -23,7 +23,7 @@ from imugi.formats.bitcode.reading.tables import Tables
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue, Metadata
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
 
@@ -145,7 +145,7 @@ class _BodyReader:
             raise Malformed("a name holds a zero byte")
         if code == Code.BLOCK_NAME:
             self._record.blocks[number].name = name
-        elif code == Code.VALUE_NAME and self._tables.values[number].opcode >= Op.ARGUMENT:
+        elif code == Code.VALUE_NAME and Is.LOCAL[self._tables.values[number].opcode]:
             self._tables.values[number].name = name
         else:
             raise Malformed("a function names a value that is not its own")

@@ -41,7 +41,7 @@ from imugi.ir.constants import (
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.limits import MAX_NESTING
-from imugi.ir.opcodes import PREDICATE_NAMES, Op, Pred
+from imugi.ir.opcodes import PREDICATE_NAMES, Is, Op, is_float_predicate
 from imugi.ir.type_rules import address_type, is_valid_cast
 from imugi.ir.types import I1, I8, I32, VOID, X86_FP80, Kind, Type
 from imugi.ir.upgrade.expressions import cast_constant
@@ -90,7 +90,7 @@ def binary_opcode(field: int, type: Type) -> int:
 def comparison_opcode(predicate: int) -> int:
     if predicate not in PREDICATE_NAMES:
         raise Malformed("a comparison has an unknown predicate")
-    return Op.FCMP if predicate < Pred.EQ else Op.ICMP
+    return Op.FCMP if is_float_predicate(predicate) else Op.ICMP
 
 
 def _require(condition: bool) -> None:
@@ -162,7 +162,7 @@ class _ConstantBlock:
         for operand in made.operands:
             inner_depth, inner_leaves = extents.get(operand, (0, operand.type.count + 1))
             depth = max(depth, inner_depth + 1)
-            leaves += inner_leaves if operand.opcode >= Op.BYTES else 1
+            leaves += 1 if Is.LEAF_CONSTANT[operand.opcode] else inner_leaves
         if depth > MAX_NESTING or leaves > _MOST_LEAVES + len(self._tables.stream.data):
             raise Unsupported("a constant that is too large or nested too deep")
         extents[made] = (depth, leaves + 1)

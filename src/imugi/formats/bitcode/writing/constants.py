@@ -28,7 +28,7 @@ from imugi.ir.constants import (
 )
 from imugi.ir.globals import Global
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Op, is_binary, is_cast
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I32, I64, PTR, X86_FP80, Kind, Type
 from imugi.ir.value import Value
 from imugi.support.bits import mask
@@ -154,9 +154,9 @@ class ValueTable:
                 fields += [width, *encode_range(value.in_range[0], value.in_range[1], width)]
             fields += [field for operand in operands for field in self._typed(operand)]
             return ConstantCode.GEP if value.in_range is None else ConstantCode.RANGED_GEP, fields
-        if is_cast(operator):
+        if Is.CAST[operator]:
             return ConstantCode.CAST, [CASTS.index(operator), *first]
-        if is_binary(operator):
+        if Is.BINARY[operator]:
             return ConstantCode.BINARY, [operator - Op.ADD, *numbers, flags]
         if operator == Op.EXTRACTELEMENT:
             return ConstantCode.EXTRACTELEMENT, first + self._typed(operands[1])

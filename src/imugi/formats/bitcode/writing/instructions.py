@@ -16,7 +16,7 @@ from imugi.formats.bitcode.fields import encode_signed
 from imugi.formats.bitcode.writing.tables import Tables, intern
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MetadataOperand
-from imugi.ir.opcodes import Flag, Op, is_binary, is_cast
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 
@@ -51,7 +51,7 @@ class InstructionEncoder:
         """Sets `fields`, and returns the code."""
         self.fields = []
         opcode = instruction.opcode
-        if Op.ALLOCA <= opcode <= Op.ATOMICRMW:
+        if Is.ACCESS[opcode] or opcode in (Op.ALLOCA, Op.FENCE):
             return self._memory(instruction)
         if instruction.is_call:
             return self._call(instruction)
@@ -136,7 +136,7 @@ class InstructionEncoder:
     def _arithmetic(self, instruction: Instruction) -> int:
         opcode = instruction.opcode
         self._typed(instruction.operands[0])
-        if is_cast(opcode):
+        if Is.CAST[opcode]:
             self._type(instruction.type)
             self.fields.append(CASTS.index(opcode))
             return BodyCode.CAST
@@ -144,8 +144,8 @@ class InstructionEncoder:
             self.fields.append(0)
             return BodyCode.FNEG
         self._value(instruction.operands[1])
-        if is_binary(opcode):
-            self.fields.append(_FLOAT_CODES[opcode] if opcode >= Op.FADD else opcode - Op.ADD)
+        if Is.BINARY[opcode]:
+            self.fields.append(_FLOAT_CODES[opcode] if Is.FLOAT_BINARY[opcode] else opcode - Op.ADD)
             return BodyCode.BINARY
         self.fields.append(instruction.predicate)
         return BodyCode.COMPARE

@@ -25,7 +25,7 @@ from imugi.formats.text.parse.values import (
 from imugi.ir.block import Block
 from imugi.ir.constants import const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import OPCODE_NAMES, ORDERING_NAMES, RMW_OPERATIONS, Flag, Op
+from imugi.ir.opcodes import OPCODE_NAMES, ORDERING_NAMES, RMW_OPERATIONS, Flag, Is, Op
 from imugi.ir.type_rules import address_type, indexed_type
 from imugi.ir.types import I1, I32, TOKEN, VOID, Kind, Type, pointer_type, struct_type
 from imugi.ir.value import Value
@@ -36,7 +36,7 @@ def parse_instruction(p: Parser) -> Instruction:
     """From the opcode to the last attachment."""
     opcode = p.word.opcode if p.kind == Token.WORD else 0
     flags = 0
-    if opcode == 0 or opcode > Op.CLEANUPPAD:
+    if not Is.INSTRUCTION[opcode]:
         flags = TAIL_MARKERS.get(p.word.text, 0) if p.kind == Token.WORD else 0
         if not flags:
             raise p.expected("an instruction", OPCODE_NAMES[Op.RET : Op.CLEANUPPAD + 1])
@@ -87,13 +87,13 @@ def _next_operand(p: Parser) -> Value:
 def _parse_operation(p: Parser, opcode: int, flags: int) -> Instruction:
     if opcode == Op.BR:
         return _parse_branch(p)
-    if Op.INVOKE <= opcode <= Op.CALL:
+    if Is.CALL_SITE[opcode]:
         return parse_call(p, opcode, flags)
     if opcode == Op.GETELEMENTPTR:
         return _parse_address(p)
-    if Op.ADD <= opcode <= Op.FREM or opcode == Op.ICMP or opcode == Op.FCMP:
+    if Is.BINARY[opcode] or opcode == Op.ICMP or opcode == Op.FCMP:
         return _parse_binary(p, opcode)
-    if Op.TRUNC <= opcode <= Op.ADDRSPACECAST:
+    if Is.CAST[opcode]:
         source = parse_typed_value(p)
         return Instruction(opcode, parse_cast_type(p, opcode, source.type), [source])
     if opcode == Op.ALLOCA:
@@ -107,22 +107,22 @@ def _parse_operation(p: Parser, opcode: int, flags: int) -> Instruction:
         return _parse_switch(p)
     if opcode == Op.UNREACHABLE:
         return Instruction(opcode, VOID, [])
-    if Op.FENCE <= opcode <= Op.ATOMICRMW:
+    if opcode in (Op.FENCE, Op.CMPXCHG, Op.ATOMICRMW):
         return _parse_atomic(p, opcode)
     if opcode == Op.LANDINGPAD:
         return _parse_landing_pad(p)
-    if Op.CLEANUPRET <= opcode <= Op.CATCHSWITCH or opcode >= Op.CATCHPAD:
+    if Is.FUNCLET_TERMINATOR[opcode] or Is.FUNCLET_PAD[opcode]:
         return _parse_funclet(p, opcode)
     return _parse_other(p, opcode)
 
 
 def _parse_binary(p: Parser, opcode: int) -> Instruction:
-    predicate = parse_predicate(p, opcode) if opcode >= Op.ICMP else 0
+    predicate = parse_predicate(p, opcode) if Is.COMPARISON[opcode] else 0
     type = parse_type(p)
     left = parse_value(p, type)
     p.expect(Token.COMMA)
     operands = [left, parse_value(p, type)]
-    made = Instruction(opcode, type.with_scalar(I1) if opcode >= Op.ICMP else type, operands)
+    made = Instruction(opcode, type.with_scalar(I1) if Is.COMPARISON[opcode] else type, operands)
     made.predicate = predicate
     return made
 
@@ -284,7 +284,7 @@ def _parse_unwind_target(p: Parser) -> list[Block]:
 
 
 def _parse_funclet(p: Parser, opcode: int) -> Instruction:
-    p.expect_keyword("from" if opcode <= Op.CATCHRET else "within")
+    p.expect_keyword("from" if opcode in (Op.CLEANUPRET, Op.CATCHRET) else "within")
     operands = [parse_value(p, TOKEN)]
     if opcode == Op.CLEANUPRET:
         return Instruction(opcode, VOID, operands, _parse_unwind_target(p))

@@ -17,9 +17,8 @@ from imugi.ir.opcodes import (
     ICMP_PREDICATES,
     OPCODE_NAMES,
     Flag,
+    Is,
     Op,
-    is_binary,
-    is_cast,
 )
 from imugi.ir.type_rules import (
     address_type,
@@ -309,7 +308,7 @@ def parse_expression(p: Parser, expected: Type) -> Constant:
         subtype = parse_type(p)
         p.expect(Token.COMMA)
     operands: list[Value] = [parse_typed_constant(p)]
-    cast = parse_cast_type(p, operator, operands[0].type) if is_cast(operator) else None
+    cast = parse_cast_type(p, operator, operands[0].type) if Is.CAST[operator] else None
     while p.has_item(Token.CLOSE_PAREN, 1):
         p.accept_keyword("inrange")  # The old form, on an index, has no equivalent.
         operands.append(parse_typed_constant(p))
@@ -343,7 +342,7 @@ def _expression_type(operator: int, operands: list[Value], cast: Type | None) ->
         return first if 2 <= count <= 5 else None
     if count == 1:
         return first if operator == Op.FNEG else cast
-    if count == 2 and is_binary(operator):
+    if count == 2 and Is.BINARY[operator]:
         return first
     if count == 2 and (operator == Op.ICMP or operator == Op.FCMP):
         return first.with_scalar(I1)

@@ -12,7 +12,7 @@ from typing import Final, final
 from imugi.analysis.cfg.block_order import back_edge_targets, reverse_postorder
 from imugi.ir.block import Block
 from imugi.ir.function import Function
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.passes.cfg.simplifycfg.common_code import hoist_common, sink_common
 from imugi.passes.cfg.simplifycfg.dead_ends import cut_dead_ends, fold_resume, fold_unreachable
 from imugi.passes.cfg.simplifycfg.forwarding import bypass_empty_block, thread_constant_phi
@@ -87,7 +87,7 @@ class _Simplifier:
         opcode = terminator.opcode
         if opcode == Op.BR and not terminator.operands:
             return self._simplify_jump(block, terminator.blocks[0])
-        if Op.BR <= opcode <= Op.INDIRECTBR:
+        if Is.JUMP[opcode]:
             return fold_terminator(block) or (
                 opcode != Op.INDIRECTBR and self._simplify_test(block)
             )

@@ -6,7 +6,7 @@ from imugi.analysis.memory.effects import has_side_effects
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, is_binary, is_cast
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import TOKEN
 from imugi.transform.cfg import jump_target, split_predecessors
 from imugi.transform.motion import is_identical, is_same_operation, keep_common_claims
@@ -100,7 +100,7 @@ def _can_vary(row: list[Instruction], index: int) -> bool:
         return index == 0
     if any([each.operands[index].is_constant for each in row]):
         return False
-    return is_binary(first.opcode) or is_cast(first.opcode)
+    return Is.BINARY[first.opcode] or Is.CAST[first.opcode]
 
 
 def _have_one_user(row: list[Instruction], block: Block) -> bool:

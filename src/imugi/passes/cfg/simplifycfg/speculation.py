@@ -8,7 +8,13 @@ from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, TRUE, ConstantInt, is_undefined
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred, inverse_predicate
+from imugi.ir.opcodes import (
+    Is,
+    Op,
+    Pred,
+    inverse_predicate,
+    is_order_predicate,
+)
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.cfg.simplifycfg.forwarding import thread_constant_phi
@@ -36,9 +42,14 @@ def _cost_of_running(block: Block) -> int:
         if instruction is None or instruction is block.last:
             return cost
         opcode = instruction.opcode
-        if opcode == Op.LOAD or Op.MUL <= opcode <= Op.SREM or not is_speculatable(instruction):
+        if (
+            opcode == Op.LOAD
+            or Is.DIVISION[opcode]
+            or opcode == Op.MUL
+            or not is_speculatable(instruction)
+        ):
             break
-        if Op.FADD <= opcode <= Op.FREM or Op.FPTRUNC <= opcode <= Op.SITOFP:
+        if Is.FLOAT_BINARY[opcode] or Is.FLOAT_CAST[opcode]:
             break  # These may be library calls.
         if opcode == Op.CALL and instruction.intrinsic not in _CHEAP_INTRINSICS:
             break
@@ -174,7 +185,7 @@ def _make_one_test(first: Value, first_truth: bool, second: Value, second_truth:
                 _BITS if predicate == Pred.EQ or (predicate == Pred.NE and is_one_bit) else 0
             )
         else:
-            kinds.append(_BOUND if predicate > Pred.NE and left.opcode != Op.ADD else 0)
+            kinds.append(_BOUND if is_order_predicate(predicate) and left.opcode != Op.ADD else 0)
     return kinds[0] == kinds[1] != 0
 
 

@@ -7,7 +7,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import Op, Pred, is_order_predicate
 from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two, mask
 from imugi.transform.cfg import (
@@ -150,7 +150,7 @@ def _subject(terminator: Instruction) -> Value | None:
     test = terminator.operands[0]
     if not isinstance(test, Instruction) or test.opcode != Op.ICMP or test.use_count > 1:
         return None
-    if test.predicate > Pred.NE or test.operands[1].opcode != Op.INT:
+    if is_order_predicate(test.predicate) or test.operands[1].opcode != Op.INT:
         return None
     return test.operands[0] if terminator.blocks[0] is not terminator.blocks[1] else None
 

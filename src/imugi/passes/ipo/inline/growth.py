@@ -17,7 +17,7 @@ from imugi.ir.block import Block
 from imugi.ir.constants import Constant
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.transform.cfg import successor_for
 
@@ -99,7 +99,7 @@ class Growth:
 
     def _leave(self, block: Block, terminator: Instruction) -> None:
         taken: Block | None = None
-        if terminator.opcode <= Op.SWITCH and terminator.blocks and terminator.operands:
+        if Is.BRANCH[terminator.opcode] and terminator.blocks and terminator.operands:
             condition = terminator.operands[0]
             taken = successor_for(terminator, self._known.get(condition, condition))
         self._exits[block] = taken

@@ -18,7 +18,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_bool
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import Op, Pred, is_equality_predicate, is_order_predicate
 from imugi.ir.value import Value
 from imugi.passes.loops.indvars.widening import widen_counters
 from imugi.passes.registry import function_pass
@@ -58,7 +58,7 @@ def simplify_counters(function: Function) -> None:
 def _use_ranges(values: Recurrences) -> None:
     for instruction in values.loop.instructions:
         opcode = instruction.opcode
-        if opcode == Op.ICMP and instruction.predicate > Pred.NE:
+        if opcode == Op.ICMP and is_order_predicate(instruction.predicate):
             result = values.decide(instruction)
             if result is not None:
                 instruction.replace_and_erase(const_bool(result))
@@ -110,7 +110,7 @@ def _test_for_equality(evolution: LoopEvolution) -> None:
         test = exit.test
         if not exit.is_exact or exit.block is not loop.latch or test.parent is None:
             continue
-        if test.predicate <= Pred.NE or _has_choice(exit.count):
+        if is_equality_predicate(test.predicate) or _has_choice(exit.count):
             continue
         side = 0 if loop.is_invariant(test.operands[1]) else 1
         counter = test.operands[side]

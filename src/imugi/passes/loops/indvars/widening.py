@@ -13,7 +13,7 @@ from imugi.analysis.loops.scev.recurrences import Recurrences, reading_of
 from imugi.analysis.loops.scev.sums import Reading, Recurrence, Sum, number
 from imugi.ir.builder import Builder
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Is, Op, is_equality_predicate
 from imugi.ir.types import Type, int_type
 from imugi.ir.value import Value
 from imugi.support.statistics import Statistic
@@ -59,7 +59,7 @@ def _extensions_and_tests(phi: Instruction, values: Recurrences) -> list[Instruc
             elif user.opcode == Op.SEXT or user.opcode == Op.ZEXT:
                 if values.of(user) is not None:
                     found[user] = None
-            elif Op.ADD <= user.opcode <= Op.XOR or user.opcode == Op.PHI:
+            elif Is.INTEGER_BINARY[user.opcode] or user.opcode == Op.PHI:
                 if (
                     len(derived) < _MAX_DERIVED
                     and user not in derived
@@ -139,7 +139,9 @@ class _WideCounter:
         return builder.binary(Op.ADD, wide, self.expander.expand(rest, self.type), flags)
 
     def _widen_test(self, test: Instruction) -> None:
-        reading = self.reading if test.predicate <= Pred.NE else reading_of(test.predicate)
+        reading = (
+            self.reading if is_equality_predicate(test.predicate) else reading_of(test.predicate)
+        )
         sides: list[Recurrence] = []
         for operand in test.operands:
             found = self.values.of(operand, reading)

@@ -18,7 +18,7 @@ from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import TOKEN
 from imugi.passes.loops.licm.memory import LoopMemory
 from imugi.passes.loops.licm.promotion import promote_locations
@@ -81,7 +81,7 @@ def _is_movable(instruction: Instruction) -> bool:
         if instruction.details.bundles or instruction.flags & Flag.MUSTTAIL:
             return False
         return can_duplicate(instruction) and not has_side_effects(instruction)
-    return Op.FNEG <= opcode <= Op.INSERTVALUE and instruction.type is not TOKEN
+    return Is.COMPUTATION[opcode] and instruction.type is not TOKEN
 
 
 def _hoist_outer_index(outer: Instruction, loop: Loop, end: Instruction) -> None:

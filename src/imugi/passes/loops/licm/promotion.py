@@ -17,7 +17,7 @@ from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.function import Argument
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.value import Value
 from imugi.passes.loops.licm.memory import LoopMemory
 from imugi.support.statistics import Statistic
@@ -39,7 +39,7 @@ def promote_locations(loop: Loop, memory: LoopMemory, certain: set[Instruction])
     if not groups:
         return
     for access in loop.instructions:
-        if Op.LOAD <= access.opcode <= Op.STORE and access.operands[-1] in groups:
+        if Is.LOAD_OR_STORE[access.opcode] and access.operands[-1] in groups:
             groups[access.operands[-1]].append(access)
     for accesses in groups.values():
         _try_to_promote(accesses, loop, memory, certain)

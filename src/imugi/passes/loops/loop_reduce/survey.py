@@ -13,7 +13,7 @@ from imugi.analysis.loops.scev.counts import Exit
 from imugi.analysis.loops.scev.sums import Recurrence, Sum
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import Type, int_type
 from imugi.ir.value import Value
 from imugi.transform.loop_form import latch_of, preheader_of
@@ -34,7 +34,7 @@ class Use:
         self.value = value
         self.recurrence = of
         self.block = use_block(user, index)
-        self.is_address = Op.LOAD <= user.opcode <= Op.STORE and index == len(user.operands) - 1
+        self.is_address = Is.LOAD_OR_STORE[user.opcode] and index == len(user.operands) - 1
         self.weight = 0.0  # How often it runs in an iteration.
         self.is_late = False  # It can come after the counters have stepped.
         self.exit: Exit | None = None  # The counted exit whose test it is in.
@@ -173,7 +173,7 @@ class Survey:
         return [
             operand
             for operand in instruction.operands
-            if (operand.opcode >= Op.ARGUMENT or operand.opcode == Op.VARIABLE)
+            if (Is.LOCAL[operand.opcode] or operand.opcode == Op.VARIABLE)
             and not operand.type.is_float
             and self.loop.is_invariant(operand)
         ]

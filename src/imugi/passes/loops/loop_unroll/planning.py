@@ -15,7 +15,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDValue
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.support.bits import is_power_of_two
 from imugi.transform.expand import Expander, expansion_cost
@@ -111,7 +111,7 @@ def _indexes_the_stack(loop: Loop) -> bool:
 
 def _misalignment_cost(access: Instruction) -> int:
     """The further instructions of a load or store that is made in pieces."""
-    if not Op.LOAD <= access.opcode <= Op.STORE or not accessed_type(access).is_int:
+    if not Is.LOAD_OR_STORE[access.opcode] or not accessed_type(access).is_int:
         return 0
     return 3 * max(min(accessed_type(access).width, 64) // 8 // access.alignment - 1, 0)
 
@@ -149,7 +149,7 @@ def _folds(instruction: Instruction, known: set[Value]) -> bool:
             return False
     elif opcode == Op.BR or opcode == Op.SWITCH:
         return _are_known(instruction.operands[:1], known)
-    elif not Op.FNEG <= opcode <= Op.INSERTVALUE:
+    elif not Is.COMPUTATION[opcode]:
         return False
     return _are_known(instruction.operands, known)
 

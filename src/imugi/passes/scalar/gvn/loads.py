@@ -18,7 +18,7 @@ from imugi.analysis.memory.queries import AliasAnalysis, Location, distance
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.passes.scalar.gvn.sources import Source, source_in
 from imugi.support.statistics import Statistic
@@ -138,7 +138,12 @@ class _Search:
         while instruction is not None and self.budget > 0:
             opcode = instruction.opcode
             self.budget -= 1
-            if opcode >= Op.ALLOCA or Op.CATCHRET <= opcode <= Op.CALL:
+            if (
+                opcode == Op.ALLOCA
+                or Is.MEMORY_OR_PAD[opcode]
+                or Is.CALL_SITE[opcode]
+                or opcode in (Op.CATCHRET, Op.CATCHSWITCH)
+            ):
                 self.budget -= _QUERY_COST
                 self.source = source_in(instruction, location, self.load.type, self.aliases)
                 if self.source is not None or self.aliases.may_modify(instruction, location):
@@ -228,7 +233,7 @@ class _Search:
         if opcode == Op.PHI:
             incoming = value.incoming(source)
             return None if incoming is source.last else incoming
-        is_cheap = opcode == Op.GETELEMENTPTR or Op.TRUNC <= opcode <= Op.SEXT
+        is_cheap = opcode == Op.GETELEMENTPTR or Is.INTEGER_CAST[opcode]
         if depth == _MAX_DEPTH or not (
             is_cheap or (opcode == Op.ADD and value.operands[1].opcode == Op.INT)
         ):

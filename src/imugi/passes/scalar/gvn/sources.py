@@ -13,7 +13,7 @@ from imugi.ir.constants import const_undef
 from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.transform.bytes import extract_bytes, is_plain_scalar, repeat_byte
@@ -32,7 +32,7 @@ class Source:
     def is_free(self, type: Type) -> bool:
         """Does it need no instructions, which would run on paths that never reach the load?"""
         if self.is_repeated or self.value.type is not type:
-            return self.value.opcode <= Op.POISON
+            return Is.LEAF_CONSTANT[self.value.opcode]
         return True
 
     def materialise(self, load: Instruction, before: Instruction) -> Value:

@@ -8,7 +8,7 @@ from imugi.analysis.fold.simplify import simplify_with
 from imugi.analysis.memory.effects import is_speculatable
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import jump_target
@@ -25,7 +25,12 @@ def value_from_predecessors(
 ) -> Instruction | None:
     """A phi that may replace the instruction: one that is there, or a new one that saves work."""
     opcode = instruction.opcode
-    if not (Op.ADD <= opcode <= Op.SITOFP or opcode == Op.GETELEMENTPTR):
+    if not (
+        Is.BINARY[opcode]
+        or Is.INTEGER_CAST[opcode]
+        or Is.FLOAT_CAST[opcode]
+        or opcode == Op.GETELEMENTPTR
+    ):
         return None
     join = _join_of(instruction, dominators)
     if join is None or not 1 < len(join.preds) <= _MAX_EDGES:
@@ -103,7 +108,7 @@ def _is_equal(phi: Instruction, instruction: Instruction, join: Block) -> bool:
 def _is_work(instruction: Instruction) -> bool:
     """Is it worth a register of its own? Addresses and narrow casts fold into their users."""
     opcode = instruction.opcode
-    return opcode <= Op.FREM or opcode >= Op.FPTRUNC and opcode != Op.GETELEMENTPTR
+    return not Is.INTEGER_CAST[opcode] and opcode != Op.GETELEMENTPTR
 
 
 def _new_phi(

@@ -15,7 +15,7 @@ from imugi.analysis.memory.pointers import (
 from imugi.ir.constants import ConstantInt, const_bool, const_int, const_null, is_null
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Flag, Op, Pred, is_signed_predicate
+from imugi.ir.opcodes import Flag, Is, Op, Pred, is_equality_predicate, is_signed_predicate
 from imugi.ir.types import I1, I8, Kind, Type
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -108,7 +108,7 @@ def fold_index(folder: Folder, gep: Instruction) -> Value | None:
     """Takes a constant out of the index, for a load or a store to add it for nothing."""
     index = gep.operands[-1]
     if (
-        index.opcode < Op.ADD
+        not Is.INSTRUCTION[index.opcode]
         or not _is_step(gep)
         or index.type is not folder.layout.index_type(gep.type)
     ):
@@ -204,7 +204,7 @@ def fold_pointer_comparison(folder: Folder, compare: Instruction) -> Value | Non
             return draft.accept(draft.compare(predicate, pointer, right.operands[0]))
     if not left.type.is_pointer or is_signed_predicate(predicate):
         return None
-    is_equality = predicate <= Pred.NE
+    is_equality = is_equality_predicate(predicate)
     if is_equality and right.opcode == Op.NULL:
         return _fold_null_test(draft, compare, left)
     if is_equality and _are_apart(left, right, layout):

@@ -7,7 +7,7 @@ from typing import Final
 from imugi.analysis.bits.known_bits import never_overflows
 from imugi.ir.constants import FALSE, ConstantInt, const_aggregate, const_poison, element_of
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Is, Op, Pred
 from imugi.ir.type_rules import is_valid_cast
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -75,7 +75,7 @@ def fold_lane(folder: Folder, extract: Instruction) -> Value | None:
     vector, index = extract.operands
     if not isinstance(vector, Instruction) or not isinstance(index, ConstantInt):
         return None
-    is_lanewise = Op.FNEG <= vector.opcode <= Op.SELECT and vector.opcode != Op.BITCAST
+    is_lanewise = Is.ELEMENTWISE[vector.opcode] and vector.opcode != Op.BITCAST
     if not is_lanewise or vector.use_count > 1 or index.unsigned >= vector.type.count:
         return None
     draft = folder.draft

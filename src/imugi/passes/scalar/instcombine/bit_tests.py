@@ -6,7 +6,16 @@ from typing import Final, final
 
 from imugi.ir.constants import ConstantInt, const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred, swapped_predicate
+from imugi.ir.opcodes import (
+    Is,
+    Op,
+    Pred,
+    is_equality_predicate,
+    is_float_predicate,
+    is_order_predicate,
+    is_signed_predicate,
+    swapped_predicate,
+)
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -73,12 +82,12 @@ def _direct_test(condition: Value) -> BitTest | None:
         return None
     predicate = condition.predicate
     everything = mask(value.type.width)
-    if predicate <= Pred.NE:
+    if is_equality_predicate(predicate):
         return BitTest(value, everything, bound.unsigned, predicate == Pred.EQ)
     if predicate & 1:
         return None
     is_less = predicate == Pred.ULT or predicate == Pred.SLT
-    bias = 1 << (value.type.width - 1) if predicate >= Pred.SGT else 0
+    bias = 1 << (value.type.width - 1) if is_signed_predicate(predicate) else 0
     below = (bound.unsigned ^ bias) + (0 if is_less else 1)  # How many words are on the low side.
     above = everything + 1 - below
     if not below or not above:
@@ -123,12 +132,12 @@ def fold_bit_tests(folder: Folder, inst: Instruction) -> Value | None:
 
 
 def _outcomes(predicate: int) -> int:
-    return predicate if predicate < Pred.EQ else _OUTCOMES[predicate - Pred.EQ]
+    return predicate if is_float_predicate(predicate) else _OUTCOMES[predicate - Pred.EQ]
 
 
 def fold_same_operands(folder: Folder, inst: Instruction) -> Value | None:
     left, right = inst.operands
-    if inst.type is not I1 or not Op.ICMP <= left.opcode <= Op.FCMP or right.opcode != left.opcode:
+    if inst.type is not I1 or not Is.COMPARISON[left.opcode] or right.opcode != left.opcode:
         return None
     assert isinstance(left, Instruction) and isinstance(right, Instruction)
     first = left.predicate
@@ -137,7 +146,8 @@ def fold_same_operands(folder: Folder, inst: Instruction) -> Value | None:
         if left.operands != right.operands[::-1]:
             return None
         second = swapped_predicate(second)
-    if min(first, second) > Pred.NE and (first >= Pred.SGT) != (second >= Pred.SGT):
+    are_orders = is_order_predicate(first) and is_order_predicate(second)
+    if are_orders and is_signed_predicate(first) != is_signed_predicate(second):
         return None
     one = _outcomes(first)
     two = _outcomes(second)
@@ -149,6 +159,7 @@ def fold_same_operands(folder: Folder, inst: Instruction) -> Value | None:
         if joint == 0 or joint == 7:
             return const_bool(joint == 7)
         joint = Pred.EQ + _OUTCOMES.index(joint)
-        if joint > Pred.NE and max(first, second) >= Pred.SGT:
+        is_signed = is_signed_predicate(first) or is_signed_predicate(second)
+        if is_signed and is_order_predicate(joint):
             joint += Pred.SGT - Pred.UGT
     return draft.accept(draft.compare(joint, left.operands[0], left.operands[1]))

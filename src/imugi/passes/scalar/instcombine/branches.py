@@ -14,7 +14,7 @@ from imugi.ir.block import Block
 from imugi.ir.constants import FALSE, ConstantInt, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.worklist import Worklist
@@ -61,7 +61,7 @@ def simplify_branch(work: Worklist, branch: Instruction) -> bool:
 def invert_for_all_users(work: Worklist, inst: Instruction) -> bool:
     """`~c` for a comparison whose other users can all do with the opposite one."""
     compare = not_operand(inst)
-    if not isinstance(compare, Instruction) or not Op.ICMP <= compare.opcode <= Op.FCMP:
+    if not isinstance(compare, Instruction) or not Is.COMPARISON[compare.opcode]:
         return False
     if compare.type is not I1 or compare.use_count > _MAX_USES:
         return False

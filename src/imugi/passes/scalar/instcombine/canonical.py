@@ -8,7 +8,13 @@ from imugi.analysis.bits.known_bits import never_overflows_within, reasons_at_us
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred, is_commutative, swapped_predicate
+from imugi.ir.opcodes import (
+    Flag,
+    Is,
+    Op,
+    is_order_predicate,
+    swapped_predicate,
+)
 from imugi.passes.scalar.instcombine.worklist import Worklist
 from imugi.rewrite.facts import Facts
 from imugi.rewrite.matcher import with_other_strictness
@@ -25,10 +31,10 @@ def order_operands(inst: Instruction) -> None:
     """Constants go on the right, and a comparison with one is strict."""
     operands = inst.operands
     is_comparison = inst.opcode == Op.ICMP or inst.opcode == Op.FCMP
-    if operands[0].opcode <= Op.FUNCTION and len(operands) > 1 and operands[1].opcode > Op.FUNCTION:
+    if operands[0].is_constant and len(operands) > 1 and not operands[1].is_constant:
         if (
             is_comparison
-            or is_commutative(inst.opcode)
+            or Is.COMMUTATIVE[inst.opcode]
             or inst.intrinsic in _COMMUTATIVE_INTRINSICS
         ):
             operands[0], operands[1] = operands[1], operands[0]
@@ -36,7 +42,7 @@ def order_operands(inst: Instruction) -> None:
                 swapped_predicate(inst.predicate) if is_comparison else inst.predicate
             )
     predicate = inst.predicate
-    if is_comparison and predicate > Pred.NE and predicate & 1:
+    if is_comparison and is_order_predicate(predicate) and predicate & 1:
         bound = operands[1]
         other = with_other_strictness(predicate, bound) if isinstance(bound, ConstantInt) else None
         if other is not None:

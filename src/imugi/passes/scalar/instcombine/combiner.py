@@ -16,7 +16,7 @@ from imugi.analysis.memory.effects import is_removable
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.ir.constants import const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.canonical import order_operands, use_implied_constants
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -58,7 +58,7 @@ class Combiner:
         if inst.use_count == 0 and is_removable(inst):
             work.erase(inst)
             return True
-        if inst.opcode <= Op.CALL and is_guard(inst):
+        if Is.TERMINATOR_OR_CALL[inst.opcode] and is_guard(inst):
             work.facts.register(inst)
         if inst.operands and not inst.flags & Flag.MUSTTAIL:
             work.facts.focus(inst)
@@ -88,9 +88,13 @@ class Combiner:
         if result is not None and result is not inst:
             folder.reason = "an identity"
             return result
-        if Op.CALL <= opcode <= Op.FCMP and self.may_create:
+        if (Is.OPERATOR[opcode] or opcode == Op.CALL) and self.may_create:
             order_operands(inst)
-        if inst.type.is_int and Op.CALL <= opcode <= Op.PHI and self._may_be_constant(inst):
+        if (
+            inst.type.is_int
+            and (Is.PURE[opcode] or opcode == Op.CALL)
+            and self._may_be_constant(inst)
+        ):
             known = self.work.facts.bits(inst)
             if known.is_constant:
                 folder.reason = "known bits"

@@ -6,7 +6,14 @@ from typing import Final, final
 
 from imugi.ir.constants import TRUE, ConstantInt, const_bool, const_int, is_undefined
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred, inverse_predicate, swapped_predicate
+from imugi.ir.opcodes import (
+    Is,
+    Op,
+    Pred,
+    inverse_predicate,
+    is_equality_predicate,
+    swapped_predicate,
+)
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.exposure import Exposure, are_related, is_transparent
@@ -81,7 +88,7 @@ def _as_order(compare: Value, outcome: bool) -> tuple[int, Value, Value] | None:
         return None
     predicate = compare.predicate if outcome else inverse_predicate(compare.predicate)
     left, right = compare.operands
-    if predicate <= Pred.NE or not left.type.is_int:
+    if is_equality_predicate(predicate) or not left.type.is_int:
         return None
     if predicate in (Pred.ULT, Pred.ULE, Pred.SLT, Pred.SLE):
         return predicate, left, right
@@ -137,7 +144,11 @@ def fold_implied(folder: Folder, inst: Instruction) -> Value | None:
 def fold_implication(folder: Folder, compare: Instruction) -> Value | None:
     """On booleans, `ule(a, b)` says that `a` implies `b`."""
     left, right = compare.operands
-    if left.type is not I1 or compare.predicate <= Pred.NE or not are_related(left, right):
+    if (
+        left.type is not I1
+        or is_equality_predicate(compare.predicate)
+        or not are_related(left, right)
+    ):
         return None
     is_strict = compare.predicate & 1 == 0
     if compare.predicate not in (Pred.ULE, Pred.UGT, Pred.SGE, Pred.SLT):
@@ -158,7 +169,7 @@ def _arm_under(folder: Folder, arm: Value, condition: Value, outcome: bool) -> V
                 decided = _follows_by_order(folder, condition, outcome, inner)
             if decided is not None:
                 return arm.operands[1 if decided else 2]
-    if arm.opcode <= Op.ARGUMENT or not are_related(arm, condition):
+    if not Is.INSTRUCTION[arm.opcode] or not are_related(arm, condition):
         return arm
     supposition = _Supposition(folder, condition, outcome)
     if arm is supposition.old:
@@ -231,7 +242,7 @@ def fold_decided_selects(folder: Folder, select: Instruction) -> Value | None:
 def _decided(draft: Draft, value: Value, condition: Value, outcome: bool, depth: int) -> Value:
     if value is condition or not_operand(value) is condition or value is not_operand(condition):
         return const_bool(outcome == (value is condition))
-    if depth == _MAX_DEPTH or not is_transparent(value) or Op.UDIV <= value.opcode <= Op.SREM:
+    if depth == _MAX_DEPTH or not is_transparent(value) or Is.DIVISION[value.opcode]:
         return value
     assert isinstance(value, Instruction)
     if value.opcode == Op.SELECT and value.operands[0] is condition:

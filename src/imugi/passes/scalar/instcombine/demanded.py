@@ -6,7 +6,7 @@ from typing import Final
 
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
 from imugi.rewrite.draft import Draft, is_number, is_pure
@@ -24,7 +24,9 @@ def fold_demanded_bits(folder: Folder, inst: Instruction) -> Value | None:
         return None
     draft = folder.draft
     result = _passed_through(inst, -1, draft.facts)
-    if result is None and (inst.opcode >= Op.AND or inst.operands[1].opcode == Op.INT):
+    if result is None and (
+        Is.BITWISE[inst.opcode] or Is.CAST[inst.opcode] or inst.operands[1].opcode == Op.INT
+    ):
         result = _rebuilt(draft, inst, -1, 0)
     return None if result is inst else draft.accept(result)
 
@@ -33,7 +35,7 @@ def with_demanded(draft: Draft, value: Value, demanded: int, depth: int) -> Valu
     """`value`, or something simpler that agrees with it in the demanded bits."""
     if demanded == -1 or not isinstance(value, Instruction) or depth > _MAX_DEPTH:
         return value
-    if not Op.CALL <= value.opcode <= Op.SELECT or not is_pure(value):
+    if not Is.ELEMENTWISE_OR_CALL[value.opcode] or not is_pure(value):
         return value
     known = draft.facts.bits(value)
     if demanded & ~(known.zeros | known.ones) == 0:
@@ -52,12 +54,12 @@ def _low_bits(demanded: int) -> int:
 def _passed_through(inst: Instruction, demanded: int, facts: Facts) -> Value | None:
     """An operand, or an operand's operand, that already has the demanded bits of the result."""
     opcode = inst.opcode
-    if Op.SHL <= opcode <= Op.ASHR:
+    if Is.SHIFT[opcode]:
         return _unshifted(inst, demanded, facts)
     if demanded == 1 and _keeps_lowest_bit(inst):
         return inst.operands[0 if opcode == Op.CALL else 1]
     is_sum = opcode == Op.ADD or opcode == Op.SUB
-    if not (Op.AND <= opcode <= Op.XOR or (is_sum and demanded >= 0)):
+    if not (Is.BITWISE[opcode] or (is_sum and demanded >= 0)):
         return None
     left, right = inst.operands
     a = facts.bits(left)
@@ -84,7 +86,7 @@ def _unshifted(shift: Instruction, demanded: int, facts: Facts) -> Value | None:
     if shift.opcode == Op.ASHR and demanded != -1:
         if demanded & mask(width - facts.bits(source).sign_bits) == 0:
             return source
-    if not isinstance(amount, ConstantInt) or not Op.SHL <= source.opcode <= Op.ASHR:
+    if not isinstance(amount, ConstantInt) or not Is.SHIFT[source.opcode]:
         return None
     goes_left = shift.opcode == Op.SHL
     if source.operands[1] is not amount or goes_left == (source.opcode == Op.SHL):
@@ -106,9 +108,9 @@ def _rebuilt(draft: Draft, inst: Instruction, demanded: int, depth: int) -> Valu
     opcode = inst.opcode
     operands = inst.operands
     depth += 1
-    if Op.TRUNC <= opcode <= Op.SEXT:
+    if Is.INTEGER_CAST[opcode]:
         return _cast(draft, inst, demanded, depth)
-    if Op.SHL <= opcode <= Op.ASHR:
+    if Is.SHIFT[opcode]:
         return _shift(draft, inst, demanded, depth)
     if opcode == Op.CALL:
         return _intrinsic(draft, inst, demanded, depth)
@@ -117,9 +119,9 @@ def _rebuilt(draft: Draft, inst: Instruction, demanded: int, depth: int) -> Valu
         if_false = with_demanded(draft, operands[2], demanded, depth)
         is_same = if_true is operands[1] and if_false is operands[2]
         return inst if is_same else draft.select(operands[0], if_true, if_false)
-    if Op.ADD <= opcode <= Op.MUL:
+    if Is.RING_OPERATOR[opcode]:
         demanded = _low_bits(demanded)
-    elif not Op.AND <= opcode <= Op.XOR:
+    elif not Is.BITWISE[opcode]:
         return inst
     left, right = operands
     right = _shrunk(with_demanded(draft, right, demanded, depth), demanded)
@@ -161,7 +163,7 @@ def _shift(draft: Draft, shift: Instruction, demanded: int, depth: int) -> Value
             return draft.binary(Op.LSHR, source, amount, shift.flags)
         if opcode == Op.ASHR:
             wanted |= -1 << (width - 1)
-    if shift.flags and source.opcode >= Op.TRUNC:
+    if shift.flags and (Is.CAST[source.opcode] or source.opcode in (Op.SELECT, Op.PHI)):
         return shift  # An extension is no dearer than another, and the flags are worth more.
     simpler = with_demanded(draft, source, wanted, depth)
     return shift if simpler is source else draft.binary(opcode, simpler, amount)

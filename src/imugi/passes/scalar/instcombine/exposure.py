@@ -15,7 +15,7 @@ from imugi.analysis.bits.poison import (
     implies_poison,
 )
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.rewrite.draft import Draft, is_pure
 
@@ -26,7 +26,7 @@ def is_transparent(value: Value) -> bool:
     """Is it a scalar function of its operands and nothing else?"""
     if not isinstance(value, Instruction) or not is_pure(value) or value.type.is_vector:
         return False
-    return value.opcode <= Op.SELECT and not value.operands[0].type.is_vector
+    return Is.ELEMENTWISE_OR_CALL[value.opcode] and not value.operands[0].type.is_vector
 
 
 @final
@@ -40,7 +40,7 @@ class Exposure:
         self._add(value, 0)
 
     def _add(self, value: Value, depth: int) -> None:
-        if value.opcode <= Op.NULL or value.opcode == Op.FUNCTION:
+        if Is.LITERAL[value.opcode] or value.opcode == Op.FUNCTION:
             return
         for witness in self.witnesses:
             if implies_poison(value, witness):
@@ -71,9 +71,9 @@ class Exposure:
 
 
 def _variables(value: Value, depth: int, found: list[Value]) -> None:
-    if value.opcode >= Op.ARGUMENT:
+    if Is.LOCAL[value.opcode]:
         found.append(value)
-        if depth > 0 and value.opcode <= Op.SELECT and len(value.operands) <= 4:
+        if depth > 0 and Is.ELEMENTWISE_OR_CALL[value.opcode] and len(value.operands) <= 4:
             for operand in value.operands:
                 _variables(operand, depth - 1, found)
 

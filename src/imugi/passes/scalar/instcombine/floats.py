@@ -106,7 +106,11 @@ def _in_single_precision(draft: Draft, inst: Instruction) -> Value | None:
     """A double has over twice a float's digits, so rounding twice does no harm to one operation."""
     name = inst.intrinsic
     is_call = name in _KEEPS_NARROW_VALUES or name == "sqrt"
-    if not is_call and inst.opcode != Op.FNEG and not Op.FADD <= inst.opcode <= Op.FDIV:
+    if (
+        not is_call
+        and inst.opcode != Op.FNEG
+        and inst.opcode not in (Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV)
+    ):
         return None
     operands: list[Value] = []
     for operand in inst.operands[:1] if is_call else inst.operands:

@@ -8,7 +8,7 @@ from typing import Final, final
 from imugi.analysis.fold.simplify import simplify_with
 from imugi.ir.constants import const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, is_commutative, swapped_predicate
+from imugi.ir.opcodes import Is, Op, swapped_predicate
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine import rules as rules  # Importing the tables fills the list.
@@ -64,7 +64,7 @@ class Folder:
 
     def fold(self, inst: Instruction) -> Value | None:
         opcode = inst.opcode
-        if inst.type.is_int and Op.CALL <= opcode <= Op.SELECT:
+        if inst.type.is_int and Is.ELEMENTWISE_OR_CALL[opcode]:
             result = self._rules.rewrite(inst, self.draft)
             if result is not None:
                 self.reason = self._rules.fired
@@ -80,7 +80,7 @@ class Folder:
         """A value that exists and is what `model`, without its flags, gives for these operands."""
         inst = ghost(model.opcode, model, operands)
         found = simplify_with(inst, inst.operands, self.layout)
-        if found is not None or not inst.type.is_int or not Op.CALL <= inst.opcode <= Op.SELECT:
+        if found is not None or not inst.type.is_int or not Is.ELEMENTWISE_OR_CALL[inst.opcode]:
             return found
         self._empty_draft.place = self.draft.place
         found = self._rules.rewrite(inst, self._empty_draft)
@@ -97,7 +97,7 @@ def ghost(opcode: int, model: Instruction, operands: list[Value]) -> Instruction
     inst.subtype = model.subtype
     inst.details = model.details
     inst.operands = operands
-    if operands[0].is_constant and (is_commutative(opcode) or opcode == Op.ICMP):
+    if operands[0].is_constant and (Is.COMMUTATIVE[opcode] or opcode == Op.ICMP):
         inst.operands = [operands[1], operands[0]]
         if opcode == Op.ICMP:
             inst.predicate = swapped_predicate(inst.predicate)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from imugi.analysis.bits.poison import can_create_poison, is_never_poison
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
 
@@ -16,7 +16,7 @@ def fold_freeze(folder: Folder, freeze: Instruction) -> Value | None:
         return source
     if not isinstance(source, Instruction) or source.use_count > 1:
         return None
-    if not Op.FNEG <= source.opcode <= Op.FCMP or can_create_poison(source, False):
+    if not Is.OPERATOR[source.opcode] or can_create_poison(source, False):
         return None
     doubtful = [operand for operand in source.operands if not is_never_poison(operand, freeze)]
     if any([operand is not doubtful[0] for operand in doubtful]):

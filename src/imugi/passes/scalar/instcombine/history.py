@@ -7,7 +7,7 @@ from typing import Final, final
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is
 from imugi.ir.value import NO_OPERANDS, Value
 
 _REACH: Final = 3  # A change is news to the instruction, its users, and theirs.
@@ -73,7 +73,7 @@ class History:
                 if look is not None and look.fits(inst):
                     level = 0
                     for operand in inst.operands:
-                        if operand.opcode > Op.ARGUMENT:
+                        if Is.INSTRUCTION[operand.opcode]:
                             level = max(level, news[operand.id] - 1)
                 news[inst.id] = level
                 inst = inst.next

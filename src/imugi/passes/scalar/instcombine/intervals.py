@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import Op, Pred, is_equality_predicate, is_signed_predicate
 
 Intervals = list[int]  # [a, b, c, d] holds a <= x < b and c <= x < d.
 
@@ -59,19 +59,19 @@ def holds(words: Intervals, word: int) -> bool:
 def satisfying(predicate: int, bound: int, width: int) -> Intervals:
     """The words `x` for which `icmp predicate x, bound` is true. `bound` is signed."""
     size = 1 << width
-    if predicate <= Pred.NE:
+    if is_equality_predicate(predicate):
         return (
             span(bound, bound + 1, width)
             if predicate == Pred.EQ
             else span(bound + 1, bound + size, width)
         )
     lowest = 0
-    if predicate >= Pred.SGT:
+    if is_signed_predicate(predicate):
         lowest = -(size >> 1)
         predicate -= Pred.SGT - Pred.UGT
     elif bound < 0:
         bound += size
-    if predicate >= Pred.ULT:
+    if predicate == Pred.ULT or predicate == Pred.ULE:
         return span(lowest, bound + (1 if predicate == Pred.ULE else 0), width)
     return span(bound + (1 if predicate == Pred.UGT else 0), lowest + size, width)
 

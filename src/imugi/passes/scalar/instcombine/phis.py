@@ -10,7 +10,7 @@ from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt, const_int, is_undefined
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, is_cast
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.selects import is_operation
@@ -109,7 +109,7 @@ def replace_with_condition(work: Worklist, phi: Instruction) -> bool:
             return False
     top = work.tree.immediate_dominator(phi.block)
     branch = None if top is None else top.last
-    if branch is None or not Op.BR <= branch.opcode <= Op.SWITCH or not branch.operands:
+    if branch is None or not Is.BRANCH[branch.opcode] or not branch.operands:
         return False
     condition = branch.operands[0]
     if condition.type is not phi.type or len(phi.operands) > _MAX_ENTRIES:
@@ -159,9 +159,9 @@ def sink_common_operation(work: Worklist, phi: Instruction) -> bool:
         if isinstance(operand, Instruction):
             if model is not None and operand.opcode != model.opcode:
                 return False
-            if not Op.FNEG <= operand.opcode <= Op.GETELEMENTPTR or not _is_only_used_by(
-                operand, phi
-            ):
+            if not (
+                Is.ELEMENTWISE[operand.opcode] or operand.opcode in (Op.FREEZE, Op.GETELEMENTPTR)
+            ) or not _is_only_used_by(operand, phi):
                 return False
             count += operand is not model
             model = model or operand
@@ -221,13 +221,13 @@ def _differing_operand(work: Worklist, phi: Instruction, model: Instruction) -> 
         if index != differing and (is_local or operand is phi):
             return -1
     varied = model.operands[differing]
-    if not is_cast(model.opcode):  # A constant or a stack slot is free where it is, not in a phi.
+    if not Is.CAST[model.opcode]:  # A constant or a stack slot is free where it is, not in a phi.
         kinds = [entry.operands[differing].opcode for entry in phi.operands]
         if Op.INT in kinds or Op.ALLOCA in kinds or differing > 1:
             return -1
-    if is_cast(model.opcode) and varied.type.is_int and phi.type.is_int:
+    if Is.CAST[model.opcode] and varied.type.is_int and phi.type.is_int:
         return differing if is_better_width(varied.type.width, phi.type.width, work.layout) else -1
-    is_division = Op.UDIV <= model.opcode <= Op.SREM
+    is_division = Is.DIVISION[model.opcode]
     return -1 if (is_division and differing == 1) or model.opcode == Op.SELECT else differing
 
 
@@ -276,13 +276,13 @@ def _on_edge(inst: Instruction, source: Block) -> list[Value]:
 
 def _can_compute_in(work: Worklist, inst: Instruction, phi: Instruction, source: Block) -> bool:
     """Only earlier in the order of blocks, so that nothing chases itself round a loop."""
-    if Op.UDIV <= inst.opcode <= Op.SREM or source.terminator.opcode != Op.BR:
+    if Is.DIVISION[inst.opcode] or source.terminator.opcode != Op.BR:
         return False
     if len(source.succs) > 1 or not 0 <= work.rank[source.id] < work.rank[phi.block.id]:
         return False
     narrow = phi.type.width
     return (
-        not is_cast(inst.opcode)
+        not Is.CAST[inst.opcode]
         or not (phi.type.is_int and inst.type.is_int)
         or is_better_width(inst.type.width, narrow, work.layout)
     )

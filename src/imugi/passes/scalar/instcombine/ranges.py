@@ -13,7 +13,7 @@ from typing import Final, final
 from imugi.analysis.fold.integer_operations import flags_of, operation_of
 from imugi.ir.constants import FALSE, TRUE, ConstantInt
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.opcodes import Flag, Is, Op, Pred
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
 from imugi.passes.scalar.instcombine.intervals import (
@@ -66,9 +66,9 @@ def _is_link(value: Value) -> bool:
         if not isinstance(other, ConstantInt):
             return False
         return is_power_of_two(-other.signed if opcode == Op.AND else other.signed + 1)
-    if Op.ADD <= opcode <= Op.XOR:
+    if Is.INTEGER_BINARY[opcode]:
         return value.operands[1].opcode == Op.INT or value.operands[0].opcode == Op.INT
-    return Op.TRUNC <= opcode <= Op.SEXT or (opcode == Op.CALL and len(value.operands) == 3)
+    return Is.INTEGER_CAST[opcode] or (opcode == Op.CALL and len(value.operands) == 3)
 
 
 @final
@@ -178,7 +178,7 @@ def pull_back(test: Test) -> Test | None:
         return None
     name = operation_of(inst)
     opcode = inst.opcode
-    if opcode >= Op.TRUNC:
+    if Is.CAST[opcode]:
         return _through_cast(test, inst)
     index = 0 if inst.operands[1].opcode == Op.INT else 1
     constant = inst.operands[1 - index]
@@ -187,7 +187,7 @@ def pull_back(test: Test) -> Test | None:
     width = inst.type.width
     if opcode == (Op.SUB if index else Op.ADD):
         return _through_sum(test, inst, constant)
-    if index and Op.SHL <= opcode <= Op.ASHR:
+    if index and Is.SHIFT[opcode]:
         return _through_amount(test, inst, constant.unsigned)
     if opcode == Op.XOR and not index:
         return _through_xor(test, inst.operands[0], constant.signed, width)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.constants import FALSE, TRUE, const_bool, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import Is, Op, Pred
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -16,9 +16,9 @@ from imugi.rewrite.matcher import COMMUTATIVE
 
 def is_operation(inst: Instruction) -> bool:
     """Is it a scalar function of its operands, which a copy may compute on other operands?"""
-    if inst.type.is_vector or inst.opcode > Op.FCMP:
+    if inst.type.is_vector:
         return False
-    return inst.opcode >= Op.FNEG or (inst.opcode == Op.CALL and operation_of(inst) != "")
+    return Is.OPERATOR[inst.opcode] or (inst.opcode == Op.CALL and operation_of(inst) != "")
 
 
 def _under(value: Value, condition: Value, outcome: bool) -> Value:
@@ -45,13 +45,13 @@ def _choice_in(inst: Instruction, operand: Value) -> Value | None:
     if opcode == Op.SELECT:
         return operand.operands[0] if operand.operands[0].type is I1 else None
     if (opcode == Op.ZEXT or opcode == Op.SEXT) and operand.operands[0].type is I1:
-        return None if inst.opcode >= Op.TRUNC and inst.opcode <= Op.SEXT else operand.operands[0]
+        return None if Is.INTEGER_CAST[inst.opcode] else operand.operands[0]
     return None
 
 
 def _may_split(inst: Instruction, folded: Value | None) -> bool:
     """One arm has folded. May the other be computed whatever the condition is?"""
-    if folded is None or not Op.UDIV <= inst.opcode <= Op.SREM:
+    if folded is None or not Is.DIVISION[inst.opcode]:
         return folded is not None
     divisor = inst.operands[1]
     return divisor.opcode == Op.INT and not is_number(divisor, -1)
@@ -109,7 +109,7 @@ def fold_common_operation(folder: Folder, select: Instruction) -> Value | None:
     index = differing[0]
     if others[index].type is not first.operands[index].type or others[index].type.is_vector:
         return None
-    if Op.UDIV <= first.opcode <= Op.SREM and (index == 1 or first.opcode in (Op.SDIV, Op.SREM)):
+    if Is.DIVISION[first.opcode] and (index == 1 or first.opcode in (Op.SDIV, Op.SREM)):
         return None  # A poison condition would make it trap.
     if first.is_call and (others[index].type is not first.type or first.type is I1):
         return None  # It may be a flag, which must be a constant.

@@ -12,7 +12,7 @@ from typing import Final, final
 
 from imugi.ir.constants import TRUE, ConstantInt, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, inverse_predicate
+from imugi.ir.opcodes import Is, Op, inverse_predicate
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -74,7 +74,7 @@ def _apply(opcode: int, parts: list[_Formula]) -> _Formula:
 
 
 def _is_node(value: Value) -> bool:
-    return Op.AND <= value.opcode <= Op.XOR or (value.opcode == Op.SELECT and value.type is I1)
+    return Is.BITWISE[value.opcode] or (value.opcode == Op.SELECT and value.type is I1)
 
 
 def _are_opposite(first: Value, second: Value) -> bool:
@@ -255,7 +255,7 @@ def _with_source_as(value: Value, word: int, source: list[Value], depth: int) ->
     """The tree's value if its one variable, which goes in `source`, were `word`."""
     if isinstance(value, ConstantInt):
         return value.signed
-    if depth < _MAX_DEPTH and Op.AND <= value.opcode <= Op.XOR and value not in source:
+    if depth < _MAX_DEPTH and Is.BITWISE[value.opcode] and value not in source:
         is_unary = value.operands[1].opcode == Op.INT
         if is_unary or depth < 2:
             left = _with_source_as(value.operands[0], word, source, depth + 1)
@@ -271,9 +271,7 @@ def _with_source_as(value: Value, word: int, source: list[Value], depth: int) ->
 def fold_one_variable(folder: Folder, inst: Instruction) -> Value | None:
     """Beside constants, each bit of one value can only be kept, flipped, set or cleared."""
     left, right = inst.operands
-    if not inst.type.is_int or not (
-        Op.AND <= left.opcode <= Op.XOR or Op.AND <= right.opcode <= Op.XOR
-    ):
+    if not inst.type.is_int or not (Is.BITWISE[left.opcode] or Is.BITWISE[right.opcode]):
         return None
     source: list[Value] = []
     of_zeros = _with_source_as(inst, 0, source, 0)

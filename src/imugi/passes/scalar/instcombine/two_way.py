@@ -8,7 +8,7 @@ from imugi.analysis.fold.constants import fold_instruction
 from imugi.ir.constants import FALSE, TRUE
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -26,13 +26,13 @@ def _collect(inst: Instruction, booleans: list[Value], depth: int) -> bool:
     ):
         return False
     for operand in inst.operands:
-        if operand.type is I1 and operand.opcode >= Op.ARGUMENT:
+        if operand.type is I1 and Is.LOCAL[operand.opcode]:
             if operand not in booleans:
                 booleans.append(operand)
         elif operand.opcode != Op.INT:
             if depth == _MAX_DEPTH or not isinstance(operand, Instruction):
                 return False
-            is_integer = Op.ADD <= operand.opcode <= Op.XOR or Op.TRUNC <= operand.opcode <= Op.SEXT
+            is_integer = Is.INTEGER_BINARY[operand.opcode] or Is.INTEGER_CAST[operand.opcode]
             if not (is_integer or operand.opcode == Op.SELECT) or not _collect(
                 operand, booleans, depth + 1
             ):
@@ -66,12 +66,7 @@ def _draft_table(draft: Draft, booleans: list[Value], rows: list[int]) -> Value:
 
 def fold_booleans(folder: Folder, inst: Instruction) -> Value | None:
     source = inst.operands[0]
-    if (
-        source.opcode <= Op.CALL
-        or source.opcode > Op.SELECT
-        or not source.type.is_int
-        or source.type is I1
-    ):
+    if not Is.ELEMENTWISE[source.opcode] or not source.type.is_int or source.type is I1:
         return None
     booleans: list[Value] = []
     if not _collect(inst, booleans, 0) or not 1 <= len(booleans) <= 2:

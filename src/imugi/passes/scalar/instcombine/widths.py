@@ -6,7 +6,7 @@ from typing import Final, final
 
 from imugi.analysis.fold.integer_operations import operation_of
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
@@ -21,7 +21,7 @@ _SIGNED: Final = ("smin", "smax", "ashr")
 
 
 def _is_cast(value: Value) -> bool:
-    return Op.TRUNC <= value.opcode <= Op.SEXT
+    return Is.INTEGER_CAST[value.opcode]
 
 
 @final
@@ -36,7 +36,7 @@ class _Resizer:
         """Would it pay to look inside?"""
         if _is_cast(value):
             return True
-        if depth > _MAX_DEPTH or value.use_count > 1 or not Op.CALL <= value.opcode <= Op.SELECT:
+        if depth > _MAX_DEPTH or value.use_count > 1 or not Is.ELEMENTWISE_OR_CALL[value.opcode]:
             return False
         if value.opcode == Op.CALL and len(value.operands) != 3:
             return False
@@ -93,7 +93,7 @@ class _Resizer:
 def fold_cast_of_tree(folder: Folder, cast: Instruction) -> Value | None:
     source = cast.operands[0]
     type = cast.type
-    if not type.is_int or source.opcode <= Op.ARGUMENT or _is_cast(source):
+    if not type.is_int or not Is.INSTRUCTION[source.opcode] or _is_cast(source):
         return None
     draft = folder.draft
     resizer = _Resizer(draft, type)

@@ -10,7 +10,7 @@ from imugi.analysis.memory.effects import is_removable
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt, const_poison
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import TOKEN
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.history import History
@@ -59,7 +59,11 @@ class Worklist:
                     if changed is None or changed[inst.id]:
                         self._is_queued[inst.id] = True
                         self._stack.append(inst)
-                    if facts.uses_conditions and inst.opcode <= Op.CALL and is_guard(inst):
+                    if (
+                        facts.uses_conditions
+                        and Is.TERMINATOR_OR_CALL[inst.opcode]
+                        and is_guard(inst)
+                    ):
                         guards.append(inst)
                 inst = previous
         while guards and self._stack:

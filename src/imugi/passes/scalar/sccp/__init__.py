@@ -10,7 +10,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
 from imugi.ir.types import TOKEN
 from imugi.passes.registry import function_pass
-from imugi.passes.scalar.sccp.propagation import Propagation
+from imugi.passes.scalar.sccp.propagation import ConstantSolver, Propagation
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import fold_terminator, remove_unreachable_blocks
 
@@ -19,9 +19,9 @@ _REPLACED: Final = Statistic("sccp", "Values found constant")
 
 @function_pass("sccp", "Propagates constants along the edges that can be taken.")
 def propagate_constants(function: Function) -> None:
-    propagation = Propagation(function.module.layout)
-    propagation.add_function(function)
-    propagation.solve()
+    solver = ConstantSolver(function.module.layout)
+    propagation = solver.add(function)
+    solver.solve()
     apply_constants(function, propagation)
 
 
