@@ -17,7 +17,7 @@ from imugi.cli.opt import FLAGS
 
 DOCS = Path(__file__).parent.parent / "docs"
 NAMES = """
-    parse read verify run_passes to_bitcode compile_module InputError
+    parse read verify run_passes to_bitcode compile_module InputError Context load_plugin
     Module Function Block Instruction Value Argument GlobalVariable Constant ConstantInt
     Op Pred Flag LocalNames CFG Type VOID I1 I8 I16 I32 I64 PTR FLOAT DOUBLE
     int_type array_type vector_type struct_type function_type

@@ -1,6 +1,8 @@
 """The public API: `from imugi import ...` gives these names, and only they are stable."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from imugi.analysis.bits.conditions import DomConditions
 from imugi.analysis.bits.known_bits import (
@@ -29,7 +31,7 @@ from imugi.driver import manager
 from imugi.driver.files import parse_module, read_module
 from imugi.driver.hooks import add_to_pipeline
 from imugi.driver.options import Option
-from imugi.driver.plugins import load_installed_plugins
+from imugi.driver.plugins import load_installed_plugins, load_plugin
 from imugi.formats.text.names import LocalNames
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
@@ -67,8 +69,9 @@ from imugi.ir.types import (
 from imugi.ir.value import Value
 from imugi.ir.verify import verify_module
 from imugi.passes.registry import function_pass, loop_pass, module_pass
-from imugi.rewrite.match import match
-from imugi.rewrite.rule import rule
+from imugi.rewrite.index import forget_matches
+from imugi.rewrite.public import match, rule
+from imugi.support.context import Context, current_context, drop_caches
 from imugi.support.errors import EditError, InputError
 from imugi.support.names import to_bytes
 from imugi.support.statistics import Statistic
@@ -78,6 +81,7 @@ from imugi.transform.cfg import split_block, split_edge
 __all__ = [
     # Whole modules.
     "parse", "read", "verify", "run_passes", "to_bitcode", "compile_module", "InputError",
+    "Context", "load_plugin",
     # The IR.
     "Module", "Function", "Block", "Instruction", "Value", "Argument", "GlobalVariable",
     "Constant", "ConstantInt", "Op", "Pred", "Flag", "LocalNames", "CFG",
@@ -98,32 +102,46 @@ __all__ = [
 ]  # fmt: skip
 
 
+@contextmanager
+def _forgetting() -> Iterator[None]:
+    """Nothing of ours holds on to a module once the caller has it back."""
+    try:
+        yield
+    finally:
+        drop_caches()
+        forget_matches()
+
+
 def parse(source: str | bytes) -> Module:
     """The module that this text or bitcode holds. Raises `InputError` if it is not valid."""
-    return parse_module(to_bytes(source) if isinstance(source, str) else source, "<string>")
+    with _forgetting():
+        return parse_module(to_bytes(source) if isinstance(source, str) else source, "<string>")
 
 
 def read(path: str | os.PathLike[str]) -> Module:
     """As `parse`, from a file."""
-    return read_module(os.fspath(path))
+    with _forgetting():
+        return read_module(os.fspath(path))
 
 
 def verify(module: Module) -> None:
     """Raises `InputError` if the module is not valid."""
-    verify_module(module)
+    with _forgetting():
+        verify_module(module)
 
 
 def run_passes(module: Module, passes: str = "default<O2>") -> None:
     """Edits the module in place, as `imugi opt -passes=` would."""
     load_installed_plugins()
-    verify_module(module)
-    manager.run_pipeline(module, passes)
+    with _forgetting():
+        verify_module(module)
+        manager.run_pipeline(module, passes)
 
 
 def to_bitcode(module: Module) -> bytes:
     from imugi.formats.bitcode.writer import write_bitcode
 
-    verify_module(module)
+    verify(module)
     return write_bitcode(module)
 
 
@@ -134,8 +152,9 @@ def compile_module(module: Module, *flags: str) -> bytes:
     from imugi.cli.plugin_flags import load_plugins, set_plugin_options
 
     arguments = [*flags, "-j1"]  # A caller may have threads, which do not survive a fork.
-    parsed = parse_flags(arguments, load_plugins(arguments, llc.FLAGS))
-    if parsed.inputs or parsed.has("o"):
-        raise InputError("compile_module takes no input or output file")
-    set_plugin_options(parsed)
-    return llc.compile_with(parse(str(module)), parsed)  # A copy, since compiling edits it.
+    with Context(current_context()), _forgetting():  # The flags hold for this call alone.
+        parsed = parse_flags(arguments, load_plugins(arguments, llc.FLAGS))
+        if parsed.inputs or parsed.has("o"):
+            raise InputError("compile_module takes no input or output file")
+        set_plugin_options(parsed)
+        return llc.compile_with(parse(str(module)), parsed)  # A copy, since compiling edits it.

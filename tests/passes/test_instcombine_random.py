@@ -9,7 +9,9 @@ from imugi.ir.verify import verify_function
 from imugi.passes.scalar.instcombine import combine_instructions
 from imugi.passes.scalar.instcombine.combiner import CAPPED
 from imugi.passes.scalar.instsimplify import simplify_instructions
-from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES, rule
+from imugi.rewrite.public import rule
+from imugi.rewrite.rule import BUILT_IN_RULES
+from imugi.support.context import Context
 
 
 def combine(function):
@@ -41,9 +43,7 @@ def test_rewriting_ends_from_the_pattern_of_every_rule():
 
 
 def test_a_wrong_fold_is_noticed():
-    rule("x + y", "add.nsw(x, ~~y) | x")
-    try:
+    with Context():
+        rule("x + y", "add.nsw(x, ~~y) | x")
         functions = [random_function("linear", seed) for seed in range(40)]
         assert any(counterexample(function, combine_instructions) for function in functions)
-    finally:
-        USER_RULES.clear()

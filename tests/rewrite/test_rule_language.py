@@ -1,17 +1,17 @@
 import pytest
 
 from imugi.rewrite.expression import parse_expression
-from imugi.rewrite.match import match
-from imugi.rewrite.rule import USER_RULES, rule
+from imugi.rewrite.public import match, rule
 from imugi.rewrite.semantics import Outcome, apply, evaluate
+from imugi.support.context import Context
 from imugi.support.errors import InputError
 from imugi.support.operations import INTEGERS
 
 
 @pytest.fixture(autouse=True)
 def forget_user_rules():
-    yield
-    USER_RULES.clear()
+    with Context():
+        yield
 
 
 def last_value(parse, body, type="i8"):

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from typing import Final
 
 from imugi.ir.instruction import Instruction
+from imugi.support.context import PerContext
 
 # Each takes the name of the pass, the place and the message.
-LISTENERS: Final[list[Callable[[str, Instruction, str], None]]] = []
+LISTENERS: Final[PerContext[list[Callable[[str, Instruction, str], None]]]] = PerContext(list)
 
 
 def wants_remarks() -> bool:
     """Ask before building a costly message."""
-    return len(LISTENERS) > 0
+    return len(LISTENERS.current) > 0
 
 
 def remark(pass_name: str, place: Instruction, message: str) -> None:
     """Call it before the edit, while `place` is still in its block."""
-    for listener in LISTENERS:
+    for listener in LISTENERS.current:
         listener(pass_name, place, message)
 
 

@@ -45,7 +45,8 @@ def prepare_build(request: Request) -> Build:
     flags = load_plugins(request.own_flags, [JOBS, *PLUGIN_FLAGS])
     parsed = parse_flags(request.own_flags, flags)
     set_plugin_options(parsed)
-    files = _plugin_files([name for name in sys.modules if name not in modules]) if LOADED else []
+    imported = [name for name in sys.modules if name not in modules]
+    files = _plugin_files(imported) if LOADED.current else []
     return Build(request, count_jobs(parsed), files)
 
 
@@ -57,7 +58,7 @@ def count_jobs(parsed: Arguments) -> int:
 
 def start_progress(request: Request) -> None:
     """Not where the terminal is shared: with `-v`, a plug-in, or the other jobs of `make`."""
-    if not (request.is_verbose or LOADED or "MAKELEVEL" in os.environ):
+    if not (request.is_verbose or LOADED.current or "MAKELEVEL" in os.environ):
         PROGRESS.start()
 
 

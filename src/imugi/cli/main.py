@@ -55,7 +55,7 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
 
 def _has_plugins() -> bool:
     plugins = sys.modules.get("imugi.driver.plugins")
-    return plugins is not None and bool(plugins.LOADED)
+    return plugins is not None and bool(plugins.LOADED.current)
 
 
 def run_command(arguments: list[str]) -> int:

@@ -15,7 +15,7 @@ from imugi.driver.manager import PassManager
 from imugi.driver.pipeline import Step, parse_pipeline
 from imugi.driver.timer import Timer
 from imugi.ir.module import Module
-from imugi.passes.registry import PASSES, Pass, Scope
+from imugi.passes.registry import PLUGIN_PASSES, Pass, Scope
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> int:
         parsed = parse_flags(arguments, [Flag(each.name) for each in all_passes()] + flags)
     if answer_help("opt", parsed, flags):
         if parsed.on("help"):
-            _list_passes("Plug-ins' passes", [p for p in PASSES.values() if not p.is_built_in])
+            _list_passes("Plug-ins' passes", list(PLUGIN_PASSES.current.values()))
         return 0
     if parsed.on("print-passes"):
         for scope in (Scope.MODULE, Scope.FUNCTION, Scope.LOOP):

@@ -22,7 +22,7 @@ def load_plugins(arguments: list[str], flags: list[Flag]) -> list[Flag]:
     for path in early.values("load-pass-plugin"):
         load_plugin(path)
     added: list[Flag] = []
-    for name, option in OPTIONS.items():
+    for name, option in OPTIONS.current.items():
         if any(name in flag.names for flag in flags):
             raise InputError(f"a plug-in declares the option -{name}, which Imugi already has")
         value = _VALUE_NAMES.get(type(option.value).__name__, "TEXT")
@@ -31,7 +31,7 @@ def load_plugins(arguments: list[str], flags: list[Flag]) -> list[Flag]:
 
 
 def set_plugin_options(parsed: Arguments) -> None:
-    for name, option in OPTIONS.items():
+    for name, option in OPTIONS.current.items():
         if parsed.has(name):
             kind = type(option.value)
             text = parsed.value(name)

@@ -84,7 +84,7 @@ def _listen_for_remarks(expression: str) -> None:
         if pattern.search(pass_name):
             print(f"remark: {source_position(place)}: {message} [{pass_name}]", file=sys.stderr)
 
-    LISTENERS.append(listen)
+    LISTENERS.current.append(listen)
 
 
 def print_statistics() -> None:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Final
 
-from imugi.passes.registry import PASSES, Pass
+from imugi.passes.registry import BUILT_IN_PASSES, PLUGIN_PASSES, Pass
 
 _PACKAGE: Final = "imugi.passes"
 # LLVM's other names for what one of our passes does.
@@ -19,20 +19,23 @@ _ALIASES: Final = {
 
 def find_pass(name: str) -> Pass | None:
     """`loop-rotate` is in a file named `loop_rotate`, and `print<loops>` in `print_loops`."""
-    if name not in PASSES:
+    if name in PLUGIN_PASSES.current:  # It replaces a built-in one.
+        return PLUGIN_PASSES.current[name]
+    if name not in BUILT_IN_PASSES:
         module = _modules().get(name.replace("<", "_").replace("-", "_").removesuffix(">"))
         if module is not None:
             import_module(module)
-    if name not in PASSES and name in _ALIASES:
+    if name not in BUILT_IN_PASSES and name in _ALIASES:
         return find_pass(_ALIASES[name])
-    return PASSES.get(name)
+    return BUILT_IN_PASSES.get(name)
 
 
 def all_passes() -> list[Pass]:
     """Every built-in pass, and those of the plug-ins loaded so far, by name."""
     for module in _modules().values():
         import_module(module)
-    return [PASSES[name] for name in sorted(PASSES)]
+    passes = BUILT_IN_PASSES | PLUGIN_PASSES.current
+    return [passes[name] for name in sorted(passes)]
 
 
 @cache

@@ -3,15 +3,18 @@
 from typing import Final
 
 from imugi.driver.levels import PLACES
+from imugi.support.context import PerContext
 from imugi.support.names import did_you_mean
 
-HOOKS: Final[dict[str, list[str]]] = {place: [] for place in PLACES}
+# Each place's list is replaced, never edited, since a context shares it with its parent.
+HOOKS: Final[PerContext[dict[str, list[str]]]] = PerContext(dict)
 
 
 def add_to_pipeline(passes: str, *, at: str) -> None:
     """Makes `-O2` and the other levels run `passes`, which is written as for `-passes=`."""
-    if at not in HOOKS:
-        hint = did_you_mean(at, list(HOOKS)) or f"; the places are {', '.join(HOOKS)}"
+    if at not in PLACES:
+        hint = did_you_mean(at, list(PLACES)) or f"; the places are {', '.join(PLACES)}"
         raise ValueError(f"the levels have no place named '{at}'{hint}")
-    if passes not in HOOKS[at]:
-        HOOKS[at].append(passes)
+    added = HOOKS.current.get(at, [])
+    if passes not in added:
+        HOOKS.current[at] = [*added, passes]

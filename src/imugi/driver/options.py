@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Final, Generic, TypeVar
 
+from imugi.support.context import PerContext
+
 Setting = TypeVar("Setting")
 
 
@@ -16,9 +18,19 @@ class Option(Generic[Setting]):
         if name.split() != [name] or name.startswith("-") or "=" in name:
             raise ValueError(f"'{name}' cannot name an option: use no dash in front, space or '='")
         self.name = name
-        self.value: Setting = default
+        self._default: Setting = default
         self.help = help
-        OPTIONS[name] = self
+        OPTIONS.current[name] = self
+
+    @property
+    def value(self) -> Setting:
+        value: Setting = _SETTINGS.current.get(self, self._default)
+        return value
+
+    @value.setter
+    def value(self, value: Setting) -> None:
+        _SETTINGS.current[self] = value
 
 
-OPTIONS: Final[dict[str, Option[Any]]] = {}
+OPTIONS: Final[PerContext[dict[str, Option[Any]]]] = PerContext(dict)
+_SETTINGS: Final[PerContext[dict[Option[Any], Any]]] = PerContext(dict)

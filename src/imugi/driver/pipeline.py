@@ -127,7 +127,7 @@ class _Parser:
     def level(self, level: str, start: int) -> list[Step]:
         if level not in LEVELS:
             raise self.error(f"default<...> takes one of {', '.join(LEVELS)}", start)
-        return _Parser(pipeline_for(level, HOOKS), False, self.depth).pipeline(False)
+        return _Parser(pipeline_for(level, HOOKS.current), False, self.depth).pipeline(False)
 
     def step(self, name: str, parameter: str, start: int) -> Step:
         whole = f"{name}<{parameter}>" if parameter else name

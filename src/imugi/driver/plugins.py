@@ -2,35 +2,44 @@
 
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Final
 
 from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.files import read_bytes
+from imugi.support.context import PerContext
 from imugi.support.errors import InputError
 
 _GROUP: Final = "imugi.plugins"
-LOADED: Final[set[str]] = set()
+LOADED: Final[PerContext[set[str]]] = PerContext(set)
+# Python runs a module once, but what a plug-in's own modules declare belongs to one context.
+_IMPORTED: Final[set[str]] = set()
+_IMPORTED_HERE: Final[PerContext[set[str]]] = PerContext(set)
 
 
-def load_plugin(path: str) -> None:
-    """Runs a plug-in's file, once. It is compiled afresh, so an edit is never missed."""
+def load_plugin(file: str | os.PathLike[str]) -> None:
+    """Runs a plug-in's file, once in each context. It is read anew, so no edit is missed."""
+    path = os.fspath(file)
     whole_path = os.path.realpath(path)
-    if whole_path in LOADED:
+    if whole_path in LOADED.current:
         return
     if path.endswith((".so", ".dylib", ".dll")):
         raise InputError("this is a plug-in for LLVM; Imugi's plug-ins are Python files", path)
     import atexit
 
     source = read_bytes(path)
-    module = ModuleType(f"imugi_plugin_{len(LOADED)}")
+    module = ModuleType(f"imugi_plugin_{len(LOADED.current)}")
     module.__file__ = path
     sys.modules[module.__name__] = module
-    sys.path.append(os.path.dirname(whole_path))  # It may import the files beside it.
-    LOADED.add(whole_path)
+    folder = os.path.dirname(whole_path)
+    if folder not in sys.path:
+        sys.path.append(folder)  # It may import the files beside it.
+    LOADED.current.add(whole_path)
     atexit.register(module.__dict__.clear)  # Flushes files left open, as the collector may not.
     try:
-        exec(compile(source, path, "exec"), module.__dict__)
+        code = compile(source, path, "exec")
+        _run_afresh(lambda: exec(code, module.__dict__), folder)
     except Exception as error:
         error.add_note(f"{IN_PLUGIN} {path}")
         raise
@@ -42,13 +51,28 @@ def load_installed_plugins() -> None:
     from importlib.metadata import entry_points
 
     by_name = {f"{each.name} = {each.value}": each for each in entry_points(group=_GROUP)}
-    for name in sorted(by_name.keys() - LOADED):
-        LOADED.add(name)
+    for name in sorted(by_name.keys() - LOADED.current):
+        LOADED.current.add(name)
         try:
-            by_name[name].load()
+            _run_afresh(by_name[name].load, package=by_name[name].module.partition(".")[0])
         except Exception as error:
             error.add_note(f"{IN_PLUGIN} '{name}', which -disable-installed-plugins leaves out")
             raise
+
+
+def _run_afresh(run: Callable[[], object], folder: str = "", package: str = "") -> None:
+    """Runs a plug-in, whose own modules are those in `folder` or in `package`."""
+    for name in _IMPORTED - _IMPORTED_HERE.current:
+        sys.modules.pop(name, None)
+    before = set(sys.modules)
+    run()
+    for name in sys.modules.keys() - before:
+        top = name.partition(".")[0]
+        path = getattr(sys.modules.get(top), "__file__", None) or ""
+        home = os.path.dirname(path.removesuffix(f"{os.sep}__init__.py"))
+        if top == package or (home != "" and os.path.realpath(home) == folder):
+            _IMPORTED.add(name)
+            _IMPORTED_HERE.current.add(name)
 
 
 def _may_be_installed() -> bool:

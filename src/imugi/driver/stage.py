@@ -13,7 +13,7 @@ from typing import Final, final
 from imugi.driver.workers import distribute, process_count
 from imugi.ir.function import Function
 from imugi.ir.module import Module
-from imugi.support.statistics import STATISTICS
+from imugi.support.statistics import COUNTS
 
 _DECLINED: Final = b""
 
@@ -54,7 +54,7 @@ class Stage:
 
         function = self.functions[index]
         known = len(self.module.functions)
-        counts = [statistic.value for statistic in STATISTICS]
+        counts = COUNTS.current.copy()
         try:
             function.load()
             if function.has_labels:
@@ -62,8 +62,8 @@ class Stage:
             self.run_passes(function)
             return encode_body(function, self.module.functions[known:], self.shared)
         except CannotSend:
-            for number, statistic in enumerate(STATISTICS):
-                statistic.value = counts[number] if number < len(counts) else 0
+            COUNTS.current.clear()
+            COUNTS.current.update(counts)
             return _DECLINED
         finally:
             self._hide_attributes(index)

@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final, NoReturn, TypeVar, final
 
 from imugi.support.errors import InputError, InternalError
-from imugi.support.statistics import STATISTICS, add_counts, counts
+from imugi.support.statistics import COUNTS, add_counts, counts
 from imugi.support.trace import is_tracing
 
 Item = TypeVar("Item")
@@ -140,8 +140,7 @@ class _Crew:
         try:
             for end in unused:  # So that a write fails once the main process is gone.
                 os.close(end)
-            for statistic in STATISTICS:
-                statistic.value = 0
+            COUNTS.current.clear()
             outbox = _Outbox(pipe)
             while batch := self.next_batch():
                 for index in batch:

@@ -87,10 +87,10 @@ class _Watcher(Observer):
         self.recorders[key].record(function, title, summary, is_trusted)
 
     def listen(self, is_on: bool) -> None:
-        if self._hear in LISTENERS:
-            LISTENERS.remove(self._hear)
+        if self._hear in LISTENERS.current:
+            LISTENERS.current.remove(self._hear)
         if is_on:
-            LISTENERS.append(self._hear)
+            LISTENERS.current.append(self._hear)
 
     def _hear(self, pass_name: str, place: Instruction, message: str) -> None:
         recorder = None if place.parent is None else self.recorders.get(_key(place.function))

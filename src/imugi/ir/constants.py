@@ -20,6 +20,12 @@ ASSEMBLY_KEYWORDS: Final = ["sideeffect", "alignstack", "inteldialect", "unwind"
 class Constant(Value):
     """As itself: `NULL` (null, zeroinitializer, none), `UNDEF`, `POISON`, `AGGREGATE`, `SPLAT`."""
 
+    def __init__(self, opcode: int, type: Type, operands: list[Value]) -> None:
+        super().__init__(opcode, type, operands)
+        # The first global that it names, or itself. That one interns it, and so frees it.
+        self.keeper: Constant | None = _keeper_among(operands)
+        self.kept: dict[object, Constant] | None = None
+
 
 @final
 class ConstantInt(Constant):
@@ -61,6 +67,7 @@ class BlockAddress(Constant):
 
     def __init__(self, function: Function, block: Block | None) -> None:
         super().__init__(Op.BLOCK_ADDRESS, function.type, NO_OPERANDS)
+        self.keeper = function
         self.function = function
         self.block = block  # None once the block is erased; it then reads as `inttoptr (i32 1)`.
 
@@ -86,6 +93,22 @@ class InlineAsm(Value):
 
 _INTS: Final[dict[Type, dict[int, ConstantInt]]] = {}
 _OTHERS: Final[dict[object, Constant]] = {}
+
+
+def _keeper_among(operands: list[Value]) -> Constant | None:
+    for operand in operands:
+        if isinstance(operand, Constant) and operand.keeper is not None:
+            return operand.keeper
+    return None
+
+
+def _table_for(operands: list[Value]) -> dict[object, Constant]:
+    keeper = _keeper_among(operands)
+    if keeper is None:
+        return _OTHERS
+    if keeper.kept is None:
+        keeper.kept = {}
+    return keeper.kept
 
 
 def const_int(type: Type, value: int) -> ConstantInt:
@@ -127,9 +150,10 @@ def const_float(type: Type, bits: int) -> ConstantFloat:
 
 def _plain(opcode: int, type: Type, operands: list[Value]) -> Constant:
     key = (opcode, type, tuple(operands))
-    found = _OTHERS.get(key)
+    table = _table_for(operands)
+    found = table.get(key)
     if found is None:
-        found = _OTHERS[key] = Constant(opcode, type, operands)
+        found = table[key] = Constant(opcode, type, operands)
     return found
 
 
@@ -197,13 +221,14 @@ def const_expression(
 ) -> Constant:
     """The expression as given, unfolded."""
     key = (Op.EXPRESSION, operator, type, tuple(operands), flags, subtype or type, in_range)
-    found = _OTHERS.get(key)
+    table = _table_for(operands)
+    found = table.get(key)
     if found is None:
         made = ConstantExpression(operator, type, operands.copy())
         made.flags = flags
         made.subtype = subtype or type
         made.in_range = in_range
-        found = _OTHERS[key] = made
+        found = table[key] = made
     return found
 
 

@@ -55,6 +55,7 @@ class Global(Constant):
 
     def __init__(self, opcode: int, name: str, value_type: Type, address_space: int) -> None:
         super().__init__(opcode, pointer_type(address_space), NO_OPERANDS)
+        self.keeper = self
         self.name = name  # Change it with `Module.rename`.
         self.value_type = value_type
         self.parent: Module | None = None

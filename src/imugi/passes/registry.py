@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final, TypeVar
 
+from imugi.support.context import PerContext
+
 Run = TypeVar("Run", bound=Callable[..., object])
 
 
@@ -30,7 +32,8 @@ class Pass:
         self.has_effects = not self.is_built_in or name.startswith(("print", "dot-", "verify"))
 
 
-PASSES: Final[dict[str, Pass]] = {}
+BUILT_IN_PASSES: Final[dict[str, Pass]] = {}
+PLUGIN_PASSES: Final[PerContext[dict[str, Pass]]] = PerContext(dict)
 
 
 def _registrar(name: str, scope: str, summary: str, parameters: bool) -> Callable[[Any], Any]:
@@ -41,8 +44,7 @@ def _registrar(name: str, scope: str, summary: str, parameters: bool) -> Callabl
         # Compiled functions have no docstring, so built-in passes give a summary.
         text = summary or (run.__doc__ or "").strip().partition("\n")[0]
         made = Pass(name, scope, run, text, parameters)
-        if not (made.is_built_in and name in PASSES):  # A plug-in may replace a built-in pass.
-            PASSES[name] = made
+        (BUILT_IN_PASSES if made.is_built_in else PLUGIN_PASSES.current)[name] = made
         return run
 
     return register

@@ -49,7 +49,7 @@ def built_in_obligations() -> dict[str, list[Obligation]]:
 def users_obligations() -> dict[str, list[Obligation]]:
     """What the plug-ins that are loaded have added."""
     return {
-        "rules": [rule_obligation(rule) for rule in USER_RULES],
+        "rules": [rule_obligation(rule) for rule in USER_RULES.current],
         "selection patterns": users_selection(),
     }
 

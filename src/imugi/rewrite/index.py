@@ -24,7 +24,8 @@ from imugi.rewrite.compiled import CompiledRule
 from imugi.rewrite.draft import Draft
 from imugi.rewrite.expression import NAME, Expression, parse_expression
 from imugi.rewrite.matcher import ANY_SHAPE, COMMUTATIVE, SHAPES, is_intrinsic_shape, shape_of
-from imugi.rewrite.rule import Rule
+from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES, Rule
+from imugi.support.context import PerContext
 
 # The operators of patterns, loosest first.
 _OPERATORS: Final = "|^&<>+-*"
@@ -139,6 +140,10 @@ class _Entry:
             compiled = self._compiled = CompiledRule(self.rule)
         return compiled
 
+    def forget_match(self) -> None:
+        if self._compiled is not None:
+            self._compiled.pattern.forget()
+
 
 def _shapes_below(inst: Instruction) -> int:
     found = 0
@@ -211,3 +216,28 @@ class RuleIndex:
                 if _kind(shape, entry.predicate) == kind and entry.accepts(first, second, is_bool)
             ]
         return found
+
+    def forget_matches(self) -> None:
+        """A pattern holds the values that it matched last, and with them their module."""
+        for entries in self._entries.values():
+            for entry in entries:
+                entry.forget_match()
+
+
+# By the plug-ins' rules. Building an index is slow, so the last one is kept between runs.
+_INDEX: Final[PerContext[dict[tuple[Rule, ...], RuleIndex]]] = PerContext(dict)
+
+
+def current_index() -> RuleIndex:
+    """The plug-ins' rules, then the built-in ones."""
+    indices = _INDEX.current
+    added = tuple(USER_RULES.current)
+    if added not in indices:
+        indices.clear()
+        indices[added] = RuleIndex([*added, *BUILT_IN_RULES])
+    return indices[added]
+
+
+def forget_matches() -> None:
+    for index in _INDEX.current.values():
+        index.forget_matches()

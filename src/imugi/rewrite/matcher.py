@@ -154,6 +154,9 @@ class Pattern:
         self.is_inverted = is_inverted
         return self._run(0)
 
+    def forget(self) -> None:
+        self.slots = [FALSE] * len(self.terms)
+
     def match_again(self) -> bool:
         """Finds the next way in which the same value matches."""
         position = self._backtrack(len(self.steps))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.support.context import PerContext
+
 
 @final
 class Rule:
@@ -17,20 +19,8 @@ class Rule:
 
 
 BUILT_IN_RULES: Final[list[Rule]] = []
-USER_RULES: Final[list[Rule]] = []
+USER_RULES: Final[PerContext[list[Rule]]] = PerContext(list)
 
 
 def built_in(pattern: str, result: str, when: str = "") -> None:
     BUILT_IN_RULES.append(Rule(pattern, result, when))
-
-
-def rule(pattern: str, result: str, when: str = "") -> None:
-    """Has instcombine rewrite what matches `pattern` to `result`, before it tries its own rules.
-
-    Raises InputError at once if the rule is malformed. `imugi prove` says whether it is right.
-    """
-    from imugi.rewrite.compiled import CompiledRule
-
-    made = Rule(pattern, result, when)
-    CompiledRule(made)
-    USER_RULES.append(made)

@@ -3,10 +3,10 @@
 import sys
 from typing import Final
 
+from imugi.support.context import PerContext
 from imugi.support.terminal import report
 
-_CHANNELS: Final[dict[str, "Trace"]] = {}
-_WANTED: Final[set[str]] = set()
+_WANTED: Final[PerContext[set[str]]] = PerContext(set)
 EVERYTHING: Final = "*"
 
 
@@ -15,28 +15,28 @@ class Trace:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.on = name in _WANTED or EVERYTHING in _WANTED
+
+    @property
+    def on(self) -> bool:
+        wanted = _WANTED.current
+        return self.name in wanted or EVERYTHING in wanted
 
     def say(self, message: str) -> None:
         print(message, file=sys.stderr)
 
 
 def channel(name: str) -> Trace:
-    if name not in _CHANNELS:
-        _CHANNELS[name] = Trace(name)
-    return _CHANNELS[name]
+    return Trace(name)
 
 
 def enable_channels(names: list[str]) -> None:
-    """Turns on exactly these channels, whether or not their modules are loaded yet."""
-    _WANTED.clear()
-    _WANTED.update(names)
-    for trace in _CHANNELS.values():
-        trace.on = trace.name in _WANTED or EVERYTHING in _WANTED
+    """Turns on exactly these channels."""
+    _WANTED.current.clear()
+    _WANTED.current.update(names)
 
 
 def is_tracing() -> bool:
-    return bool(_WANTED)
+    return bool(_WANTED.current)
 
 
 def warn(message: str) -> None:

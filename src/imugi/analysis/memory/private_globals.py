@@ -20,6 +20,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
+from imugi.support.context import PerContext
 
 _EVERYTHING: Final = -1
 _ESCAPES: Final = -1
@@ -45,15 +46,15 @@ class PrivateGlobals:
 
 
 _NOTHING_KNOWN: Final = PrivateGlobals()
-_ON_RECORD: Final[dict[Module, PrivateGlobals]] = {}
+_ON_RECORD: Final[PerContext[dict[Module, PrivateGlobals]]] = PerContext(dict, is_cache=True)
 
 
 def private_globals(module: Module) -> PrivateGlobals:
-    return _ON_RECORD.get(module, _NOTHING_KNOWN)
+    return _ON_RECORD.current.get(module, _NOTHING_KNOWN)
 
 
 def forget_private_globals() -> None:
-    _ON_RECORD.clear()
+    _ON_RECORD.current.clear()
 
 
 def record_private_globals(module: Module) -> None:
@@ -69,7 +70,7 @@ def record_private_globals(module: Module) -> None:
             _add_if_private(variable, uses.other_users(variable), found)
     if found.shifts:
         _add_callees(module, found)
-        _ON_RECORD[module] = found
+        _ON_RECORD.current[module] = found
 
 
 def _add_if_private(

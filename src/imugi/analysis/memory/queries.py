@@ -34,6 +34,7 @@ from imugi.ir.layout import DataLayout
 from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import Is, Op, Ordering
 from imugi.ir.value import Value
+from imugi.support.context import PerContext
 
 UNKNOWN_SIZE: Final = -1  # Any part of the object, before the pointer or after it.
 UNKNOWN_LENGTH: Final = -2  # From the pointer on.
@@ -100,12 +101,12 @@ def distance(first: Location, second: Location, layout: DataLayout) -> int | Non
 
 
 _MOST_LOCATIONS: Final = 4096  # Searches are local, so more would only crowd the processor's cache.
-_RULES: Final[list[Callable[[Value, Value], bool]]] = []
+_RULES: Final[PerContext[list[Callable[[Value, Value], bool]]]] = PerContext(list)
 
 
 def disjointness_rule(rule: Callable[[Value, Value], bool]) -> Callable[[Value, Value], bool]:
     """Registers a plug-in's test of two pointers. True says that their objects differ."""
-    _RULES.append(rule)
+    _RULES.current.append(rule)
     return rule
 
 
@@ -117,6 +118,7 @@ class AliasAnalysis:
         self.function = function
         self.layout = function.module.layout
         self._globals = private_globals(function.module)
+        self._rules = _RULES.current
         self._exposure = Exposure(function)
         self._locations: dict[Instruction, Location] = {}
 
@@ -164,7 +166,7 @@ class AliasAnalysis:
         if first.tag is not None and second.tag is not None:
             if not may_overlap(first.tag, second.tag):
                 return Alias.NO
-        for rule in _RULES:
+        for rule in self._rules:
             if rule(first.pointer, second.pointer):
                 return Alias.NO
         return Alias.MAY

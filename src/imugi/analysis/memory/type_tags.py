@@ -11,6 +11,7 @@ from typing import Final, final
 
 from imugi.ir.constants import ConstantInt
 from imugi.ir.metadata import MDNode, MDString, MDValue, Metadata
+from imugi.support.context import PerContext
 
 _MAX_DEPTH: Final = 64
 
@@ -34,9 +35,9 @@ class AccessTag:
         self.overlaps: dict[AccessTag, bool] = {}
 
 
-_TYPES: Final[dict[MDNode, _TypeNode | None]] = {}
-_TYPES_BY_CONTENT: Final[dict[object, _TypeNode]] = {}
-_TAGS: Final[dict[MDNode, AccessTag | None]] = {}
+_TYPES: Final[PerContext[dict[MDNode, _TypeNode | None]]] = PerContext(dict, is_cache=True)
+_TYPES_BY_CONTENT: Final[PerContext[dict[object, _TypeNode]]] = PerContext(dict, is_cache=True)
+_TAGS: Final[PerContext[dict[MDNode, AccessTag | None]]] = PerContext(dict, is_cache=True)
 
 
 def _number(operand: Metadata | None) -> int:
@@ -48,9 +49,9 @@ def _type_node(node: Metadata | None, depth: int) -> _TypeNode | None:
     """None for what is malformed, too deep, or in the newer format that has sizes."""
     if not isinstance(node, MDNode) or not node.operands or depth > _MAX_DEPTH:
         return None
-    if node in _TYPES:
-        return _TYPES[node]
-    _TYPES[node] = None
+    if node in _TYPES.current:
+        return _TYPES.current[node]
+    _TYPES.current[node] = None
     operands = node.operands
     name = operands[0]
     if not isinstance(name, MDString):
@@ -62,15 +63,15 @@ def _type_node(node: Metadata | None, depth: int) -> _TypeNode | None:
         if field is None or offset < 0:
             return None
         fields.append((field, offset))
-    made = _TYPES_BY_CONTENT.setdefault((name.text, tuple(fields)), _TypeNode(fields))
-    _TYPES[node] = made
+    made = _TYPES_BY_CONTENT.current.setdefault((name.text, tuple(fields)), _TypeNode(fields))
+    _TYPES.current[node] = made
     return made
 
 
 def access_tag(node: MDNode) -> AccessTag | None:
     """What a `!tbaa` node says, if it is understood."""
-    found = _TAGS.get(node)
-    if found is not None or node in _TAGS:
+    found = _TAGS.current.get(node)
+    if found is not None or node in _TAGS.current:
         return found
     operands = node.operands
     if len(operands) >= 3:
@@ -79,7 +80,7 @@ def access_tag(node: MDNode) -> AccessTag | None:
         offset = _number(operands[2])
         if base is not None and access is not None and offset >= 0:
             found = AccessTag(base, access, offset, len(operands) > 3 and _number(operands[3]) == 1)
-    _TAGS[node] = found
+    _TAGS.current[node] = found
     return found
 
 

@@ -19,6 +19,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I32, VOID, Type
 from imugi.ir.value import Value
+from imugi.support.context import PerContext
 from imugi.support.errors import InputError
 
 _SURVIVING: Final = frozenset(
@@ -30,7 +31,7 @@ _SURVIVING: Final = frozenset(
     ]
 )
 _MOST_REPEATS: Final = 1024  # Of the element of a splat.
-_VERDICTS: Final[dict[Value, bool]] = {}
+_VERDICTS: Final[PerContext[dict[Value, bool]]] = PerContext(dict, is_cache=True)
 
 
 def cast_constant(operator: int, value: Constant, type: Type) -> Constant:
@@ -44,11 +45,11 @@ def is_outdated(value: Value) -> bool:
     """Is it a constant that holds a removed kind of expression?"""
     if not Is.COMPOUND_CONSTANT[value.opcode]:
         return False
-    verdict = _VERDICTS.get(value)
+    verdict = _VERDICTS.current.get(value)
     if verdict is None:
         is_removed = isinstance(value, ConstantExpression) and value.operator not in _SURVIVING
         verdict = is_removed or any(is_outdated(operand) for operand in value.operands)
-        _VERDICTS[value] = verdict
+        _VERDICTS.current[value] = verdict
     return verdict
 
 

@@ -14,8 +14,9 @@ from imugi.ir.opcodes import FCMP_PREDICATES, Is, Op
 from imugi.ir.types import I1, Type
 from imugi.ir.value import Value
 from imugi.ir.verify.invalid import Invalid, require
+from imugi.support.context import PerContext
 
-_CHECKED: Final[dict[Function, str]] = {}
+_CHECKED: Final[PerContext[dict[Function, str]]] = PerContext(dict, is_cache=True)
 _FLOAT_MODES: Final = [
     *[
         f"round.{way}"
@@ -36,12 +37,12 @@ _INVOKABLE: Final = (
 
 def _checked_base(callee: Function) -> str:
     """Empty for an intrinsic that is not known."""
-    base = _CHECKED.get(callee)
+    base = _CHECKED.current.get(callee)
     if base is None:
         intrinsic = find_intrinsic(callee.name)
         if intrinsic is not None and not intrinsic.full_name(callee.value_type):
             raise Invalid(f"@{callee.name} cannot have type {callee.value_type}")
-        base = _CHECKED[callee] = "" if intrinsic is None else intrinsic.base
+        base = _CHECKED.current[callee] = "" if intrinsic is None else intrinsic.base
     return base
 
 

@@ -15,11 +15,12 @@ from imugi.ir.verify.debug_info import check_debug_nodes
 from imugi.ir.verify.invalid import Invalid, require
 from imugi.ir.verify.types import holds_floats
 from imugi.support.bits import is_power_of_two
+from imugi.support.context import PerContext
 
 _OF_LOADED_POINTERS: Final = ["nonnull", "align", "dereferenceable", "dereferenceable_or_null"]
 _INTEGER_FLAGS: Final = ["wchar_size", "SemanticInterposition"]
 _REQUIRE: Final = 3  # The behaviour of a module flag whose key may repeat.
-_SOUND_TAGS: Final[set[MDNode]] = set()
+_SOUND_TAGS: Final[PerContext[set[MDNode]]] = PerContext(set, is_cache=True)
 
 
 def _integer(metadata: Metadata | None) -> ConstantInt | None:
@@ -36,9 +37,9 @@ def check_attachment(i: Instruction, kind: str, node: MDNode) -> None:
     if kind == "tbaa":
         is_access = i.is_call or Is.MEMORY_OPERATION[i.opcode]
         require(is_access, "!tbaa applies only to instructions that access memory")
-        if node not in _SOUND_TAGS:
+        if node not in _SOUND_TAGS.current:
             _check_access_tag(node)
-            _SOUND_TAGS.add(node)
+            _SOUND_TAGS.current.add(node)
     elif kind == "range":
         require(i.opcode == Op.LOAD or i.is_call, "!range applies only to loads and calls")
         check_range(node, i.type.scalar)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, final
+from typing import final
 
 from imugi.analysis.fold.simplify import simplify_with
 from imugi.ir.constants import const_bool
@@ -14,18 +14,7 @@ from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine import rules as rules  # Importing the tables fills the list.
 from imugi.rewrite.draft import Draft
 from imugi.rewrite.facts import Facts
-from imugi.rewrite.index import RuleIndex
-from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES, Rule
-
-_INDEX: Final[list[RuleIndex]] = []
-_INDEXED_USER_RULES: Final[list[Rule]] = []
-
-
-def _rule_index() -> RuleIndex:
-    if not _INDEX or _INDEXED_USER_RULES != USER_RULES:
-        _INDEXED_USER_RULES[:] = USER_RULES
-        _INDEX[:] = [RuleIndex(USER_RULES + BUILT_IN_RULES)]
-    return _INDEX[0]
+from imugi.rewrite.index import current_index
 
 
 @final
@@ -59,7 +48,7 @@ class Folder:
         self.draft = Draft(place, facts, may_create)
         self.reason: object = ""  # The rule, or the name of the fold, behind the last result.
         self._table = table
-        self._rules = _rule_index()
+        self._rules = current_index()
         self._empty_draft = Draft(place, facts, False)
 
     def fold(self, inst: Instruction) -> Value | None:

@@ -1,4 +1,4 @@
-"""The patterns of rules, for passes that do their own rewriting."""
+"""Rules as plug-ins use them: to add one, or to match a pattern and do their own rewriting."""
 
 from __future__ import annotations
 
@@ -9,17 +9,18 @@ from imugi.ir.value import Value
 from imugi.rewrite.compiled import CompiledRule
 from imugi.rewrite.draft import Draft
 from imugi.rewrite.facts import Facts
-from imugi.rewrite.rule import Rule
+from imugi.rewrite.rule import USER_RULES, Rule
 from imugi.rewrite.terms import Form
+from imugi.support.context import PerContext
 
-_COMPILED: Final[dict[str, CompiledRule]] = {}
+_COMPILED: Final[PerContext[dict[str, CompiledRule]]] = PerContext(dict, is_cache=True)
 
 
 def match(pattern: str, value: Value) -> dict[str, Value] | None:
     """What each name in `pattern` stands for, if `value` matches it."""
-    if pattern not in _COMPILED:
-        _COMPILED[pattern] = CompiledRule(Rule(pattern, "poison"))
-    compiled = _COMPILED[pattern]
+    if pattern not in _COMPILED.current:
+        _COMPILED.current[pattern] = CompiledRule(Rule(pattern, "poison"))
+    compiled = _COMPILED.current[pattern]
     if not isinstance(value, Instruction):
         return None
     draft = Draft(value, Facts(value.function))
@@ -31,3 +32,13 @@ def match(pattern: str, value: Value) -> dict[str, Value] | None:
         return None
     pairs = zip(matcher.terms, matcher.slots)
     return {term.name: bound for term, bound in pairs if term.form <= Form.CONSTANT}
+
+
+def rule(pattern: str, result: str, when: str = "") -> None:
+    """Has instcombine rewrite what matches `pattern` to `result`, before it tries its own rules.
+
+    Raises InputError at once if the rule is malformed. `imugi prove` says whether it is right.
+    """
+    made = Rule(pattern, result, when)
+    CompiledRule(made)
+    USER_RULES.current.append(made)
