@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.cache import Analysis
+from imugi.analysis.library import is_runtime_routine
 from imugi.ir.constants import BlockAddress
 from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
 from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import MDValue
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Flag, Is
 from imugi.ir.value import Value
@@ -45,6 +47,9 @@ def globals_held_by(symbol: Global) -> list[Global]:
         parts = [symbol.initializer]
     elif isinstance(symbol, GlobalAlias):
         parts = [symbol.target]
+    for kind, node in symbol.metadata:
+        if kind == "associated":  # The linker keeps or drops the two together.
+            parts += [each.value for each in node.operands if isinstance(each, MDValue)]
     found: list[Global] = []
     for part in parts:
         if part is not None:
@@ -125,6 +130,7 @@ class GlobalUses:
             and function not in self._held
             and function not in self._others
             and not function.has_attribute("naked")
+            and not is_runtime_routine(function.name)
         )
 
     def is_in_musttail(self, function: Function) -> bool:

@@ -104,7 +104,7 @@ class PassManager:
 
     def _run_function(self, stage: list[Step], function: Function) -> None:
         function.load()
-        is_optnone = function.has_attribute("optnone")
+        is_optnone = function.has_attribute("optnone") or function.has_attribute("naked")
         last_seen: dict[str, int] = {}  # The function's count of edits after each pass.
         for step in stage:
             is_required = step.is_named and step.definition.has_effects

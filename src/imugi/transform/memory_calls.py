@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from imugi.analysis.library import is_builtin
 from imugi.ir.attributes import EMPTY_SET
 from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, ConstantInt, const_int
@@ -18,14 +19,8 @@ _NAMES: Final = ("memset", "memcpy", "memmove")
 
 
 def may_call_library(function: Function) -> bool:
-    """May stores become memcpy, memmove or memset? Not if those are missing, or it is one."""
-    attributes = function.attributes.function
-    if attributes.string("no-builtins") is not None:
-        return False
-    for name in _NAMES:
-        if function.name == name or attributes.string(f"no-builtin-{name}") is not None:
-            return False
-    return True
+    """May it gain calls of memcpy, memmove and memset? Not if those are missing, or its own."""
+    return all([is_builtin(name, function) for name in _NAMES])
 
 
 def constant_length(call: Instruction) -> int:

@@ -6,6 +6,7 @@ from typing import Final
 
 from imugi.analysis.global_uses import GlobalUses
 from imugi.analysis.memory.pointers import is_tied_to_stack
+from imugi.analysis.symbol_traits import are_understood, is_opaque
 from imugi.ir.attributes import EMPTY_SET, AttributeList, attribute_list
 from imugi.ir.constants import const_poison
 from imugi.ir.function import Argument, Function
@@ -16,6 +17,9 @@ from imugi.ir.value import Value
 from imugi.transform.clone import Cloner
 
 MAX_ARGUMENTS: Final = 256  # An edit of one rebuilds the attributes of all.
+_ABOUT_THE_RESULT: Final = (
+    "range nonnull noundef align dereferenceable dereferenceable_or_null fpmath nofpclass".split()
+)
 _PLAIN_CONVENTIONS: Final = (0, 8, 9)  # C, fastcc and coldcc.
 
 
@@ -24,13 +28,13 @@ def can_change_signature(function: Function, uses: GlobalUses) -> bool:
         return False
     if function.value_type.variadic or function.calling_convention not in _PLAIN_CONVENTIONS:
         return False
-    if function.has_attribute("optnone") or function.has_attribute("presplitcoroutine"):
+    if is_opaque(function) or not are_understood(function.attributes):
         return False
     arguments = function.arguments
     if len(arguments) > MAX_ARGUMENTS or any([is_tied_to_stack(each) for each in arguments]):
         return False
     for call in uses.calls(function):
-        if call.opcode == Op.CALLBR or call.details.bundles:
+        if call.opcode == Op.CALLBR or call.details.bundles or not are_understood(call.attributes):
             return False
     return True
 
@@ -72,7 +76,8 @@ def change_call(call: Instruction, arguments: list[Value], sources: list[int]) -
     if drops_result:
         made.type = VOID
         made.flags &= ~Flag.FAST
-        made.metadata = None
+        for kind in _ABOUT_THE_RESULT:
+            made.set_metadata(kind, None)
     else:
         made.name = call.name
     made.debug_records = call.debug_records

@@ -1,8 +1,30 @@
 """Constant tables that module passes make."""
 
+from typing import Final
+
 from imugi.ir.constants import Constant
-from imugi.ir.globals import GlobalVariable
+from imugi.ir.function import Function
+from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.module import Module
+
+# How the names of the tables start that these passes make, and LLVM's.
+_HIDDEN: Final = ("switch.table.", "crc.table", ".crctable")
+
+
+def may_read_tables(function: Function) -> bool:
+    """May it come to read constant data where its source does not?
+
+    Code in a section of its own may run before that data is mapped, or while its flash is erased.
+    """
+    attributes = function.attributes.function
+    if function.section or attributes.string("implicit-section-name") is not None:
+        return False
+    return attributes.string("no-jump-tables") != "true"
+
+
+def is_hidden_table(symbol: Global) -> bool:
+    """Did a pass make it?"""
+    return symbol.is_local and symbol.name.startswith(_HIDDEN)
 
 
 def add_table(module: Module, name: str, contents: Constant) -> GlobalVariable:

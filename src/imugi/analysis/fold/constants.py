@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.fold.denormals import INPUT, OUTPUT, flushed
 from imugi.analysis.fold.floats import fold_float, fold_float_intrinsic
 from imugi.analysis.fold.integer_operations import operation_of
 from imugi.analysis.fold.memory import fold_bitcast
@@ -142,9 +143,26 @@ def _scalar(
         return fold_operation(name, operands, type)
     if Is.POINTER_CAST[opcode] or opcode == Op.BITCAST:
         return fold_pointer_cast(opcode, first, type, layout)
-    if opcode == Op.CALL:
-        return fold_float_intrinsic(inst.intrinsic, operands[:-1], type)
-    return fold_float(opcode, inst.predicate, operands, type)
+    return _float(inst, operands[:-1] if opcode == Op.CALL else operands, type)
+
+
+def _float(inst: Instruction, operands: list[Value], type: Type) -> Constant | None:
+    name = inst.intrinsic
+    if inst.opcode == Op.FNEG:  # This and the next only move bits, in any denormal mode.
+        return fold_float(inst.opcode, 0, operands, type)
+    if name == "fabs" or name == "copysign":
+        return fold_float_intrinsic(name, operands, type)
+    inputs: list[Value] = []
+    for operand in operands:
+        seen = flushed(operand, inst, INPUT)
+        if seen is None:
+            return None
+        inputs.append(seen)
+    if name:
+        result = fold_float_intrinsic(name, inputs, type)
+    else:
+        result = fold_float(inst.opcode, inst.predicate, inputs, type)
+    return None if result is None else flushed(result, inst, OUTPUT)
 
 
 def _call(call: Instruction, operands: list[Value], layout: DataLayout) -> Constant | None:

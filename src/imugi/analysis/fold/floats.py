@@ -9,6 +9,7 @@ from __future__ import annotations
 from math import isqrt
 from typing import Final, final
 
+from imugi.analysis.fold.denormals import IEEE_TYPES
 from imugi.ir.constants import (
     Constant,
     ConstantFloat,
@@ -29,11 +30,10 @@ from imugi.ir.floats import (
     to_ratio,
 )
 from imugi.ir.opcodes import Op
-from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, Type
+from imugi.ir.types import Type
 from imugi.ir.value import Value
 from imugi.support.bits import mask
 
-_IEEE: Final = (DOUBLE, FLOAT, FP128, HALF, BFLOAT)
 _ROUNDINGS: Final = ("floor", "ceil", "trunc", "round", "roundeven", "rint", "nearbyint")
 
 
@@ -60,7 +60,7 @@ _NAN: Final = Real(False, 0, 0)
 
 def real_of(value: Value) -> Real | None:
     """None unless it is a constant of an IEEE type."""
-    if not isinstance(value, ConstantFloat) or value.type not in _IEEE:
+    if not isinstance(value, ConstantFloat) or value.type not in IEEE_TYPES:
         return None
     type = value.type
     if not is_finite(type, value.bits):
@@ -134,7 +134,7 @@ def _to_integer(real: Real, type: Type, signed: bool, saturates: bool) -> Consta
 def fold_float(opcode: int, predicate: int, operands: list[Value], type: Type) -> Constant | None:
     first = operands[0]
     if opcode == Op.UITOFP or opcode == Op.SITOFP:
-        if not isinstance(first, ConstantInt) or type not in _IEEE:
+        if not isinstance(first, ConstantInt) or type not in IEEE_TYPES:
             return None
         number = first.signed if opcode == Op.SITOFP else first.unsigned
         return rounded(Real(number < 0, abs(number), 1), type)
@@ -149,7 +149,7 @@ def fold_float(opcode: int, predicate: int, operands: list[Value], type: Type) -
     if opcode == Op.FPTOSI or opcode == Op.FPTOUI:
         return _to_integer(left, type, opcode == Op.FPTOSI, False)
     if opcode == Op.FPEXT or opcode == Op.FPTRUNC:
-        return rounded(left, type) if type in _IEEE and not left.is_nan else None
+        return rounded(left, type) if type in IEEE_TYPES and not left.is_nan else None
     return rounded(_arithmetic(opcode, left, right), type)
 
 

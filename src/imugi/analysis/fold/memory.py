@@ -27,6 +27,7 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import PPC_FP128, Kind, Type, int_type
 from imugi.ir.value import Value
 
+_MAX_STRING: Final = 4096
 _MAX_BYTES: Final = 256  # Of a value that is put together from bytes.
 
 
@@ -74,6 +75,21 @@ def read_bytes(constant: Value, offset: int, size: int, layout: DataLayout) -> b
         return None
     data = bytearray(size)
     return bytes(data) if _write(constant, -offset, data, layout) else None
+
+
+def constant_bytes(pointer: Value, layout: DataLayout) -> bytes | None:
+    """The constant bytes from `pointer` to the end of its object, or the first many of them."""
+    constant, offset = constant_object(pointer, layout)
+    if constant is None or not has_fixed_size(constant.type):
+        return None
+    size = min(layout.store_size(constant.type) - offset, _MAX_STRING)
+    return read_bytes(constant, offset, size, layout) if size > 0 else None
+
+
+def constant_string(pointer: Value, layout: DataLayout) -> bytes | None:
+    """With its terminator."""
+    data = constant_bytes(pointer, layout)
+    return None if data is None or 0 not in data else data[: data.index(0) + 1]
 
 
 def _member_at(type: Type, offset: int, layout: DataLayout) -> int:

@@ -111,6 +111,8 @@ def _is_inside(base: Value, offset: int, layout: DataLayout) -> bool:
     """Is it the address of something, which no other object and no null pointer shares?"""
     if not isinstance(base, Global) or base.linkage == "extern_weak" or base.type.address_space:
         return False
+    if base.get_metadata("absolute_symbol") is not None:
+        return False  # It stands for a number.
     if base.opcode == Op.FUNCTION:
         return offset == 0
     if base.opcode != Op.VARIABLE or not has_fixed_size(base.value_type):

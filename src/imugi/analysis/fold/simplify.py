@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.fold.constants import fold_instruction
+from imugi.analysis.fold.denormals import keeps_denormals
 from imugi.analysis.fold.integer_operations import INTRINSIC_OPERATIONS
 from imugi.ir.constants import (
     FALSE,
@@ -196,7 +197,7 @@ def _cast(inst: Instruction, source: Value, layout: DataLayout) -> Value | None:
     undoes = (
         (opcode == Op.TRUNC and (inner == Op.ZEXT or inner == Op.SEXT))
         or (opcode == Op.BITCAST and inner == Op.BITCAST)
-        or (opcode == Op.FPTRUNC and inner == Op.FPEXT)
+        or (opcode == Op.FPTRUNC and inner == Op.FPEXT and keeps_denormals(inst))
     )
     if opcode == Op.PTRTOINT and inner == Op.INTTOPTR:
         undoes = _holds_address(inst.type, source.type, layout)
@@ -278,7 +279,7 @@ def _float(inst: Instruction, left: Value, right: Value) -> Value | None:
         return const_poison(inst.type)
     if left.opcode == Op.FLOAT and Is.COMMUTATIVE[opcode]:
         left, right = right, left
-    if not isinstance(right, ConstantFloat) or inst.type not in _ONES:
+    if not isinstance(right, ConstantFloat) or inst.type not in _ONES or not keeps_denormals(inst):
         return None
     if opcode == Op.FMUL or opcode == Op.FDIV:
         return left if right.bits == _ONES[inst.type] else None
@@ -291,7 +292,7 @@ def _float(inst: Instruction, left: Value, right: Value) -> Value | None:
 
 def _intrinsic(inst: Instruction, operands: list[Value]) -> Value | None:
     if len(operands) == 3 and operands[0] is operands[1] and inst.intrinsic in _IDEMPOTENT:
-        return operands[0]
+        return operands[0] if inst.type.scalar.is_int or keeps_denormals(inst) else None
     for operand in operands:
         if operand.opcode == Op.POISON and inst.intrinsic in INTRINSIC_OPERATIONS:
             return const_poison(inst.type)

@@ -5,7 +5,7 @@ from typing import Final
 from imugi.analysis.memory.pointers import (
     is_dereferenceable,
 )
-from imugi.ir.attributes import Effect
+from imugi.ir.attributes import NO_ATTRIBUTES, Effect
 from imugi.ir.constants import TRUE, ConstantInt, is_undefined
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -25,6 +25,7 @@ _REMOVABLE_INTRINSICS: Final = frozenset(["stacksave", "launder.invariant.group"
 _MEMORY_INTRINSICS: Final = frozenset(
     ["memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"]
 )
+_MOVES_BITS: Final = ("fabs", "copysign", "is.fpclass")
 _LOOK_BACK: Final = 10
 _SANITIZERS: Final = ("sanitize_address", "sanitize_hwaddress", "sanitize_thread")
 # With these attributes, poison is undefined behaviour.
@@ -33,6 +34,20 @@ DEMANDS_A_VALUE: Final = ("noundef", "dereferenceable", "dereferenceable_or_null
 
 def call_effects(call: Instruction) -> int:
     """The `Effect` bits of a call, from its attributes and its callee's."""
+    if call.attributes is not NO_ATTRIBUTES and _uses_float_environment(call):
+        return _declared_effects(call) | Effect.INACCESSIBLE
+    return _declared_effects(call)
+
+
+def _uses_float_environment(call: Instruction) -> bool:
+    """Under `strictfp`, even `rint` reads the rounding mode and sets the exception flags."""
+    if not call.attributes.function.has("strictfp"):
+        return False
+    name = call.intrinsic
+    return not name or (name not in _MOVES_BITS and call.operands[0].type.scalar.is_float)
+
+
+def _declared_effects(call: Instruction) -> int:
     effects = call.attributes.function.memory_effects
     callee = call.called_function
     if callee is None:
@@ -54,7 +69,9 @@ def is_lifetime_marker(instruction: Instruction) -> bool:
 
 def is_memory_intrinsic(instruction: Instruction) -> bool:
     """A memcpy, memmove or memset: destination, source or byte, length, whether volatile."""
-    return instruction.opcode == Op.CALL and instruction.intrinsic in _MEMORY_INTRINSICS
+    if instruction.opcode != Op.CALL or instruction.intrinsic not in _MEMORY_INTRINSICS:
+        return False
+    return not instruction.details.bundles  # With one, it may do anything else too.
 
 
 def is_volatile(instruction: Instruction) -> bool:
@@ -110,6 +127,19 @@ def always_continues(instruction: Instruction) -> bool:
     return Is.JUMP[opcode]
 
 
+def may_not_come_back(instruction: Instruction) -> bool:
+    """Is it a call after which other code may run instead of the next instruction?
+
+    A trap starts a signal handler, `exit` the functions of `atexit`, and `longjmp` or unwinding an
+    earlier frame. Whatever the call itself reads, those see memory as it was at the call.
+    """
+    return instruction.is_call and not always_continues(instruction)
+
+
+def returns_twice(call: Instruction) -> bool:
+    return call.has_attribute("returns_twice") or call.intrinsic == "eh.sjlj.setjmp"
+
+
 def has_side_effects(instruction: Instruction) -> bool:
     """May it write memory, throw or fail to return? Branches, `ret` and `unreachable` do not."""
     if instruction.is_call:
@@ -147,6 +177,8 @@ def is_release(call: Instruction) -> bool:
 
 
 def _has_allocation_kind(call: Instruction, word: str) -> bool:
+    if call.details.bundles:
+        return False
     kind = call.attributes.function.get("allockind")
     callee = call.called_function
     if kind is None and callee is not None:

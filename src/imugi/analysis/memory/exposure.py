@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.memory.captures import capturing_uses
+from imugi.analysis.memory.effects import returns_twice
 from imugi.analysis.memory.pointers import is_local_object
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.value import Value
 
+_SETJMP: Final = "calls setjmp"  # A key among the function's analyses.
 _MAX_CAPTURES: Final = 32
 _BUDGET: Final = 200_000  # Blocks searched for all objects together.
 
@@ -20,6 +22,27 @@ class _Object:
     def __init__(self, captures: list[Instruction] | None) -> None:
         self.captures = captures  # None if it is not local, or if they are too many.
         self.is_exposed: list[bool] | None = None  # At the start of each block.
+
+
+def _calls_setjmp(function: Function) -> bool:
+    """Any later call may then lead back into it, by an edge that the CFG lacks: nothing is private.
+
+    No pass gives a function its first such call, so the answer outlives edits.
+    """
+    found = function.analyses.get(_SETJMP)
+    if found is None:
+        found = function.analyses[_SETJMP] = _find_setjmp(function)
+    return found is True
+
+
+def _find_setjmp(function: Function) -> bool:
+    for block in function.blocks:
+        instruction = block.first
+        while instruction is not None:
+            if instruction.is_call and returns_twice(instruction):
+                return True
+            instruction = instruction.next
+    return False
 
 
 @final
@@ -54,7 +77,7 @@ class Exposure:
     def _object(self, value: Value) -> _Object:
         known = self._objects.get(value)
         if known is None:
-            is_local = is_local_object(value)
+            is_local = is_local_object(value) and not _calls_setjmp(self._function)
             captures = capturing_uses(value, _MAX_CAPTURES, False, False) if is_local else None
             known = self._objects[value] = _Object(captures)
         return known

@@ -13,6 +13,7 @@ from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.global_uses import GlobalUses, mentions
 from imugi.analysis.memory.effects import call_effects, is_memory_intrinsic
 from imugi.analysis.memory.pointers import underlying_object
+from imugi.analysis.symbol_traits import is_opaque, is_ordinary_variable
 from imugi.ir.attributes import Effect
 from imugi.ir.function import Function
 from imugi.ir.globals import GlobalVariable
@@ -66,7 +67,7 @@ def record_private_globals(module: Module) -> None:
     found = PrivateGlobals()
     uses = GlobalUses(module)
     for variable in candidates:
-        if not uses.is_held(variable) and not variable.section:
+        if not uses.is_held(variable) and is_ordinary_variable(variable):
             _add_if_private(variable, uses.other_users(variable), found)
     if found.shifts:
         _add_callees(module, found)
@@ -118,7 +119,8 @@ def _add_callees(module: Module, found: PrivateGlobals) -> None:
         for function in component:
             effects |= found.effects.setdefault(function, 0)
         for function in component:
-            effects |= _effects_of_callees(function, found) if function.is_exact else _EVERYTHING
+            is_known = function.is_exact and not is_opaque(function)
+            effects |= _effects_of_callees(function, found) if is_known else _EVERYTHING
         for function in component:
             found.effects[function] = effects
 

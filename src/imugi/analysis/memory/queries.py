@@ -14,7 +14,12 @@ from typing import Final, final
 
 from imugi.analysis.bits.known_bits import known_bits
 from imugi.analysis.memory.addresses import Address, Term, common_stride, subtract_terms
-from imugi.analysis.memory.effects import argument_effect, call_effects, is_memory_intrinsic
+from imugi.analysis.memory.effects import (
+    argument_effect,
+    call_effects,
+    is_memory_intrinsic,
+    returns_twice,
+)
 from imugi.analysis.memory.exposure import Exposure
 from imugi.analysis.memory.pointers import (
     has_fixed_size,
@@ -199,13 +204,14 @@ class AliasAnalysis:
 
     def _access_effect(self, access: Instruction, location: Location, wanted: int) -> int:
         if access.details.ordering > Ordering.UNORDERED:
-            if not self._is_hidden(location, access):
+            if not self.is_private_at(location, access):
                 return wanted  # It may show or publish what another thread does.
         elif Is.LOAD_OR_STORE[access.opcode]:
             wanted &= Effect.READ if access.opcode == Op.LOAD else Effect.WRITE
         return wanted if wanted and self.alias(self.location(access), location) != Alias.NO else 0
 
-    def _is_hidden(self, location: Location, place: Instruction) -> bool:
+    def is_private_at(self, location: Location, place: Instruction) -> bool:
+        """Is it in local objects whose addresses cannot have got out by `place`?"""
         for object in location.objects:
             if not Is.LOCAL[object.opcode] or not self._exposure.is_private_at(object, place):
                 return False
@@ -216,11 +222,11 @@ class AliasAnalysis:
         name = call.intrinsic
         if name in _MARKERS:
             return 0
-        if call.details.bundles or name == "stackrestore" or call.has_attribute("returns_twice"):
+        if call.details.bundles or name == "stackrestore" or returns_twice(call):
             return wanted if effects else 0
         effect = 0
         elsewhere = (effects >> 6 | effects >> 4) & wanted
-        if elsewhere and not self._is_hidden(location, call):
+        if elsewhere and not self.is_private_at(location, call):
             effect = elsewhere if _may_be_errno(location) else effects >> 6 & wanted
             if effect and self._globals.shifts:
                 effect &= self._globals.effect_on(call, location.objects)

@@ -21,7 +21,7 @@ from imugi.passes.registry import module_pass
 from imugi.support.bits import mask
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks
-from imugi.transform.tables import add_table
+from imugi.transform.tables import add_table, may_read_tables
 
 _REPLACED: Final = Statistic("switch-to-table", "Switches made lookups")
 _FEWEST_CASES: Final = 3
@@ -32,9 +32,7 @@ _MOST_RESULTS: Final = 8
 @module_pass("switch-to-table", "Turns switches that choose constants into lookups.")
 def switches_to_tables(module: Module) -> None:
     for function in module.definitions:
-        if function.has_attribute("optnone"):
-            continue
-        if function.attributes.function.string("no-jump-tables") == "true":
+        if function.has_attribute("optnone") or not may_read_tables(function):
             continue
         edits = function.edits
         for block in function.blocks:

@@ -10,8 +10,10 @@ from typing import Final
 
 from imugi.analysis.global_uses import GlobalUses
 from imugi.analysis.memory.effects import DEMANDS_A_VALUE
+from imugi.analysis.symbol_traits import are_understood, is_opaque
 from imugi.ir.constants import const_poison
 from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.ir.types import TOKEN, VOID
@@ -89,10 +91,15 @@ def _note_uses(
     return True
 
 
+def _may_edit(call: Instruction) -> bool:
+    is_plain = are_understood(call.attributes) and not call.details.bundles
+    return is_plain and not call.function.has_attribute("optnone")
+
+
 def _stop_passing_unused(function: Function, uses: GlobalUses) -> None:
     """Others may call it, so its signature stays, but its known callers need not compute these."""
-    calls = [call for call in uses.calls(function) if not call.function.has_attribute("optnone")]
-    if not calls or function.has_attribute("naked") or function.has_attribute("optnone"):
+    calls = [call for call in uses.calls(function) if _may_edit(call)]
+    if not calls or is_opaque(function) or not are_understood(function.attributes):
         return
     for argument in function.arguments[:MAX_ARGUMENTS]:
         index = argument.index

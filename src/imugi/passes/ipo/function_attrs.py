@@ -20,6 +20,7 @@ from imugi.analysis.memory.effects import (
     may_write_memory,
 )
 from imugi.analysis.memory.pointers import is_fresh_memory, underlying_objects
+from imugi.analysis.symbol_traits import is_opaque
 from imugi.ir.attributes import AttributeSet, Effect, spell_memory_effects
 from imugi.ir.constants import is_null, is_undefined
 from imugi.ir.function import Argument, Function
@@ -30,7 +31,6 @@ from imugi.ir.opcodes import Is, Op, Ordering
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
 
-_OPAQUE: Final = ("optnone", "naked", "presplitcoroutine")
 _ACCESS_ATTRIBUTES: Final = ("readnone", "readonly", "writeonly")  # By `Effect` bits.
 _MAX_ARGUMENTS: Final = 64
 _BOTH: Final = Effect.READ | Effect.WRITE
@@ -64,7 +64,7 @@ def infer_attributes(group: list[Function]) -> None:
 
 
 def _is_transparent(function: Function) -> bool:
-    if not function.is_exact or any(function.has_attribute(name) for name in _OPAQUE):
+    if not function.is_exact or is_opaque(function):
         return False
     return not any(
         each.has("inalloca") or each.has("preallocated") for each in function.attributes.parameters

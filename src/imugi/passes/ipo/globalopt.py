@@ -17,6 +17,7 @@ from imugi.analysis.memory.pointers import (
     strip_offset,
     underlying_object,
 )
+from imugi.analysis.symbol_traits import is_ordinary_variable
 from imugi.ir.constants import is_undefined
 from imugi.ir.function import Function
 from imugi.ir.globals import Global, GlobalVariable
@@ -48,10 +49,9 @@ def optimise_globals(module: Module) -> None:
 
 
 def _use_fast_convention(function: Function, calls: list[Instruction]) -> None:
-    if function.attributes.function.string("interrupt") is None:
-        function.calling_convention = _FAST_CONVENTION
-        for call in calls:
-            call.set_predicate(_FAST_CONVENTION)
+    function.calling_convention = _FAST_CONVENTION
+    for call in calls:
+        call.set_predicate(_FAST_CONVENTION)
 
 
 @final
@@ -150,7 +150,7 @@ def _optimise_variable(variable: GlobalVariable, uses: GlobalUses) -> bool:
     initializer = variable.initializer if variable.is_local and not variable.is_read_only else None
     if initializer is None:
         return False
-    if uses.is_held(variable) or variable.externally_initialized or variable.section:
+    if uses.is_held(variable) or not is_ordinary_variable(variable):
         return False
     if not has_fixed_size(variable.value_type):
         return False

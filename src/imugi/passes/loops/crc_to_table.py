@@ -27,7 +27,7 @@ from imugi.ir.types import I8, array_type
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
 from imugi.support.statistics import Statistic
-from imugi.transform.tables import add_table
+from imugi.transform.tables import add_table, may_read_tables
 
 _replaced: Final = Statistic("crc-to-table", "Loops replaced by tables")
 _MAX_BLOCKS: Final = 5
@@ -41,6 +41,8 @@ def tabulate_crcs(module: Module) -> None:
     tables: dict[Constant, GlobalVariable] = {}
     for function in module.definitions:
         if function.has_attribute("optsize") or function.has_attribute("optnone"):
+            continue
+        if not may_read_tables(function):
             continue
         for loop in LoopInfo.of(function).outermost_first if _may_have_crc(function) else []:
             is_small = len(loop.nest) <= _MAX_BLOCKS and len(loop.blocks) <= _MAX_BLOCKS

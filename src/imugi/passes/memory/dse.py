@@ -16,6 +16,7 @@ from imugi.analysis.memory.effects import (
     is_memory_intrinsic,
     is_release,
     is_volatile,
+    may_not_come_back,
     may_throw,
 )
 from imugi.analysis.memory.queries import AliasAnalysis, Location, argument_location, distance
@@ -142,7 +143,9 @@ class _Search:
             block = work.pop()
             self.budget -= len(block.succs)
             for successor in block.succs:
-                if self.ranks[successor.id] <= self.ranks[block.id] and not self._is_fixed():
+                if self.ranks[successor.id] <= self.ranks[block.id] and not self._may_go_round(
+                    block
+                ):
                     return False
                 if successor not in seen:
                     seen.add(successor)
@@ -154,11 +157,11 @@ class _Search:
                         return False
         return True
 
-    def _is_fixed(self) -> bool:
+    def _may_go_round(self, latch: Block) -> bool:
         """Is it the same place in every iteration, and unseen if the loop never ends?"""
         address = self.location.address
         base = address.base
-        if not self.is_local or address.terms:
+        if address.terms or not self._is_unseen_if_stopped(latch.terminator):
             return False
         return not isinstance(base, Instruction) or not base.block.preds
 
@@ -198,9 +201,17 @@ class _Search:
         opcode = instruction.opcode
         if not self.is_local and (opcode == Op.RET or may_throw(instruction)):
             return True
+        # A volatile access may end the program too, and `unreachable` then follows it.
+        if opcode == Op.UNREACHABLE or may_not_come_back(instruction):
+            if not self._is_unseen_if_stopped(instruction):
+                return True
         if is_lifetime_marker(instruction):
             return False
         return self.aliases.may_read(instruction, self.location)
+
+    def _is_unseen_if_stopped(self, place: Instruction) -> bool:
+        """If the function got no further than `place`, could no handler read the location?"""
+        return self.is_local and self.aliases.is_private_at(self.location, place)
 
     def _is_covered_by(self, instruction: Instruction) -> bool:
         if self.location.size <= 0 or not _is_plain_write(instruction):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Final
+
+from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.fold.simplify import simplify_instruction
 from imugi.analysis.global_uses import add_globals_in
-from imugi.analysis.memory.pointers import object_size, strip_offset
-from imugi.ir.constants import TRUE, ConstantInt, const_bool, const_int
+from imugi.analysis.memory.queries import AliasAnalysis
+from imugi.ir.constants import const_bool
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
@@ -13,24 +16,34 @@ from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.transform.cfg import fold_terminator, remove_unreachable_blocks
+from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.object_sizes import SizeQuery
+
+_QUESTIONS: Final = ("is.constant", "objectsize")
+_MAX_LOADS: Final = 8
 
 
 @function_pass("lower-constant-intrinsics", "Folds llvm.is.constant and llvm.objectsize.")
 def lower_constant_intrinsics(function: Function) -> None:
-    if function.module.intrinsics.isdisjoint(("is.constant", "objectsize")):
+    if function.module.intrinsics.isdisjoint(_QUESTIONS):
         return
-    edits = function.edits
-    for call in function.instructions:
+    calls = [each for each in function.instructions if each.intrinsic in _QUESTIONS]
+    if not calls:
+        return
+    remove_unreachable_blocks(function)  # There a pointer may be made from itself.
+    for call in calls:
         if call.opcode == Op.CALL and call.parent is not None:
             if call.intrinsic == "is.constant":
                 _replace(call, const_bool(_is_manifest(call.operands[0])))
             elif call.intrinsic == "objectsize":
-                _replace(call, const_int(call.type, _remaining_size(call)))
-    if function.edits != edits:
-        # The code that these guard need not even assemble, so it goes at any level.
-        for block in function.blocks:
-            fold_terminator(block)
-        remove_unreachable_blocks(function)
+                loaded: dict[Value, Value] = {}
+                _replace(call, _bytes_ahead(call, loaded))
+                for value in loaded.values():
+                    erase_if_dead(value)
+    # The code that these guard need not even assemble, so it goes at any level.
+    for block in function.blocks:
+        fold_terminator(block)
+    remove_unreachable_blocks(function)
 
 
 def _is_manifest(value: Value) -> bool:
@@ -42,36 +55,30 @@ def _is_manifest(value: Value) -> bool:
     return not symbols
 
 
-def _remaining_size(call: Instruction) -> int:
-    layout = call.function.module.layout
-    base, offset = strip_offset(call.operands[0], layout)
-    size = _allocated_size(base) if base.opcode == Op.CALL else object_size(base, layout)
-    if size < 0 or size >> call.type.width:
-        return 0 if call.operands[1] is TRUE else -1
-    return size - offset if 0 <= offset <= size else 0
+def _bytes_ahead(call: Instruction, loaded: dict[Value, Value]) -> Value:
+    """`gvn` may not have run yet, so it is asked about each load that hides the object."""
+    for _ in range(_MAX_LOADS):
+        load = SizeQuery(call, loaded).find_obstacle()
+        if not isinstance(load, Instruction) or load.opcode != Op.LOAD or not load.is_simple:
+            break
+        value = _stored_value(load)
+        if value is None or value is load:
+            break
+        loaded[load] = value
+    return SizeQuery(call, loaded).answer()
 
 
-def _allocated_size(call: Value) -> int:
-    assert isinstance(call, Instruction)
-    callee = call.called_function
-    attribute = call.attributes.function.get("allocsize")
-    if attribute is None and callee is not None:
-        attribute = callee.attributes.function.get("allocsize")
-    if attribute is None:
-        return -1
-    size = 1
-    for index in attribute.argument.split(","):
-        factor = call.operands[int(index)]
-        if not isinstance(factor, ConstantInt):
-            return -1
-        size *= factor.unsigned
-    return size
+def _stored_value(load: Instruction) -> Value | None:
+    from imugi.passes.scalar.gvn.loads import LoadEliminator
+
+    function = load.function
+    return LoadEliminator(AliasAnalysis(function), DominatorTree.of(function)).find_value(load)
 
 
-def _replace(call: Instruction, constant: Value) -> None:
+def _replace(call: Instruction, answer: Value) -> None:
     """Replaces it, and folds what that makes constant."""
     pending = call.users
-    call.replace_and_erase(constant)
+    call.replace_and_erase(answer)
     while pending:
         user = pending.pop()
         result = None if user.parent is None else simplify_instruction(user)

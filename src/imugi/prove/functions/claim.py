@@ -13,6 +13,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
 from imugi.ir.types import Type
+from imugi.prove.functions.conventions import convention_of
 from imugi.prove.functions.encoder import Call, Encoder
 from imugi.prove.functions.terms import TERMS, formula, occurring, simplified
 from imugi.prove.functions.unknowns import Unknowns, unpack
@@ -120,7 +121,7 @@ class Claim:
     def _is_alike(self, old: Call, new: Call, tag: Word, address: Word) -> Truth:
         first, second = old.inst, new.inst
         shapes = [([x.type.text for x in y.operands], y.type.text) for y in (first, second)]
-        if shapes[0] != shapes[1] or first.predicate != second.predicate:
+        if shapes[0] != shapes[1] or convention_of(first) != convention_of(second):
             return False
         if _call_promises(second) - _call_promises(first):
             return False

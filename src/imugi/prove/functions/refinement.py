@@ -10,9 +10,11 @@ from imugi.analysis.fold.integer_operations import operation_of
 from imugi.analysis.loops.forest import LoopInfo
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.function import Argument, Function
+from imugi.ir.metadata import MDString
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.prove.functions.claim import Claim
+from imugi.prove.functions.conventions import find_broken_term
 from imugi.prove.functions.model import ModelWorld
 from imugi.prove.functions.terms import formula, solve
 from imugi.prove.functions.unknowns import Unknowns
@@ -48,6 +50,9 @@ def check_refinement(
     obstacle = _find_obstacle(before, after)
     if obstacle:
         return Verdict(UNKNOWN, obstacle)
+    broken = find_broken_term(before, after)
+    if broken:
+        return Verdict(WRONG, broken)
     trial = Trial(before, after, across_modules)
     verdict = _Prover(trial, limits).prove()
     # A proof takes callees on trust, and an internal one is judged only through its callers.
@@ -76,6 +81,9 @@ def _find_obstacle(before: Function, after: Function) -> str:
     shapes = {(each.big_endian, each.pointer_width()) for each in layouts}
     if len(shapes) > 1 or len({each.text for each in layouts if each.text}) > 1:
         return "the modules have different data layouts"
+    names = [each.module.flag_metadata("target-abi") for each in (before, after)]
+    if len({each.text for each in names if isinstance(each, MDString)}) > 1:
+        return "the modules have different ABIs"
     return ""
 
 

@@ -23,6 +23,7 @@ from imugi.ir.types import VOID, pointer_type
 from imugi.ir.value import Value
 from imugi.passes.ipo.inline.legality import Body, merge_attributes
 from imugi.passes.ipo.inline.locations import Relocator
+from imugi.passes.ipo.inline.strict_floats import constrain
 from imugi.passes.ipo.inline.unwinding import Handler
 from imugi.transform.cfg import split_block, successor_for
 from imugi.transform.clone import SCOPE_DECLARATION, Cloner, drop_alias_scopes
@@ -39,12 +40,13 @@ def inline_call(call: Instruction, callee: Function) -> list[tuple[Instruction, 
     merge_attributes(caller, callee)
     if Body.of(callee).exception_type is not None:
         caller.personality = callee.personality
-    if call.opcode == Op.CALL:
-        return _Expansion(call, callee).calls
-    handler = Handler(call)
-    expansion = _Expansion(handler.call, callee)
-    invokes = handler.adopt(expansion.made)
-    return [(invokes.get(each, each), origin) for each, origin in expansion.calls]
+    handler = None if call.opcode == Op.CALL else Handler(call)
+    expansion = _Expansion(call if handler is None else handler.call, callee)
+    invokes = {} if handler is None else handler.adopt(expansion.made)
+    if caller.has_attribute("strictfp") and not callee.has_attribute("strictfp"):
+        constrain([invokes.get(each, each) for each in expansion.made])
+    calls = [(invokes.get(each, each), origin) for each, origin in expansion.calls]
+    return [(each, origin) for each, origin in calls if each.parent is not None]
 
 
 @final
@@ -58,6 +60,8 @@ class _Expansion:
         self._cloner = Cloner(across_functions=True)
         self._relocator = Relocator(call, callee)
         self._keeps_tail = bool(call.flags & (Flag.TAIL | Flag.MUSTTAIL))
+        # The inlined code then ends the caller, so nothing needs undoing after it.
+        self._ends_caller = call.flags & Flag.MUSTTAIL != 0
         self._slots: list[Instruction] = []  # Allocas that live as long as the inlined code runs.
         self._stack: Instruction | None = None
         self._records = call.debug_records or []  # Those that wait for the next instruction.
@@ -67,7 +71,7 @@ class _Expansion:
         self._phis: list[Instruction] = []
         self._returns: list[Instruction] = []
         self._bind_arguments(callee)
-        if Body.of(callee).has_dynamic_alloca:
+        if Body.of(callee).has_dynamic_alloca and not self._ends_caller:
             pointer = pointer_type(self._layout.alloca_address_space)
             self._stack = Builder(call).intrinsic("stacksave", [pointer], pointer, [])
         self._copy_body(callee)
@@ -93,6 +97,8 @@ class _Expansion:
             self._cloner.values[parameter] = argument
 
     def _begin_lifetime(self, slot: Instruction) -> None:
+        if self._ends_caller:
+            return
         self._slots.append(slot)
         Builder(self._call).intrinsic("lifetime.start", [slot.type], VOID, [slot])
 
@@ -178,6 +184,8 @@ class _Expansion:
         if self._records and made.opcode != Op.PHI and not made.is_pad:
             made.debug_records = self._records
             self._records = []
+        if made.flags & Flag.MUSTTAIL and not self._ends_caller:
+            made.flags = made.flags & ~Flag.MUSTTAIL | Flag.TAIL
         if made.opcode == Op.CALL and not self._keeps_tail:
             made.flags &= ~Flag.TAIL  # Its arguments may now point into its caller's frame.
         drop_alias_scopes(made)
@@ -204,7 +212,8 @@ class _Expansion:
         made.blocks = [self._reach(block) for block in made.blocks]
         self._insert(original, made, into, None)
         self._ends[original.block] = into
-        if made.opcode == Op.RET:
+        follows_musttail = made.previous is not None and made.previous.flags & Flag.MUSTTAIL != 0
+        if made.opcode == Op.RET and not follows_musttail:
             self._returns.append(made)
 
     def _reach(self, original: Block) -> Block:

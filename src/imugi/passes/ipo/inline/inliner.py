@@ -25,7 +25,7 @@ from imugi.passes.ipo.function_attrs import infer_attributes
 from imugi.passes.ipo.globaldce import remove_if_unreachable
 from imugi.passes.ipo.inline.cleanup import clean_up
 from imugi.passes.ipo.inline.expansion import inline_call
-from imugi.passes.ipo.inline.legality import Body, find_obstacle
+from imugi.passes.ipo.inline.legality import Body, find_deterrent, find_obstacle
 from imugi.passes.ipo.inline.policy import Policy, Site
 from imugi.support.names import spell_name
 from imugi.support.statistics import Statistic
@@ -68,6 +68,8 @@ class Inliner:
                     self._inline_into(function)
             if self._policy is not None:
                 infer_attributes(component)
+        forced = [each for each in self._module.definitions if each.has_attribute("alwaysinline")]
+        self._inlined.update(dict.fromkeys(forced))
         candidates = [each for each in self._inlined if self._is_dead(each)]
         remove_if_unreachable(self._module, candidates)
 
@@ -97,11 +99,18 @@ class Inliner:
         self._room = _CALLER_BUDGET + caller.value_limit
         self._exception_type = Body.of(caller).exception_type if caller.personality else None
         edits = caller.edits
+        has_dead_calls = False
         for site in sites:  # It grows meanwhile.
             callee = site.callee
-            if callee is not None and site.frequency and self._decide(site, callee):
+            if callee is None or not (site.frequency or site.call.has_attribute("alwaysinline")):
+                continue
+            if (
+                site.frequency == 0
+            ):  # It cannot run, but would keep the callee, which may not compile.
+                has_dead_calls = True
+            elif self._decide(site, callee):
                 self._inline(site, callee, sites)
-        if caller.edits != edits:
+        if caller.edits != edits or has_dead_calls:
             remove_unreachable_blocks(caller)
             if self._policy is not None and not caller.has_attribute("optnone"):
                 if self._use_counts.get(caller):
@@ -138,6 +147,9 @@ class Inliner:
         size = Body.of(callee).size
         if self._policy is None or call.has_attribute("alwaysinline"):
             return "the module has grown too much" if size > self._budget + _FORCED_BUDGET else ""
+        deterrent = find_deterrent(call, callee)
+        if deterrent:
+            return deterrent
         if size > self._budget:
             return "the module has grown too much"
         if size > max(self._room, _TRIVIAL):

@@ -1,37 +1,48 @@
-"""Whether a call may be inlined at all, and what the caller's attributes become if it is."""
+"""Whether a call may be inlined at all, and what the caller's attributes become if it is.
+
+An obstacle forbids it. A deterrent is a change in behaviour that only `alwaysinline` asks for: the
+code then sees its caller's return address, say, or is compiled with its caller's settings.
+"""
 
 from __future__ import annotations
 
 from typing import Final, final
 
 from imugi.analysis.cache import Analysis
-from imugi.analysis.memory.pointers import is_static_alloca, is_tied_to_stack
+from imugi.analysis.global_uses import globals_used_by
+from imugi.analysis.memory.pointers import is_in_frame, is_static_alloca, is_tied_to_stack
+from imugi.analysis.symbol_traits import are_understood, calls_hooks, is_understood
+from imugi.ir.attribute_table import ATTRIBUTE_POSITIONS
 from imugi.ir.attributes import AttributeSet, attribute_set
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import Type
+from imugi.transform.tables import is_hidden_table, may_read_tables
 
-# These speak of the frame, or the entry, of the function that holds them.
-_FRAME_INTRINSICS: Final = (
+# These mean nothing in another function than the one that holds them.
+_OWN_FRAME_INTRINSICS: Final = (
     "va_start",
     "localescape",
+    "icall.branch.funnel",
+    "experimental.deoptimize",
+    "experimental.convergence",
+    "eh.sjlj",
+    "seh.",
+)
+# These speak of the frame, or the entry, of whichever function holds them.
+_FRAME_INTRINSICS: Final = (
     "frameaddress",
     "returnaddress",
     "addressofreturnaddress",
     "sponentry",
     "gcroot",
     "stackprotector",
-    "icall.branch.funnel",
-    "experimental.deoptimize",
     "experimental.guard",
-    "experimental.convergence",
     "coro.",
     "eh.dwarf.cfa",
     "eh.return",
     "eh.unwind.init",
-    "eh.sjlj",
-    "seh.",
 )
 _FUNCLET_OPCODES: Final = (Op.CATCHSWITCH, Op.CATCHPAD, Op.CLEANUPPAD)
 # String attributes that may differ. Any other must be the same on both sides.
@@ -74,13 +85,14 @@ class Body(Analysis):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self.obstacle = ""
+        self.deterrent = ""
         self.size = 0
         self.frame_size = 0
         self.has_dynamic_alloca = False
         self.exception_type: Type | None = None  # What its landing pads give, if it has any.
         for argument in function.arguments:
             if is_tied_to_stack(argument):
-                self.obstacle = "an argument is tied to the caller's stack"
+                self.deterrent = "an argument is tied to the caller's stack"
         for block in function.blocks:
             if block.address is not None:
                 self.obstacle = "the address of a block is taken"
@@ -101,19 +113,30 @@ class Body(Analysis):
             self.exception_type = (
                 instruction.operands[0] if opcode == Op.RESUME else instruction
             ).type
-        elif opcode == Op.INDIRECTBR or opcode == Op.CALLBR or opcode in _FUNCLET_OPCODES:
+        elif opcode == Op.INDIRECTBR or opcode in _FUNCLET_OPCODES:
             self.obstacle = f"it holds {instruction.opcode_name}"
         elif instruction.is_call:
-            if instruction.callee is self.function:
-                self.obstacle = "it is recursive"
-            elif instruction.flags & Flag.MUSTTAIL:
-                self.obstacle = "it makes a musttail call"
-            elif instruction.has_attribute("returns_twice"):
-                self.obstacle = "it calls a function that returns twice"
-            elif instruction.has_attribute("noduplicate"):
-                self.obstacle = "it makes a noduplicate call"
-            elif instruction.intrinsic and instruction.intrinsic.startswith(_FRAME_INTRINSICS):
-                self.obstacle = f"it calls llvm.{instruction.intrinsic}"
+            self._note_call(instruction)
+
+    def _note_call(self, call: Instruction) -> None:
+        function = self.function
+        name = call.intrinsic
+        if call.callee is function:
+            self.obstacle = "it is recursive"
+        elif call.has_attribute("returns_twice") and not function.has_attribute("returns_twice"):
+            self.obstacle = "it calls a function that returns twice"
+        elif call.flags & Flag.MUSTTAIL:
+            self.deterrent = "it makes a musttail call"
+            if function.value_type.variadic or any([is_in_frame(x) for x in function.arguments]):
+                self.obstacle = "it passes its caller's stack on in a musttail call"
+        elif call.opcode == Op.CALLBR:
+            self.deterrent = "it holds callbr"
+        elif call.has_attribute("noduplicate"):
+            self.deterrent = "it makes a noduplicate call"
+        elif name and name.startswith(_OWN_FRAME_INTRINSICS):
+            self.obstacle = f"it calls llvm.{name}"
+        elif name and name.startswith(_FRAME_INTRINSICS):
+            self.deterrent = f"it calls llvm.{name}"
 
 
 def find_obstacle(call: Instruction, callee: Function, exception_type: Type | None) -> str:
@@ -121,18 +144,14 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
     caller = call.function
     if callee is caller:
         return "it is recursive"
-    if callee.is_interposable:
-        return "the linker may replace it"
-    for name in ("naked", "presplitcoroutine", "returns_twice"):
+    for name in ("naked", "presplitcoroutine"):
         if callee.has_attribute(name):
             return f"it is {name}"
-    if call.opcode == Op.CALLBR or call.details.bundles:
+    if call.opcode == Op.CALLBR or any([tag != "kcfi" for tag, _ in call.details.bundles]):
         return "the call has more than arguments"
-    if call.predicate != callee.calling_convention or callee.prologue is not None:
-        return "it is not entered in the usual way"
-    if not _are_compatible(caller.attributes.function, callee.attributes.function):
-        return "its attributes differ from the caller's"
-    if callee.gc and callee.gc != caller.gc:
+    if callee.has_attribute("strictfp") and not caller.has_attribute("strictfp"):
+        return "it is strictfp, and the caller is not"
+    if callee.gc and caller.gc and callee.gc != caller.gc:
         return "its collector differs from the caller's"
     body = Body.of(callee)
     if body.exception_type is not None and caller.personality is not None:
@@ -149,6 +168,34 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
     return body.obstacle
 
 
+def find_deterrent(call: Instruction, callee: Function) -> str:
+    """Why the call may be inlined only if it is `alwaysinline`; empty if nothing says so."""
+    caller = call.function
+    if callee.is_interposable:
+        return "the linker may replace it"
+    if callee.has_attribute("returns_twice"):
+        return "it is returns_twice"
+    if caller.has_attribute("naked"):
+        return "the caller is naked"
+    if call.details.bundles or not are_understood(call.attributes):
+        return "the call has more than arguments"
+    places = [callee.attributes.result, *callee.attributes.parameters]
+    if not all([is_understood(each) for each in places]):
+        return "an attribute in its signature is unknown"
+    is_unusual = callee.prologue is not None or calls_hooks(callee)
+    if is_unusual or call.predicate != callee.calling_convention:
+        return "it is not entered in the usual way"
+    if not _are_compatible(caller.attributes.function, callee.attributes.function):
+        return "its attributes differ from the caller's"
+    if callee.gc and callee.gc != caller.gc:
+        return "its collector differs from the caller's"
+    if callee.section and callee.section != caller.section:
+        return "it belongs in another section than the caller"
+    if not may_read_tables(caller) and any([is_hidden_table(x) for x in globals_used_by(callee)]):
+        return "it reads a table, which the caller may not"
+    return Body.of(callee).deterrent
+
+
 def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:
     key = (caller, callee)
     found = _COMPATIBLE.get(key)
@@ -157,8 +204,13 @@ def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:
             _features(callee) <= _features(caller)
             and callee.string("target-cpu") in (None, caller.string("target-cpu"))
             and _settings(caller) == _settings(callee)
+            and _is_protected(caller) == _is_protected(callee)
         )
     return found
+
+
+def _is_protected(attributes: AttributeSet) -> bool:
+    return any([attributes.has(name) for name in _STACK_PROTECTORS])
 
 
 def _features(attributes: AttributeSet) -> set[str]:
@@ -179,7 +231,11 @@ def _settings(attributes: AttributeSet) -> dict[str, str]:
             merged = each.key in _PROMISES or each.key in _DEMANDS or _is_feature(each.name)
             if not merged and each.name not in _HARMLESS and not _is_about_entry(each.name):
                 settings[each.key] = each.argument
-        elif each.name in _MUST_AGREE or each.name.startswith("sanitize_"):
+        elif (
+            each.name in _MUST_AGREE
+            or each.name.startswith("sanitize_")
+            or each.name not in ATTRIBUTE_POSITIONS
+        ):
             settings[each.key] = each.argument
     return settings
 
@@ -190,6 +246,7 @@ def _is_about_entry(name: str) -> bool:
 
 def merge_attributes(caller: Function, callee: Function) -> None:
     """Makes the caller's attributes true of the callee's code too."""
+    caller.gc = caller.gc or callee.gc
     own = caller.attributes.function
     other = callee.attributes.function
     if own is other:
@@ -202,7 +259,10 @@ def merge_attributes(caller: Function, callee: Function) -> None:
         demand = other.get(key)
         if demand is not None and demand.argument != "false":
             own = attribute_set([*own.attributes, demand])
-    if any(own.has(name) for name in _STACK_PROTECTORS):
+    for each in other.attributes:  # Only `alwaysinline` lets a caller lack these.
+        if (_is_feature(each.name) or each.name == "probe-stack") and own.get(each.key) is None:
+            own = attribute_set([*own.attributes, each])
+    if _is_protected(own):
         strongest = next(name for name in _STACK_PROTECTORS if own.has(name) or other.has(name))
         own = own.without(_STACK_PROTECTORS).adding(strongest)
     caller.attributes = caller.attributes.with_function(own)

@@ -10,7 +10,7 @@ from typing import Final
 
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.loops.forest import Loop
-from imugi.analysis.memory.effects import accessed_type, is_sanitized, may_throw
+from imugi.analysis.memory.effects import accessed_type, is_sanitized, may_not_come_back
 from imugi.analysis.memory.pointers import has_fixed_size, is_dereferenceable, underlying_object
 from imugi.analysis.memory.queries import Location
 from imugi.ir.block import Block
@@ -93,7 +93,7 @@ def _may_store_at_exits(accesses: list[Instruction], loop: Loop, memory: LoopMem
     object = underlying_object(accesses[0].operands[-1])
     if object.opcode == Op.ALLOCA and memory.aliases.is_private(object):
         return True
-    if any([may_throw(each) for each in loop.instructions]):
+    if any([may_not_come_back(each) for each in loop.instructions]):
         return False
     tree = DominatorTree.of(loop.function)
     stores = [each.block for each in accesses if each.opcode == Op.STORE]

@@ -31,6 +31,7 @@ def memcpyopt(function: Function) -> None:
                     merge_fills(instruction, aliases.layout)
             elif is_memory_intrinsic(instruction) and not is_volatile(instruction):
                 if instruction.intrinsic == "memset":
-                    merge_fills(instruction, aliases.layout)
+                    if makes_calls:
+                        merge_fills(instruction, aliases.layout)
                 elif instruction.intrinsic in ("memcpy", "memmove"):
                     simplify_copy(instruction, aliases)

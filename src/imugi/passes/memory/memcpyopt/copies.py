@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from imugi.analysis.library import is_left_to_library
 from imugi.analysis.memory.effects import (
     always_continues,
     is_lifetime_marker,
@@ -110,12 +111,20 @@ def simplify_copy(copy: Instruction, aliases: AliasAnalysis) -> None:
         or _write_in_place(copy, writer, target, passed, aliases)
     ):
         _REMOVED.add()
-    elif copy.intrinsic == "memmove" and not _may_overlap(target, source, aliases):
+    elif (
+        _may_become(copy, "memcpy")
+        and copy.intrinsic == "memmove"
+        and not _may_overlap(target, source, aliases)
+    ):
         alignments = (declared_alignment(copy, 0), declared_alignment(copy, 1))
         _emit_copy(copy, "memcpy", target.pointer, source.pointer, copy.operands[2], alignments)
     else:
         return
     erase_with_operands(copy)
+
+
+def _may_become(copy: Instruction, name: str) -> bool:
+    return copy.intrinsic == name or is_left_to_library(name, copy.function)
 
 
 def _may_overlap(target: Location, source: Location, aliases: AliasAnalysis) -> bool:
@@ -150,6 +159,8 @@ def _forward(
         return False
     alignment = declared_alignment(copy, 0)
     if writer.intrinsic.startswith("memset"):
+        if not _may_become(copy, "memset"):
+            return False
         made = make_memory_call(copy, "memset", target.pointer, writer.operands[1], length)
         set_pointer(made, 0, target.pointer, alignment)
         return True
@@ -162,7 +173,7 @@ def _forward(
     if distance(origin, target, aliases.layout) == offset:
         return True  # The bytes would go back to where they still are.
     # A memmove may be a call where both copies were inline.
-    if _may_overlap(target, origin, aliases):
+    if _may_overlap(target, origin, aliases) or not _may_become(copy, "memcpy"):
         return False
     pointer = Builder(copy).offset(origin.pointer, offset, Flag.INBOUNDS)
     _emit_copy(copy, "memcpy", target.pointer, pointer, length, (alignment, weaker))

@@ -7,6 +7,7 @@ from typing import Final
 from imugi.analysis.memory.effects import (
     always_continues,
     is_removable,
+    is_volatile,
     may_read_memory,
     may_write_memory,
 )
@@ -119,6 +120,8 @@ def erase_before_unreachable(work: Worklist, end: Instruction) -> bool:
     previous = end.previous
     if previous is None or previous.is_pad or previous.use_count or not always_continues(previous):
         return False
+    if is_volatile(previous):
+        return False  # It may be there to cause a fault.
     work.erase(previous)
     return True
 

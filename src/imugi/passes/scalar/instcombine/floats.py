@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from imugi.analysis.fold.denormals import keeps_denormals
 from imugi.analysis.fold.floats import Real, real_of, rounded
 from imugi.ir.constants import ConstantFloat, const_bool, const_null
 from imugi.ir.floats import fraction_width
@@ -15,15 +14,15 @@ from imugi.passes.scalar.instcombine.folder import Folder
 from imugi.rewrite.draft import Draft
 from imugi.support.bits import is_power_of_two
 
-_KEEPS_NARROW_VALUES: Final = "fabs floor ceil trunc round roundeven rint nearbyint".split()
-
 
 def _negated(value: Value) -> Value | None:
     return value.operands[0] if value.opcode == Op.FNEG else None
 
 
 def fold_arithmetic(folder: Folder, inst: Instruction) -> Value | None:
-    if inst.type is not DOUBLE and inst.type is not FLOAT:
+    if (inst.type is not DOUBLE and inst.type is not FLOAT) or not keeps_denormals(
+        folder.draft.place
+    ):
         return None
     draft = folder.draft
     opcode = inst.opcode
@@ -91,6 +90,8 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
         if source.opcode == Op.SEXT and opcode == Op.SITOFP and inner.type.width >= 32:
             return draft.accept(draft.make(opcode, cast.type, [inner]))
         return None
+    if not keeps_denormals(draft.place):
+        return None  # What is normal in one type may count as zero in another.
     if source.opcode == Op.FPEXT and opcode != Op.FPTRUNC:
         return draft.accept(draft.make(opcode, cast.type, [inner]))
     if _is_exact_conversion(source, draft):
@@ -104,25 +105,15 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
 
 def _in_single_precision(draft: Draft, inst: Instruction) -> Value | None:
     """A double has over twice a float's digits, so rounding twice does no harm to one operation."""
-    name = inst.intrinsic
-    is_call = name in _KEEPS_NARROW_VALUES or name == "sqrt"
-    if (
-        not is_call
-        and inst.opcode != Op.FNEG
-        and inst.opcode not in (Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV)
-    ):
+    if inst.opcode not in (Op.FNEG, Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV):
         return None
     operands: list[Value] = []
-    for operand in inst.operands[:1] if is_call else inst.operands:
+    for operand in inst.operands:
         narrow = _narrowed(operand, FLOAT)
         if narrow is None:
             return None
         operands.append(narrow)
-    return (
-        draft.call(name, [FLOAT], FLOAT, operands)
-        if is_call
-        else draft.make(inst.opcode, FLOAT, operands)
-    )
+    return draft.make(inst.opcode, FLOAT, operands)
 
 
 def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:
@@ -144,7 +135,11 @@ def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:
     if left.opcode == Op.FNEG and (bound is not None or right.opcode == Op.FNEG):
         other = draft.make(Op.FNEG, right.type, [right])
         return draft.accept(draft.compare(swapped_predicate(predicate), left.operands[0], other))
-    if left.opcode == Op.FPEXT and left.operands[0].type in (FLOAT, DOUBLE):
+    if (
+        left.opcode == Op.FPEXT
+        and left.operands[0].type in (FLOAT, DOUBLE)
+        and keeps_denormals(draft.place)
+    ):
         narrow = _narrowed(right, left.operands[0].type)
         if narrow is not None:
             return draft.accept(draft.compare(predicate, left.operands[0], narrow, compare.flags))

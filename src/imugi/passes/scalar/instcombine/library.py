@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.fold.denormals import keeps_denormals
 from imugi.analysis.fold.floats import fold_float_intrinsic, real_of
-from imugi.analysis.fold.memory import constant_object, read_bytes
-from imugi.analysis.memory.pointers import has_fixed_size
+from imugi.analysis.fold.memory import constant_bytes, constant_string
+from imugi.analysis.library import is_builtin
 from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, TRUE, ConstantFloat, ConstantInt, const_int, const_null
 from imugi.ir.floats import is_nan
@@ -18,7 +19,6 @@ from imugi.ir.types import DOUBLE, FLOAT, I8, I32, PTR, VOID, Type, function_typ
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.worklist import Worklist
 
-_MAX_STRING: Final = 4096
 # The result and the parameters: p pointer, i int, z size_t, v void, d double, f float, . more.
 _SIGNATURES: Final = {
     "strlen": "zp",
@@ -62,22 +62,9 @@ def _signature(name: str, layout: DataLayout) -> Type:
 
 def _is_available(name: str, caller: Function) -> bool:
     """Does the name mean the library's function here?"""
-    attributes = caller.attributes.function
-    if (
-        attributes.string("no-builtins") is not None
-        or attributes.string(f"no-builtin-{name}") is not None
-    ):
-        return False
-    found = caller.module.symbols.get(name)
-    if found is None:
-        return True
-    return (
-        isinstance(found, Function)
-        and found is not caller
-        and not found.is_local
-        and found.calling_convention == 0
-        and found.value_type is _signature(name, caller.module.layout)
-    )
+    found = caller.module.get_function(name)
+    has_its_type = found is None or found.value_type is _signature(name, caller.module.layout)
+    return has_its_type and is_builtin(name, caller)
 
 
 def fold_library_call(work: Worklist, call: Instruction) -> bool:
@@ -120,21 +107,6 @@ def fold_library_call(work: Worklist, call: Instruction) -> bool:
     return True
 
 
-def _contents(pointer: Value, layout: DataLayout) -> bytes | None:
-    """The constant bytes from `pointer` to the end of its object, or the first many of them."""
-    constant, offset = constant_object(pointer, layout)
-    if constant is None or not has_fixed_size(constant.type):
-        return None
-    size = min(layout.store_size(constant.type) - offset, _MAX_STRING)
-    return read_bytes(constant, offset, size, layout) if size > 0 else None
-
-
-def _string(pointer: Value, layout: DataLayout) -> bytes | None:
-    """With its terminator."""
-    data = _contents(pointer, layout)
-    return None if data is None or 0 not in data else data[: data.index(0) + 1]
-
-
 def _byte(builder: Builder, pointer: Value) -> Value:
     return builder.resize(builder.load(I8, pointer, 1), I32)
 
@@ -150,13 +122,15 @@ def _comparison(builder: Builder, call: Instruction, name: str) -> Value | None:
     if limit < 0 and name != "strcmp":
         return None
     is_string = name.startswith("str")
-    left, right = [(_string if is_string else _contents)(each, layout) for each in (first, second)]
+    left, right = [
+        (constant_string if is_string else constant_bytes)(each, layout) for each in (first, second)
+    ]
     if is_string and right == b"\0":
         return _byte(builder, first)
     if left is None or right is None or (not is_string and min(len(left), len(right)) < limit):
         return None
     if limit > 0:
-        left, right = left[: min(limit, _MAX_STRING)], right[: min(limit, _MAX_STRING)]
+        left, right = left[: min(limit, len(left))], right[: min(limit, len(right))]
     return const_int(I32, 0 if left == right else -1 if left < right else 1)
 
 
@@ -175,8 +149,8 @@ def _copy(builder: Builder, call: Instruction, name: str) -> Value | None:
     layout = call.function.module.layout
     target, source, size = call.operands[:3]
     if name == "strcpy":
-        text = _string(source, layout)
-        if text is None:
+        text = constant_string(source, layout)
+        if text is None or not is_builtin("memcpy", call.function):
             return None
         name, size = "memcpy", const_int(layout.index_type(PTR), len(text))
     overloads = [PTR, size.type] if name == "memset" else [PTR, PTR, size.type]
@@ -188,7 +162,7 @@ def _copy(builder: Builder, call: Instruction, name: str) -> Value | None:
 def _search(builder: Builder, call: Instruction, name: str) -> Value | None:
     layout = call.function.module.layout
     start = call.operands[0]
-    data = (_contents if name == "memchr" else _string)(start, layout)
+    data = (constant_bytes if name == "memchr" else constant_string)(start, layout)
     if data is None or name == "puts" or name == "strcpy":
         return None
     if name == "strlen":
@@ -208,7 +182,7 @@ def _search(builder: Builder, call: Instruction, name: str) -> Value | None:
 def _printf(builder: Builder, call: Instruction) -> Value | None:
     caller = call.function
     module = caller.module
-    text = _string(call.operands[0], module.layout)
+    text = constant_string(call.operands[0], module.layout)
     argument = call.operands[1]
     if text is None or call.use_count:
         return None
@@ -233,6 +207,8 @@ def _mathematics(builder: Builder, call: Instruction, name: str) -> Value | None
     arguments = call.arguments
     first = arguments[0]
     sets_errno = call.attributes.function.memory_effects != 0 and (name == "sqrt" or name == "pow")
+    if (name == "pow" or sets_errno) and not keeps_denormals(call):
+        return None
     if name == "pow":
         power = real_of(arguments[1])
         if power is None or power.negative or power.bottom == 0:

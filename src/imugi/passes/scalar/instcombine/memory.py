@@ -22,6 +22,7 @@ from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
 from imugi.passes.scalar.instcombine.worklist import Worklist
 from imugi.support.bits import common_alignment
+from imugi.transform.tables import may_read_tables
 
 _MAX_USES: Final = 64
 _WORD_SIZES: Final = (1, 2, 4, 8)
@@ -174,7 +175,7 @@ def simplify_alloca(work: Worklist, alloca: Instruction) -> bool:
     layout = work.layout
     if target is not alloca or not source.is_constant or source.type is not alloca.type:
         return False
-    if constant_object(source, layout)[0] is None:
+    if constant_object(source, layout)[0] is None or not may_read_tables(alloca.function):
         return False
     count = alloca.operands[0]
     if not isinstance(count, ConstantInt) or count.unsigned != 1:

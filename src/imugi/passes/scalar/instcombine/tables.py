@@ -16,6 +16,7 @@ from imugi.passes.scalar.instcombine import (
     conditions,
     demanded,
     floats,
+    fortified,
     freezes,
     library,
     linear,
@@ -114,6 +115,7 @@ _EDITS: Final = [
     Edit("a store", memory.simplify_store, [Op.STORE]),
     Edit("a known alignment", memory.raise_alignment, [Op.LOAD, Op.STORE]),
     Edit("a small copy or fill", memory.simplify_memory_intrinsic, [Op.CALL]),
+    Edit("a check that cannot fail", fortified.drop_needless_check, [Op.CALL]),
     Edit("a library call", library.fold_library_call, [Op.CALL]),
     Edit("a needless stack slot", memory.simplify_alloca, [Op.ALLOCA]),
     Edit(
