@@ -30,6 +30,14 @@ FLAGS: Final = [
     Flag("frame-pointer", "Keep one in all, non-leaf or none of the functions", "WHICH"),
     Flag("function-sections", "Put each function in a section of its own"),
     Flag("data-sections", "Put each variable in a section of its own"),
+    Flag("unique-section-names", "=false gives those sections numbers rather than names"),
+    Flag("nozero-initialized-in-bss", "Put variables that start as zero in .data"),
+    Flag("use-ctors", "List constructors in .ctors rather than .init_array"),
+    Flag("trap-func", "Call this function for llvm.trap", "NAME"),
+    Flag("stack-size-section", "List each frame's size in the section .stack_sizes"),
+    Flag("stack-usage-file", "Write each frame's size to this file", "FILE"),
+    Flag("I", "Look in this folder for .incbin and .include", "FOLDER", joined=True),
+    Flag("harmless", "Ignore these attributes, module flags, metadata and features", "NAMES"),
     JOBS,
     *PLUGIN_FLAGS,
     Flag("stop-after", f"Write machine IR after a stage: {', '.join(STAGES)}", "STAGE"),
@@ -90,6 +98,14 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.frame_pointer = parsed.choice("frame-pointer", ["all", "non-leaf", "none"], "")
     options.function_sections = parsed.on("function-sections")
     options.data_sections = parsed.on("data-sections")
+    options.unique_section_names = parsed.value("unique-section-names", "1") == "1"
+    options.zeros_in_bss = not parsed.on("nozero-initialized-in-bss")
+    options.uses_init_array = not parsed.on("use-ctors")
+    options.trap_function = parsed.value("trap-func", "")
+    options.stack_size_section = parsed.on("stack-size-section")
+    options.stack_usage_file = parsed.value("stack-usage-file", "")
+    options.include_folders = parsed.values("I")
+    options.harmless = parsed.words("harmless")
     options.verify = parsed.on("verify-machineinstrs")
     options.stop_after = parsed.choice("stop-after", STAGES, "")
     options.print_after = STAGES if parsed.on("print-after-all") else parsed.words("print-after")

@@ -35,6 +35,7 @@ class CodegenOptions:
         self.include_folders: list[str] = []  # For `.incbin` and `.include`.
         # By clang's name for a warning, such as "frame-larger-than": "error" or "ignored".
         self.warning_levels: dict[str, str] = {}
+        self.harmless: list[str] = []  # Attributes and the like that the user vouches for.
         self.frame_pointer = ""
         self.verify = False
         self.stop_after = ""

@@ -1,50 +1,38 @@
-"""A module's way through the back end: choosing its target, and putting the pieces together."""
+"""A module's way through the back end: checking it, and putting the pieces together."""
 
 from __future__ import annotations
 
-import importlib
-from typing import TYPE_CHECKING, Final, final
+from typing import TYPE_CHECKING, final
 
+from mypy_extensions import mypyc_attr
+
+from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
 from imugi.codegen.emit.dwarf.marks import Placement
 from imugi.codegen.emit.dwarf.survey import Survey, is_wanted
 from imugi.codegen.emit.exceptions import personality_of, pointer_to
 from imugi.codegen.emit.function import needs_unwind_table
-from imugi.codegen.emit.symbols import Symbols, flag_text
-from imugi.codegen.machine import Machine
+from imugi.codegen.emit.notes import module_notes, stack_size_note
+from imugi.codegen.emit.sections import plan_sections
+from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.messages import error_in
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.pipeline import Compilation
+from imugi.codegen.vetting import Vetter
+from imugi.driver.machines import Machines
 from imugi.driver.workers import parallel_map
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
 from imugi.isa.extensions import apply_features
 from imugi.isa.instructions import InstructionSet
-from imugi.machine.target import TARGETS, TargetOptions
+from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
-from imugi.support.names import did_you_mean, to_bytes
-from imugi.support.terminal import PROGRESS
-from imugi.support.trace import warn
+from imugi.support.names import to_bytes
+from imugi.support.terminal import PROGRESS, report
 
 if TYPE_CHECKING:
     from imugi.codegen.emit.dwarf.unit import DebugInfo
-
-_BUILT_IN: Final = {
-    **dict.fromkeys(["riscv32", "riscv64"], "imugi.targets.riscv.target"),
-    **dict.fromkeys(["myriscvx", "myriscvx32", "myriscvx64"], "imugi.targets.myriscvx"),
-}
-_CODE_MODELS: Final = {
-    "medlow": "small",
-    "medany": "medium",
-    "1": "small",
-    "3": "medium",
-    "4": "large",
-}
-# Protections and probes that a user would otherwise believe to be there.
-_IGNORED_ATTRIBUTES: Final = (
-    "shadowcallstack hw-shadow-stack safestack probe-stack split-stack zero-call-used-regs "
-    "function-instrument xray-instruction-threshold"
-).split()
 
 
 def compile_module(module: Module, options: CodegenOptions, jobs: int = 1) -> bytes:
@@ -52,30 +40,18 @@ def compile_module(module: Module, options: CodegenOptions, jobs: int = 1) -> by
     return _ModuleCompiler(module, options).run(jobs)
 
 
-def _target_name(module: Module, options: CodegenOptions) -> str:
-    name = options.march or (options.triple or module.triple).partition("-")[0]
-    if not options.march and name.startswith(("riscv32", "riscv64")) and not name.endswith("be"):
-        name = name[:7]  # rustc's triples go on to name extensions.
-    if name not in TARGETS and name in _BUILT_IN:
-        importlib.import_module(_BUILT_IN[name])
-    if name in TARGETS:
-        return name
-    if options.march:
-        known = list(dict.fromkeys([*_BUILT_IN, *TARGETS]))
-        raise InputError(
-            f"unknown target '{name}'{did_you_mean(name, known)}",
-            detail=f"Targets: {', '.join(known)}",
-        )
-    what = (
-        f"the target triple is '{options.triple or module.triple}'"
-        if name
-        else "the module has no target triple"
-    )
-    raise InputError(
-        f"{what}, and Imugi compiles only for RISC-V",
-        module.path,
-        detail="Make the IR with clang --target=riscv64-linux-gnu, or pass -mtriple=riscv64.",
-    )
+@final
+@mypyc_attr(serializable=True)
+class _Compiled:
+    """What comes back from one function, perhaps from another process."""
+
+    def __init__(self, text: str, placement: Placement) -> None:
+        self.text = text
+        self.placement = placement
+        self.pointed: list[int] = []  # The globals that its exception table points to.
+        self.shadowed: list[str] = []  # Library routines that it needs, and that a local hides.
+        self.warnings: list[str] = []
+        self.stack_usage = ""
 
 
 @final
@@ -83,100 +59,59 @@ class _ModuleCompiler:
     def __init__(self, module: Module, options: CodegenOptions) -> None:
         self.module = module
         self.options = options
-        self.name = _target_name(module, options)
-        self.pointer_width = module.layout.pointer_width()
-        self.machines: dict[tuple[str, str], Machine] = {}
         self.functions = [f for f in module.definitions if f.linkage != "available_externally"]
-        self.machine = self._machine_for(self.functions[0] if self.functions else None)
-        self._check_fit()
-        module.layout = self.machine.layout
-        self.symbols = Symbols(module, self.machine.target.options)
+        self.vetter = Vetter(module, options.harmless)
+        self.machines = Machines(module, self.functions, options, self.vetter)
+        self.machine = self.machines.main
+        self.machines.fit_module()
+        self.vetter.check_module()
+        self.symbols = Symbols(module, self.machine.target.options, options, self.vetter)
         target = self.machine.target
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
         self.surveys: dict[Function, Survey] = {}
-
-    def _machine_for(self, function: Function | None) -> Machine:
-        cpu = features = ""
-        if function is not None and self._is_own_triple():
-            cpu = function.attributes.function.string("target-cpu") or ""
-            features = function.attributes.function.string("target-features") or ""
-        if (cpu, features) not in self.machines:
-            self.machines[cpu, features] = Machine(
-                TARGETS[self.name](self._target_options(cpu, features))
-            )
-        return self.machines[cpu, features]
-
-    def _is_own_triple(self) -> bool:
-        """Do the module's features speak of this kind of machine?"""
-        return not self.module.triple or self.module.triple.startswith(("riscv", self.name))
-
-    def _target_options(self, cpu: str, features: str) -> TargetOptions:
-        module = self.module
-        options = self.options
-        made = TargetOptions(self.name, self.pointer_width)
-        made.triple = options.triple or module.triple
-        made.cpu = options.cpu or cpu
-        made.isa = "" if features else flag_text(module, "riscv-isa")
-        made.features = [each for each in features.split(",") if each] + options.features
-        made.abi = (
-            options.abi
-            or flag_text(module, "target-abi")
-            or (self.machine.target.abi if self.machines else "")
-        )
-        made.is_pic = options.relocation_model == "pic" or (
-            not options.relocation_model and module.flag("PIC Level") != 0
-        )
-        model = options.code_model or str(module.flag("Code Model") or 1)
-        made.code_model = _CODE_MODELS.get(model, model)
-        return made
-
-    def _check_fit(self) -> None:
-        module = self.module
-        machine = self.machine
-        if module.layout.big_endian and not self.options.triple:
-            raise InputError("the module is for a big-endian machine", module.path)
-        if (
-            not module.triple.startswith(machine.target.architecture)
-            and module.triple
-            and not self.options.triple
-        ):
-            warn(f"the module is for '{module.triple}', but is compiled for {self.name}")
-        if (module.triple or module.layout.text) and self.pointer_width != machine.width:
-            warn(
-                f"the module has {self.pointer_width}-bit pointers, but {self.name} has"
-                f" {machine.width}-bit ones, so sizes that the front end worked out are wrong"
-            )
-
-    def _warn_of_ignored_attributes(self) -> None:
-        sets = dict.fromkeys([each.attributes.function for each in self.functions])
-        for name in _IGNORED_ATTRIBUTES:
-            if any([each.has(name) or each.string(name) is not None for each in sets]):
-                warn(f"the function attribute '{name}' is not supported, and has no effect")
+        self.forbids_calls = findings.forbids_calls(module)
 
     def run(self, jobs: int) -> bytes:
         options = self.options
-        if self._is_own_triple():
-            self._warn_of_ignored_attributes()
+        plan_sections(self.symbols)
         data = DataWriter(self.symbols, self.machine, options.data_sections)
         if options.level > 0 and not options.data_sections:
             data.anchor_small_variables()
         tail = data.write()
-        for function in self.functions:
-            self._machine_for(function)
         debug = self._debug_info()
         is_watched = options.observer is not None or bool(options.print_after)
         weights = [each.size_hint or len(each.instructions) for each in self.functions]
         results = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
-        bodies = "".join([result[0] for result in results])
+        shadowed = [name for result in results for name in result.shadowed]
+        if shadowed:  # So rare that it is not worth finding out beforehand.
+            return self._run_unshadowed(shadowed, jobs)
+        self._report(results)
+        bodies = "".join([result.text for result in results])
         if options.stop_after:
             return to_bytes(bodies)
-        for index in dict.fromkeys([each for result in results for each in result[1]]):
+        for index in dict.fromkeys([each for result in results for each in result.pointed]):
             tail += pointer_to(self.symbols, self.symbols.globals[index], self.machine.word_size)
         if debug is not None:
-            tail += debug.sections(dict(zip(self.functions, [result[2] for result in results])))
-        tail.append('\t.section\t".note.GNU-stack","",@progbits')
-        text = "\n".join([*self._head(debug), "", bodies, *tail, ""])
+            tail += debug.sections(dict(zip(self.functions, [each.placement for each in results])))
+        text = "\n".join([*self._head(debug), "", bodies, *tail, *module_notes(self.module), ""])
         return self._assemble(text) if options.filetype == "obj" else to_bytes(text)
+
+    def _run_unshadowed(self, names: list[str], jobs: int) -> bytes:
+        module = self.module
+        for name in dict.fromkeys(names):
+            module.rename(module.symbols[name], module.unique_name(f"{name}.local"))
+        self.symbols = Symbols(module, self.symbols.options, self.options, self.vetter)
+        return self.run(jobs)
+
+    def _report(self, results: list[_Compiled]) -> None:
+        for result in results:
+            for warning in result.warnings:
+                report(warning)
+        if self.options.stack_usage_file:
+            from imugi.driver.files import write_output
+
+            usage = "".join([result.stack_usage for result in results])
+            write_output(self.options.stack_usage_file, to_bytes(usage))
 
     def _debug_info(self) -> DebugInfo | None:
         units = [
@@ -235,32 +170,44 @@ class _ModuleCompiler:
                 isa.declarations[mnemonic] = declaration
         return isa
 
-    def _compile(self, function: Function) -> tuple[str, list[int], Placement]:
-        """Its assembly, the globals that its exception table points to, and its debug places."""
+    def _compile(self, function: Function) -> _Compiled:
         if PROGRESS.on:
             PROGRESS.show(f"compiling @{function.name}")
         function.load()
-        machine = self._machine_for(function)
+        machine = self.machines.of(function)
         compilation = Compilation(
             function, machine, self.symbols, self.options, self.surveys.get(function)
         )
         try:
             text = compilation.run()
+            result = _Compiled(text, compilation.placement)
+            self._add_findings(compilation.function, result)
         except InputError as error:
-            if error.file:
+            if error.file and not error.line:
                 raise
-            message = f"in function @{function.name}: {error.message}"
-            raise InputError(message, self.module.path, function.line, 1, error.detail) from None
+            raise error_in(function, error) from None
         except Exception as bug:
             bug.add_note(f"in {compilation.stage} on @{function.name}")
             raise
-        if machine is not self.machine and not self.options.stop_after:
-            text = machine.target.object_syntax.switched(text)
+        is_switched = machine.target.extensions != self.machine.target.extensions
+        if is_switched and not self.options.stop_after:
+            result.text = machine.target.object_syntax.switched(result.text)
+        result.shadowed = self.symbols.shadowed.copy()
         personality = personality_of(compilation.function)
-        if personality is None:
-            return text, [], compilation.placement
-        pointed = [
-            personality,
-            *[each for each in compilation.function.caught_types if isinstance(each, Global)],
-        ]
-        return text, [self.symbols.global_index[each] for each in pointed], compilation.placement
+        if personality is not None:
+            caught = [
+                each for each in compilation.function.caught_types if isinstance(each, Global)
+            ]
+            result.pointed = [self.symbols.global_index[each] for each in [personality, *caught]]
+        return result
+
+    def _add_findings(self, function: MachineFunction, result: _Compiled) -> None:
+        options = self.options
+        if self.forbids_calls:
+            result.warnings += findings.forbidden_calls(function.source, options)
+        result.warnings += findings.large_frame(function, options)
+        if options.stack_usage_file:
+            result.stack_usage = findings.stack_usage(function)
+        if options.stack_size_section and not options.stop_after:
+            note = stack_size_note(self.symbols, function, self.machine.word_size)
+            result.text += "".join([f"{line}\n" for line in note])

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.emit.sections import binding_directives, section_directive, section_for
+from imugi.codegen.emit.sections import (
+    binding_directives,
+    section_directive,
+    section_for,
+    usual_section,
+)
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.machine import Machine
 from imugi.ir.constants import (
@@ -18,7 +23,7 @@ from imugi.ir.constants import (
     is_undefined,
 )
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
-from imugi.ir.opcodes import OPCODE_NAMES, Is, Op
+from imugi.ir.opcodes import OPCODE_NAMES, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 from imugi.mir.code import Symbol
@@ -53,12 +58,6 @@ def _unless_table(variable: GlobalVariable) -> Value | None:
     return variable.initializer if variable.table is None else None
 
 
-def _has_address(value: Value) -> bool:
-    if Is.GLOBAL[value.opcode] or value.opcode == Op.BLOCK_ADDRESS:
-        return True
-    return any(_has_address(each) for each in value.operands)
-
-
 @final
 class DataWriter:
     def __init__(self, symbols: Symbols, machine: Machine, has_own_sections: bool) -> None:
@@ -81,6 +80,7 @@ class DataWriter:
             if (
                 not is_plain
                 or variable.section
+                or variable in self.symbols.sections
                 or variable.comdat
                 or variable.thread_local
                 or variable.name.startswith("llvm.")
@@ -90,7 +90,7 @@ class DataWriter:
             alignment = self._alignment(variable)
             if size > _LARGEST_ANCHORED or alignment > 16:
                 continue
-            section = self._usual_section(variable)
+            section = usual_section(self.symbols, variable)
             if (
                 section not in open_groups
                 or open_groups[section][2] + size + 16 > self.machine.offsets.highest
@@ -106,7 +106,7 @@ class DataWriter:
     def write(self) -> list[str]:
         module = self.symbols.module
         for anchor, members in self._groups:
-            usual = self._usual_section(members[0])
+            usual = usual_section(self.symbols, members[0])
             self.lines.append(section_directive(usual, usual))
             self.lines.append(
                 f"\t.p2align\t{log2(max([self._alignment(each) for each in members]))}"
@@ -129,11 +129,7 @@ class DataWriter:
         elif not isinstance(value, GlobalVariable) or value in self.symbols.anchored:
             return
         elif value.name in ("llvm.global_ctors", "llvm.global_dtors"):
-            self._structors(
-                value, ".init_array" if value.name == "llvm.global_ctors" else ".fini_array"
-            )
-        elif value.linkage == "appending" and not value.name.startswith("llvm."):
-            raise InputError("appending linkage is only for LLVM's own lists")
+            self._structors(value, value.name == "llvm.global_ctors")
         elif (
             value.linkage not in ("available_externally", "appending")
             and value.section != "llvm.metadata"
@@ -141,7 +137,7 @@ class DataWriter:
             self._variable(value)
 
     def _size(self, variable: GlobalVariable) -> int:
-        size = max(self.layout.size_of(variable.value_type), 1)
+        size = self.layout.size_of(variable.value_type)
         if size >> self.machine.width - 1:
             raise InputError(f"{size} bytes are more than the address space allows")
         return size
@@ -149,24 +145,13 @@ class DataWriter:
     def _alignment(self, variable: GlobalVariable) -> int:
         return variable.alignment or self.layout.preferred_alignment(variable.value_type)
 
-    def _usual_section(self, variable: GlobalVariable) -> str:
-        contents = _unless_table(variable)
-        is_zero = contents is not None and (is_null(contents) or is_undefined(contents))
-        if variable.thread_local:
-            return ".tbss" if is_zero else ".tdata"
-        if not variable.is_read_only:
-            return ".bss" if is_zero else ".data"
-        is_relocated = (
-            self.symbols.options.is_pic and contents is not None and _has_address(contents)
-        )
-        return ".data.rel.ro" if is_relocated else ".rodata"
-
     def _variable(self, variable: GlobalVariable) -> None:
         contents = _unless_table(variable)
         if variable.linkage == "common" and not variable.thread_local:
             self.lines += binding_directives(self.symbols, variable)
             name = self.symbols.of(variable).name
-            self.lines.append(f"\t.comm\t{name},{self._size(variable)},{self._alignment(variable)}")
+            size = max(self._size(variable), 1)  # A size of 0 would leave it undefined.
+            self.lines.append(f"\t.comm\t{name},{size},{self._alignment(variable)}")
             return
         is_shareable = (
             variable.is_read_only and variable.unnamed_addr == "unnamed_addr" and variable.is_local
@@ -178,7 +163,7 @@ class DataWriter:
             is_shareable
             and is_string
             and self._alignment(variable) == 1
-            and not variable.section
+            and variable not in self.symbols.sections
             and not variable.comdat
             and not variable.thread_local
         ):
@@ -186,7 +171,10 @@ class DataWriter:
         else:
             self.lines.append(
                 section_for(
-                    self.symbols, variable, self._usual_section(variable), self.has_own_sections
+                    self.symbols,
+                    variable,
+                    usual_section(self.symbols, variable),
+                    self.has_own_sections,
                 )
             )
         self._define(variable)
@@ -199,6 +187,8 @@ class DataWriter:
         if self._alignment(variable) > 1:
             self.lines.append(f"\t.p2align\t{log2(self._alignment(variable))}")
         self.lines.append(f"{name}:")
+        if self.symbols.has_local_label(variable):
+            self.lines.append(f"{self.symbols.nearest(variable).name}:")
         table = variable.table
         if table is not None and 8 * size == table.type.count * table.type.element.width:
             directive = DIRECTIVES[size // table.type.count]
@@ -217,11 +207,18 @@ class DataWriter:
         elif is_function:
             self.lines.append(f"\t.type\t{name},@function")
         self.lines.append(f"\t.set\t{name}, {self.expression(alias.target)}")
+        if alias.opcode != Op.IFUNC and not is_function and not isinstance(alias.target, Global):
+            if not (alias.value_type.opaque or alias.value_type.scalable):
+                self.lines.append(f"\t.size\t{name}, {self.layout.size_of(alias.value_type)}")
 
-    def _structors(self, variable: GlobalVariable, section: str) -> None:
+    def _structors(self, variable: GlobalVariable, at_start: bool) -> None:
         table = variable.initializer
         assert table is not None
-        for entry in table.operands:
+        is_modern = self.symbols.requests.uses_init_array
+        section = ".init_array" if at_start else ".fini_array"
+        if not is_modern:  # These lists are run from the other end.
+            section = ".ctors" if at_start else ".dtors"
+        for entry in table.operands if is_modern else table.operands[::-1]:
             priority, function, key = [element_of(entry, index) for index in range(3)]
             if function is None or is_null(function) or not isinstance(priority, ConstantInt):
                 continue
@@ -229,11 +226,9 @@ class DataWriter:
                 key.is_declaration or key.linkage == "available_externally"
             ):
                 continue
-            name = (
-                section
-                if priority.unsigned == _DEFAULT_PRIORITY
-                else f"{section}.{priority.unsigned}"
-            )
+            rank = min(priority.unsigned, _DEFAULT_PRIORITY)
+            suffix = f".{rank}" if is_modern else f".{_DEFAULT_PRIORITY - rank:05}"
+            name = section if rank == _DEFAULT_PRIORITY else section + suffix
             group = key.comdat.name if isinstance(key, Global) and key.comdat is not None else ""
             self.lines.append(section_directive(name, section, group))
             self.lines.append(f"\t.p2align\t{log2(self.machine.word_size)}")

@@ -9,7 +9,7 @@ from imugi.codegen.emit.exceptions import exception_table, personality_of, table
 from imugi.codegen.emit.sections import (
     binding_directives,
     group_of,
-    patch_section,
+    section_about,
     section_directive,
     section_for,
 )
@@ -76,6 +76,8 @@ def emit_function(
     patch = f".Lpatch{function.index}"
     if before + after:
         lines += [f"{patch}:", *["\tnop"] * before]
+    if symbols.has_local_label(source):
+        lines.append(f"{symbols.nearest(source).name}:")
     lines += syntax.function_start(function)
     if personality is not None:
         lines.append(f"{begin}:")
@@ -93,7 +95,9 @@ def emit_function(
         lines.append("\t.cfi_endproc")
     _emit_tables(function, machine, symbols, has_own_section, lines)
     if before + after:
-        lines += [patch_section(name, group_of(source)), f"\t.p2align\t{log2(machine.word_size)}"]
+        listed = source.attributes.function.string("patchable-function-entry-section")
+        lines.append(section_about(symbols, source, listed or "__patchable_function_entries", "aw"))
+        lines.append(f"\t.p2align\t{log2(machine.word_size)}")
         lines.append(f"\t{DIRECTIVES[machine.word_size]}\t{patch}")
     if personality is not None:
         lines += exception_table(function, symbols, begin, end)
@@ -148,7 +152,8 @@ def _emit_tables(
     lines: list[str],
 ) -> None:
     for data, symbol in function.constants.items():
-        lines.append(f'\t.section\t.rodata.cst{len(data)},"aM",@progbits,{len(data)}')
+        if not function.source.section:  # Code that is placed apart may run without `.rodata`.
+            lines.append(f'\t.section\t.rodata.cst{len(data)},"aM",@progbits,{len(data)}')
         lines += [f"\t.p2align\t{log2(len(data))}", f"{symbol.name}:"]
         lines.append(f"\t{DIRECTIVES[len(data)]}\t{int.from_bytes(data, 'little'):#x}")
     if function.jump_tables:

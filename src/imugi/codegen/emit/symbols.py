@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.codegen.options import CodegenOptions
+from imugi.codegen.vetting import Vetter
 from imugi.ir.block import Block
 from imugi.ir.constants import BlockAddress
 from imugi.ir.function import Function
-from imugi.ir.globals import Global, GlobalAlias
+from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
 from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
@@ -35,11 +37,31 @@ def flag_text(module: Module, name: str) -> str:
     return found.text if isinstance(found, MDString) else ""
 
 
+def listed_in(module: Module, name: str) -> set[Global]:
+    """The members of a list such as `llvm.used`."""
+    found: set[Global] = set()
+    variable = module.symbols.get(name)
+    if isinstance(variable, GlobalVariable) and variable.initializer is not None:
+        for member in variable.initializer.operands:
+            while member.opcode == Op.EXPRESSION:
+                member = member.operands[0]
+            if isinstance(member, Global):
+                found.add(member)
+    return found
+
+
 @final
 class Symbols:
-    def __init__(self, module: Module, options: TargetOptions) -> None:
+    def __init__(
+        self, module: Module, options: TargetOptions, requests: CodegenOptions, vetter: Vetter
+    ) -> None:
         self.module = module
         self.options = options
+        self.requests = requests
+        self.vetter = vetter
+        self.sections: dict[Global, str] = {}  # The directive of each that is in no usual one.
+        self.shadowed: list[str] = []  # Names of library routines that a local must give up.
+        self._is_shared_library = options.is_pic and module.flag("PIE Level") == 0
         self.function_index = {function: index for index, function in enumerate(module.functions)}
         self.globals = module.globals
         self.global_index = {each: index for index, each in enumerate(self.globals)}
@@ -65,6 +87,35 @@ class Symbols:
             found = self._symbols[value] = Symbol(name, self._access(value))
         return found
 
+    def nearest(self, value: Global) -> Symbol:
+        """What code refers to: a private second label, if the definition has one."""
+        if not self.has_local_label(value):
+            return self.of(value)
+        return Symbol(spell_symbol(f".L{self.raw_name(value)}$local"))
+
+    def has_local_label(self, value: Global) -> bool:
+        """In a shared library, the linker takes every exported name to be open to interposition."""
+        return (
+            self._is_shared_library
+            and value.dso_local
+            and value.linkage == "external"
+            and not (value.visibility or value.thread_local or value.is_declaration)
+            and value.comdat is None
+            and not isinstance(value, GlobalAlias)
+        )
+
+    def routine(self, name: str, argument_count: int, caller: Function) -> Symbol:
+        """A function of the run-time library. A local may stand in for it, if it can be one."""
+        local = self.module.symbols.get(name)
+        if local is not None and local.is_local and name not in self.shadowed:
+            fits = isinstance(local, Function) and len(local.arguments) == argument_count
+            pinned = listed_in(self.module, "llvm.used")
+            pinned |= listed_in(self.module, "llvm.compiler.used")
+            is_meant = isinstance(local, Function) and local in pinned
+            if (not fits or local is caller) and not is_meant:
+                self.shadowed.append(name)
+        return self.external(name)
+
     def external(self, name: str) -> Symbol:
         """A symbol of the run-time library."""
         defined = self.module.symbols.get(name)
@@ -89,6 +140,8 @@ class Symbols:
         model = value.thread_local
         if isinstance(value, GlobalAlias) and isinstance(value.target, Global):
             model = model or value.target.thread_local
+        if model and self.requests.emulated_tls:
+            raise InputError("emulated TLS (-femulated-tls) is not supported")
         if model:
             is_executable = not is_pic or self.module.flag("PIE Level") != 0
             if model == "localexec" or (is_executable and is_near):
@@ -97,4 +150,8 @@ class Symbols:
             return Access.INITIAL_EXEC if is_initial else Access.GENERAL_DYNAMIC
         if value.linkage == "extern_weak":  # Null may be out of the program counter's reach.
             return Access.GOT if is_pic or self.options.code_model != "small" else Access.DIRECT
+        if self._is_shared_library and not (
+            value.is_local or value.visibility or value.is_declaration
+        ):
+            return Access.GOT
         return Access.GOT if is_pic and (not is_near or value.opcode == Op.IFUNC) else Access.DIRECT

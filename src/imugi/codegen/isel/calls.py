@@ -156,7 +156,7 @@ def call_library(graph: Graph, name: str, result: Type, arguments: list[Node]) -
     if result is I32:
         signature.result_attributes = SIGN_EXTENDED
     call = Call(graph, signature)
-    call.start(graph.symbols.external(name), arguments)
+    call.start(graph.symbols.routine(name, len(arguments), graph.function.source), arguments)
     return call.finish()
 
 

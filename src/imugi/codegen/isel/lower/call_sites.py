@@ -16,6 +16,7 @@ from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.codegen.isel.values import from_scalars, scalar_types, scalars_of
 from imugi.ir.attributes import AttributeSet, attribute_set
 from imugi.ir.constants import is_undefined
+from imugi.ir.conventions import CONVENTION_NAMES
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
@@ -25,12 +26,12 @@ from imugi.mir.code import Symbol
 from imugi.support.errors import InputError
 
 _LIKE_C: Final = (0, 8, 9, 18)  # ccc, fastcc, coldcc and tailcc all follow the C convention.
-_UNSUPPORTED: Final = ("inalloca", "preallocated", "swifterror")
 
 
 def check_convention(number: int) -> None:
     if number not in _LIKE_C:
-        raise InputError(f"calling convention {number} is not supported")
+        name = CONVENTION_NAMES.get(number, f"cc {number}")
+        raise InputError(f"the calling convention '{name}' is not supported")
 
 
 def _joined(own: AttributeSet, declared: AttributeSet) -> AttributeSet:
@@ -47,9 +48,6 @@ def _own_byval(lowerer: Lowerer, index: int) -> Type | None:
 def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]]:
     graph = lowerer.graph
     check_convention(call.predicate)
-    for tag, _ in call.details.bundles:
-        if tag != "kcfi":
-            raise InputError(f"operand bundle '{tag}' is not supported")
     callee = call.called_function
     declared = call.attributes if callee is None else callee.attributes
     key = (call.subtype, call.attributes, declared)
@@ -73,9 +71,6 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
             if is_musttail:  # Only the caller's own copy outlives its frame.
                 node = lowerer.value(lowerer.function.arguments[index])
                 handed_on.append((node, copy, size, alignment))
-        for name in _UNSUPPORTED:
-            if attributes.has(name):
-                raise InputError(f"'{name}' arguments are not supported")
         parameters.append((argument.type, attributes))
         arguments.append(node)
     for own, copy, size, alignment in handed_on:
@@ -90,7 +85,7 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
 def _callee(lowerer: Lowerer, call: Instruction) -> Node | Symbol:
     callee = call.callee
     if isinstance(callee, Global) and not callee.thread_local:
-        return lowerer.graph.symbols.of(callee)
+        return lowerer.graph.symbols.nearest(callee)
     return lowerer.value(callee)
 
 

@@ -23,6 +23,7 @@ from imugi.codegen.isel.lower.switches import lower_switch
 from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import from_scalars, scalar_types
+from imugi.codegen.messages import place_error
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -56,7 +57,7 @@ class _FunctionLowerer(Lowerer):
         graph = self.graph
         call_sites.check_convention(self.function.calling_convention)
         if self.function.gc:
-            raise InputError("garbage collection strategies are not supported")
+            raise InputError(f"the garbage collector '{self.function.gc}' is not supported")
         tree = DominatorTree.of(self.function)
         order = tree.reverse_postorder
         self._make_blocks(order, tree)
@@ -153,6 +154,7 @@ class _FunctionLowerer(Lowerer):
                 if self._lower(instruction):
                     return
             except InputError as error:
+                place_error(error, instruction.location)
                 error.detail = f"  {instruction!r}".rstrip() + (
                     "\n" + error.detail if error.detail else ""
                 )
@@ -195,6 +197,7 @@ class _FunctionLowerer(Lowerer):
         return False
 
     def _lower_call(self, call: Instruction) -> bool:
+        self.graph.symbols.vetter.check_call(call)
         name = call.intrinsic
         custom = (
             intrinsics.custom_instruction(self, call) if self.graph.table.has_custom_names else None

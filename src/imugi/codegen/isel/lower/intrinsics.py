@@ -177,7 +177,7 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "stackrestore":
         graph.write_register(registers.stack_pointer, lowerer.value(operands[0]))
     elif name in ("trap", "ubsantrap", "debugtrap"):
-        graph.emit(MachineInstruction(TRAP, [], [], int(name == "debugtrap")), NO_NODES)
+        _trap(lowerer, call, name)
     elif name == "frameaddress" or name == "returnaddress":
         return _walk_frames(lowerer, lowerer.value(operands[0]).value, name == "returnaddress")
     elif name == "eh.dwarf.cfa" or name == "sponentry":
@@ -193,8 +193,7 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "write_register":
         graph.write_register(_named_register(lowerer, call), lowerer.word(operands[1]))
     elif name == "clear_cache":
-        start, end = [lowerer.value(each) for each in operands[:2]]
-        call_library(graph, "__clear_cache", VOID, [start, end])
+        _clear_cache(graph, [lowerer.value(each) for each in operands[:2]])
     elif name == "readcyclecounter" or name == "readsteadycounter":
         return _read_counter(
             lowerer, "rdcycle" if name == "readcyclecounter" else "rdtime", call.type
@@ -208,6 +207,25 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     else:
         return None
     return graph.number(0)
+
+
+def _trap(lowerer: Lowerer, call: Instruction, name: str) -> None:
+    graph = lowerer.graph
+    handler = call.attributes.function.string("trap-func-name")
+    handler = handler or graph.symbols.requests.trap_function
+    if handler:
+        call_library(graph, handler, VOID, [lowerer.word(each) for each in call.arguments])
+    else:
+        graph.emit(MachineInstruction(TRAP, [], [], int(name == "debugtrap")), NO_NODES)
+
+
+def _clear_cache(graph: Graph, bounds: list[Node]) -> None:
+    if "linux" in graph.symbols.options.triple:  # Only the kernel can reach the other harts.
+        call_library(graph, "__riscv_flush_icache", VOID, [*bounds, graph.number(0)])
+        return
+    call_library(graph, "__clear_cache", VOID, bounds)
+    if "zifencei" in graph.machine.target.extensions:  # libgcc's routine does nothing.
+        emit_template(graph, "fence.i", 0, [])
 
 
 def _clobber_saved_registers(graph: Graph) -> None:

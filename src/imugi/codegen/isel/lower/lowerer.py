@@ -117,7 +117,7 @@ class Lowerer:
         anchored = graph.anchors.get(value)
         if anchored is not None:
             return graph.with_number(Dag.ADD, graph.symbol(anchored[0]), anchored[1])
-        symbol = graph.symbols.of(value)
+        symbol = graph.symbols.nearest(value)
         if symbol.access == Access.GENERAL_DYNAMIC:
             return call_library(graph, "__tls_get_addr", graph.word, [graph.symbol(symbol)])
         return graph.symbol(symbol)

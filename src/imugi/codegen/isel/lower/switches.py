@@ -187,7 +187,8 @@ class _Switch:
         graph = self.graph
         if len(cases) < _LEAST_TABLE or self.value.type is not graph.word:
             return False
-        if self.lowerer.function.attributes.function.string("no-jump-tables") == "true":
+        function = self.lowerer.function
+        if function.section or function.attributes.function.string("no-jump-tables") == "true":
             return False
         return cases[-1].high - cases[0].low < len(cases) * (3 if graph.is_small else 12)
 

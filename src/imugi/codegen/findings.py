@@ -1,0 +1,66 @@
+"""What the user asked to be told of a compiled function: forbidden calls, and its frame's size."""
+
+from __future__ import annotations
+
+from imugi.analysis.cfg.dominators import DominatorTree
+from imugi.codegen.messages import as_warning, error_in, number_attribute, place_error, source_place
+from imugi.codegen.options import CodegenOptions
+from imugi.ir.function import Function
+from imugi.ir.module import Module
+from imugi.mir.code import MachineFunction
+from imugi.support.errors import InputError
+
+
+def forbids_calls(module: Module) -> bool:
+    """Has some function C's `error` or `warning` attribute?"""
+    for function in module.functions:
+        attributes = function.attributes.function
+        if attributes.has('"dontcall-error') or attributes.has('"dontcall-warn'):
+            return True
+    return False
+
+
+def _warn(function: Function, finding: InputError, level: str) -> list[str]:
+    if level == "error":
+        raise finding
+    return [] if level == "ignored" else [as_warning(error_in(function, finding))]
+
+
+def forbidden_calls(function: Function, options: CodegenOptions) -> list[str]:
+    """Warnings of those that optimisation has left; or an error."""
+    warnings: list[str] = []
+    levels = {"error": "error", "warn": options.warning_levels.get("attribute-warning", "")}
+    for block in DominatorTree.of(function).reverse_postorder:
+        for call in block.instructions:
+            callee = call.callee if call.is_call else None
+            if not isinstance(callee, Function):
+                continue
+            for kind, level in levels.items():
+                reason = callee.attributes.function.string(f"dontcall-{kind}")
+                if reason is not None:
+                    word = "error" if kind == "error" else "warning"
+                    finding = InputError(
+                        f"call to '{callee.name}' declared with '{word}' attribute: {reason}"
+                    )
+                    place_error(finding, call.location)
+                    warnings += _warn(function, finding, level)
+    return warnings
+
+
+def large_frame(function: MachineFunction, options: CodegenOptions) -> list[str]:
+    source = function.source
+    size = function.frame_size
+    limit = number_attribute(source.attributes.function, "warn-stack-size", size, 0xFFFFFFFF)
+    if size <= limit:
+        return []
+    finding = InputError(f"stack frame size ({size}) exceeds limit ({limit})")
+    return _warn(source, finding, options.warning_levels.get("frame-larger-than", ""))
+
+
+def stack_usage(function: MachineFunction) -> str:
+    """Its line of a `.su` file."""
+    source = function.source
+    file, line, _ = source_place(source.get_metadata("dbg"))
+    place = f"{file}:{line}" if line else source.module.source_filename or source.module.path
+    kind = "dynamic" if function.has_dynamic_stack else "static"
+    return f"{place}:{source.name}\t{function.frame_size}\t{kind}\n"
