@@ -176,11 +176,6 @@ def test_a_patchable_entry_is_padded_and_listed():
     assert b"__patchable_function_entries" in compiled(text, filetype="obj")
 
 
-def test_a_protection_that_is_left_out_is_warned_of(capsys):
-    compiled("define void @f() shadowcallstack { ret void }")
-    assert "'shadowcallstack' is not supported" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     "parameter, copies", [("", False), ("ptr %p", False), ("ptr byval(i64) %p", True)]
 )

@@ -144,13 +144,13 @@ define void @plain() {} {{
 
 
 def test_the_objects_isa_is_what_every_function_has():
-    assert arch_lines(TWO.format("")) == ["rv32i", "rv32i_m_zmmul_zbb"]
-    assert arch_lines(TWO.format('"target-features"="+zbb"')) == ["rv32i_zbb", "rv32i_m_zmmul_zbb"]
+    assert arch_lines(TWO.format("")) == ["rv32i", "rv32i_m_zbb"]
+    assert arch_lines(TWO.format('"target-features"="+zbb"')) == ["rv32i_zbb", "rv32i_m_zbb"]
 
 
 def test_the_modules_flag_states_the_isa():
     flag = '!llvm.module.flags = !{!0}\n!0 = !{i32 6, !"riscv-isa", !{!"rv32i2p1_zawrs1p0"}}'
-    assert arch_lines(TWO.format("") + flag) == ["rv32i_zawrs", "rv32i_m_zmmul_zbb"]
+    assert arch_lines(TWO.format("") + flag) == ["rv32i_zawrs", "rv32i_m_zbb"]
 
 
 @pytest.mark.parametrize("features", ["rva22u64", "q", "zve64d"])

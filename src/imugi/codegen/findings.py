@@ -9,6 +9,9 @@ from imugi.ir.function import Function
 from imugi.ir.module import Module
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
+from imugi.support.terminal import report
+
+Finding = tuple[bool, str, str, int, int]  # Whether it is an error; its message and its place.
 
 
 def forbids_calls(module: Module) -> bool:
@@ -20,15 +23,31 @@ def forbids_calls(module: Module) -> bool:
     return False
 
 
-def _warn(function: Function, finding: InputError, level: str) -> list[str]:
-    if level == "error":
-        raise finding
-    return [] if level == "ignored" else [as_warning(error_in(function, finding))]
+def _found(function: Function, problem: InputError, level: str) -> list[Finding]:
+    if level == "ignored":
+        return []
+    placed = error_in(function, problem)
+    return [(level == "error", placed.message, placed.file, placed.line, placed.column)]
 
 
-def forbidden_calls(function: Function, options: CodegenOptions) -> list[str]:
-    """Warnings of those that optimisation has left; or an error."""
-    warnings: list[str] = []
+def report_findings(findings: list[Finding]) -> None:
+    """Prints them all, but for the last error, which is raised."""
+    errors: list[InputError] = []
+    for is_error, message, file, line, column in findings:
+        problem = InputError(message, file, line, column)
+        if is_error:
+            errors.append(problem)
+        else:
+            report(as_warning(problem))
+    for error in errors[:-1]:
+        report(str(error))
+    if errors:
+        raise errors[-1]
+
+
+def forbidden_calls(function: Function, options: CodegenOptions) -> list[Finding]:
+    """Those that optimisation has left."""
+    found: list[Finding] = []
     levels = {"error": "error", "warn": options.warning_levels.get("attribute-warning", "")}
     for block in DominatorTree.of(function).reverse_postorder:
         for call in block.instructions:
@@ -43,18 +62,18 @@ def forbidden_calls(function: Function, options: CodegenOptions) -> list[str]:
                         f"call to '{callee.name}' declared with '{word}' attribute: {reason}"
                     )
                     place_error(finding, call.location)
-                    warnings += _warn(function, finding, level)
-    return warnings
+                    found += _found(function, finding, level)
+    return found
 
 
-def large_frame(function: MachineFunction, options: CodegenOptions) -> list[str]:
+def large_frame(function: MachineFunction, options: CodegenOptions) -> list[Finding]:
     source = function.source
     size = function.frame_size
     limit = number_attribute(source.attributes.function, "warn-stack-size", size, 0xFFFFFFFF)
     if size <= limit:
         return []
     finding = InputError(f"stack frame size ({size}) exceeds limit ({limit})")
-    return _warn(source, finding, options.warning_levels.get("frame-larger-than", ""))
+    return _found(source, finding, options.warning_levels.get("frame-larger-than", ""))
 
 
 def stack_usage(function: MachineFunction) -> str:

@@ -29,7 +29,7 @@ from imugi.isa.instructions import InstructionSet
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
-from imugi.support.terminal import PROGRESS, report
+from imugi.support.terminal import PROGRESS
 
 if TYPE_CHECKING:
     from imugi.codegen.emit.dwarf.unit import DebugInfo
@@ -50,7 +50,7 @@ class _Compiled:
         self.placement = placement
         self.pointed: list[int] = []  # The globals that its exception table points to.
         self.shadowed: list[str] = []  # Library routines that it needs, and that a local hides.
-        self.warnings: list[str] = []
+        self.findings: list[findings.Finding] = []
         self.stack_usage = ""
 
 
@@ -104,9 +104,7 @@ class _ModuleCompiler:
         return self.run(jobs)
 
     def _report(self, results: list[_Compiled]) -> None:
-        for result in results:
-            for warning in result.warnings:
-                report(warning)
+        findings.report_findings([each for result in results for each in result.findings])
         if self.options.stack_usage_file:
             from imugi.driver.files import write_output
 
@@ -204,8 +202,8 @@ class _ModuleCompiler:
     def _add_findings(self, function: MachineFunction, result: _Compiled) -> None:
         options = self.options
         if self.forbids_calls:
-            result.warnings += findings.forbidden_calls(function.source, options)
-        result.warnings += findings.large_frame(function, options)
+            result.findings += findings.forbidden_calls(function.source, options)
+        result.findings += findings.large_frame(function, options)
         if options.stack_usage_file:
             result.stack_usage = findings.stack_usage(function)
         if options.stack_size_section and not options.stop_after:

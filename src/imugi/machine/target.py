@@ -28,7 +28,6 @@ class TargetOptions:
         self.pointer_width = pointer_width  # The module's.
         self.triple = ""
         self.cpu = ""
-        self.isa = ""  # Such as "rv64imac", which `features` then amend.
         self.features: list[str] = []  # Such as "+m" and "-c", the strongest last.
         self.abi = ""
         self.is_pic = False

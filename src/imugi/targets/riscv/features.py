@@ -2,17 +2,13 @@
 
 from typing import Final
 
-from imugi.isa.extensions import apply_features, isa_words
+from imugi.isa.extensions import VERSIONS, apply_features, isa_words
 from imugi.machine.target import TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
-# Those that go into the ISA string, in its order. Old assemblers reject any that they do not know,
-# so others are left out: nothing here uses them.
-KNOWN: Final = (
-    "i e m a f d c v zicbom zicbop zicboz zicsr zifencei zihintpause zmmul zfh zfhmin "
-    "zba zbb zbc zbkb zbkc zbkx zbs zknd zkne zknh zksed zksh"
-).split()
+# An extension, and names that it implies and older assemblers do not know.
+_NEWER_NAMES: Final = {"m": "zmmul", "a": "zaamo zalrsc", "c": "zca zcf zcd", "zba": "b"}
 _CPUS: Final = {
     "": "generic generic-rv32 generic-rv64 rocket rocket-rv32 rocket-rv64 sifive-7-series",
     "m c": "sifive-e20 syntacore-scr1-max syntacore-scr3-rv32",
@@ -27,10 +23,8 @@ _FLOAT_WIDTHS: Final = {"": 0, "e": 0, "f": 32, "d": 64}
 
 
 def enabled_features(options: TargetOptions) -> list[str]:
-    isa = options.isa
     architecture = options.triple.partition("-")[0]
-    if not isa and architecture.startswith("riscv"):
-        isa = "rv" + architecture[5:]
+    isa = "rv" + architecture[5:] if architecture.startswith("riscv") else ""
     asked = CPUS.get(options.cpu, "").split() + isa_words(isa)
     return apply_features(asked + options.features)
 
@@ -51,4 +45,6 @@ def choose_abi(options: TargetOptions, width: int, features: list[str]) -> tuple
 
 
 def isa_string(width: int, extensions: list[str]) -> str:
-    return f"rv{width}" + "".join([each if len(each) == 1 else f"_{each}" for each in extensions])
+    """For directives. `extensions` are canonical, and an assembler adds again those left out."""
+    newer = [word for each in extensions for word in _NEWER_NAMES.get(each, "").split()]
+    return f"rv{width}" + "_".join([n + VERSIONS[n] for n in extensions if n not in newer])

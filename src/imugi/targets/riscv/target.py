@@ -6,6 +6,7 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
+from imugi.isa.extensions import canonical_extensions, check_extensions
 from imugi.isa.instructions import InstructionSet
 from imugi.machine.constants import constant_sequence
 from imugi.machine.target import Emitter, Target, TargetOptions, target
@@ -13,7 +14,7 @@ from imugi.mir.code import Access, MachineFunction, Symbol
 from imugi.support.errors import InputError
 from imugi.targets.riscv import floating, integer, system
 from imugi.targets.riscv.abi import make_convention, make_registers
-from imugi.targets.riscv.features import KNOWN, choose_abi, enabled_features, isa_string
+from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string
 from imugi.targets.riscv.fold_addresses import fold_addresses
 from imugi.targets.riscv.syntax import RiscvSyntax
 
@@ -102,11 +103,12 @@ class RiscV(Target):
             isa=isa,
         )
         self.abi = abi
-        self.extensions = [each for each in KNOWN if each in features]
+        self.extensions = canonical_extensions(width, features)
+        check_extensions(width, self.extensions)
         self.syntax = self.object_syntax = RiscvSyntax(
             registers, isa_string(width, self.extensions), convention.stack_alignment
         )
-        self.code_alignment = 2 if "c" in features else 4
+        self.code_alignment = 2 if "zca" in features else 4
         self.allows_unaligned = "unaligned-scalar-mem" in features
         self.atomic_width = width if "a" in features else 0
         self.is_absolute = options.code_model == "small" and not options.is_pic
