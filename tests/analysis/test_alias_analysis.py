@@ -2,7 +2,7 @@
 
 import pytest
 
-from imugi.analysis.memory.queries import Alias, AliasAnalysis, Location, disjointness_rule
+from imugi.analysis.memory.queries import AliasAnalysis, AliasResult, Location, disjointness_rule
 
 TEXT = """
 @g = global i32 0
@@ -31,10 +31,11 @@ define void @f(ptr %p, ptr %q, ptr noalias %r, i64 %i, i64 %j, i32 %k, i1 %c) {
 }
 """
 PAIRS = {
-    Alias.NO: "g h; p r; own p; own loaded; lent q; either h; at next; left right; table past",
-    Alias.MAY: "p q; p g; lent loaded; either g; p at; first second; table last",
-    Alias.PARTIAL: "p two",
-    Alias.MUST: "at same",
+    AliasResult.NO: "g h; p r; own p; own loaded; lent q; either h; at next; "
+    "left right; table past",
+    AliasResult.MAY: "p q; p g; lent loaded; either g; p at; first second; table last",
+    AliasResult.PARTIAL: "p two",
+    AliasResult.MUST: "at same",
 }
 
 

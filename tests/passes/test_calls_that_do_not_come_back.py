@@ -13,6 +13,7 @@ declare i32 @setjmp(ptr) returns_twice nounwind
 declare noalias ptr @malloc(i64) allockind("alloc,uninitialized") nounwind
 declare void @free(ptr allocptr captures(none)) allockind("free") nounwind willreturn
 declare void @fill(ptr sret([4 x i64]) captures(none)) nounwind
+!0 = distinct !{!0, !{!"llvm.loop.unroll.count", i32 2}}
 """
 LOCAL = "%a = alloca i32; "
 SHARED = LOCAL + "store volatile ptr %a, ptr @shared; "
@@ -90,3 +91,13 @@ def test_a_variable_is_unchanged_if_the_call_for_its_new_value_jumps_back(after,
 @pytest.mark.parametrize("passes", ["instcombine", "simplifycfg"])
 def test_a_volatile_access_stays_before_unreachable(after, passes):
     assert "load volatile" in after("load volatile i32, ptr %p; unreachable", passes)
+
+
+def test_unrolling_does_not_branch_on_a_bound_that_the_loop_may_never_test(after):
+    body = (
+        "e:; %n = load i32, ptr %p; br label %l; l:; %i = phi i32 [0, %e], [%j, %l];"
+        "call void @step(); %j = add i32 %i, 1; %d = icmp ne i32 %j, %n;"
+        "br i1 %d, label %l, label %x, !llvm.loop !0; x:; ret i32 0"
+    )
+    assert "freeze" in after(body, "loop-unroll")
+    assert "freeze" not in after(body.replace("@step", "@pure"), "loop-unroll")

@@ -101,3 +101,14 @@ def test_a_check_goes_only_if_it_cannot_fail(optimise, type, call, plain):
     body = optimise(PRELUDE + text, "instcombine").split("@f(")[1]
     assert ("_chk" in body) == (plain is None)
     assert (plain or "_chk") in body
+
+
+def test_an_early_run_leaves_what_may_yet_be_known(optimise):
+    text = PRELUDE + (
+        "define i64 @f(i64 %n) {; %zero = sub i64 %n, %n; %size = add i64 %zero, 5;"
+        "%p = call ptr @malloc(i64 %size); %c = call i1 @llvm.is.constant.i64(i64 %size);"
+        "%s = call i64 @llvm.objectsize.i64.p0(ptr %p, i1 false, i1 true, i1 false);"
+        "%r = select i1 %c, i64 %s, i64 0; ret i64 %r; }"
+    ).replace(";", "\n")
+    passes = "lower-constant-intrinsics<known-only>,instcombine,lower-constant-intrinsics"
+    assert "ret i64 5" in optimise(text, passes)

@@ -230,3 +230,10 @@ def test_a_comparison_is_not_narrowed_to_a_bound_that_would_be_flushed(after):
     )
     assert "fpext" not in after(text.replace("{}", ""))
     assert "fpext" in after(text.replace("{}", '"denormal-fp-math"="preserve-sign"'))
+
+
+def test_each_recursive_call_of_an_instrumented_function_stays(after):
+    text = "define void @f() {} {; call void @f(); ret void; }"
+    assert "call void" not in after(text.replace("{}", ""), "tailcallelim")
+    hook = '"instrument-function-entry"="enter"'
+    assert "call void" in after(text.replace("{}", hook), "tailcallelim")

@@ -57,20 +57,26 @@ class SizeQuery:
         self._choices: dict[Value, list[tuple[int, int]] | None] = {}
         self._built: dict[Value, tuple[Value, Value]] = {}
 
-    def answer(self) -> Value:
-        """It inserts what a dynamic answer needs."""
-        call = self._call
-        unknown = const_int(call.type, 0 if self._wants_least else -1)
-        if self.find_obstacle() is not None:
-            return unknown
+    def exact(self) -> Value | None:
+        """The very number, if it can be had. This inserts what a dynamic answer needs."""
+        if self.find_obstacle() is not None or self._has_only_bounds():
+            return None
+        ahead = self._bytes_ahead()
+        if len(ahead) == 1:
+            return self.bound()
+        return self._build_answer() if self._call.operands[3] is TRUE else None
+
+    def bound(self) -> Value:
+        """The least or the greatest that it may be, as the call asks."""
+        type = self._call.type
+        ahead = self._bytes_ahead() if self.find_obstacle() is None else set()
+        if not ahead or max(ahead) >> type.width:
+            return const_int(type, 0 if self._wants_least else -1)
+        return const_int(type, min(ahead) if self._wants_least else max(ahead))
+
+    def _bytes_ahead(self) -> set[int]:
         choices = self._constant_choices(self._pointer) or []
-        ahead = {size - offset if 0 <= offset <= size else 0 for size, offset in choices}
-        if len(ahead) != 1 and call.operands[3] is TRUE and not self._has_only_bounds():
-            return self._build_answer()
-        if not ahead:
-            return unknown
-        bound = min(ahead) if self._wants_least else max(ahead)
-        return unknown if bound >> call.type.width else const_int(call.type, bound)
+        return {size - offset if 0 <= offset <= size else 0 for size, offset in choices}
 
     def find_obstacle(self) -> Value | None:
         """A pointer on the way that cannot be traced, such as a load that is not in `loaded`."""

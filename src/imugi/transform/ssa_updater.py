@@ -1,9 +1,22 @@
 """Puts one variable that has several definitions into SSA form, on demand.
 
-A query walks backwards from its block until it meets definitions, and assumes a phi at each join
-on the way. A join whose inputs are all one thing, itself aside, is then forwarded to that thing,
-until none is left (Aycock and Horspool). Only the joins that remain become instructions. It needs
-no dominators, so the CFG may have been edited just before, though not between queries.
+A pass that copies a block, or promotes a slot, knows what a variable holds at the end of some
+blocks, and needs to know what it holds at the start of others. A query walks backwards from its
+block until it meets definitions, and assumes a phi at the start of each block on the way. A phi
+whose inputs are all one thing, itself aside, is then forwarded to that thing, until none is left
+(Aycock and Horspool). Only those that remain become instructions.
+
+Take `entry`, which defines `a`, then a loop of `head` and `body` that defines nothing, and then
+`join`, which is also entered from a block that defines `b`. Asking at `join` assumes:
+
+    join = phi(head, b)      head = phi(a, body)      body = phi(head)
+
+`body` is forwarded to `head`. That makes `head` a phi of `a` and itself, so it is forwarded to `a`.
+One instruction is inserted: `phi(a, b)`.
+
+The result is minimal if the CFG is reducible, and correct in any case. It needs no dominators, so
+the CFG may have been edited just before. It must not be edited between queries, and no definition
+may be added then, since each query builds on the answers of the earlier ones.
 """
 
 from __future__ import annotations

@@ -19,8 +19,8 @@ _COMMUTATIVE_INTRINSICS: Final = frozenset(["smin", "smax", "umin", "umax"])
 
 
 @final
-class _Entry:
-    def __init__(self, instruction: Instruction, key: int, below: _Entry | None) -> None:
+class _Expression:
+    def __init__(self, instruction: Instruction, key: int, below: _Expression | None) -> None:
         self.instruction = instruction
         self.block = instruction.block
         self.key = key
@@ -28,10 +28,10 @@ class _Entry:
 
 
 @final
-class ValueTable:
+class AvailableExpressions:
     def __init__(self, dominators: DominatorTree, size: int) -> None:
         self._dominators = dominators
-        self._buckets: list[_Entry | None] = [None] * (size | 1)
+        self._buckets: list[_Expression | None] = [None] * (size | 1)
 
     def find(self, instruction: Instruction, block: Block) -> Instruction | None:
         """The latest equal entry that dominates `block`."""
@@ -47,10 +47,10 @@ class ValueTable:
 
     def add(self, instruction: Instruction) -> None:
         key = _key(instruction)
-        entry = _Entry(instruction, key, self._top(key, instruction.block))
+        entry = _Expression(instruction, key, self._top(key, instruction.block))
         self._buckets[key % len(self._buckets)] = entry
 
-    def _top(self, key: int, block: Block) -> _Entry | None:
+    def _top(self, key: int, block: Block) -> _Expression | None:
         index = key % len(self._buckets)
         entry = self._buckets[index]
         while entry is not None and not self._dominators.dominates(entry.block, block):

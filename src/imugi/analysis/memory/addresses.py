@@ -26,7 +26,7 @@ _MAX_DEPTH: Final = 5
 
 
 @final
-class Term:
+class ScaledIndex:
     """`factor` times `value`, which is extended to the width of an index as `is_signed` says."""
 
     def __init__(self, value: Value, is_signed: bool, factor: int) -> None:
@@ -35,7 +35,7 @@ class Term:
         self.factor = factor
 
 
-_NO_TERMS: Final[list[Term]] = []
+_NO_TERMS: Final[list[ScaledIndex]] = []
 
 
 @final
@@ -115,11 +115,11 @@ class Address:
             else:
                 self.offset += -factor * number if opcode == Op.SUB else factor * number
             value = value.operands[0]
-        self.terms = _with_term(self.terms, Term(value, is_signed, factor))
+        self.terms = _with_term(self.terms, ScaledIndex(value, is_signed, factor))
 
 
-def _with_term(terms: list[Term], added: Term) -> list[Term]:
-    result: list[Term] = []
+def _with_term(terms: list[ScaledIndex], added: ScaledIndex) -> list[ScaledIndex]:
+    result: list[ScaledIndex] = []
     factor = added.factor
     for term in terms:
         if term.value is added.value and term.is_signed == added.is_signed:
@@ -127,17 +127,17 @@ def _with_term(terms: list[Term], added: Term) -> list[Term]:
         else:
             result.append(term)
     if factor:
-        result.append(Term(added.value, added.is_signed, factor))
+        result.append(ScaledIndex(added.value, added.is_signed, factor))
     return result
 
 
-def subtract_terms(first: list[Term], second: list[Term]) -> list[Term]:
+def subtract_terms(first: list[ScaledIndex], second: list[ScaledIndex]) -> list[ScaledIndex]:
     for term in second:
-        first = _with_term(first, Term(term.value, term.is_signed, -term.factor))
+        first = _with_term(first, ScaledIndex(term.value, term.is_signed, -term.factor))
     return first
 
 
-def common_stride(terms: list[Term], is_exact: bool) -> int:
+def common_stride(terms: list[ScaledIndex], is_exact: bool) -> int:
     """A number that divides the sum of the terms, even where that wraps."""
     stride = 0
     for term in terms:

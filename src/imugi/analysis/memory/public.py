@@ -3,7 +3,7 @@
 from typing import final
 
 from imugi.analysis.cache import Analysis
-from imugi.analysis.memory.queries import Alias, AliasAnalysis, Location
+from imugi.analysis.memory.queries import AliasAnalysis, AliasResult, Location
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
@@ -17,11 +17,13 @@ class Aliasing(Analysis):
 
     def may_alias(self, first: Instruction, second: Instruction) -> bool:
         """Could these two loads or stores touch the same byte?"""
-        return self._analysis.alias(self._location(first), self._location(second)) != Alias.NO
+        return self._analysis.alias(self._location(first), self._location(second)) != AliasResult.NO
 
     def must_alias(self, first: Instruction, second: Instruction) -> bool:
         """Do they surely start at the same address?"""
-        return self._analysis.alias(self._location(first), self._location(second)) == Alias.MUST
+        return (
+            self._analysis.alias(self._location(first), self._location(second)) == AliasResult.MUST
+        )
 
     def may_modify(self, instruction: Instruction, access: Instruction) -> bool:
         """Could an instruction of any kind write what this load or store touches?"""

@@ -1,10 +1,22 @@
 """Alias analysis: may two accesses overlap, and what may an instruction do to a location?
 
-The tests, cheapest first: the distance between addresses that share a base; different objects;
-an object whose address never gets out, against a pointer that came from outside; sizes; types.
+An address is taken apart into a base, a constant, and indices with constant factors. The tests,
+cheapest first:
 
-An answer takes each SSA value to have one value in both locations. So it holds within one
-iteration of a loop, and across iterations if either pointer is invariant.
+1. With one base, subtract the rest. For 4-byte fields of 8-byte elements, `a[i].x` and `a[j].y` lie
+   `8 * (j - i) + 4` apart. That is 4 modulo 8 whatever `i` and `j` are, so they never overlap.
+2. With two bases, find the objects that each may be in. Allocas, globals and the results of
+   `malloc` all differ from each other.
+3. A local object is apart from a pointer that was loaded, or that a call returned, before the
+   object's address got out. For the same reason, no call can reach it until then, except through
+   an argument.
+4. An access is not in an object that is smaller than it.
+5. C forbids an `int` and a `float` to overlap, which `!tbaa` tags record.
+
+`NO` and `MUST` are promises, and `MAY` is always a safe answer. An answer takes each SSA value to
+have one value in both locations. So it holds within one iteration of a loop, and across iterations
+if either pointer is invariant: `a[i]` and `a[i + 1]` are apart, though the next iteration's `a[i]`
+is this one's `a[i + 1]`.
 """
 
 from __future__ import annotations
@@ -13,14 +25,14 @@ from collections.abc import Callable
 from typing import Final, final
 
 from imugi.analysis.bits.known_bits import known_bits
-from imugi.analysis.memory.addresses import Address, Term, common_stride, subtract_terms
+from imugi.analysis.memory.addresses import Address, ScaledIndex, common_stride, subtract_terms
 from imugi.analysis.memory.effects import (
     argument_effect,
     call_effects,
     is_memory_intrinsic,
     returns_twice,
 )
-from imugi.analysis.memory.exposure import Exposure
+from imugi.analysis.memory.escapes import EscapeAnalysis
 from imugi.analysis.memory.pointers import (
     has_fixed_size,
     is_identified_object,
@@ -50,7 +62,7 @@ _MARKERS: Final = frozenset(
 )
 
 
-class Alias:
+class AliasResult:
     NO: Final = 0
     MAY: Final = 1
     PARTIAL: Final = 2  # They overlap, and start at different places.
@@ -124,7 +136,7 @@ class AliasAnalysis:
         self.layout = function.module.layout
         self._globals = private_globals(function.module)
         self._rules = _RULES.current
-        self._exposure = Exposure(function)
+        self._escapes = EscapeAnalysis(function)
         self._locations: dict[Instruction, Location] = {}
 
     def location(self, access: Instruction) -> Location:
@@ -143,7 +155,7 @@ class AliasAnalysis:
 
     def is_private(self, object: Value) -> bool:
         """Is it a local object that only pointers computed from it can reach?"""
-        return self._exposure.is_private(object)
+        return self._escapes.is_private(object)
 
     def is_constant(self, location: Location) -> bool:
         """Is it memory that never changes while the function runs?"""
@@ -159,22 +171,22 @@ class AliasAnalysis:
 
     def alias(self, first: Location, second: Location) -> int:
         if first.size == 0 or second.size == 0:
-            return Alias.NO
+            return AliasResult.NO
         if first.address.base is second.address.base:
             answer = self._by_distance(first, second)
-            if answer != Alias.MAY:
+            if answer != AliasResult.MAY:
                 return answer
             if 0 < object_size(first.address.base, self.layout) <= max(first.size, second.size):
-                return Alias.MAY  # One covers the object, whatever their types say.
+                return AliasResult.MAY  # One covers the object, whatever their types say.
         elif self._are_in_different_objects(first, second):
-            return Alias.NO
+            return AliasResult.NO
         if first.tag is not None and second.tag is not None:
             if not may_overlap(first.tag, second.tag):
-                return Alias.NO
+                return AliasResult.NO
         for rule in self._rules:
             if rule(first.pointer, second.pointer):
-                return Alias.NO
-        return Alias.MAY
+                return AliasResult.NO
+        return AliasResult.MAY
 
     def may_modify(self, instruction: Instruction, location: Location) -> bool:
         if instruction.opcode == Op.LOAD and instruction.details.ordering <= Ordering.UNORDERED:
@@ -208,12 +220,16 @@ class AliasAnalysis:
                 return wanted  # It may show or publish what another thread does.
         elif Is.LOAD_OR_STORE[access.opcode]:
             wanted &= Effect.READ if access.opcode == Op.LOAD else Effect.WRITE
-        return wanted if wanted and self.alias(self.location(access), location) != Alias.NO else 0
+        return (
+            wanted
+            if wanted and self.alias(self.location(access), location) != AliasResult.NO
+            else 0
+        )
 
     def is_private_at(self, location: Location, place: Instruction) -> bool:
         """Is it in local objects whose addresses cannot have got out by `place`?"""
         for object in location.objects:
-            if not Is.LOCAL[object.opcode] or not self._exposure.is_private_at(object, place):
+            if not Is.LOCAL[object.opcode] or not self._escapes.is_private_at(object, place):
                 return False
         return True
 
@@ -235,7 +251,10 @@ class AliasAnalysis:
         for index in range(len(call.operands) - 1):
             if call.operands[index].type.scalar.is_pointer:
                 through = argument_effect(call, index, effects) & wanted & ~effect
-                if through and self.alias(argument_location(call, index), location) != Alias.NO:
+                if (
+                    through
+                    and self.alias(argument_location(call, index), location) != AliasResult.NO
+                ):
                     effect |= through
         return effect
 
@@ -259,7 +278,7 @@ class AliasAnalysis:
             if opcode == Op.ARGUMENT or opcode == Op.NULL or opcode == Op.ALIAS:
                 return True
             if isinstance(other, Instruction) and _comes_from_outside(other):
-                if self._exposure.is_private_at(object, other):
+                if self._escapes.is_private_at(object, other):
                     return True
         elif object in self._globals.shifts and (
             opcode == Op.ARGUMENT or _comes_from_outside(other)
@@ -273,24 +292,30 @@ class AliasAnalysis:
         terms = subtract_terms(two.terms, one.terms)
         gap = wrap_offset(two.offset - one.offset, one.base.type, self.layout)
         if not terms and gap == 0:
-            return Alias.MUST
+            return AliasResult.MUST
         if first.size == UNKNOWN_SIZE or second.size == UNKNOWN_SIZE:
-            return Alias.MAY
+            return AliasResult.MAY
         if not terms:
             size = first.size if gap > 0 else second.size
-            return Alias.MAY if size < 0 else Alias.NO if abs(gap) >= size else Alias.PARTIAL
+            return (
+                AliasResult.MAY
+                if size < 0
+                else AliasResult.NO
+                if abs(gap) >= size
+                else AliasResult.PARTIAL
+            )
         if first.size < 0 or second.size < 0:
-            return Alias.MAY
+            return AliasResult.MAY
         is_exact = one.is_exact and two.is_exact and gap == two.offset - one.offset
         stride = common_stride(terms, is_exact)
         if first.size <= gap % stride <= stride - second.size:
-            return Alias.NO
+            return AliasResult.NO
         low, high = _bounds(terms, gap)
         limit = 1 << self.layout.index_type(one.base.type).width - 2
         if is_exact or -limit < low <= high < limit:
             if low >= first.size or high <= -second.size:
-                return Alias.NO
-        return Alias.MAY
+                return AliasResult.NO
+        return AliasResult.MAY
 
 
 def _is_erased(value: Value) -> bool:
@@ -307,7 +332,7 @@ def _is_outdated(location: Location) -> bool:
     return _is_erased(location.address.base)
 
 
-def _bounds(terms: list[Term], constant: int) -> tuple[int, int]:
+def _bounds(terms: list[ScaledIndex], constant: int) -> tuple[int, int]:
     low = high = constant
     for term in terms:
         least, most = _term_bounds(term)
@@ -316,7 +341,7 @@ def _bounds(terms: list[Term], constant: int) -> tuple[int, int]:
     return low, high
 
 
-def _term_bounds(term: Term) -> tuple[int, int]:
+def _term_bounds(term: ScaledIndex) -> tuple[int, int]:
     known = known_bits(term.value)
     return (known.smin, known.smax) if term.is_signed else (known.umin, known.umax)
 

@@ -52,7 +52,7 @@ def jump_threading(function: Function) -> None:
     for _ in range(_MAX_ROUNDS):
         order = reverse_postorder(function)
         headers = threader.headers = back_edge_targets(function)
-        plans: list[_Plan] = []
+        plans: list[_Threading] = []
         for block in order:
             if (
                 len(block.preds) > 1
@@ -84,7 +84,7 @@ def _tidy(function: Function, touched: set[Block]) -> None:
 
 
 @final
-class _Plan:
+class _Threading:
     """The edges from `sources` go on to `target`. Or `select`, once it is a branch, will."""
 
     def __init__(self, block: Block, target: Block, select: Instruction | None = None) -> None:
@@ -105,31 +105,31 @@ class _Plan:
             _THREADED.add()
 
 
-def _plan(block: Block, headers: set[Block], limit: int, plans: list[_Plan]) -> None:
+def _plan(block: Block, headers: set[Block], limit: int, plans: list[_Threading]) -> None:
     terminator = block.terminator
     if not Is.JUMP[terminator.opcode] or not terminator.operands:
         return
     if not 0 <= copy_cost(block) <= limit:
         return
-    by_target: dict[Block, _Plan] = {}
+    by_target: dict[Block, _Threading] = {}
     for source in distinct_blocks(block.preds):
         if not can_thread(source, block):
             continue
-        edge = _Edge(source, block)
+        edge = _EdgeEvaluator(source, block)
         target = edge.outcome(terminator)
         if target is None:
             select = edge.deciding_select(terminator)
             if select is not None:
-                plans.append(_Plan(block, block, select))
+                plans.append(_Threading(block, block, select))
         elif target not in headers or jump_target(source) is block:
             if target not in by_target:
-                by_target[target] = _Plan(block, target)
+                by_target[target] = _Threading(block, target)
                 plans.append(by_target[target])
             by_target[target].sources.append(source)
 
 
 @final
-class _Edge:
+class _EdgeEvaluator:
     """Evaluates the values of `block` as they would be on coming from `source`."""
 
     def __init__(self, source: Block, block: Block) -> None:

@@ -14,6 +14,7 @@ from imugi.analysis.fold.simplify import simplify_instruction
 from imugi.analysis.memory.captures import is_captured
 from imugi.analysis.memory.effects import is_lifetime_marker, is_memory_intrinsic, is_speculatable
 from imugi.analysis.memory.pointers import is_in_frame, is_static_alloca
+from imugi.analysis.symbol_traits import is_opaque
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import const_ints, const_poison
@@ -55,7 +56,7 @@ def eliminate_tail_calls(function: Function) -> None:
             instruction = instruction.next
     if calls:
         _mark_tail_calls(calls, frame)
-    if may_loop and not function.has_attribute("presplitcoroutine"):
+    if may_loop and not is_opaque(function):
         found = [_recognise(call) for call in calls if call.called_function is function]
         _make_loop(function, [each for each in found if each is not None])
 

@@ -33,7 +33,7 @@ _LONGEST_SEARCH: Final = 500  # Instructions between the entry and the loads.
 
 
 @final
-class _Part:
+class _LoadedField:
     """The loads of one type at one offset."""
 
     def __init__(self, offset: int, type: Type) -> None:
@@ -55,7 +55,7 @@ def promote_arguments(module: Module) -> None:
         if not calls or any(call.function.has_attribute("optnone") for call in calls):
             continue
         room = _REGISTER_ARGUMENTS - len(function.arguments)
-        promoted: dict[Argument, list[_Part]] = {}
+        promoted: dict[Argument, list[_LoadedField]] = {}
         for argument in function.arguments:
             parts = _find_parts(argument) if argument.type.is_pointer else []
             if parts and len(parts) - 1 <= max(room, 0) and _can_move(argument, parts, calls):
@@ -65,10 +65,10 @@ def promote_arguments(module: Module) -> None:
             _promote(function, promoted, calls)
 
 
-def _find_parts(argument: Argument) -> list[_Part]:
+def _find_parts(argument: Argument) -> list[_LoadedField]:
     """Empty unless the pointer is only loaded from, at a few constant offsets."""
     layout = argument.function.module.layout
-    parts: dict[int, _Part] = {}
+    parts: dict[int, _LoadedField] = {}
     pending: list[tuple[Value, int]] = [(argument, 0)]
     while pending:
         pointer, offset = pending.pop()
@@ -81,14 +81,14 @@ def _find_parts(argument: Argument) -> list[_Part]:
             is_scalar = type.is_int or type.is_float or type.is_pointer
             if user.opcode != Op.LOAD or not user.is_simple or not is_scalar or offset < 0:
                 return []
-            part = parts.setdefault(offset, _Part(offset, type))
+            part = parts.setdefault(offset, _LoadedField(offset, type))
             if part.type is not type or len(parts) > _MOST_PARTS:
                 return []
             part.loads.append(user)
     return [parts[offset] for offset in sorted(parts)]
 
 
-def _can_move(argument: Argument, parts: list[_Part], calls: list[Instruction]) -> bool:
+def _can_move(argument: Argument, parts: list[_LoadedField], calls: list[Instruction]) -> bool:
     function = argument.function
     layout = function.module.layout
     instruction = function.entry.first
@@ -134,7 +134,7 @@ def _sees_entry_memory(load: Instruction, aliases: AliasAnalysis) -> bool:
 
 
 def _promote(
-    function: Function, promoted: dict[Argument, list[_Part]], calls: list[Instruction]
+    function: Function, promoted: dict[Argument, list[_LoadedField]], calls: list[Instruction]
 ) -> None:
     _PROMOTED.add(len(promoted))
     old = function.arguments

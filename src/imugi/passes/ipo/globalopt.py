@@ -55,7 +55,7 @@ def _use_fast_convention(function: Function, calls: list[Instruction]) -> None:
 
 
 @final
-class _Access:
+class _VariableAccess:
     """The bytes from `start` up to `end`, which are the whole variable if the offset varies."""
 
     def __init__(self, instruction: Instruction, start: int, end: int, is_exact: bool) -> None:
@@ -64,7 +64,7 @@ class _Access:
         self.end = end
         self.is_exact = is_exact
 
-    def overlaps_any(self, others: list[_Access]) -> bool:
+    def overlaps_any(self, others: list[_VariableAccess]) -> bool:
         for other in others:
             if self.start < other.end and other.start < self.end:
                 return True
@@ -76,8 +76,8 @@ class _Accesses:
     """The reads and writes of a variable, if `is_complete`."""
 
     def __init__(self, variable: GlobalVariable, users: list[Instruction]) -> None:
-        self.reads: list[_Access] = []
-        self.writes: list[_Access] = []
+        self.reads: list[_VariableAccess] = []
+        self.writes: list[_VariableAccess] = []
         self._layout = variable.module.layout
         self._size = self._layout.size_of(variable.value_type)
         self._pending: list[tuple[Instruction, int | None]] = []
@@ -131,10 +131,10 @@ class _Accesses:
             self._seen.add(pointer)
             self._pending.append((pointer, offset))
 
-    def _access(self, user: Instruction, offset: int | None, type: Type) -> _Access:
+    def _access(self, user: Instruction, offset: int | None, type: Type) -> _VariableAccess:
         if offset is None or not has_fixed_size(type):
-            return _Access(user, 0, self._size, False)
-        return _Access(user, offset, offset + self._layout.store_size(type), True)
+            return _VariableAccess(user, 0, self._size, False)
+        return _VariableAccess(user, offset, offset + self._layout.store_size(type), True)
 
 
 def _is_only_read(call: Instruction, index: int) -> bool:
@@ -196,7 +196,7 @@ def _has_undefined_part(constant: Value) -> bool:
     return False
 
 
-def _stores_initial_value(write: _Access, variable: GlobalVariable) -> bool:
+def _stores_initial_value(write: _VariableAccess, variable: GlobalVariable) -> bool:
     if not write.is_exact or variable.initializer is None:
         return False
     value = write.instruction.operands[0]
@@ -206,7 +206,7 @@ def _stores_initial_value(write: _Access, variable: GlobalVariable) -> bool:
     )
 
 
-def _is_own(write: _Access, variable: GlobalVariable) -> bool:
+def _is_own(write: _VariableAccess, variable: GlobalVariable) -> bool:
     """Can it write to no other object, as it might through a phi?"""
     instruction = write.instruction
     return (

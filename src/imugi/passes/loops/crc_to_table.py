@@ -64,7 +64,7 @@ def _may_have_crc(function: Function) -> bool:
 
 
 @final
-class _Run:
+class _SymbolicRun:
     """One run of a loop from entry to exit."""
 
     def __init__(self, loop: Loop) -> None:
@@ -160,7 +160,7 @@ def _tabulate(loop: Loop, tables: dict[Constant, GlobalVariable]) -> None:
     if len(entries) != 1 or not all([_is_plain(each) for each in instructions]):
         return
     results = [each for each in instructions if is_used_outside(each, loop)]
-    run = _Run(loop)
+    run = _SymbolicRun(loop)
     if len(results) != 1 or len(loop.exiting_blocks) != 1 or not run.reaches_exit(entries[0]):
         return
     result = results[0]
@@ -175,7 +175,7 @@ def _tabulate(loop: Loop, tables: dict[Constant, GlobalVariable]) -> None:
     for found in columns.values():
         for offset in range(0, len(found) - _INDEX_BITS + 1, _INDEX_BITS):
             span = found[offset : offset + _INDEX_BITS]
-            parts = [_Part(value, own, span) for value, own in columns.items()]
+            parts = [_CrcInput(value, own, span) for value, own in columns.items()]
             if all(span) and all([part.fits for part in parts]):
                 table = _table_for(result, span, column(bits, 0), tables)
                 _replace(result, loop, parts, table)
@@ -183,7 +183,7 @@ def _tabulate(loop: Loop, tables: dict[Constant, GlobalVariable]) -> None:
 
 
 @final
-class _Part:
+class _CrcInput:
     """One input: a byte of it goes into the index, and its bits under `mask` are shifted."""
 
     def __init__(self, value: Value, columns: list[int], span: list[int]) -> None:
@@ -215,7 +215,9 @@ def _table_for(
     return tables[contents]
 
 
-def _replace(result: Instruction, loop: Loop, parts: list[_Part], table: GlobalVariable) -> None:
+def _replace(
+    result: Instruction, loop: Loop, parts: list[_CrcInput], table: GlobalVariable
+) -> None:
     remark("crc-to-table", result, "computed from a table")
     users = [user for user in result.users if not loop.contains(user.block)]
     builder = Builder(loop.header.first_non_phi)

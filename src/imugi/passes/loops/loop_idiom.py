@@ -12,7 +12,7 @@ from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.sums import Recurrence, Sum
 from imugi.analysis.memory.effects import may_read_memory, may_write_memory
 from imugi.analysis.memory.pointers import has_fixed_size
-from imugi.analysis.memory.queries import UNKNOWN_SIZE, Alias, AliasAnalysis, Location
+from imugi.analysis.memory.queries import UNKNOWN_SIZE, AliasAnalysis, AliasResult, Location
 from imugi.analysis.remarks import remark
 from imugi.ir.attributes import EMPTY_SET
 from imugi.ir.constants import FALSE, Constant, const_int
@@ -116,7 +116,7 @@ class _Idiom:
         name = "memcpy"
         if (
             self.aliases.alias(self._extent(load, source), self._extent(self.store, target))
-            != Alias.NO
+            != AliasResult.NO
         ):
             # Overlap does no harm if each element is read before it is overwritten.
             lead = source.start.minus(target.start)

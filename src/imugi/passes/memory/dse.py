@@ -1,8 +1,25 @@
 """Dead store elimination.
 
-From each write, a capped search follows every path forwards. A path is done when later writes
-have covered all the bytes, or when the object's life ends. The write is dead if no path reads it
-first. Round a loop the address may be another, so the search goes there only if it cannot be.
+A write is dead if, on every path from it, its bytes are overwritten or their object's life ends
+before anything can read them. From each write, a capped search follows every path forwards, and
+keeps the range of bytes that is not yet covered.
+
+    memset(%p, 0, 16)                ; Bytes 0 to 16 are still to be covered.
+    store i64 %a, ptr %p             ; Now 8 to 16.
+    br %c, %left, %right
+    left:   store i64 %b, ptr %p + 8 ; None: this path is done.
+    right:  call @f()                ; It may read them.
+
+The `memset` is live because of `right`. But the first store covers its first half on all paths, so
+it is shortened to the second.
+
+More can read memory than the instructions that say so. The caller can, after a return or a throw.
+So can a signal handler, a function of `atexit` or the code after a `setjmp`, if a call does not
+come back; and an interrupt's handler, while a loop spins. Only a stack slot whose address has not
+got out is hidden from all of these.
+
+Round a loop, one SSA value may be another address, so the search follows a back edge only for a
+fixed place in such a slot.
 """
 
 from __future__ import annotations
@@ -57,7 +74,7 @@ def dse(function: Function) -> None:
     aliases = AliasAnalysis(function)
     for write in writes:
         if write.parent is not None:
-            _Search(write, aliases, ranks).run()
+            _ForwardSearch(write, aliases, ranks).run()
 
 
 def _is_plain_write(instruction: Instruction) -> bool:
@@ -99,7 +116,7 @@ def _dies_on_return(object: Value) -> bool:
 
 
 @final
-class _Search:
+class _ForwardSearch:
     """The bytes not yet covered on the current path lie from `low` to `high`."""
 
     def __init__(self, write: Instruction, aliases: AliasAnalysis, ranks: list[int]) -> None:

@@ -1,9 +1,25 @@
 """Turns stack slots that are only loaded and stored, whole, into SSA values.
 
-One walk settles all that can be settled within blocks. It leaves at most two accesses of a slot in
-a block: a first load, of what the block receives, and a last store, of what it passes on. The SSA
-updater then joins those, so phis appear only where the slot is live. The start of a lifetime
-counts as a store of `undef`, which keeps a loop's own variables from being carried round it.
+Such a slot is a variable: a store assigns it, and a load should become the value last assigned.
+Where two assignments may reach one load, a phi must choose between them.
+
+    entry:  store 0, %x                      entry:
+            br %c, %then, %join                      br %c, %then, %join
+    then:   store 1, %x                      then:
+            %a = load %x
+            store (%a + 1), %x                       %b = 1 + 1
+    join:   %r = load %x                     join:   %r = phi [0, %entry], [%b, %then]
+
+One walk settles all that can be settled within blocks: `%a` is 1, and the store of 1 is
+overwritten. That leaves at most two accesses of a slot in a block: a first load, of what the block
+receives, and a last store, of what it passes on. The SSA updater then joins those.
+
+The textbook puts phis at the iterated dominance frontier of the stores, and prunes those that are
+dead. Searching back from the loads makes only live ones to begin with. The frontier is used only
+to shorten the search, once many slots have proved to be live through many blocks.
+
+The start of a lifetime counts as a store of `undef`, which keeps a loop's own variables from being
+carried round it.
 """
 
 from __future__ import annotations

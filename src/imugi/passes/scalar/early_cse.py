@@ -31,7 +31,7 @@ from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
 from imugi.transform.edge_facts import EdgeFacts
 from imugi.transform.motion import keep_common_claims, reuse_load
-from imugi.transform.value_table import ValueTable
+from imugi.transform.value_table import AvailableExpressions
 
 _MAX_WRITES: Final = 12  # Between two accesses of one pointer.
 _VALUES: Final = Statistic("early-cse", "Instructions replaced")
@@ -53,10 +53,12 @@ def early_cse(function: Function) -> None:
 
 
 @final
-class _Access:
+class _KnownContents:
     """What a load or store showed a pointer to hold, and the length of the log just after it."""
 
-    def __init__(self, value: Value, block: Block, position: int, earlier: _Access | None) -> None:
+    def __init__(
+        self, value: Value, block: Block, position: int, earlier: _KnownContents | None
+    ) -> None:
         self.value = value
         self.block = block
         self.position = position
@@ -71,13 +73,13 @@ class RedundancyWalk:
     def __init__(self, function: Function) -> None:
         self.dominators = DominatorTree.of(function)
         self.aliases = AliasAnalysis(function)
-        self.table = ValueTable(self.dominators, 2 * function.value_limit)
+        self.table = AvailableExpressions(self.dominators, 2 * function.value_limit)
         self.facts = EdgeFacts(self.dominators)
         self.orphans: list[Value] = []  # What may have lost its last use.
         self._block = function.entry
         self._log: list[Instruction | None] = []
         self._log_lengths = [0] * function.block_limit
-        self._accesses: dict[Value, _Access] = {}
+        self._accesses: dict[Value, _KnownContents] = {}
         self._call_positions: dict[Instruction, int] = {}
         self._unread_store: Instruction | None = None
 
@@ -212,7 +214,7 @@ class RedundancyWalk:
         self._unread_store = store
         return True
 
-    def _latest(self, pointer: Value) -> _Access | None:
+    def _latest(self, pointer: Value) -> _KnownContents | None:
         access = self._accesses.get(pointer)
         while access is not None and not self.dominators.dominates(access.block, self._block):
             access = access.earlier
@@ -222,9 +224,11 @@ class RedundancyWalk:
 
     def remember(self, pointer: Value, value: Value) -> None:
         """Here `pointer` holds `value`."""
-        self._accesses[pointer] = _Access(value, self._block, len(self._log), self._latest(pointer))
+        self._accesses[pointer] = _KnownContents(
+            value, self._block, len(self._log), self._latest(pointer)
+        )
 
-    def _still_holds(self, known: _Access, access: Instruction) -> bool:
+    def _still_holds(self, known: _KnownContents, access: Instruction) -> bool:
         log = self._log
         if len(log) - known.position > _MAX_WRITES:
             return False

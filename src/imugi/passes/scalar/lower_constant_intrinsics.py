@@ -23,8 +23,15 @@ _QUESTIONS: Final = ("is.constant", "objectsize")
 _MAX_LOADS: Final = 8
 
 
-@function_pass("lower-constant-intrinsics", "Folds llvm.is.constant and llvm.objectsize.")
-def lower_constant_intrinsics(function: Function) -> None:
+@function_pass(
+    "lower-constant-intrinsics", "Folds llvm.is.constant and llvm.objectsize.", parameters=True
+)
+def run(function: Function, words: list[str]) -> None:
+    lower_constant_intrinsics(function, "known-only" in words)
+
+
+def lower_constant_intrinsics(function: Function, known_only: bool = False) -> None:
+    """With `known_only`, it leaves the questions to which later passes may find a better answer."""
     if function.module.intrinsics.isdisjoint(_QUESTIONS):
         return
     calls = [each for each in function.instructions if each.intrinsic in _QUESTIONS]
@@ -32,14 +39,12 @@ def lower_constant_intrinsics(function: Function) -> None:
         return
     remove_unreachable_blocks(function)  # There a pointer may be made from itself.
     for call in calls:
-        if call.opcode == Op.CALL and call.parent is not None:
-            if call.intrinsic == "is.constant":
-                _replace(call, const_bool(_is_manifest(call.operands[0])))
-            elif call.intrinsic == "objectsize":
-                loaded: dict[Value, Value] = {}
-                _replace(call, _bytes_ahead(call, loaded))
-                for value in loaded.values():
-                    erase_if_dead(value)
+        if call.opcode != Op.CALL or call.parent is None:
+            continue
+        if call.intrinsic == "objectsize":
+            _lower_object_size(call, known_only)
+        elif not known_only or _is_manifest(call.operands[0]):
+            _replace(call, const_bool(_is_manifest(call.operands[0])))
     # The code that these guard need not even assemble, so it goes at any level.
     for block in function.blocks:
         fold_terminator(block)
@@ -55,17 +60,23 @@ def _is_manifest(value: Value) -> bool:
     return not symbols
 
 
-def _bytes_ahead(call: Instruction, loaded: dict[Value, Value]) -> Value:
-    """`gvn` may not have run yet, so it is asked about each load that hides the object."""
+def _lower_object_size(call: Instruction, known_only: bool) -> None:
+    """At some levels `gvn` does not run, so it is asked about each load that hides the object."""
+    loaded: dict[Value, Value] = {}
     for _ in range(_MAX_LOADS):
-        load = SizeQuery(call, loaded).find_obstacle()
+        load = None if known_only else SizeQuery(call, loaded).find_obstacle()
         if not isinstance(load, Instruction) or load.opcode != Op.LOAD or not load.is_simple:
             break
         value = _stored_value(load)
         if value is None or value is load:
             break
         loaded[load] = value
-    return SizeQuery(call, loaded).answer()
+    query = SizeQuery(call, loaded)
+    answer = query.exact() or (None if known_only else query.bound())
+    if answer is not None:
+        _replace(call, answer)
+    for value in loaded.values():
+        erase_if_dead(value)
 
 
 def _stored_value(load: Instruction) -> Value | None:

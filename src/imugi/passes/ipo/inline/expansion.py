@@ -21,7 +21,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, pointer_type
 from imugi.ir.value import Value
-from imugi.passes.ipo.inline.legality import Body, merge_attributes
+from imugi.passes.ipo.inline.legality import CalleeSummary, merge_attributes
 from imugi.passes.ipo.inline.locations import Relocator
 from imugi.passes.ipo.inline.strict_floats import constrain
 from imugi.passes.ipo.inline.unwinding import Handler
@@ -38,7 +38,7 @@ def inline_call(call: Instruction, callee: Function) -> list[tuple[Instruction, 
     """
     caller = call.function
     merge_attributes(caller, callee)
-    if Body.of(callee).exception_type is not None:
+    if CalleeSummary.of(callee).exception_type is not None:
         caller.personality = callee.personality
     handler = None if call.opcode == Op.CALL else Handler(call)
     expansion = _Expansion(call if handler is None else handler.call, callee)
@@ -71,7 +71,7 @@ class _Expansion:
         self._phis: list[Instruction] = []
         self._returns: list[Instruction] = []
         self._bind_arguments(callee)
-        if Body.of(callee).has_dynamic_alloca and not self._ends_caller:
+        if CalleeSummary.of(callee).has_dynamic_alloca and not self._ends_caller:
             pointer = pointer_type(self._layout.alloca_address_space)
             self._stack = Builder(call).intrinsic("stacksave", [pointer], pointer, [])
         self._copy_body(callee)

@@ -1,9 +1,21 @@
-"""The walk over the call graph.
+"""The inliner's walk over the call graph.
 
-Callees come before their callers, so a function is judged by what it has become: inlined into,
-cleaned up, and with its attributes inferred. Calls that an inlining brings are tried in turn, as
-their arguments may be better known now, but never one to a function that they were copied from:
-that stops recursion from unrolling. Budgets for each caller and the module keep the work linear.
+Whether a call is worth inlining depends on the callee's size, and that changes as the callee is
+itself inlined into. So callees come before their callers, and a function is judged by what it has
+become: inlined into, cleaned up, and with its attributes inferred.
+
+    int apply(int (*f)(int), int x) { return f(x); }
+    int twice(int x) { return 2 * x; }
+    int top(int x) { return apply(twice, x); }
+
+`apply` has nothing to inline, as its call is indirect. Copying it into `top` makes that a call of
+`twice`, so the calls that an inlining brings are tried in turn. Each remembers the site that it
+came from, and none is inlined if its callee is already in that chain: that stops recursion from
+unrolling. Budgets for each caller and for the module keep the work linear.
+
+For one call, `legality` says whether it may be inlined, and `policy` whether that pays, by the
+estimate of `growth`. `expansion` then makes the copy. Uses of each function are counted on the way,
+since the last call of a local one is nearly free to inline: the original then goes.
 """
 
 from __future__ import annotations
@@ -25,7 +37,7 @@ from imugi.passes.ipo.function_attrs import infer_attributes
 from imugi.passes.ipo.globaldce import remove_if_unreachable
 from imugi.passes.ipo.inline.cleanup import clean_up
 from imugi.passes.ipo.inline.expansion import inline_call
-from imugi.passes.ipo.inline.legality import Body, find_deterrent, find_obstacle
+from imugi.passes.ipo.inline.legality import CalleeSummary, find_deterrent, find_obstacle
 from imugi.passes.ipo.inline.policy import Policy, Site
 from imugi.support.names import spell_name
 from imugi.support.statistics import Statistic
@@ -97,7 +109,9 @@ class Inliner:
             if instruction.is_call and self._is_candidate(instruction):
                 sites.append(Site(instruction, _frequency(instruction.block), None))
         self._room = _CALLER_BUDGET + caller.value_limit
-        self._exception_type = Body.of(caller).exception_type if caller.personality else None
+        self._exception_type = (
+            CalleeSummary.of(caller).exception_type if caller.personality else None
+        )
         edits = caller.edits
         has_dead_calls = False
         for site in sites:  # It grows meanwhile.
@@ -144,7 +158,7 @@ class Inliner:
         obstacle = find_obstacle(call, callee, self._exception_type)
         if obstacle:
             return obstacle
-        size = Body.of(callee).size
+        size = CalleeSummary.of(callee).size
         if self._policy is None or call.has_attribute("alwaysinline"):
             return "the module has grown too much" if size > self._budget + _FORCED_BUDGET else ""
         deterrent = find_deterrent(call, callee)
@@ -159,10 +173,10 @@ class Inliner:
 
     def _inline(self, site: Site, callee: Function, sites: list[Site]) -> None:
         caller = site.call.function
-        size = Body.of(callee).size
+        size = CalleeSummary.of(callee).size
         self._budget -= size
         self._room -= size
-        self._exception_type = self._exception_type or Body.of(callee).exception_type
+        self._exception_type = self._exception_type or CalleeSummary.of(callee).exception_type
         self._inlined[callee] = None
         _INLINED.add()
         for call, origin in inline_call(site.call, callee):

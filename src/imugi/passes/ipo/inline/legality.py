@@ -79,7 +79,7 @@ _COMPATIBLE: Final[dict[tuple[AttributeSet, AttributeSet], bool]] = {}
 
 
 @final
-class Body(Analysis):
+class CalleeSummary(Analysis):
     """What a function holds that bears on inlining it."""
 
     def __init__(self, function: Function) -> None:
@@ -153,7 +153,7 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
         return "it is strictfp, and the caller is not"
     if callee.gc and caller.gc and callee.gc != caller.gc:
         return "its collector differs from the caller's"
-    body = Body.of(callee)
+    body = CalleeSummary.of(callee)
     if body.exception_type is not None and caller.personality is not None:
         if caller.personality is not callee.personality:
             return "its personality differs from the caller's"
@@ -193,7 +193,7 @@ def find_deterrent(call: Instruction, callee: Function) -> str:
         return "it belongs in another section than the caller"
     if not may_read_tables(caller) and any([is_hidden_table(x) for x in globals_used_by(callee)]):
         return "it reads a table, which the caller may not"
-    return Body.of(callee).deterrent
+    return CalleeSummary.of(callee).deterrent
 
 
 def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:

@@ -10,7 +10,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.passes.ipo.inline.growth import CALL_PENALTY, Growth
-from imugi.passes.ipo.inline.legality import Body
+from imugi.passes.ipo.inline.legality import CalleeSummary
 
 # How much a caller may grow for one call.
 THRESHOLD: Final = 45
@@ -51,7 +51,7 @@ class Policy:
         is_last = uses == 1 and callee.is_local
         if uses > _MANY_USES:
             self._widely_used.add(callee)
-        body = Body.of(callee)
+        body = CalleeSummary.of(callee)
         if body.has_dynamic_alloca:
             return "it has a dynamic alloca"
         if recurses and body.frame_size > _LARGEST_FRAME_IN_RECURSION:

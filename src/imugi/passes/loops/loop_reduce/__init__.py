@@ -1,10 +1,22 @@
 """Strength reduction for a machine whose only addressing is a register plus 12 bits.
 
-The uses of a loop's recurrences are grouped: those that differ by a small constant can share one
-new counter. Each group either gets its counter, at one addition an iteration, or goes on being
-computed as it is. Exit tests can move to any counter, as a comparison with its final value, and
-values needed after the loop can be recovered there. What nothing then needs dies. The choice is
-the cheapest that a greedy search finds, in instructions executed and registers spilled.
+A value that grows by the same step in each iteration is an induction variable. It can be computed
+from another, or have a counter of its own, at one addition an iteration and one register.
+
+    for (i = 0; i != n; i++)             for (p = a, end = a + n; p != end; p++)
+        sum += a[i] * a[i + 1];              sum += p[0] * p[1];
+
+The addresses are `{a, +, 4}` and `{a + 4, +, 4}`. They differ by a constant that fits in a load, so
+one counter serves both, and saves a shift and an addition for each. Then only the exit test needs
+`i`. The test can move to any counter, as a comparison with its final value, and `i` dies. Had `i`
+been needed after the loop, it could be recovered there, from `p` or from the trip count.
+
+`induction` finds the uses of such values, and groups them under candidate counters. `choice` prices
+sets of candidates, in instructions executed and registers spilled, and takes the cheapest that a
+greedy search finds. `rewriting` makes the edits.
+
+A test moves only to a counter that cannot reach its final value early, by wrapping round. The new
+counters have no flags, and the start of one is frozen where a test might else branch on poison.
 """
 
 from __future__ import annotations
@@ -18,8 +30,8 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.passes.loops.loop_reduce.choice import choose
+from imugi.passes.loops.loop_reduce.induction import Induction
 from imugi.passes.loops.loop_reduce.rewriting import rewrite
-from imugi.passes.loops.loop_reduce.survey import Survey
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import can_split_edge, fold_single_entry_phis, has_phis, split_edge
@@ -40,10 +52,10 @@ def reduce_loops(function: Function) -> None:
     frequency = BlockFrequency.of(function)
     for loop in shallow_loops(function):
         if _is_candidate(loop) and loop.preheader is not None and loop.latch is not None:
-            survey = Survey(LoopEvolution(loop), frequency)
-            choice = choose(survey)
+            induction = Induction(LoopEvolution(loop), frequency)
+            choice = choose(induction)
             if choice is not None:
-                rewrite(survey, choice)
+                rewrite(induction, choice)
                 erase_dead_cycles(loop.header)
                 _reduced.add()
             _delay_increments(loop)

@@ -11,7 +11,12 @@ from imugi.analysis.memory.pointers import constant_offset
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.value import Value
-from imugi.passes.loops.loop_reduce.survey import REACH, Counter, Survey, Use
+from imugi.passes.loops.loop_reduce.induction import (
+    REACH,
+    CandidateCounter,
+    Induction,
+    InductionUse,
+)
 from imugi.support.bits import is_power_of_two
 from imugi.transform.expand import expansion_cost, scaling_cost
 
@@ -26,41 +31,45 @@ _FRESH_POINTER_GAIN: Final = 0.15
 
 @final
 class Choice:
-    def __init__(self, counters: list[Counter], tester: Counter | None) -> None:
+    def __init__(self, counters: list[CandidateCounter], tester: CandidateCounter | None) -> None:
         self.counters = counters
         self.tester = tester  # The counter to which the exit tests move.
-        self.recovered: list[tuple[Use, Counter | None]] = []  # Later uses, and from what.
+        self.recovered: list[
+            tuple[InductionUse, CandidateCounter | None]
+        ] = []  # Later uses, and from what.
         self.cost = 0.0
 
 
-def choose(survey: Survey) -> Choice | None:
+def choose(induction: Induction) -> Choice | None:
     """None if the loop is best left as it is."""
-    if not survey.uses:
+    if not induction.uses:
         return None
-    pricing = _Pricing(survey)
+    pricing = _Pricing(induction)
     best = pricing.best_for([])
     # From nothing, no single counter frees the old ones; from everything, too many stay.
-    for counters in (survey.counters, [c for c in survey.counters if c.type.is_pointer]):
+    for counters in (induction.counters, [c for c in induction.counters if c.type.is_pointer]):
         found = pricing.improve(pricing.best_for(counters))
         if found.cost < best.cost:
             best = found
     return best if best.counters else None
 
 
-def final_value(counter: Counter, exit: Exit, survey: Survey) -> Sum:
+def final_value(counter: CandidateCounter, exit: Exit, induction: Induction) -> Sum:
     """What the counter is when the exit is taken."""
-    steps = exit.count.offset(1 if exit.block is survey.latch else 0)
+    steps = exit.count.offset(1 if exit.block is induction.latch else 0)
     return counter.start.plus(steps, counter.step.constant)
 
 
-def recover(use: Use, counter: Counter | None, survey: Survey) -> Sum | None:
+def recover(
+    use: InductionUse, counter: CandidateCounter | None, induction: Induction
+) -> Sum | None:
     """A later use's value from the counter, or with none, from the trip count."""
     wanted = use.recurrence
     if counter is None:
-        exit = survey.evolution.sole_exit
+        exit = induction.evolution.sole_exit
         return None if exit is None else wanted.at(exit.count)
-    width = survey.evolution.values.width_of(counter.type)
-    if survey.evolution.values.width_of(use.value.type) > width:
+    width = induction.evolution.values.width_of(counter.type)
+    if induction.evolution.values.width_of(use.value.type) > width:
         return None
     now = of_term(counter.next if use.is_late else counter.phi)
     offset = counter.offset_for(use)
@@ -73,44 +82,46 @@ def recover(use: Use, counter: Counter | None, survey: Survey) -> Sum | None:
     factor = wanted.step.divided(stride)
     if factor is not None:
         return use.start.plus(travelled.times(factor))
-    most = survey.evolution.most_back_edges
-    if not is_power_of_two(abs(stride)) or not _never_laps(counter, most, True, survey):
+    most = induction.evolution.most_back_edges
+    if not is_power_of_two(abs(stride)) or not _never_laps(counter, most, True, induction):
         return None
     forward = travelled.scaled(1 if stride > 0 else -1)
     steps = compound(Form.QUOTIENT, [forward, number(abs(stride))], width)
     return use.start.plus(wanted.step.times(steps))
 
 
-def _never_laps(counter: Counter, most: int | None, all_run: bool, survey: Survey) -> bool:
+def _never_laps(
+    counter: CandidateCounter, most: int | None, all_run: bool, induction: Induction
+) -> bool:
     """Does it travel less than its type's range, in `most` back edges or in all that do run?"""
     stride = abs(counter.step.constant)
-    width = survey.evolution.values.width_of(counter.type)
+    width = induction.evolution.values.width_of(counter.type)
     if most is not None and ((most + 1) * stride) >> width == 0:
         return True
     # Its accesses are all within one object, which is less than half of memory.
     return (
         all_run
         and stride < min(_MAX_STRIDE, 1 << width >> 3)
-        and counter.is_accessed_before(survey.latch)
+        and counter.is_accessed_before(induction.latch)
     )
 
 
-def _instruction_cost(value: Instruction, survey: Survey) -> float:
+def _instruction_cost(value: Instruction, induction: Induction) -> float:
     opcode = value.opcode
     if opcode == Op.PHI:
         return 0.0
     if opcode == Op.GETELEMENTPTR:
-        offset = constant_offset(value, survey.layout)
+        offset = constant_offset(value, induction.layout)
         if offset is not None:
             folds = all([_is_access(user, value) for user in value.users_view()])
             return 0.0 if folds and abs(offset) < REACH else 1.0
         indices = len([index for index in value.operands[1:] if not index.is_constant])
-        return indices * (1.0 + scaling_cost(survey.layout.size_of(value.subtype) or 1))
+        return indices * (1.0 + scaling_cost(induction.layout.size_of(value.subtype) or 1))
     if opcode == Op.TRUNC:
         return 0.5
     if opcode == Op.SEXT or opcode == Op.ZEXT:
         return 0.5 if opcode == Op.SEXT or value.flags & Flag.NNEG else 2.0
-    return 2.0 if opcode == Op.MUL or value.type.width > survey.register.width else 1.0
+    return 2.0 if opcode == Op.MUL or value.type.width > induction.register.width else 1.0
 
 
 def _is_access(user: Instruction, pointer: Value) -> bool:
@@ -119,30 +130,30 @@ def _is_access(user: Instruction, pointer: Value) -> bool:
 
 @final
 class _Pricing:
-    def __init__(self, survey: Survey) -> None:
-        self.survey = survey
+    def __init__(self, induction: Induction) -> None:
+        self.induction = induction
         self._old_costs = {
-            value: _instruction_cost(value, survey) * survey.weight(value.block)
-            for value in survey.derived
+            value: _instruction_cost(value, induction) * induction.weight(value.block)
+            for value in induction.derived
         }
         self._invariants = {
-            value: [] if value.opcode == Op.PHI else survey.invariant_operands(value)
-            for value in survey.derived
+            value: [] if value.opcode == Op.PHI else induction.invariant_operands(value)
+            for value in induction.derived
         }
-        self._runs_to_the_end = survey.evolution.sole_exit is not None and never_leaves_midway(
-            survey.loop
+        self._runs_to_the_end = induction.evolution.sole_exit is not None and never_leaves_midway(
+            induction.loop
         )
-        self._countdown: Counter | None = None
-        if len(survey.exits) == 1:
-            exit = survey.exits[0]
-            start = exit.count.offset(1 if exit.block is survey.latch else 0)
-            self._countdown = Counter(start, number(-1), survey.register)
-        everything = survey.counters + ([] if self._countdown is None else [self._countdown])
+        self._countdown: CandidateCounter | None = None
+        if len(induction.exits) == 1:
+            exit = induction.exits[0]
+            start = exit.count.offset(1 if exit.block is induction.latch else 0)
+            self._countdown = CandidateCounter(start, number(-1), induction.register)
+        everything = induction.counters + ([] if self._countdown is None else [self._countdown])
         self._new_costs = {counter: self._counter_cost(counter) for counter in everything}
         self._test_costs = {
             each: self._test_cost(each) for each in everything if self._can_test(each)
         }
-        self._recoveries: dict[tuple[Use, Counter | None], int] = {}
+        self._recoveries: dict[tuple[InductionUse, CandidateCounter | None], int] = {}
 
     def improve(self, best: Choice) -> Choice:
         """Drops each counter that the loop is better without."""
@@ -154,7 +165,7 @@ class _Pricing:
                     best = found
         return best
 
-    def best_for(self, counters: list[Counter]) -> Choice:
+    def best_for(self, counters: list[CandidateCounter]) -> Choice:
         best = self._price(Choice(counters, None))
         able = [each for each in counters if each in self._test_costs]
         options: list[Choice] = []
@@ -167,10 +178,10 @@ class _Pricing:
                 best = option
         return best
 
-    def _counter_cost(self, counter: Counter) -> float:
-        survey = self.survey
+    def _counter_cost(self, counter: CandidateCounter) -> float:
+        induction = self.induction
         setup = expansion_cost(counter.start) + expansion_cost(counter.step)
-        cost = survey.weight(survey.latch) + setup / survey.trips + 0.01
+        cost = induction.weight(induction.latch) + setup / induction.trips + 0.01
         for use in counter.uses:
             if not use.is_address and use.exit is None and counter.offset_for(use):
                 cost += use.weight
@@ -178,38 +189,38 @@ class _Pricing:
             cost -= _FRESH_POINTER_GAIN
         return cost
 
-    def _can_test(self, counter: Counter) -> bool:
-        survey = self.survey
-        if not survey.exits or not counter.step.is_constant:
+    def _can_test(self, counter: CandidateCounter) -> bool:
+        induction = self.induction
+        if not induction.exits or not counter.step.is_constant:
             return False
-        width = survey.evolution.values.width_of(counter.type)
-        for exit in survey.exits:
-            most = survey.evolution.values.bounds.interval(exit.count)[1]
+        width = induction.evolution.values.width_of(counter.type)
+        for exit in induction.exits:
+            most = induction.evolution.values.bounds.interval(exit.count)[1]
             if abs(counter.step.constant) == 1 and most >> width == 0:
                 continue
-            if not _never_laps(counter, most, self._runs_to_the_end, survey):
+            if not _never_laps(counter, most, self._runs_to_the_end, induction):
                 return False
         return True
 
-    def _test_cost(self, counter: Counter) -> float:
-        survey = self.survey
-        width = survey.evolution.values.width_of(counter.type)
-        ends = [final_value(counter, exit, survey).wrapped(width) for exit in survey.exits]
-        return sum([expansion_cost(end) for end in ends]) / survey.trips + 0.01
+    def _test_cost(self, counter: CandidateCounter) -> float:
+        induction = self.induction
+        width = induction.evolution.values.width_of(counter.type)
+        ends = [final_value(counter, exit, induction).wrapped(width) for exit in induction.exits]
+        return sum([expansion_cost(end) for end in ends]) / induction.trips + 0.01
 
     def _price(self, choice: Choice) -> Choice:
-        survey = self.survey
+        induction = self.induction
         chosen = set(choice.counters)
         cost = sum([self._new_costs[counter] for counter in choice.counters], 0.0)
         kept: dict[Instruction, None] = {}
-        for use in survey.uses:
+        for use in induction.uses:
             if use.exit is not None and choice.tester is not None:
                 continue
             if use.counter is None or use.counter not in chosen:
                 self._keep(use.value, kept)
             elif use.exit is not None and use.counter.offset_for(use):
                 cost += use.weight
-        for use in survey.later_uses:
+        for use in induction.later_uses:
             if use.value not in kept:
                 cost += self._recover(use, choice, kept)
         if choice.tester is not None:
@@ -228,13 +239,13 @@ class _Pricing:
                     if isinstance(operand, Instruction) and operand in self._old_costs:
                         work.append(operand)
 
-    def _recover(self, use: Use, choice: Choice, kept: dict[Instruction, None]) -> float:
+    def _recover(self, use: InductionUse, choice: Choice, kept: dict[Instruction, None]) -> float:
         least = -1
-        source: Counter | None = None
-        sources: list[Counter | None] = [None, *choice.counters]
+        source: CandidateCounter | None = None
+        sources: list[CandidateCounter | None] = [None, *choice.counters]
         for counter in sources if choice.counters else []:
             if (use, counter) not in self._recoveries:
-                found = recover(use, counter, self.survey)
+                found = recover(use, counter, self.induction)
                 self._recoveries[use, counter] = -1 if found is None else expansion_cost(found)
             cost = self._recoveries[use, counter]
             if cost >= 0 and (least < 0 or cost < least):
@@ -247,13 +258,17 @@ class _Pricing:
         return least * use.weight
 
     def _register_cost(self, choice: Choice, kept: dict[Instruction, None]) -> float:
-        survey = self.survey
+        induction = self.induction
         held: set[Value] = set()
         for value in kept:
             held.update([value] if value.opcode == Op.PHI else self._invariants[value])
-        count = len(survey.other_values) + len(held - survey.other_values) + len(choice.counters)
+        count = (
+            len(induction.other_values) + len(held - induction.other_values) + len(choice.counters)
+        )
         count += len({each.step for each in choice.counters if not each.step.is_constant})
         if choice.tester is not None and choice.tester is self._countdown:
             count -= 1
-        available = _SAVED_REGISTERS if survey.has_calls else _REGISTERS
-        return count * _REGISTER_COST + max(count + len(survey.exits) - available, 0) * _SPILL_COST
+        available = _SAVED_REGISTERS if induction.has_calls else _REGISTERS
+        return (
+            count * _REGISTER_COST + max(count + len(induction.exits) - available, 0) * _SPILL_COST
+        )

@@ -12,14 +12,14 @@ from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I8
 from imugi.ir.value import Value
 from imugi.passes.loops.loop_reduce.choice import Choice, final_value, recover
-from imugi.passes.loops.loop_reduce.survey import Counter, Survey, Use
+from imugi.passes.loops.loop_reduce.induction import CandidateCounter, Induction, InductionUse
 from imugi.transform.dead_code import erase_if_dead
 from imugi.transform.expand import Expander
 from imugi.transform.loop_form import preheader_of
 
 
-def rewrite(survey: Survey, choice: Choice) -> None:
-    preheader = preheader_of(survey.loop)
+def rewrite(induction: Induction, choice: Choice) -> None:
+    preheader = preheader_of(induction.loop)
     before = preheader.terminator.previous
     setup = Expander(preheader.terminator)
     tester = choice.tester
@@ -30,37 +30,37 @@ def rewrite(survey: Survey, choice: Choice) -> None:
         if use.exit is None or tester is None
     ]
     for counter in choice.counters:
-        _insert(counter, survey, _is_relied_on_blindly(counter, survey, choice), setup)
+        _insert(counter, induction, _is_relied_on_blindly(counter, induction, choice), setup)
     for use, _, _ in served:
         if use.is_late:
-            use.user.move_before(survey.latch.terminator)
+            use.user.move_before(induction.latch.terminator)
     for use, counter, offset in served:
         if use.user.operands[use.index] is use.value:
             value = counter.next if use.is_late else counter.phi
             _set(use, Expander(_place(use)).add(value, offset))
     for use, source in choice.recovered:
-        found = recover(use, source, survey)
+        found = recover(use, source, induction)
         assert found is not None
         if use.user.operands[use.index] is use.value:
             _set(use, Expander(_place(use)).expand(found, use.value.type))
     if tester is not None:
-        _move_tests(survey, tester, setup)
-    _hoist_setup(preheader, before, survey.loop.parent)
-    for exit in survey.exits:
+        _move_tests(induction, tester, setup)
+    _hoist_setup(preheader, before, induction.loop.parent)
+    for exit in induction.exits:
         erase_if_dead(exit.test)
-    for old in reversed(survey.derived):
+    for old in reversed(induction.derived):
         erase_if_dead(old)
 
 
-def _is_relied_on_blindly(counter: Counter, survey: Survey, choice: Choice) -> bool:
+def _is_relied_on_blindly(counter: CandidateCounter, induction: Induction, choice: Choice) -> bool:
     """Will it be read where the loop has not yet shown that its start is no poison?"""
-    blocks = [each.block for each in survey.exits] if counter is choice.tester else []
+    blocks = [each.block for each in induction.exits] if counter is choice.tester else []
     for use, source in choice.recovered:
         if source is counter and counter.offset_for(use) is None:
             blocks.append(use.block)
     if not counter.uses or all([counter.is_accessed_before(block) for block in blocks]):
         return False
-    return not _is_defined(counter.start, preheader_of(survey.loop).terminator)
+    return not _is_defined(counter.start, preheader_of(induction.loop).terminator)
 
 
 def _is_defined(value: Sum, place: Instruction) -> bool:
@@ -73,38 +73,40 @@ def _is_defined(value: Sum, place: Instruction) -> bool:
     return True
 
 
-def _insert(counter: Counter, survey: Survey, freeze: bool, setup: Expander) -> None:
-    loop = survey.loop
+def _insert(counter: CandidateCounter, induction: Induction, freeze: bool, setup: Expander) -> None:
+    loop = induction.loop
     type = counter.type
     start = setup.expand(counter.start, type)
     if freeze:
         start = setup.builder.freeze(start)
         counter.start = of_term(start)
-    step = setup.expand(counter.step, survey.layout.index_type(type) if type.is_pointer else type)
-    counter.phi.set_operands([start, counter.next], [preheader_of(loop), survey.latch])
+    step = setup.expand(
+        counter.step, induction.layout.index_type(type) if type.is_pointer else type
+    )
+    counter.phi.set_operands([start, counter.next], [preheader_of(loop), induction.latch])
     loop.header.link(counter.phi, loop.header.first)
     counter.next.set_operands([counter.phi, step])
     if type.is_pointer:
         counter.next.subtype = I8
-    Builder(survey.latch.terminator).insert(counter.next)
+    Builder(induction.latch.terminator).insert(counter.next)
 
 
-def _place(use: Use) -> Instruction:
+def _place(use: InductionUse) -> Instruction:
     return use.block.terminator if use.user.opcode == Op.PHI else use.user
 
 
-def _set(use: Use, value: Value) -> None:
+def _set(use: InductionUse, value: Value) -> None:
     user = use.user
     for index in range(len(user.blocks)) if user.opcode == Op.PHI else [use.index]:
         if user.opcode != Op.PHI or user.blocks[index] is use.block:
             user.set_operand(index, value)
 
 
-def _move_tests(survey: Survey, counter: Counter, setup: Expander) -> None:
-    for exit in survey.exits:
+def _move_tests(induction: Induction, counter: CandidateCounter, setup: Expander) -> None:
+    for exit in induction.exits:
         branch = exit.block.terminator
-        end = setup.expand(final_value(counter, exit, survey), counter.type)
-        value = counter.next if exit.block is survey.latch else counter.phi
+        end = setup.expand(final_value(counter, exit, induction), counter.type)
+        value = counter.next if exit.block is induction.latch else counter.phi
         test = Builder(branch).compare(Pred.NE if exit.stay == 0 else Pred.EQ, value, end)
         branch.set_operand(0, test)
 

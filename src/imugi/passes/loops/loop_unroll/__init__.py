@@ -11,7 +11,7 @@ from typing import Final
 
 from imugi.ir.function import Function
 from imugi.passes.loops.loop_unroll.copying import unroll
-from imugi.passes.loops.loop_unroll.planning import Limits, plan_for
+from imugi.passes.loops.loop_unroll.planning import UnrollLimits, plan_for
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks
@@ -24,7 +24,7 @@ _ROUNDS: Final = 4
 
 @function_pass("loop-unroll", "Unrolls loops, fully or in part", parameters=True)
 def unroll_loops(function: Function, words: list[str]) -> None:
-    limits = Limits(function, words)
+    limits = UnrollLimits(function, words)
     for _ in range(_ROUNDS):
         inner = [loop for loop in simple_loops(function) if not loop.children]
         plans = [plan for loop in inner if (plan := plan_for(loop, limits)) is not None]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.cost import blocks_size, instruction_size, is_real_call
+from imugi.analysis.loops.bodies import never_leaves_midway
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.counts import Exit
@@ -33,7 +34,7 @@ _FEWEST_TRIPS: Final = 16  # For a loop with a remainder to pay.
 
 
 @final
-class Limits:
+class UnrollLimits:
     """The sizes, in instructions, that unrolled loops may have."""
 
     def __init__(self, function: Function, words: list[str]) -> None:
@@ -55,7 +56,7 @@ class Plan:
         self.whole: Instruction | None = None  # If there is a remainder, the trips without it.
 
 
-def plan_for(loop: Loop, limits: Limits) -> Plan | None:
+def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
     if loop.hint("llvm.loop.unroll.disable") or loop.hint("llvm.loop.disable_nonforced"):
         return None
     requested = _requested_factor(loop)
@@ -154,7 +155,9 @@ def _folds(instruction: Instruction, known: set[Value]) -> bool:
     return _are_known(instruction.operands, known)
 
 
-def _plan_partial(evolution: LoopEvolution, size: int, factor: int, limits: Limits) -> Plan | None:
+def _plan_partial(
+    evolution: LoopEvolution, size: int, factor: int, limits: UnrollLimits
+) -> Plan | None:
     loop = evolution.loop
     exit = evolution.sole_exit
     if exit is None or exit.block is not loop.latch:
@@ -182,5 +185,7 @@ def _plan_partial(evolution: LoopEvolution, size: int, factor: int, limits: Limi
     plan = Plan(loop, factor, exit, False)
     expander = Expander(preheader_of(loop).terminator)
     trips = expander.expand(count.offset(1), counter)
+    if not never_leaves_midway(loop):  # The loop may stop before it ever tests a poison bound.
+        trips = expander.builder.freeze(trips)
     plan.whole = expander.builder.binary(Op.AND, trips, const_int(counter, -factor))
     return plan

@@ -16,8 +16,8 @@ from imugi.analysis.memory.pointers import (
     object_size,
 )
 from imugi.analysis.memory.queries import (
-    Alias,
     AliasAnalysis,
+    AliasResult,
     Location,
     argument_location,
     distance,
@@ -91,7 +91,7 @@ def copy_aggregate(store: Instruction, aliases: AliasAnalysis) -> bool:
         return False
     length = const_int(layout.index_type(source.pointer.type), source.size)
     target = location_of(store, False)
-    name = "memcpy" if aliases.alias(target, source) == Alias.NO else "memmove"
+    name = "memcpy" if aliases.alias(target, source) == AliasResult.NO else "memmove"
     alignments = (store.alignment, load.alignment)
     _emit_copy(store, name, target.pointer, source.pointer, length, alignments)
     erase_with_operands(store)
@@ -128,7 +128,7 @@ def _may_become(copy: Instruction, name: str) -> bool:
 
 
 def _may_overlap(target: Location, source: Location, aliases: AliasAnalysis) -> bool:
-    return not aliases.is_constant(source) and aliases.alias(target, source) != Alias.NO
+    return not aliases.is_constant(source) and aliases.alias(target, source) != AliasResult.NO
 
 
 def _is_unwritten(writer: Instruction, source: Location) -> bool:

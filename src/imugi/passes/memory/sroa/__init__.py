@@ -1,7 +1,24 @@
 """Scalar replacement of aggregates: splits stack slots into parts, and promotes the parts.
 
-`slices` lists the bytes that each access touches, `partition` chooses the parts, and `rewrite`
-gives each part an alloca. Promoting one slot may free the address of another, so rounds repeat.
+A front end keeps every struct and array in memory, but `mem2reg` can promote only a slot that is
+loaded and stored whole. So a slot is first cut up. Its declared type is no guide, since unions,
+`memcpy` and the calling convention all reach it under other types. Only the bytes of each access
+count:
+
+    %s = alloca {i32, i32, i64}
+    store i32 %a, ptr %s                      ; bytes 0 to 4
+    %p = getelementptr i8, ptr %s, i64 4
+    store i32 %b, ptr %p                      ; bytes 4 to 8
+    %w = load i64, ptr %s                     ; bytes 0 to 8
+
+`slices` lists those ranges. `partition` chooses the parts: here 0 to 4 and 4 to 8, and none for the
+bytes that nothing reads. `rewrite` gives each part an alloca, and turns the wide load into two,
+joined by a shift and an `or`. Each new slot is then only accessed whole, and `%w` ends up as
+`zext %a | zext %b << 32`.
+
+A slot is split only if every use of its address is an access at a constant offset inside it.
+`prepare` first unfolds the uses that hide such accesses. A slot whose address is stored in another
+fails that test until the other is promoted, so rounds repeat.
 """
 
 from typing import Final

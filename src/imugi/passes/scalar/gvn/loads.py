@@ -1,10 +1,24 @@
 """Finds a load's value by searching backwards, and removes partial redundancy.
 
 The search goes up to the nearest join, and then into each of its predecessors. A predecessor has
-the value if every path into it meets a source before anything that may write there. If all have
-it, phis replace the load. If all but one do, a load in that one makes it so, and no path loads
-more than before. Where the address is computed from a block's phis, the search goes on with a
-draft of the address as each predecessor would compute it.
+the value if every path into it meets a source, such as a store to the same bytes, before anything
+that may write there. If all have it, the load is fully redundant, and phis replace it. If all but
+one do, it is partly redundant: a load in that one makes it fully so.
+
+    left:   store %v, %p                     left:   store %v, %p
+    right:  call @f()                        right:  call @f()
+                                                     %w = load %q
+    join:   %a = phi [%p, %left], [%q, %right]
+            %x = load %a                     join:   %x = phi [%v, %left], [%w, %right]
+
+Here the address is a phi, so the search looks for `%p` in `left` and for `%q` in `right`. This is
+phi translation. An address that is computed from phis is translated into a draft, which is inserted
+only if the new load needs it.
+
+Three things must hold. No path loads more than before: the new load goes where control is sure to
+come to the join, and from there to the old one. It cannot fault where the old one did not: nothing
+between them may stop the program, unless the address is known to be valid. And a block is searched
+for one address only, since the SSA updater can give it only one value.
 """
 
 from __future__ import annotations
@@ -20,7 +34,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
-from imugi.passes.scalar.gvn.sources import Source, source_in
+from imugi.passes.scalar.gvn.sources import AvailableValue, source_in
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import can_split_edge, distinct_blocks
 from imugi.transform.ssa_updater import SSAUpdater
@@ -40,7 +54,7 @@ class _Visit:
     def __init__(self, block: Block, location: Location) -> None:
         self.block = block
         self.location = location
-        self.source: Source | None = None
+        self.source: AvailableValue | None = None
 
 
 @final
@@ -55,7 +69,7 @@ class LoadEliminator:
         """What may replace a simple load. It inserts what that value needs."""
         if _is_only_access(load):
             return None
-        search = _Search(self, load, self.aliases.location(load))
+        search = _BackwardSearch(self, load, self.aliases.location(load))
         value = search.run() or self._choose_value(load)
         search.discard_drafts()
         if value is not None:
@@ -68,10 +82,10 @@ class LoadEliminator:
         if choice.opcode != Op.SELECT:
             return None
         whole = self.aliases.location(load)
-        sources: list[Source] = []
+        sources: list[AvailableValue] = []
         for pointer in choice.operands[1:]:
             location = Location(pointer, whole.size, self.aliases.layout, whole.tbaa)
-            search = _Search(self, load, location)
+            search = _BackwardSearch(self, load, location)
             search.go_up()
             search.discard_drafts()
             if search.source is None:
@@ -90,7 +104,7 @@ def _is_only_access(load: Instruction) -> bool:
 
 
 @final
-class _Search:
+class _BackwardSearch:
     def __init__(self, owner: LoadEliminator, load: Instruction, location: Location) -> None:
         self.owner = owner
         self.aliases = owner.aliases
@@ -101,7 +115,7 @@ class _Search:
         self.budget = _BUDGET
         self.drafts: list[Instruction] = []
         self.visits: dict[Block, _Visit] = {}
-        self.source: Source | None = None  # What the last scan found.
+        self.source: AvailableValue | None = None  # What the last scan found.
 
     def run(self) -> Value | None:
         if self.go_up():

@@ -21,7 +21,7 @@ from imugi.transform.motion import reuse_load
 
 
 @final
-class Source:
+class AvailableValue:
     """The bytes of `value` from `offset` on, or with `is_repeated`, that byte over and over."""
 
     def __init__(self, value: Value, offset: int = 0, is_repeated: bool = False) -> None:
@@ -44,7 +44,7 @@ class Source:
 
 def source_in(
     instruction: Instruction, wanted: Location, type: Type, aliases: AliasAnalysis
-) -> Source | None:
+) -> AvailableValue | None:
     """What a load of `type` would see just after `instruction`, if that alone settles it."""
     opcode = instruction.opcode
     layout = aliases.layout
@@ -53,24 +53,32 @@ def source_in(
         if offset < 0 or not instruction.is_simple:
             return None
         value = instruction if opcode == Op.LOAD else instruction.operands[0]
-        return Source(value, offset) if _can_read(value, type, layout) else None
+        return AvailableValue(value, offset) if _can_read(value, type, layout) else None
     if opcode == Op.ALLOCA:
-        return Source(const_undef(type)) if wanted.address.base is instruction else None
+        return AvailableValue(const_undef(type)) if wanted.address.base is instruction else None
     if opcode != Op.CALL:
         return None
     if instruction.intrinsic == "lifetime.start":
-        return Source(const_undef(type)) if wanted.address.base is instruction.operands[0] else None
+        return (
+            AvailableValue(const_undef(type))
+            if wanted.address.base is instruction.operands[0]
+            else None
+        )
     if not is_memory_intrinsic(instruction) or is_volatile(instruction):
         return None
     offset = _offset_within(argument_location(instruction, 0), wanted, layout)
     if offset < 0:
         return None
     if instruction.intrinsic.startswith("memset"):
-        return Source(instruction.operands[1], 0, True) if is_plain_scalar(type, layout) else None
+        return (
+            AvailableValue(instruction.operands[1], 0, True)
+            if is_plain_scalar(type, layout)
+            else None
+        )
     base, start = strip_offset(instruction.operands[1], layout)
     contents = base.known_contents if isinstance(base, GlobalVariable) else None
     constant = None if contents is None else read_constant(contents, start + offset, type, layout)
-    return None if constant is None else Source(constant)
+    return None if constant is None else AvailableValue(constant)
 
 
 def _offset_within(outer: Location, inner: Location, layout: DataLayout) -> int:

@@ -1,8 +1,24 @@
 """Visits instructions until none of them changes.
 
+Each rewrite is small and looks only at one instruction and what lies a little way under it. Their
+strength is that one exposes the next. Sweeping the function until nothing changes would be
+quadratic, so a worklist holds just the instructions near a change.
+
+    %a = add i32 %x, 1
+    %b = add i32 %a, -1
+    %c = icmp eq i32 %b, %x
+
+The list starts with every instruction, definitions first, so operands are already simple when their
+user is visited. Nothing fits `%a`. `%b` becomes `%x`, which puts its user on the list, and leaves
+`%a` without a use, so that is erased. `%c` now compares `%x` with itself, and becomes `true`.
+
 Each visit tries, in order: an identity, a constant that the known bits or the dominating conditions
-imply, the rules, the folds, and the edits. Whatever changes puts its neighbours back on the list.
-No rule may undo another, but the number of changes is capped anyway, for a plug-in's sake.
+imply, the rules, the folds, and the edits. A change wakes the users of what changed, the new
+instructions, and an operand that is left with one use, since more rewrites pay for such a one.
+
+The CFG stays as it is, so one dominator tree serves throughout. The run ends because each rewrite
+makes the code smaller or more canonical, and none may undo another. The number of changes is capped
+anyway, for a plug-in's sake.
 """
 
 from __future__ import annotations

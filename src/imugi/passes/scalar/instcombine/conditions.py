@@ -16,7 +16,7 @@ from imugi.ir.opcodes import (
 )
 from imugi.ir.types import I1
 from imugi.ir.value import Value
-from imugi.passes.scalar.instcombine.exposure import Exposure, are_related, is_transparent
+from imugi.passes.scalar.instcombine.dependence import PoisonSources, are_related, is_transparent
 from imugi.passes.scalar.instcombine.folder import Folder
 from imugi.rewrite.complements import not_operand
 from imugi.rewrite.draft import Draft
@@ -212,15 +212,15 @@ def _covers(folder: Folder, condition: Value, outcome: bool, taken: Value, other
     while supposition.value_of(other) is not supposition.value_of(taken):
         if not supposition.swap():
             return False
-    exposure = Exposure(other, [condition, taken])
-    if exposure.risks or (exposure.flagged and not folder.draft.may_create):
+    sources = PoisonSources(other, [condition, taken])
+    if sources.risks or (sources.flagged and not folder.draft.may_create):
         return False
-    if any([inst.is_call for inst in exposure.flagged]):
+    if any([inst.is_call for inst in sources.flagged]):
         return False
-    flags = exposure.drop_flags(folder.draft)
+    flags = sources.drop_flags(folder.draft)
     if not flags or supposition.value_of(other) is supposition.value_of(taken):
         return True
-    exposure.restore_flags(flags)
+    sources.restore_flags(flags)
     return False
 
 

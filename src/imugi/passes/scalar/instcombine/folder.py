@@ -67,7 +67,7 @@ class Folder:
 
     def existing(self, model: Instruction, operands: list[Value]) -> Value | None:
         """A value that exists and is what `model`, without its flags, gives for these operands."""
-        inst = ghost(model.opcode, model, operands)
+        inst = hypothetical(model.opcode, model, operands)
         found = simplify_with(inst, inst.operands, self.layout)
         if found is not None or not inst.type.is_int or not Is.ELEMENTWISE_OR_CALL[inst.opcode]:
             return found
@@ -79,7 +79,7 @@ class Folder:
         return found
 
 
-def ghost(opcode: int, model: Instruction, operands: list[Value]) -> Instruction:
+def hypothetical(opcode: int, model: Instruction, operands: list[Value]) -> Instruction:
     """An instruction to ask about. It has no flags, and does not count as a use of its operands."""
     inst = Instruction(opcode, model.type, [])
     inst.predicate = model.predicate

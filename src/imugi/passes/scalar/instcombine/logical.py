@@ -10,15 +10,15 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I1
 from imugi.ir.value import Value
-from imugi.passes.scalar.instcombine.exposure import Exposure, are_related, is_transparent
-from imugi.passes.scalar.instcombine.folder import Folder, ghost
+from imugi.passes.scalar.instcombine.dependence import PoisonSources, are_related, is_transparent
+from imugi.passes.scalar.instcombine.folder import Folder, hypothetical
 from imugi.rewrite.complements import is_logical, logical_operand
 
 _MAX_DEPTH: Final = 6
 
 
 def _fold_pair(folder: Folder, opcode: int, first: Value, second: Value) -> Value | None:
-    return folder.fold(ghost(opcode, folder.draft.place, [first, second]))
+    return folder.fold(hypothetical(opcode, folder.draft.place, [first, second]))
 
 
 def _fold_shielded(folder: Folder, opcode: int, first: Value, second: Value) -> Value | None:
@@ -32,20 +32,20 @@ def _fold_shielded(folder: Folder, opcode: int, first: Value, second: Value) -> 
         return None
     if result is first or result is const_bool(opcode == Op.OR):
         return result
-    exposure = Exposure(second, [first])
-    is_opaque = any([is_transparent(risk) for risk in exposure.risks])
-    if is_opaque or _depends_on(result, exposure.risks, 0):
+    sources = PoisonSources(second, [first])
+    is_opaque = any([is_transparent(risk) for risk in sources.risks])
+    if is_opaque or _depends_on(result, sources.risks, 0):
         return draft.accept(None)
-    if not exposure.flagged:
+    if not sources.flagged:
         return result
-    if not draft.may_create or any([inst.is_call for inst in exposure.flagged]):
+    if not draft.may_create or any([inst.is_call for inst in sources.flagged]):
         return draft.accept(None)
     draft.discard()
-    flags = exposure.drop_flags(folder.draft)
+    flags = sources.drop_flags(folder.draft)
     result = _fold_pair(folder, opcode, first, second)
-    if result is not None and not _depends_on(result, exposure.risks, 0):
+    if result is not None and not _depends_on(result, sources.risks, 0):
         return result
-    exposure.restore_flags(flags)
+    sources.restore_flags(flags)
     return draft.accept(None)
 
 

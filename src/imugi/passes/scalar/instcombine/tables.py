@@ -11,6 +11,7 @@ from imugi.passes.scalar.instcombine import (
     addresses,
     aggregates,
     bit_tests,
+    booleans,
     branches,
     canonical,
     conditions,
@@ -28,7 +29,6 @@ from imugi.passes.scalar.instcombine import (
     selects,
     signs,
     truth_tables,
-    two_way,
     widths,
 )
 from imugi.passes.scalar.instcombine.folder import Fold, by_opcode
@@ -66,7 +66,7 @@ FOLDS: Final = by_opcode(
             signs.fold_inverted_operands,
             [*_LOGIC, Op.ADD, Op.SUB, Op.ICMP, Op.SELECT, Op.CALL],
         ),
-        Fold("arithmetic on booleans", two_way.fold_booleans, [*range(Op.ADD, Op.FADD), Op.ICMP]),
+        Fold("arithmetic on booleans", booleans.fold_booleans, [*range(Op.ADD, Op.FADD), Op.ICMP]),
         Fold("an operation on a select", selects.fold_into_select, _OPERATIONS),
         Fold("one index at a time", addresses.split_address, [Op.GETELEMENTPTR]),
         Fold("two offsets", addresses.merge_addresses, [Op.GETELEMENTPTR]),

@@ -123,7 +123,7 @@ class _Tree:
 
 
 @final
-class _Search:
+class _FormulaSearch:
     def __init__(self, tree: _Tree) -> None:
         self.tree = tree
         base = 3 if tree.has_select else 2
@@ -244,7 +244,7 @@ def fold_truth_table(folder: Folder, inst: Instruction) -> Value | None:
     for depth in range(_MAX_DEPTH, 1, -1):
         tree = _Tree(inst, depth)
         if not tree.is_too_big:
-            best = _Search(tree).run() if tree.has_repeats else None
+            best = _FormulaSearch(tree).run() if tree.has_repeats else None
             if best is None:
                 return None
             return folder.draft.accept(best.build(folder.draft), 1 if best.new else 0)

@@ -1,18 +1,24 @@
 """Sparse conditional constant propagation, after Wegman and Zadeck.
 
-Every value starts unknown and every block unreached, and both only ever move one way: a value to
-poison, undef, a constant and then varying; an edge to taken. A phi merges only what arrives on
-taken edges, and a branch on a constant takes one edge, so constants that hold round a loop are
-found too. Across functions, an argument is like a phi of its calls, and a result one of its `ret`s.
+Folding constants and removing dead branches each help the other, but taking turns at them finds
+nothing in this loop:
 
-    loop:  %x = phi [1, %entry], [%y, %latch]
-           br (icmp eq %x, 1), %latch, %other
+    head:  %x = phi [1, %entry], [%y, %latch]
+           br (%x == 1), %latch, %other
     other: br %latch
-    latch: %y = phi [%x, %loop], [2, %other]
+    latch: %y = phi [%x, %head], [2, %other]
 
-At first only the entry's edge is taken, so %x is 1, the branch takes one edge, and %y is 1 too.
-Nothing changes on the way round, so %other is never reached. Folding alone could not show that,
-since it would have to know %y first.
+`%x` is 1 only if `other` never runs, and that holds only if `%x` is 1. So this pass starts from the
+best case, and gives up only what it must. Every value starts unknown and every block unreached.
+At first `head` is entered only from `entry`, so `%x` is 1, and the branch takes one edge. A phi
+merges only what arrives on taken edges, so `%y` is 1, which comes round and leaves `%x` as it was.
+Nothing more changes, and `other` was never reached.
+
+A value only moves one way: from unknown to poison, undef, a constant and then varying. An edge only
+becomes taken. So each is revisited a few times at most, and the work is linear. No answer means
+anything until `solve` has ended.
+
+Across functions, an argument is like a phi of its calls, and a result like a phi of its `ret`s.
 """
 
 from __future__ import annotations

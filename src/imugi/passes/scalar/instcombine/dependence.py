@@ -1,7 +1,7 @@
 """What a value depends on, a little way down: for its poison, and in common with another.
 
 A select hides the poison of the arm that it does not take. So before a fold lets that arm be seen,
-`Exposure` finds every way in which it could be poison while the condition is not.
+`PoisonSources` finds every way in which it could be poison while the condition is not.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ def is_transparent(value: Value) -> bool:
 
 
 @final
-class Exposure:
+class PoisonSources:
     """`value` is poison only if a witness or one of `risks` is, once `flagged` lose their flags."""
 
     def __init__(self, value: Value, witnesses: list[Value]) -> None:

@@ -25,7 +25,7 @@ _MAX_DERIVED: Final = 1000
 
 
 @final
-class Use:
+class InductionUse:
     """An operand that is a derived value, of an instruction that is not."""
 
     def __init__(self, user: Instruction, index: int, value: Instruction, of: Recurrence) -> None:
@@ -38,7 +38,7 @@ class Use:
         self.weight = 0.0  # How often it runs in an iteration.
         self.is_late = False  # It can come after the counters have stepped.
         self.exit: Exit | None = None  # The counted exit whose test it is in.
-        self.counter: Counter | None = None  # The one that could serve it.
+        self.counter: CandidateCounter | None = None  # The one that could serve it.
 
     @property
     def start(self) -> Sum:
@@ -48,18 +48,18 @@ class Use:
 
 
 @final
-class Counter:
+class CandidateCounter:
     """A counter that the loop could have."""
 
     def __init__(self, start: Sum, step: Sum, type: Type) -> None:
         self.start = start
         self.step = step
         self.type = type
-        self.uses: list[Use] = []
+        self.uses: list[InductionUse] = []
         self.phi = Instruction(Op.PHI, type, [], [])  # Neither is inserted until it is chosen.
         self.next = Instruction(Op.GETELEMENTPTR if type.is_pointer else Op.ADD, type, [])
 
-    def offset_for(self, use: Use) -> int | None:
+    def offset_for(self, use: InductionUse) -> int | None:
         if use.value.type is not self.type or use.recurrence.step != self.step:
             return None
         distance = use.start.minus(self.start)
@@ -74,7 +74,7 @@ class Counter:
 
 
 @final
-class Survey:
+class Induction:
     def __init__(self, evolution: LoopEvolution, frequency: BlockFrequency) -> None:
         self.evolution = evolution
         self.loop = evolution.loop
@@ -89,9 +89,9 @@ class Survey:
             each for each in evolution.exits if each.is_exact and each.test.use_count == 1
         ]
         self.derived: dict[Instruction, Recurrence] = {}
-        self.uses: list[Use] = []
-        self.later_uses: list[Use] = []  # Those after the loop.
-        self.counters: list[Counter] = []
+        self.uses: list[InductionUse] = []
+        self.later_uses: list[InductionUse] = []  # Those after the loop.
+        self.counters: list[CandidateCounter] = []
         # What takes registers whichever counters there are.
         self.other_values: set[Value] = set()
         self.has_calls = False
@@ -126,7 +126,7 @@ class Survey:
                 for index in range(0 if user in self.derived else len(user.operands)):
                     if user.operands[index] is not value:
                         continue
-                    use = Use(user, index, value, found)
+                    use = InductionUse(user, index, value, found)
                     use.weight = self.weight(use.block)
                     if self.loop.contains(use.block):
                         use.exit = tests.get(user)
@@ -151,7 +151,7 @@ class Survey:
                 start = use.start
                 if use.is_address and abs(start.constant) < REACH // 2:
                     start = Sum(0, start.terms)
-                use.counter = Counter(start, use.recurrence.step, use.value.type)
+                use.counter = CandidateCounter(start, use.recurrence.step, use.value.type)
                 self.counters.append(use.counter)
             if use.counter is not None:
                 use.counter.uses.append(use)

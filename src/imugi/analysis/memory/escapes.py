@@ -21,7 +21,7 @@ _BUDGET: Final = 200_000  # Blocks searched for all objects together.
 class _Object:
     def __init__(self, captures: list[Instruction] | None) -> None:
         self.captures = captures  # None if it is not local, or if they are too many.
-        self.is_exposed: list[bool] | None = None  # At the start of each block.
+        self.has_escaped: list[bool] | None = None  # At the start of each block.
 
 
 def _calls_setjmp(function: Function) -> bool:
@@ -46,7 +46,7 @@ def _find_setjmp(function: Function) -> bool:
 
 
 @final
-class Exposure:
+class EscapeAnalysis:
     def __init__(self, function: Function) -> None:
         self._function = function
         self._objects: dict[Value, _Object] = {}
@@ -70,9 +70,9 @@ class Exposure:
                 capture.parent is block and not place.comes_before(capture)
             ):
                 return False
-        if known.is_exposed is None:
-            known.is_exposed = self._blocks_after(captures)
-        return block.id < len(known.is_exposed) and not known.is_exposed[block.id]
+        if known.has_escaped is None:
+            known.has_escaped = self._blocks_after(captures)
+        return block.id < len(known.has_escaped) and not known.has_escaped[block.id]
 
     def _object(self, value: Value) -> _Object:
         known = self._objects.get(value)
