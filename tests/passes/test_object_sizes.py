@@ -12,6 +12,9 @@ PRELUDE = """
 declare ptr @malloc(i64) allocsize(0)
 declare ptr @calloc(i64, i64) allocsize(0, 1)
 declare ptr @strdup(ptr)
+declare ptr @strndup(ptr, i64)
+declare ptr @strcat(ptr, ptr)
+declare i32 @posix_memalign(ptr, i64, i64)
 declare ptr @same(ptr returned)
 """
 UNKNOWN = (0, -1)
@@ -20,6 +23,10 @@ LOOP = (
     "%m = call ptr @malloc(i64 %n); br label %l; l:; %i = phi i64 [0, %e], [%j, %l];"
     "%q = phi ptr [%m, %e], [%p, %l]; %p = getelementptr i16, ptr %q, i64 1; %j = add i64 %i, 1;"
     "%d = icmp ne i64 %j, 2; br i1 %d, label %l, label %x; x:"
+)
+ALIGNED = (
+    "%r = call i32 @posix_memalign(ptr %u, i64 16, i64 48); %z = icmp {} i32 %r, 0;"
+    "br i1 %z, label %t, label %x; x:; unreachable; t:; %p = load ptr, ptr %u"
 )
 # The code that makes %p; the least and the greatest size; the size if %c is true and %n is 5.
 CASES = {
@@ -41,6 +48,10 @@ CASES = {
     "array": ("%p = alloca i32, i64 %n", UNKNOWN, 20),
     "calloc": ("%p = call ptr @calloc(i64 %n, i64 3)", UNKNOWN, 15),
     "strdup": ("%p = call ptr @strdup(ptr @text)", (4, 4), 4),
+    "strndup": ("%p = call ptr @strndup(ptr @text, i64 2)", (3, 3), 3),
+    "strcat": ("%p = call ptr @strcat(ptr %a, ptr %u)", (16, 16), 16),
+    "posix_memalign": (ALIGNED.format("eq"), (48, 48), 48),
+    "posix_memalign failed": (ALIGNED.format("ne"), UNKNOWN, -1),
     "returned": ("%p = call ptr @same(ptr %a)", (16, 16), 16),
     "loop": (LOOP, UNKNOWN, 1),
     "load": (

@@ -18,9 +18,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.fold.constants import fold_instruction
-from imugi.analysis.fold.memory import constant_string
 from imugi.analysis.fold.simplify import simplify_instruction
-from imugi.analysis.library import is_builtin
 from imugi.analysis.memory.pointers import (
     constant_offset,
     has_fixed_size,
@@ -35,10 +33,12 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred
 from imugi.ir.types import Kind
 from imugi.ir.value import Value
+from imugi.transform.allocations import allocated_by, allocated_into, library_name
 
 _MAX_POINTERS: Final = 200
 _MAX_CHOICES: Final = 64
 _MAX_NUMBER_DEPTH: Final = 4
+_RETURN_THEIR_TARGET: Final = "strcpy strncpy strcat strncat memcpy memmove memset".split()
 _SAME_POINTER: Final = ("launder.invariant.group", "strip.invariant.group", "threadlocal.address")
 
 
@@ -115,6 +115,11 @@ class SizeQuery:
             return pointer.operands[1:] if pointer.opcode == Op.SELECT else pointer.operands
         if pointer.opcode == Op.BITCAST or pointer.intrinsic in _SAME_POINTER:
             return pointer.operands[:1]
+        if (
+            library_name(pointer) in _RETURN_THEIR_TARGET
+            and pointer.operands[0].type is pointer.type
+        ):
+            return pointer.arguments[:1]
         for index in range(pointer.argument_count if pointer.is_call else 0):
             if pointer.has_parameter_attribute(index, "returned"):
                 return [pointer.operands[index]]
@@ -137,19 +142,9 @@ class SizeQuery:
             return None
         if object.opcode == Op.ALLOCA and has_fixed_size(object.subtype):
             return [object.operands[0], const_int(self._type, layout.size_of(object.subtype))]
-        return self._allocated(object) if object.is_call else None
-
-    def _allocated(self, call: Instruction) -> list[Value] | None:
-        callee = call.called_function
-        attribute = call.attributes.function.get("allocsize")
-        if attribute is None and callee is not None:
-            attribute = callee.attributes.function.get("allocsize")
-        if attribute is not None:
-            return [call.operands[int(index)] for index in attribute.argument.split(",")]
-        if callee is not None and callee.name == "strdup" and is_builtin("strdup", call.function):
-            text = constant_string(call.operands[0], self._layout) if call.argument_count else None
-            return None if text is None else [const_int(self._type, len(text))]
-        return None
+        if object.opcode == Op.LOAD:
+            return allocated_into(object)
+        return allocated_by(object) if object.is_call else None
 
     def _steps(self, pointer: Value) -> list[tuple[Value, int]]:
         """Signed integers, each with its factor, whose sum is what it adds to its source."""
