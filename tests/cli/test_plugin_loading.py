@@ -125,7 +125,7 @@ def test_invalid_output_is_blamed_on_the_pass(with_plugin):
 def test_a_bug_of_ours_exits_70_and_names_the_pass(with_plugin):
     source = """
         from imugi.driver.catalogue import find_pass
-        find_pass("dce").run = lambda function: 1 // 0
+        find_pass("dce").run = int  # It fails with no frame of the plug-in on the stack.
     """
     done = with_plugin(source, "-dce")
     assert done.returncode == 70 and "in the pass 'dce' on @f" in done.stderr

@@ -51,9 +51,12 @@ def test_response_files_nest_but_not_for_ever(tmp_path, monkeypatch):
         (("riscv32-unknown-elf", "", ""), "rv32imac", "ilp32"),
         (("", "", "ilp32d"), "rv32gc", "ilp32d"),
         (("", "rv32imc_zicond", ""), "rv32imc_zicond", "ilp32"),
-        (("", "", "", "sifive-u74"), "rv64gc", "lp64d"),
-        (("", "", "", "sifive-s51"), "rv64imac", "lp64"),
-        (("", "", "ilp32", "rp2350-hazard3"), "rv32imac_zba_zbb_zbs", "ilp32"),
+        (("riscv64-unknown-elf", "", ""), "rv64imac", "lp64"),
+        (("riscv32-linux-gnu", "", ""), "rv32imafdc", "ilp32d"),
+        (("", "", "ilp32e"), "rv32e", "ilp32e"),
+        (("", "rv32imafc", ""), "rv32imafc", "ilp32f"),
+        (("", "rv32i_zfh", ""), "rv32i_zfh", "ilp32f"),
+        (("", "rva22u64", ""), "rva22u64", "lp64d"),
         (("", "rv32em", ""), "rv32em", "ilp32e"),
         (("", "rv64i2p1_m2p0_f2p2_d2p2", ""), "rv64i2p1_m2p0_f2p2_d2p2", "lp64d"),
     ],
@@ -90,8 +93,10 @@ def test_a_plug_in_is_a_dependency(tmp_path):
         ("cc missing.c", "missing.c: error: no such file"),
         ("cc -c a.c a.c -o x", "several inputs"),
         ("cc --target=x86_64-linux-gnu a.c", "not RISC-V"),
-        ("cc -fsanitize=address a.c", "not supported"),
-        ("cc --coverage a.c", "not supported"),
+        ("cc -save-temps a.c", "-save-temps is not supported"),
+        ("cc -mcpu=vexriscv a.c", "add -march"),
+        ("cc -mllvm stray a.c", "not 'stray'"),
+        ("run --profile=no a.c", "takes no value"),
         ("cc -static", "no input files"),
         ("cc -c a.c", "imugi[run]"),
         ("run --emulator=spike a.c", "the choices are"),
@@ -107,9 +112,12 @@ def test_refusals(imugi, tmp_path, monkeypatch, arguments, message):
 
 
 def test_extensions_are_listed_without_versions():
-    assert Target("", "rv32i2p1_mc_zba1p0_zicond", "").extensions == ["m", "c", "zba", "zicond"]
+    extensions = Target("", "rv32i2p1_m_zba1p0_zicond", "").extensions
+    assert extensions == ["i", "m", "zicond", "zmmul", "zba"]
 
 
-def test_idle_instrumentation_is_warned_of(capsys):
-    assert Request(["-fprofile-arcs", "a.c"]).front_end_flags == []
-    assert "-fprofile-arcs has no effect" in capsys.readouterr().err
+def test_a_value_is_never_taken_for_a_flag_or_an_input():
+    request = Request("-MJ x -G 0 -resource-dir D -Xlinker -c --output=y -uhook -znow a.o".split())
+    assert (request.inputs, request.output, request.stop) == (["a.o"], "y", Stop.LINK)
+    assert request.link_items == ["-Xlinker", "-c", "-u", "hook", "-z", "now", "a.o"]
+    assert request.link_flags == ["-G", "0", "-resource-dir", "D"]

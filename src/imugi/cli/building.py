@@ -3,17 +3,19 @@
 import os
 import sys
 
-from imugi.cli.flags import JOBS, Arguments, parse_flags
+from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
 from imugi.support.errors import InputError
 from imugi.support.terminal import PROGRESS
 from imugi.toolchain.build import Build
+from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.request import Request
 
 COMPILER_FLAGS = [
     ("-O0 -O1 -O2 -O3 -Os -Oz", "How much to optimise"),
     ("-march=ISA -mabi=ABI", "By default rv64gc and lp64d; for RV32, try -march=rv32imac"),
+    ("-mcpu=CPU -mtune=CORE", "Use a processor's extensions; tune for a core"),
     ("-I DIR  -D NAME=VALUE", "Add a folder of headers; define a macro"),
     ("-l NAME  -L DIR", "Link a library; add a folder of libraries"),
     ("-load=FILE.py", "Load a plug-in"),
@@ -28,12 +30,14 @@ def take_own_flags(
     """The words that `cc` would take, and the values of the command's own flags, by name."""
     words: list[str] = []
     own: dict[str, list[str]] = {}
-    for word in arguments:
+    for word, *rest in group_words(arguments):
         name, equals, value = word.lstrip("-").partition("=")
         if not word.startswith("-") or name not in ["help", "h", "version", *switches, *valued]:
-            words.append(word)
+            words += [word, *rest]
         elif name in valued and not equals:
             raise InputError(f"{word} needs a value after '='")
+        elif name not in valued and equals:
+            raise InputError(f"{word.partition('=')[0]} takes no value")
         else:
             own.setdefault("help" if name == "h" else name, []).append(value)
     return words, own
@@ -42,12 +46,17 @@ def take_own_flags(
 def prepare_build(request: Request) -> Build:
     """Loads the plug-ins, and reads the inputs that are IR."""
     modules = set(sys.modules)
-    flags = load_plugins(request.own_flags, [JOBS, *PLUGIN_FLAGS])
+    flags = load_plugins(request.own_flags, [JOBS, Flag("harmless", value="NAMES"), *PLUGIN_FLAGS])
     parsed = parse_flags(request.own_flags, flags)
+    if parsed.inputs or parsed.has("help") or parsed.has("version"):
+        word = next(iter(parsed.inputs), "-help" if parsed.has("help") else "-version")
+        raise InputError(f"-mllvm takes a plug-in's option, or -jN, and not '{word}'")
     set_plugin_options(parsed)
     imported = [name for name in sys.modules if name not in modules]
     files = _plugin_files(imported) if LOADED.current else []
-    return Build(request, count_jobs(parsed), files)
+    build = Build(request, count_jobs(parsed), files)
+    build.harmless = parsed.words("harmless")
+    return build
 
 
 def count_jobs(parsed: Arguments) -> int:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from imugi import toolchain
-from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress
+from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, take_own_flags
 from imugi.cli.help import print_help, version_line
 from imugi.support.errors import InputError
 from imugi.toolchain.platform import choose_platform
@@ -26,21 +26,22 @@ _FLAGS = [
 
 
 def main(arguments: list[str], is_cxx: bool = False) -> int:
-    if {"--help", "-help", "-h"} & set(arguments):
+    words, own = take_own_flags(arguments, ["print-cmake-toolchain"], [])
+    if "help" in own:
         print_help("c++" if is_cxx else "cc", _FLAGS)
         return 0
-    if "--version" in arguments or arguments == ["-v"]:
-        print(version_line())
-        _print_front_end()
+    if "version" in own or words == ["-v"]:
+        print(f"{version_line()}, with the flags of {_front_end_version()}")
         return 0
-    if "-print-cmake-toolchain" in arguments:
+    if "print-cmake-toolchain" in own:
         print(os.path.join(os.path.dirname(toolchain.__file__), "imugi-riscv.cmake"))
         return 0
-    request = Request(arguments, is_cxx)
+    request = Request(words, is_cxx)
     try:
         build = prepare_build(request)
         if request.questions:
-            execute([*build.platform.front_end(is_cxx), *request.questions], request.is_verbose)
+            flags = ["-Qunused-arguments", *request.front_end_flags, *request.questions]
+            execute([*build.platform.front_end(is_cxx), *flags], request.is_verbose)
         else:
             start_progress(request)
             build.run()
@@ -49,9 +50,9 @@ def main(arguments: list[str], is_cxx: bool = False) -> int:
     return 0
 
 
-def _print_front_end() -> None:
-    """Build systems look for the word "clang" to learn which flags they may use."""
-    request = Request([])
+def _front_end_version() -> str:
+    """Makefiles look for the word "clang" in the first line, to learn which flags they may use."""
     with suppress(InputError):
-        front_end = choose_platform(request, Target("", "", "")).front_end(False)
-        print("Front end:", ask([*front_end, "--version"]).partition("\n")[0])
+        front_end = choose_platform(Request([]), Target("", "", "")).front_end(False)
+        return ask([*front_end, "--version"]).partition("\n")[0] or "clang"
+    return "clang, which is not installed"

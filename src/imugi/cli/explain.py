@@ -50,10 +50,12 @@ def _explain(request: Request, own: dict[str, list[str]]) -> None:
 
     source = _only_source(request)
     build = prepare_build(request)
+    output = request.output or ("-" if source.path == "-" else f"{source.stem}.html")
+    build.protect_inputs(output)
     passes = own.get("passes", [f"default<{request.level}>"])[-1]
     steps = parse_pipeline(passes)
     file = SourceFile("-" if source.language == "ir" else source.path)
     module = build.module_of(source, _CLANG_FLAGS)
     stories = record(module, steps, build.codegen_options(module), file, own.get("function", []))
     page = render_page(source.path, passes if "passes" in own else f"-{request.level}", stories)
-    write_output(request.output or ("-" if source.path == "-" else f"{source.stem}.html"), page)
+    write_output(output, page)

@@ -8,7 +8,7 @@ from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.codegen.options import STAGES, CodegenOptions
 from imugi.driver.compile import compile_module
-from imugi.driver.files import read_module, write_output
+from imugi.driver.files import protect_inputs, read_module, write_output
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
@@ -71,7 +71,9 @@ def main(arguments: list[str]) -> int:
     if parsed.value("filetype", "") != "null":
         stem = path[:-3] if path.endswith((".ll", ".bc")) else path
         suffix = ".mir" if options.stop_after else _SUFFIXES[options.filetype]
-        write_output(parsed.value("o", "-" if path == "-" else stem + suffix), output)
+        destination = parsed.value("o", "-" if path == "-" else stem + suffix)
+        protect_inputs(destination, [path, *parsed.values("load-pass-plugin")])
+        write_output(destination, output)
     return 0
 
 

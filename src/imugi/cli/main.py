@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Final, NoReturn
 
 from imugi.cli.help import COMMANDS, print_overview, version_line
-from imugi.driver.failures import report_failure
+from imugi.driver.failures import loaded_plugins, report_failure
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.support.terminal import PROGRESS, report
@@ -48,14 +48,9 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
     sys.setrecursionlimit(10_000)
     sys.set_int_max_str_digits(0)  # The readers limit the width of integers themselves.
     status = run_command(arguments)
-    if status == _CLOSED_PIPE or (is_compiler and not _has_plugins()):
+    if status == _CLOSED_PIPE or (is_compiler and not loaded_plugins()):
         os._exit(status)  # Skips freeing the IR. A plug-in, though, may have files to flush.
     sys.exit(status)
-
-
-def _has_plugins() -> bool:
-    plugins = sys.modules.get("imugi.driver.plugins")
-    return plugins is not None and bool(plugins.LOADED.current)
 
 
 def run_command(arguments: list[str]) -> int:
@@ -74,7 +69,7 @@ def run_command(arguments: list[str]) -> int:
     except MemoryError:
         report(str(InputError("out of memory")))
         return 1
-    except Exception as failure:
+    except BaseException as failure:  # A plug-in's `sys.exit` must not pass for success.
         return report_failure(failure)
 
 

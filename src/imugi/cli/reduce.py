@@ -12,7 +12,7 @@ from typing import Final
 
 from imugi.cli.flags import Flag, parse_flags
 from imugi.cli.help import answer_help, usage
-from imugi.driver.files import read_module, write_output
+from imugi.driver.files import protect_inputs, read_module, write_output
 from imugi.formats.text.printer import print_module
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
@@ -34,6 +34,7 @@ def main(arguments: list[str]) -> int:
     if not command:
         raise InputError("expected a command after '--'", detail=usage("reduce"))
     path, output = parsed.one_input(), parsed.value("o", "reduced.ll")
+    protect_inputs(output, [path, *command])
     module = read_module(path)
     original = print_module(module)
     with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:

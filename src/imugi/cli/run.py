@@ -3,7 +3,6 @@
 import gc
 import os
 import re
-import tempfile
 from collections.abc import Callable
 from functools import partial
 
@@ -13,10 +12,13 @@ from imugi.driver.files import read_bytes
 from imugi.driver.manager import Observer
 from imugi.isa.instructions import CUSTOM
 from imugi.support.errors import InputError
+from imugi.support.names import did_you_mean
 from imugi.toolchain.build import Build
+from imugi.toolchain.cleanup import scratch_folder
+from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.emulator import require_unicorn, run_in_qemu, run_in_unicorn
 from imugi.toolchain.programs import ProgramFailed, find_qemu
-from imugi.toolchain.request import Request, Stop
+from imugi.toolchain.request import Request, Source, Stop
 from imugi.toolchain.target import elf_abi
 
 _FLAGS = [
@@ -49,14 +51,42 @@ def main(arguments: list[str]) -> int:
 def _run(request: Request, passed: list[str], emulator: str | None, is_profiled: bool) -> int:
     if request.stop != Stop.LINK:
         raise InputError("-E, -S and -c make no program to run; use `imugi cc`")
+    if request.questions:
+        raise InputError(f"{request.questions[0]} makes no program to run; use `imugi cc`")
     name = request.inputs[0] if request.inputs else ""
+    width = _program_width(name)
+    if width:
+        _refuse_build_flags(request, name)
     build = prepare_build(request)
     start_progress(request)
-    width = _program_width(name)
     qemu = _choose_qemu(emulator, width or build.target.xlen, is_profiled)
-    with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
-        path = name if width else _link(request, build, scratch)
-        return _launch(qemu, path, [name, *passed], is_profiled)
+    if width:
+        return _launch(qemu, name, [name, *passed], is_profiled)
+    objects = _compile(request, build)
+    with scratch_folder() as scratch:
+        path = _link(request, build, objects, scratch)
+        if qemu is not None:
+            return run_in_qemu(qemu, path, [name, *passed])
+        program = read_bytes(path)
+    return run_in_unicorn(program, [name, *passed], is_profiled)  # With nothing left to tidy.
+
+
+def _refuse_build_flags(request: Request, program: str) -> None:
+    """Only plug-ins and their options mean anything for a program that is linked already."""
+    unused = [
+        *[group[0] for group in request.front_end_groups[1:]],  # The first is our own -O2.
+        *[item for item in request.link_items if isinstance(item, str) and item != program],
+        *request.shared_flags,
+        *(["-o"] if request.output else []),
+        *(["--target"] if request.triple else []),
+        *(["-emit-llvm"] if request.emits_ir else []),
+    ]
+    if unused:
+        hint = did_you_mean(unused[0], [row[0].partition("=")[0] for row in _FLAGS])
+        raise InputError(
+            f"unknown option '{unused[0]}' for a program that is linked already{hint}",
+            detail="The program's own arguments go after its name.",
+        )
 
 
 def _launch(qemu: str | None, path: str, arguments: list[str], is_profiled: bool) -> int:
@@ -78,21 +108,24 @@ def _blame(words: list[str], passed: list[str], emulator: str | None) -> int:
     def build(observers: list[Observer], is_optimised: bool) -> Callable[[], int]:
         request = Request(words)
         request.level = request.level if is_optimised else "O0"
-        path = _link(request, tools.again(request, observers), scratch)
+        again = tools.again(request, observers)
+        path = _link(request, again, _compile(request, again), scratch)
         return partial(_launch, qemu, path, [first.inputs[0], *passed], False)
 
-    with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
+    with scratch_folder() as scratch:
         return blame(build)
 
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Ours, and the program's: those after `--`, or after a program that is linked already."""
-    for index, word in enumerate(arguments):
-        if word == "--":
+    index = 0
+    for group in group_words(arguments):
+        if group == ["--"]:
             return arguments[:index], arguments[index + 1 :]
-        if _program_width(word) and arguments[index - 1 : index] != ["-o"]:
-            rest = arguments[index + 1 :]
-            return arguments[: index + 1], rest[1:] if rest[:1] == ["--"] else rest
+        index += len(group)
+        if _program_width(group[0]):
+            rest = arguments[index:]
+            return arguments[:index], rest[1:] if rest[:1] == ["--"] else rest
     return arguments, []
 
 
@@ -110,15 +143,19 @@ def _program_width(path: str) -> int:
     return 32 if header[4] == 1 else 64
 
 
-def _link(request: Request, build: Build, scratch: str) -> str:
-    request.output = request.output or os.path.join(scratch, "program")
-    request.link_items += ["-static"] if request.has("-nostdlib") else ["-static", "-lm"]
+def _compile(request: Request, build: Build) -> dict[Source, bytes]:
     gc.disable()  # As for `cc`. The emulator, and each further build of --blame, need it again.
     try:
-        build.run()
+        return build.compile_all(request.output or "-")
     finally:
         gc.enable()
-    return request.output
+
+
+def _link(request: Request, build: Build, objects: dict[Source, bytes], scratch: str) -> str:
+    output = request.output or os.path.join(scratch, "program")
+    request.link_items += ["-static"] if request.has("-nostdlib") else ["-static", "-lm"]
+    build.link(objects, output)
+    return output
 
 
 def _choose_qemu(emulator: str | None, xlen: int, is_profiled: bool) -> str | None:

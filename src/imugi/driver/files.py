@@ -103,6 +103,15 @@ def is_terminal(path: str) -> bool:
     return path == STANDARD_STREAM and sys.stdout is not None and sys.stdout.isatty()
 
 
+def protect_inputs(output: str, inputs: list[str]) -> None:
+    """Refuses an output that is one of the inputs, by any name or link."""
+    if output == STANDARD_STREAM or not os.path.isfile(output):
+        return
+    for path in inputs:
+        if path != STANDARD_STREAM and os.path.isfile(path) and os.path.samefile(path, output):
+            raise InputError("the output would replace this input; name another with -o", path)
+
+
 def write_output(path: str, data: bytes) -> None:
     """Replaces a regular file in one step; writes straight to a device, a pipe or "-"."""
     try:

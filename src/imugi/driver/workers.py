@@ -16,6 +16,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NoReturn, TypeVar, final
 
+from imugi.driver.failures import plugin_at_fault
 from imugi.support.errors import InputError, InternalError
 from imugi.support.statistics import COUNTS, add_counts, counts
 from imugi.support.trace import is_tracing
@@ -147,7 +148,7 @@ class _Crew:
                     try:
                         if self.is_wanted(index):
                             outbox.put(_RESULT, index, run(index))
-                    except Exception as error:
+                    except (Exception, SystemExit) as error:
                         self.failures[index] = error
                         outbox.put(_FAILURE, index, _pack_failure(error))
                 outbox.flush(False)
@@ -275,13 +276,16 @@ def _death(status: int) -> Exception:
     return InputError(f"a worker process {cause}", detail="If memory ran out, -j1 needs less.")
 
 
-def _pack_failure(error: Exception) -> bytes:
+def _pack_failure(error: BaseException) -> bytes:
     import pickle
     import traceback
 
     if isinstance(error, InputError | MemoryError):
         return pickle.dumps(error)
     text = "".join(traceback.format_exception(error)).rstrip()
+    culprit = plugin_at_fault(error)
+    if culprit:
+        return pickle.dumps(InputError(f"{type(error).__name__} {culprit}", detail=text))
     return pickle.dumps(InternalError(f"in a worker process:\n{text}"))
 
 

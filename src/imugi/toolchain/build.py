@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import sys
-import tempfile
+from contextlib import redirect_stderr, redirect_stdout
 
 from imugi.codegen.options import CodegenOptions
-from imugi.driver.files import parse_module, read_bytes, read_module, write_output
+from imugi.driver.files import parse_module, protect_inputs, read_bytes, read_module, write_output
 from imugi.driver.manager import Observer, run_pipeline
+from imugi.ir.attributes import Attribute, attribute_set
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
+from imugi.support.trace import warn
+from imugi.toolchain.cc1 import Cc1Line
+from imugi.toolchain.cleanup import kept_on_failure, scratch_folder
+from imugi.toolchain.front_end import LOCATIONS, FrontEnd
 from imugi.toolchain.platform import Platform, choose_platform
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
-from imugi.toolchain.programs import execute
-from imugi.toolchain.request import Request, Source, Stop
-from imugi.toolchain.target import Target, elf_abi
+from imugi.toolchain.request import Request, Source, Stop, names_own_core
+from imugi.toolchain.target import Target, elf_abi, march_for_abi
 
-_RAW_IR = ["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
-# Coroutines and matrices are in raw IR as intrinsics that only LLVM's own passes can lower.
-_UNFINISHED = re.compile(rb"\ndeclare [^@\n]*@llvm\.(?:coro|matrix)\.")
+# With only these flags, IR is compiled without asking clang what they mean.
+_PLAIN_FLAG = re.compile(
+    r"-[ODUIM].*|-g\d?|-w|-W[\w=+-]*|-std=.*|-m(arch|abi|cpu|tune)=.*|-f(PIC|pic|(function|data)-sections)"
+)
+# The back end reports on a line of the source under these flags, and on a call with this attribute.
+_REPORTING_FLAGS = ("-fstack-usage", "-Wframe-larger-than")
+_REPORTED_CALL = b'"dontcall-'
+_THE_IR = "<the front end's IR>"
 
 
 class Build:
@@ -37,13 +47,17 @@ class Build:
             if source.language == "ir" and request.stop > Stop.PREPROCESS
         }
         self.target = self._find_target()
+        self.harmless: list[str] = []  # As for `llc -harmless`.
         self._platform: Platform | None = None
         self._observers: list[Observer] = []
+        self._front_ends: dict[Source, FrontEnd] = {}
+        self._cc1 = Cc1Line("")  # That of the source which was read last.
 
     def again(self, request: Request, observers: list[Observer]) -> Build:
         """A fresh build with the same tools, whose passes these observers watch."""
         build = Build(request, self._jobs, self._plugin_files)
         build._platform, build._observers = self.platform, observers
+        build.harmless = self.harmless
         return build
 
     @property
@@ -55,22 +69,33 @@ class Build:
 
     def run(self) -> None:
         request = self._request
+        if request.stop == Stop.LINK:
+            self.link(self.compile_all(request.output or "a.out"), request.output or "a.out")
+            return
+        self._check_inputs()
         for path in request.inputs:
+            if path in request.link_items:
+                warn(f"{path} is not used: it is for the linker, and nothing is linked")
+        if request.output and len(request.sources) > 1:
+            raise InputError("-o names one file, but there are several inputs to compile")
+        if request.stop <= Stop.CHECK:
+            self._only_front_end()
+            return
+        suffixes = (".ll", ".bc") if request.emits_ir else (".s", ".o")
+        for source in request.sources:
+            output = request.output or source.stem + suffixes[request.stop == Stop.ASSEMBLE]
+            self.protect_inputs(output)
+            write_output(output, self._compile(source, output))
+
+    def _check_inputs(self) -> None:
+        for path in self._request.inputs:
             if path != "-" and not os.path.exists(path):
                 read_bytes(path)  # For its error, which suggests a name.
         if not self._has_input():
             raise InputError("no input files")
-        if request.stop == Stop.LINK:
-            self._link()
-        elif request.output and len(request.sources) > 1:
-            raise InputError("-o names one file, but there are several inputs to compile")
-        elif request.stop <= Stop.CHECK:
-            self._only_front_end()
-        else:
-            suffixes = (".ll", ".bc") if request.emits_ir else (".s", ".o")
-            for source in request.sources:
-                default = source.stem + suffixes[request.stop == Stop.ASSEMBLE]
-                self._compile(source, request.output or default, request.output or default)
+
+    def protect_inputs(self, output: str) -> None:
+        protect_inputs(output, [*self._request.files_read, *self._plugin_files])
 
     def _has_input(self) -> bool:
         request = self._request
@@ -84,7 +109,10 @@ class Build:
         """What the flags say; failing that, what IR or objects among the inputs were made for."""
         request = self._request
         march, abi = request.last_value("-march="), request.last_value("-mabi=")
-        if not (request.triple or march or abi):
+        cpu = request.last_value("-mcpu=")
+        if names_own_core(f"-mcpu={cpu}") and not march:
+            raise InputError(f"the core '{cpu}' does not say which extensions it has; add -march")
+        if not (request.triple or march or abi or cpu):
             for module in self._modules.values():
                 named = module.flag_metadata("target-abi")
                 narrow = "ilp32" if module.triple.startswith("riscv32") else ""
@@ -93,22 +121,24 @@ class Build:
                 if path.endswith(".o") and os.path.isfile(path):
                     with open(path, "rb") as file:
                         abi = abi or elf_abi(file.read(64))
-        return Target(request.triple, march, abi, request.last_value("-mcpu="))
+            march = march_for_abi(abi)
+        return Target(request.triple, march, abi, cpu)
 
-    def _clang(self, source: Source, flags: list[str]) -> bytes:
-        request = self._request
-        command = [*self.platform.front_end(source.is_cxx), *request.front_end_flags, *flags]
-        command += ["-v"] if request.is_verbose else []
-        command += ["-Qunused-arguments", "-x", source.language, source.path]
-        return execute(command, request.is_verbose, captures=True)
+    def _front_end(self, source: Source) -> FrontEnd:
+        if source not in self._front_ends:
+            self._front_ends[source] = FrontEnd(self.platform, source)
+        return self._front_ends[source]
 
     def _only_front_end(self) -> None:
         request = self._request
+        self.protect_inputs(request.output)
+        self.protect_inputs(request.last_value("-MF"))
         for source in request.sources:
             if request.stop == Stop.CHECK:
-                self._clang(source, ["-fsyntax-only"])
+                self._front_end(source).run(["-fsyntax-only"])
                 continue
-            text = self._clang(source, ["-E", *self._dependency_flags(source, request.output)])
+            flags = self._dependency_flags(source, request.output)
+            text = self._front_end(source).run(["-E", *flags])
             if not request.has("-P", "-M", "-MM", "-dM"):
                 text += line_markers(self._plugin_files)
             write_output(request.output or "-", text)
@@ -118,6 +148,7 @@ class Build:
         request = self._request
         if not request.has("-MD", "-MMD"):
             return []
+        self.protect_inputs(self._dependency_file(source, output))
         flags = [] if request.last_value("-MF") else ["-MF", self._dependency_file(source, output)]
         is_named = any(flag.startswith(("-MT", "-MQ")) for flag in request.front_end_flags)
         return flags if is_named else [*flags, "-MQ", output or f"{source.stem}.o"]
@@ -126,8 +157,8 @@ class Build:
         default = os.path.splitext(output)[0] if output not in ("", "-") else source.stem
         return self._request.last_value("-MF") or f"{default}.d"
 
-    def _compile(self, source: Source, path: str, output: str) -> None:
-        """Writes to `path` what goes into, or is, the user's `output`."""
+    def _compile(self, source: Source, output: str) -> bytes:
+        """What goes into, or is, the user's `output`."""
         request = self._request
         flags = self._dependency_flags(source, output)
         if source.language.endswith("-header"):
@@ -135,45 +166,97 @@ class Build:
         if source.language.startswith("assembler"):
             if request.stop == Stop.COMPILE:
                 raise InputError("this is assembly already", source.path)
-            write_output(path, self._clang(source, [*flags, "-c", "-o", "-"]))
-            return
-        module = self.module_of(source, flags)
-        if source.language != "ir" and request.has("-MD", "-MMD") and self._plugin_files:
+            return self._front_end(source).assemble(flags)
+        if source.language == "ir":
+            return self._translate(self.module_of(source, []), source, output)
+        text = self._raw_ir(source, flags)
+        if request.has("-MD", "-MMD") and self._plugin_files:
             self._add_dependencies(self._dependency_file(source, output))
-        translated = self._translate(module)
-        PROGRESS.erase()
-        write_output(path, translated)
+        try:
+            return self._translate(self._parse(text, source.path), source, output)
+        except InputError as error:
+            if error.file != source.path:
+                raise
+            raise self._placed_in_source(error, source, flags, output) from None
+
+    def _placed_in_source(
+        self, error: InputError, source: Source, flags: list[str], output: str
+    ) -> InputError:
+        """The error again, at a line of the source: a line of IR that nobody sees is no help.
+
+        Line tables slow every pass, so they are made only now. They do not change the code, so
+        the same error comes back.
+        """
+        front_end = self._front_end(source)
+        if front_end.can_run_again:
+            text, _ = front_end.raw_ir([*flags, "-w", "-gline-tables-only"])
+            try:
+                with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                    self._translate(self._parse(text, _THE_IR), source, output)
+            except InputError as placed:
+                if placed.file not in ("", _THE_IR):
+                    return placed
+        return InputError(error.message, source.path, detail=error.detail)
 
     def module_of(self, source: Source, flags: list[str]) -> Module:
         """The source's IR, before any pass. `flags` are for clang."""
-        if source in self._modules:
-            return self._modules[source]
-        text = self._clang(source, [*flags, *_RAW_IR])
-        if _UNFINISHED.search(text):
-            text = self._lowered_by_clang(text)
-        return parse_module(text, source.path, lazy=True)
+        if source not in self._modules:
+            return self._parse(self._raw_ir(source, flags), source.path)
+        groups = self._request.front_end_groups
+        if all(_PLAIN_FLAG.fullmatch(group[0]) for group in groups):
+            self._cc1 = Cc1Line.of_plain_flags(self._request.front_end_flags)
+        else:
+            self._cc1 = self._front_end(source).planned_line()
+        return self._tuned(self._modules[source])
 
-    def _lowered_by_clang(self, text: bytes) -> bytes:
-        """At -O0 clang runs only the passes that it must, and adds no `optnone` to IR."""
-        with tempfile.NamedTemporaryFile(prefix="imugi-", suffix=".ll") as file:
-            write_output(file.name, text)
-            flags = ["-O0", "-fenable-matrix", "-Qunused-arguments", "-S", "-emit-llvm", "-o", "-"]
-            command = [*self.platform.front_end(False), *flags, file.name]
-            return execute(command, self._request.is_verbose, captures=True)
+    def _parse(self, text: bytes, path: str) -> Module:
+        return self._tuned(parse_module(text, path, lazy=True))
+
+    def _tuned(self, module: Module) -> Module:
+        """Names the core in each function, if clang saw either not the name or not the IR."""
+        request = self._request
+        tune, cpu = request.last_value("-mtune="), request.last_value("-mcpu=")
+        is_ir = module in self._modules.values()
+        name = tune or cpu
+        if name and (is_ir or names_own_core(f"-mtune={name}")):
+            from imugi.cores.choose import find_core
+
+            find_core(name)  # For its error.
+            for function in module.definitions:
+                named = Attribute("tune-cpu", name, is_string=True)
+                tuned = attribute_set([*function.attributes.function.attributes, named])
+                function.attributes = function.attributes.with_function(tuned)
+        return module
+
+    def _raw_ir(self, source: Source, flags: list[str]) -> bytes:
+        request = self._request
+        front_end = self._front_end(source)
+        is_reported = any(flag.startswith(_REPORTING_FLAGS) for flag in request.front_end_flags)
+        located = [] if request.emits_ir else [LOCATIONS]
+        text, self._cc1 = front_end.raw_ir([*flags, *located] if is_reported else flags)
+        if located and _REPORTED_CALL in text and b"!dbg" not in text and front_end.can_run_again:
+            text, _ = front_end.raw_ir([*flags, "-w", *located])
+        return text
 
     def _add_dependencies(self, path: str) -> None:
         if os.path.isfile(path):
             with open(path, "rb") as file:
                 write_output(path, dependency_rules(file.read(), self._plugin_files))
 
-    def _translate(self, module: Module) -> bytes:
+    def _translate(self, module: Module, source: Source, output: str) -> bytes:
         request = self._request
         if request.is_verbose:
             print(f"imugi: compiling {module.path} at -{request.level}", file=sys.stderr)
         run_pipeline(module, f"default<{request.level}>", self._jobs, self._observers)
-        if not request.emits_ir:
-            return self._generate(module)
-        if request.stop == Stop.COMPILE:
+        try:
+            return (
+                self._print(module) if request.emits_ir else self._generate(module, source, output)
+            )
+        finally:
+            PROGRESS.erase()
+
+    def _print(self, module: Module) -> bytes:
+        if self._request.stop == Stop.COMPILE:
             from imugi.formats.text.printer import print_module
 
             return to_bytes(print_module(module))
@@ -181,38 +264,47 @@ class Build:
 
         return write_bitcode(module)
 
-    def _generate(self, module: Module) -> bytes:
+    def _generate(self, module: Module, source: Source, output: str) -> bytes:
         from imugi.driver.compile import compile_module
 
-        return compile_module(module, self.codegen_options(module), self._jobs)
+        stem = source.stem if output in ("-", "a.out") else os.path.splitext(output)[0]
+        return compile_module(module, self.codegen_options(module, f"{stem}.su"), self._jobs)
 
-    def codegen_options(self, module: Module) -> CodegenOptions:
-        """The flags fill in only what the module does not say itself."""
-        request = self._request
+    def codegen_options(self, module: Module, stack_usage_file: str = "") -> CodegenOptions:
+        """For the module that was read last. The flags fill in what it does not say itself."""
+        request, line = self._request, self._cc1
         options = CodegenOptions()
         options.level = {"O0": 0, "O1": 1, "O3": 3}.get(request.level, 2)
         options.filetype = "asm" if request.stop == Stop.COMPILE else "obj"
-        options.function_sections = request.is_on("function-sections")
-        options.data_sections = request.is_on("data-sections")
+        options.harmless = self.harmless
+        line.configure(options, stack_usage_file)
         if not module.triple.startswith("riscv"):
             options.march = f"riscv{self.target.xlen}"
         if module.flag_metadata("target-abi") is None:
             options.abi = self.target.abi
-            options.features = [f"+{name}" for name in self.target.extensions]
-            options.relocation_model = "pic" if request.has("-fPIC", "-fpic", "-shared") else ""
+            options.features = [f"+{name}" for name in self.target.extensions if name != "i"]
+            is_pic = request.has("-fPIC", "-fpic", "-fPIE", "-fpie", "-shared")
+            options.relocation_model = "pic" if is_pic else ""
+        if module in self._modules.values():
+            line.configure_for_ir(options)
         return options
 
-    def _link(self) -> None:
-        request = self._request
-        if request.emits_ir:
+    def compile_all(self, output: str) -> dict[Source, bytes]:
+        """An object for each source. Files such as `-MD`'s are named after `output`."""
+        self._check_inputs()
+        if self._request.emits_ir:
             raise InputError("-emit-llvm needs -S or -c")
-        output = request.output or "a.out"
-        with tempfile.TemporaryDirectory(prefix="imugi-") as scratch:
+        self.protect_inputs(output)
+        return {source: self._compile(source, output) for source in self._request.sources}
+
+    def link(self, objects: dict[Source, bytes], output: str) -> None:
+        with scratch_folder() as scratch:
             items: list[str] = []
-            for item in request.link_items:
+            for item in self._request.link_items:
                 if isinstance(item, Source):
                     items.append(os.path.join(scratch, f"{len(items)}-{item.stem}.o"))
-                    self._compile(item, items[-1], output)
+                    write_output(items[-1], objects[item])
                 else:
                     items.append(item)
-            self.platform.link(items, output, scratch)
+            with kept_on_failure(output, scratch):
+                self.platform.link(items, output, scratch)

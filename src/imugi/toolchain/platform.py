@@ -8,6 +8,7 @@ build agree. In order: clang with the system's Linux library for that ABI; clang
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 from abc import ABC, abstractmethod
@@ -70,11 +71,13 @@ class _Clang(Platform):
 
     def _link(self, driver: list[str], items: list[str], output: str) -> None:
         lld = find_versioned("ld.lld")
-        is_chosen = any(item.startswith(("-fuse-ld=", "--ld-path=")) for item in items)
+        # Named for its kind alone, lld is still the one that is found here.
+        named = [item for item in items if item.startswith(("-fuse-ld=", "--ld-path="))]
+        is_chosen = named not in ([], ["-fuse-ld=lld"])
         linker = [] if lld is None or is_chosen else [f"--ld-path={lld}"]
         verbose = ["-v"] if self.request.is_verbose else []
-        command = [*driver, "-Qunused-arguments", *verbose, *linker, *items, "-o", output]
-        execute(command, self.request.is_verbose)
+        flags = ["-Qunused-arguments", *self.request.link_flags, *verbose, *linker]
+        execute([*driver, *flags, *items, "-o", output], self.request.is_verbose)
 
 
 class _Bare(_Clang):
@@ -173,8 +176,11 @@ class _Zig(Platform):
         bare = "linux-none" if request.has("-shared") else "freestanding"
         system = "linux-musl" if self._needs_library() else bare
         slow = "zig builds its libraries once for each target; this takes a minute or two"
+        # Zig has its own names for machines, and builds its libraries anew for each level.
+        groups = [g for g in request.front_end_groups if not re.match("-[MOgm]", g[0])]
+        flags = [word for group in groups for word in group]
         # Without a level, zig would also build the run time of a sanitizer.
-        command = [*self._driver(request.links_cxx, system), "-O2", *items, "-o", output]
+        command = [*self._driver(request.links_cxx, system), "-O2", *flags, *items, "-o", output]
         execute(command, request.is_verbose, slow=slow)
 
 

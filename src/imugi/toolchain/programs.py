@@ -6,11 +6,13 @@ import importlib.util
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
 from imugi.support.errors import InputError
 from imugi.support.terminal import PROGRESS, report
+from imugi.toolchain.cleanup import on_fatal_signal
 
 NEWEST_LLVM = 22  # Imugi may not be able to read the IR of a later clang.
 _OLDEST_LLVM = 14
@@ -61,22 +63,46 @@ def ask(command: list[str]) -> str:
     return "" if done.returncode else os.fsdecode(done.stdout).strip()
 
 
-def execute(command: list[str], is_verbose: bool, captures: bool = False, slow: str = "") -> bytes:
-    """Runs a program, whose messages go to the user. `slow` is said if it takes long."""
+def execute(
+    command: list[str],
+    is_verbose: bool,
+    captures: bool = False,
+    slow: str = "",
+    given: bytes | None = None,
+    environment: dict[str, str] | None = None,
+) -> bytes:
+    """Runs a program, whose messages go to the user.
+
+    `slow` is said if it takes long, `given` is its standard input, and `environment` adds to ours.
+    """
     PROGRESS.erase()
     if is_verbose:
         print(shlex.join(command), file=sys.stderr)
     sys.stdout.flush()
     try:
-        process = subprocess.Popen(command, stdout=subprocess.PIPE if captures else None)
+        process = subprocess.Popen(
+            command,
+            stdin=None if given is None else subprocess.PIPE,
+            stdout=subprocess.PIPE if captures else None,
+            env=environment and {**os.environ, **environment},
+        )
     except OSError as error:
         raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
-    with process:
+
+    def stop() -> None:
+        os.kill(process.pid, signal.SIGTERM)
+        os.waitpid(process.pid, 0)  # It may be about to remove its output.
+
+    with process, on_fatal_signal(stop):
         try:
-            output = process.communicate(timeout=3 if slow else None)[0]
+            output = process.communicate(given, timeout=3 if slow else None)[0]
         except subprocess.TimeoutExpired:
             report(f"imugi: note: {slow}")
             output = process.communicate()[0]
+        except KeyboardInterrupt:
+            process.terminate()
+            process.wait()
+            raise
     if process.returncode < 0:
         raise InputError(f"{command[0]} was ended by signal {-process.returncode}")
     if process.returncode:

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 
-from imugi.driver.files import read_bytes
 from imugi.support.errors import InputError
-from imugi.support.trace import warn
+from imugi.toolchain.driver_flags import expand_response_files, group_words, usual_spelling
 
-# Flags whose value is the next word.
-_FRONT_END_PAIRS = frozenset(
-    "-I -D -U -include -imacros -isystem -iquote -idirafter -iprefix -iwithprefix -isysroot "
-    "-MF -MT -MQ -Xclang -Xpreprocessor -Xassembler --param -include-pch".split()
-)
 _LINKER_PAIRS = frozenset("-l -L -T -u -e -z -Xlinker -rpath".split())
-_OWN_PAIRS = frozenset("-o -x -target -mllvm -load --sysroot -B".split())
 _LINKER_SWITCHES = frozenset(
     "-static -shared -pie -no-pie -static-pie -r -s -rdynamic -nostdlib -nostartfiles -nolibc "
     "-nodefaultlibs -nostdlib++ -static-libgcc -static-libstdc++".split()
@@ -24,8 +16,8 @@ _LINKER_SWITCHES = frozenset(
 _LINKER_PREFIXES = ("-l", "-L", "-T", "-Wl,", "-fuse-ld=", "--ld-path=", "-rtlib=", "--rtlib=")
 _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullversion")
 _LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
-_INSTRUMENTATION = ("-fsanitize=", "-fprofile-generate", "-fprofile-instr-generate", "--coverage")
-_IDLE_INSTRUMENTATION = ("-fsanitize-coverage=", "-fprofile-arcs")
+# With these clang takes steps of its own after the IR, or none at all.
+_OTHER_STEPS = re.compile(r"-###|--?(save-temps|via-file-asm|fembed-bitcode)(=(?!off).*)?")
 _LANGUAGES = {
     **dict.fromkeys([".c"], "c"),
     **dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".cp", ".C"], "c++"),
@@ -38,7 +30,6 @@ _LANGUAGES = {
     ".h": "c-header",
     ".hpp": "c++-header",
 }
-_DEEPEST_RESPONSE_FILE = 20
 
 
 class Stop:
@@ -74,34 +65,56 @@ class Request:
         self.is_verbose = False
         self.questions: list[str] = []  # Such as -dumpmachine.
         self.own_flags: list[str] = []  # In the spelling of `opt`.
-        self.front_end_flags: list[str] = []
+        self.front_end_groups: list[list[str]] = []  # Each flag, with any value.
         self.shared_flags: list[str] = []  # For the front end and the linker.
         self.link_items: list[str | Source] = []  # In order, which matters to the linker.
         self.inputs: list[str] = []
+        self.response_files: list[str] = []
         self._language = "none"
-        rest = expand_response_files(words)[::-1]
-        while rest:
-            word = rest.pop()
-            if word in _FRONT_END_PAIRS or word in _LINKER_PAIRS or word in _OWN_PAIRS:
-                if not rest:
-                    raise InputError(f"{word} needs a value")
-                self._take_pair(word, rest.pop())
+        for group in group_words(expand_response_files(words, self.response_files)):
+            word, *value = usual_spelling(group)
+            if value:
+                self._take_pair(word, value[0])
             elif word.startswith("-") and word != "-":
                 self._take_flag(word)
             else:
                 self._take_input(word)
 
     @property
+    def clang_groups(self) -> list[list[str]]:
+        """Without the names of cores that only Imugi knows."""
+        return [group for group in self.front_end_groups if not names_own_core(group[0])]
+
+    @property
+    def front_end_flags(self) -> list[str]:
+        return [word for group in self.clang_groups for word in group]
+
+    @property
+    def link_flags(self) -> list[str]:
+        """Clang's driver sees the front end's flags again when it links, as -fopenmp needs."""
+        groups = [group for group in self.clang_groups if not group[0].startswith("-M")]
+        return [word for group in groups for word in group]
+
+    @property
+    def files_read(self) -> list[str]:
+        """All that the command line names and that may be a file which the build reads."""
+        included = [group[1] for group in self.front_end_groups if _is_included(group)]
+        words = self.linker_words
+        scripts = [word[2:].partition("=")[2] or word[2:] for word in words if _is_script(word)]
+        scripts += [after for word, after in zip(words, words[1:]) if word in ("-T", "--script")]
+        return [*self.inputs, *self.response_files, *included, *scripts]
+
+    @property
     def sources(self) -> list[Source]:
         return [item for item in self.link_items if isinstance(item, Source)]
 
     def has(self, *flags: str) -> bool:
-        return any(flag in self.front_end_flags or flag in self.link_items for flag in flags)
+        return any([flag] in self.front_end_groups or flag in self.link_items for flag in flags)
 
     @property
     def linker_words(self) -> list[str]:
         """The files and flags for the linker, with each `-Wl,` taken apart."""
-        items = [item for item in self.link_items if isinstance(item, str)]
+        items = [item for item in self.link_items if isinstance(item, str) and item != "-Xlinker"]
         lists = [item.split(",")[1:] if item.startswith("-Wl,") else [item] for item in items]
         return [word for words in lists for word in words]
 
@@ -109,21 +122,14 @@ class Request:
     def links_cxx(self) -> bool:
         return self.is_cxx or any(source.is_cxx for source in self.sources)
 
-    def is_on(self, name: str) -> bool:
-        """Is there a `-fname`, with no `-fno-name` after it?"""
-        given = [flag for flag in self.front_end_flags if flag in (f"-f{name}", f"-fno-{name}")]
-        return given[-1:] == [f"-f{name}"]
-
     def last_value(self, prefix: str) -> str:
         """What follows, say, `-march=` in the last such flag."""
-        values = [flag[len(prefix) :] for flag in self.front_end_flags if flag.startswith(prefix)]
-        return values[-1] if values else ""
+        flags = [group[0] for group in self.front_end_groups if group[0].startswith(prefix)]
+        return flags[-1][len(prefix) :] if flags else ""
 
     def _take_pair(self, flag: str, value: str) -> None:
         if flag == "-MF":
-            self.front_end_flags.append(flag + value)
-        elif flag in _FRONT_END_PAIRS:
-            self.front_end_flags += [flag, value]
+            self.front_end_groups.append([flag + value])
         elif flag in _LINKER_PAIRS:
             self.link_items += [flag, value]
         elif flag == "-o":
@@ -136,25 +142,21 @@ class Request:
             self.own_flags.append(value)
         elif flag == "-load":
             self.own_flags.append(f"-load={value}")
-        else:
+        elif flag in ("--sysroot", "-B"):
             self.shared_flags += [flag, value]
+        else:
+            self.front_end_groups.append([flag, value])
 
     def _take_flag(self, flag: str) -> None:
-        name, equals, value = flag.partition("=")
+        name = flag.partition("=")[0]
         if flag in _STOPS:
             self.stop = min(self.stop, _STOPS[flag])
-            self.front_end_flags += [flag] if flag.startswith("-M") else []
-        elif equals and name in ("-load", "--load", "-fpass-plugin"):
-            self._take_pair("-load", value)
-        elif equals and name in ("--target", "--sysroot"):
-            self._take_pair("-target" if name == "--target" else name, value)
-        elif flag.startswith(("-o", "-x", "-B")):
-            self._take_pair(flag[:2], flag[2:])
+            self.front_end_groups += [[flag]] if flag.startswith("-M") else []
         elif match := re.fullmatch("-Wp,(-MM?D),([^,]+)", flag):
-            self.front_end_flags += [match[1], f"-MF{match[2]}"]
+            self.front_end_groups += [[match[1]], [f"-MF{match[2]}"]]
         elif re.fullmatch(r"-O(\d*|s|z|g|fast)", flag):
             self.level = _LEVELS.get(flag[2:], "O3")
-            self.front_end_flags.append(flag)
+            self.front_end_groups.append([flag])
         elif flag == "-emit-llvm":
             self.emits_ir = True
         elif flag == "-v":
@@ -163,14 +165,13 @@ class Request:
             self.questions.append(flag)
         elif flag in _LINKER_SWITCHES or flag.startswith(_LINKER_PREFIXES):
             self.link_items.append(flag)
-        elif flag in ("-pthread", "-pg") or name in ("--gcc-toolchain", "-stdlib"):
+        elif flag == "-pthread" or name in ("--gcc-toolchain", "--gcc-install-dir", "-stdlib"):
             self.shared_flags.append(flag)
-        elif flag.startswith(_INSTRUMENTATION):
-            raise InputError(f"{flag} is not supported: it needs LLVM's instrumentation")
-        elif flag.startswith(_IDLE_INSTRUMENTATION):
-            warn(f"{flag} has no effect: it needs LLVM's instrumentation")
+        elif _OTHER_STEPS.fullmatch(flag):
+            hint = "-v shows the commands, and -E, -S and -emit-llvm stop at each step."
+            raise InputError(f"{flag} is not supported", detail=hint)
         elif name != "-flto":  # Objects hold machine code, so there is nothing to do at link time.
-            self.front_end_flags.append(flag)
+            self.front_end_groups.append([flag])
 
     def _take_input(self, path: str) -> None:
         language = self._language
@@ -181,19 +182,17 @@ class Request:
         self.inputs.append(path)
 
 
-def expand_response_files(words: list[str], depth: int = 0) -> list[str]:
-    """Replaces each `@file` by the words in that file."""
-    expanded: list[str] = []
-    for word in words:
-        path = word[1:]
-        if not word.startswith("@") or not os.path.exists(path):
-            expanded.append(word)
-            continue
-        if depth == _DEEPEST_RESPONSE_FILE:
-            raise InputError("response files include each other without end", path)
-        try:
-            inner = shlex.split(os.fsdecode(read_bytes(path)))
-        except ValueError as error:
-            raise InputError(str(error).lower(), path) from None
-        expanded += expand_response_files(inner, depth + 1)
-    return expanded
+def names_own_core(flag: str) -> bool:
+    if not flag.startswith(("-mtune=", "-mcpu=")):
+        return False
+    from imugi.cores.choose import is_own_core
+
+    return is_own_core(flag.partition("=")[2])
+
+
+def _is_included(group: list[str]) -> bool:
+    return len(group) == 2 and group[0].lstrip("-") in ("include", "imacros")
+
+
+def _is_script(word: str) -> bool:
+    return word.startswith(("-T", "--script=", "--version-script="))

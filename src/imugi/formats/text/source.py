@@ -1,43 +1,21 @@
 """The bytes of a text file: their encodings, and places in them for messages."""
 
-import codecs
+import json
 from typing import Final
 
 from imugi.support.errors import InputError
 
-_MARKS: Final = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 _SHOWN: Final = 100  # Characters of a long line on each side of the caret.
 
 
-def wide_encoding(data: bytes) -> str:
-    """The codec of a file in UTF-16 or UTF-32, with or without a byte-order mark; else empty."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    zeros = [byte == 0 for byte in data[:8]]
-    if zeros == [False, True] * 4:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False] * 4 else ""
-
-
 def to_utf8(data: bytes, path: str) -> bytes:
-    """Bytes that are in no wide encoding pass as they are, valid UTF-8 or not."""
-    encoding = wide_encoding(data)
-    if encoding:
-        try:
-            data = data.decode(encoding).encode()
-        except UnicodeError:
-            raise InputError(
-                f"the file starts as {encoding.upper()} but is damaged", path
-            ) from None
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    return data.removeprefix(codecs.BOM_UTF8)
+    """From UTF-8, UTF-16 or UTF-32. Bytes that are not valid UTF-8 pass as they are."""
+    try:  # Like JSON, the text begins in ASCII, which is what tells these encodings apart.
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except UnicodeDecodeError as error:
+        message = f"the file starts as {error.encoding.upper()} but is damaged"
+        raise InputError(message, path) from None
+    return (text if "\n" in text else text.replace("\r", "\n")).encode("utf-8", "surrogateescape")
 
 
 def _printable(data: bytes) -> str:
