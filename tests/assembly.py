@@ -7,12 +7,12 @@ from elftools.elf.elffile import ELFFile
 
 from imugi.assembler.assemble import assemble
 from imugi.isa.extensions import apply_features, isa_words
-from imugi.targets.riscv.target import declare_instructions
+from imugi.isa.standard import instruction_set
 
 
 @cache
 def declarations(width, *extensions):
-    return declare_instructions(width, list(extensions))
+    return instruction_set(width, list(extensions))
 
 
 def object_of(text, isa="rv64gc", relax=False):

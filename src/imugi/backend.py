@@ -2,9 +2,10 @@
 
 from imugi.cores.choose import core
 from imugi.cores.model import Cache, FunctionalUnit, Timing, blocking
+from imugi.isa.custom import instruction, pattern
 from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, I, J, R, S, U
-from imugi.isa.instructions import InstructionSet, instruction, pattern
 from imugi.isa.registers import Registers
+from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
 from imugi.machine.target import Emitter, Target, TargetOptions, target

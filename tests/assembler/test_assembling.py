@@ -106,10 +106,10 @@ def test_header_and_attributes_tell_the_isa():
     "line, cause",
     [
         ("addd a0, a0, a1", "did you mean 'add'"),
-        ("clz a0, a0", "no instruction of the enabled extensions"),
+        ("clz a0, a0", "needs the Zbb extension"),
         ("addi a0, a0, 2048", "must be from -2048 to 2047"),
         ("add a0, fa0, a1", "expected 'add rd, rs1, rs2'"),
-        ("c.lw a0, 2(a1)", "cannot take these operands"),
+        ("c.lw a0, 2(a1)", "must be a multiple of 4"),
         ("lui a0, %lo(x)", "cannot take '%lo'"),
         ("addi a0, a0, x", "must be a constant"),
         ("j 1f", "label '1' is never defined"),

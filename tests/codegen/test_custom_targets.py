@@ -207,7 +207,7 @@ def test_declared_meanings_are_what_the_emulator_does(xlen):
     import unicorn
     from unicorn.riscv_const import UC_RISCV_REG_X0 as X0
 
-    from imugi.targets.riscv.target import declare_instructions
+    from imugi.isa.standard import instruction_set
 
     chance = random.Random(xlen)
     mode = unicorn.UC_MODE_RISCV32 if xlen == 32 else unicorn.UC_MODE_RISCV64
@@ -215,9 +215,7 @@ def test_declared_meanings_are_what_the_emulator_does(xlen):
     emulator.mem_map(0x1000, 0x40000)
     address = 0x1000
     cell = 0x40000
-    declarations = [
-        d for d in declare_instructions(xlen, ["m"]).declarations.values() if d.statements
-    ]
+    declarations = [d for d in instruction_set(xlen, ["m"]).declarations.values() if d.statements]
     assert len(declarations) > 40
     for declaration in declarations:
         tree = expand(declaration.statements[0][1], MACROS)

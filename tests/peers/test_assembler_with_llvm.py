@@ -6,21 +6,19 @@ import subprocess
 
 import pytest
 from assembly import contents, declarations, object_of, read_elf, relocations
+from isa_samples import ISAS, line_of, random_operands
 
-from imugi.assembler import aliases, forms
-from imugi.assembler.compressed import compressions
-from imugi.assembler.operands import REGISTERS, control_registers
-from imugi.isa.extensions import apply_features, isa_words
-from imugi.isa.instructions import ROUNDING_MODES
-
-EXTRAS = "_zba_zbb_zbc_zbs_zicbom_zicbop_zicboz_zicond_zihintpause"
-ISAS = [f"rv{width}g{c}{EXTRAS}" for width in (32, 64) for c in ("", "c")]
+from imugi.assembler import aliases
+from imugi.assembler.operands import REGISTERS
+from imugi.isa.compression import Compression, long_forms
+from imugi.isa.csrs import csr_numbers
+from imugi.isa.extensions import parse_isa
 
 
 def llvm_object(text, isa, relax=False):
-    features = apply_features(isa_words(isa)) + ["relax"] * relax
+    features = parse_isa(isa)[1] + ["relax"] * relax
     command = ["llvm-mc-22", f"-triple=riscv{isa[2:4]}", "-filetype=obj"]
-    command.append("-mattr=" + ",".join(f"+{each}" for each in features if each != "g"))
+    command.append("-mattr=+" + ",+".join(features).replace("zicfi", "experimental-zicfi"))
     done = subprocess.run(command, input=text.encode(), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()[:2000]
     return done.stdout
@@ -38,110 +36,68 @@ def fill(syntax, choose):
     return mnemonic + " " + re.sub(r"\w+", lambda found: str(choose(found.group())), rest)
 
 
-def spell(operand, value):
-    if operand.is_register:
-        return f"{'f' if operand.is_float else 'x'}{value}"
-    return value
-
-
-def line_of(declaration, values):
-    texts = {each.name: spell(each, value) for each, value in zip(declaration.operands, values)}
-    return fill(declaration.syntax, texts.get)
-
-
 def declared(isa):
-    return declarations(int(isa[2:4]), *apply_features(isa_words(isa))).declarations
-
-
-def edges(field):
-    bits = [1 << bit for bit in range(field.width)]
-    tried = [0, field.lowest, field.highest, *bits, *[-each for each in bits]]
-    return [each for each in tried if field.fits(each)]
+    width, extensions = parse_isa(isa)
+    return declarations(width, *extensions)
 
 
 @pytest.mark.parametrize("isa", ISAS)
 def test_encodes_every_declared_instruction(isa):
     chance = random.Random(1)
     lines = []
-    for each in declared(isa).values():
-        is_jump = each.operand("label") is not None
-        for _ in range(1 if not each.operands else 24 if each.operands[-1].name == "imm" else 6):
-            values = [chance.choice(edges(operand.field)) for operand in each.operands]
-            if is_jump:
-                values[-1] = max(min(values[-1], 4094), -4096)
-            lines.append(line_of(each, values))
-        if each.rounding:
-            lines += [f"{lines[-1]}, {mode}" for mode in ROUNDING_MODES]
-    assert_same_code(lines, isa)
+    for each in declared(isa).everything():
+        for _ in range(24 if each.immediates or each.size == 2 else 6):
+            values = random_operands(each, chance)
+            lines.append(line_of(each, values[: chance.choice([len(each.operands), 9])], isa))
+    assert_same_code(list(dict.fromkeys(lines)), isa)
 
 
-@pytest.mark.parametrize("width", [32, 64])
-def test_compresses_in_every_way_up_to_its_limits(width):
-    isa = f"rv{width}gc"
+@pytest.mark.parametrize("isa", [each for each in ISAS if "zca" in parse_isa(each)[1]])
+def test_compresses_in_every_way_up_to_its_limits(isa):
     chance = random.Random(2)
     lines = []
-    for mnemonic, ways in compressions(width).items():
-        declaration = declared(isa).get(mnemonic)
-        for way in ways if declaration else []:
-            for _ in range(40):
-                values = [0] * len(declaration.operands)
-                for index, value in way.fixed:
-                    values[index] = value
-                for index, place in way.placed:
-                    field = place.field
-                    inside = chance.choice(edges(field))
-                    outside = chance.choice([field.highest + field.step, field.lowest - field.step])
-                    values[index] = (inside if chance.random() < 0.9 else outside) + place.bias
-                for index, earlier in way.repeated:
-                    values[index] = values[earlier]
-                if mnemonic == "lui":
-                    values[1] &= 0xFFFFF
-                if all(op.field.fits(value) for op, value in zip(declaration.operands, values)):
-                    lines.append(line_of(declaration, values))
+    for short in declared(isa).everything():
+        for way in [Compression(short, each) for each in long_forms(short)]:
+            for long in declared(isa).overloads(way.mnemonic) * 30:
+                values = way.lengthen(short.encode(random_operands(short, chance)))
+                if values and chance.random() < 0.3:
+                    values[chance.randrange(len(values))] += chance.choice([-16, -4, -1, 1, 2, 8])
+                if long.takes(values):
+                    lines.append(line_of(long, values, isa))
     # Both may shorten a branch that compares zero with a register, but only one does.
-    lines = [each for each in dict.fromkeys(lines) if not re.match(r"b(eq|ne) x0", each)]
+    lines = [each for each in dict.fromkeys(lines) if not re.match(r"b(eq|ne) zero", each)]
     assert_same_code(lines, isa)
 
 
-@pytest.mark.parametrize("isa", [*ISAS, "rv64g"])
+@pytest.mark.parametrize("isa", ISAS)
 def test_expands_every_alias(isa):
-    width = int(isa[2:4])
-    extensions = apply_features(isa_words(isa))
-    operands = {
-        "rd": "a0",
-        "rs1": "a1",
-        "rs2": "a2",
-        "fd": "fa0",
-        "fs1": "fa1",
-        "fs2": "fa2",
-        "uimm": 9,
-    }
-    operands |= {"label": 8, "csr": "mstatus", "pred": "rw", "succ": "io", "imm": 16}
-    syntaxes = [each for group in forms._UNDECLARED for each in forms._UNDECLARED[group]]
-    syntaxes = [each for each in syntaxes if forms.undeclared_forms(each.split()[0], extensions)]
-    for rows in aliases._by_mnemonic(width).values():
-        for syntax, expansion in rows:
-            first = expansion.split("; ")[-1].split()[0]
-            is_real = first in declared(isa) or forms.undeclared_forms(first, extensions)
-            is_left_out = re.match(r"rd\w+h |f.sr " if width == 64 else r"zext.w|f.sr ", syntax)
-            if is_real and "HIGH" not in expansion and not is_left_out:
-                syntaxes.append(syntax)
-    lines = []
-    for syntax in syntaxes:
-        special = {}
-        if syntax.startswith("prefetch"):
-            special = {"imm": 64}
-        elif "sp" in syntax:
-            special = {"rs1": "sp", "rd": "sp" if "16" in syntax else "a0"}
-        if "c" in extensions or not syntax.startswith("c."):
-            lines.append(fill(syntax, (operands | special).get))
-    if "zicbop" not in extensions:
-        lines = [each for each in lines if not each.startswith(("prefetch", "pause"))]
+    width, extensions = parse_isa(isa)
+    floats = ["a0", "a2", "a4"] if "zfinx" in extensions else ["fa0", "fa1", "fa2"]
+    operands = {"rd": "a0", "rs1": "a1", "rs2": "a2", "label": 8, "csr": "mstatus", "imm": 16}
+    operands |= dict(zip(["fd", "fs1", "fs2"], floats))
+    # LLVM lacks these, or has them only with other extensions.
+    left_out = r"rd\w+h |f.sr " if width == 64 else r"zext.w|f.sr "
+    left_out += "" if "f" in extensions or "zfinx" in extensions else r"|f[rs](csr|rm|flags)"
+    lines = [
+        fill(alias.shape.syntax, operands.get)
+        for mnemonic in aliases._by_mnemonic()
+        for alias in aliases.aliases_of(mnemonic, width)
+        if all(declared(isa).overloads(name) for name, _ in alias.steps)
+        and not alias.needs_label
+        and not re.match(left_out, alias.shape.syntax)
+    ]
     assert_same_code(lines, isa)
+
+
+def test_takes_the_short_formats_of_insn():
+    lines = """cr 2, 9, a0, a1; ci C1, 0, a0, -3; ciw 0, 0, a0, 130; css 2, 6, a0, 37
+        cl 0, 2, a0, 19(a1); cs C0, 6, a0, 6(a1); ca 1, 35, 3, a0, a1; cb 1, 6, a0, -30
+        cj 1, 5, 1070; cj 1, 5, . + 6""".replace("\n", ";").split(";")
+    assert_same_code([f".insn {each.strip()}" for each in lines], "rv64gc")
 
 
 def test_knows_registers_by_their_names():
-    lines = [f"csrr a0, {name}" for name in control_registers()]
+    lines = [f"csrr a0, {name}" for name in csr_numbers() if name != "mucounteren"]
     lines += [f"{'fmv.s' if n > 31 else 'mv'} {name}, {name}" for name, n in REGISTERS.items()]
     assert_same_code(lines, "rv32g")
 

@@ -10,8 +10,8 @@ from imugi.codegen.options import CodegenOptions
 from imugi.driver.compile import compile_module
 from imugi.driver.manager import run_pipeline
 from imugi.isa.operations import MACROS, expand
+from imugi.isa.standard import instruction_set
 from imugi.rewrite.semantics import evaluate
-from imugi.targets.riscv.target import declare_instructions
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").iterdir())
 CLANG = ["clang-22", "--target=riscv64-linux-gnu", "-w"]
@@ -47,9 +47,9 @@ def test_program_passes_its_own_checks(parse, tmp_path, source):
 
 def test_bit_manipulation_does_what_is_declared(tmp_path):
     chance = random.Random(1)
-    base = declare_instructions(64, []).declarations
+    base = instruction_set(64, []).declarations
     statements, expected = [], []
-    for name, declaration in declare_instructions(64, ["zba", "zbb", "zbs"]).declarations.items():
+    for name, declaration in instruction_set(64, ["zba", "zbb", "zbs"]).declarations.items():
         for _ in range(0 if name in base else 8):
             edges = [0, 1, 2**64 - 1, 1 << 63, 1 << 31, 0xFF0001, chance.getrandbits(64)]
             names = {"rs1": chance.choice(edges), "rs2": chance.choice(edges), "XLEN": 64}

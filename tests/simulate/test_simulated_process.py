@@ -5,21 +5,19 @@ import struct
 import pytest
 
 from imugi.isa import encoding
-from imugi.isa.instructions import CUSTOM, InstructionSet, instruction
+from imugi.isa.custom import custom_instructions, instruction
+from imugi.isa.standard import instruction_set
 from imugi.simulate.process import Process
 from imugi.simulate.processor import Fault
+from imugi.support.context import Context
 from imugi.support.errors import InputError
-from imugi.targets.riscv import integer, system
 
 SP, A0, A1, A2, A7 = 2, 10, 11, 12, 17
 EXIT = [("addi", A7, 0, 93), ("ecall",)]
 
 
 def program(xlen, *lines):
-    isa = InstructionSet()
-    for declare in (integer.declare_base, integer.declare_zbb, system.declare_system):
-        declare(isa, xlen)
-    known = isa.declarations | CUSTOM[xlen].declarations
+    known = instruction_set(xlen, ["zbb"]).declarations | custom_instructions(xlen).declarations
     words = [
         line if isinstance(line, int) else known[line[0]].encode(list(line[1:])) for line in lines
     ]
@@ -39,10 +37,9 @@ def status(xlen, *lines):
 
 
 @pytest.fixture(params=[32, 64])
-def xlen(request, monkeypatch):
-    for width in CUSTOM:
-        monkeypatch.setitem(CUSTOM, width, InstructionSet())
-    return request.param
+def xlen(request):
+    with Context():
+        yield request.param
 
 
 def test_it_gets_arguments_and_writes_output(xlen, capfd):

@@ -1,7 +1,8 @@
 """The standard pseudo-instructions, as text to put in their place.
 
 `HIGH` stands for the address of the expansion's first instruction, `LOAD` for the load of a whole
-register, and `REST` for the register's width less 32.
+register, `PACK` for the instruction that packs two halves, and `REST`
+for the register's width less 32.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ import re
 from functools import cache
 from typing import Final, final
 
-from imugi.assembler.compressed import compressed_aliases
 from imugi.assembler.operands import Shape
 
 _FIXED: Final = {
@@ -24,6 +24,7 @@ _FIXED: Final = {
     "sext.h rd, rs1": "slli rd, rs1, REST+16; srai rd, rd, REST+16",
     "sext.w rd, rs1": "addiw rd, rs1, 0",
     "zext.b rd, rs1": "andi rd, rs1, 255",
+    "zext.h rd, rs2": "PACK rd, rs2, zero",
     "zext.h rd, rs1": "slli rd, rs1, REST+16; srli rd, rd, REST+16",
     "zext.w rd, rs1": "add.uw rd, rs1, zero",
     "zext.w rd, rs2": "slli rd, rs2, 32; srli rd, rd, 32",
@@ -58,14 +59,14 @@ _FIXED: Final = {
     "lga rd, label": "auipc rd, %got_pcrel_hi(label); LOAD rd, %pcrel_lo(HIGH)(rd)",
     "la.tls.ie rd, label": "auipc rd, %tls_ie_pcrel_hi(label); LOAD rd, %pcrel_lo(HIGH)(rd)",
     "la.tls.gd rd, label": "auipc rd, %tls_gd_pcrel_hi(label); addi rd, rd, %pcrel_lo(HIGH)",
+    "la.tlsdesc rd, label": (
+        "auipc rd, %tlsdesc_hi(label); LOAD t0, %tlsdesc_load_lo(HIGH)(rd); "
+        "addi a0, rd, %tlsdesc_add_lo(HIGH); jalr t0, 0(t0), %tlsdesc_call(HIGH)"
+    ),
     "fence": "fence iorw, iorw",
     "scall": "ecall",
     "sbreak": "ebreak",
-    "sfence.vma": "sfence.vma zero, zero",
-    "sfence.vma rs1": "sfence.vma rs1, zero",
-    "prefetch.i imm(rs1)": "ori zero, rs1, (imm)&-32",
-    "prefetch.r imm(rs1)": "ori zero, rs1, (imm)&-32|1",
-    "prefetch.w imm(rs1)": "ori zero, rs1, (imm)&-32|3",
+    "c.nop imm": "c.addi zero, imm",
     "csrr rd, csr": "csrrs rd, csr, zero",
     "fmv.x.s rd, fs1": "fmv.x.w rd, fs1",
     "fmv.s.x fd, rs1": "fmv.w.x fd, rs1",
@@ -78,17 +79,20 @@ def _families() -> dict[str, str]:
         table[f"{name} rd, rs1, imm"] = f"{name}i rd, rs1, imm"
     for name in "add sll srl sra ror".split():
         table[f"{name}w rd, rs1, imm"] = f"{name}iw rd, rs1, imm"
+    for name in ("sfence.vma", "hfence.vvma", "hfence.gvma"):
+        table[name] = f"{name} zero, zero"
+        table[f"{name} rs1"] = f"{name} rs1, zero"
     table["sltu rd, rs1, imm"] = "sltiu rd, rs1, imm"
     high = "auipc rs1, %pcrel_hi(label)"
     for name in "lb lbu lh lhu lw lwu ld".split():
         table[f"{name} rs1, label"] = f"{high}; {name} rs1, %pcrel_lo(HIGH)(rs1)"
-    for name in "sb sh sw sd flw fld fsw fsd".split():
+    for name in "sb sh sw sd flh flw fld fsh fsw fsd".split():
         value = "fs2" if name.startswith("f") else "rs2"
         table[f"{name} {value}, label, rs1"] = f"{high}; {name} {value}, %pcrel_lo(HIGH)(rs1)"
-    for p in "sd":
+    for p in "hsd":
         for alias, name in (("fmv", "fsgnj"), ("fneg", "fsgnjn"), ("fabs", "fsgnjx")):
             table[f"{alias}.{p} fd, fs1"] = f"{name}.{p} fd, fs1, fs1"
-        for alias, name in (("fgt", "flt"), ("fge", "fle")):
+        for alias, name in (("fgt", "flt"), ("fge", "fle"), ("fgtq", "fltq"), ("fgeq", "fleq")):
             table[f"{alias}.{p} rd, fs1, fs2"] = f"{name}.{p} rd, fs2, fs1"
     for letter in "wsc":
         table[f"csr{letter} csr, rs1"] = f"csrr{letter} zero, csr, rs1"
@@ -122,16 +126,18 @@ class Alias:
 
 
 @cache
-def _by_mnemonic(width: int) -> dict[str, list[tuple[str, str]]]:
+def _by_mnemonic() -> dict[str, list[tuple[str, str]]]:
     found: dict[str, list[tuple[str, str]]] = {}
-    for syntax, expansion in (_FIXED | _families() | compressed_aliases(width)).items():
+    for syntax, expansion in (_FIXED | _families()).items():
         found.setdefault(syntax.partition(" ")[0], []).append((syntax, expansion))
     return found
 
 
 def aliases_of(mnemonic: str, width: int) -> list[Alias]:
     load = "ld" if width == 64 else "lw"
+    pack = "packw" if width == 64 else "pack"
+    rest = str(width - 32)
     return [
-        Alias(syntax, expansion.replace("LOAD", load).replace("REST", str(width - 32)))
-        for syntax, expansion in _by_mnemonic(width).get(mnemonic, [])
+        Alias(syntax, text.replace("LOAD", load).replace("PACK", pack).replace("REST", rest))
+        for syntax, text in _by_mnemonic().get(mnemonic, [])
     ]

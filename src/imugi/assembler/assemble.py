@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import Final, final
 
 from imugi.assembler.blocks import ENDS, Block, Expander
-from imugi.assembler.directives import Directives
+from imugi.assembler.data import DataDirectives
 from imugi.assembler.elf import write_elf
+from imugi.assembler.expressions import parse_bounded
+from imugi.assembler.files import AssemblyFiles
 from imugi.assembler.frames import Frames
 from imugi.assembler.layout import lay_out, place_aliases, shortest_instruction
 from imugi.assembler.lines import LineTable
 from imugi.assembler.options import Instructions, Options
 from imugi.assembler.resolve import resolve_section
 from imugi.assembler.sections import SectionFlag
+from imugi.assembler.switches import SectionDirectives
+from imugi.assembler.symbols import SymbolDirectives
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import (
     NAME,
@@ -21,14 +26,18 @@ from imugi.assembler.words import (
     parse_name,
     parse_string,
     split_head,
-    split_statements,
 )
 from imugi.support.errors import InputError
 from imugi.support.names import from_bytes
+from imugi.support.terminal import report
 
 _DEFINITION: Final = re.compile(rf"({NAME}|{STRING})\s*([:=])\s*")
 _DEEPEST: Final = 200
-_LONGEST_SHOWN: Final = 200
+# These shape a listing, or tell a tool what the object need not.
+_HARMLESS: Final = (
+    ".addrsig .addrsig_sym .extern .cg_profile .lto_discard .func .endfunc .line .title .sbttl "
+    ".psize .eject .list .nolist .lflags"
+).split()
 
 
 def assemble(
@@ -39,26 +48,34 @@ def assemble(
     abi: str,
     relax: bool,
     is_pic: bool,
+    include_folders: list[str] | None = None,
+    path: str = "",
 ) -> bytes:
-    """An ELF object. `instructions` gives the declarations for a list of extensions."""
-    lines = text.split("\n")
+    """An ELF object. `instructions` gives the declarations for a list of extensions.
+
+    `path` is the text's, for errors, if a person wrote it.
+    """
     unit = Unit(width)
-    assembler = _Assembler(unit, Options(unit, instructions, extensions, relax, is_pic))
+    files = AssemblyFiles(include_folders or [])
+    options = Options(unit, instructions, extensions, relax, is_pic)
+    assembler = _Assembler(unit, options, files)
     try:
-        assembler.read(Block(*split_statements(lines)))
+        assembler.read(files.add(text, path))
         assembler.finish()
-        return write_elf(unit, abi)
+        return write_elf(unit, abi, options.extensions)
     except InputError as error:
-        shown = lines[unit.line].strip().replace("\t", " ")[:_LONGEST_SHOWN]
-        raise InputError(f"in assembly: {error.message}", detail=f"    {shown}") from None
+        raise files.at_line(error.message, unit.line) from None
 
 
 @final
 class _Assembler:
-    def __init__(self, unit: Unit, options: Options) -> None:
+    def __init__(self, unit: Unit, options: Options, files: AssemblyFiles) -> None:
         self.unit = unit
         self.options = options
-        self.directives = Directives(unit)
+        self.files = files
+        self.data = DataDirectives(unit, files)
+        self.symbols = SymbolDirectives(unit, self.data)
+        self.switches = SectionDirectives(unit)
         self.expander = Expander(unit)
         self.frames = Frames(unit)
         self.lines = LineTable(unit)
@@ -91,7 +108,7 @@ class _Assembler:
         if name in self.expander.macros:
             self._enter(self.expander.call(name, rest))
         elif name.startswith("."):
-            self._directive(name, rest)
+            self._directive(name.lower(), rest)
         else:
             self.options.encoder.statement(statement, name, rest)
 
@@ -102,7 +119,7 @@ class _Assembler:
             name: str = found.group(1)
             start = found.end()
             if found.group(2) == "=":
-                self.directives.assign(parse_name(name), statement[start:], True)
+                self.symbols.assign(parse_name(name), statement[start:], True)
                 return ""
             if name.isdigit():
                 self.unit.define_numbered_label(name)
@@ -112,7 +129,7 @@ class _Assembler:
 
     def _enter(self, block: Block) -> None:
         if len(self.blocks) > _DEEPEST:
-            raise InputError(f"macros and blocks are nested over {_DEEPEST} deep")
+            raise InputError(f"macros, blocks and includes are nested over {_DEEPEST} deep")
         self.blocks.append(block)
 
     def _directive(self, name: str, rest: str) -> None:
@@ -135,13 +152,45 @@ class _Assembler:
         elif name == ".exitm" and any([each.is_macro for each in self.blocks]):
             while not self.blocks.pop().is_macro:
                 pass
-        elif name == ".error":
-            raise InputError(from_bytes(parse_string(rest)))
-        else:
-            self.directives.run(name, rest)
+        elif not (
+            self.data.run(name, rest)
+            or self.symbols.run(name, rest)
+            or self.switches.run(name, rest)
+            or self.data.run_rare(name, rest)
+        ):
+            self._rare_directive(name, rest)
+
+    def _rare_directive(self, name: str, rest: str) -> None:
+        if name == ".include":
+            self._enter(self.files.include(rest))
+        elif name == ".altmacro" or name == ".noaltmacro":
+            self.expander.is_alternative = name == ".altmacro"
+        elif name == ".end":
+            self.blocks.clear()
+        elif name == ".nop":
+            end = len(self.unit.fragment.data) + parse_bounded(self.unit, rest or "1", 1 << 20)
+            while len(self.unit.fragment.data) < end:
+                self._statement("nop")
+        elif name in (".error", ".err", ".abort", ".warning", ".print"):
+            text = (
+                from_bytes(parse_string(rest)) if rest.startswith('"') else f"'{name}' is reached"
+            )
+            if name == ".print":
+                print(text, file=sys.stderr)  # The object may be going to standard output.
+            elif name == ".warning":
+                found = self.files.at_line(text, self.unit.line)
+                report(str(found).replace(": error: ", ": warning: ", 1))
+            else:
+                raise InputError(text)
+        elif name in (".endif", ".else", ".elseif", ".endr", ".endm", ".endmacro", ".exitm"):
+            raise InputError(f"this '{name}' is in no block of its kind")
+        elif name not in _HARMLESS:
+            raise InputError(f"unknown directive '{name}'")
 
     def finish(self) -> None:
         unit = self.unit
+        unit.join_subsections()
+        self.symbols.finish()
         for section in unit.sections.values():
             symbol = unit.symbols.get(section.name)
             if symbol is not None and not symbol.is_defined and section.name.startswith("."):

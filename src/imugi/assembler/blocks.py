@@ -15,13 +15,25 @@ _SIGN_TESTS: Final = {
     **dict.fromkeys([".if", ".ifne", ".elseif"], "-+"),
     **{".ifeq": "0", ".ifgt": "+", ".ifge": "0+", ".iflt": "-", ".ifle": "-0"},
 }
-_TEXT_TESTS: Final = (".ifdef", ".ifndef", ".ifnotdef", ".ifb", ".ifnb", ".ifc", ".ifnc")
+_TEXT_TESTS: Final = (
+    ".ifdef",
+    ".ifndef",
+    ".ifnotdef",
+    ".ifb",
+    ".ifnb",
+    ".ifc",
+    ".ifnc",
+    ".ifeqs",
+    ".ifnes",
+)
 ENDS: Final = {
     ".macro": ".endm",
-    **dict.fromkeys([".rept", ".irp", ".irpc"], ".endr"),
+    **dict.fromkeys([".rept", ".rep", ".irp", ".irpc"], ".endr"),
     **{each: ".endif" for each in [*_SIGN_TESTS, *_TEXT_TESTS] if each != ".elseif"},
 }
-_PARAMETER: Final = re.compile(r"\\(\w+|@|\(\))")
+_PARAMETER: Final = re.compile(r"\\(\w+|@|\+|\(\))")
+# After `.altmacro`, a parameter needs no backslash, and `&` joins it to what follows.
+_BARE_PARAMETER: Final = re.compile(r"(?<![\w.$\\])([A-Za-z_]\w*)&?")
 _MOST_EXPANDED: Final = 2_000_000
 _MOST_CHARACTERS: Final = 1 << 26
 
@@ -41,7 +53,7 @@ class Block:
         start = self.position
         depth = 0
         for index in range(start, len(self.statements)):
-            word = split_head(self.statements[index])[0]
+            word = split_head(self.statements[index])[0].lower().replace(".endmacro", ".endm")
             if depth == 0 and (word == end or word in stops):
                 self.position = index + 1
                 return Block(self.statements[start:index], self.lines[start:index])
@@ -61,7 +73,9 @@ class Expander:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.macros: dict[str, tuple[list[str], Block]] = {}  # Parameters, and the body.
+        self.is_alternative = False
         self._calls = 0
+        self._calls_of: dict[str, int] = {}
         self._statements = 0
         self._characters = 0
 
@@ -70,7 +84,7 @@ class Expander:
         if ENDS[name] == ".endif":
             return self._choose(name, rest, source)
         body = source.take_until(ENDS[name])
-        if name == ".rept":
+        if name == ".rept" or name == ".rep":
             count = max(parse_constant(self.unit, rest), 0) if body.statements else 0
             self._spend(count * len(body.statements), 0)
             return Block(body.statements * count, body.lines * count)
@@ -87,7 +101,7 @@ class Expander:
 
     def call(self, name: str, rest: str) -> Block:
         parameters, body = self.macros[name]
-        arguments = _arguments(rest)
+        arguments = self._alternative_arguments(rest) if self.is_alternative else _arguments(rest)
         values = {re.split("[:=]", each)[0]: each.partition("=")[2] for each in parameters}
         names = list(values)
         for index, argument in enumerate(arguments):
@@ -101,11 +115,35 @@ class Expander:
                 break
             elif argument:
                 values[names[index]] = argument.strip('"')
+        for parameter, each in zip(parameters, names):
+            if parameter.endswith(":req") and not values[each]:
+                raise InputError(f"macro '{name}' needs a value for '{each}'")
         values["@"] = str(self._calls)
+        values["+"] = str(self._calls_of.get(name, 0))
         self._calls += 1
+        self._calls_of[name] = self._calls_of.get(name, 0) + 1
+        while (
+            self.is_alternative and body.statements and body.statements[0][:6].upper() == "LOCAL "
+        ):
+            for each in split_operands(body.statements[0][6:]):
+                values[each] = f".LL{self._calls}_{each}"
+            body = Block(body.statements[1:], body.lines[1:])
         made = Block(self._substitute(body, values), body.lines)
         made.is_macro = True
         return made
+
+    def _alternative_arguments(self, text: str) -> list[str]:
+        """`%1+2` stands for its value, and `<a, b>` for the text inside, where `!` escapes."""
+        arguments: list[str] = []
+        for found in re.finditer(r"(?:^|,)\s*(?:<((?:!.|[^>])*)>\s*(?=,|$)|([^,]*))", text):
+            plain = (found.group(2) or "").strip()
+            if found.group(1) is not None:
+                arguments.append(re.sub("!(.)", r"\1", found.group(1)))
+            elif plain.startswith("%"):
+                arguments.append(str(parse_constant(self.unit, plain[1:])))
+            else:
+                arguments += _arguments(plain) or [""]
+        return arguments if text else []
 
     def _spend(self, statements: int, characters: int) -> None:
         self._statements += statements
@@ -117,6 +155,10 @@ class Expander:
         values["()"] = ""
         statements: list[str] = []
         for statement in body.statements:
+            if self.is_alternative:
+                statement = _BARE_PARAMETER.sub(
+                    lambda word: f"\\{word[1]}\\()" if word[1] in values else word[0], statement
+                )
             pieces: list[str] = _PARAMETER.split(statement)
             for index in range(1, len(pieces), 2):
                 pieces[index] = values.get(pieces[index], "\\" + pieces[index])
@@ -131,6 +173,7 @@ class Expander:
             arm = source.take_until(".endif", (".else", ".elseif"))
             chosen = arm if is_taken else chosen
             name, rest = split_head(source.statements[source.position - 1])
+            name = name.lower()
         return chosen or Block([], [])
 
     def _holds(self, name: str, rest: str) -> bool:
@@ -139,7 +182,7 @@ class Expander:
             return ("-" if number < 0 else "+" if number else "0") in _SIGN_TESTS[name]
         if name.endswith("def"):
             holds = self.unit.symbol(parse_name(rest)).is_defined
-        elif name.endswith("c"):
+        elif name.endswith(("c", "s")):
             holds = len(set(split_operands(rest))) == 1
         else:
             holds = not rest

@@ -23,7 +23,7 @@ from imugi.support.names import to_bytes
 
 _RELOCATABLE: Final = 1
 _RISCV: Final = 243
-_COMPRESSED: Final = 0x1
+_EXTENSION_FLAGS: Final = {"zca": 0x1, "ztso": 0x10}
 _ABI_FLAGS: Final = {"f": 0x2, "d": 0x4, "e": 0x8}
 _GNU_ABI: Final = 3
 _COMDAT: Final = 1
@@ -35,9 +35,10 @@ _EXTENDED: Final = 0xFFFF
 _WIDEST_FILE_ALIGNMENT: Final = 4096
 
 
-def write_elf(unit: Unit, abi: str) -> bytes:
-    flags = _ABI_FLAGS.get(abi[-1:], 0) | (_COMPRESSED if unit.has_compressed else 0)
-    return _Writer(unit).run(flags)
+def write_elf(unit: Unit, abi: str, extensions: list[str]) -> bytes:
+    """`extensions` are those of the whole file, whatever `.option` has allowed in places."""
+    flags = sum([flag for name, flag in _EXTENSION_FLAGS.items() if name in extensions])
+    return _Writer(unit).run(flags | _ABI_FLAGS.get(abi[-1:], 0))
 
 
 def _binding(symbol: Symbol) -> int:

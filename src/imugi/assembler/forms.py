@@ -1,4 +1,4 @@
-"""Real instructions: those that the target declares, and those that only assembly can name."""
+"""What a statement may be matched to: a declared instruction, or a format of `.insn`."""
 
 from __future__ import annotations
 
@@ -6,68 +6,52 @@ from typing import Final, final
 
 from imugi.assembler.operands import Shape
 from imugi.isa import encoding as e
-from imugi.isa.encoding import Field, bit_field
-from imugi.isa.instructions import ROUNDING_MODES, Declaration
+from imugi.isa.encoding import Format, bit_field
+from imugi.isa.instructions import Declaration
+from imugi.isa.operands import Operand
 
 
 @final
 class Form:
-    """`fields` are in the order of the syntax."""
+    """`operands` are in the order of the syntax. A format of `.insn` has no `declaration`."""
 
-    def __init__(self, syntax: str, bits: int, fields: list[Field]) -> None:
-        self.shape = Shape(syntax)
+    def __init__(
+        self,
+        syntax: str,
+        bits: int,
+        size: int,
+        operands: list[Operand],
+        declaration: Declaration | None,
+    ) -> None:
+        classes = None if declaration is None else [each.register_class for each in operands]
+        self.shape = Shape(syntax, classes)
         self.bits = bits
-        self.fields = fields
+        self.size = size
+        self.operands = operands
+        self.declaration = declaration
 
 
 def declared_forms(declaration: Declaration) -> list[Form]:
-    encoding = declaration.encoding
-    if encoding is None:
-        return []
-    fields = [each.field for each in declaration.operands if each.field is not None]
-    if not declaration.rounding:
-        return [Form(declaration.syntax, encoding.bits, fields)]
-    usual = ROUNDING_MODES["rne" if declaration.rounding == "rne" else "dyn"]  # "rne": it is exact.
+    assert declaration.encoding is not None
+    syntax = declaration.syntax
+    bits = declaration.encoding.bits
+    size = declaration.size
+    option = declaration.option
+    if option is None or option.field is None:
+        return [Form(syntax, bits, size, declaration.operands, declaration)]
+    usual = bits | option.field.encode(option.default)
     return [
-        Form(declaration.syntax, encoding.bits | e.ROUNDING.encode(usual), fields),
-        Form(f"{declaration.syntax}, rm", encoding.bits, [*fields, e.ROUNDING]),
+        Form(syntax, usual, size, declaration.operands, declaration),
+        Form(f"{syntax}, {option.name}", bits, size, declaration.encoded, declaration),
     ]
 
 
+# The formats of `.insn`. A register whose name starts with x may be of either sort.
 _FIELDS: Final = {
-    **{"rd": e.RD, "rs1": e.RS1, "rs2": e.RS2, "uimm": e.RS1, "csr": bit_field(20, 12)},
-    **{"xd": e.RD, "xs1": e.RS1, "xs2": e.RS2, "xs3": e.RS3},
-    **{"pred": bit_field(24, 4), "succ": bit_field(20, 4)},
-    **{"opcode": bit_field(0, 7), "funct3": e.ROUNDING},
-    **{"funct2": bit_field(25, 2), "funct7": bit_field(25, 7)},
+    **{"xd": e.RD, "xs1": e.RS1, "xs2": e.RS2, "xs3": e.RS3, "opcode": bit_field(0, 7)},
+    **{"funct3": e.FUNCT3, "funct2": bit_field(25, 2), "funct7": bit_field(25, 7)},
 }
-# By the extension that they need. The CSR instructions were once in the base, so they need none.
-_UNDECLARED: Final = {
-    "": {
-        "csrrw rd, csr, rs1": 0x1073,
-        "csrrs rd, csr, rs1": 0x2073,
-        "csrrc rd, csr, rs1": 0x3073,
-        "csrrwi rd, csr, uimm": 0x5073,
-        "csrrsi rd, csr, uimm": 0x6073,
-        "csrrci rd, csr, uimm": 0x7073,
-        "fence pred, succ": 0x0F,
-        "fence.tso": 0x8330000F,
-        "fence.i": 0x100F,
-        "pause": 0x0100000F,
-        "dret": 0x7B200073,
-        "unimp": 0xC0001073,
-    },
-    "zicbom": {"cbo.inval (rs1)": 0x200F, "cbo.clean (rs1)": 0x10200F, "cbo.flush (rs1)": 0x20200F},
-    "zicboz": {"cbo.zero (rs1)": 0x40200F},
-    "zicond": {"czero.eqz rd, rs1, rs2": 0x0E005033, "czero.nez rd, rs1, rs2": 0x0E007033},
-    "zbc": {
-        "clmul rd, rs1, rs2": 0x0A001033,
-        "clmulr rd, rs1, rs2": 0x0A002033,
-        "clmulh rd, rs1, rs2": 0x0A003033,
-    },
-}
-# The formats of `.insn`, with the place of the immediate or the label.
-_RAW: Final = {
+_LONG: Final = {  # With the place of the immediate or the label.
     "r opcode, funct3, funct7, xd, xs1, xs2": e.RD,
     "r opcode, funct3, funct2, xd, xs1, xs2, xs3": e.RD,
     "r4 opcode, funct3, funct2, xd, xs1, xs2, xs3": e.RD,
@@ -80,25 +64,35 @@ _RAW: Final = {
     "j opcode, xd, label": e.J_OFFSET,
     "uj opcode, xd, label": e.J_OFFSET,
 }
+_SHORT: Final = {  # With all but the opcode's two bits.
+    "cr opcode, funct4, xd, xs2": "funct4[3:0] xd xs2",
+    "ci opcode, funct3, xd, imm": "funct3[2:0] imm[5] xd imm[4:0]",
+    "ciw opcode, funct3, xd, uimm": "funct3[2:0] uimm[7:0] xd'",
+    "css opcode, funct3, xs2, uimm": "funct3[2:0] uimm[5:0] xs2",
+    "cl opcode, funct3, xd, uimm(xs1)": "funct3[2:0] uimm[4:2] xs1' uimm[1:0] xd'",
+    "cs opcode, funct3, xs2, uimm(xs1)": "funct3[2:0] uimm[4:2] xs1' uimm[1:0] xs2'",
+    "ca opcode, funct6, funct2, xd, xs2": "funct6[5:0] xd' funct2[1:0] xs2'",
+    "cb opcode, funct3, xs1, label": "funct3[2:0] label[8|4:3] xs1' label[7:6|2:1|5]",
+    "cj opcode, funct3, label": "funct3[2:0] label[11|4|9:8|10|6|7|3:1|5]",
+}
 _OPCODE_NAMES: Final = (
     "LOAD LOAD_FP CUSTOM_0 MISC_MEM OP_IMM AUIPC OP_IMM_32 - STORE STORE_FP CUSTOM_1 AMO OP LUI "
     "OP_32 - MADD MSUB NMSUB NMADD OP_FP OP_V CUSTOM_2 - BRANCH JALR - JAL SYSTEM OP_VE CUSTOM_3"
 )
-OPCODES: Final = {name: at << 2 | 3 for at, name in enumerate(_OPCODE_NAMES.split()) if name != "-"}
-
-
-def _form(syntax: str, bits: int, other: Field) -> Form:
-    return Form(syntax, bits, [_FIELDS.get(name, other) for name in Shape(syntax).names])
-
-
-def undeclared_forms(mnemonic: str, extensions: list[str]) -> list[Form]:
-    return [
-        _form(syntax, bits, e.RD)
-        for extension in ["", *extensions]
-        for syntax, bits in _UNDECLARED.get(extension, {}).items()
-        if syntax.partition(" ")[0] == mnemonic
-    ]
+OPCODES: Final = {"C0": 0, "C1": 1, "C2": 2} | {
+    name: at << 2 | 3 for at, name in enumerate(_OPCODE_NAMES.split()) if name != "-"
+}
 
 
 def raw_forms(name: str) -> list[Form]:
-    return [_form(syntax, 0, last) for syntax, last in _RAW.items() if syntax.split()[0] == name]
+    forms: list[Form] = []
+    for syntax, last in _LONG.items():
+        if syntax.startswith(name + " "):
+            operands = [Operand(each, _FIELDS.get(each, last)) for each in Shape(syntax).names]
+            forms.append(Form(syntax, 0, 4, operands, None))
+    for syntax, layout in _SHORT.items():
+        if syntax.startswith(name + " "):
+            fields = Format(f"{layout} opcode[1:0]", signed="imm", reserved={"opcode": [3]}).fields
+            operands = [Operand(each, fields[each]) for each in Shape(syntax).names]
+            forms.append(Form(syntax, 0, 2, operands, None))
+    return forms

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.assembler.compressed import BRANCH_OFFSET, JUMP_OFFSET
 from imugi.assembler.expressions import evaluate
 from imugi.assembler.sections import (
     Binding,
     Expression,
     Jump,
     Leb,
+    Origin,
     Padding,
     Repeat,
     Section,
@@ -23,7 +23,7 @@ from imugi.assembler.sections import (
     Tail,
 )
 from imugi.assembler.unit import Unit
-from imugi.isa.encoding import B_OFFSET
+from imugi.isa.encoding import B_OFFSET, SHORT_B_OFFSET, SHORT_J_OFFSET
 from imugi.support.bits import to_signed, to_unsigned
 from imugi.support.errors import InputError
 from imugi.support.leb128 import signed_leb, unsigned_leb
@@ -71,9 +71,21 @@ def _assign_addresses(unit: Unit, section: Section) -> None:
                 shortest = shortest_instruction(unit)
                 size = -address % shortest + tail.value.number - shortest
             tail.size = size if size <= tail.most or tail.is_for_linker else 0
+        elif isinstance(tail, Origin):
+            tail.size = max(origin_of(tail, section) - address, 0)
         if tail is not None:
             address += tail.size
     section.size = address
+
+
+def origin_of(origin: Origin, section: Section) -> int:
+    """The offset that it leads to; -1 if that is not in the section."""
+    value = evaluate(origin.value, True)
+    label = value.plus
+    if label is None or value.minus is not None:
+        return value.number if value.is_constant else -1
+    is_here = label.fragment is not None and label.fragment.section is section
+    return label.address + value.number if is_here else -1
 
 
 def shortest_instruction(unit: Unit) -> int:
@@ -98,6 +110,8 @@ def _size_of(tail: Tail, section: Section, address: int) -> int:
         return max(_jump_size(tail, value, section, address), tail.size)
     if isinstance(tail, Leb):
         return len(leb_bytes(tail, value))
+    if isinstance(tail, Origin):
+        return max(origin_of(tail, section) - address, 0)
     if isinstance(tail, Repeat):
         if not value.is_constant:
             raise InputError("the size must be a constant")
@@ -115,10 +129,12 @@ def near_label(target: Expression, section: Section) -> Symbol | None:
 
 
 def _jump_size(jump: Jump, target: Expression, section: Section, address: int) -> int:
+    if not jump.word:
+        return 2
     label = near_label(target, section)
     if label is not None:
         offset = label.address + target.number - address
-        if jump.short and (BRANCH_OFFSET if jump.is_conditional else JUMP_OFFSET).fits(offset):
+        if jump.short and (SHORT_B_OFFSET if jump.is_conditional else SHORT_J_OFFSET).fits(offset):
             return 2
         if B_OFFSET.fits(offset):
             return 4

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 from typing import Final, final
 
 from imugi.isa.registers import ABI_NAMES, FIRST_FLOAT
@@ -14,56 +13,6 @@ REGISTERS: Final = {
     **{name: number for number, name in enumerate(ABI_NAMES)},
     **{f"{'xf'[number >> 5]}{number & 31}": number for number in range(64)},
 }
-
-# Each run of control and status registers, by its first number. A dash is a gap.
-_CSR_RUNS: Final = {
-    0x001: "fflags frm fcsr - - - - vstart vxsat vxrm - - - - vcsr - ssp - - - seed - jvt",
-    0x100: "sstatus - - - sie stvec scounteren - - - senvcfg",
-    0x140: "sscratch sepc scause stval sip - - - - - - - - stimecmp",
-    0x15D: "stimecmph",
-    0x180: "satp",
-    0x200: "vsstatus - - - vsie vstvec",
-    0x240: "vsscratch vsepc vscause vstval vsip",
-    0x280: "vsatp",
-    0x300: "mstatus misa medeleg mideleg mie mtvec mcounteren - - - menvcfg",
-    0x310: "mstatush - medelegh - - - - - - - menvcfgh",
-    0x320: "mcountinhibit",
-    0x340: "mscratch mepc mcause mtval mip - - - - - mtinst mtval2",
-    0x5A8: "scontext",
-    0x600: "hstatus - hedeleg hideleg hie htimedelta hcounteren hgeie - - henvcfg",
-    0x643: "htval hip hvip - - - - htinst",
-    0x680: "hgatp",
-    0x747: "mseccfg",
-    0x7A0: "tselect tdata1 tdata2 tdata3 tinfo tcontrol - - mcontext",
-    0x7B0: "dcsr dpc dscratch0 dscratch1",
-    0xB00: "mcycle - minstret",
-    0xB80: "mcycleh - minstreth",
-    0xC00: "cycle time instret",
-    0xC20: "vl vtype vlenb",
-    0xC80: "cycleh timeh instreth",
-    0xE12: "hgeip",
-    0xF11: "mvendorid marchid mimpid mhartid mconfigptr",
-}
-# Numbered families: the name, the number that member 0 would have, and the members.
-_CSR_FAMILIES: Final = [
-    ("pmpcfg{}", 0x3A0, 0, 16),
-    ("pmpaddr{}", 0x3B0, 0, 64),
-    ("mhpmevent{}", 0x320, 3, 32),
-    ("mhpmcounter{}", 0xB00, 3, 32),
-    ("mhpmcounter{}h", 0xB80, 3, 32),
-    ("hpmcounter{}", 0xC00, 3, 32),
-    ("hpmcounter{}h", 0xC80, 3, 32),
-]
-
-
-@cache
-def control_registers() -> dict[str, int]:
-    numbers: dict[str, int] = {}
-    for first, run in _CSR_RUNS.items():
-        numbers |= {name: first + at for at, name in enumerate(run.split()) if name != "-"}
-    for name, base, start, stop in _CSR_FAMILIES:
-        numbers |= {name.format(member): base + member for member in range(start, stop)}
-    return numbers
 
 
 class Kind:
@@ -76,8 +25,8 @@ class Kind:
 
 _KINDS: Final = {
     **dict.fromkeys(["rd", "rs1", "rs2", "rs3"], Kind.INTEGER),
-    **dict.fromkeys(["fd", "fs1", "fs2", "fs3"], Kind.FLOAT),
-    **dict.fromkeys(["xd", "xs1", "xs2", "xs3"], Kind.REGISTER),
+    # An alias leaves it to its instruction whether floats are in integer registers.
+    **dict.fromkeys(["fd", "fs1", "fs2", "fs3", "xd", "xs1", "xs2", "xs3"], Kind.REGISTER),
     **dict.fromkeys(["imm", "uimm"], Kind.IMMEDIATE),
 }
 
@@ -95,13 +44,18 @@ def _is_of_kind(text: str, kind: int) -> bool:
 
 @final
 class Shape:
-    """An instruction's syntax."""
+    """An instruction's syntax. `classes` has each operand's register class, if it is declared."""
 
-    def __init__(self, syntax: str) -> None:
+    def __init__(self, syntax: str, classes: list[str] | None = None) -> None:
         self.syntax = syntax
         self.mnemonic, _, rest = syntax.partition(" ")
         self.names: list[str] = re.findall(r"\w+", rest)
         self.kinds = [_KINDS.get(name, Kind.OTHER) for name in self.names]
+        for index, each in enumerate(classes or []):
+            if each:
+                self.kinds[index] = Kind.FLOAT if each == "fpr" else Kind.INTEGER
+            elif self.names[index] not in ("label", "csr"):
+                self.kinds[index] = Kind.IMMEDIATE
         # For each stretch between commas: the marks before, between and after its operands.
         self._marks: list[list[str]] = [
             [mark.strip() or mark for mark in re.split(r"\w+", each.strip())]

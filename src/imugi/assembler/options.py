@@ -10,8 +10,16 @@ from imugi.assembler.expressions import parse_bounded
 from imugi.assembler.sections import Section, SectionType
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import counted_operands, parse_string, split_operands
-from imugi.isa.extensions import apply_features, arch_string, isa_words
-from imugi.isa.instructions import InstructionSet
+from imugi.isa.extensions import (
+    apply_features,
+    arch_string,
+    canonical_extensions,
+    check_extension_name,
+    check_extensions,
+    parse_isa,
+    without_version,
+)
+from imugi.isa.table import InstructionSet
 from imugi.support.errors import InputError
 from imugi.support.leb128 import unsigned_leb
 from imugi.support.names import from_bytes, to_bytes
@@ -42,58 +50,80 @@ class Options:
     ) -> None:
         self.unit = unit
         self.instructions = instructions
+        self.extensions = canonical_extensions(unit.width, extensions)  # Of the whole file.
         self.attributes = {_ARCH: _full_isa(unit.width, extensions) + b"\0"}
         self._encoders: dict[str, Encoder] = {}
-        self._stack: list[tuple[list[str], bool, bool]] = []
-        self.encoder = self._encoder(extensions, relax, is_pic)
+        self._stack: list[tuple[Encoder, bool, bool]] = []
+        self.encoder = self._encoder(self.extensions, relax, is_pic, False)
 
-    def _encoder(self, extensions: list[str], relax: bool, is_pic: bool) -> Encoder:
-        key = " ".join(sorted(extensions))
+    def _encoder(self, extensions: list[str], relax: bool, is_pic: bool, is_exact: bool) -> Encoder:
+        key = f"{extensions} {is_exact}"
         if key not in self._encoders:
-            self._encoders[key] = Encoder(self.unit, self.instructions(extensions), extensions)
+            self._encoders[key] = Encoder(
+                self.unit, self.instructions(extensions), extensions, is_exact
+            )
         encoder = self._encoders[key]
         encoder.relaxes = relax
         encoder.is_pic = is_pic
         self.unit.has_compressed = self.unit.has_compressed or encoder.compresses
+        self.unit.may_shrink = self.unit.may_shrink or relax
         return encoder
 
     def _extensions_of(self, isa: str) -> list[str]:
-        if not isa.startswith(f"rv{self.unit.width}") or isa[4:5] not in ("i", "e", "g"):
+        width, extensions = parse_isa(isa)
+        if width != self.unit.width:
             raise InputError(f"'{isa}' is no ISA string for RV{self.unit.width}")
-        return apply_features(isa_words(isa))
+        return extensions
+
+    def _changed(self, extensions: list[str], word: str) -> list[str]:
+        """`word` is `+zbb`, `-c`, or a whole ISA string."""
+        if not word.startswith(("+", "-")):
+            return self._extensions_of(word)
+        name = without_version(word[1:].strip())
+        check_extension_name(name)
+        width = self.unit.width
+        changed = canonical_extensions(width, apply_features([*extensions, word[0] + name]))
+        check_extensions(width, changed)
+        return changed
 
     def option(self, rest: str) -> None:
         name, *words = split_operands(rest) or [""]
         extensions = self.encoder.extensions
         relax = self.encoder.relaxes
         is_pic = self.encoder.is_pic
+        is_exact = self.encoder.is_exact
         if name == "push":
-            self._stack.append((extensions, relax, is_pic))
+            self._stack.append((self.encoder, relax, is_pic))
         elif name == "pop":
             if not self._stack:
                 raise InputError("no '.option push' comes before this")
-            extensions, relax, is_pic = self._stack.pop()
+            encoder, relax, is_pic = self._stack.pop()
+            extensions = encoder.extensions
+            is_exact = encoder.is_exact
         elif name == "relax" or name == "norelax":
             relax = name == "relax"
         elif name == "pic" or name == "nopic":
             is_pic = name == "pic"
+        elif name == "exact" or name == "noexact":
+            is_exact = name == "exact"
+            relax = not is_exact
         elif name in ("rvc", "norvc", "arch"):
-            for word in {"rvc": ["+c"], "norvc": ["-c", "-zca"]}.get(name, words):
-                is_change = word.startswith(("+", "-"))
-                extensions = (
-                    apply_features([*extensions, word]) if is_change else self._extensions_of(word)
-                )
+            for word in {"rvc": [] if "zca" in extensions else ["+c"], "norvc": ["-zca"]}.get(
+                name, words
+            ):
+                extensions = self._changed(extensions, word)
         elif name not in ("csr-check", "no-csr-check"):
             raise InputError(f"unknown option '{name}'")
-        self.encoder = self._encoder(extensions, relax, is_pic)
+        self.encoder = self._encoder(extensions, relax, is_pic, is_exact)
 
     def attribute(self, rest: str) -> None:
         name, text = counted_operands(rest, 2, 2)
         tag = _TAGS.get(name.removeprefix("Tag_RISCV_")) or parse_bounded(self.unit, name, 0xFFFF)
         if tag == _ARCH:
-            extensions = self._extensions_of(from_bytes(parse_string(text)))
-            self.encoder = self._encoder(extensions, self.encoder.relaxes, self.encoder.is_pic)
-            self.attributes[tag] = _full_isa(self.unit.width, extensions) + b"\0"
+            old = self.encoder
+            self.extensions = self._extensions_of(from_bytes(parse_string(text)))
+            self.encoder = self._encoder(self.extensions, old.relaxes, old.is_pic, old.is_exact)
+            self.attributes[tag] = _full_isa(self.unit.width, self.extensions) + b"\0"
         elif tag & 1:
             self.attributes[tag] = parse_string(text) + b"\0"
         else:

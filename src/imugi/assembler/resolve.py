@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.assembler.compressed import BRANCH_OFFSET, JUMP_OFFSET
-from imugi.assembler.encoder import check_fit
+from imugi.assembler.complaints import out_of_range
 from imugi.assembler.expressions import evaluate
-from imugi.assembler.layout import leb_bytes, near_label, shortest_instruction
+from imugi.assembler.layout import leb_bytes, near_label, origin_of, shortest_instruction
 from imugi.assembler.relocations import ABSOLUTE, ADD, FOR_THREAD_LOCALS, SUBTRACT, R
 from imugi.assembler.sections import (
     Expression,
     Fixup,
     Jump,
     Leb,
+    Origin,
     Padding,
     Relocation,
     Repeat,
@@ -24,9 +24,11 @@ from imugi.assembler.sections import (
     Tail,
 )
 from imugi.assembler.unit import Unit
-from imugi.isa.encoding import B_OFFSET, J_OFFSET, JAL, Field
+from imugi.isa.csrs import csr_numbers
+from imugi.isa.encoding import B_OFFSET, J_OFFSET, JAL, SHORT_B_OFFSET, SHORT_J_OFFSET, Field
 from imugi.support.bits import mask
 from imugi.support.errors import InputError
+from imugi.support.names import did_you_mean
 
 LARGEST_CONTENTS: Final = 1 << 29
 _NOP: Final = b"\x13\0\0\0"
@@ -67,9 +69,17 @@ class _Resolver:
                 self.unit.line = fixup.line
                 self._fix(fixup, fragment.address + fixup.offset)
             tail = fragment.tail
-            if tail is not None and tail.size:
+            if tail is not None and (tail.size or isinstance(tail, Origin)):
                 self.unit.line = tail.line
                 self._tail(tail)
+        for place, fixup in self.unit.written_relocations.get(self.section, []):
+            self.unit.line = fixup.line
+            offset = origin_of(Origin(place, b""), self.section)
+            if not 0 <= offset <= len(self.contents):
+                raise InputError("the place must be in this section")
+            self._relocate_to(offset, fixup.relocation, evaluate(fixup.value, True))
+        if self.section in self.unit.written_relocations:
+            self.section.relocations.sort(key=lambda each: each.offset)
 
     def _relocate(self, offset: int, type: int, symbol: Symbol | None, addend: int) -> None:
         if symbol is not None:
@@ -96,10 +106,15 @@ class _Resolver:
         if fixup.relocation:
             self._relocate_to(offset, fixup.relocation, value)
         elif field is not None:
+            if fixup.is_csr and value.plus is not None and value.minus is None:
+                name = value.plus.name
+                hint = did_you_mean(name, list(csr_numbers()))
+                raise InputError(f"'{name}' is no control and status register{hint}")
             if not value.is_constant:
                 raise InputError("the operand must be a constant, or a part such as %lo(symbol)")
-            check_fit(value.number, field)
-            self._merge(offset, 4, field.encode(value.number))
+            if not field.fits(value.number):
+                raise out_of_range(value.number, field)
+            self._merge(offset, 4 if field.mask >> 16 else 2, field.encode(value.number))
         elif value.is_constant:
             check_data_fit(value.number, fixup.size)
             self._merge(offset, fixup.size, value.number)
@@ -129,6 +144,10 @@ class _Resolver:
             self._jump(tail, value)
         elif isinstance(tail, Padding):
             self._pad(tail)
+        elif isinstance(tail, Origin):
+            if origin_of(tail, self.section) < offset:
+                raise InputError("the place must be further on in this section")
+            self.contents.extend(tail.fill * tail.size)
         elif isinstance(tail, Repeat):
             self.contents.extend(tail.fill * value.number)
         elif isinstance(tail, Leb):
@@ -156,16 +175,16 @@ class _Resolver:
 
     def _jump(self, jump: Jump, target: Expression) -> None:
         if jump.size == 2 and jump.is_conditional:
-            self._append(jump.short | self._offset(jump, target, BRANCH_OFFSET, R.RVC_BRANCH), 2)
+            self._append(jump.short | self._offset(jump, target, SHORT_B_OFFSET, R.RVC_BRANCH), 2)
         elif jump.size == 2:
-            self._append(jump.short | self._offset(jump, target, JUMP_OFFSET, R.RVC_JUMP), 2)
+            self._append(jump.short | self._offset(jump, target, SHORT_J_OFFSET, R.RVC_JUMP), 2)
         elif not jump.is_conditional:
             self._append(jump.word | self._offset(jump, target, J_OFFSET, R.JAL), 4)
         elif jump.size == 4:
             self._append(jump.word | self._offset(jump, target, B_OFFSET, R.BRANCH), 4)
         else:
             if jump.short:
-                self._append(jump.short ^ _SHORT_OPPOSITE | BRANCH_OFFSET.encode(jump.size), 2)
+                self._append(jump.short ^ _SHORT_OPPOSITE | SHORT_B_OFFSET.encode(jump.size), 2)
             else:
                 self._append(jump.word ^ _OPPOSITE | B_OFFSET.encode(jump.size), 4)
             self._append(JAL | self._offset(jump, target, J_OFFSET, R.JAL), 4)

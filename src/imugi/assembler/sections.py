@@ -115,6 +115,7 @@ class Fixup:
         self.field: Field | None = None
         self.size = 0
         self.relocation = 0
+        self.is_csr = False
 
 
 class Tail:
@@ -129,7 +130,7 @@ class Tail:
 
 @final
 class Jump(Tail):
-    """A branch or a `jal` to `value`. `short` is its compressed form, or 0."""
+    """A branch or a `jal` to `value`. Either of `word` and its `short` form may be 0, for none."""
 
     def __init__(self, value: Expression, word: int, short: int) -> None:
         super().__init__(value, 2 if short else 4)
@@ -153,6 +154,15 @@ class Padding(Tail):
 @final
 class Repeat(Tail):
     """`value` copies of `fill`."""
+
+    def __init__(self, value: Expression, fill: bytes) -> None:
+        super().__init__(value, 0)
+        self.fill = fill
+
+
+@final
+class Origin(Tail):
+    """`fill`, up to the place `value`: a label, or an offset in the section."""
 
     def __init__(self, value: Expression, fill: bytes) -> None:
         super().__init__(value, 0)
@@ -198,6 +208,9 @@ class Section:
         self.linked: Symbol | None = None  # It is kept or dropped with this symbol's section.
         self.fragments: list[Fragment] = []
         self.epoch = 0
+        # While they are read, subsections are sections of their own. Then they join this one.
+        self.subsections: dict[int, Section] = {}
+        self.parent: Section | None = None
         # The results.
         self.size = 0
         self.contents = bytearray()

@@ -53,7 +53,10 @@ class Unit:
         self.line = 0  # That errors are blamed on.
         self.context_uses = 0  # Grows when a statement depends on where it stands.
         self.has_compressed = False
+        self.may_shrink = False  # The linker has been allowed to relax some code.
         self.source_name = ""
+        # What `.reloc` asks for in each section, and where.
+        self.written_relocations: dict[Section, list[tuple[Expression, Fixup]]] = {}
         self.fragment = Fragment(usual_section(""))
         self._label_counts: dict[str, int] = {}
         self.enter(usual_section(".text"))
@@ -64,11 +67,43 @@ class Unit:
 
     def enter(self, section: Section, unique: str = "") -> None:
         """Goes on in that section, or in the like one that is already there."""
-        key = (section.name, "" if section.group is None else section.group.name, unique)
+        group = "" if section.group is None else section.group.name
+        # What the linker keeps or drops for a reason of its own must be a section of its own.
+        linked = "" if section.linked is None else section.linked.name
+        key = (section.name, group, f"{unique} {linked}")
         section = self.sections.setdefault(key, section)
         if not section.fragments:
             section.fragments.append(Fragment(section))
         self.fragment = section.fragments[-1]
+
+    def enter_subsection(self, number: int) -> None:
+        whole = self.section.parent or self.section
+        if number and number not in whole.subsections:
+            part = whole.subsections[number] = Section(whole.name, whole.type, whole.flags)
+            part.parent = whole
+            part.fragments.append(Fragment(part))
+            part.epoch = int(self.may_shrink and whole.flags & SectionFlag.EXECUTE != 0)
+        self.fragment = whole.subsections.get(number, whole).fragments[-1]
+
+    def join_subsections(self) -> None:
+        """Each goes after its section, so all that may shrink there now comes before it."""
+        epochs: dict[Fragment, int] = {}
+        for whole in self.sections.values():
+            for number in sorted(whole.subsections):
+                part = whole.subsections[number]
+                for fragment in part.fragments:
+                    epochs[fragment] = whole.epoch
+                    fragment.section = whole
+                    for fixup in fragment.fixups:
+                        fixup.epoch += whole.epoch
+                    if fragment.tail is not None:
+                        fragment.tail.epoch += whole.epoch
+                whole.fragments += part.fragments
+                whole.epoch += part.epoch
+                whole.alignment = max(whole.alignment, part.alignment)
+        for symbol in [*self.symbols.values(), *self.temporaries] if epochs else []:
+            if symbol.fragment is not None:
+                symbol.epoch += epochs.get(symbol.fragment, 0)
 
     def symbol(self, name: str) -> Symbol:
         self.context_uses += 1

@@ -13,7 +13,7 @@ CHARACTER: Final = r"'(?:\\[0-7]{1,3}|\\.|[^\\])'?"
 NAME: Final = r"[\w.$]+"
 _SPECIAL: Final = re.compile("[#;\"'/]")
 _BREAK: Final = re.compile(rf"{STRING}|{CHARACTER}|[#;]|/[/*]")
-_COMMA: Final = re.compile(rf"{STRING}|{CHARACTER}|,")
+_COMMA: Final = re.compile(rf"{STRING}|{CHARACTER}|{{[^{{}}]*}}|,")
 _ESCAPE: Final = re.compile(rb"\\([0-7]{1,3}|[xX][0-9a-fA-F]+|.)")
 _NAMED_ESCAPES: Final = {b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t"}
 _WHOLE_STRING: Final = re.compile(STRING)
@@ -68,7 +68,7 @@ def split_head(statement: str) -> tuple[str, str]:
 
 
 def split_operands(text: str) -> list[str]:
-    if '"' not in text and "'" not in text:
+    if '"' not in text and "'" not in text and "{" not in text:
         return [each.strip() for each in text.split(",")] if text else []
     operands: list[str] = []
     start = 0

@@ -10,7 +10,7 @@ from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, ta
 from imugi.cli.help import print_help, version_line
 from imugi.driver.files import read_bytes
 from imugi.driver.manager import Observer
-from imugi.isa.instructions import CUSTOM
+from imugi.isa.custom import custom_instructions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.toolchain.build import Build
@@ -162,7 +162,7 @@ def _choose_qemu(emulator: str | None, xlen: int, is_profiled: bool) -> str | No
     """None stands for unicorn."""
     if emulator not in (None, "qemu", "unicorn"):
         raise InputError(f"--emulator cannot be '{emulator}'; the choices are qemu, unicorn")
-    needs_unicorn = is_profiled or bool(CUSTOM[xlen].declarations)
+    needs_unicorn = is_profiled or bool(custom_instructions(xlen).declarations)
     qemu = None if needs_unicorn or emulator == "unicorn" else find_qemu(xlen)
     if qemu is None and emulator == "qemu":
         if needs_unicorn:

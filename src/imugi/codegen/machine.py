@@ -8,7 +8,8 @@ from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, PatternTable
 from imugi.ir.function import Function
 from imugi.ir.layout import DataLayout
 from imugi.ir.types import VOID, function_type, int_type
-from imugi.isa.instructions import CUSTOM, Declaration
+from imugi.isa.custom import custom_instructions
+from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag, DagIs, inverse_comparison
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
 from imugi.machine.target import Emitter, Target
@@ -27,7 +28,7 @@ class Machine:
         self.word = int_type(self.width)
         self.word_size = self.width // 8
         self.layout = self._checked_layout()
-        target.isa.extend(CUSTOM[self.width])
+        target.isa.extend(custom_instructions(self.width))
         self.table = PatternTable(target.isa, self.width)
         self.add = self._needed(Dag.ADD, 0, [ANY, ANY], "rs1 + rs2")
         self.add_immediate = self._needed(Dag.ADD, 0, [ANY, ANY_CONSTANT], "rs1 + imm")

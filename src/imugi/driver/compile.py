@@ -25,7 +25,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
 from imugi.isa.extensions import apply_features
-from imugi.isa.instructions import InstructionSet
+from imugi.isa.table import InstructionSet
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
@@ -156,13 +156,14 @@ class _ModuleCompiler:
 
     def _instructions(self, extensions: list[str]) -> InstructionSet:
         """What the assembler may use: RISC-V's own instructions, and those that the target adds."""
-        from imugi.targets.riscv.target import RiscV, declare_instructions
+        from imugi.isa.standard import instruction_set
+        from imugi.targets.riscv.target import RiscV
 
         target = self.machine.target
         if isinstance(target, RiscV) and sorted(extensions) == sorted(target.extensions):
             return target.isa
-        usual = declare_instructions(self.machine.width, target.extensions).declarations
-        isa = declare_instructions(self.machine.width, extensions)
+        usual = instruction_set(self.machine.width, target.extensions).declarations
+        isa = instruction_set(self.machine.width, extensions)
         for mnemonic, declaration in target.isa.declarations.items():
             if mnemonic not in usual:
                 isa.declarations[mnemonic] = declaration

@@ -1,4 +1,4 @@
-"""How an instruction becomes bits: RISC-V's formats, each a fixed word and named fields."""
+"""How an instruction becomes bits: formats, each a fixed word and named fields."""
 
 from __future__ import annotations
 
@@ -32,20 +32,46 @@ CUSTOM_3: Final = 0x7B
 
 @final
 class Field:
-    """An operand's place: pieces of (first bit of the value, length, first bit in the word)."""
+    """An operand's place: pieces of (first bit of the value, length, first bit in the word).
 
-    def __init__(self, pieces: list[tuple[int, int, int]], signed: bool = False) -> None:
+    Low bits that no piece has are zero, which scales it. With `values`, the bits are an index into
+    those. It cannot hold what is `reserved`. It can hold `hints`, but they make the instruction
+    something else than a short form of a longer one.
+    """
+
+    def __init__(
+        self,
+        pieces: list[tuple[int, int, int]],
+        signed: bool = False,
+        values: list[int] | None = None,
+        reserved: list[int] | None = None,
+        hints: list[int] | None = None,
+    ) -> None:
         self.pieces = pieces
         self.signed = signed
-        self.width = max([low + length for low, length, _ in pieces])
-        self.step = 1 << min([low for low, _, _ in pieces])
+        self.values = values
+        self.reserved = reserved
+        self.hints = hints
+        self.width = max([low + length for low, length, _ in pieces]) if pieces else 0
+        self.step = 1 << min([low for low, _, _ in pieces]) if pieces else 1
         self.lowest = -(1 << (self.width - 1)) if signed else 0
         self.highest = self.lowest + (1 << self.width) - self.step
+        if values is not None:
+            self.lowest = min(values)
+            self.highest = max(values)
+        self.mask = sum([mask(length) << position for _, length, position in pieces])
 
     def fits(self, value: int) -> bool:
-        return self.lowest <= value <= self.highest and value & (self.step - 1) == 0
+        return (
+            self.lowest <= value <= self.highest
+            and value & (self.step - 1) == 0
+            and (self.values is None or value in self.values)
+            and (self.reserved is None or value not in self.reserved)
+        )
 
     def encode(self, value: int) -> int:
+        if self.values is not None:
+            value = self.values.index(value)
         word = 0
         for low, length, position in self.pieces:
             word |= (value >> low & mask(length)) << position
@@ -55,17 +81,20 @@ class Field:
         value = 0
         for low, length, position in self.pieces:
             value |= (word >> position & mask(length)) << low
+        if self.values is not None:
+            return self.values[value]
         return to_signed(value, self.width) if self.signed else value
 
 
 @final
 class Encoding:
-    """`form` is the format's name in `.insn`. A field that the syntax leaves out is zero."""
+    """`form` is the `.insn` format that can write it. A field that the syntax lacks is zero."""
 
     def __init__(self, form: str, bits: int, fields: dict[str, Field]) -> None:
         self.form = form
         self.bits = bits
         self.fields = fields
+        self.size = 4 if bits & 3 == 3 else 2
 
 
 def bit_field(position: int, length: int, signed: bool = False) -> Field:
@@ -76,12 +105,20 @@ RD: Final = bit_field(7, 5)
 RS1: Final = bit_field(15, 5)
 RS2: Final = bit_field(20, 5)
 RS3: Final = bit_field(27, 5)
-ROUNDING: Final = bit_field(12, 3)
+FUNCT3: Final = bit_field(12, 3)
+ROUNDING: Final = Field([(0, 3, 12)], reserved=[5, 6])
 I_IMMEDIATE: Final = bit_field(20, 12, True)
 S_IMMEDIATE: Final = Field([(0, 5, 7), (5, 7, 25)], True)
 B_OFFSET: Final = Field([(1, 4, 8), (5, 6, 25), (11, 1, 7), (12, 1, 31)], True)
 U_IMMEDIATE: Final = bit_field(12, 20)
 J_OFFSET: Final = Field([(1, 10, 21), (11, 1, 20), (12, 8, 12), (20, 1, 31)], True)
+SHORT_B_OFFSET: Final = Field([(1, 2, 3), (3, 2, 10), (5, 1, 2), (6, 2, 5), (8, 1, 12)], True)
+SHORT_J_OFFSET: Final = Field(
+    [(1, 3, 3), (4, 1, 11), (5, 1, 2), (6, 1, 7), (7, 1, 6), (8, 2, 9), (10, 1, 8), (11, 1, 12)],
+    True,
+)
+# The three bits of a compressed instruction's register stand for these.
+COMPACT_REGISTERS: Final = list(range(8, 16))
 
 
 def _fixed(name: str, value: int, length: int, position: int) -> int:
@@ -133,3 +170,63 @@ def U(opcode: int) -> Encoding:
 
 def J(opcode: int) -> Encoding:
     return Encoding("j", _head(opcode, 0), {"rd": RD, "label": J_OFFSET})
+
+
+def Format(
+    layout: str,
+    *,
+    signed: str = "",
+    values: dict[str, list[int]] | None = None,
+    reserved: dict[str, list[int]] | None = None,
+    hints: dict[str, list[int]] | None = None,
+) -> Encoding:
+    """Any format of 16 or 32 bits, drawn as the specification does, from the highest bit down.
+
+    In `010 imm[5:3] rs1' imm[2|6] rd' 00`, digits are fixed, a bare name has five bits, a name with
+    a prime is one of registers 8 to 15, and brackets list the bits of the value that lie there.
+    `signed` names the signed fields; a label is always signed. `Field` explains the rest.
+    """
+    bits = position = 0
+    pieces: dict[str, list[tuple[int, int, int]]] = {}
+    choices = dict(values or {})
+    for word in layout.split()[::-1]:
+        if not word.strip("01"):
+            bits |= int(word, 2) << position
+            position += len(word)
+            continue
+        name, _, runs = word.rstrip("]").partition("[")
+        if name.endswith("'"):
+            name = name[:-1]
+            runs = "2:0"
+            choices[name] = COMPACT_REGISTERS
+        for run in (runs or "4:0").split("|")[::-1]:
+            high, _, low = run.partition(":")
+            low = low or high
+            if not (name.isalnum() and high.isdigit() and low.isdigit() and int(low) <= int(high)):
+                raise InputError(f"'{word}' is neither bits nor a field such as imm[11:5|3]")
+            length = int(high) - int(low) + 1
+            pieces.setdefault(name, []).append((int(low), length, position))
+            position += length
+    if position != (32 if bits & 3 == 3 else 16):
+        raise InputError(
+            f"format '{layout}' has {position} bits; it needs 32 if it ends in 11, and else 16"
+        )
+    fields = {
+        name: Field(
+            sorted(pieces.get(name, [])),
+            name == "label" or name in signed.split(),
+            choices.get(name),
+            reserved.get(name) if reserved else None,
+            hints.get(name) if hints else None,
+        )
+        for name in [*pieces, *choices]
+    }
+    for name, field in fields.items():
+        held = sum([mask(length) << low for low, length, _ in field.pieces])
+        if held != (1 << field.width) - field.step:
+            raise InputError(f"format '{layout}' skips or repeats a bit of '{name}'")
+        if field.values is not None and len(field.values) != held + 1:
+            raise InputError(f"field '{name}' needs {held + 1} values")
+    label = fields["label"].pieces if "label" in fields else []
+    form = "b" if label == B_OFFSET.pieces else "j" if label == J_OFFSET.pieces else "r"
+    return Encoding(form if position == 32 else "", bits, fields)

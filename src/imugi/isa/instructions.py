@@ -1,52 +1,40 @@
-"""Instruction declarations. Syntax, encoding, selection and simulation all come from one.
+"""Declarations. The selector, assembler, disassembler, simulator and prover all read these.
 
-The syntax names the operands: `rd`, `rs1`, `rs2`, `rs3` for integer registers, `fd`, `fs1`, `fs2`,
-`fs3` for float ones, `imm`, and `label`. `does` gives the meaning in the expression language: one
-expression for the destination, or statements such as `rd = load32(rs1); rs1 = rs1 + imm`, which all
-read the old values. `operations.py` lists the names that it may use.
+    Declaration("lw rd, imm(rs1)", I(LOAD, 2), "sext32(load32(rs1 + imm))")
+
+The syntax names the operands (`operands.py`), the encoding has a field for each (`encoding.py`),
+and the meaning says what is done with them (`meaning.py`). All else is worked out from those three:
+that `lw` defines `rd` and uses `rs1`, reads four bytes of memory, and is timed as a load.
+
+A 16-bit instruction has no meaning of its own. It `stands_for` a 32-bit one: see `compression.py`.
 """
 
 from __future__ import annotations
 
-import sys
 from typing import Final, final
 
 from imugi.isa.encoding import Encoding, Field
+from imugi.isa.meaning import InstructionMeaning
+from imugi.isa.operands import REGISTER_OPERANDS, ROUNDING_MODES, Operand, OperandKind, Role
 from imugi.isa.operations import check_operations
+from imugi.isa.signatures import FLOAT_WIDTHS
+from imugi.isa.timing import timing_of
 from imugi.rewrite.expression import Expression, parse_expression
+from imugi.rewrite.semantics import evaluate
 from imugi.support.errors import InputError
 
-_FIELD_OF: Final = {
-    **{name: name for name in ("rd", "rs1", "rs2", "rs3", "imm", "label")},
-    **{"fd": "rd", "fs1": "rs1", "fs2": "rs2", "fs3": "rs3"},
-}
-ROUNDING_MODES: Final = {"rne": 0, "rtz": 1, "rdn": 2, "rup": 3, "rmm": 4, "dyn": 7}
-
-
-class Role:
-    """Where a machine instruction keeps an operand."""
-
-    DEFINED: Final = 0
-    USED: Final = 1
-    IMMEDIATE: Final = 2
-    LABEL: Final = 3
-
-
-@final
-class Operand:
-    def __init__(self, name: str, field: Field | None) -> None:
-        self.name = name
-        self.field = field
-        self.is_register = name not in ("imm", "label")
-        self.is_float = name.startswith("f")
-        self.role = Role.USED
-        self.is_written = False  # It may be read as well.
-        self.index = 0  # In the instruction's `defs` or `uses`.
+# Code runs in the default float environment unless it says otherwise, so these order nothing.
+_FLOAT_STATE: Final = ["frm", "fflags"]
+_USUAL_NAMES: Final = [*REGISTER_OPERANDS, "imm", "label"]
 
 
 @final
 class Declaration:
-    """An instruction. One without an encoding is an assembler's macro of `size` bytes."""
+    """An instruction. One without an encoding is an assembler's macro of `size` bytes.
+
+    `rounding`, if it takes a rounding mode, is the one that selection means. `requires` is a
+    condition on the operands' numbers. One that `is_lazy` is of no use until `read` is called.
+    """
 
     def __init__(
         self,
@@ -55,136 +43,221 @@ class Declaration:
         does: str = "",
         size: int = 4,
         rounding: str = "",
+        *,
+        timing: str = "",
+        stands_for: str = "",
+        requires: str = "",
+        tables: dict[str, list[int]] | None = None,
+        state: list[str] | None = None,
+        float_classes: dict[str, str] | None = None,
+        is_lazy: bool = False,
     ) -> None:
         self.syntax = syntax
-        self.mnemonic, _, rest = syntax.partition(" ")
+        self.mnemonic = syntax.partition(" ")[0]
+        self.name = self.mnemonic  # Its key in a set. Overloads are `cv.lw_2` and so on.
         self.encoding = encoding
-        self.size = size
-        self.rounding = rounding  # If it takes a rounding mode: the one that selection means.
+        self.does = does
+        self.size = size if encoding is None else encoding.size
+        self.rounding = rounding
+        self.stands_for = stands_for
+        self.requires = requires
+        self.timing = timing
+        self.latency = 0  # In cycles, where the class does not tell.
+        self.unit = ""
+        self.extension = ""
         self.is_custom = False  # Stock assemblers do not know it.
         self.origin = ""  # file:line, for a plug-in's.
+        self._tables = tables
+        self._state = state
+        self._float_classes = float_classes  # By type, where floats are not in float registers.
+        self._is_read = False
+
         self.operands: list[Operand] = []
         self.separators: list[str] = []  # The text before each operand, and after the last.
-        self._read_operands(rest.strip())
-        # What it does: each statement's destination, or "" for a store or a branch, and value.
+        self.option: Operand | None = None  # A last operand that may be left out: `rm`.
+        self.encoded: list[Operand] = []  # The operands, and the option.
+        self.fixed_mask = 0  # The bits of the word that tell this instruction from others.
+
+        self.meaning: InstructionMeaning | None = None
+        # The meaning as selection sees it: each target, or "" for a store or a branch, and value.
         self.statements: list[tuple[str, Expression]] = []
         self.defs: list[Operand] = []
         self.uses: list[Operand] = []
-        self._read_meaning(does)
-        self._assign_roles()
-        # What a pattern's result passes to it: the sources and the immediate, as in the syntax.
-        self.inputs = [each for each in self.operands if each in self.uses or each.name == "imm"]
-        immediate = self.operand("imm")
-        self.immediate = None if immediate is None else immediate.field
-        self.reads_memory = "load" in does
-        self.writes_memory = "store" in does
-        self.is_branch = does.startswith("branch(")
-        self.is_pure = bool(does) and not (
-            self.reads_memory or self.writes_memory or self.is_branch
-        )
-        # For each of `defs`, the index of the use that shares its register, or -1.
-        self.ties = [self.uses.index(each) if each in self.uses else -1 for each in self.defs]
+        self.ties: list[int] = []  # For each of `defs`, the use that shares its register, or -1.
+        self.immediates: list[Operand] = []  # All that are neither registers nor labels.
+        self.inputs: list[Operand] = []  # What a pattern passes to it: uses and immediates.
+        self.immediate: Field | None = None  # That of `imm`.
+        self.implicit_reads: list[str] = []  # State and registers that no operand names.
+        self.implicit_writes: list[str] = []
+        self.reads_memory = False
+        self.writes_memory = False
+        self.access_size = 0  # In bytes, if it is one plain load or store.
+        self.is_branch = False
+        self.is_jump = False
+        self.has_side_effects = True  # Beyond its operands and plain loads and stores.
+        self.is_pure = False
+        if not is_lazy:
+            self.read()
+
+    def read(self) -> Declaration:
+        """Parses the syntax and the meaning, once."""
+        if not self._is_read:
+            self._is_read = True
+            try:
+                self._read_operands()
+                if self.does:
+                    self._read_meaning()
+            except InputError as error:
+                cause = f"instruction '{self.mnemonic}': {error.message}"
+                raise InputError(cause, detail=error.detail) from None
+            self._assign_roles()
+        return self
 
     def operand(self, name: str) -> Operand | None:
-        for each in self.operands:
+        for each in self.encoded:
             if each.name == name:
                 return each
         return None
 
     @property
-    def fixed_mask(self) -> int:
-        """The bits of the word that tell this instruction from others."""
-        fixed = 0xFFFF8FFF if self.rounding else 0xFFFFFFFF
-        for each in self.operands:
-            if each.field is not None:
-                fixed &= ~each.field.encode(-1)
-        return fixed
+    def shape(self) -> str:
+        """What assembly can tell overloads by."""
+        kinds = [each.register_class[:3] or "#" for each in self.read().operands]
+        return "".join([gap.strip() + kind for gap, kind in zip(self.separators, [*kinds, ""])])
 
     def encode(self, values: list[int]) -> int:
-        """The word, given the operands in the order of the syntax; registers by their number."""
+        """The word, given the operands in the order of the syntax; registers by their number.
+
+        If the rounding mode is left out, it is the one that selection means.
+        """
         assert self.encoding is not None
-        word = self.encoding.bits | ROUNDING_MODES.get(self.rounding, 0) << 12
-        for each, value in zip(self.operands, values):
+        word = self.encoding.bits
+        for index, each in enumerate(self.encoded):
             assert each.field is not None
+            value = values[index] if index < len(values) else ROUNDING_MODES[self.rounding]
             word |= each.field.encode(value)
         return word
 
-    def matches(self, word: int) -> bool:
-        return self.encoding is not None and word & self.fixed_mask == self.encoding.bits
-
     def decode(self, word: int) -> dict[str, int]:
-        return {each.name: each.field.decode(word) for each in self.operands if each.field}
+        return {each.name: each.field.decode(word) for each in self.encoded if each.field}
 
-    def _error(self, cause: str) -> InputError:
-        return InputError(f"instruction '{self.mnemonic}': {cause}")
+    def takes(self, values: list[int]) -> bool:
+        """Can its fields hold these, and is that no reserved encoding?"""
+        if not all([each.fits(value) for each, value in zip(self.encoded, values)]):
+            return False
+        if not self.requires:
+            return True
+        numbers = {each.name: value for each, value in zip(self.encoded, values)}
+        return bool(evaluate(parse_expression(self.requires), numbers, 32))
 
-    def _read_operands(self, text: str) -> None:
+    def matches(self, word: int) -> bool:
+        if self.encoding is None or word & self.fixed_mask != self.encoding.bits:
+            return False
+        return self.takes(list(self.decode(word).values()))
+
+    def _read_operands(self) -> None:
         separator = word = ""
-        for character in text + "\0":
+        self.fixed_mask = (1 << 8 * self.size) - 1 if self.encoding is not None else 0
+        for character in self.syntax[len(self.mnemonic) :].strip() + "\0":
             if character.isalnum():
                 word += character
                 continue
             if word:
-                self.operands.append(Operand(word, self._field(word)))
+                self.operands.append(self._new_operand(word))
                 self.separators.append(separator)
                 separator = word = ""
             separator += character
         self.separators.append(separator[:-1])
+        if self.rounding:
+            option = self.option = self._new_operand("rm")
+            # An exact conversion is written with no mode, and has zeros there.
+            option.default = ROUNDING_MODES["rne" if self.rounding == "rne" else "dyn"]
 
-    def _field(self, name: str) -> Field | None:
-        if name not in _FIELD_OF:
-            raise self._error(f"'{name}' is no operand; the names are {', '.join(_FIELD_OF)}")
-        if self.encoding is None:
-            return None
-        field = self.encoding.fields.get(_FIELD_OF[name])
-        if field is None:
-            form = self.encoding.form.upper()
-            raise self._error(
-                f"operand '{name}' does not fit format {form}, which has no such field"
-            )
-        if self.encoding.bits & field.encode(-1) or self.operand(name) is not None:
-            raise self._error(f"the field of operand '{name}' is already taken")
-        return field
+    def _new_operand(self, name: str) -> Operand:
+        encoding = self.encoding
+        place = REGISTER_OPERANDS[name][1] if name in REGISTER_OPERANDS else name
+        field = None if encoding is None else encoding.fields.get(place)
+        if field is None and name not in _USUAL_NAMES:
+            raise InputError(f"'{name}' is no operand; the names are {', '.join(_USUAL_NAMES)}")
+        if encoding is not None:
+            if field is None:
+                form = f"format {encoding.form.upper()}" if encoding.form else "its format"
+                raise InputError(f"operand '{name}' does not fit {form}, which has no such field")
+            if (encoding.bits | ~self.fixed_mask) & field.mask:
+                raise InputError(f"the field of operand '{name}' is already taken")
+            self.fixed_mask &= ~field.mask
+        self.encoded.append(Operand(name, field))
+        return self.encoded[-1]
 
-    def _read_meaning(self, does: str) -> None:
-        result = self.operand("rd") or self.operand("fd")
-        for text in does.split(";") if does else []:
-            name, equals, rest = text.partition("=")
-            name = name.strip()
-            if not (equals and name.isalnum() and not rest.startswith("=")):
-                name = "" if result is None else result.name
-                rest = text
-            value = parse_expression(rest.strip())
-            check_operations(value, f"instruction '{self.mnemonic}'")
-            if value.operation.startswith(("store", "branch")):
-                name = ""
-            elif not name:
-                raise self._error("its syntax has no 'rd' to take the result")
-            for used in [name, *value.names()]:
-                if used not in ("", "XLEN") and self.operand(used) is None:
-                    raise self._error(f"its meaning names '{used}', which its syntax does not have")
-            self.statements.append((name, value))
+    def _read_meaning(self) -> None:
+        meaning = InstructionMeaning(self.does, self.encoded, self._tables or {}, self._state or [])
+        self.meaning = meaning
+        named = ["memory", *[each.name for each in self.encoded]]
+        plain = [each.name for each in self.operands if each.is_register]
+        self.statements = meaning.for_selection([*plain, "imm", "label", "memory", *_FLOAT_STATE])
+        self.implicit_reads = [each for each in meaning.reads if each not in named]
+        self.implicit_writes = [each for each in meaning.writes if each not in named]
+        self.reads_memory = "memory" in meaning.reads
+        self.writes_memory = "memory" in meaning.writes
+        self.is_branch = "branch" in meaning.operations
+        self.is_jump = "pc" in meaning.writes
+        self.timing = self.timing or timing_of(meaning.operations, meaning.reads, meaning.writes)
+        self.has_side_effects = (
+            (self.reads_memory and self.writes_memory)
+            or "nothing" in meaning.operations  # A hint is there for what it does unseen.
+            or any([e not in _FLOAT_STATE for e in self.implicit_reads + self.implicit_writes])
+        )
+        is_access = self.reads_memory or self.writes_memory
+        self.is_pure = not (is_access or self.is_branch or self.has_side_effects)
+        if is_access and not self.has_side_effects:
+            sizes = [size for each in meaning.statements for size in _access_sizes(each.value)]
+            self.access_size = sizes[0] if len(sizes) == 1 and not meaning.locals else 0
+        for each in self.operands:
+            if each.is_float and self._float_classes is not None:
+                each.register_class = self._float_classes[meaning.types[each.name]]
 
     def _assign_roles(self) -> None:
-        written = [name for name, _ in self.statements]
-        read = [name for _, value in self.statements for name in value.names()]
+        meaning = self.meaning
         for each in self.operands:
-            is_result = each.name in ("rd", "fd")
-            if not each.is_register:
-                each.role = Role.IMMEDIATE if each.name == "imm" else Role.LABEL
+            if each.kind == OperandKind.LABEL:
+                each.role = Role.LABEL
                 continue
-            if is_result or each.name in written:
+            if not each.is_register:
+                each.role = Role.IMMEDIATE
+                each.index = len(self.immediates)
+                self.immediates.append(each)
+                self.inputs.append(each)
+                if each.name == "imm":
+                    self.immediate = each.field
+                continue
+            is_read = not each.is_result
+            each.is_written = each.is_result
+            if meaning is not None:
+                each.is_written = each.is_written or each.name in meaning.writes
+                # A register that is written only at times must come in with its old value.
+                guarded = [s.target.partition(".")[0] for s in meaning.statements if s.guard]
+                is_read = is_read or each.name in meaning.reads or each.name in guarded
+            if each.is_written:
                 each.role = Role.DEFINED
                 each.index = len(self.defs)
-                each.is_written = True
                 self.defs.append(each)
-            if not is_result or each.name in read:
+                self.ties.append(len(self.uses) if is_read else -1)
+            if is_read:
                 each.role = Role.USED
                 each.index = len(self.uses)
                 self.uses.append(each)
+                self.inputs.append(each)
 
     def __repr__(self) -> str:
         return self.syntax
+
+
+def _access_sizes(tree: Expression) -> list[int]:
+    sizes = [size for each in tree.operands for size in _access_sizes(each)]
+    family, _, precision = tree.operation.partition(".")
+    if family.startswith(("load", "store")):
+        sizes.append((FLOAT_WIDTHS[precision] if precision else int(family.strip("loadstre"))) // 8)
+    return sizes
 
 
 @final
@@ -201,86 +274,3 @@ class SelectionPattern:
         self.result = parse_expression(result)
         self.when = parse_expression(when) if when else None
         self.outside_loops = outside_loops  # In a loop, hoisting the constant does better.
-
-
-@final
-class InstructionSet:
-    def __init__(self) -> None:
-        self.declarations: dict[str, Declaration] = {}
-        self.patterns: list[SelectionPattern] = []
-        self.removed: list[str] = []
-
-    def instruction(
-        self,
-        syntax: str,
-        encoding: Encoding | None = None,
-        does: str = "",
-        *,
-        size: int = 4,
-        rounding: str = "",
-    ) -> Declaration:
-        declaration = Declaration(syntax, encoding, does, size, rounding)
-        self.declarations[declaration.mnemonic] = declaration
-        return declaration
-
-    def pattern(
-        self, source: str, result: str, when: str = "", *, outside_loops: bool = False
-    ) -> None:
-        self.patterns.append(SelectionPattern(source, result, when, outside_loops))
-
-    def remove(self, *mnemonics: str) -> None:
-        """Takes instructions away, and with them the patterns that need them."""
-        for mnemonic in mnemonics:
-            if self.declarations.pop(mnemonic, None) is None:
-                raise InputError(f"cannot remove instruction '{mnemonic}': it is not declared")
-            self.removed.append(mnemonic)
-
-    def extend(self, other: InstructionSet) -> None:
-        """Adds another set, which may not collide with this one."""
-        for new in other.declarations.values():
-            for old in self.declarations.values():
-                _check_apart(old, new)
-            self.declarations[new.mnemonic] = new
-        self.patterns += other.patterns
-
-
-def _check_apart(old: Declaration, new: Declaration) -> None:
-    file, _, line = new.origin.rpartition(":")
-    if old.mnemonic == new.mnemonic:
-        cause = f"instruction '{new.syntax}' has the name of '{old.syntax}'"
-    elif old.encoding is None or new.encoding is None:
-        return
-    elif (old.encoding.bits ^ new.encoding.bits) & old.fixed_mask & new.fixed_mask:
-        return
-    else:
-        word = old.encoding.bits | new.encoding.bits
-        cause = (
-            f"the encoding of '{new.mnemonic}' collides with that of '{old.mnemonic}':"
-            f" {word:#010x} would be both"
-        )
-    raise InputError(cause, file, int(line or "0"), 1)
-
-
-# What plug-ins add to whichever target is chosen, by register width.
-CUSTOM: Final = {32: InstructionSet(), 64: InstructionSet()}
-
-
-def instruction(syntax: str, encoding: Encoding, does: str = "", *, xlen: int = 0) -> None:
-    """Adds an instruction to every target, or to those whose registers have `xlen` bits."""
-    added = InstructionSet()
-    declaration = added.instruction(syntax, encoding, does)
-    declaration.is_custom = True
-    frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__") == __name__:
-        frame = frame.f_back
-    declaration.origin = f"{frame.f_code.co_filename}:{frame.f_lineno}"
-    for width, custom in CUSTOM.items():
-        if xlen in (0, width):
-            custom.extend(added)
-
-
-def pattern(source: str, result: str, when: str = "", *, xlen: int = 0) -> None:
-    """Adds a selection pattern, for a use of instructions that their meanings do not show."""
-    for width, custom in CUSTOM.items():
-        if xlen in (0, width):
-            custom.pattern(source, result, when)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mypy_extensions import mypyc_attr
 
 from imugi.isa import encoding as e
-from imugi.isa.instructions import Operand, Role
+from imugi.isa.operands import Operand, Role
 from imugi.isa.registers import FIRST_VIRTUAL, Registers
 from imugi.mir.code import MachineFunction, MachineInstruction
 

@@ -11,8 +11,9 @@ from typing import Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.isa.instructions import InstructionSet, Role
+from imugi.isa.operands import Role
 from imugi.isa.registers import Registers
+from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
 from imugi.mir.code import MachineFunction, MachineInstruction, Symbol, text_line
@@ -45,7 +46,7 @@ class Emitter:
 
     def emit(self, mnemonic: str, *operands: int | str) -> MachineInstruction:
         """A string stands for an immediate or a label: `%lo(x)`."""
-        declaration = self.isa.declarations.get(mnemonic)
+        declaration = self.isa.find(mnemonic)
         if declaration is None:
             raise InputError(f"the target emits '{mnemonic}', but does not declare it")
         if len(operands) != len(declaration.operands):

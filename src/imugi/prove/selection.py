@@ -13,8 +13,10 @@ import z3
 
 from imugi.codegen.isel.legalise.expansions import EXPANSIONS
 from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, Pattern, PatternTable, Shape, Step
-from imugi.isa.instructions import CUSTOM, InstructionSet
+from imugi.isa.custom import custom_instructions
 from imugi.isa.operations import MACROS, OPERATION_NAMES, Dag, expand, substitute
+from imugi.isa.standard import instruction_set
+from imugi.isa.table import InstructionSet
 from imugi.machine.target import TARGETS, TargetOptions
 from imugi.prove.algebra import TERMS
 from imugi.prove.obligation import Claim, Obligation
@@ -22,7 +24,7 @@ from imugi.rewrite.expression import Expression, literal, named, parse_expressio
 from imugi.rewrite.semantics import evaluate
 from imugi.support.operations import OPERATIONS
 from imugi.targets.myriscvx import MyRiscvX
-from imugi.targets.riscv.target import RiscV, declare_instructions
+from imugi.targets.riscv.target import RiscV
 
 _EVERYTHING: Final = ["m", "zba", "zbb", "zbs"]
 # When an operation that a pattern matches is neither poison nor undefined.
@@ -39,7 +41,7 @@ _EXPANSION_WIDTHS: Final = [3, 4, 8]
 def built_in_selection() -> list[Obligation]:
     found: list[Obligation] = []
     for width in (32, 64):
-        found += _obligations(f"rv{width}", declare_instructions(width, _EVERYTHING), width, None)
+        found += _obligations(f"rv{width}", instruction_set(width, _EVERYTHING), width, None)
         teaching = MyRiscvX(TargetOptions("myriscvx", width))
         found += _obligations(f"myriscvx{width}", teaching.isa, width, None)
     return found
@@ -49,9 +51,9 @@ def users_selection() -> list[Obligation]:
     """Those of the instructions, patterns and targets that plug-ins have added."""
     found: list[Obligation] = []
     for width in (32, 64):
-        isa = declare_instructions(width, _EVERYTHING)
+        isa = instruction_set(width, _EVERYTHING)
         known = {each.text for each in _patterns(isa, width)}
-        isa.extend(CUSTOM[width])
+        isa.extend(custom_instructions(width))
         found += _obligations(f"rv{width}", isa, width, known)
         for name, make in TARGETS.items():
             if make is not RiscV and make is not MyRiscvX:

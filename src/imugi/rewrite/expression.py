@@ -2,7 +2,7 @@
 
 Operators have Python's precedence and stand for named operations, so `x & ~m` and
 `and(x, not(m))` are one tree. Flags follow a dot: `add.nsw(x, y)`. What the names mean is up to
-whoever reads the tree.
+whoever reads the tree. Only meanings use subscripts and loops: see isa/notation.py.
 """
 
 from __future__ import annotations
@@ -139,7 +139,7 @@ class _Parser:
             self.advance()
             inner = self.expression(0, depth + 1)
             self.expect(")")
-            return inner
+            return self.subscripted(inner, depth)
         if token[:1].isdigit():
             try:
                 number = int(token, 0)
@@ -151,12 +151,29 @@ class _Parser:
             raise self.error("a name, a number or '('")
         self.advance()
         if self.token != "(":
-            return named(token)
+            return self.subscripted(named(token), depth)
         self.advance()
         operands: list[Expression] = []
         while self.token != ")":
             if operands:
                 self.expect(",")
             operands.append(self.expression(0, depth + 1))
+            if self.token == "for":
+                self.advance()
+                counter = named(self.advance())
+                self.expect("in")
+                operands[-1] = Expression("for", [operands[-1], counter, self.operand(depth + 1)])
         self.advance()
-        return Expression(token, operands)
+        return self.subscripted(Expression(token, operands), depth)
+
+    def subscripted(self, tree: Expression, depth: int) -> Expression:
+        """`x[i]` is `subscript(x, i)`, and `x[i:j]` is `subscript(x, i, j)`."""
+        if self.token != "[":
+            return tree
+        self.advance()
+        operands = [tree, self.expression(0, depth + 1)]
+        if self.token == ":":
+            self.advance()
+            operands.append(self.expression(0, depth + 1))
+        self.expect("]")
+        return Expression("subscript", operands)

@@ -5,8 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from imugi.assembler.compressed import BRANCH_OFFSET, JUMP_OFFSET
-from imugi.isa.encoding import B_OFFSET, I_IMMEDIATE, J_OFFSET, S_IMMEDIATE, U_IMMEDIATE, Field
+from imugi.isa.encoding import (
+    B_OFFSET,
+    I_IMMEDIATE,
+    J_OFFSET,
+    S_IMMEDIATE,
+    SHORT_B_OFFSET,
+    SHORT_J_OFFSET,
+    U_IMMEDIATE,
+    Field,
+)
 from imugi.simulate.elf import symbols_of
 from imugi.support.bits import align_up, to_unsigned
 from imugi.support.errors import InputError
@@ -14,7 +22,7 @@ from imugi.support.errors import InputError
 _ALLOCATED = 0x2
 
 # By the numbers of the psABI's relocations.
-_JUMPS = {16: B_OFFSET, 17: J_OFFSET, 44: BRANCH_OFFSET, 45: JUMP_OFFSET}
+_JUMPS = {16: B_OFFSET, 17: J_OFFSET, 44: SHORT_B_OFFSET, 45: SHORT_J_OFFSET}
 _CALLS = (18, 19)
 _THROUGH_TABLE = (20, 21)
 _PCREL_HIGH = 23
@@ -131,5 +139,5 @@ class Image:
             raise InputError(f"the jump at {place:#x} cannot reach {value} bytes")
         if field is U_IMMEDIATE:
             value = value + 0x800 >> 12  # Its partner's low bits are signed.
-        size = 2 if field in (BRANCH_OFFSET, JUMP_OFFSET) else 4
+        size = 2 if field in (SHORT_B_OFFSET, SHORT_J_OFFSET) else 4
         self._set(place, size * 8, self._get(place, size) & ~field.encode(-1) | field.encode(value))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from imugi.isa.instructions import CUSTOM, Declaration
+from imugi.isa.custom import custom_instructions
+from imugi.isa.instructions import Declaration
 from imugi.isa.operations import MACROS, expand
+from imugi.isa.standard import instruction_set
 from imugi.rewrite.expression import Expression, literal
 from imugi.rewrite.semantics import evaluate
 from imugi.support.bits import to_signed
-from imugi.targets.riscv.target import declare_instructions
 
 _EXTENSIONS = "m a f d zba zbb zbs".split()
 
@@ -27,8 +28,11 @@ class Decoder:
     """Knows the standard instructions of four bytes, and those of the plug-ins loaded so far."""
 
     def __init__(self, xlen: int) -> None:
-        standard = declare_instructions(xlen, _EXTENSIONS)
-        self._declarations = [*CUSTOM[xlen].declarations.values(), *standard.declarations.values()]
+        standard = instruction_set(xlen, _EXTENSIONS)
+        self._declarations = [
+            *custom_instructions(xlen).declarations.values(),
+            *standard.declarations.values(),
+        ]
         self._known: dict[int, Declaration | None] = {}
 
     def decode(self, word: int) -> Declaration | None:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from typing import Any
 
-from imugi.isa.instructions import CUSTOM
+from imugi.isa.custom import custom_instructions
 from imugi.simulate.elf import symbols_of
 from imugi.simulate.processor import Processor
 
@@ -27,7 +27,7 @@ class Profile:
     ) -> None:
         self.by_mnemonic: Counter[str] = Counter()
         self.by_function: Counter[str] = Counter()
-        self._custom = CUSTOM[processor.xlen].declarations
+        self._custom = custom_instructions(processor.xlen).declarations
         functions = sorted(
             (base + symbol["st_value"], symbol.name)
             for symbol in symbols_of(elf)

@@ -11,7 +11,7 @@ from typing import Final, final
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import Type
 from imugi.isa.encoding import Field
-from imugi.isa.instructions import Declaration, InstructionSet, SelectionPattern
+from imugi.isa.instructions import Declaration, SelectionPattern
 from imugi.isa.operations import (
     OPERATION_NAMES,
     SPELLINGS,
@@ -22,6 +22,7 @@ from imugi.isa.operations import (
     operation_of,
     substitute,
 )
+from imugi.isa.table import InstructionSet
 from imugi.rewrite.expression import NAME, NUMBER, Expression, literal, named, parse_expression
 from imugi.rewrite.semantics import evaluate
 from imugi.support.bits import to_signed

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.isa.instructions import InstructionSet
+from imugi.isa.table import InstructionSet
 from imugi.machine.target import Emitter
 from imugi.mir.code import ADDRESS, Access, MachineFunction, MachineInstruction
 

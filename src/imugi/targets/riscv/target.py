@@ -7,12 +7,11 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from imugi.isa.extensions import canonical_extensions, check_extensions
-from imugi.isa.instructions import InstructionSet
+from imugi.isa.standard import instruction_set
 from imugi.machine.constants import constant_sequence
 from imugi.machine.target import Emitter, Target, TargetOptions, target
 from imugi.mir.code import Access, MachineFunction, Symbol
 from imugi.support.errors import InputError
-from imugi.targets.riscv import floating, integer, system
 from imugi.targets.riscv.abi import make_convention, make_registers
 from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string
 from imugi.targets.riscv.fold_addresses import fold_addresses
@@ -52,26 +51,6 @@ _AMOS: Final = {
 _INTERRUPT_RETURNS: Final = {"machine": "mret", "supervisor": "sret"}
 
 
-def declare_instructions(width: int, features: list[str]) -> InstructionSet:
-    isa = InstructionSet()
-    integer.declare_base(isa, width)
-    system.declare_system(isa, width)
-    if "m" in features or "zmmul" in features:
-        integer.declare_multiply(isa, width)
-    for name, declare in [
-        ("m", integer.declare_divide),
-        ("zba", integer.declare_zba),
-        ("zbb", integer.declare_zbb),
-        ("zbs", integer.declare_zbs),
-        ("f", floating.declare_f),
-        ("d", floating.declare_d),
-        ("a", system.declare_atomic),
-    ]:
-        if name in features:
-            declare(isa, width)
-    return isa
-
-
 @mypyc_attr(allow_interpreted_subclasses=True)
 class RiscV(Target):
     """RV32 or RV64: as the target's name ends, or else as wide as the module's pointers."""
@@ -89,7 +68,7 @@ class RiscV(Target):
         )
         registers.reserve(*[each[8:] for each in features if each.startswith("reserve-x")])
         convention = make_convention(registers, abi, abi_float_width)
-        isa = declare_instructions(width, features)
+        isa = instruction_set(width, features)
         for size, macros in _MACROS.items():
             for syntax in macros:
                 isa.instruction(syntax, size=size)

@@ -1,0 +1,77 @@
+"""The text that is being assembled, the files that it includes, and where each line came from."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Final, final
+
+from imugi.assembler.blocks import Block
+from imugi.assembler.resolve import LARGEST_CONTENTS
+from imugi.assembler.words import STRING, parse_string, split_statements
+from imugi.support.errors import InputError
+from imugi.support.names import from_bytes
+
+_LINE_MARK: Final = rf"# *(?:line +)?(\d{{1,9}}) +({STRING})"  # As the C preprocessor leaves them.
+_LONGEST_SHOWN: Final = 200
+
+
+@final
+class AssemblyFiles:
+    """The lines of all the files are numbered as one, in the order that the files were opened."""
+
+    def __init__(self, include_folders: list[str]) -> None:
+        self._folders = include_folders
+        self._lines: list[str] = []
+        self._starts: list[tuple[int, str]] = []  # Each file's first line, and its path.
+
+    def add(self, text: str, path: str) -> Block:
+        start = len(self._lines)
+        lines = text.removeprefix("\ufeff").split("\n")
+        self._starts.append((start, path))
+        self._lines += lines
+        statements, origins = split_statements(lines)
+        return Block(statements, [start + each for each in origins] if start else origins)
+
+    def include(self, operand: str) -> Block:
+        path = self._find(operand)
+        return self.add(from_bytes(_read(path, 0, LARGEST_CONTENTS + 1)), path)
+
+    def read(self, operand: str, skipped: int, most: int) -> bytes:
+        return _read(self._find(operand), skipped, most)
+
+    def _find(self, operand: str) -> str:
+        name = from_bytes(parse_string(operand))
+        for folder in ["", *self._folders]:
+            path = os.path.join(folder, name)
+            if os.path.exists(path):
+                return path
+        raise InputError(f"cannot find '{name}' here or in a folder that -I names")
+
+    def at_line(self, message: str, line: int) -> InputError:
+        """Assembly that has no path is the compiler's own, whose line numbers help nobody."""
+        text = self._lines[line]
+        shown = "    " + text.strip().replace("\t", " ")[:_LONGEST_SHOWN]
+        start, path = [each for each in self._starts if each[0] <= line][-1]
+        if not path:
+            return InputError(f"in assembly: {message}", detail=shown)
+        number = line - start + 1
+        for earlier in range(line - 1, start - 1, -1):
+            mark = re.match(_LINE_MARK, self._lines[earlier])
+            if mark is not None:
+                number = int(mark.group(1)) + line - earlier - 1
+                path = from_bytes(parse_string(mark.group(2)))
+                break
+        return InputError(message, path, number, len(text) - len(text.lstrip()) + 1, shown)
+
+
+def _read(path: str, skipped: int, most: int) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            if skipped > os.fstat(file.fileno()).st_size:
+                raise InputError(f"'{path}' is shorter than the {skipped} bytes to skip")
+            if skipped:
+                file.seek(skipped)
+            return file.read(most)
+    except OSError as error:
+        raise InputError(f"cannot read '{path}': {error.strerror}") from None
