@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.ir.attributes import AttributeSet
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
@@ -51,7 +51,6 @@ _FREE_OPCODES: Final = frozenset(
 _IS_FREE: Final = [opcode in _FREE_OPCODES for opcode in range(Op.CLEANUPPAD + 1)]
 _JUMP_TABLE_SIZE: Final = 4
 _SOFT_FLOAT_SIZE: Final = 5  # A library call, and the moves round it.
-_WIDEST_FLOAT: Final[dict[AttributeSet, int]] = {}
 
 
 def instruction_size(instruction: Instruction) -> int:
@@ -95,12 +94,7 @@ def _is_soft_float(instruction: Instruction) -> bool:
     block = instruction.parent
     if block is None or not (Is.FLOAT_BINARY[opcode] or Is.FLOAT_CAST[opcode] or opcode == Op.FCMP):
         return False
-    attributes = block.function.attributes.function
-    widest = _WIDEST_FLOAT.get(attributes)
-    if widest is None:
-        features = (attributes.string("target-features") or "+d").split(",")
-        widest = 64 if "+d" in features else 32 if "+f" in features else 0
-        _WIDEST_FLOAT[attributes] = widest
+    widest = MachineCosts.of(block.function).widest_float
     for type in (instruction.type, instruction.operands[0].type):
         if type.is_float and type.width > widest:
             return True

@@ -9,6 +9,7 @@ from typing import Final, final
 
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.global_uses import GlobalUses
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.analysis.memory.effects import always_continues, may_write_memory
 from imugi.analysis.memory.pointers import constant_offset, is_dereferenceable
 from imugi.analysis.memory.queries import AliasAnalysis, location_of
@@ -28,7 +29,6 @@ from imugi.transform.signature import can_change_signature, change_call, change_
 
 _PROMOTED: Final = Statistic("argpromotion", "Pointer arguments promoted")
 _MOST_PARTS: Final = 2
-_REGISTER_ARGUMENTS: Final = 8
 _LONGEST_SEARCH: Final = 500  # Instructions between the entry and the loads.
 
 
@@ -54,7 +54,7 @@ def promote_arguments(module: Module) -> None:
         calls = uses.calls(function)
         if not calls or any(call.function.has_attribute("optnone") for call in calls):
             continue
-        room = _REGISTER_ARGUMENTS - len(function.arguments)
+        room = MachineCosts.of(function).argument_registers - len(function.arguments)
         promoted: dict[Argument, list[_LoadedField]] = {}
         for argument in function.arguments:
             parts = _find_parts(argument) if argument.type.is_pointer else []

@@ -14,6 +14,7 @@ from imugi.analysis.loops.bodies import certain_instructions, is_reducible
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.recurrences import Recurrences
 from imugi.analysis.loops.scev.sums import Recurrence
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.analysis.memory.effects import accessed_type, may_write_memory
 from imugi.analysis.memory.queries import UNKNOWN_SIZE, AliasAnalysis, Location
 from imugi.analysis.remarks import remark
@@ -31,7 +32,6 @@ from imugi.transform.ssa_updater import SSAUpdater
 
 _carried: Final = Statistic("loop-load-elim", "Loads replaced by the last iteration's values")
 _MAX_ACCESSES: Final = 64
-_MAX_PHIS: Final = 10  # Each takes a register.
 
 
 @function_pass("loop-load-elim", "Reuses what the previous iteration loaded or stored")
@@ -68,9 +68,10 @@ class _Streams:
         loads = [each for each in self.addresses if each.opcode == Op.LOAD]
         plans = [(load, sources) for load in loads if (sources := self._sources(load))]
         certain = certain_instructions(self.loop) if plans else set()
-        plans = [plan for plan in plans if plan[0] in certain][
-            : max(_MAX_PHIS - len(self.loop.header.phis), 0)
-        ]
+        # Each phi takes a register, and the loop's invariants need as many.
+        room = MachineCosts.of(self.loop.function).loop_registers(False) // 2 - 1
+        room -= len(self.loop.header.phis)
+        plans = [plan for plan in plans if plan[0] in certain][: max(room, 0)]
         phis = [self._phi_for(load, sources) for load, sources in plans]
         pointers = [load.operands[0] for load, _ in plans]
         for (load, _), phi in zip(plans, phis):

@@ -26,6 +26,7 @@ from typing import Final
 from imugi.analysis.cfg.frequency import BlockFrequency
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
@@ -43,7 +44,7 @@ _MAX_BLOCKS: Final = 100
 
 
 @function_pass("loop-reduce", "Replaces index arithmetic in loops by pointers that step")
-def reduce_loops(function: Function) -> None:
+def reduce_loops(function: Function, costs: MachineCosts | None = None) -> None:
     if not any([_is_candidate(loop) for loop in shallow_loops(function)]):
         return
     for loop in simple_loops(function):
@@ -52,7 +53,9 @@ def reduce_loops(function: Function) -> None:
     frequency = BlockFrequency.of(function)
     for loop in shallow_loops(function):
         if _is_candidate(loop) and loop.preheader is not None and loop.latch is not None:
-            induction = Induction(LoopEvolution(loop), frequency)
+            induction = Induction(
+                LoopEvolution(loop), frequency, costs or MachineCosts.of(function)
+            )
             choice = choose(induction)
             if choice is not None:
                 rewrite(induction, choice)

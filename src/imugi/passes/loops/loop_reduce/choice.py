@@ -20,8 +20,6 @@ from imugi.passes.loops.loop_reduce.induction import (
 from imugi.support.bits import is_power_of_two
 from imugi.transform.expand import expansion_cost, scaling_cost
 
-_REGISTERS: Final = 22  # That values may hold throughout a loop; the rest are for temporaries.
-_SAVED_REGISTERS: Final = 11
 _REGISTER_COST: Final = 0.05
 _SPILL_COST: Final = 2.0
 _MAX_STRIDE: Final = 1 << 20
@@ -268,7 +266,7 @@ class _Pricing:
         count += len({each.step for each in choice.counters if not each.step.is_constant})
         if choice.tester is not None and choice.tester is self._countdown:
             count -= 1
-        available = _SAVED_REGISTERS if induction.has_calls else _REGISTERS
+        available = induction.costs.loop_registers(induction.has_calls)
         return (
             count * _REGISTER_COST + max(count + len(induction.exits) - available, 0) * _SPILL_COST
         )

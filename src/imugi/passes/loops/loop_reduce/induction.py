@@ -11,6 +11,7 @@ from imugi.analysis.loops.bodies import use_block
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.counts import Exit
 from imugi.analysis.loops.scev.sums import Recurrence, Sum
+from imugi.analysis.machine_costs import OFFSET_BITS, MachineCosts
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
@@ -18,7 +19,7 @@ from imugi.ir.types import Type, int_type
 from imugi.ir.value import Value
 from imugi.transform.loop_form import latch_of, preheader_of
 
-REACH: Final = 2040  # Of an offset, with room for an access that takes two registers.
+REACH: Final = (1 << OFFSET_BITS - 1) - 8  # With room for an access that takes two registers.
 _USUAL_TRIPS: Final = 10
 _MAX_COUNTERS: Final = 24
 _MAX_DERIVED: Final = 1000
@@ -75,7 +76,10 @@ class CandidateCounter:
 
 @final
 class Induction:
-    def __init__(self, evolution: LoopEvolution, frequency: BlockFrequency) -> None:
+    def __init__(
+        self, evolution: LoopEvolution, frequency: BlockFrequency, costs: MachineCosts
+    ) -> None:
+        self.costs = costs
         self.evolution = evolution
         self.loop = evolution.loop
         self.latch = latch_of(self.loop)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.bits.known_bits import is_non_zero
+from imugi.analysis.machine_costs import OFFSET_BITS
 from imugi.analysis.memory.pointers import (
     constant_offset,
     has_fixed_size,
@@ -125,7 +126,7 @@ def fold_index(folder: Folder, gep: Instruction) -> Value | None:
     variable, constant = total.operands
     if not isinstance(constant, ConstantInt) or (is_extended and not total.flags & Flag.NSW):
         return None
-    if not fits_signed(constant.signed * size, 12):
+    if not fits_signed(constant.signed * size, OFFSET_BITS):
         return None
     stays_inside = (
         total.flags & Flag.NSW and constant.signed > 0 and draft.facts.bits(variable).smin >= 0

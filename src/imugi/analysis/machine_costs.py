@@ -1,0 +1,109 @@
+"""All that the middle end knows of the machine. No pass asks about the target in any other way.
+
+`opt` has only the function's attributes to go by. `llc` knows the target itself, and tells the
+passes that it runs.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.cores.choose import core_named, find_core
+from imugi.cores.model import Core
+from imugi.ir.attributes import AttributeSet
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Is, Op
+from imugi.ir.value import Value
+from imugi.support.context import PerContext
+
+OFFSET_BITS: Final = 12  # Of the signed constant that a load or a store adds to its register.
+_TEMPORARIES: Final = 5  # Registers that a loop's body needs for what does not outlive a trip.
+_FLOAT_CLASSES: Final = {
+    Op.FADD: "fadd",
+    Op.FSUB: "fadd",
+    Op.FMUL: "fmul",
+    Op.FDIV: "fdiv",
+    Op.FCMP: "fcmp",
+    Op.FNEG: "fmove",
+}
+
+
+@final
+class MachineCosts:
+    """The defaults are those of RV64GC. Register counts are of integer registers."""
+
+    def __init__(
+        self,
+        core: Core,
+        *,
+        registers: int = 27,
+        saved_registers: int = 12,
+        argument_registers: int = 8,
+        widest_float: int = 64,
+        has_conditional_move: bool = False,
+    ) -> None:
+        self.core = core
+        self.registers = registers  # That the allocator hands out.
+        self.saved_registers = saved_registers  # Those of them that survive a call.
+        self.argument_registers = argument_registers
+        self.widest_float = widest_float  # That has instructions; 0 if none has.
+        self.has_conditional_move = has_conditional_move
+
+    @staticmethod
+    def of(function: Function) -> MachineCosts:
+        attributes = function.attributes.function
+        known = _BY_ATTRIBUTES.current
+        found = known.get(attributes)
+        if found is None:
+            found = known[attributes] = _from_attributes(attributes)
+        return found
+
+    def loop_registers(self, has_calls: bool) -> int:
+        """How many values can stay in registers throughout a loop."""
+        if has_calls:
+            return self.saved_registers - 1
+        return self.registers - min(_TEMPORARIES, self.registers // 3)
+
+    def latency(self, instruction: Instruction) -> int:
+        """The cycles until its result can be used, if it is one instruction of the machine."""
+        opcode = instruction.opcode
+        core = self.core
+        if opcode == Op.LOAD:
+            is_narrow = instruction.type.is_int and instruction.type.width < 32
+            return core.timing("load", "lbu" if is_narrow else "lw").latency
+        if opcode == Op.MUL:
+            return 1 if _is_constant(instruction.operands[1]) else core.latency("multiply")
+        if Is.DIVISION[opcode]:
+            return core.latency("multiply" if _is_constant(instruction.operands[1]) else "divide")
+        if Is.FLOAT_CAST[opcode]:
+            return core.latency("fcvt")
+        kind = "fma" if instruction.intrinsic in ("fma", "fmuladd") else _FLOAT_CLASSES.get(opcode)
+        if kind is None:
+            return 1
+        return core.timing(kind, ".s" if instruction.operands[0].type.width <= 32 else "").latency
+
+
+_BY_ATTRIBUTES: Final[PerContext[dict[AttributeSet, MachineCosts]]] = PerContext(
+    dict, is_cache=True
+)
+
+
+def _is_constant(value: Value) -> bool:
+    return value.opcode == Op.INT
+
+
+def _from_attributes(attributes: AttributeSet) -> MachineCosts:
+    # Another machine's IR names processors that we do not know, and gets the generic core.
+    name = attributes.string("tune-cpu") or attributes.string("target-cpu") or ""
+    core = (core_named(name) if name else None) or find_core()
+    features = (attributes.string("target-features") or "+d").split(",")
+    is_embedded = "+e" in features
+    return MachineCosts(
+        core,
+        registers=11 if is_embedded else 27,
+        saved_registers=2 if is_embedded else 12,
+        argument_registers=6 if is_embedded else 8,
+        widest_float=64 if "+d" in features else 32 if "+f" in features else 0,
+        has_conditional_move="+zicond" in features,
+    )
