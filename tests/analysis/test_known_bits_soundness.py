@@ -5,11 +5,13 @@ from itertools import product
 
 import pytest
 
-from imugi.analysis.bits.known_bits import implies, is_power_of_two, known_bits, known_bits_at_use
+from imugi.analysis.bits.conditions import is_guard
+from imugi.analysis.bits.known_bits import is_power_of_two, known_bits, known_bits_at_use
 from imugi.ir.constants import ConstantInt
 from imugi.ir.opcodes import ICMP_PREDICATES, PREDICATE_NAMES, Flag, Op
 from imugi.ir.types import I1
 from imugi.passes.scalar.correlated_propagation import propagate_correlated
+from imugi.rewrite.facts import Facts
 from imugi.support.bits import to_signed
 from imugi.support.operations import INTEGERS, OPERATIONS
 
@@ -219,10 +221,14 @@ def check(parse, seed):
                 assert state[second] == verdict, f"{first!r} and {second!r} in\n{text}"
 
     implications = {}
+    facts = Facts(function)
+    for guard in filter(is_guard, function.instructions):
+        facts.register(guard)
     for user in function.instructions:
         if user.type is I1 and len(user.operands) == 2 and user.operands[0].type is I1:
             first, second = user.operands
-            verdicts = [(first, o, second, implies(first, o, second, user)) for o in (False, True)]
+            facts.focus(user)
+            verdicts = [(first, o, second, facts.implies(first, o, second)) for o in (False, True)]
             implications[user] = [each for each in verdicts if each[3] is not None]
     inputs = list(product(range(16), repeat=2))
     before = [run(function, each, observe) for each in inputs]

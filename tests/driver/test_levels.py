@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from imugi.driver.levels import LEVELS, PLACES, pipeline_for
+from imugi.driver.levels import LEVELS, ORDERINGS, PLACES, pipeline_for
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "passes.md").read_text()
 ROWS = re.findall(r"^\| (`[^|]*)\|([0-3sz ]*)\|", MANUAL.partition("## Passes")[2], re.M)
@@ -14,6 +14,15 @@ DOCUMENTED = {name: levels for names, levels in ROWS for name in re.findall("`(.
 def test_the_manual_says_what_each_level_runs(level):
     run = {word.partition("<")[0] for word in pipeline_for(level).split(",")}
     assert run == {name for name, levels in DOCUMENTED.items() if level[1] in levels}
+
+
+@pytest.mark.parametrize(("first", "second", "reason"), ORDERINGS)
+def test_passes_run_in_the_stated_order(first, second, reason):
+    runs = [[word.partition("<")[0] for word in pipeline_for(each).split(",")] for each in LEVELS]
+    with_both = [run for run in runs if first in run and second in run]
+    assert with_both
+    for run in with_both:
+        assert second in run[run.index(first) :], reason
 
 
 def test_the_manual_lists_every_pass(imugi):

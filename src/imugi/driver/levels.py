@@ -50,6 +50,33 @@ _PIPELINE: Final = (
     ("0123sz", "@last"),
 )
 
+# In each level that runs both passes of a row, some run of the first precedes some run of the
+# second, for the reason given. tests/driver/test_levels.py checks it.
+ORDERINGS: Final = (
+    ("lower-expect", "simplifycfg", "the call hides the condition, and selects need the weights"),
+    ("sroa", "instcombine", "rules match values, not stack slots"),
+    ("tailcallelim", "inline", "a function that has become a loop can be inlined"),
+    ("inferattrs", "inline", "attributes of callers are inferred from those of the library"),
+    ("ipsccp", "inline", "constant arguments shrink a callee"),
+    ("inline", "globaldce", "inlining leaves functions without callers"),
+    ("inline", "lower-constant-intrinsics", "a size or a constant may show only in the caller"),
+    ("inline", "switch-to-table", "a switch on a constant argument folds, but a table would stay"),
+    ("elim-avail-extern", "globaldce", "the dropped bodies kept other symbols alive"),
+    ("argpromotion", "globals-aa", "its record holds only while no function gains an access"),
+    ("globals-aa", "licm", "calls in a loop would otherwise hold every variable in memory"),
+    ("loop-rotate", "licm", "only a body that is sure to run can have its loads hoisted"),
+    ("licm", "simple-loop-unswitch", "a condition is invariant once it is computed outside"),
+    ("loop-idiom", "loop-deletion", "a fill leaves an empty loop"),
+    ("indvars", "loop-deletion", "a loop is dead once its results are computed after it"),
+    ("loop-unroll-full", "sroa", "constant indices let a local array live in registers"),
+    ("loop-unroll-full", "gvn", "the copies load the same places"),
+    ("reassociate", "licm", "it brings the invariant parts of a sum together"),
+    ("gvn", "dse", "a store is dead once its loads are gone"),
+    ("loop-load-elim", "loop-unroll", "it looks one trip back, and copies would hide that"),
+    ("adce", "simplifycfg", "it leaves empty blocks"),
+    ("dse", "tailcallelim", "a call is a tail call only if no stack slot escapes"),
+)
+
 
 def pipeline_for(level: str, extras: dict[str, list[str]] | None = None) -> str:
     """The level in `-passes=` syntax. `extras` has the passes to add at each of `PLACES`."""

@@ -6,10 +6,11 @@ down the operand's chain, and tried against the dominating conditions of each va
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from imugi.analysis.bits.backward import satisfying
 from imugi.analysis.bits.domain import ALWAYS, NEVER, KnownBits, meet
+from imugi.analysis.bits.evaluator import Evaluator
 from imugi.analysis.bits.forward import compare
 from imugi.analysis.bits.inference import Inference, exclude_each_other, narrow_operand
 from imugi.analysis.bits.place import Place
@@ -18,15 +19,12 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred, inverse_predicate, swapped_predicate
 from imugi.ir.value import Value
 
-if TYPE_CHECKING:
-    from imugi.analysis.bits.solver import Solver
-
 _MAX_REFUTING_DEPTH: Final = 3
 _MAX_DESCENT: Final = 3
 
 
 def comparison_facts(
-    solver: Solver, predicate: int, left: Value, right: Value, place: Place, depth: int
+    solver: Evaluator, predicate: int, left: Value, right: Value, place: Place, depth: int
 ) -> KnownBits:
     if left is right and Is.LOCAL[left.opcode]:
         return NEVER if exclude_each_other(predicate, Pred.EQ) else ALWAYS
@@ -39,11 +37,9 @@ def comparison_facts(
         return verdict
     if not _is_guarded_below(solver, left, place):
         return verdict
-    reasons = solver.reason_count
     never = _refutes(solver, predicate, left, right, a, b, place, depth)
     always = _refutes(solver, inverse_predicate(predicate), left, right, a, b, place, depth)
     if never == always:  # Both at once means dead code.
-        solver.forget_reasons(reasons)
         return verdict
     return ALWAYS if always else NEVER
 
@@ -58,7 +54,7 @@ def _below(value: Value) -> Value | None:
     return value.operands[0] if rule.arity == 1 or value.operands[1].opcode == Op.INT else None
 
 
-def _is_guarded_below(solver: Solver, top: Value, place: Place) -> bool:
+def _is_guarded_below(solver: Evaluator, top: Value, place: Place) -> bool:
     value: Value | None = top
     for _ in range(_MAX_DESCENT):
         if value is None:
@@ -73,7 +69,7 @@ def _is_guarded_below(solver: Solver, top: Value, place: Place) -> bool:
 
 
 def _refutes(
-    solver: Solver,
+    solver: Evaluator,
     predicate: int,
     left: Value,
     right: Value,
@@ -82,7 +78,6 @@ def _refutes(
     place: Place,
     depth: int,
 ) -> bool:
-    reasons = solver.reason_count
     supposed = meet(a, satisfying(a, b, predicate))
     value = left
     inference = Inference(solver, left, depth)
@@ -104,5 +99,4 @@ def _refutes(
         supposed = narrow_operand(value, 0, supposed, own, other)
         value = operand
         inference = Inference(solver, value, depth)
-    solver.forget_reasons(reasons)
     return False

@@ -14,7 +14,7 @@ from imugi.analysis.bits.rules import rule_for
 from imugi.analysis.cache import Analysis
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.ir.block import Block
-from imugi.ir.constants import FALSE
+from imugi.ir.constants import FALSE, TRUE
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
@@ -27,6 +27,7 @@ _MAX_USERS: Final = 96
 _MAX_DOMINATORS: Final = 24
 _MAX_SUBJECTS: Final = 48
 _MAX_DEAD_BLOCKS: Final = 2
+_MAX_SPLITS: Final = 7
 _NONE: Final[list[Instruction]] = []
 _TOO_MANY: Final[list[Instruction]] = []
 
@@ -56,6 +57,32 @@ def is_logic(value: Value) -> bool:
     """Does it combine truth values?"""
     opcode = value.opcode
     return value.type is I1 and (Is.BITWISE[opcode] or opcode == Op.SELECT)
+
+
+def conjuncts(condition: Value, outcome: bool) -> list[tuple[Value, bool]]:
+    """Tests, each with an outcome, that together say that the condition has this one.
+
+    They are in the order of evaluation: one may be poison where an earlier one fails.
+    """
+    found: list[tuple[Value, bool]] = []
+    work = [(condition, outcome)]
+    splits = 0
+    while work:
+        value, holds = work.pop()
+        operands = value.operands
+        opcode = value.opcode if splits < _MAX_SPLITS and is_logic(value) else Op.INT
+        splits += 1 if opcode != Op.INT else 0
+        if opcode == Op.XOR and operands[1] is TRUE:
+            work.append((operands[0], not holds))
+        elif opcode == (Op.AND if holds else Op.OR):
+            work += [(operands[1], holds), (operands[0], holds)]
+        elif opcode == Op.SELECT and operands[2] is (FALSE if holds else TRUE):
+            work += [(operands[1], holds), (operands[0], True)]
+        elif opcode == Op.SELECT and operands[1] is (FALSE if holds else TRUE):
+            work += [(operands[2], holds), (operands[0], False)]
+        else:
+            found.append((value, holds))
+    return found
 
 
 def informs(instruction: Instruction, index: int) -> bool:

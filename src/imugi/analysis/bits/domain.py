@@ -54,6 +54,11 @@ class KnownBits:
         """How many leading bits are sure to equal the sign bit, itself included."""
         return self.width - max(self.smax, ~self.smin).bit_length()
 
+    @property
+    def fields(self) -> list[int]:
+        """Equal for tight facts that say the same."""
+        return [self.zeros, self.ones, self.smin, self.smax, self.umin, self.umax]
+
     def contains(self, signed: int) -> bool:
         return (
             signed & self.zeros == 0

@@ -11,7 +11,7 @@ An empty answer means that the value cannot have the given facts there.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar, Final, final
+from typing import ClassVar, Final, final
 
 from imugi.analysis.bits.backward import satisfying
 from imugi.analysis.bits.conditions import MAX_CHAIN, MAX_LOGIC, is_dead_edge, is_logic
@@ -26,7 +26,9 @@ from imugi.analysis.bits.domain import (
     meet,
     tighten,
 )
-from imugi.analysis.bits.place import Arm, Place, Reason
+from imugi.analysis.bits.evaluator import AT_PLACE, Evaluator
+from imugi.analysis.bits.place import Arm, Place
+from imugi.analysis.bits.reasons import Reason
 from imugi.analysis.bits.rules import rule_for
 from imugi.analysis.cache import Analysis
 from imugi.analysis.cfg.dominators import DominatorTree
@@ -36,9 +38,6 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred, inverse_predicate, swapped_predicate
 from imugi.ir.value import Value
-
-if TYPE_CHECKING:
-    from imugi.analysis.bits.solver import Solver
 
 _MAX_CASES: Final = 64
 _MAX_JOIN_SOURCES: Final = 8
@@ -88,7 +87,7 @@ class _Step:
 
 @final
 class Inference:
-    def __init__(self, solver: Solver, value: Value, depth: int) -> None:
+    def __init__(self, solver: Evaluator, value: Value, depth: int) -> None:
         self.solver = solver
         self.value = value
         self.depth = depth
@@ -127,7 +126,7 @@ class Inference:
                 break
             source = guard.block
             if guard.opcode == Op.CALL:
-                self.solver.depends_on_position()
+                self.solver.reach = AT_PLACE
                 if guard.comes_before(at) if source is block else self._dominates(source, block):
                     known = self._assuming(known, guard, None, True, place)
             elif source is block:
@@ -163,13 +162,11 @@ class Inference:
             return known  # Both of its edges lead here.
         if len(sources) > _MAX_JOIN_SOURCES:
             return known
-        reasons = self.solver.reason_count
         merged = empty(known.width)
         for source in sources:
             edge = Place(source.terminator, block)
             merged = join(merged, self._on_the_way(known, below, edge, nesting + 1))
             if covers(merged, known):
-                self.solver.forget_reasons(reasons)
                 return known
         return merged
 
@@ -185,13 +182,15 @@ class Inference:
         if selector is None:
             return known
         narrowed = self._descend(known, _switched(selector, branch, target), selector, steps)
-        if narrowed is not known and self.solver.reasons is not None:
-            self.solver.reasons.append(Reason(self.value, branch, target, None))
+        if narrowed is not known and self.solver.ledger is not None:
+            self.solver.ledger.note(Reason(self.value, branch, target, None))
         return narrowed
 
     def _inside(self, known: KnownBits, arm: Arm, place: Place) -> KnownBits:
         if arm.select is None:
             return self._given(known, arm.condition, arm.outcome, MAX_LOGIC, place)
+        if self.solver.ledger is not None and not self.solver.ledger.allows(arm.select):
+            return known
         return self._assuming(known, arm.select, None, arm.outcome, place)
 
     def _assuming(
@@ -199,8 +198,8 @@ class Inference:
     ) -> KnownBits:
         """`known`, given the outcome of the guard's condition."""
         narrowed = self._given(known, guard.operands[0], outcome, MAX_LOGIC, place)
-        if narrowed is not known and self.solver.reasons is not None:
-            self.solver.reasons.append(Reason(self.value, guard, to, outcome))
+        if narrowed is not known and self.solver.ledger is not None:
+            self.solver.ledger.note(Reason(self.value, guard, to, outcome))
         return narrowed
 
     def _given(
@@ -293,6 +292,16 @@ class Inference:
             before = step.own
             facts = narrow_operand(step.instruction, step.index, facts, before, step.other)
         return self._count(known, empty(known.width) if facts.is_empty else facts)
+
+
+def under_conditions(
+    solver: Evaluator, value: Value, known: KnownBits, place: Place, depth: int
+) -> KnownBits:
+    """`known`, narrowed by the conditions that hold at `place`. It may come out empty."""
+    guards = solver.guards_of(value, place)
+    if not guards and place.arm is None:
+        return known
+    return Inference(solver, value, depth).apply(known, guards, place)
 
 
 def narrow_operand(

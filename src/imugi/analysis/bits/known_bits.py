@@ -13,9 +13,10 @@ from imugi.analysis.bits.comparisons import comparison_facts
 from imugi.analysis.bits.domain import KnownBits
 from imugi.analysis.bits.forward import overflows
 from imugi.analysis.bits.leaves import integer_facts
-from imugi.analysis.bits.place import Place, Reason
+from imugi.analysis.bits.place import Place, inside_arm, place_of_use
+from imugi.analysis.bits.reasons import Reason, needed_reasons
 from imugi.analysis.bits.rules import rule_for
-from imugi.analysis.bits.solver import Solver, inside_arm
+from imugi.analysis.bits.solver import Solver
 from imugi.analysis.cache import Analysis
 from imugi.analysis.memory.pointers import is_null_valid
 from imugi.ir.constants import Constant, ConstantInt, const_ints
@@ -24,7 +25,6 @@ from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Flag, Is, Op
-from imugi.ir.types import I1
 from imugi.ir.value import Value
 
 __all__ = [
@@ -32,7 +32,6 @@ __all__ = [
     "Reason",
     "constant_at_use",
     "decide_comparison",
-    "implies",
     "is_non_negative",
     "is_non_zero",
     "is_power_of_two",
@@ -43,7 +42,6 @@ __all__ = [
     "never_overflows",
     "reasons_at_use",
     "reasons_for",
-    "sign_bits",
 ]
 
 _DEFAULT_LAYOUT: Final = DataLayout("")
@@ -94,33 +92,11 @@ def known_bits_assuming(
     return _solver(value, at, condition).evaluate(value, place, 0)
 
 
-def implies(
-    condition: Value, outcome: bool, question: Value, at: Instruction | None = None
-) -> bool | None:
-    """The truth of `question` where `condition` has this outcome. Both are scalars.
-
-    An undef that both read is taken to have the same value in both.
-    """
-    if condition.type is not I1 or question.type is not I1:
-        return None
-    place = Place(at).supposing(condition, outcome, None)
-    verdict = _solver(question, at, condition).evaluate(question, place, 0)
-    return verdict.ones != 0 if verdict.is_constant else None
-
-
-def _place_of_use(user: Instruction, index: int) -> Place:
-    if user.opcode == Op.PHI:
-        return Place(user.blocks[index].last, user.parent)
-    if user.opcode == Op.SELECT and index > 0:
-        return inside_arm(Place(user), user.operands[0], index == 1, user)
-    return Place(user)
-
-
 def known_bits_at_use(user: Instruction, index: int) -> KnownBits:
     """Of one operand: a phi's on its edge, and a select's arm under its condition."""
     value = user.operands[index]
     solver = _solver(value, user)
-    return solver.evaluate(value, _place_of_use(user, index), 0)
+    return solver.evaluate(value, place_of_use(user, index), 0)
 
 
 def constant_at_use(user: Instruction, index: int) -> Constant | None:
@@ -159,12 +135,10 @@ def _has_guards(solver: Solver, value: Value, place: Place, depth: int) -> bool:
 
 
 def _reasons(solver: Solver, value: Value, place: Place) -> list[Reason]:
-    found: list[Reason] = []
-    Solver(solver.function, solver.layout, found).evaluate(value, place, 0)
-    unique: dict[object, Reason] = {}
-    for reason in found:
-        unique.setdefault((reason.value, reason.branch, reason.target, reason.outcome), reason)
-    return list(unique.values())
+    function, layout = solver.function, solver.layout
+    return needed_reasons(
+        lambda ledger: Solver(function, layout, ledger).evaluate(value, place, 0).fields
+    )
 
 
 def reasons_for(value: Value, at: Instruction) -> list[Reason]:
@@ -175,7 +149,7 @@ def reasons_for(value: Value, at: Instruction) -> list[Reason]:
 def reasons_at_use(user: Instruction, index: int) -> list[Reason]:
     """The branches behind `known_bits_at_use(user, index)`."""
     solver = _solver(user, user)
-    return _reasons(solver, user.operands[index], _place_of_use(user, index))
+    return _reasons(solver, user.operands[index], place_of_use(user, index))
 
 
 def decide_comparison(
@@ -202,11 +176,6 @@ def never_overflows_within(opcode: int, signed: bool, a: KnownBits, b: KnownBits
 
 def is_non_negative(value: Value, at: Instruction | None = None) -> bool:
     return known_bits(value, at).zeros < 0
-
-
-def sign_bits(value: Value, at: Instruction | None = None) -> int:
-    """How many leading bits are sure to equal the sign bit, itself included."""
-    return known_bits(value, at).sign_bits
 
 
 def is_non_zero(value: Value, at: Instruction | None = None) -> bool:

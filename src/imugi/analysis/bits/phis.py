@@ -6,7 +6,7 @@ be about a later iteration's value.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from imugi.analysis.bits.conditions import is_dead_edge
 from imugi.analysis.bits.domain import (
@@ -18,34 +18,39 @@ from imugi.analysis.bits.domain import (
     tighten,
     unknown,
 )
+from imugi.analysis.bits.evaluator import Evaluator
+from imugi.analysis.bits.inference import under_conditions
+from imugi.analysis.bits.leaves import pointer_facts
 from imugi.analysis.bits.place import Place
 from imugi.analysis.bits.rules import rule_for
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 
-if TYPE_CHECKING:
-    from imugi.analysis.bits.solver import Solver
-
 _MAX_INCOMING: Final = 16
 _MAX_GUESSES: Final = 3
 
 
-def phi_facts(solver: Solver, phi: Instruction, place: Place, depth: int) -> KnownBits:
+def phi_facts(solver: Evaluator, phi: Instruction, place: Place, depth: int) -> KnownBits:
     width = solver.width_of(phi)
     if len(phi.operands) > _MAX_INCOMING:
         return unknown(width)
     start = empty(width)
     recurrences: list[int] = []
+    is_walked = False
     for index, operand in enumerate(phi.operands):
         if phi.parent is not None and is_dead_edge(phi.blocks[index], phi.parent):
             continue
         if _is_step(operand, phi):
             recurrences.append(index)
+        elif _walks_on(solver, operand, phi):
+            is_walked = True
         elif operand is not phi and operand.opcode != Op.POISON:
             start = join(start, solver.evaluate(operand, _edge(phi, index, place), depth))
             if start.is_unknown:
                 return start
+    if is_walked:
+        return pointer_facts(width, 1, not start.is_empty and start.umin > 0)
     if start.is_empty or not recurrences:
         return tighten(start)
     guess = start
@@ -55,7 +60,7 @@ def phi_facts(solver: Solver, phi: Instruction, place: Place, depth: int) -> Kno
             reached = join(reached, _advance(solver, phi, index, guess, place, depth))
         if covers(guess, reached):
             return tighten(reached)
-        guess = _widen(guess, reached) if attempt < _MAX_GUESSES - 1 else unknown(width)
+        guess = widen(guess, reached) if attempt < _MAX_GUESSES - 1 else unknown(width)
     return guess
 
 
@@ -75,8 +80,15 @@ def _is_step(value: Value, phi: Instruction) -> bool:
     return value.operands[0] is phi or value.operands[1] is phi
 
 
+def _walks_on(solver: Evaluator, value: Value, phi: Instruction) -> bool:
+    """Is it a step of a pointer that cannot arrive at null?"""
+    if not isinstance(value, Instruction) or value.opcode != Op.GETELEMENTPTR:
+        return False
+    return value.operands[0] is phi and solver.stays_non_null(value)
+
+
 def _advance(
-    solver: Solver, phi: Instruction, index: int, guess: KnownBits, place: Place, depth: int
+    solver: Evaluator, phi: Instruction, index: int, guess: KnownBits, place: Place, depth: int
 ) -> KnownBits:
     """What comes round on one edge if the phi was within `guess`; empty if nothing does."""
     step = phi.operands[index]
@@ -84,17 +96,17 @@ def _advance(
     rule = rule_for(step)
     assert rule is not None
     edge = _edge(phi, index, place)
-    own = solver.under_conditions(phi, guess, edge, depth)
+    own = under_conditions(solver, phi, guess, edge, depth)
     if own.is_empty:
         return own
     side = 0 if step.operands[0] is phi else 1
     other = solver.other_operand(step, rule, side, edge, depth + 1)
     left, right = (own, other) if side == 0 else (other, own)
     result = tighten(rule.result(left, right, rule.detail(step)))
-    return result if result.is_empty else solver.under_conditions(step, result, edge, depth)
+    return result if result.is_empty else under_conditions(solver, step, result, edge, depth)
 
 
-def _widen(old: KnownBits, new: KnownBits) -> KnownBits:
+def widen(old: KnownBits, new: KnownBits) -> KnownBits:
     """Gives up each bound that moved, and all bits from the lowest that did."""
     top = unknown(old.width)
     kept = lowest_bit(old.zeros & ~new.zeros | old.ones & ~new.ones) - 1

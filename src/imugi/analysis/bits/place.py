@@ -1,14 +1,16 @@
-"""Where a question is asked, and which branch answered it."""
+"""Where a question is asked."""
 
 from __future__ import annotations
 
 from typing import final
 
 from imugi.analysis.bits.conditions import subjects
-from imugi.formats.text.names import LocalNames
+from imugi.analysis.bits.poison import is_never_undef
+from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
+from imugi.ir.types import I1
 from imugi.ir.value import Value
 
 
@@ -24,6 +26,13 @@ class Place:
         self.block = None if at is None else at.parent
         self.target = target
         self.arm: Arm | None = None
+
+    def follows(self, source: Block, target: Block, tree: DominatorTree) -> bool:
+        """Does every way here take the edge, which has no parallel one?"""
+        block = self.block
+        if block is source and self.target is target:
+            return True
+        return block is not None and tree.edge_dominates(source, target, block)
 
     def supposing(self, condition: Value, outcome: bool, select: Instruction | None) -> Place:
         inside = Place(self.at, self.target)
@@ -44,41 +53,17 @@ class Arm:
         self.outer: Arm | None = None
 
 
-@final
-class Reason:
-    """`branch` narrowed what is known of `value`.
+def inside_arm(place: Place, condition: Value, outcome: bool, select: Instruction | None) -> Place:
+    # Unlike a branch, a select may test undef, which is then free to differ in the arm.
+    if condition.type is I1 and is_never_undef(condition):
+        return place.supposing(condition, outcome, select)
+    return place
 
-    For a `br` or a `switch`, `target` is where the edge leads. For an `assume` or a `select` it is
-    None. `outcome` is the truth of the condition there; a switch has none.
-    """
 
-    def __init__(
-        self, value: Value, branch: Instruction, target: Block | None, outcome: bool | None
-    ) -> None:
-        self.value = value
-        self.branch = branch
-        self.target = target
-        self.outcome = outcome
-
-    @property
-    def condition(self) -> Value:
-        return self.branch.operands[0]
-
-    def describe(self, names: LocalNames) -> str:
-        """As in `%small is true on the edge %entry -> %then`."""
-        condition = names.of(self.condition)
-        source = names.of(self.branch.block)
-        truth = f"{condition} is {'true' if self.outcome else 'false'}"
-        if self.branch.opcode == Op.SELECT:
-            return f"{truth} in this arm of {names.of(self.branch)}"
-        if self.target is None:
-            return f"{condition} is assumed in {source}"
-        edge = f"the edge {source} -> {names.of(self.target)}"
-        return (
-            f"the switch on {condition} takes {edge}"
-            if self.outcome is None
-            else f"{truth} on {edge}"
-        )
-
-    def __repr__(self) -> str:
-        return self.describe(LocalNames(self.branch.function))
+def place_of_use(user: Instruction, index: int) -> Place:
+    """A phi reads an operand on its edge, and a select reads an arm under its condition."""
+    if user.opcode == Op.PHI:
+        return Place(user.blocks[index].last, user.parent)
+    if user.opcode == Op.SELECT and index > 0:
+        return inside_arm(Place(user), user.operands[0], index == 1, user)
+    return Place(user)

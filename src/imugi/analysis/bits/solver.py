@@ -1,7 +1,25 @@
-"""Answers one question at a time: a value's facts come from its operands, then from conditions.
+"""The solver of known bits: what values can this one have, here?
 
-The walk is capped in depth and in steps. Answers are remembered until the next edit, each with
-how far it holds: anywhere if no value under it has a branch, else in one block or at one place.
+A value's facts come from two sides. Its definition gives some, by a transfer function from the
+facts of its operands (`rules`). The branches on the way to the place give more (`inference`).
+Both are wanted at every level, so the walk down the operands carries the place along:
+
+    %high = and i32 %x, 128
+    %small = icmp ult i32 %x, 100
+    br i1 %small, label %then, label %else
+
+Asked about `%high` in `%then`, the solver first asks about `%x` there. Its definition says nothing,
+but the branch is registered under it and its true edge dominates `%then`, so `%x` is in [0, 99].
+That range has bit 7 clear, and the rule of `and` gives 0.
+
+Nothing is computed ahead, so a pass may edit between questions. The price is a walk for each one,
+which is capped in depth and in steps; a cap only ever loses facts. A value that is met again while
+it is being worked out counts as unknown, which ends cycles. Answers are remembered until the next
+edit, each with how far it holds: anywhere if no value under it has a branch, else in one block or
+at one place.
+
+What takes a fixed point, such as the range of a sum in a loop, is found by `constraints.ranges`
+and handed in as `settled`.
 """
 
 from __future__ import annotations
@@ -10,7 +28,6 @@ from typing import Final, final
 
 from imugi.analysis.bits import forward
 from imugi.analysis.bits.comparisons import comparison_facts
-from imugi.analysis.bits.conditions import DomConditions
 from imugi.analysis.bits.domain import (
     KnownBits,
     exactly,
@@ -21,7 +38,8 @@ from imugi.analysis.bits.domain import (
     unknown,
     with_signed,
 )
-from imugi.analysis.bits.inference import Inference
+from imugi.analysis.bits.evaluator import ANYWHERE, AT_PLACE, IN_BLOCK, Evaluator
+from imugi.analysis.bits.inference import under_conditions
 from imugi.analysis.bits.leaves import (
     argument_facts,
     constant_facts,
@@ -29,44 +47,25 @@ from imugi.analysis.bits.leaves import (
     pointer_facts,
     with_promises,
 )
+from imugi.analysis.bits.overflow import is_overflow_bit, passed_check, reporting_arithmetic
 from imugi.analysis.bits.phis import phi_facts
-from imugi.analysis.bits.place import Place, Reason
-from imugi.analysis.bits.poison import is_never_poison, is_never_undef
+from imugi.analysis.bits.place import Place, inside_arm
+from imugi.analysis.bits.poison import is_never_poison
+from imugi.analysis.bits.reasons import Ledger
 from imugi.analysis.bits.rules import Rule, rule_for, rule_for_opcode
-from imugi.analysis.cfg.dominators import DominatorTree
-from imugi.analysis.memory.pointers import is_null_valid
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Flag, Is, Op
-from imugi.ir.types import I1, Kind
+from imugi.ir.types import Kind
 from imugi.ir.value import Value
 
 _MAX_DEPTH: Final = 7
-_MAX_STEPS: Final = 160
-MAX_REGISTERED: Final = 24  # With more guards than this, the nearest stand in.
 _GENERATION: Final = 2048  # Answers. Twice this many still fit the processor's cache.
 _MAX_WIDTH: Final = 1024
 _PHI_DEPTH: Final = 2  # What passing through a phi costs.
-
-_ANYWHERE: Final = 0
-_IN_BLOCK: Final = 1
-_AT_PLACE: Final = 2
-
-_NO_GUARDS: Final[list[Instruction]] = []
-_OVERFLOW_DETAILS: Final = {
-    f"{sign}{name}.with.overflow": opcode << 1 | (sign == "s")
-    for sign in "us"
-    for name, opcode in (("add", Op.ADD), ("sub", Op.SUB), ("mul", Op.MUL))
-}
-
-
-def inside_arm(place: Place, condition: Value, outcome: bool, select: Instruction | None) -> Place:
-    # Unlike a branch, a select may test undef, which is then free to differ in the arm.
-    if condition.type is I1 and is_never_undef(condition):
-        return place.supposing(condition, outcome, select)
-    return place
+_SETTLED_DEPTH: Final = 3  # Below it, a settled value is taken as it is.
 
 
 @final
@@ -75,18 +74,18 @@ class _Answer:
         self.known = known
         self.place = place
         self.depth = depth
-        self.reach = _AT_PLACE
+        self.reach = AT_PLACE
         self.is_pending = True
 
     def holds_at(self, place: Place) -> bool:
         own = self.place
         if own.arm is not place.arm:
             return False
-        if self.reach == _ANYWHERE:
+        if self.reach == ANYWHERE:
             return True
         if own.block is not place.block or own.target is not place.target:
             return False
-        return self.reach == _IN_BLOCK or own.at is place.at or own.block is None
+        return self.reach == IN_BLOCK or own.at is place.at or own.block is None
 
 
 @final
@@ -115,27 +114,16 @@ class _Memory:
 
 
 @final
-class Solver:
-    """Good until the next edit of its function. With `reasons`, it records what each branch did."""
+class Solver(Evaluator):
+    """Good until the next edit of its function."""
 
     def __init__(
-        self, function: Function | None, layout: DataLayout, reasons: list[Reason] | None = None
+        self, function: Function | None, layout: DataLayout, ledger: Ledger | None = None
     ) -> None:
-        self.function = function
-        self.layout = layout
-        self.reasons = reasons
-        self.budget = _MAX_STEPS
-        self._reach = _ANYWHERE
+        super().__init__(function, layout, ledger)
+        self.settled: dict[Value, KnownBits] | None = None  # What holds wherever a value is used.
         self._answers = _Memory()
-        # A pass that keeps its own list of each value's guards spares the search after each edit.
-        self.registered: dict[Value, list[Instruction]] | None = None
         self._phis = _Memory()
-        self._conditions = None if function is None else DomConditions.of(function)
-        self._tree: DominatorTree | None = None
-
-    def start(self) -> None:
-        """Begins a question."""
-        self.budget = _MAX_STEPS
 
     def forget(self, value: Value) -> None:
         """For a caller that keeps the solver across edits, and has changed this value."""
@@ -143,41 +131,15 @@ class Solver:
         if value.opcode == Op.PHI:
             self._phis.forget(value)
 
-    @property
-    def tree(self) -> DominatorTree:
-        tree = self._tree
-        if tree is None:
-            assert self.function is not None
-            tree = self._tree = DominatorTree.of(self.function)
-        return tree
-
-    @property
-    def reason_count(self) -> int:
-        return 0 if self.reasons is None else len(self.reasons)
-
-    def forget_reasons(self, count: int) -> None:
-        if self.reasons is not None:
-            del self.reasons[count:]
-
-    def depends_on_position(self) -> None:
-        self._reach = _AT_PLACE
-
-    def width_of(self, value: Value) -> int:
-        type = value.type.scalar
-        if type.is_pointer:
-            return self.layout.pointer_width(type.address_space)
-        return max(type.width, 1)
-
     def evaluate(self, value: Value, place: Place, depth: int) -> KnownBits:
-        """Never empty: facts that conflict mean dead code or poison, and yield nothing."""
         if isinstance(value, ConstantInt):
             return integer_facts(value)
         answer = self._answers.get(value)
         if answer is not None:
             if answer.is_pending:
                 return answer.known
-            if answer.depth <= depth and self.reasons is None and answer.holds_at(place):
-                self._reach = max(self._reach, answer.reach)
+            if answer.depth <= depth and answer.holds_at(place):
+                self.reach = max(self.reach, answer.reach)
                 return answer.known
         top = unknown(self.width_of(value))
         scalar = value.type.scalar
@@ -185,74 +147,34 @@ class Solver:
             return top
         if not Is.LOCAL[value.opcode]:
             return constant_facts(value, top.width)
+        settled = None if self.settled is None else self.settled.get(value)
         if depth > _MAX_DEPTH or self.budget <= 0:
-            return top
+            return top if settled is None else settled
         self.budget -= 1
-        answer = _Answer(top, place, depth)
+        answer = _Answer(top if settled is None else settled, place, depth)
         if value.id >= 0:  # An instruction that is not yet inserted changes without an edit.
             self._answers.put(value, answer)
-        outer = self._reach
-        self._reach = _ANYWHERE
-        known = self._by_definition(value, top, place, depth + 1)
+        outer = self.reach
+        self.reach = ANYWHERE
+        if settled is None:
+            known = self._by_definition(value, top, place, depth + 1)
+        elif depth >= _SETTLED_DEPTH or value.opcode == Op.PHI:
+            known = settled
+        else:  # More may be known of its operands here than where it was computed.
+            known = meet(settled, self._by_definition(value, top, place, depth + 1))
         if known.is_empty:
             known = top
         if not known.is_constant:
-            reasons = self.reason_count
-            narrowed = self.under_conditions(value, known, place, depth)
-            if narrowed.is_empty or narrowed is known:
-                self.forget_reasons(reasons)
-            else:
+            narrowed = under_conditions(self, value, known, place, depth)
+            if not narrowed.is_empty:
                 known = narrowed
         answer.known = known
-        answer.reach = self._reach
+        answer.reach = self.reach
         answer.is_pending = False
         if self.budget <= 0:
             answer.depth = _MAX_DEPTH
-        self._reach = max(outer, self._reach)
+        self.reach = max(outer, self.reach)
         return known
-
-    def other_operand(
-        self, instruction: Instruction, rule: Rule, index: int, place: Place, depth: int
-    ) -> KnownBits:
-        """What a rule's functions take beside operand `index`."""
-        if rule.arity == 1:
-            return unknown(self.width_of(instruction))
-        return self.evaluate(instruction.operands[1 - index], place, depth)
-
-    # Conditions.
-
-    def guards_of(self, value: Value, place: Place) -> list[Instruction]:
-        block = place.block
-        conditions = self._conditions
-        if block is None or conditions is None:
-            self._reach = _AT_PLACE
-            return _NO_GUARDS
-        registered = self.registered
-        guards = None if registered is None else registered.get(value)
-        if registered is None or (guards is not None and len(guards) > MAX_REGISTERED):
-            guards = conditions.branches_near(value, block)
-        if guards is None:
-            return _NO_GUARDS
-        self._reach = max(self._reach, _IN_BLOCK)
-        return guards
-
-    def may_precede(self, guard: Instruction, place: Place) -> bool:
-        """Is the guard on every way to the place, as far as blocks tell?"""
-        source, block = guard.block, place.block
-        if source is block:
-            return guard.opcode == Op.CALL or place.target is not None
-        return block is not None and self.tree.dominates(source, block)
-
-    def under_conditions(
-        self, value: Value, known: KnownBits, place: Place, depth: int
-    ) -> KnownBits:
-        """`known`, narrowed by the conditions that hold at `place`. It may come out empty."""
-        guards = self.guards_of(value, place)
-        if not guards and place.arm is None:
-            return known
-        return Inference(self, value, depth).apply(known, guards, place)
-
-    # Definitions.
 
     def _by_definition(self, value: Value, top: KnownBits, place: Place, depth: int) -> KnownBits:
         if not isinstance(value, Instruction):
@@ -276,7 +198,7 @@ class Solver:
         if opcode == Op.GETELEMENTPTR:
             return self._of_address(value, top, place, depth)
         if opcode == Op.ALLOCA:
-            return pointer_facts(top.width, value.alignment, self._is_null_invalid(value))
+            return pointer_facts(top.width, value.alignment, self.is_null_invalid(value))
         if opcode == Op.EXTRACTVALUE:
             return self._of_overflow(value, top, place, depth)
         if opcode == Op.EXTRACTELEMENT or (opcode == Op.FREEZE and is_never_poison(operands[0])):
@@ -293,10 +215,10 @@ class Solver:
         """Its edges are the same wherever the question is asked."""
         answer = self._phis.get(phi)
         if answer is None or answer.depth > depth or answer.place.block is None:
-            reach = self._reach
+            reach = self.reach
             answer = _Answer(phi_facts(self, phi, place, depth + _PHI_DEPTH - 1), place, depth)
-            self._reach = reach
-            if self.reasons is None and self.budget > 0 and phi.id >= 0:
+            self.reach = reach
+            if self.budget > 0 and phi.id >= 0:
                 self._phis.put(phi, answer)
         return answer.known
 
@@ -338,17 +260,21 @@ class Solver:
     def _of_overflow(
         self, extract: Instruction, top: KnownBits, place: Place, depth: int
     ) -> KnownBits:
-        call = extract.operands[0]
-        if not isinstance(call, Instruction) or call.intrinsic not in _OVERFLOW_DETAILS:
+        operation = reporting_arithmetic(extract)
+        if operation is None:
             return top
-        detail = _OVERFLOW_DETAILS[call.intrinsic]
-        left = self.evaluate(call.operands[0], place, depth)
-        right = self.evaluate(call.operands[1], place, depth)
-        if extract.details.indices[0] == 1:
-            return forward.overflows(left, right, detail)
-        rule = rule_for_opcode(detail >> 1)
+        left = self.evaluate(operation.left, place, depth)
+        right = self.evaluate(operation.right, place, depth)
+        if is_overflow_bit(extract):
+            is_signed = operation.flags == Flag.NSW
+            return forward.overflows(left, right, operation.opcode << 1 | int(is_signed))
+        rule = rule_for_opcode(operation.opcode)
         assert rule is not None
-        return tighten(rule.result(left, right, 0))
+        self.reach = max(self.reach, AT_PLACE if place.block is None else IN_BLOCK)
+        check = None if place.block is None else passed_check(extract, place, self.tree)
+        if check is not None and self.ledger is not None:
+            check = self.ledger.use(check)
+        return tighten(rule.result(left, right, 0 if check is None else operation.flags))
 
     def _of_select(self, select: Instruction, place: Place, depth: int) -> KnownBits:
         condition = self.evaluate(select.operands[0], place, depth + 1)
@@ -365,21 +291,17 @@ class Solver:
             place = inside_arm(place, select.operands[0], outcome, select)
         return self.evaluate(arm, place, depth)
 
-    def _is_null_invalid(self, pointer: Value) -> bool:
-        return self.function is not None and not is_null_valid(self.function, pointer.type)
-
     def _of_address(self, gep: Instruction, top: KnownBits, place: Place, depth: int) -> KnownBits:
         """Alignment, and whether it can be null."""
         base = self.evaluate(gep.operands[0], place, depth)
         if base.is_unknown or gep.type.is_vector:
             return top
-        stays_non_null = gep.flags & Flag.NUW != 0 or (
-            gep.flags & Flag.INBOUNDS != 0 and self._is_null_invalid(gep)
-        )
         offsets = ~base.zeros | self._offset_bits(gep, place, depth)
         if offsets == 0:
             return exactly(top.width, 0)
-        known = pointer_facts(top.width, lowest_bit(offsets), stays_non_null and base.umin > 0)
+        known = pointer_facts(
+            top.width, lowest_bit(offsets), self.stays_non_null(gep) and base.umin > 0
+        )
         return meet(top, known)
 
     def _offset_bits(self, gep: Instruction, place: Place, depth: int) -> int:

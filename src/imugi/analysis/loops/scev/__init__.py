@@ -1,4 +1,23 @@
-"""Scalar evolution: how integers and pointers change as a loop goes round, and trip counts."""
+"""Scalar evolution: how integers and pointers change as a loop goes round, and trip counts.
+
+A loop's phis hide simple patterns. In
+
+    for (int i = 2; i < n; i++) a[3 * i] = 0;
+
+number the trips k = 0, 1, 2 and so on. The phi of `i` starts at 2 and its back edge adds 1, so `i`
+is 2 + k, which is written {2, +, 1}. Sums and multiples of such recurrences are recurrences again:
+`3 * i` is {6, +, 3}, and the address is {a + 24, +, 12}. The test at the end of a trip is
+{3, +, 1} < n. It first fails at k = n - 3, which is how often the back edge is taken, given the
+guard `2 < n` before the loop. Passes then replace the multiplication by a pointer that steps,
+compute `i` after the loop without running it, or unroll it.
+
+The hard part is that machine integers wrap. `sums` are in unbounded arithmetic, and `recurrences`
+keeps apart what holds modulo a width and what holds exactly, as a signed or an unsigned number.
+`bounds` knows the intervals and guards that turn the first into the second. `counts` solves exit
+tests for k, and `running` tries out those that are not linear.
+
+Each loop is described alone. All that it does not change, an outer counter too, is a symbol.
+"""
 
 from __future__ import annotations
 

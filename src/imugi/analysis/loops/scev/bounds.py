@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import final
 
-from imugi.analysis.bits.known_bits import known_bits
+from imugi.analysis.bits.known_bits import KnownBits, known_bits
 from imugi.analysis.loops.scev.sums import (
     Compound,
     Form,
@@ -23,8 +24,11 @@ from imugi.support.bits import to_signed, to_unsigned
 
 @final
 class Bounds:
-    def __init__(self, place: Instruction) -> None:
+    """`ask` gives the facts of a value, in place of `known_bits` at `place`."""
+
+    def __init__(self, place: Instruction, ask: Callable[[Value], KnownBits] | None = None) -> None:
         self.place = place
+        self._ask = ask
         self.facts: list[Sum] = []  # Each is at least zero.
         self._layout = place.function.module.layout
         self._intervals: dict[Term, tuple[int, int]] = {}
@@ -90,19 +94,27 @@ class Bounds:
             return plain
         return compound(Form.UNSIGNED, [plain], value.type.width)
 
+    def _known(self, value: Value) -> KnownBits:
+        return known_bits(value, self.place) if self._ask is None else self._ask(value)
+
     def _of_term(self, term: Term) -> tuple[int, int]:
         if isinstance(term, Value):
             if term.type.is_pointer:
                 return limits(self._layout.size_in_bits(term.type), Reading.UNSIGNED)
-            known = known_bits(term, self.place)
+            known = self._known(term)
             return known.smin, known.smax
         first = term.parts[0]
         if term.form <= Form.UNSIGNED:
             inner = first.sole_term
-            if isinstance(inner, Value) and inner.type.width == term.width:
-                known = known_bits(inner, self.place)
+            is_whole = isinstance(inner, Value) and inner.type.width == term.width
+            if isinstance(inner, Value) and is_whole and term.form == Form.UNSIGNED:
+                known = self._known(inner)
                 return known.umin, known.umax
             return limits(term.width, term.form)
+        if term.form == Form.ITERATION:
+            return 0, term.parts[1].constant
+        if term.form == Form.UNKNOWN:
+            return limits(term.width, Reading.SIGNED)[0], limits(term.width, Reading.UNSIGNED)[1]
         if term.form == Form.CHOICE:
             return 0, max(self.interval(term.parts[2])[1], 0)
         low, high = self.interval(first)

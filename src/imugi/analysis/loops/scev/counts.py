@@ -13,6 +13,7 @@ from imugi.analysis.loops.scev.recurrences import (
     comparisons_implied,
     reading_of,
 )
+from imugi.analysis.loops.scev.running import count_by_running
 from imugi.analysis.loops.scev.sums import (
     ZERO,
     Form,
@@ -63,6 +64,9 @@ def counted_exits(values: Recurrences, exiting: list[Block]) -> list[Exit]:
                 count = _while_less(values, test, predicate, reading_of(predicate))
                 if count is None and test.flags & Flag.SAMESIGN:
                     count = _while_less(values, test, predicate, Reading.SIGNED)
+            if count is None:
+                tried = count_by_running(loop, test, predicate == test.predicate)
+                count = None if tried is None else number(tried)
             if count is not None:
                 found.append(Exit(block, test, count, stay))
     return found
@@ -80,6 +84,8 @@ def _until_equal(values: Recurrences, test: Instruction, is_only_exit: bool) -> 
         return None
     stride = abs(step.constant)
     distance = gap.start.scaled(-1 if step.constant > 0 else 1).wrapped(width)
+    if not is_only_exit:
+        distance = values.through_addresses(distance).wrapped(width)
     if distance.is_constant:
         return _solve(stride, to_unsigned(distance.constant, width), width)
     if not is_power_of_two(stride) or distance.divided(stride) is None:

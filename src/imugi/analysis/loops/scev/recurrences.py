@@ -12,12 +12,24 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.bits.conditions import conjuncts
+from imugi.analysis.bits.overflow import Arithmetic, arithmetic_of
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.bounds import Bounds
-from imugi.analysis.loops.scev.sums import ZERO, Reading, Recurrence, Sum, limits, number, of_term
+from imugi.analysis.loops.scev.sums import (
+    ZERO,
+    Compound,
+    Form,
+    Reading,
+    Recurrence,
+    Sum,
+    limits,
+    number,
+    of_term,
+)
 from imugi.analysis.memory.pointers import has_fixed_size, strip_offset
-from imugi.ir.constants import FALSE, TRUE, ConstantInt, is_undefined
+from imugi.ir.constants import ConstantInt, is_undefined
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import (
     Flag,
@@ -42,20 +54,10 @@ _NEEDED_FLAGS: Final = (0, Flag.NSW, Flag.NUW)  # By reading.
 def comparisons_implied(condition: Value, holds: bool) -> list[tuple[Instruction, int]]:
     """The first few icmps that a condition's value decides, each with the predicate that holds."""
     found: list[tuple[Instruction, int]] = []
-    work = [condition]
-    for _ in range(8):
-        value = work.pop() if work else None
-        if not isinstance(value, Instruction):
-            continue
-        operands = value.operands
-        if value.opcode == Op.ICMP:
-            found.append((value, value.predicate if holds else inverse_predicate(value.predicate)))
-        elif value.opcode == (Op.AND if holds else Op.OR):
-            work.extend(operands)
-        elif value.opcode == Op.SELECT and holds and operands[2] is FALSE:
-            work.extend([operands[0], operands[1]])
-        elif value.opcode == Op.SELECT and not holds and operands[1] is TRUE:
-            work.extend([operands[0], operands[2]])
+    for value, outcome in conjuncts(condition, holds):
+        if isinstance(value, Instruction) and value.opcode == Op.ICMP:
+            predicate = value.predicate
+            found.append((value, predicate if outcome else inverse_predicate(predicate)))
     return found
 
 
@@ -139,6 +141,18 @@ class Recurrences:
             return None
         return first.plus(second, -1).as_number()
 
+    def through_addresses(self, value: Sum) -> Sum:
+        """A difference of addresses, with each `p + n` among them as its parts. It may wrap."""
+        for term in list(value.terms):
+            is_address = isinstance(term, Compound) and term.form == Form.ADDRESS
+            gep = term.parts[0].sole_term if isinstance(term, Compound) and is_address else None
+            if isinstance(gep, Instruction) and gep.opcode == Op.GETELEMENTPTR:
+                parts = self._derive(gep, Reading.WRAPPED)
+                if parts is not None:
+                    replaced = value.replacing(term, parts.start.as_number())
+                    value = replaced if len(replaced.terms) < len(value.terms) else value
+        return value
+
     def _learn_guards(self) -> None:
         tree = DominatorTree.of(self.loop.function)
         block = self.loop.header
@@ -208,15 +222,16 @@ class Recurrences:
             found = self._of_cast(value, reading)
         elif opcode == Op.AND or opcode == Op.ASHR:
             found = self._of_low_bits(value, reading)
-        elif _keeps_reading(value, reading):
-            found = self._of_arithmetic(value, reading)
+        else:
+            operation = _exact_arithmetic(value, reading)
+            found = None if operation is None else self._of_arithmetic(operation, reading)
         if found is None or len(found.start.terms) + len(found.step.terms) > _MAX_TERMS:
             return None
         return found.wrapped(self.width_of(value.type)) if reading == Reading.WRAPPED else found
 
-    def _of_arithmetic(self, value: Instruction, reading: int) -> Recurrence | None:
-        left = self.of(value.operands[0], reading)
-        right = None if left is None else self.of(value.operands[1], reading)
+    def _of_arithmetic(self, value: Arithmetic, reading: int) -> Recurrence | None:
+        left = self.of(value.left, reading)
+        right = None if left is None else self.of(value.right, reading)
         if left is None or right is None:
             return None
         if value.opcode == Op.MUL:
@@ -224,8 +239,8 @@ class Recurrences:
                 return left.times(right.start)
             return right.times(left.start) if left.is_invariant else None
         if value.opcode == Op.SHL:
-            amount = value.operands[1]
-            if isinstance(amount, ConstantInt) and amount.unsigned < value.type.width:
+            amount = value.right
+            if isinstance(amount, ConstantInt) and amount.unsigned < amount.type.width:
                 return left.times(number(1 << amount.unsigned))
             return None
         if value.opcode == Op.XOR:
@@ -313,20 +328,21 @@ class Recurrences:
                 return step
             if not isinstance(value, Instruction) or is_invariant(value):
                 return None
-            operands = value.operands
-            opcode = value.opcode
-            link = 1 if opcode == Op.ADD and is_invariant(operands[0]) else 0
             amount: Recurrence | None = None
-            if opcode == Op.GETELEMENTPTR:
-                if all([is_invariant(index) for index in operands[1:]]):
+            operation = _exact_arithmetic(value, reading)
+            if value.opcode == Op.GETELEMENTPTR:
+                if all([is_invariant(index) for index in value.operands[1:]]):
                     amount = self._offset(value, reading)
-            elif opcode in (Op.ADD, Op.SUB, Op.OR) and _keeps_reading(value, reading):
-                if is_invariant(operands[1 - link]):
-                    amount = self.of(operands[1 - link], reading)
+                value = value.operands[0]
+            elif operation is not None and operation.opcode in (Op.ADD, Op.SUB, Op.OR):
+                value, other = operation.left, operation.right
+                if operation.opcode == Op.ADD and is_invariant(value):
+                    value, other = other, value
+                amount = self.of(other, reading) if is_invariant(other) else None
             if amount is None:
                 return None
-            step = step.plus(amount.start, -1 if opcode == Op.SUB else 1)
-            value = operands[link]
+            is_down = operation is not None and operation.opcode == Op.SUB
+            step = step.plus(amount.start, -1 if is_down else 1)
         return None
 
     def _by_bounds(self, value: Instruction, reading: int) -> Recurrence | None:
@@ -351,13 +367,17 @@ class Recurrences:
         return None
 
 
-def _keeps_reading(value: Instruction, reading: int) -> bool:
-    """Is it arithmetic whose result is that of unbounded numbers, in this reading?"""
-    opcode = value.opcode
+def _exact_arithmetic(value: Instruction, reading: int) -> Arithmetic | None:
+    """The operation, if its result is that of unbounded numbers, in this reading."""
+    found = arithmetic_of(value)
+    if found is None:
+        return None
+    opcode = found.opcode
     if opcode == Op.OR:
-        return value.flags & Flag.DISJOINT != 0
-    if opcode == Op.XOR:
-        right = value.operands[1]
-        return isinstance(right, ConstantInt) and right.signed == -1
-    needed = _NEEDED_FLAGS[reading]
-    return (Is.RING_OPERATOR[opcode] or opcode == Op.SHL) and value.flags & needed == needed
+        is_exact = found.flags & Flag.DISJOINT != 0
+    elif opcode == Op.XOR:
+        is_exact = isinstance(found.right, ConstantInt) and found.right.signed == -1
+    else:
+        needed = _NEEDED_FLAGS[reading]
+        is_exact = (Is.RING_OPERATOR[opcode] or opcode == Op.SHL) and found.flags & needed == needed
+    return found if is_exact else None

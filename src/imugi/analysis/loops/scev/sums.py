@@ -36,6 +36,12 @@ class Form:
     PRODUCT: Final = 4  # a * b
     QUOTIENT: Final = 5  # a // b, where `a` fits `width` unsigned bits and `b` is a constant.
     CHOICE: Final = 6  # c if `predicate` holds of a and b in `width` bits, else 0. Never negative.
+    # Only `analysis.constraints` makes these two, and no instruction computes them.
+    ITERATION: Final = 7  # The back edges taken by the loop with the phi `a`; at most `b`.
+    UNKNOWN: Final = 8  # Any number of `width` bits, told from others by the constant `a`.
+
+
+_FORM_NAMES: Final = "- signed unsigned address product quotient choice iteration unknown".split()
 
 
 @final
@@ -47,7 +53,10 @@ class Compound:
         self.predicate = predicate
 
     def __hash__(self) -> int:
-        return self.form + 8 * self.width
+        mixed = self.form + 16 * self.width
+        for term in self.parts[0].terms:
+            mixed ^= hash(term)
+        return mixed
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -59,10 +68,8 @@ class Compound:
         )
 
     def spell(self, name_of: Callable[[Value], str]) -> str:
-        name = ("", "signed", "unsigned", "address", "product", "quotient", "choice")[self.form]
-        return (
-            f"{name}{self.width or ''}({', '.join([part.spell(name_of) for part in self.parts])})"
-        )
+        parts = ", ".join([part.spell(name_of) for part in self.parts])
+        return f"{_FORM_NAMES[self.form]}{self.width or ''}({parts})"
 
 
 Term: TypeAlias = Value | Compound
@@ -145,6 +152,10 @@ class Sum:
             if isinstance(term, Compound) and term.form <= Form.UNSIGNED and term.width >= width:
                 result = result.plus(term.parts[0], factor)
         return result.wrapped(width)
+
+    def replacing(self, term: Term, by: Sum) -> Sum:
+        factor = self.terms.get(term, 0)
+        return self.plus(of_term(term), -factor).plus(by, factor)
 
     def as_number(self) -> Sum:
         """The sum with its pointers as mere addresses."""
