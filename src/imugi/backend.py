@@ -9,13 +9,8 @@ from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
 from imugi.machine.target import Emitter, Target, TargetOptions, target
-from imugi.mir.code import (
-    Access,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    Symbol,
-)
+from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.operands import Access, Symbol
 
 __all__ = [
     "CUSTOM_0",

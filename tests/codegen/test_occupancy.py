@@ -4,12 +4,13 @@ import random
 
 from imugi.codegen.regalloc.bundles import Bundle, Calls, Family, Span
 from imugi.codegen.regalloc.occupancy import Occupancy
+from imugi.isa.registers import RegisterClass
 
 LENGTH = 12_000
 
 
 def bundle_over(start, end):
-    return Bundle(Family(0), [Span(start, end, 64)], [])
+    return Bundle(Family(RegisterClass("gpr", 0, [5], 64, None)), [Span(start, end, 64)], [])
 
 
 def check_stretch(occupancy, owners, start, end):

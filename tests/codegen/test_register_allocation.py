@@ -103,27 +103,29 @@ def test_values_survive_spilling_and_splitting(optimise, seed):
 
 
 def test_the_checker_catches_two_values_in_one_register(parse):
-    from imugi.codegen.machine import Machine
-    from imugi.codegen.regalloc.checker import check_allocation
+    from imugi.codegen.regalloc.checker import AllocationChecker
     from imugi.machine.target import TargetOptions
     from imugi.mir.code import RETURN, MachineFunction, MachineInstruction
     from imugi.riscv import RiscV
 
-    machine = Machine(RiscV(TargetOptions("riscv64", 64)))
+    target = RiscV(TargetOptions("riscv64", 64))
 
     def check(second_place):
-        function = MachineFunction(parse("declare void @f()").functions[0], "f", 0)
+        function = MachineFunction(parse("declare void @f()").functions[0], "f", 0, target)
         function.blocks = [function.new_block(1.0, None)]
         x, y = function.new_register(), function.new_register()
-        for declaration, defs, uses, names in [
-            (machine.add_immediate, [5], [10], [x, 10]),
-            (machine.add_immediate, [second_place], [10], [y, 10]),
-            (machine.add, [10], [5, second_place], [10, x, y]),
-            (RETURN, [], [10], [10]),
-        ]:
-            function.blocks[0].instructions.append(MachineInstruction(declaration, defs, uses))
-            function.blocks[0].instructions[-1].virtual = names
-        check_allocation(function, machine)
+        function.blocks[0].instructions = [
+            function.make("addi", x, 10, 1),
+            function.make("addi", y, 10, 2),
+            function.make("add", 10, x, y),
+            MachineInstruction(RETURN, [], [10]),
+        ]
+        checker = AllocationChecker(function)
+        places = {10: 10, x: 5, y: second_place}
+        for each in function.instructions:
+            each.defs = [places[register] for register in each.defs]
+            each.uses = [places[register] for register in each.uses]
+        checker.check()
 
     check(6)
     with pytest.raises(InternalError, match="reads %0 from t0"):

@@ -6,7 +6,8 @@ from typing import Final
 from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
-from imugi.codegen.options import STAGES, CodegenOptions
+from imugi.codegen.options import CodegenOptions
+from imugi.codegen.pipeline import STAGE_NAMES
 from imugi.driver.compile import compile_module
 from imugi.driver.files import protect_inputs, read_module, write_output
 from imugi.ir.module import Module
@@ -40,7 +41,7 @@ FLAGS: Final = [
     Flag("harmless", "Ignore these attributes, module flags, metadata and features", "NAMES"),
     JOBS,
     *PLUGIN_FLAGS,
-    Flag("stop-after", f"Write machine IR after a stage: {', '.join(STAGES)}", "STAGE"),
+    Flag("stop-after", f"Write machine IR after a stage: {', '.join(STAGE_NAMES)}", "STAGE"),
     Flag("print-after", "Print machine IR after these stages", "STAGES"),
     Flag("print-after-all", "Print machine IR after every stage"),
     Flag("verify-machineinstrs", "Check the register allocation"),
@@ -109,11 +110,13 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.include_folders = parsed.values("I")
     options.harmless = parsed.words("harmless")
     options.verify = parsed.on("verify-machineinstrs")
-    options.stop_after = parsed.choice("stop-after", STAGES, "")
-    options.print_after = STAGES if parsed.on("print-after-all") else parsed.words("print-after")
+    options.stop_after = parsed.choice("stop-after", STAGE_NAMES, "")
+    options.print_after = (
+        STAGE_NAMES if parsed.on("print-after-all") else parsed.words("print-after")
+    )
     for stage in options.print_after:
-        if stage not in STAGES:
-            raise InputError(f"unknown stage '{stage}'{did_you_mean(stage, STAGES)}")
+        if stage not in STAGE_NAMES:
+            raise InputError(f"unknown stage '{stage}'{did_you_mean(stage, STAGE_NAMES)}")
     options.dag_folder = parsed.value("dag-dot-dir", "")
     if options.dag_folder and not os.path.isdir(options.dag_folder):
         raise InputError(f"-dag-dot-dir: '{options.dag_folder}' is not a folder")

@@ -7,11 +7,19 @@ from typing import final
 from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, PatternTable
 from imugi.ir.function import Function
 from imugi.ir.layout import DataLayout
-from imugi.ir.types import VOID, function_type, int_type
+from imugi.ir.types import VOID, Type, function_type, int_type
 from imugi.isa.custom import custom_instructions
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag, DagIs, inverse_comparison
-from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
+from imugi.isa.registers import (
+    FIRST_GROUP,
+    FIRST_VIRTUAL,
+    NO_REGISTER,
+    Bank,
+    RegisterClass,
+    group_at,
+    units_of,
+)
 from imugi.machine.target import Emitter, Target
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
@@ -36,37 +44,66 @@ class Machine:
         self.offsets = self.add_immediate.immediate
         load = Dag.LOAD64 if self.width == 64 else Dag.LOAD32
         store = Dag.STORE64 if self.width == 64 else Dag.STORE32
-        # By the width of a float register's value, or 0 for an integer's.
-        self.loads = {0: self._needed(load, 0, [Dag.ADD], f"load{self.width}(rs1 + imm)")}
+        # By the class of the unit that they spill and reload.
+        integers = self.registers.integers
+        self.loads = {integers: self._needed(load, 0, [Dag.ADD], f"load{self.width}(rs1 + imm)")}
         meaning = f"store{self.width}(rs1 + imm, rs2)"
-        self.stores = {0: self._needed(store, 0, [Dag.ADD, ANY], meaning)}
-        for width, letter in [(32, "s"), (64, "d")][: self.registers.float_width // 32]:
-            meaning = f"load.{letter}(rs1 + imm)"
-            self.loads[width] = self._needed(Dag.LOAD, width >> 5, [Dag.ADD], meaning)
-            meaning = f"store.{letter}(rs1 + imm, fs2)"
-            self.stores[width] = self._needed(Dag.STORE, width >> 5, [Dag.ADD, ANY], meaning)
+        self.stores = {integers: self._needed(store, 0, [Dag.ADD, ANY], meaning)}
+        for width, floats in self.registers.float_classes.items():
+            if floats.bank == Bank.FLOAT:
+                letter = "s" if width == 32 else "d"
+                meaning = f"load.{letter}(rs1 + imm)"
+                self.loads[floats] = self._needed(Dag.LOAD, width >> 5, [Dag.ADD], meaning)
+                meaning = f"store.{letter}(rs1 + imm, fs2)"
+                self.stores[floats] = self._needed(Dag.STORE, width >> 5, [Dag.ADD, ANY], meaning)
         self.inverses = self._inverse_branches()
-        self.is_callee_saved = [n in self.convention.callee_saved for n in range(FIRST_VIRTUAL)]
-        self.is_allocatable = [n in self.registers.order for n in range(FIRST_VIRTUAL)]
+        # By physical register:
+        self.is_callee_saved = self._wholly_in(self.convention.callee_saved)
+        self.is_allocatable = self._wholly_in(self.registers.order)
+        special = [self.registers.return_address, self.registers.stack_pointer]
+        plain = [n for n in range(FIRST_GROUP) if not (self.is_callee_saved[n] or n in special)]
+        self.needs_frame = [not each for each in self._wholly_in(plain)]
         # By whether there is a frame pointer.
         self.allocation_orders = [
             self._orders(NO_REGISTER),
             self._orders(self.registers.frame_pointer),
         ]
         self._costs: dict[int, int] = {}
-        nowhere = MachineFunction(Function("", function_type(VOID, [])), "", 0)
-        self._trial = Emitter(target.isa, nowhere)
+        self._trial = Emitter(MachineFunction(Function("", function_type(VOID, [])), "", 0, target))
+
+    def _wholly_in(self, units: list[int]) -> list[bool]:
+        table = [False] * FIRST_VIRTUAL
+        for unit in units:
+            table[unit] = True
+        for each in self.registers.classes.values():
+            for group in each.members if each.units > 1 else []:
+                table[group] = all([table[unit] for unit in units_of(group)])
+        return table
 
     def _orders(self, reserved: int) -> list[list[int]]:
-        """For integers, then for floats: the usual order, and one with compact registers last."""
+        """Two for each class: the usual order, and one with compact registers last."""
         orders: list[list[int]] = []
-        for is_float in (False, True):
+        for each in self.registers.classes.values():
             own = [
-                n for n in self.registers.order if n != reserved and (n >= FIRST_FLOAT) == is_float
+                register
+                for register in [group_at(first, each.units) for first in self.registers.order]
+                if register != NO_REGISTER and each.has[register]
+                if self.is_allocatable[register] and reserved not in units_of(register)
             ]
-            compact = [each for each in own if self.target.is_compact(each)]
-            orders += [own, [each for each in own if each not in compact] + compact]
+            compact = [register for register in own if self.target.is_compact(register)]
+            orders += [own, [register for register in own if register not in compact] + compact]
         return orders
+
+    def survives_call(self, register: int, value: RegisterClass) -> bool:
+        """Would a callee give back all of such a value there?"""
+        if not self.is_callee_saved[register]:
+            return False
+        return value.bank != Bank.FLOAT or value.width <= self.convention.float_width
+
+    def class_of(self, type: Type) -> RegisterClass:
+        """Of the registers that hold a legal type."""
+        registers = self.registers
+        return registers.float_classes[type.width] if type.is_float else registers.integers
 
     def constant_cost(self, value: int) -> int:
         """The number of instructions that make it."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, final
+from typing import TYPE_CHECKING, final
 
 if TYPE_CHECKING:
     from imugi.codegen.pipeline import Compilation
 
-STAGES: Final = ["isel", "machine-opt", "regalloc", "prologepilog", "block-placement"]
+# Told of each stage as it ends, and of "codegen-prepare", "dag" and "asm-printer".
+StageObserver = Callable[["Compilation", str], None]
 
 
 @final
@@ -41,5 +42,4 @@ class CodegenOptions:
         self.stop_after = ""
         self.print_after: list[str] = []
         self.dag_folder = ""  # Where to write each DAG as a dot file.
-        # Told each function's compilation, the stage that has ended, and any listing of it.
-        self.observer: Callable[[Compilation, str, str], None] | None = None
+        self.observers: list[StageObserver] = []

@@ -9,7 +9,7 @@ from mypy_extensions import mypyc_attr
 from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
 from imugi.codegen.emit.dwarf.marks import Placement
-from imugi.codegen.emit.dwarf.survey import Survey, is_wanted
+from imugi.codegen.emit.dwarf.scopes import FunctionScopes, is_wanted
 from imugi.codegen.emit.exceptions import personality_of, pointer_to
 from imugi.codegen.emit.function import needs_unwind_table
 from imugi.codegen.emit.notes import module_notes, stack_size_note
@@ -68,7 +68,7 @@ class _ModuleCompiler:
         self.symbols = Symbols(module, self.machine.target.options, options, self.vetter)
         target = self.machine.target
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
-        self.surveys: dict[Function, Survey] = {}
+        self.scopes_of: dict[Function, FunctionScopes] = {}
         self.forbids_calls = findings.forbids_calls(module)
 
     def run(self, jobs: int) -> bytes:
@@ -79,7 +79,7 @@ class _ModuleCompiler:
             data.anchor_small_variables()
         tail = data.write()
         debug = self._debug_info()
-        is_watched = options.observer is not None or bool(options.print_after)
+        is_watched = bool(options.observers or options.print_after)
         weights = [each.size_hint or len(each.instructions) for each in self.functions]
         results = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
         shadowed = [name for result in results for name in result.shadowed]
@@ -120,7 +120,7 @@ class _ModuleCompiler:
         from imugi.codegen.emit.dwarf import unit
 
         debug = unit.DebugInfo(units, self.symbols, self.functions, self.machine.word_size)
-        self.surveys = debug.surveys
+        self.scopes_of = debug.scopes_of
         return debug
 
     def _head(self, debug: DebugInfo | None) -> list[str]:
@@ -175,7 +175,7 @@ class _ModuleCompiler:
         function.load()
         machine = self.machines.of(function)
         compilation = Compilation(
-            function, machine, self.symbols, self.options, self.surveys.get(function)
+            function, machine, self.symbols, self.options, self.scopes_of.get(function)
         )
         try:
             text = compilation.run()

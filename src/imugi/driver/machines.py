@@ -18,7 +18,7 @@ from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
 from imugi.isa.extensions import VERSIONS, apply_features, canonical_extensions, isa_words
-from imugi.machine.target import TARGETS, TargetOptions
+from imugi.machine.target import TargetOptions, known_targets
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.support.trace import warn
@@ -38,12 +38,12 @@ def _target_name(module: Module, options: CodegenOptions) -> str:
     name = options.march or (options.triple or module.triple).partition("-")[0]
     if not options.march and name.startswith(("riscv32", "riscv64")) and not name.endswith("be"):
         name = name[:7]  # rustc's triples go on to name extensions.
-    if name not in TARGETS and name in _BUILT_IN:
+    if name not in known_targets() and name in _BUILT_IN:
         importlib.import_module(_BUILT_IN[name])
-    if name in TARGETS:
+    if name in known_targets():
         return name
     if options.march:
-        known = list(dict.fromkeys([*_BUILT_IN, *TARGETS]))
+        known = list(dict.fromkeys([*_BUILT_IN, *known_targets()]))
         raise InputError(
             f"unknown target '{name}'{did_you_mean(name, known)}",
             detail=f"Targets: {', '.join(known)}",
@@ -149,7 +149,7 @@ class Machines:
         made.code_model = _CODE_MODELS.get(model, model)
         if self._name in _BUILT_IN:  # A plug-in's target may have features of its own.
             self._vetter.check_features(made.features)
-        machine = self._made[wish] = Machine(TARGETS[self._name](made))
+        machine = self._made[wish] = Machine(known_targets()[self._name](made))
         return machine
 
     def fit_module(self) -> None:

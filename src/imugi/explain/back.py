@@ -19,7 +19,8 @@ from imugi.ir.value import Value
 from imugi.isa.operations import DagIs
 from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import TEXT, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.spelling import block_heading, instruction_text, phi_text
 
 # Each stage's title and summary, and whether it is shown as a diff.
 _MACHINE_STAGES = {
@@ -44,6 +45,7 @@ class MachineRecorder:
         self._origins: dict[MDNode | None, Instruction] = {}
         self._places: dict[Instruction, int] = {}
         self._holders: dict[MachineInstruction, list[tuple[int, int]]] = {}  # Physical, virtual.
+        self._virtual: dict[MachineInstruction, list[int]] = {}  # Operands at the last stage.
         self._listing: list[int] = []
         self._rows: list[int] = []  # In the last listing, of each of the allocator's positions.
         for instruction in self._function.source.instructions:
@@ -51,18 +53,19 @@ class MachineRecorder:
             instruction.location = MDNode([])
             self._origins[instruction.location] = instruction
 
-    def record(self, stage: str, text: str) -> None:
+    def record(self, stage: str) -> None:
         if stage == "dag":
             self._add_dags()
         elif stage == "asm-printer":
-            self._add_assembly(text)
+            self._add_assembly(self._compilation.assembly)
         else:
             if stage == "isel":
                 self._note_parts()
             elif stage == "regalloc":
                 self._add_live_ranges()
                 self._note_holders()
-            self._add_listing(stage, text)
+            self._add_listing(stage)
+            self._virtual = {each: each.defs + each.uses for each in self._function.instructions}
 
     def _values(self) -> list[tuple[Value, list[Node]]]:
         """Each IR value, with its node and then the legal nodes that hold it."""
@@ -94,23 +97,22 @@ class MachineRecorder:
                 if each.register >= FIRST_VIRTUAL
             ]
 
-    def _add_listing(self, stage: str, text: str) -> None:
+    def _add_listing(self, stage: str) -> None:
         function = self._function
-        body = text.removeprefix(f"# Machine code for function {function.source.name}\n")
-        texts = iter([line for line in body.split("\n") if not line.startswith("#")])
         pool = self._story.lines
         listing: list[int] = []
         self._rows = []
         for block in function.blocks:
             self._rows.append(len(listing))
-            for _ in range(1 + len(block.phis)):
-                line = next(texts)
+            phis = [f"  {phi_text(function, block, each)}" for each in block.phis]
+            for line in [block_heading(block), *phis]:
                 listing.append(pool.add((block, line), (line, "", 0, [])))
             for instruction in block.instructions:
                 self._rows.append(len(listing))
-                listing.append(self._line(next(texts), instruction, self._syntax))
+                line = f"  {instruction_text(function, instruction)}"
+                listing.append(self._line(line, instruction, self._syntax))
             if block.succs:
-                line = next(texts)
+                line = f"  # successors: {', '.join([f'bb.{each.id}' for each in block.succs])}"
                 listing.append(pool.add((block, line), (line, "", 0, [])))
         self._rows.append(len(listing))
         title, summary, is_diff = _MACHINE_STAGES[stage]
@@ -153,7 +155,7 @@ class MachineRecorder:
         given = {(piece.location, span.register) for piece in pieces for span in piece.spans}
         for block in self._function.blocks:
             for each in block.instructions:
-                pairs = zip(each.defs + each.uses, each.virtual or [])
+                pairs = zip(each.defs + each.uses, self._virtual.get(each, []))
                 self._holders[each] = [pair for pair in pairs if pair in given]
 
     def _add_assembly(self, text: str) -> None:
@@ -162,7 +164,7 @@ class MachineRecorder:
             (line, each)
             for block in self._function.blocks
             for each in block.instructions
-            if each.assembly is None and each.declaration is not TEXT
+            if each.assembly is None and not each.is_marker
             for line in syntax.instruction(each).split("\n")
         ][::-1]
         listing: list[int] = []

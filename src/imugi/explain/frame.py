@@ -5,7 +5,8 @@ from __future__ import annotations
 from imugi.codegen.machine import Machine
 from imugi.explain.naming import spelled
 from imugi.explain.story import Json
-from imugi.mir.code import MachineFunction, Slot
+from imugi.mir.code import MachineFunction
+from imugi.mir.operands import Slot
 
 
 def describe_frame(function: MachineFunction, machine: Machine) -> Json:

@@ -43,8 +43,7 @@ def record(
         watcher.listen(False)
     module.named_metadata.pop("llvm.dbg.cu", None)  # Locations are to be tags from here on.
     options.filetype = "asm"
-    options.verify = True  # With that, instructions remember their virtual registers.
-    options.observer = watcher.after_stage
+    options.observers.append(watcher.after_stage)
     compile_module(module, options)
     for recorder in watcher.recorders.values():
         recorder.finish()
@@ -117,7 +116,7 @@ class _Watcher(Observer):
                 story = self.recorders[key].story
                 story.removed_by = story.removed_by or step.name
 
-    def after_stage(self, compilation: Compilation, stage: str, text: str) -> None:
+    def after_stage(self, compilation: Compilation, stage: str) -> None:
         function = compilation.function.source
         if not self._shows(function):
             return
@@ -127,4 +126,4 @@ class _Watcher(Observer):
             recorder.analyse(function)
             self._machine = MachineRecorder(recorder.story, compilation, self._file)
         elif self._machine is not None:
-            self._machine.record(stage, text)
+            self._machine.record(stage)

@@ -58,7 +58,12 @@ class Syntax:
     def operand(self, instruction: MachineInstruction, operand: Operand) -> str:
         if operand.is_register:
             return self.register(_value_of(instruction, operand))
-        return instruction.text or str(instruction.immediate)
+        if instruction.symbol is not None and _takes_symbol(instruction, operand):
+            has_no_offset = (
+                operand.role == Role.LABEL and instruction.declaration.immediate is not None
+            )
+            return instruction.symbol.plus(0 if has_no_offset else instruction.immediate)
+        return str(_value_of(instruction, operand))
 
     def _raw(self, instruction: MachineInstruction) -> str:
         """The operands of `.insn`, which any assembler takes."""
@@ -68,14 +73,15 @@ class Syntax:
         word = declaration.encode([_value_of(instruction, each) for each in declaration.operands])
         rd, rs1, rs2, rs3 = [f"x{each.decode(word)}" for each in (e.RD, e.RS1, e.RS2, e.RS3)]
         funct3 = word >> 12 & 7
+        label = "" if instruction.symbol is None else instruction.symbol.name
         rest = {
             "r": f"{funct3}, {word >> 25}, {rd}, {rs1}, {rs2}",
             "r4": f"{funct3}, {word >> 25 & 3}, {rd}, {rs1}, {rs2}, {rs3}",
             "i": f"{funct3}, {rd}, {rs1}, {e.I_IMMEDIATE.decode(word)}",
             "s": f"{funct3}, {rs2}, {e.S_IMMEDIATE.decode(word)}({rs1})",
-            "b": f"{funct3}, {rs1}, {rs2}, {instruction.text}",
+            "b": f"{funct3}, {rs1}, {rs2}, {label}",
             "u": f"{rd}, {word >> 12}",
-            "j": f"{rd}, {instruction.text}",
+            "j": f"{rd}, {label}",
         }[form]
         return f"{form} {word & 0x7F:#04x}, {rest}"
 
@@ -83,4 +89,13 @@ class Syntax:
 def _value_of(instruction: MachineInstruction, operand: Operand) -> int:
     if operand.role == Role.DEFINED:
         return instruction.defs[operand.index]
-    return instruction.uses[operand.index] if operand.role == Role.USED else instruction.immediate
+    if operand.role == Role.USED:
+        return instruction.uses[operand.index]
+    return instruction.immediate_at(operand.index) if operand.role == Role.IMMEDIATE else 0
+
+
+def _takes_symbol(instruction: MachineInstruction, operand: Operand) -> bool:
+    """The label does, or if there is none, the first immediate."""
+    if operand.role == Role.LABEL:
+        return True
+    return operand.index == 0 and instruction.declaration.operand("label") is None

@@ -11,12 +11,13 @@ from typing import Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.isa.operands import Role
 from imugi.isa.registers import Registers
 from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import MachineFunction, MachineInstruction, Symbol, text_line
+from imugi.mir.code import MachineFunction, MachineInstruction, label
+from imugi.mir.operands import Symbol
+from imugi.support.context import PerContext
 from imugi.support.errors import InputError
 
 
@@ -39,37 +40,20 @@ class TargetOptions:
 class Emitter:
     """Collects final instructions. Operands are as in the syntax, with registers by number."""
 
-    def __init__(self, isa: InstructionSet, function: MachineFunction) -> None:
-        self.isa = isa
+    def __init__(self, function: MachineFunction) -> None:
         self.function = function
         self.instructions: list[MachineInstruction] = []
 
-    def emit(self, mnemonic: str, *operands: int | str) -> MachineInstruction:
-        """A string stands for an immediate or a label: `%lo(x)`."""
-        declaration = self.isa.find(mnemonic)
-        if declaration is None:
-            raise InputError(f"the target emits '{mnemonic}', but does not declare it")
-        if len(operands) != len(declaration.operands):
-            raise InputError(f"the target gives {len(operands)} operands to '{declaration}'")
-        made = MachineInstruction(declaration, [], [])
-        for index, operand in enumerate(declaration.operands):
-            value = operands[index]
-            if isinstance(value, str):
-                made.text = value
-            elif operand.role == Role.IMMEDIATE:
-                made.immediate = value
-            else:
-                if operand.is_written:
-                    made.defs.append(value)
-                if operand.role == Role.USED:
-                    made.uses.append(value)
+    def emit(self, mnemonic: str, *operands: int | str | Symbol) -> MachineInstruction:
+        """Appends what `MachineFunction.make` gives."""
+        made = self.function.make_from(mnemonic, list(operands))
         self.instructions.append(made)
         return made
 
     def label(self, kind: str) -> str:
         """Puts a new local label here."""
         name = self.function.new_label(kind)
-        self.instructions.append(text_line(f"{name}:"))
+        self.instructions.append(label(name))
         return name
 
 
@@ -110,6 +94,9 @@ class Target:
     def is_compact(self, register: int) -> bool:
         """Has it a shorter encoding? Such registers go to the values that are used most."""
         return False
+
+    def fold_addresses(self, function: MachineFunction) -> None:
+        """After allocation: may move the low parts of addresses into the accesses that use them."""
 
     # These run after allocation, so they may write no register but the one that they are given.
 
@@ -161,16 +148,23 @@ class Target:
         return InputError(f"target '{self.options.name}' does not define `{method}`")
 
 
-Maker = TypeVar("Maker", bound=Callable[[TargetOptions], Target])
-TARGETS: Final[dict[str, Callable[[TargetOptions], Target]]] = {}
+TargetMaker = Callable[[TargetOptions], Target]
+Maker = TypeVar("Maker", bound=TargetMaker)
+_BUILT_IN: Final[dict[str, TargetMaker]] = {}  # Those whose modules have been imported.
+_ADDED: Final[PerContext[dict[str, TargetMaker]]] = PerContext(dict)
 
 
 def target(*names: str) -> Callable[[Maker], Maker]:
     """Registers a subclass of `Target` under these names for `-march`."""
 
     def register(maker: Maker) -> Maker:
+        table = _BUILT_IN if maker.__module__.startswith("imugi.targets.") else _ADDED.current
         for name in names:
-            TARGETS[name] = maker
+            table[name] = maker
         return maker
 
     return register
+
+
+def known_targets() -> dict[str, TargetMaker]:
+    return {**_BUILT_IN, **_ADDED.current}

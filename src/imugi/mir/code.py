@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 from imugi.ir.value import Value
 from imugi.isa.instructions import Declaration
-from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL
+from imugi.isa.operands import Role
+from imugi.isa.registers import RegisterClass, overlap
+from imugi.mir.operands import Assembly, MemoryOperand, Slot, Symbol, read_symbol, slot_memory
+from imugi.support.errors import EditError, InputError
+
+if TYPE_CHECKING:
+    from imugi.machine.target import Target
 
 # Pseudo-instructions. Those that are left after allocation are expanded by the target's methods.
-COPY: Final = Declaration("COPY")
+COPY: Final = Declaration("COPY")  # After allocation, `immediate` is the width of a float.
+JOIN: Final = Declaration("JOIN")  # Makes a group of its uses, a unit each.
+PART: Final = Declaration("PART")  # The unit of a group that `immediate` counts to.
 CONSTANT: Final = Declaration("CONSTANT")
 ADDRESS: Final = Declaration("ADDRESS")  # Of `symbol`, plus `immediate`.
 FRAME_ADDRESS: Final = Declaration("FRAME_ADDRESS")  # Of `slot`, plus `immediate`.
@@ -25,73 +33,82 @@ INDIRECT_JUMP: Final = Declaration("INDIRECT_JUMP")
 TAIL_CALL: Final = Declaration("TAIL_CALL")
 RETURN: Final = Declaration("RETURN")
 UNREACHABLE: Final = Declaration("UNREACHABLE")
-TEXT: Final = Declaration("TEXT", size=0)  # A label or a directive, in `text`.
+LABEL: Final = Declaration("LABEL", size=0)  # Defines `symbol`.
+DIRECTIVE: Final = Declaration("DIRECTIVE", size=0)  # A line for the assembler, in `directive`.
 
-
-class Access:
-    """How a symbol's address is found."""
-
-    DIRECT: Final = 0
-    GOT: Final = 1
-    LOCAL_EXEC: Final = 2
-    INITIAL_EXEC: Final = 3
-    GENERAL_DYNAMIC: Final = 4  # The address of the argument for `__tls_get_addr`.
-
-
-@final
-class Symbol:
-    def __init__(self, name: str, access: int = Access.DIRECT) -> None:
-        self.name = name  # As assembly spells it.
-        self.access = access
-
-    def plus(self, offset: int) -> str:
-        return f"{self.name}{offset:+}" if offset else self.name
-
-
-@final
-class Slot:
-    """A place in the frame. `offset` is from the stack pointer on entry."""
-
-    def __init__(self, index: int, size: int, alignment: int) -> None:
-        self.index = index
-        self.size = size
-        self.alignment = alignment
-        self.offset = 0
-        self.is_fixed = False  # The convention has set its offset.
-        self.is_spill = False
-
-
-@final
-class Assembly:
-    """A template: text, and between its pieces, operands."""
-
-    def __init__(self, pieces: list[str], operands: list[tuple[str, int]]) -> None:
-        self.pieces = pieces  # One more than the operands.
-        self.operands = operands  # Each is a kind (def, use, fixed or label) and an index.
-        self.is_users = False
+_NO_IMMEDIATES: Final[list[int]] = []
 
 
 @final
 class MachineInstruction:
+    """`defs` and `uses` are registers, in the order of the declaration's."""
+
     def __init__(
         self, declaration: Declaration, defs: list[int], uses: list[int], immediate: int = 0
     ) -> None:
         self.declaration = declaration
         self.defs = defs
         self.uses = uses
-        self.immediate = immediate
-        self.text = ""  # Stands for the immediate or the label: `%lo(x)`.
-        self.symbol: Symbol | None = None
-        self.slot: Slot | None = None  # Its address joins the first use and the immediate.
+        self.immediate = immediate  # The first, or the offset from `symbol` or `slot`.
+        self.later_immediates = _NO_IMMEDIATES  # Shared, so replace it rather than edit it.
+        self.symbol: Symbol | None = None  # Stands for the label, or else the first immediate.
+        self.slot: Slot | None = None  # Its address stands for the last use.
+        self.memory: MemoryOperand | None = None  # Without it, an access may touch anything.
         self.assembly: Assembly | None = None
+        self.directive = ""
         self.ties = declaration.ties
         self.early_defs: list[int] | None = None  # Indices of those written before uses are read.
-        self.is_volatile = False
-        self.is_invariant = False  # A load of what never changes.
+        self.is_volatile = False  # It must run, and in order with others that are.
         self.is_local = False  # After allocation: nothing past this block reads its result.
         self.location: MDNode | None = None
-        self.block: MachineBlock | None = None  # Kept only by the passes that need it.
-        self.virtual: list[int] | None = None  # For the checker: defs and uses before allocation.
+        self.block: MachineBlock | None = None  # True after `MachineFunction.instructions`.
+
+    @property
+    def mnemonic(self) -> str:
+        return self.declaration.mnemonic
+
+    @property
+    def immediates(self) -> list[int]:
+        return [self.immediate, *self.later_immediates]
+
+    @immediates.setter
+    def immediates(self, values: list[int]) -> None:
+        self.immediate = values[0] if values else 0
+        self.later_immediates = values[1:]
+
+    def immediate_at(self, index: int) -> int:
+        return self.later_immediates[index - 1] if index else self.immediate
+
+    @property
+    def is_copy(self) -> bool:
+        return self.declaration is COPY
+
+    @property
+    def is_call(self) -> bool:
+        return self.declaration is CALL
+
+    @property
+    def is_marker(self) -> bool:
+        """Is it a label or a directive, which marks a place and does not run?"""
+        return self.declaration is LABEL or self.declaration is DIRECTIVE
+
+    @property
+    def is_terminator(self) -> bool:
+        """Must it be the last of its block?"""
+        declaration = self.declaration
+        return (
+            declaration.is_branch
+            or declaration is JUMP
+            or declaration is RETURN
+            or declaration is TAIL_CALL
+            or declaration is INDIRECT_JUMP
+            or declaration is UNREACHABLE
+        )
+
+    @property
+    def is_invariant(self) -> bool:
+        """Is it a load of what never changes?"""
+        return self.memory is not None and self.memory.is_invariant
 
     @property
     def is_rematerialisable(self) -> bool:
@@ -99,26 +116,93 @@ class MachineInstruction:
         declaration = self.declaration
         return declaration is CONSTANT or declaration is ADDRESS or declaration is FRAME_ADDRESS
 
+    def reads(self, register: int) -> bool:
+        """Does one of its uses overlap the register?"""
+        for each in self.uses:
+            if overlap(each, register):
+                return True
+        return False
+
+    def writes(self, register: int) -> bool:
+        """Does one of its defs overlap the register? A call spoils others too."""
+        for each in self.defs:
+            if overlap(each, register):
+                return True
+        return False
+
     def is_access_at(self, base: int) -> bool:
         """Is it a load or a store at `base` plus its immediate, and reads `base` for that alone?"""
         declaration = self.declaration
         is_access = declaration.reads_memory or declaration.writes_memory
         if not is_access or declaration.is_custom or declaration.immediate is None:
             return False
-        is_plain = not self.text and self.slot is None
-        return is_plain and self.uses[-1] == base and self.uses.count(base) == 1
+        if self.symbol is not None or self.slot is not None or self.uses[-1] != base:
+            return False
+        return len(self.uses) == 1 or not overlap(self.uses[0], base)
 
     def copy(self) -> MachineInstruction:
+        """An equal instruction that is in no block."""
         made = MachineInstruction(
             self.declaration, self.defs.copy(), self.uses.copy(), self.immediate
         )
-        made.text = self.text
+        made.later_immediates = self.later_immediates
         made.symbol = self.symbol
         made.slot = self.slot
+        made.memory = None if self.memory is None else self.memory.in_another_iteration()
+        made.assembly = self.assembly
+        made.directive = self.directive
+        made.ties = self.ties
+        made.early_defs = self.early_defs
         made.is_volatile = self.is_volatile
-        made.is_invariant = self.is_invariant
         made.location = self.location
         return made
+
+    # Edits. Each gives the block a new list, so a loop over the old one goes on undisturbed.
+
+    def erase(self) -> None:
+        self._splice([])
+        self.block = None
+
+    def replace_with(self, *others: MachineInstruction) -> None:
+        self._splice(self._adopt(list(others)))
+        self.block = None
+
+    def insert_before(self, *others: MachineInstruction) -> None:
+        """Puts the others before this one."""
+        self._splice([*self._adopt(list(others)), self])
+
+    def insert_after(self, *others: MachineInstruction) -> None:
+        """Puts the others after this one."""
+        if self is self._home().instructions[-1]:
+            raise EditError(f"nothing can follow '{self.mnemonic}', which ends its block")
+        self._splice([self, *self._adopt(list(others))])
+
+    def move_before(self, other: MachineInstruction) -> None:
+        if other is not self:
+            other._home()
+            self.erase()
+            other.insert_before(self)
+
+    def _home(self) -> MachineBlock:
+        if self.block is None:
+            raise EditError(f"this '{self.mnemonic}' is in no block")
+        return self.block
+
+    def _adopt(self, others: list[MachineInstruction]) -> list[MachineInstruction]:
+        block = self._home()
+        for each in others:
+            if each.block is not None:
+                raise EditError(f"this '{each.mnemonic}' is in a block already: move or copy it")
+            each.block = block
+            if each.location is None:
+                each.location = self.location
+        return others
+
+    def _splice(self, replacements: list[MachineInstruction]) -> None:
+        block = self._home()
+        index = block.instructions.index(self)
+        block.instructions = block.instructions.copy()
+        block.instructions[index : index + 1] = replacements
 
 
 @final
@@ -179,13 +263,14 @@ class MachineBlock:
 
 @final
 class MachineFunction:
-    def __init__(self, source: Function, name: str, index: int) -> None:
+    def __init__(self, source: Function, name: str, index: int, target: Target) -> None:
         self.source = source
+        self.target = target
         self.name = name  # As assembly spells it.
         self.index = index  # In the module; it keeps local labels apart.
         self.blocks: list[MachineBlock] = []
         self.block_limit = 0
-        self.float_widths = [0] * FIRST_VIRTUAL  # By register; 0 for an integer.
+        self.classes = target.registers.physical_classes.copy()  # By register.
         self.slots: list[Slot] = []
         self.outgoing = Slot(-1, 0, 1)  # Arguments of calls, at the stack pointer.
         self.guard: Slot | None = None  # The stack protector's.
@@ -193,6 +278,7 @@ class MachineFunction:
         self.has_frame_pointer = False
         self.has_dynamic_stack = False
         self.has_addresses = False  # After allocation: some ADDRESS may be `is_local`.
+        self.reuses_stack = False  # Two of the IR's variables may be at one address, in turn.
         self.returns_twice = False  # It calls `setjmp` or the like.
         self.frame_size = 0
         self.unwind_states: dict[bool, list[str]] = {}  # Directives, by whether in the frame.
@@ -203,19 +289,70 @@ class MachineFunction:
         self.variables: dict[Instruction, Slot] = {}  # The slot of each alloca.
         self.caught_types: list[Value] = []  # A selector is an index in this, plus one.
         self.invokes: dict[MachineBlock, tuple[str, str]] = {}  # The labels round each.
-        self._labels = 0
+        self.label_count = 0
+        self.address_names: dict[object, str] = {}  # What memory operands call the IR's addresses.
+
+    @property
+    def instructions(self) -> list[MachineInstruction]:
+        """All of them, in a new list. Each is told its block, so it can be edited."""
+        found: list[MachineInstruction] = []
+        for block in self.blocks:
+            for each in block.instructions:
+                each.block = block
+                found.append(each)
+        return found
+
+    def make(self, mnemonic: str, *operands: int | str | Symbol) -> MachineInstruction:
+        """A new instruction. Operands are as in its syntax, with registers by number.
+
+        A symbol may stand for the label or the first immediate, and so may its text: `%lo(x+4)`.
+        """
+        return self.make_from(mnemonic, list(operands))
+
+    def make_from(self, mnemonic: str, operands: list[int | str | Symbol]) -> MachineInstruction:
+        declaration = self.target.isa.find(mnemonic)
+        if declaration is None:
+            raise InputError(f"the target emits '{mnemonic}', but does not declare it")
+        if len(operands) != len(declaration.operands):
+            raise InputError(f"the target gives {len(operands)} operands to '{declaration}'")
+        made = MachineInstruction(declaration, [], [])
+        for index, operand in enumerate(declaration.operands):
+            value = operands[index]
+            if not isinstance(value, int):
+                if operand.is_register:
+                    raise InputError(f"operand '{operand.name}' of '{declaration}' is a number")
+                made.symbol, offset = read_symbol(value) if isinstance(value, str) else (value, 0)
+                made.immediate += offset
+            elif operand.is_register:
+                if operand.is_written:
+                    made.defs.append(value)
+                if operand.role == Role.USED:
+                    made.uses.append(value)
+            elif operand.index:
+                made.later_immediates = [*made.later_immediates, value]
+            else:
+                made.immediate = value
+        return made
+
+    def replace_uses(self, old: int, new: int) -> None:
+        """Has all that read one virtual register read another."""
+        for block in self.blocks:
+            for phi in block.phis:
+                phi.inputs = [new if each == old else each for each in phi.inputs]
+            for instruction in block.instructions:
+                if old in instruction.uses:
+                    instruction.uses = [new if each == old else each for each in instruction.uses]
 
     def new_block(self, frequency: float, loop: MachineLoop | None) -> MachineBlock:
         """One that the caller must put in `blocks`."""
         self.block_limit += 1
         return MachineBlock(self.block_limit - 1, frequency, loop)
 
-    def new_register(self, float_width: int = 0) -> int:
-        self.float_widths.append(float_width)
-        return len(self.float_widths) - 1
-
-    def is_float(self, register: int) -> bool:
-        return FIRST_FLOAT <= register < FIRST_VIRTUAL or self.float_widths[register] != 0
+    def new_register(self, register_class: RegisterClass | None = None) -> int:
+        """A virtual one; by default, for an integer."""
+        classes = self.classes
+        classes.append(self.target.registers.integers if register_class is None else register_class)
+        return len(classes) - 1
 
     def new_slot(self, size: int, alignment: int) -> Slot:
         self.slots.append(Slot(len(self.slots), size, alignment))
@@ -228,8 +365,8 @@ class MachineFunction:
         return slot
 
     def new_label(self, kind: str) -> str:
-        self._labels += 1
-        return f".L{kind}{self.index}_{self._labels - 1}"
+        self.label_count += 1
+        return f".L{kind}{self.index}_{self.label_count - 1}"
 
     def label_of(self, block: MachineBlock) -> str:
         return f".LBB{self.index}_{block.id}"
@@ -251,7 +388,19 @@ def link(source: MachineBlock, target: MachineBlock) -> None:
     target.preds.append(source)
 
 
-def text_line(text: str) -> MachineInstruction:
-    made = MachineInstruction(TEXT, [], [])
-    made.text = text
+def label(name: str) -> MachineInstruction:
+    made = MachineInstruction(LABEL, [], [])
+    made.symbol = Symbol(name)
     return made
+
+
+def directive(text: str) -> MachineInstruction:
+    made = MachineInstruction(DIRECTIVE, [], [])
+    made.directive = text
+    return made
+
+
+def aim_at_slot(access: MachineInstruction, slot: Slot, size: int) -> None:
+    """Has a load or a store reach the slot, plus its immediate."""
+    access.slot = slot
+    access.memory = slot_memory(slot, access.immediate, size)

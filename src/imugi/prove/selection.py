@@ -17,7 +17,7 @@ from imugi.isa.custom import custom_instructions
 from imugi.isa.operations import MACROS, OPERATION_NAMES, Dag, expand, substitute
 from imugi.isa.standard import instruction_set
 from imugi.isa.table import InstructionSet
-from imugi.machine.target import TARGETS, TargetOptions
+from imugi.machine.target import TargetOptions, known_targets
 from imugi.prove.algebra import TERMS
 from imugi.prove.obligation import Claim, Obligation
 from imugi.rewrite.expression import Expression, literal, named, parse_expression
@@ -55,7 +55,7 @@ def users_selection() -> list[Obligation]:
         known = {each.text for each in _patterns(isa, width)}
         isa.extend(custom_instructions(width))
         found += _obligations(f"rv{width}", isa, width, known)
-        for name, make in TARGETS.items():
+        for name, make in known_targets().items():
             if make is not RiscV and make is not MyRiscvX:
                 made = make(TargetOptions(name, width))
                 if made.registers.width == width:

@@ -26,7 +26,7 @@ from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
 from imugi.ir.opcodes import OPCODE_NAMES, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
-from imugi.mir.code import Symbol
+from imugi.mir.operands import Symbol
 from imugi.support.bits import align_up, log2, mask, to_signed
 from imugi.support.errors import InputError
 

@@ -1,4 +1,4 @@
-"""A finished function as assembly, and an unfinished one as readable machine IR."""
+"""A finished function as assembly."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.machine import Machine
 from imugi.ir.function import Function
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import TEXT, Assembly, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import DIRECTIVE, LABEL, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.operands import Assembly
 from imugi.support.bits import log2
 from imugi.support.errors import InputError
 
@@ -127,8 +128,10 @@ def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) ->
                 lines[joined:] = ["\n".join(lines[joined:])]
                 joined += 1
             assembly = instruction.assembly
-            if instruction.declaration is TEXT:
-                lines.append(instruction.text)
+            if instruction.declaration is DIRECTIVE:
+                lines.append(instruction.directive)
+            elif instruction.declaration is LABEL and instruction.symbol is not None:
+                lines.append(f"{instruction.symbol.name}:")
             elif assembly is None:
                 lines.append(syntax.instruction(instruction))
             else:
@@ -166,51 +169,3 @@ def _emit_tables(
         lines += [
             f"\t{DIRECTIVES[machine.word_size]}\t{function.label_of(each)}" for each in targets
         ]
-
-
-def machine_ir(function: MachineFunction, syntax: Syntax) -> str:
-    lines = [f"# Machine code for function {function.source.name}"]
-    for slot in function.slots:
-        place = f", at SP[{slot.offset}]" if slot.offset or slot.is_fixed else ""
-        lines.append(
-            f"#   FI({slot.index}): {'spill of ' if slot.is_spill else ''}{slot.size} bytes{place}"
-        )
-    for block in function.blocks:
-        name = f".{block.name}" if block.name.isprintable() and block.name else ""
-        depth = "" if block.loop is None else f", loop depth {block.loop.depth}"
-        lines.append(f"bb.{block.id}{name}:  # frequency {block.frequency:.3g}{depth}")
-        for phi in block.phis:
-            inputs = [
-                f"[{syntax.register(each)}, bb.{source.id}]"
-                for each, source in zip(phi.inputs, block.preds)
-            ]
-            lines.append(f"  {syntax.register(phi.result)} = PHI {', '.join(inputs)}")
-        lines += [f"  {_describe(function, block, each, syntax)}" for each in block.instructions]
-        if block.succs:
-            lines.append(f"  # successors: {', '.join([f'bb.{each.id}' for each in block.succs])}")
-    return "\n".join([*lines, ""])
-
-
-def _describe(
-    function: MachineFunction, block: MachineBlock, instruction: MachineInstruction, syntax: Syntax
-) -> str:
-    declaration = instruction.declaration
-    if declaration is TEXT:
-        return instruction.text.strip()
-    operands = [syntax.register(each) for each in instruction.uses]
-    if instruction.assembly is not None:
-        operands = [repr(assembly_text(function, block, instruction, instruction.assembly, syntax))]
-    elif instruction.symbol is not None:
-        operands.insert(0, f"@{instruction.symbol.plus(instruction.immediate)}")
-    elif instruction.slot is not None:
-        operands[-1:] = [f"FI({instruction.slot.index}){instruction.immediate:+}"]
-    elif (
-        instruction.text
-        or declaration.operand("imm") is not None
-        or instruction.is_rematerialisable
-    ):
-        operands.append(instruction.text or str(instruction.immediate))
-    results = ", ".join([syntax.register(each) for each in instruction.defs])
-    return (
-        f"{results + ' = ' if results else ''}{declaration.mnemonic} {', '.join(operands)}".rstrip()
-    )

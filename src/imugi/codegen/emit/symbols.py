@@ -14,7 +14,7 @@ from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.machine.target import TargetOptions
-from imugi.mir.code import Access, Symbol
+from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
 
 _PLAIN: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"

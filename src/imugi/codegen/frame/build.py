@@ -13,7 +13,7 @@ from typing import Final, final
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.machine import Machine
-from imugi.isa.registers import FIRST_FLOAT
+from imugi.isa.registers import Bank, RegisterClass, bank_of
 from imugi.machine.target import Emitter
 from imugi.mir.code import (
     ADDRESS,
@@ -29,9 +29,10 @@ from imugi.mir.code import (
     MachineBlock,
     MachineFunction,
     MachineInstruction,
-    Slot,
-    text_line,
+    directive,
+    label,
 )
+from imugi.mir.operands import Slot
 from imugi.support.bits import align_up, to_signed
 from imugi.support.errors import InputError
 from imugi.support.trace import channel
@@ -57,7 +58,7 @@ class _Frame:
         self.machine = machine
         self.has_unwind_table = has_unwind_table
         self.needs = FrameNeeds(function, machine)
-        self.out = Emitter(machine.target.isa, function)
+        self.out = Emitter(function)
         self.sp = machine.registers.stack_pointer
         self.fp = machine.registers.frame_pointer
         self.scratch = machine.registers.return_address
@@ -113,7 +114,7 @@ class _Frame:
     def _mark_invoke(self, block: MachineBlock) -> None:
         """Puts labels round the call that ends the block, for the exception table."""
         start = self.function.new_label("invoke")
-        self.out.instructions.insert(self.call_start, text_line(f"{start}:"))
+        self.out.instructions.insert(self.call_start, label(start))
         self.function.invokes[block] = (start, self.out.label("invoke"))
 
     def _located(self, instruction: MachineInstruction, is_epilogue: bool) -> None:
@@ -156,15 +157,13 @@ class _Frame:
     def _save_order(self, register: int) -> int:
         return -1 if register == self.fp else register
 
-    def _saved_width(self, register: int) -> int:
-        if register < FIRST_FLOAT:
-            return 0
-        machine = self.machine
-        return (
-            machine.convention.float_width
-            if self.interrupt is None
-            else machine.registers.float_width
-        )
+    def _saved_class(self, register: int) -> RegisterClass:
+        """A callee keeps only as much of a float as the convention says; a handler keeps all."""
+        registers = self.machine.registers
+        whole = registers.physical_classes[register]
+        if whole.bank == Bank.FLOAT and self.interrupt is None:
+            return registers.float_classes[self.machine.convention.float_width]
+        return whole
 
     def _lay_out(self, saved: list[int]) -> None:
         function = self.function
@@ -172,7 +171,7 @@ class _Frame:
         alignment = machine.convention.stack_alignment
         depth = function.varargs_size
         for register in saved:
-            size = self._saved_width(register) // 8 or machine.word_size
+            size = self._saved_class(register).size
             depth = align_up(depth + size, min(size, alignment))
             function.saved.append((register, -depth))
         top = align_up(depth, alignment)
@@ -199,7 +198,7 @@ class _Frame:
 
     def _directive(self, text: str) -> None:
         if self.has_unwind_table:
-            self._emit(text_line(f"\t.cfi_{text}"))
+            self._emit(directive(f"\t.cfi_{text}"))
 
     def _add(self, target: int, source: int, amount: int, scratch: int) -> None:
         machine = self.machine
@@ -238,7 +237,7 @@ class _Frame:
             self._add(self.sp, self.sp, -first, self.scratch)
             self._directive(f"def_cfa_offset {first}")
         for register, offset in function.saved:
-            store = self.machine.stores[self._saved_width(register)]
+            store = self.machine.stores[self._saved_class(register)]
             self._emit(MachineInstruction(store, [], [register, self.sp], first + offset))
         for register, offset in function.saved:
             self._directive(f"offset {self._name(register)}, {offset}")
@@ -255,7 +254,9 @@ class _Frame:
         """For `llvm.returnaddress`, after the prologue has used the register as scratch."""
         function = self.function
         if any(self.scratch in each.uses for each in function.blocks[0].instructions):
-            load = MachineInstruction(self.machine.loads[0], [self.scratch], [self.sp])
+            load = MachineInstruction(
+                self.machine.loads[self.machine.registers.integers], [self.scratch], [self.sp]
+            )
             load.slot = function.fixed_slot(function.saved[0][1])
             self._expand(load)
 
@@ -269,7 +270,7 @@ class _Frame:
         if function.has_frame_pointer or function.frame_size > first:
             self._directive(f"def_cfa {self._name(self.sp)}, {first}")
         for register, offset in function.saved:
-            load = self.machine.loads[self._saved_width(register)]
+            load = self.machine.loads[self._saved_class(register)]
             self._emit(MachineInstruction(load, [register], [self.sp], first + offset))
         for register, _ in function.saved:
             self._directive(f"restore {self._name(register)}")
@@ -307,7 +308,7 @@ class _Frame:
                 self._add(defs[0], base, offset, self.scratch if defs[0] == self.sp else defs[0])
             else:
                 self._access(instruction, base, offset)
-        elif declaration is COPY and defs[0] >= FIRST_FLOAT:
+        elif declaration is COPY and bank_of(defs[0]) == Bank.FLOAT:
             target.copy_float(
                 out, defs[0], uses[0], instruction.immediate or machine.registers.float_width
             )
@@ -333,7 +334,8 @@ class _Frame:
         field = self.machine.offsets
         if not field.fits(offset):
             defs = instruction.defs
-            scratch = defs[0] if defs and defs[0] < FIRST_FLOAT else self.scratch
+            has_own = bool(defs) and self.machine.registers.integers.has[defs[0]]
+            scratch = defs[0] if has_own else self.scratch
             low = to_signed(offset, field.width)
             if field.fits(offset - field.highest):
                 low = offset - field.highest

@@ -7,8 +7,9 @@ from typing import Final, final
 from imugi.codegen.frame.shrink_wrap import NEARLY_ALWAYS
 from imugi.codegen.machine import Machine
 from imugi.codegen.placement.relax import JUMP_REACH, size_before_expansion
-from imugi.isa.registers import FIRST_VIRTUAL
-from imugi.mir.code import CALL, MachineBlock, MachineFunction, MachineInstruction, Slot
+from imugi.isa.registers import FIRST_GROUP, FIRST_VIRTUAL, units_of
+from imugi.mir.code import CALL, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.operands import Slot
 
 _ENDING_SIZE: Final = 12  # What a block's branch and jump may grow to.
 _SLOT_MARGIN: Final = 64
@@ -20,7 +21,7 @@ class FrameNeeds:
 
     def __init__(self, function: MachineFunction, machine: Machine) -> None:
         self.needy = NeedyBlocks(function, machine)
-        self.is_written = [False] * FIRST_VIRTUAL
+        self.is_written = [False] * FIRST_GROUP  # By unit.
         self.has_calls = False
         self.slots: set[Slot] = set()
         self.has_far_access = False  # One that may never run reaches well outside its slot.
@@ -31,7 +32,11 @@ class FrameNeeds:
                 self.needy.consider(instruction, block)
                 size += size_before_expansion(instruction)
                 for register in instruction.defs:
-                    self.is_written[register] = True
+                    if register < FIRST_GROUP:
+                        self.is_written[register] = True
+                    else:
+                        for unit in units_of(register):
+                            self.is_written[unit] = True
                 if instruction.declaration is CALL:
                     self.has_calls = True
                 slot = instruction.slot
@@ -54,9 +59,7 @@ class NeedyBlocks:
         self._entry = function.blocks[0]
         self._is_settled = False
         self._latest: MachineBlock | None = None
-        self._is_special = machine.is_callee_saved.copy()
-        self._is_special[machine.registers.return_address] = True
-        self._is_special[machine.registers.stack_pointer] = True
+        self._is_special = machine.needs_frame
 
     def consider(self, instruction: MachineInstruction, block: MachineBlock) -> None:
         """For a walk that passes every instruction anyway."""

@@ -96,4 +96,8 @@ def _is_short_return(block: MachineBlock) -> bool:
         or block.address_label
     ):
         return False
-    return all(each.assembly is None and not each.text for each in instructions)
+    for each in instructions:
+        is_relocated = each.symbol is not None and bool(each.symbol.relocation)
+        if each.assembly is not None or each.is_marker or is_relocated:
+            return False
+    return True

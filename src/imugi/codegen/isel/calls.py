@@ -14,7 +14,8 @@ from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
 from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import NO_REGISTER
 from imugi.machine.convention import Passed
-from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction, Symbol
+from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction
+from imugi.mir.operands import Symbol
 from imugi.support.bits import align_up
 
 SIGN_EXTENDED: Final = EMPTY_SET.adding("signext")

@@ -21,10 +21,9 @@ from imugi.mir.code import (
     MachineFunction,
     MachineInstruction,
     MachineLoop,
-    Slot,
-    Symbol,
     link,
 )
+from imugi.mir.operands import Slot, Symbol
 from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
 from imugi.support.membership import membership

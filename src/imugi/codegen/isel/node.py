@@ -8,7 +8,8 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.types import Type
 from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import NO_REGISTER
-from imugi.mir.code import MachineBlock, MachineInstruction, Slot, Symbol
+from imugi.mir.code import MachineBlock, MachineInstruction
+from imugi.mir.operands import Slot, Symbol
 
 NO_NODES: Final[list[Node]] = []
 
@@ -22,6 +23,7 @@ class Mark:
     NSW: Final = 8
     EXACT: Final = 16
     NEEDED: Final = 32  # Selection has chosen a user that reads it from a register.
+    OF_ORIGIN: Final = 64  # It is all or part of the access that its `origin` makes.
 
 
 @final

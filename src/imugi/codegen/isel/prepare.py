@@ -6,7 +6,7 @@ from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.opcodes import Op
-from imugi.mir.code import Symbol
+from imugi.mir.operands import Symbol
 from imugi.passes.loops.loop_reduce import reduce_loops
 from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrinsics
 

@@ -35,12 +35,19 @@ from imugi.mir.code import (
     MachineInstruction,
     Phi,
 )
+from imugi.mir.operands import MemoryOperand, slot_memory
 from imugi.rewrite.expression import NAME, NUMBER, Expression
 from imugi.rewrite.semantics import evaluate
 from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
 
 _REACH: Final = 64  # How many nodes away a load, or an instruction's second result, is sought.
+_ACCESS_SIZES: Final = {
+    **dict.fromkeys([Dag.LOAD8, Dag.LOAD8S, Dag.STORE8], 1),
+    **dict.fromkeys([Dag.LOAD16, Dag.LOAD16S, Dag.STORE16], 2),
+    **dict.fromkeys([Dag.LOAD32, Dag.LOAD32S, Dag.STORE32], 4),
+    **dict.fromkeys([Dag.LOAD64, Dag.STORE64], 8),
+}
 _DIRECT: Final = {"both", "either", "unless", "slt", "sub"}
 
 
@@ -64,6 +71,20 @@ def _reverse_from(instructions: list[MachineInstruction], low: int) -> None:
         instructions[low], instructions[high] = instructions[high], instructions[low]
         low += 1
         high -= 1
+
+
+def _memory_of(node: Node, made: MachineInstruction) -> MemoryOperand | None:
+    """None for an instruction that folds a load in, or that may do more than the node."""
+    if not (DagIs.LOAD[node.op] or DagIs.STORE[node.op]) or made.declaration.is_custom:
+        return None
+    size = _ACCESS_SIZES.get(node.op, 0) or (
+        node.type.width >> 3 if DagIs.LOAD[node.op] else node.operands[1].type.width >> 3
+    )
+    if made.slot is not None:
+        return slot_memory(made.slot, made.immediate, size)
+    memory = MemoryOperand(size, node.origin if node.marks & Mark.OF_ORIGIN else None)
+    memory.is_invariant = node.marks & Mark.INVARIANT != 0
+    return memory
 
 
 @final
@@ -121,18 +142,19 @@ class _Selector:
 
     def _register(self, node: Node) -> int:
         if node.register == NO_REGISTER:
-            node.register = self.function.new_register(node.type.width if node.type.is_float else 0)
+            node.register = self.function.new_register(self.graph.machine.class_of(node.type))
         return node.register
 
     def _add(self, instruction: MachineInstruction) -> MachineInstruction:
         instruction.location = self.location
-        for tie in instruction.ties:
+        classes = self.function.classes
+        ties = instruction.ties
+        for index in range(len(ties)):
+            tie = ties[index]
             if tie >= 0:  # The instruction overwrites this input, so it gets a copy.
-                source = instruction.uses[tie]
-                copy = instruction.uses[tie] = self.function.new_register(
-                    self.function.float_widths[source]
-                )
-                self._add(MachineInstruction(COPY, [copy], [source]))
+                copy = self.function.new_register(classes[instruction.defs[index]])
+                self._add(MachineInstruction(COPY, [copy], [instruction.uses[tie]]))
+                instruction.uses[tie] = copy
         self.emitted.append(instruction)
         return instruction
 
@@ -309,7 +331,8 @@ class _Selector:
         home = node.block
         is_alone = node.uses == 1 and not node.marks & Mark.NEEDED
         if DagIs.LOAD[op]:
-            return is_alone and home is self.block and not node.marks and self._is_undisturbed(node)
+            is_plain = node.marks | Mark.OF_ORIGIN == Mark.OF_ORIGIN
+            return is_alone and home is self.block and is_plain and self._is_undisturbed(node)
         if is_alone and (home is None or home.frequency >= self.block.frequency):
             return True
         # Doing it twice is free if it is cheap and takes no further instruction.
@@ -415,11 +438,13 @@ class _Selector:
         made = MachineInstruction(declaration, [] if result == NO_REGISTER else [result], [])
         is_access = declaration.reads_memory or declaration.writes_memory
         for operand, each in zip(declaration.inputs, step.operands):
-            if not operand.is_register:
+            if not operand.is_register and operand.index:
+                made.later_immediates = [*made.later_immediates, each.value]
+            elif not operand.is_register:
                 made.immediate += each.value
             elif each.declaration is not None:
-                is_float = each.declaration.defs[0].is_float
-                inner = self.function.new_register(node.type.width if is_float else 0)
+                type = node.type if each.declaration.defs[0].is_float else self.graph.word
+                inner = self.function.new_register(self.graph.machine.class_of(type))
                 self._emit(each, inner, pattern, node)
                 made.uses.append(inner)
             else:
@@ -434,7 +459,8 @@ class _Selector:
                 else:
                     made.uses.append(self._read(value))
         made.is_volatile = node.marks & Mark.VOLATILE != 0
-        made.is_invariant = node.marks & Mark.INVARIANT != 0
+        if is_access and step is pattern.step:
+            made.memory = _memory_of(node, made)
         second = self.second
         if second is not None and step is pattern.step:
             made.defs.insert(pattern.second_def, self._take_over(second))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from imugi.isa.registers import units_of
 from imugi.mir.code import CALL, COPY, MachineBlock, MachineFunction, MachineInstruction
 
 
-def drop_redundant_copies(function: MachineFunction, scratch: int) -> None:
+def drop_redundant_copies(function: MachineFunction) -> None:
     """Values are numbered down each chain of blocks that have one predecessor."""
     leaving: dict[MachineBlock, dict[int, int]] = {}
+    scratch = function.target.registers.return_address
     fresh = 0
     kept: list[MachineInstruction] = []
     for block in function.blocks:
@@ -29,7 +31,8 @@ def drop_redundant_copies(function: MachineFunction, scratch: int) -> None:
                 values.clear()
             elif values:
                 for register in defs:
-                    values.pop(register, None)
+                    for unit in units_of(register):
+                        values.pop(unit, None)
             kept.append(instruction)
         if len(kept) < len(block.instructions):
             block.instructions[:] = kept

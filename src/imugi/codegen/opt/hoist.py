@@ -53,7 +53,7 @@ class _Hoister:
         self.machine = machine
         self.dominance = dominance
         self.blocks = blocks_by_id(function)
-        count = len(function.float_widths)
+        count = len(function.classes)
         self.homes = [function.blocks[0]] * count
         self.same = list(range(count))
         self.known: dict[object, MachineInstruction] = {}
@@ -92,6 +92,9 @@ class _Hoister:
         home = self._best_home(instruction, block)
         key = _identity(instruction)
         earlier = self.known.get(key)
+        classes = self.function.classes
+        if earlier is not None and classes[earlier.defs[0]] is not classes[register]:
+            earlier = None
         if earlier is not None and self._serves(earlier, home, home is not block):
             self.same[register] = earlier.defs[0]
             self.calls_before[earlier.defs[0]] = self.calls
@@ -142,8 +145,8 @@ def _identity(instruction: MachineInstruction) -> object:
     uses = instruction.uses
     return (
         instruction.declaration,
-        instruction.immediate,
-        instruction.slot if symbol is None else symbol.name,
+        tuple(instruction.immediates) if instruction.later_immediates else instruction.immediate,
+        instruction.slot if symbol is None else symbol.plus(0),
         uses[0] if len(uses) == 1 else tuple(uses),
     )
 

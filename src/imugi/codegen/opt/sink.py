@@ -30,7 +30,7 @@ class _Sinker:
     def __init__(self, function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
         self.machine = machine
         self.dominance = dominance
-        count = len(function.float_widths)
+        count = len(function.classes)
         self.users: list[list[MachineInstruction]] = [_NO_USERS] * count
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.steps = [0] * count

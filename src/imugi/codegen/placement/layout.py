@@ -10,7 +10,7 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.mir.code import JUMP, TEXT, MachineBlock, MachineFunction
+from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction
 
 _SHORT: Final = 4
 _COLD: Final = 0.01
@@ -57,7 +57,9 @@ def _skip_empty_blocks(function: MachineFunction) -> None:
         for index in range(len(succs)):
             succs[index] = _destination(succs[index], onward)
         if _is_branch(block) and succs[0] is succs[1]:
-            block.instructions[-1].declaration = JUMP
+            jump = MachineInstruction(JUMP, [], [])
+            jump.location = block.instructions[-1].location
+            block.instructions[-1] = jump
             succs.pop()
             block.first_flow = block.frequency
     function.jump_tables = [
@@ -165,7 +167,7 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
         instructions = target.instructions
         if target.has_side_exits or _is_jump(target) or len(instructions) > 2 * _SHORT:
             continue
-        if any(each.assembly is not None or each.declaration is TEXT for each in instructions):
+        if any(each.assembly is not None or each.is_marker for each in instructions):
             continue
         is_hot = block.loop is not None and block.frequency >= 2.0
         if not target.succs:

@@ -15,8 +15,9 @@ from imugi.mir.code import (
     MachineBlock,
     MachineFunction,
     MachineInstruction,
-    text_line,
+    label,
 )
+from imugi.mir.operands import Symbol
 
 JUMP_REACH: Final = (1 << 20) - 64
 _DATA_DIRECTIVES: Final = (".space", ".zero", ".skip", ".nops", ".balign")
@@ -119,9 +120,9 @@ def relax_branches(function: MachineFunction, machine: Machine) -> None:
         for block, ending in zip(blocks, endings):
             here = addresses[block.id] + ending.body
             if ending.branch is not None and not ending.is_long:
-                label = ending.branch.declaration.operand("label")
-                if label is not None and label.field is not None:
-                    if abs(addresses[ending.taken.id] - here) > label.field.highest - 8:
+                offset = ending.branch.declaration.operand("label")
+                if offset is not None and offset.field is not None:
+                    if abs(addresses[ending.taken.id] - here) > offset.field.highest - 8:
                         ending.is_long = True
                         is_settled = False
             for target in (ending.taken if ending.is_long else None, ending.jump):
@@ -132,7 +133,7 @@ def relax_branches(function: MachineFunction, machine: Machine) -> None:
                 ):
                     ending.is_far = True
                     is_settled = False
-    out = Emitter(machine.target.isa, function)
+    out = Emitter(function)
     for block, ending in zip(blocks, endings):
         out.instructions = block.instructions
         _write(out, machine, ending)
@@ -146,16 +147,16 @@ def _write(out: Emitter, machine: Machine, ending: _Ending) -> None:
     if branch is not None:
         out.instructions.append(branch)
         if ending.is_long and ending.onward is not None:
-            branch.text = function.new_label("long")
+            skip = branch.symbol = Symbol(function.new_label("long"))
             if branch.declaration in machine.inverses:
                 branch.declaration = machine.inverses[branch.declaration]
                 _jump(out, machine, ending.taken, ending.is_far)
             else:
                 _jump(out, machine, ending.onward, ending.is_far)
                 last = ending.taken
-            out.instructions.append(text_line(f"{branch.text}:"))
+            out.instructions.append(label(skip.name))
         else:
-            branch.text = function.label_of(ending.taken)
+            branch.symbol = Symbol(function.label_of(ending.taken))
     if last is not None:
         _jump(out, machine, last, ending.is_far)
     for index in range(start, len(out.instructions)):
@@ -163,8 +164,8 @@ def _write(out: Emitter, machine: Machine, ending: _Ending) -> None:
 
 
 def _jump(out: Emitter, machine: Machine, target: MachineBlock, is_far: bool) -> None:
-    label = out.function.label_of(target)
+    name = out.function.label_of(target)
     if is_far:
-        machine.target.far_jump(out, label, machine.registers.return_address)
+        machine.target.far_jump(out, name, machine.registers.return_address)
     else:
-        machine.target.jump(out, label)
+        machine.target.jump(out, name)

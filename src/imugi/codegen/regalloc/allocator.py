@@ -13,7 +13,15 @@ from typing import Final, final
 from imugi.codegen.regalloc.bundles import UNSPILLABLE, Bundle, Use, first_above
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.regions import Region, RegionFinder, segments_of
-from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
+from imugi.isa.registers import (
+    FIRST_GROUP,
+    FIRST_VIRTUAL,
+    NO_REGISTER,
+    first_unit,
+    group_at,
+    overlap,
+    units_of,
+)
 from imugi.mir.code import MachineBlock, MachineLoop
 from imugi.support.errors import InputError
 
@@ -51,10 +59,10 @@ class _Allocator:
         self.waiting: list[Bundle] = []
         self.effort = _EFFORT * liveness.starts[-1] if optimises else 0
         self.orders = machine.allocation_orders[liveness.function.has_frame_pointer]
-        self.is_usable = machine.is_allocatable.copy()
+        self.reserved = NO_REGISTER
         if liveness.function.has_frame_pointer:
-            self.is_usable[machine.registers.frame_pointer] = False
-        self.is_paid_for = [not each for each in machine.is_callee_saved]
+            self.reserved = machine.registers.frame_pointer
+        self.is_unpaid = machine.is_callee_saved.copy()  # By unit: its first use costs a save.
 
     def run(self, frameless: list[MachineBlock]) -> list[Bundle]:
         liveness = self.liveness
@@ -67,7 +75,7 @@ class _Allocator:
                 continue
             self.pieces.append(bundle)
             if bounds and bundle.crosses_call and self._is_live_in(bundle, bounds):
-                self._remember_extent(bundle)
+                bundle.remember_extent()
                 self._adopt(bundle.carve_one(bounds), _REGION, True)
                 bundle.weigh(liveness.calls)
             self.queue.append(self._ticket(bundle))
@@ -106,7 +114,7 @@ class _Allocator:
         liveness = self.liveness
         if bundle.crosses_call:
             rank = (1 << 28) - 1 - int(min(max(bundle.total, 0.0) * 16, 1e8))
-        elif bundle.has_fixed_partner:
+        elif bundle.has_fixed_partner or bundle.family.register_class.units > 1:
             rank = (2 << 28) - 1 - bundle.length
         elif liveness.block_index(start) != liveness.block_index(bundle.spans[-1].end - 1):
             rank = (3 << 28) - 1 - bundle.length
@@ -116,19 +124,21 @@ class _Allocator:
         return rank << 28 | len(self.waiting) - 1
 
     def _is_clobbered(self, register: int, bundle: Bundle) -> bool:
-        """Would a call spoil the bundle's value there?"""
-        if not self.machine.is_callee_saved[register]:
-            return True
-        return bundle.family.float_width > self.machine.convention.float_width
+        return not self.machine.survives_call(register, bundle.family.register_class)
 
     def _is_free(self, register: int, bundle: Bundle) -> bool:
         if bundle.crosses_call and self._is_clobbered(register, bundle):
             return False
-        return self.liveness.occupancy[register].has_room_for(bundle)
+        return self.liveness.has_room_for(register, bundle)
+
+    def _is_paid_for(self, register: int) -> bool:
+        if register < FIRST_GROUP:
+            return not self.is_unpaid[register]
+        return not any([self.is_unpaid[unit] for unit in units_of(register)])
 
     def _order(self, bundle: Bundle) -> list[int]:
         is_sparse = bundle.length > _SPARSE * len(bundle.uses)
-        return self.orders[(2 if bundle.family.float_width else 0) + int(is_sparse)]
+        return self.orders[2 * bundle.family.register_class.index + int(is_sparse)]
 
     def _hints(self, bundle: Bundle) -> list[int]:
         """Registers that would save copies, the best first."""
@@ -136,7 +146,7 @@ class _Allocator:
             return _NO_HINTS
         registers: list[int] = []
         for use in bundle.uses:
-            register = self._hint_of(use)
+            register = self._hint_of(use, bundle)
             if register != NO_REGISTER and register not in registers:
                 registers.append(register)
         own = bundle.family.hint
@@ -145,16 +155,24 @@ class _Allocator:
         if len(registers) > 1:
             worth = dict.fromkeys([NO_REGISTER, *registers], 0.0)
             for use in bundle.uses:
-                worth[self._hint_of(use)] -= use.frequency
+                worth[self._hint_of(use, bundle)] -= use.frequency
             worth[own] -= 1e-6
             registers.sort(key=worth.__getitem__)
         return registers
 
-    def _hint_of(self, use: Use) -> int:
+    def _hint_of(self, use: Use, bundle: Bundle) -> int:
         register = use.partner
         if register >= FIRST_VIRTUAL:
             register = self.liveness.bundle_of(register).family.hint
-        return register if register != NO_REGISTER and self.is_usable[register] else NO_REGISTER
+        wanted = bundle.family.register_class
+        if register != NO_REGISTER and not wanted.has[register]:
+            register = group_at(first_unit(register) + use.shift, wanted.units)
+        if register == NO_REGISTER or not wanted.has[register]:
+            return NO_REGISTER
+        is_reserved = self.reserved != NO_REGISTER and overlap(register, self.reserved)
+        return (
+            register if self.machine.is_allocatable[register] and not is_reserved else NO_REGISTER
+        )
 
     def _place(self, bundle: Bundle) -> None:
         hints = self._hints(bundle)
@@ -162,7 +180,7 @@ class _Allocator:
         order = self._order(bundle)
         for index in range(len(hints) + len(order)):
             register = hints[index] if index < len(hints) else order[index - len(hints)]
-            if self.is_paid_for[register]:
+            if self._is_paid_for(register):
                 if self._is_free(register, bundle):
                     self._assign(bundle, register)
                     return
@@ -175,15 +193,16 @@ class _Allocator:
             self._split(bundle, hints)
 
     def _assign(self, bundle: Bundle, register: int) -> None:
-        bundle.location = bundle.family.hint = register
-        self.is_paid_for[register] = True
-        occupancy = self.liveness.occupancy[register]
-        for span in bundle.spans:
-            occupancy.add(span.start, span.end, bundle)
+        self.liveness.assign(bundle, register)
+        if register < FIRST_GROUP:
+            self.is_unpaid[register] = False
+        else:
+            for unit in units_of(register):
+                self.is_unpaid[unit] = False
 
     def _avoids_saving(self, bundle: Bundle, hints: list[int]) -> bool:
         """Splits the bundle round its calls, if that is cheaper than saving one more register."""
-        if not self.optimises or not bundle.crosses_call or bundle.density == UNSPILLABLE:
+        if not self.optimises or not bundle.crosses_call or bundle.density >= UNSPILLABLE:
             return False
         if bundle.family.store_cost and self.liveness.function.source.has_attribute("optsize"):
             return False
@@ -193,21 +212,21 @@ class _Allocator:
         region = self._best_region(bundle, hints)
         if bundle.total - (0.0 if region is None else region.gain) >= cost:
             return False
-        self._remember_extent(bundle)
+        bundle.remember_extent()
         if region is not None:
             self._take_region(bundle, region)
         self._split_runs(bundle)
         return True
 
     def _evict_for(self, bundle: Bundle) -> bool:
-        if bundle.density != UNSPILLABLE and bundle.evictions >= _MOST_EVICTIONS:
+        if bundle.density < UNSPILLABLE and bundle.evictions >= _MOST_EVICTIONS:
             return False
         best: list[Bundle] = []
         best_register = NO_REGISTER
         limit = bundle.density
         for register in self._order(bundle):
             if not (bundle.crosses_call and self._is_clobbered(register, bundle)):
-                victims = self.liveness.occupancy[register].victims(bundle, limit, _MOST_VICTIMS)
+                victims = self._victims(register, bundle, limit)
                 if victims:
                     best = victims
                     best_register = register
@@ -215,26 +234,35 @@ class _Allocator:
         if not best:
             return False
         for victim in best:
-            for span in victim.spans:
-                self.liveness.occupancy[best_register].remove(span.start)
+            for unit in units_of(victim.location):
+                for span in victim.spans:
+                    self.liveness.occupancy[unit].remove(span.start)
             victim.location = NO_REGISTER
             self._enqueue(victim)
         bundle.evictions += 1
         self._assign(bundle, best_register)
         return True
 
-    def _remember_extent(self, bundle: Bundle) -> None:
-        if not bundle.family.extent:
-            bundle.family.extent = [
-                each for span in bundle.spans for each in (span.start, span.end)
-            ]
+    def _victims(self, register: int, bundle: Bundle, density: float) -> list[Bundle]:
+        """What is in the bundle's way there; nothing if any of that must stay."""
+        occupancy = self.liveness.occupancy
+        if register < FIRST_GROUP:
+            return occupancy[register].victims(bundle, density, _MOST_VICTIMS)
+        found: list[Bundle] = []
+        for unit in units_of(register):
+            if not occupancy[unit].has_room_for(bundle):
+                victims = occupancy[unit].victims(bundle, density, _MOST_VICTIMS)
+                if not victims:
+                    return []
+                found += [each for each in victims if each not in found]
+        return found
 
     def _split(self, bundle: Bundle, hints: list[int]) -> None:
-        if bundle.density == UNSPILLABLE:
+        if bundle.density >= UNSPILLABLE:
             raise InputError(
                 "an instruction or inline assembly needs more registers than there are"
             )
-        self._remember_extent(bundle)
+        bundle.remember_extent()
         stage = bundle.stage
         if stage < _LOOPS or stage == _REGION_IN_LOOP:
             region = self._best_region(bundle, hints)
@@ -250,12 +278,12 @@ class _Allocator:
             self._split_runs(bundle)
 
     def _best_region(self, bundle: Bundle, hints: list[int]) -> Region | None:
-        if self.effort <= 0 or len(bundle.uses) < 2:
+        if self.effort <= 0 or len(bundle.uses) < 2 or bundle.family.register_class.units > 1:
             return None
         finder = RegionFinder(bundle, self.liveness)
         ranked: list[tuple[float, int, int]] = []
         for register in dict.fromkeys(hints + self._order(bundle)):
-            if self.is_paid_for[register]:
+            if self._is_paid_for(register):
                 occupancy = self.liveness.occupancy[register]
                 promise = finder.promise(occupancy, self._is_clobbered(register, bundle))
                 ranked.append(

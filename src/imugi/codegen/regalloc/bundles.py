@@ -11,8 +11,8 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
-from imugi.mir.code import Slot
+from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, RegisterClass
+from imugi.mir.operands import Slot
 
 UNSPILLABLE: Final = 1e300
 _STORE_COST: Final = 1.0
@@ -44,6 +44,7 @@ class Use:
         self.needs_register = needs_register  # A copy can load or store by itself.
         self.block = 0  # Its index.
         self.partner = NO_REGISTER  # The other side of a copy.
+        self.shift = 0  # How many units after the partner's first its own would best be.
         self.frequency = 0.0
 
 
@@ -52,17 +53,16 @@ class Use:
 class Family:
     """Coalesced virtual registers. Their lives never overlap, so they share a slot."""
 
-    def __init__(self, float_width: int) -> None:
-        self.float_width = float_width
+    def __init__(self, register_class: RegisterClass) -> None:
+        self.register_class = register_class
         self.hint = NO_REGISTER  # Where a piece was last put.
         self.slot: Slot | None = None
         self.extent = _NO_EXTENT  # Starts and ends of its spans, kept if it is split.
         self.store_cost = _STORE_COST
         self.reload_cost = _RELOAD_COST
 
-    def absorb(self, other: Family) -> None:
+    def forget_recipe(self) -> None:
         """Several values can no longer be made again by one recipe."""
-        self.float_width = max(self.float_width, other.float_width)
         self.store_cost = _STORE_COST
         self.reload_cost = _RELOAD_COST
 
@@ -127,7 +127,14 @@ class Bundle:
         self.length = length
         self.total = total
         is_minimal = self.spans[0].start >> 1 == (self.spans[-1].end - 1) >> 1
-        self.density = UNSPILLABLE if is_minimal and needs_register else total / (length + 50)
+        self.density = total / (length + 50)
+        if is_minimal and needs_register:  # One with few registers to choose from comes first.
+            self.density = UNSPILLABLE * (32 / len(self.family.register_class.members))
+
+    def remember_extent(self) -> None:
+        """Before the first cut: the family's slot will be needed for as long as this lives."""
+        if not self.family.extent:
+            self.family.extent = [each for span in self.spans for each in (span.start, span.end)]
 
     def carve(self, bounds: list[int]) -> list[Bundle]:
         """Cuts at sorted positions: the piece from each even-numbered bound to the next.

@@ -1,143 +1,227 @@
 """Proves an allocation right, by running the code on names rather than numbers.
 
-Each register and spill slot holds the set of names, from before allocation, whose current value
-it is sure to have. Moves carry sets along, and at a join only what holds on every edge is left.
-Every instruction must then find each of its old operands' names where it now looks.
+Before allocation, each value gets a name. A copy does not make a new value, and equal constants
+have one name. Each instruction notes the names that it reads and those that it writes.
+
+Afterwards, each register and spill slot holds the set of names whose value it is sure to have.
+Moves carry sets along, a phi renames them on each edge, and at a join only what holds on every
+edge is left. Every instruction must then find each name that it noted where it now looks:
+
+    %0 = addi a0, 1         t0 = addi a0, 1       t0 holds {%0}
+    %1 = addi a0, 2         t0 = addi a0, 2       t0 holds {%1}
+    a0 = add %0, %1         a0 = add t0, t0       wrong: t0 does not hold %0
+
+Places and names are those of units, so a group that half covers another value is caught too. The
+checker knows nothing of how the allocation was made, so it serves a plug-in's allocator as well.
 """
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, final
 
-from imugi.codegen.machine import Machine
-from imugi.isa.instructions import Declaration
-from imugi.isa.registers import FIRST_VIRTUAL
-from imugi.mir.code import CALL, COPY, MachineBlock, MachineFunction, MachineInstruction
+from imugi.isa.registers import FIRST_VIRTUAL, MOST_UNITS, Bank, overlap, units_of
+from imugi.mir.code import CALL, COPY, JOIN, PART, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.spelling import register_text
 from imugi.support.errors import InternalError
 
-_RENAMING: Final = Declaration("RENAMING")
 _NOTHING: Final[frozenset[int]] = frozenset()
-State = dict[int, frozenset[int]]
+_Holdings = dict[int, frozenset[int]]  # By place: a unit, or below zero, part of a slot.
 
 
-def renaming(new: list[int], old: list[int]) -> MachineInstruction:
-    """Marks where a copy or a block's phis gave values new names."""
-    return MachineInstruction(_RENAMING, new, old)
+@final
+class _Note:
+    """What one instruction read and wrote before allocation: a name for each unit."""
+
+    def __init__(self, instruction: MachineInstruction, read: list[int], written: list[int]):
+        self.defs = instruction.defs.copy()
+        self.read = read
+        self.written = written
 
 
-def check_allocation(function: MachineFunction, machine: Machine) -> None:
-    """Raises InternalError if it is wrong. Removes the marks that it needed."""
-    entry = function.blocks[0]
-    entering: dict[MachineBlock, State] = {entry: {n: frozenset([n]) for n in range(FIRST_VIRTUAL)}}
-    changed = {entry}
-    while changed:
+def _units(registers: list[int]) -> list[int]:
+    return [unit for each in registers for unit in units_of(each)]
+
+
+def _recipe(instruction: MachineInstruction) -> object:
+    symbol = instruction.symbol
+    place = instruction.slot if symbol is None else symbol.name
+    return instruction.declaration, instruction.immediate, place
+
+
+@final
+class AllocationChecker:
+    """Make it before allocation, and call `check` after."""
+
+    def __init__(self, function: MachineFunction) -> None:
+        self.function = function
+        self.notes: dict[MachineInstruction, _Note] = {}
+        self.copied_from: dict[int, int] = {}
+        self.constants: dict[object, int] = {}
+        self.physical: list[int] = []  # The unit that each name past the virtual ones was in.
+        self.first_physical = len(function.classes) * MOST_UNITS
+        self.current: dict[MachineBlock, dict[int, int]] = {}  # The name in each physical unit.
+        self.on_entry: dict[MachineBlock, dict[int, int]] = {}
+        self.phis: dict[tuple[MachineBlock, MachineBlock], list[tuple[int, int]]] = {}
         for block in function.blocks:
-            if block not in changed:
+            self.current[block] = {}
+            self.on_entry[block] = {}
+            for instruction in block.instructions:
+                self._note(instruction, block)
+        for block in function.blocks:
+            self._note_phis(block)
+        widest = function.target.convention.float_width
+        self.too_wide = {  # A callee saves only part of these.
+            self._original(register * MOST_UNITS)
+            for register, each in enumerate(function.classes)
+            if register >= FIRST_VIRTUAL and each.bank == Bank.FLOAT and each.width > widest
+        }
+
+    def _fresh(self, unit: int) -> int:
+        self.physical.append(unit)
+        return self.first_physical + len(self.physical) - 1
+
+    def _names(self, registers: list[int], block: MachineBlock, is_written: bool) -> list[int]:
+        names: list[int] = []
+        current = self.current[block]
+        for register in registers:
+            if register >= FIRST_VIRTUAL:
+                count = self.function.classes[register].units
+                names += [register * MOST_UNITS + index for index in range(count)]
                 continue
-            changed.remove(block)
-            state = _run(block, dict(entering[block]), function, machine, False)
-            for successor in block.succs:
-                old = entering.get(successor)
-                new = (
-                    state
-                    if old is None
-                    else {k: v & state[k] for k, v in old.items() if k in state}
-                )
-                if new != old:
-                    entering[successor] = new
-                    changed.add(successor)
-    for block in function.blocks:
-        if block in entering:
-            _run(block, entering[block].copy(), function, machine, True)
-        block.instructions = [
-            each for each in block.instructions if each.declaration is not _RENAMING
-        ]
+            for unit in units_of(register):
+                if is_written:
+                    current[unit] = self._fresh(unit)
+                elif unit not in current:
+                    current[unit] = self.on_entry[block][unit] = self._fresh(unit)
+                names.append(current[unit])
+        return names
 
+    def _note(self, instruction: MachineInstruction, block: MachineBlock) -> None:
+        declaration = instruction.declaration
+        read = self._names(instruction.uses, block, False)
+        written = self._names(instruction.defs, block, True)
+        if instruction.is_rematerialisable:
+            first = self.constants.setdefault(_recipe(instruction), written[0])
+            if first != written[0]:
+                self.copied_from[written[0]] = first
+        elif declaration is COPY or declaration is JOIN:
+            self.copied_from.update(zip(written, read))
+        elif declaration is PART:
+            self.copied_from[written[0]] = read[instruction.immediate]
+        else:
+            self.notes[instruction] = _Note(instruction, read, written)
 
-def _forget(state: State, names: list[int]) -> None:
-    for place, held in list(state.items()):
-        if not held.isdisjoint(names):
-            state[place] = held.difference(names)
+    def _note_phis(self, block: MachineBlock) -> None:
+        for phi in block.phis:
+            results = self._names([phi.result], block, True)
+            for register, source in zip(phi.inputs, block.preds):
+                pairs = list(zip(results, self._names([register], source, False)))
+                if len(block.preds) == 1:
+                    self.copied_from.update(pairs)
+                else:
+                    self.phis.setdefault((source, block), []).extend(pairs)
 
+    def _original(self, name: int) -> int:
+        passed: list[int] = []
+        while name in self.copied_from:
+            passed.append(name)
+            name = self.copied_from[name]
+        for each in passed:
+            self.copied_from[each] = name
+        return name
 
-def _run(
-    block: MachineBlock, state: State, function: MachineFunction, machine: Machine, checks: bool
-) -> State:
-    for instruction in block.instructions:
+    def check(self) -> None:
+        """Raises InternalError if the allocation is wrong."""
+        blocks = self.function.blocks
+        entering: dict[MachineBlock, _Holdings] = {blocks[0]: {}}
+        changed = {blocks[0]}
+        while changed:
+            for block in blocks:
+                if block not in changed:
+                    continue
+                changed.remove(block)
+                leaving = self._run(block, entering[block].copy(), False)
+                for successor in block.succs:
+                    new = self._renamed(leaving, self.phis.get((block, successor), []))
+                    old = entering.get(successor)
+                    if old is not None:
+                        new = {place: v & new[place] for place, v in old.items() if place in new}
+                    if new != old:
+                        entering[successor] = new
+                        changed.add(successor)
+        for block in blocks:
+            if block in entering:
+                self._run(block, entering[block].copy(), True)
+
+    def _renamed(self, holdings: _Holdings, phis: list[tuple[int, int]]) -> _Holdings:
+        if not phis:
+            return holdings
+        results = frozenset([result for result, _ in phis])
+        taken_by: dict[int, list[int]] = {}
+        for result, name in phis:
+            taken_by.setdefault(self._original(name), []).append(result)
+        return {
+            place: (held - results).union([new for old in held for new in taken_by.get(old, [])])
+            for place, held in holdings.items()
+        }
+
+    def _run(self, block: MachineBlock, holdings: _Holdings, checks: bool) -> _Holdings:
+        for unit, name in self.on_entry[block].items():
+            holdings[unit] = holdings.get(unit, _NOTHING).union([name])
+        for instruction in block.instructions:
+            defs = instruction.defs
+            uses = instruction.uses
+            slot = instruction.slot
+            note = self.notes.get(instruction)
+            if note is not None:
+                problem = self._problem(instruction, note, holdings) if checks else ""
+                if problem:
+                    raise InternalError(f"'{instruction.mnemonic}' in bb.{block.id} {problem}")
+                if instruction.declaration is CALL:
+                    self._call(holdings)
+                for name, unit in zip(note.written, _units(defs)):
+                    holdings[unit] = frozenset([name])
+            elif instruction.is_rematerialisable:
+                holdings[defs[0]] = frozenset([self.constants[_recipe(instruction)]])
+            elif slot is None:
+                holdings[defs[0]] = holdings.get(uses[0], _NOTHING)
+            else:
+                place = -1 - (slot.index << 16) - instruction.immediate
+                if defs:
+                    holdings[defs[0]] = holdings.get(place, _NOTHING)
+                else:
+                    holdings[place] = holdings.get(uses[0], _NOTHING)
+        return holdings
+
+    def _call(self, holdings: _Holdings) -> None:
+        target = self.function.target
+        for unit in [*target.registers.order, target.registers.return_address]:
+            if unit in holdings:
+                is_saved = unit in target.convention.callee_saved
+                holdings[unit] = holdings[unit] - self.too_wide if is_saved else _NOTHING
+
+    def _problem(self, instruction: MachineInstruction, note: _Note, holdings: _Holdings) -> str:
+        function = self.function
         defs = instruction.defs
         uses = instruction.uses
-        slot = instruction.slot
-        virtual = instruction.virtual
-        if instruction.declaration is _RENAMING:
-            for place, held in list(state.items()):
-                if not held.isdisjoint(uses) or not held.isdisjoint(defs):
-                    state[place] = held.difference(defs).union(
-                        [n for n, o in zip(defs, uses) if o in held]
-                    )
-        elif virtual is not None:
-            if checks:
-                _check(instruction, virtual, state, block, machine)
-            _execute(instruction, virtual, state, function, machine)
-        elif instruction.declaration is COPY:
-            state[defs[0]] = state.get(uses[0], _NOTHING)
-        elif slot is not None and defs:
-            state[defs[0]] = state.get(-2 - slot.index, _NOTHING)
-        elif slot is not None:
-            state[-2 - slot.index] = state.get(uses[0], _NOTHING)
-    return state
-
-
-def _check(
-    instruction: MachineInstruction,
-    virtual: list[int],
-    state: State,
-    block: MachineBlock,
-    machine: Machine,
-) -> None:
-    defs = instruction.defs
-    problem = ""
-    for name, place in zip(virtual[len(defs) :], instruction.uses):
-        if name not in state.get(place, _NOTHING):
-            spell = machine.target.syntax.register
-            where = spell(place) if place >= 0 else "nowhere"
-            problem = f"reads {spell(name)} from {where}, which may not hold it"
-    for index, place in enumerate(defs):
-        tie = instruction.ties[index] if instruction.ties else -1
-        if place < 0 or defs.count(place) > 1:
-            problem = "has a result with no register of its own"
-        elif tie >= 0 and instruction.uses[tie] != place:
-            problem = "has tied operands in different registers"
-        elif (
-            tie < 0 and virtual[index] >= FIRST_VIRTUAL and index in (instruction.early_defs or [])
-        ):
-            problem = "overwrites an input early" if place in instruction.uses else problem
-    if problem:
-        raise InternalError(
-            f"bad allocation: '{instruction.declaration.mnemonic}' in block {block.id} {problem}"
-        )
-
-
-def _execute(
-    instruction: MachineInstruction,
-    virtual: list[int],
-    state: State,
-    function: MachineFunction,
-    machine: Machine,
-) -> None:
-    names = virtual[: len(instruction.defs)]
-    if instruction.declaration is CALL:
-        widest = machine.convention.float_width
-        for register in [*machine.registers.order, machine.registers.return_address]:
-            held = state.get(register, _NOTHING) if machine.is_callee_saved[register] else _NOTHING
-            state[register] = frozenset(
-                [each for each in held if function.float_widths[each] <= widest]
-            )
-        # The unwinder sets these, for a landing pad.
-        unwound = [n for n in machine.convention.arguments[:2] if n not in names]
-        _forget(state, unwound)
-        for register in unwound:
-            state[register] = frozenset([register])
-    if not instruction.is_rematerialisable or names[0] < FIRST_VIRTUAL:
-        _forget(state, names)
-    for name, place in zip(names, instruction.defs):
-        state[place] = frozenset([name])
+        for name, unit in zip(note.read, _units(uses)):
+            if self._original(name) not in holdings.get(unit, _NOTHING):
+                is_virtual = name < self.first_physical
+                old = (
+                    name // MOST_UNITS if is_virtual else self.physical[name - self.first_physical]
+                )
+                where = register_text(function, unit) if unit >= 0 else "nowhere"
+                return f"reads {register_text(function, old)} from {where}, which may not hold it"
+        for index, place in enumerate(defs):
+            tie = instruction.ties[index] if instruction.ties else -1
+            old = note.defs[index]
+            if place < 0 or any([overlap(place, each) for each in defs[:index]]):
+                return "has a result with no register of its own"
+            if old >= FIRST_VIRTUAL and not function.classes[old].has[place]:
+                return f"has a result in a register that is no {function.classes[old]}"
+            if tie >= 0 and uses[tie] != place:
+                return "has tied operands in different registers"
+            is_early = tie < 0 and old >= FIRST_VIRTUAL and index in (instruction.early_defs or [])
+            if is_early and instruction.reads(place):
+                return "overwrites an input early"
+        return ""

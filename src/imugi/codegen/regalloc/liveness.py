@@ -11,17 +11,20 @@ from imugi.codegen.frame.needs import NeedyBlocks
 from imugi.codegen.machine import Machine
 from imugi.codegen.regalloc.bundles import Bundle, Calls, Family, Span, Use
 from imugi.codegen.regalloc.occupancy import Occupancy
-from imugi.isa.registers import FIRST_VIRTUAL
+from imugi.isa.registers import FIRST_GROUP, FIRST_VIRTUAL, first_unit, unit_count, units_of
 from imugi.mir.code import (
     ADDRESS,
     CALL,
     CONSTANT,
     COPY,
+    JOIN,
+    PART,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
 )
 
+_NEVER_TAKEN: Final = Occupancy()
 _NO_USES: Final[list[Use]] = []
 _NO_BLOCKS: Final[list[int]] = []
 _SMALL_CODE_FREQUENCY: Final = 4.0  # When size is the goal, no use counts for more.
@@ -32,7 +35,7 @@ class Liveness:
     def __init__(self, function: MachineFunction, machine: Machine) -> None:
         self.function = function
         self.machine = machine
-        count = len(function.float_widths)
+        count = len(function.classes)
         self.starts: list[int] = []  # Of each block in order, and then the end of the last.
         self.order = [0] * function.block_limit  # Each block's index in `starts`.
         self.calls = Calls()
@@ -40,7 +43,9 @@ class Liveness:
         self.joins: list[MachineBlock] = []  # The blocks that have phis.
         self.needy = NeedyBlocks(function, machine)
         self.frame_frequency = 1.0  # How often the prologue will run.
-        self.occupancy = [Occupancy() for _ in range(FIRST_VIRTUAL)]
+        self.occupancy = [_NEVER_TAKEN] * FIRST_GROUP  # By unit.
+        for unit in machine.registers.order:
+            self.occupancy[unit] = Occupancy()
         # By virtual register:
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.defined_at = [-1] * count
@@ -74,6 +79,19 @@ class Liveness:
         bundle = self.bundles[self._leader(register)]
         assert bundle is not None
         return bundle
+
+    def has_room_for(self, register: int, bundle: Bundle) -> bool:
+        if register < FIRST_GROUP:
+            return self.occupancy[register].has_room_for(bundle)
+        return all([self.occupancy[unit].has_room_for(bundle) for unit in units_of(register)])
+
+    def assign(self, bundle: Bundle, register: int) -> None:
+        bundle.location = bundle.family.hint = register
+        first = first_unit(register)
+        for unit in range(first, first + unit_count(register)):
+            occupancy = self.occupancy[unit]
+            for span in bundle.spans:
+                occupancy.add(span.start, span.end, bundle)
 
     def is_made_on_edges(self, register: int) -> bool:
         """Is it simpler to make this input of a phi again than to keep it?"""
@@ -125,7 +143,7 @@ class Liveness:
         is_strict = not is_copy or self.machine.registers.return_address in (defs[0], uses[0])
         for register in uses:
             if register < FIRST_VIRTUAL:
-                self._occupy(register, fixed.get(register, start), position + 1)
+                self._read_fixed(register, position, fixed, start)
                 continue
             cost = self.costs[register] or 2
             use = Use(position, frequency * (cost - 0.5 if is_copy else cost), False, is_strict)
@@ -143,7 +161,10 @@ class Liveness:
             tie = instruction.ties[index] if instruction.ties else -1
             at = position if early is not None and index in early and tie < 0 else position + 1
             if register < FIRST_VIRTUAL:
-                fixed[register] = at
+                if register < FIRST_GROUP:
+                    fixed[register] = at
+                else:
+                    fixed.update(dict.fromkeys(units_of(register), at))
                 self._occupy(register, at, position + 2)
                 continue
             self.definitions[register] = instruction
@@ -163,6 +184,27 @@ class Liveness:
             if tie >= 0:
                 self._copies.append((-1e300, register, uses[tie]))
             self._add_use(register, use)
+        if instruction.declaration is JOIN:
+            for index, register in enumerate(uses):
+                self._hint_part(defs[0], register, index, frequency)
+        elif instruction.declaration is PART:
+            self._hint_part(uses[0], defs[0], instruction.immediate, frequency)
+
+    def _read_fixed(self, register: int, position: int, fixed: dict[int, int], start: int) -> None:
+        if register < FIRST_GROUP:
+            self._occupy(register, fixed.get(register, start), position + 1)
+        else:
+            for unit in units_of(register):
+                self._read_fixed(unit, position, fixed, start)
+
+    def _hint_part(self, group: int, part: int, index: int, frequency: float) -> None:
+        """A value that is already where its group will be needs no move."""
+        for register, partner, shift in ((group, part, -index), (part, group, index)):
+            if register >= FIRST_VIRTUAL:
+                use = self._uses[register][-1]
+                use.partner = partner
+                use.shift = shift
+                use.frequency = frequency
 
     def _add_use(self, register: int, use: Use) -> None:
         if self._uses[register] is _NO_USES:
@@ -175,7 +217,10 @@ class Liveness:
         return 2 if instruction.declaration is ADDRESS else 1
 
     def _occupy(self, register: int, start: int, end: int) -> None:
-        if self.machine.is_allocatable[register]:
+        if register >= FIRST_GROUP:
+            for unit in units_of(register):
+                self._occupy(unit, start, end)
+        elif self.machine.is_allocatable[register]:
             self.occupancy[register].add_fixed(start, end)
 
     def _build(self, register: int) -> None:
@@ -188,7 +233,7 @@ class Liveness:
             spans = [Span(defined, uses[-1].position + 1, register)]
         else:
             spans = self._walk(register, defined, end)
-        family = Family(self.function.float_widths[register])
+        family = Family(self.function.classes[register])
         if self.costs[register]:
             family.store_cost = 0.0
             family.reload_cost = float(self.costs[register])
@@ -258,12 +303,13 @@ class Liveness:
                 continue
             # After a longjmp, a value may be read again from a slot that has seemed dead.
             may_join = negated < -1e299 or not self.function.returns_twice
+            may_join = may_join and one.family.register_class is other.family.register_class
             if len(one.spans) < len(other.spans):
                 one, other = other, one
                 first, second = second, first
             if may_join and _absorb(one.spans, other.spans):
                 one.uses += other.uses
-                one.family.absorb(other.family)
+                one.family.forget_recipe()
                 self.bundles[self._leader(second)] = None
                 self._leaders[self._leader(second)] = self._leader(first)
             else:

@@ -5,35 +5,69 @@ from __future__ import annotations
 from typing import final
 
 from imugi.codegen.regalloc.liveness import Liveness
-from imugi.isa.registers import FIRST_FLOAT, NO_REGISTER
-from imugi.mir.code import COPY, MachineInstruction, Slot
+from imugi.isa.registers import (
+    FIRST_FLOAT,
+    MOST_UNITS,
+    NO_REGISTER,
+    Bank,
+    RegisterClass,
+    first_unit,
+)
+from imugi.mir.code import COPY, MachineInstruction, aim_at_slot
+from imugi.mir.operands import Slot
 
 
 def slot_place(slot: Slot) -> int:
-    """A place is a register's number, or below -1, a slot."""
-    return -2 - slot.index
+    """A place is a register's number, or below -1, a slot. Its later units count downwards."""
+    return -2 - MOST_UNITS * slot.index
+
+
+def unit_place(place: int, index: int) -> int:
+    """That of one unit of a group."""
+    return first_unit(place) + index if place >= 0 else place - index
 
 
 @final
 class Move:
     """Without a source, the value is made again by `recipe`."""
 
-    def __init__(self, target: int, source: int, float_width: int) -> None:
+    def __init__(self, target: int, source: int, register_class: RegisterClass) -> None:
         self.target = target
         self.source = source
-        self.float_width = float_width
+        self.register_class = register_class
         self.recipe: MachineInstruction | None = None
-        self.value = NO_REGISTER  # The virtual register that the recipe makes.
         self.is_local = False
+
+
+def copied_width(register_class: RegisterClass) -> int:
+    """The immediate of a COPY: a float is copied by an instruction of its own width."""
+    return register_class.width if register_class.bank == Bank.FLOAT else 0
+
+
+def _by_units(moves: list[Move]) -> list[Move]:
+    """Groups can overlap in part, but their units cannot, so it is units that are sequenced."""
+    for move in moves:
+        if move.register_class.units > 1:
+            return [unit for each in moves for unit in _unit_moves(each)]
+    return moves
+
+
+def _unit_moves(move: Move) -> list[Move]:
+    own = move.register_class
+    if own.units == 1:
+        return [move]
+    return [
+        Move(unit_place(move.target, index), unit_place(move.source, index), own.element)
+        for index in range(own.units)
+    ]
 
 
 @final
 class Sequencer:
-    def __init__(self, liveness: Liveness, is_checked: bool) -> None:
+    def __init__(self, liveness: Liveness) -> None:
         self.liveness = liveness
         self.function = liveness.function
         self.machine = liveness.machine
-        self.is_checked = is_checked
         self._spare_slots: dict[str, Slot] = {}
         self._before = 0
         self._after = 0
@@ -47,6 +81,7 @@ class Sequencer:
         self._before = before
         self._after = after
         self._out = out
+        moves = _by_units(moves)
         if len(moves) == 1:
             self._move(moves[0])
             return
@@ -68,16 +103,16 @@ class Sequencer:
 
     def _rotate(self, cycle: list[Move]) -> None:
         last = cycle[-1]
-        spare = self._free_register(last.float_width)
+        spare = self._free_register(last.register_class)
         if spare == NO_REGISTER and all(0 <= each.target < FIRST_FLOAT for each in cycle):
             spare = self.machine.registers.return_address
         elif spare == NO_REGISTER:
             spare = self._spare_slot("cycle")
-        self._move(Move(spare, last.source, last.float_width))
+        self._move(Move(spare, last.source, last.register_class))
         self._held = spare
         for move in cycle[:-1]:
             self._move(move)
-        self._move(Move(last.target, spare, last.float_width))
+        self._move(Move(last.target, spare, last.register_class))
         self._held = NO_REGISTER
 
     def _spare_slot(self, purpose: str) -> int:
@@ -86,12 +121,12 @@ class Sequencer:
             self._spare_slots[purpose].is_spill = True
         return slot_place(self._spare_slots[purpose])
 
-    def _candidates(self, float_width: int) -> list[int]:
-        order = self.machine.registers.order
-        return [n for n in order if (n >= FIRST_FLOAT) == (float_width > 0) and n != self._held]
+    def _candidates(self, register_class: RegisterClass) -> list[int]:
+        has = register_class.element.has
+        return [each for each in self.machine.registers.order if has[each] and each != self._held]
 
-    def _free_register(self, float_width: int) -> int:
-        for register in self._candidates(float_width):
+    def _free_register(self, register_class: RegisterClass) -> int:
+        for register in self._candidates(register_class):
             occupancy = self.liveness.occupancy[register]
             is_free = all(
                 occupancy.first_taken(at, at + 1) > at for at in (self._before, self._after)
@@ -113,35 +148,33 @@ class Sequencer:
             made.defs = [target]
             made.location = None
             made.is_local = move.is_local
-            made.virtual = [move.value] if self.is_checked else None
             self._out.append(made)
         elif source < 0:
-            self._access(
-                MachineInstruction(self.machine.loads[move.float_width], [target], []), source
-            )
+            load = self.machine.loads[move.register_class.element]
+            self._access(MachineInstruction(load, [target], []), source, move.register_class)
         elif target < 0:
-            self._access(
-                MachineInstruction(self.machine.stores[move.float_width], [], [source]), target
-            )
+            store = self.machine.stores[move.register_class.element]
+            self._access(MachineInstruction(store, [], [source]), target, move.register_class)
         else:
-            self._out.append(MachineInstruction(COPY, [target], [source], move.float_width))
+            width = copied_width(move.register_class)
+            self._out.append(MachineInstruction(COPY, [target], [source], width))
 
-    def _access(self, instruction: MachineInstruction, place: int) -> None:
+    def _access(self, instruction: MachineInstruction, place: int, unit: RegisterClass) -> None:
         instruction.uses.append(self.machine.registers.stack_pointer)
-        instruction.slot = self.function.slots[-2 - place]
+        instruction.immediate = (-2 - place) % MOST_UNITS * unit.size
+        aim_at_slot(instruction, self.function.slots[(-2 - place) // MOST_UNITS], unit.size)
         self._out.append(instruction)
 
     def _move_through_register(self, move: Move) -> None:
-        register = self._free_register(move.float_width)
+        register = self._free_register(move.register_class)
         is_borrowed = register == NO_REGISTER
-        width = self.machine.registers.float_width if move.float_width else 0
+        whole = self.machine.registers.physical_classes[move.register_class.members[0]]
         if is_borrowed:
-            register = self._candidates(move.float_width)[0]
-            self._move(Move(self._spare_slot("borrowed"), register, width))
-        first = Move(register, move.source, move.float_width)
+            register = self._candidates(move.register_class)[0]
+            self._move(Move(self._spare_slot("borrowed"), register, whole))
+        first = Move(register, move.source, move.register_class)
         first.recipe = move.recipe
-        first.value = move.value
         self._move(first)
-        self._move(Move(move.target, register, move.float_width))
+        self._move(Move(move.target, register, move.register_class))
         if is_borrowed:
-            self._move(Move(register, self._spare_slot("borrowed"), width))
+            self._move(Move(register, self._spare_slot("borrowed"), whole))

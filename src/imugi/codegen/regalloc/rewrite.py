@@ -10,18 +10,18 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.codegen.regalloc.bundles import Bundle, Family, Span
-from imugi.codegen.regalloc.checker import renaming
 from imugi.codegen.regalloc.liveness import Liveness, span_index
-from imugi.codegen.regalloc.moves import Move, Sequencer, slot_place
+from imugi.codegen.regalloc.moves import Move, Sequencer, copied_width, slot_place, unit_place
 from imugi.codegen.regalloc.occupancy import Occupancy
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
-from imugi.mir.code import COPY, MachineBlock, MachineInstruction, Slot
+from imugi.mir.code import COPY, JOIN, PART, MachineBlock, MachineInstruction
+from imugi.mir.operands import Slot
 
 _SLOT_PROBES: Final = 24
 
 
-def rewrite(liveness: Liveness, pieces: list[Bundle], is_checked: bool) -> None:
-    _Rewriter(liveness, pieces, is_checked).run()
+def rewrite(liveness: Liveness, pieces: list[Bundle]) -> None:
+    _Rewriter(liveness, pieces).run()
 
 
 @final
@@ -41,12 +41,11 @@ def _start(span: Span) -> int:
 
 @final
 class _Rewriter:
-    def __init__(self, liveness: Liveness, pieces: list[Bundle], is_checked: bool) -> None:
+    def __init__(self, liveness: Liveness, pieces: list[Bundle]) -> None:
         self.liveness = liveness
         self.function = liveness.function
-        self.is_checked = is_checked
-        self.sequencer = Sequencer(liveness, is_checked)
-        count = len(self.function.float_widths)
+        self.sequencer = Sequencer(liveness)
+        count = len(self.function.classes)
         self.first_spans: list[Span | None] = [None] * count
         self.spans: dict[int, list[Span]] = {}  # Of the registers that have several.
         self.homes = [NO_REGISTER] * count  # The register of one that never moves.
@@ -104,18 +103,23 @@ class _Rewriter:
         return slot_place(family.slot)
 
     def _find_slot(self, family: Family) -> Slot:
-        size = (family.float_width or self.liveness.machine.width) // 8
+        size = family.register_class.size
+        alignment = family.register_class.element.size
         extent = family.extent
         found: tuple[Slot, Occupancy] | None = None
         for slot, occupancy in [] if self.function.returns_twice else self.slots[-_SLOT_PROBES:]:
-            if slot.size == size and all(
-                occupancy.first_taken(extent[i] - 1, extent[i + 1] + 1) > extent[i + 1]
-                for i in range(0, len(extent), 2)
+            if (
+                slot.size == size
+                and slot.alignment == alignment
+                and all(
+                    occupancy.first_taken(extent[i] - 1, extent[i + 1] + 1) > extent[i + 1]
+                    for i in range(0, len(extent), 2)
+                )
             ):
                 found = slot, occupancy
                 break
         if found is None:
-            found = self.function.new_slot(size, size), Occupancy()
+            found = self.function.new_slot(size, alignment), Occupancy()
             found[0].is_spill = True
             self.slots.append(found)
         for index in range(0, len(extent), 2):
@@ -124,10 +128,9 @@ class _Rewriter:
 
     def _move(self, register: int, source: int, target: int) -> Move:
         """Of that value, from a register or the stack to a place."""
-        move = Move(target, source, self.function.float_widths[register])
+        move = Move(target, source, self.function.classes[register])
         if source == NO_REGISTER and self.liveness.costs[register]:
             move.recipe = self.liveness.definitions[register]
-            move.value = register
         elif source == NO_REGISTER:
             move.source = self._slot(register)
         return move
@@ -262,14 +265,6 @@ class _Rewriter:
             self.sequencer.emit(
                 moves, starts[order[source.id] + 1] - 1, starts[order[target.id]], out
             )
-        if self.is_checked and target.phis:
-            place = target.preds.index(source)
-            out.append(
-                renaming(
-                    [each.result for each in target.phis],
-                    [each.inputs[place] for each in target.phis],
-                )
-            )
 
     def _store_at_def(self, register: int, position: int, out: list[MachineInstruction]) -> None:
         if self.is_stored_at_def[register]:
@@ -293,6 +288,8 @@ class _Rewriter:
                 self._emit_edge(block, block.succs[0], out)
             if instruction.declaration is COPY:
                 self._rewrite_copy(instruction, position, out)
+            elif instruction.declaration is JOIN or instruction.declaration is PART:
+                self._rewrite_group(instruction, position, out)
             else:
                 self._rewrite(instruction, position, out)
         for instruction in out:
@@ -307,10 +304,10 @@ class _Rewriter:
         source = copy.uses[0]
         before = self._location(source, position)
         after = self._place(target, position + 1)
-        float_width = self.function.float_widths[max(target, source)]
-        if before < 0 or after < 0:
+        register_class = self.function.classes[max(target, source)]  # A virtual one's, if any.
+        if before < 0 or after < 0 or register_class.units > 1:
             move = self._move(source, before, after)
-            move.float_width = float_width
+            move.register_class = register_class
             count = len(out)
             self.sequencer.emit([move], position, position + 1, out)
             for each in out[count:]:
@@ -318,11 +315,23 @@ class _Rewriter:
         elif before != after:
             copy.defs[0] = after
             copy.uses[0] = before
-            copy.immediate = float_width
+            copy.immediate = copied_width(register_class)
             out.append(copy)
-        if self.is_checked:
-            out.append(renaming([target], [source]))
         self._store_at_def(target, position + 1, out)
+
+    def _rewrite_group(
+        self, instruction: MachineInstruction, position: int, out: list[MachineInstruction]
+    ) -> None:
+        """A JOIN or a PART becomes moves of those units that are not in place already."""
+        result = instruction.defs[0]
+        target = self._location(result, position + 1)
+        sources = [self._location(each, position) for each in instruction.uses]
+        if instruction.declaration is PART:
+            sources = [unit_place(sources[0], instruction.immediate)]
+        unit = self.function.classes[result].element
+        moves = [Move(unit_place(target, index), each, unit) for index, each in enumerate(sources)]
+        self.sequencer.emit(moves, position, position + 1, out)
+        self._store_at_def(result, position + 1, out)
 
     def _rewrite(
         self, instruction: MachineInstruction, position: int, out: list[MachineInstruction]
@@ -334,8 +343,6 @@ class _Rewriter:
             if span.location == NO_REGISTER or not self.liveness.is_read[defs[0]]:
                 return
             instruction.is_local = self._ends_in_block(span)
-        if self.is_checked:
-            instruction.virtual = defs + uses
         for index in range(len(uses)):
             uses[index] = self._location(uses[index], position)
         out.append(instruction)

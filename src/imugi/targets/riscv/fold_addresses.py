@@ -2,18 +2,18 @@
 
 from typing import Final
 
-from imugi.isa.table import InstructionSet
 from imugi.machine.target import Emitter
-from imugi.mir.code import ADDRESS, Access, MachineFunction, MachineInstruction
+from imugi.mir.code import ADDRESS, MachineFunction, MachineInstruction
+from imugi.mir.operands import Access, Symbol
 
 _REACH: Final = 200
 
 
-def fold_addresses(function: MachineFunction, isa: InstructionSet, is_absolute: bool) -> None:
+def fold_addresses(function: MachineFunction, is_absolute: bool) -> None:
     for block in function.blocks:
         if not _has_local_address(block.instructions):
             continue
-        out = Emitter(isa, function)
+        out = Emitter(function)
         for index, instruction in enumerate(block.instructions):
             symbol = instruction.symbol
             is_direct = (
@@ -25,17 +25,18 @@ def fold_addresses(function: MachineFunction, isa: InstructionSet, is_absolute: 
             if not users or symbol is None:
                 out.instructions.append(instruction)
                 continue
-            name = symbol.plus(instruction.immediate + users[0].immediate)
+            offset = instruction.immediate + users[0].immediate
             if is_absolute:
-                low = f"%lo({name})"
-                high = out.emit("lui", instruction.defs[0], f"%hi({name})")
+                low = symbol.part("lo")
+                high = out.emit("lui", instruction.defs[0], symbol.part("hi"))
             else:
-                low = f"%pcrel_lo({out.label('pcrel_hi')})"
-                high = out.emit("auipc", instruction.defs[0], f"%pcrel_hi({name})")
+                low = Symbol(out.label("pcrel_hi")).part("pcrel_lo")
+                high = out.emit("auipc", instruction.defs[0], symbol.part("pcrel_hi"))
+            high.immediate = offset
             high.location = instruction.location
             for user in users:
-                user.text = low
-                user.immediate = 0
+                user.symbol = low
+                user.immediate = offset if is_absolute else 0
         block.instructions = out.instructions
 
 
@@ -52,14 +53,14 @@ def _users(instructions: list[MachineInstruction], start: int) -> list[MachineIn
     users: list[MachineInstruction] = []
     for index in range(start + 1, len(instructions)):
         each = instructions[index]
-        if register in each.uses:
-            is_addition = each.declaration.mnemonic == "addi" and not each.text
+        if each.reads(register):
+            is_addition = each.declaration.mnemonic == "addi" and each.symbol is None
             if not (is_addition or each.is_access_at(register)) or (
                 users and each.immediate != users[0].immediate
             ):
                 return []
             users.append(each)
-        if register in each.defs:
+        if each.writes(register):
             break
         if index > start + _REACH:
             return []

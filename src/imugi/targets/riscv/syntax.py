@@ -50,7 +50,8 @@ class RiscvSyntax(Syntax):
         names = self.registers.names
         defs = instruction.defs
         uses = instruction.uses
-        if len(uses) == 1 and defs and not instruction.text:
+        symbol = instruction.symbol
+        if len(uses) == 1 and defs and symbol is None:
             if mnemonic == "addi" and uses[0] == 0:
                 return f"\tli\t{names[defs[0]]}, {instruction.immediate}"
             alias = (
@@ -64,16 +65,15 @@ class RiscvSyntax(Syntax):
             first, second = _WITH_ZERO[mnemonic]
             alias = second if uses[1] == 0 else first
             other = names[uses[0] or uses[1]]
-            if alias:
-                return (
-                    f"\t{alias}\t{names[defs[0]]}, {other}"
-                    if defs
-                    else f"\t{alias}\t{other}, {instruction.text}"
-                )
+            if alias and defs:
+                return f"\t{alias}\t{names[defs[0]]}, {other}"
+            if alias and symbol is not None:
+                return f"\t{alias}\t{other}, {symbol.name}"
         elif len(uses) == 2 and uses[0] == uses[1] and mnemonic in _WITH_EQUAL_SOURCES:
             return f"\t{_WITH_EQUAL_SOURCES[mnemonic]}\t{names[defs[0]]}, {names[uses[0]]}"
-        if mnemonic == "add.tp":
-            return f"\tadd\t{names[defs[0]]}, {names[uses[0]]}, tp, {instruction.text}"
+        if mnemonic == "add.tp" and symbol is not None:
+            offset = symbol.plus(instruction.immediate)
+            return f"\tadd\t{names[defs[0]]}, {names[uses[0]]}, tp, {offset}"
         if mnemonic == "jalr.ra":
             return f"\tjalr\t{names[uses[0]]}"
         return super().instruction(instruction)

@@ -10,7 +10,8 @@ from imugi.isa.extensions import canonical_extensions, check_extensions
 from imugi.isa.standard import instruction_set
 from imugi.machine.constants import constant_sequence
 from imugi.machine.target import Emitter, Target, TargetOptions, target
-from imugi.mir.code import Access, MachineFunction, Symbol
+from imugi.mir.code import MachineFunction
+from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
 from imugi.targets.riscv.abi import make_convention, make_registers
 from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string
@@ -91,11 +92,10 @@ class RiscV(Target):
         self.allows_unaligned = "unaligned-scalar-mem" in features
         self.atomic_width = width if "a" in features else 0
         self.is_absolute = options.code_model == "small" and not options.is_pic
-        self.passes_after_allocation = [self._fold_addresses]
 
-    def _fold_addresses(self, function: MachineFunction) -> None:
+    def fold_addresses(self, function: MachineFunction) -> None:
         if function.has_addresses:
-            fold_addresses(function, self.isa, self.is_absolute)
+            fold_addresses(function, self.is_absolute)
 
     def is_compact(self, register: int) -> bool:
         return self.code_alignment == 2 and 8 <= register & 31 <= 15

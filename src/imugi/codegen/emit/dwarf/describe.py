@@ -10,7 +10,7 @@ from typing import Final, final
 
 from imugi.codegen.emit.dwarf.entries import At, Entry
 from imugi.codegen.emit.dwarf.expressions import operation
-from imugi.codegen.emit.dwarf.survey import Files, enclosing_scope, nodes_in
+from imugi.codegen.emit.dwarf.scopes import Files, enclosing_scope, nodes_in
 from imugi.ir.constants import ConstantFloat, ConstantInt
 from imugi.ir.debug.dwarf import enumeration
 from imugi.ir.metadata import MDNode, MDValue, MDWord, Metadata

@@ -9,7 +9,14 @@ from imugi.codegen.emit.dwarf.describe import Describer, enumerated, tag_of
 from imugi.codegen.emit.dwarf.entries import At, Entry, Form, Linked, debug_section, unit_directives
 from imugi.codegen.emit.dwarf.expressions import encode_expression, operation
 from imugi.codegen.emit.dwarf.marks import Placement, stretch_label
-from imugi.codegen.emit.dwarf.survey import Files, Scope, Survey, Variable, is_wanted, nodes_in
+from imugi.codegen.emit.dwarf.scopes import (
+    Files,
+    FunctionScopes,
+    Scope,
+    Variable,
+    is_wanted,
+    nodes_in,
+)
 from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode
@@ -24,11 +31,13 @@ def _argument_order(node: MDNode) -> tuple[bool, int]:
     return not node.number("arg"), node.number("arg")
 
 
-def _scope_ranges(survey: Survey, stretches: list[int], labels: list[str]) -> list[list[_Range]]:
+def _scope_ranges(
+    scopes: FunctionScopes, stretches: list[int], labels: list[str]
+) -> list[list[_Range]]:
     """By scope. Each covers its children too."""
-    ranges: list[list[_Range]] = [[] for _ in survey.scopes]
+    ranges: list[list[_Range]] = [[] for _ in scopes.all]
     for index, start, end in zip(stretches, labels, labels[1:]):
-        scope: Scope | None = survey.scopes[index]
+        scope: Scope | None = scopes.all[index]
         while scope is not None:
             own = ranges[scope.index]
             if own and own[-1][1] == start:
@@ -51,12 +60,12 @@ class DebugInfo:
         self.files = Files(units[0].node("file"), self.version)
         self.root = Entry("DW_TAG_compile_unit")
         self.describer = Describer(self.root, self.files)
-        self.surveys: dict[Function, Survey] = {}
+        self.scopes_of: dict[Function, FunctionScopes] = {}
         for function in functions:
             function.load()
             subprogram = function.get_metadata("dbg")
             if subprogram is not None and is_wanted(subprogram.node("unit")):
-                self.surveys[function] = Survey(function, subprogram, self.files)
+                self.scopes_of[function] = FunctionScopes(function, subprogram, self.files)
         self._inlined: set[MDNode] = set()
         self._range_lines: list[str] = []
 
@@ -64,12 +73,12 @@ class DebugInfo:
         """After this, `files` is complete."""
         self._add_globals()
         self._add_retained()
-        for survey in self.surveys.values():
-            for scope in survey.scopes:
+        for scopes in self.scopes_of.values():
+            for scope in scopes.all:
                 if scope.call is not None and scope.node.kind == "DISubprogram":
                     self._add_inlined(scope.node)
         self.describer.finish()
-        code = [self._add_function(each, placements[each]) for each in self.surveys]
+        code = [self._add_function(each, placements[each]) for each in self.scopes_of]
         self.describer.finish()
         self._fill_root(code)
         lines = unit_directives(self.root, self.version, self.word_size)
@@ -128,20 +137,20 @@ class DebugInfo:
                 self.describer.entry(node)
 
     def _add_function(self, function: Function, placement: Placement) -> _Range:
-        survey = self.surveys[function]
+        scopes = self.scopes_of[function]
         stretches, offsets = placement
         index = self.symbols.function_index[function]
         labels = [stretch_label(index, each) for each in range(len(stretches))]
-        ranges = _scope_ranges(survey, stretches, [*labels, f".Lfunc_end{index}"])
-        slots = dict(zip(survey.variables, offsets))
-        is_needed = self._needed_scopes(survey)
+        ranges = _scope_ranges(scopes, stretches, [*labels, f".Lfunc_end{index}"])
+        slots = dict(zip(scopes.variables, offsets))
+        is_needed = self._needed_scopes(scopes)
         entries: list[Entry] = []  # By scope; one that has none of its own has its parent's.
-        for scope in survey.scopes:
+        for scope in scopes.all:
             parent = self.root if scope.parent is None else entries[scope.parent.index]
             if not ranges[scope.index] or not is_needed[scope.index]:
                 entries.append(parent)
                 continue
-            is_copy = scope.call is not None or survey.subprogram in self._inlined
+            is_copy = scope.call is not None or scopes.subprogram in self._inlined
             entries.append(self._scope_entry(scope, parent, is_copy))
             self._add_ranges(entries[-1], ranges[scope.index])
             for node in sorted(scope.variables, key=_argument_order):
@@ -150,10 +159,10 @@ class DebugInfo:
         entries[0].expression(At.FRAME_BASE, operation("call_frame_cfa"))
         return ranges[0][0]
 
-    def _needed_scopes(self, survey: Survey) -> list[bool]:
+    def _needed_scopes(self, scopes: FunctionScopes) -> list[bool]:
         """A block needs an entry if something is declared in it, or in a block inside it."""
-        is_needed = [False] * len(survey.scopes)
-        for scope in survey.scopes[::-1]:
+        is_needed = [False] * len(scopes.all)
+        for scope in scopes.all[::-1]:
             is_block = scope.node.kind != "DISubprogram"
             if not is_block or scope.variables or scope.node in self.describer.entries:
                 is_needed[scope.index] = True

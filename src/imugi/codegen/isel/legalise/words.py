@@ -9,7 +9,7 @@ from imugi.codegen.isel.legalise.constants import divide_by_constant, multiply_b
 from imugi.codegen.isel.legalise.expansions import call_arithmetic, expand_operation
 from imugi.codegen.isel.node import Mark, Node
 from imugi.isa.operations import Dag, DagIs, inverse_comparison
-from imugi.mir.code import Access
+from imugi.mir.operands import Access
 from imugi.support.bits import fits_signed, is_power_of_two, log2, mask
 
 # A machine must have these. If it does not, selection says which declaration is missing.

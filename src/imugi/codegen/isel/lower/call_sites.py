@@ -22,7 +22,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
-from imugi.mir.code import Symbol
+from imugi.mir.operands import Symbol
 from imugi.support.errors import InputError
 
 _LIKE_C: Final = (0, 8, 9, 18)  # ccc, fastcc, coldcc and tailcc all follow the C convention.

@@ -17,13 +17,8 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
-from imugi.mir.code import (
-    INDIRECT_JUMP,
-    UNREACHABLE,
-    MachineBlock,
-    MachineInstruction,
-    Symbol,
-)
+from imugi.mir.code import INDIRECT_JUMP, UNREACHABLE, MachineBlock, MachineInstruction
+from imugi.mir.operands import Symbol
 from imugi.support.bits import to_signed
 
 _MAX_SPLIT_DEPTH: Final = 4

@@ -90,7 +90,7 @@ class _FunctionLowerer(Lowerer):
                     )
                 made.loop = loops[loop]
             self._make_phis(block)
-            self._survey(block)
+            self._note_traits(block)
 
     def _make_phis(self, block: Block) -> None:
         if len(block.preds) > 1:
@@ -100,7 +100,7 @@ class _FunctionLowerer(Lowerer):
         if first.opcode == Op.LANDINGPAD:
             call_sites.make_landing_pad(self, first)
 
-    def _survey(self, block: Block) -> None:
+    def _note_traits(self, block: Block) -> None:
         """Notes what bears on the function as a whole."""
         function = self.graph.function
         instruction = block.first
@@ -144,6 +144,8 @@ class _FunctionLowerer(Lowerer):
         stack.lower_static_allocas(
             self, static, graph.optimises and not machine_function.returns_twice
         )
+        slots = machine_function.variables.values()
+        machine_function.reuses_stack = len(set(slots)) < len(slots)
         hooks.call_hooks(self, hooks.ENTRY)
 
     def _lower_block(self, block: Block) -> None:
@@ -166,7 +168,7 @@ class _FunctionLowerer(Lowerer):
         graph = self.graph
         opcode = instruction.opcode
         operands = instruction.operands
-        marks = Mark.VOLATILE if instruction.flags & Flag.VOLATILE else 0
+        marks = Mark.OF_ORIGIN | (Mark.VOLATILE if instruction.flags & Flag.VOLATILE else 0)
         if Is.COMPUTATION[opcode]:
             self.define(instruction, arithmetic.compute(self, instruction))
         elif opcode == Op.LOAD and not instruction.details.ordering:

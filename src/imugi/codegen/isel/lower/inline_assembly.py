@@ -19,8 +19,9 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
-from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER
-from imugi.mir.code import ASSEMBLY, Assembly, MachineInstruction
+from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER, Bank, RegisterClass
+from imugi.mir.code import ASSEMBLY, COPY, JOIN, PART, MachineInstruction
+from imugi.mir.operands import Assembly
 from imugi.support.errors import InputError
 
 _IMMEDIATES: Final = {"I": (-2048, 2047), "J": (0, 0), "K": (0, 31)}
@@ -134,7 +135,6 @@ class _Statement:
         self.writes: list[tuple[int, Node]] = []
         self.results: list[Node | None] = []
         self.spilt: list[tuple[int, Type, Node]] = []  # Results that it leaves in memory.
-        self.taken = [self.registers.frame_pointer]  # Those that an operand may not be given.
 
     def lower(self) -> None:
         call = self.call
@@ -145,7 +145,6 @@ class _Statement:
             raise InputError("inline assembly that may unwind is not supported")
         constraints = self.constraints = [each for each in source.constraints.split(",") if each]
         named = [self._named(each.lstrip("=&*~")) for each in constraints]
-        self.taken += named
         results = call.type.fields if call.type.is_aggregate else [call.type]
         argument = 0
         labels = 0
@@ -219,9 +218,7 @@ class _Statement:
             "f" in letters and ("r" not in letters or type.is_float)
         )
         if "R" in letters:
-            return [graph.word] * 2, self._take_pair(letters.startswith("^c"))
-        if letters.startswith("^c"):
-            fixed = self._take_compact(wants_float)
+            return [graph.word] * 2, NO_REGISTER
         if wants_float and carrier.is_float and graph.is_legal_type(carrier):
             return [carrier], fixed
         is_integer = fixed != NO_REGISTER or any(letter in letters for letter in "rgX")
@@ -229,22 +226,23 @@ class _Statement:
             raise InputError(f"inline assembly: constraint '{codes}' cannot hold this {type}")
         return [graph.word] * graph.word_count(int_type(graph.layout.size_in_bits(type))), fixed
 
-    def _take_pair(self, is_compact: bool) -> int:
-        """An even register and the next."""
-        for first in (14, 12, 10) if is_compact else (14, 12, 10, 16, 28, 30, 6):
-            pair = [first, first + 1]
-            if all([each in self.registers.order and each not in self.taken for each in pair]):
-                self.taken += pair
-                return first
-        raise InputError("inline assembly needs more pairs of registers than there are")
+    def _class_for(self, codes: str, type: Type) -> RegisterClass:
+        """Of an operand whose register is not fixed."""
+        compact = "c" if codes.startswith("^c") else ""
+        if "R" in codes:
+            return self.registers.class_named(f"gpr{compact}_pair")
+        usual = self.graph.machine.class_of(type)
+        if compact:
+            name = f"fprc{usual.width}" if usual.bank == Bank.FLOAT else "gprc"
+            return self.registers.class_named(name)
+        return usual
 
-    def _take_compact(self, is_float: bool) -> int:
-        for number in range(15, 7, -1):
-            register = number + (FIRST_FLOAT if is_float else 0)
-            if register in self.registers.order and register not in self.taken:
-                self.taken.append(register)
-                return register
-        raise InputError("inline assembly needs more compressible registers than there are")
+    def _moved(self, words: list[Node], register_class: RegisterClass) -> Node:
+        """The value in a register of that class."""
+        graph = self.graph
+        register = graph.function.new_register(register_class)
+        graph.emit(MachineInstruction(JOIN if len(words) > 1 else COPY, [register], []), words)
+        return _result(graph, register, words[0].type)
 
     def _output(self, constraint: str, type: Type, address: Node | None) -> None:
         graph = self.graph
@@ -256,13 +254,12 @@ class _Statement:
             return
         types, fixed = self._registers_for(codes, type)
         first = len(self.instruction.defs)
-        for index, each in enumerate(types):
-            fresh = fixed == NO_REGISTER
-            register = (
-                graph.function.new_register(each.width if each.is_float else 0)
-                if fresh
-                else fixed + index
-            )
+        if fixed != NO_REGISTER:
+            registers = [fixed + index for index in range(len(types))]
+        else:
+            own = self._class_for(codes, types[0])
+            registers = [graph.function.new_register(own) for _ in types[:: own.units]]
+        for register in registers:
             self._define(register, "&" in constraint)
         self.outputs[len(self.operands)] = _Output(lowered_type(graph, type), first, types, address)
         self.operands.append(_Operand("", "def", first))
@@ -325,6 +322,13 @@ class _Statement:
             self.writes += [(fixed + index, word) for index, word in enumerate(words)]
             self.operands.append(_Operand("", "fixed", fixed))
             return
+        own = (
+            self._class_for(codes, types[0]) if tied is None else self.graph.function.classes[fixed]
+        )
+        if own.units > 1:
+            words = [self._moved([*words, self.graph.number(0)][: own.units], own)]
+        elif own is not own.element:
+            words = [self._moved([each], own) for each in words]
         self.operands.append(_Operand("", "use", len(self.inputs)))
         for index, word in enumerate(words):
             if tied is not None:
@@ -342,13 +346,27 @@ class _Statement:
             ]
         return extended_words(graph, bits, bits.type is I32)[: len(types)]
 
+    def _words_of(self, output: _Output) -> list[Node]:
+        graph = self.graph
+        function = graph.function
+        defs = self.instruction.defs[output.first :]
+        own = function.classes[defs[0]]
+        if own is own.element:
+            return [_result(graph, defs[index], type) for index, type in enumerate(output.types)]
+        words: list[Node] = []
+        for index, type in enumerate(output.types):  # The value's users may take any register.
+            register = function.new_register(own.element)
+            if own.units > 1:
+                graph.emit(MachineInstruction(PART, [register], [defs[0]], index), NO_NODES)
+            else:
+                graph.emit(MachineInstruction(COPY, [register], [defs[index]]), NO_NODES)
+            words.append(_result(graph, register, type))
+        return words
+
     def _collect(self) -> None:
         graph = self.graph
-        defs = self.instruction.defs
         outputs = list(self.outputs.values())
-        read = [
-            [_result(graph, defs[o.first + i], t) for i, t in enumerate(o.types)] for o in outputs
-        ]
+        read = [self._words_of(each) for each in outputs]
         for position, type, place in self.spilt:
             self.results[position] = load(graph, type, place, 1)
         for output, words in zip(outputs, read):

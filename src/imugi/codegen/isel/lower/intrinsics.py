@@ -26,7 +26,8 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag, operation_of
-from imugi.mir.code import ASSEMBLY, TRAP, Assembly, MachineInstruction
+from imugi.mir.code import ASSEMBLY, TRAP, MachineInstruction
+from imugi.mir.operands import Assembly
 from imugi.support.bits import align_up
 from imugi.support.errors import InputError
 
@@ -331,6 +332,7 @@ def lower_custom_call(lowerer: Lowerer, call: Instruction, declaration: Declarat
         raise InputError(f"{name} must take {len(inputs)} arguments, for '{declaration}'")
     instruction = MachineInstruction(declaration, [], [])
     operands: list[Node] = []
+    immediates: list[int] = []
     for operand, argument in zip(inputs, call.arguments):
         if operand.is_float != argument.type.is_float:
             raise InputError(f"{name} is given a {argument.type} for operand '{operand.name}'")
@@ -343,15 +345,16 @@ def lower_custom_call(lowerer: Lowerer, call: Instruction, declaration: Declarat
             and operand.field is not None
             and operand.field.fits(value.value)
         ):
-            instruction.immediate = value.value
+            immediates.append(value.value)
         else:
             raise InputError(
                 f"{name}: the argument for 'imm' must be a constant that fits its field"
             )
+    instruction.immediates = immediates
     result = zero_of(graph, graph.word)
     for operand in declaration.defs[::-1]:
         result = graph.node(Dag.RESULT, call.type if operand.is_float else graph.word, NO_NODES)
-        result.register = graph.function.new_register(call.type.width if operand.is_float else 0)
+        result.register = graph.function.new_register(graph.machine.class_of(result.type))
         instruction.defs.insert(0, result.register)
     graph.emit(instruction, operands)
     if call.type is not VOID:

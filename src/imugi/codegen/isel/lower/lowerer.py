@@ -33,7 +33,8 @@ from imugi.ir.opcodes import Flag, Is, Op, is_signed_predicate
 from imugi.ir.types import I1, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
-from imugi.mir.code import Access, MachineBlock, Symbol
+from imugi.mir.code import MachineBlock
+from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
 
 _NARROW_PHI: Final = 8

@@ -13,7 +13,8 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.isa.operations import Dag
-from imugi.mir.code import INDIRECT_JUMP, MachineBlock, MachineInstruction, Symbol
+from imugi.mir.code import INDIRECT_JUMP, MachineBlock, MachineInstruction
+from imugi.mir.operands import Symbol
 from imugi.support.bits import mask
 
 _LEAST_TABLE: Final = 6

@@ -83,17 +83,15 @@ class Scope:
 
 
 @final
-class Survey:
-    """Parents come before their children in `scopes`, and the function's own is first."""
+class FunctionScopes:
+    """Parents come before their children in `all`, and the function's own is first."""
 
     def __init__(self, function: Function, subprogram: MDNode, files: Files) -> None:
         self.subprogram = subprogram
         self.files = files
-        self.scopes = [Scope(0, subprogram, None, None)]
+        self.all = [Scope(0, subprogram, None, None)]
         self.variables: list[Variable] = []
-        self._scopes: dict[tuple[MDNode, MDNode | None], Scope] = {
-            (subprogram, None): self.scopes[0]
-        }
+        self._scopes: dict[tuple[MDNode, MDNode | None], Scope] = {(subprogram, None): self.all[0]}
         self.places: dict[MDNode, tuple[int, Scope]] = {}  # Each location's file and scope.
         self.file = files.number(subprogram)
         for instruction in function.instructions:
@@ -109,7 +107,7 @@ class Survey:
 
     def _scope(self, start: MDNode | None, call: MDNode | None) -> Scope:
         missing: dict[tuple[MDNode, MDNode | None], None] = {}
-        scope = self.scopes[0]
+        scope = self.all[0]
         node = enclosing_scope(start)
         while node is not None and (node, call) not in missing:
             if (node, call) in self._scopes:
@@ -124,8 +122,8 @@ class Survey:
                 node = enclosing_scope(call.node("scope"))
                 call = call.node("inlinedAt")
         for key in list(missing)[::-1]:
-            scope = self._scopes[key] = Scope(len(self.scopes), key[0], key[1], scope)
-            self.scopes.append(scope)
+            scope = self._scopes[key] = Scope(len(self.all), key[0], key[1], scope)
+            self.all.append(scope)
         return scope
 
     def _variable(self, node: MDNode, call: MDNode | None) -> Variable | None:

@@ -1,0 +1,61 @@
+"""Which instructions of a block may change places."""
+
+from __future__ import annotations
+
+from imugi.isa.registers import FIRST_VIRTUAL
+from imugi.mir.aliasing import may_alias
+from imugi.mir.code import COPY, JOIN, PART, MachineFunction, MachineInstruction
+
+
+def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bool:
+    """May nothing pass it? So it is with calls, labels, assembly, fences and a block's end."""
+    declaration = instruction.declaration
+    if instruction.is_terminator or instruction.writes(function.target.registers.stack_pointer):
+        return True
+    is_move = declaration is COPY or declaration is JOIN or declaration is PART
+    if is_move or instruction.is_rematerialisable:
+        return False
+    return not declaration.statements
+
+
+def must_follow(
+    function: MachineFunction, later: MachineInstruction, earlier: MachineInstruction
+) -> bool:
+    """Could the result change if two instructions of a block ran in the other order?"""
+    if is_barrier(function, later) or is_barrier(function, earlier):
+        return True
+    if later.is_volatile and earlier.is_volatile:
+        return True
+    if _disturbs(function, earlier, later) or _disturbs(function, later, earlier):
+        return True
+    one = earlier.declaration
+    two = later.declaration
+    if not (one.writes_memory or two.writes_memory) or earlier.is_invariant or later.is_invariant:
+        return False
+    if not (one.reads_memory or one.writes_memory) or not (two.reads_memory or two.writes_memory):
+        return False
+    return may_alias(function, earlier, later)
+
+
+def _disturbs(
+    function: MachineFunction, writer: MachineInstruction, other: MachineInstruction
+) -> bool:
+    """Does one write a register, or some state, that the other reads or writes?"""
+    zero = function.target.registers.zero
+    for register in writer.defs:
+        if register != zero and (other.reads(register) or other.writes(register)):
+            return True
+    scratch = function.target.registers.return_address
+    if _may_need_scratch(writer) and (other.reads(scratch) or other.writes(scratch)):
+        return True
+    return False
+
+
+def _may_need_scratch(instruction: MachineInstruction) -> bool:
+    """A slot may turn out to be far, and a virtual register may turn out to be in a slot."""
+    if instruction.slot is not None:
+        return True
+    for register in instruction.defs + instruction.uses:
+        if register >= FIRST_VIRTUAL:
+            return True
+    return False
