@@ -110,7 +110,9 @@ def test_no_pointer_reaches_a_spill_slot():
                 seen.append(may_alias(function, spill, other))
                 assert seen[-1] == (other.slot is spill.slot)
 
-    compiled(f"define void @f(ptr %p) {{\n{loads}\n{stores}\nret void\n}}", **after("regalloc", look))
+    compiled(
+        f"define void @f(ptr %p) {{\n{loads}\n{stores}\nret void\n}}", **after("regalloc", look)
+    )
     assert set(seen) == {True, False}
 
 
@@ -128,7 +130,7 @@ def test_an_instruction_is_replaced_while_its_block_is_walked():
                 )
 
     code = assembly(TRIPLE, **after("isel", rewrite))
-    assert code == ["slli a0, a0, 1", "add a0, a0, a1", "ret"]
+    assert code == ["slli a5, a0, 1", "add a0, a5, a1", "ret"]
 
 
 @pytest.mark.parametrize(

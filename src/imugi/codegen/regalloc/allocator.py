@@ -114,7 +114,7 @@ class _Allocator:
         liveness = self.liveness
         if bundle.crosses_call:
             rank = (1 << 28) - 1 - int(min(max(bundle.total, 0.0) * 16, 1e8))
-        elif bundle.has_fixed_partner or bundle.family.register_class.units > 1:
+        elif bundle.fixed_partner != NO_REGISTER or bundle.family.register_class.units > 1:
             rank = (2 << 28) - 1 - bundle.length
         elif liveness.block_index(start) != liveness.block_index(bundle.spans[-1].end - 1):
             rank = (3 << 28) - 1 - bundle.length
@@ -162,9 +162,12 @@ class _Allocator:
 
     def _hint_of(self, use: Use, bundle: Bundle) -> int:
         register = use.partner
-        if register >= FIRST_VIRTUAL:
-            register = self.liveness.bundle_of(register).family.hint
         wanted = bundle.family.register_class
+        if register >= FIRST_VIRTUAL:
+            partner = self.liveness.bundle_of(register)
+            register = partner.family.hint
+            if register == NO_REGISTER and wanted.units > 1:  # A group is placed before its parts.
+                register = partner.fixed_partner
         if register != NO_REGISTER and not wanted.has[register]:
             register = group_at(first_unit(register) + use.shift, wanted.units)
         if register == NO_REGISTER or not wanted.has[register]:

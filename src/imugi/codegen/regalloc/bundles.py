@@ -107,7 +107,7 @@ class Bundle:
         self.density = 0.0
         self.crosses_call = False
         self.has_partner = False
-        self.has_fixed_partner = False
+        self.fixed_partner = NO_REGISTER  # A physical register that it is copied to or from.
 
     def weigh(self, calls: Calls) -> None:
         length = 0
@@ -117,11 +117,13 @@ class Bundle:
             if not self.crosses_call:
                 self.crosses_call = calls.next(span.start) + 1 < span.end
         total = 0.0
-        needs_register = self.has_partner = self.has_fixed_partner = False
+        needs_register = self.has_partner = False
+        self.fixed_partner = NO_REGISTER
         for use in self.uses:
             if use.partner != NO_REGISTER:
                 self.has_partner = True
-                self.has_fixed_partner = self.has_fixed_partner or use.partner < FIRST_VIRTUAL
+                if use.partner < FIRST_VIRTUAL:
+                    self.fixed_partner = use.partner
             total += use.weight
             needs_register = needs_register or use.needs_register
         self.length = length
