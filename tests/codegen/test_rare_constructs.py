@@ -131,8 +131,8 @@ def test_a_pair_of_registers_starts_at_an_even_one():
         }""",
         32,
     )
-    assert "twice a4, a2" in lines
-    assert {"mv a2, a0", "mv a3, a1", "mv a0, a4", "mv a1, a5"} <= set(lines)
+    assert "twice a0, a4" in lines
+    assert [line for line in lines if line.startswith("mv")] == ["mv a4, a0", "mv a5, a1"]
 
 
 def test_instrumentation_is_called_round_the_body():

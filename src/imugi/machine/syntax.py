@@ -5,7 +5,7 @@ from __future__ import annotations
 from mypy_extensions import mypyc_attr
 
 from imugi.isa import encoding as e
-from imugi.isa.operands import Operand, Role
+from imugi.isa.operands import Operand, OperandKind, Role
 from imugi.isa.registers import FIRST_VIRTUAL, Registers
 from imugi.mir.code import MachineFunction, MachineInstruction
 
@@ -63,7 +63,12 @@ class Syntax:
                 operand.role == Role.LABEL and instruction.declaration.immediate is not None
             )
             return instruction.symbol.plus(0 if has_no_offset else instruction.immediate)
-        return str(_value_of(instruction, operand))
+        value = _value_of(instruction, operand)
+        if operand.kind == OperandKind.IMMEDIATE:
+            return str(value)
+        from imugi.isa.spelling import spell_operand
+
+        return spell_operand(operand.kind, value, self.registers.width)
 
     def _raw(self, instruction: MachineInstruction) -> str:
         """The operands of `.insn`, which any assembler takes."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # Pseudo-instructions. Those that are left after allocation are expanded by the target's methods.
 COPY: Final = Declaration("COPY")  # After allocation, `immediate` is the width of a float.
 JOIN: Final = Declaration("JOIN")  # Makes a group of its uses, a unit each.
-PART: Final = Declaration("PART")  # The unit of a group that `immediate` counts to.
+SPLIT: Final = Declaration("SPLIT")  # The reverse: a def for each unit of its use.
 CONSTANT: Final = Declaration("CONSTANT")
 ADDRESS: Final = Declaration("ADDRESS")  # Of `symbol`, plus `immediate`.
 FRAME_ADDRESS: Final = Declaration("FRAME_ADDRESS")  # Of `slot`, plus `immediate`.

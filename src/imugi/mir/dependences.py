@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.mir.aliasing import may_alias
-from imugi.mir.code import COPY, JOIN, PART, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, JOIN, SPLIT, MachineFunction, MachineInstruction
 
 
 def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bool:
@@ -12,10 +12,15 @@ def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bo
     declaration = instruction.declaration
     if instruction.is_terminator or instruction.writes(function.target.registers.stack_pointer):
         return True
-    is_move = declaration is COPY or declaration is JOIN or declaration is PART
-    if is_move or instruction.is_rematerialisable:
+    is_move = declaration is COPY or declaration is JOIN or declaration is SPLIT
+    if is_move or instruction.is_rematerialisable or not declaration.has_side_effects:
         return False
-    return not declaration.statements
+    # One whose only effect is on declared state, such as an accumulator, is ordered by that.
+    meaning = declaration.meaning
+    state = declaration.implicit_reads + declaration.implicit_writes
+    if meaning is None or not state or (declaration.reads_memory and declaration.writes_memory):
+        return True
+    return any([each not in meaning.state for each in state])
 
 
 def must_follow(
@@ -45,10 +50,13 @@ def _disturbs(
     for register in writer.defs:
         if register != zero and (other.reads(register) or other.writes(register)):
             return True
+    for state in writer.declaration.implicit_writes:
+        if state in other.declaration.implicit_reads:
+            return True
+        if state != "fflags" and state in other.declaration.implicit_writes:  # Flags only gather.
+            return True
     scratch = function.target.registers.return_address
-    if _may_need_scratch(writer) and (other.reads(scratch) or other.writes(scratch)):
-        return True
-    return False
+    return (other.reads(scratch) or other.writes(scratch)) and _may_need_scratch(writer)
 
 
 def _may_need_scratch(instruction: MachineInstruction) -> bool:

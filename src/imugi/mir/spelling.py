@@ -7,7 +7,6 @@ from imugi.mir.code import (
     CONSTANT,
     DIRECTIVE,
     LABEL,
-    PART,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
@@ -59,11 +58,11 @@ def instruction_text(function: MachineFunction, instruction: MachineInstruction)
         operands.append(f"@{symbol.plus(instruction.immediate)}")
     elif instruction.slot is not None:
         operands[-1:] = [f"{instruction.slot.name}{instruction.immediate:+}"]
-    elif declaration.immediate is not None or declaration is CONSTANT or declaration is PART:
+    elif declaration.immediates or declaration is CONSTANT:
         operands += [str(each) for each in instruction.immediates]
     results = ", ".join([_result_text(function, each) for each in instruction.defs])
     head = f"{results} = " if results else ""
-    return f"{head}{declaration.mnemonic} {', '.join(operands)}".rstrip()
+    return f"{head}{declaration.name} {', '.join(operands)}".rstrip()
 
 
 def function_text(function: MachineFunction) -> str:

@@ -42,12 +42,6 @@ from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
 
 _REACH: Final = 64  # How many nodes away a load, or an instruction's second result, is sought.
-_ACCESS_SIZES: Final = {
-    **dict.fromkeys([Dag.LOAD8, Dag.LOAD8S, Dag.STORE8], 1),
-    **dict.fromkeys([Dag.LOAD16, Dag.LOAD16S, Dag.STORE16], 2),
-    **dict.fromkeys([Dag.LOAD32, Dag.LOAD32S, Dag.STORE32], 4),
-    **dict.fromkeys([Dag.LOAD64, Dag.STORE64], 8),
-}
 _DIRECT: Final = {"both", "either", "unless", "slt", "sub"}
 
 
@@ -74,12 +68,10 @@ def _reverse_from(instructions: list[MachineInstruction], low: int) -> None:
 
 
 def _memory_of(node: Node, made: MachineInstruction) -> MemoryOperand | None:
-    """None for an instruction that folds a load in, or that may do more than the node."""
-    if not (DagIs.LOAD[node.op] or DagIs.STORE[node.op]) or made.declaration.is_custom:
+    """None for an instruction that folds a load in, or that makes several accesses."""
+    size = made.declaration.access_size
+    if not (DagIs.LOAD[node.op] or DagIs.STORE[node.op]) or not size:
         return None
-    size = _ACCESS_SIZES.get(node.op, 0) or (
-        node.type.width >> 3 if DagIs.LOAD[node.op] else node.operands[1].type.width >> 3
-    )
     if made.slot is not None:
         return slot_memory(made.slot, made.immediate, size)
     memory = MemoryOperand(size, node.origin if node.marks & Mark.OF_ORIGIN else None)

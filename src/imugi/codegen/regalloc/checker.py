@@ -20,7 +20,15 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.isa.registers import FIRST_VIRTUAL, MOST_UNITS, Bank, overlap, units_of
-from imugi.mir.code import CALL, COPY, JOIN, PART, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import (
+    CALL,
+    COPY,
+    JOIN,
+    SPLIT,
+    MachineBlock,
+    MachineFunction,
+    MachineInstruction,
+)
 from imugi.mir.spelling import register_text
 from imugi.support.errors import InternalError
 
@@ -104,10 +112,8 @@ class AllocationChecker:
             first = self.constants.setdefault(_recipe(instruction), written[0])
             if first != written[0]:
                 self.copied_from[written[0]] = first
-        elif declaration is COPY or declaration is JOIN:
+        elif declaration is COPY or declaration is JOIN or declaration is SPLIT:
             self.copied_from.update(zip(written, read))
-        elif declaration is PART:
-            self.copied_from[written[0]] = read[instruction.immediate]
         else:
             self.notes[instruction] = _Note(instruction, read, written)
 

@@ -18,7 +18,7 @@ from imugi.mir.code import (
     CONSTANT,
     COPY,
     JOIN,
-    PART,
+    SPLIT,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
@@ -187,8 +187,9 @@ class Liveness:
         if instruction.declaration is JOIN:
             for index, register in enumerate(uses):
                 self._hint_part(defs[0], register, index, frequency)
-        elif instruction.declaration is PART:
-            self._hint_part(uses[0], defs[0], instruction.immediate, frequency)
+        elif instruction.declaration is SPLIT:
+            for index, register in enumerate(defs):
+                self._hint_part(uses[0], register, index, frequency)
 
     def _read_fixed(self, register: int, position: int, fixed: dict[int, int], start: int) -> None:
         if register < FIRST_GROUP:

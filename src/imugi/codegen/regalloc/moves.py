@@ -22,7 +22,7 @@ def slot_place(slot: Slot) -> int:
     return -2 - MOST_UNITS * slot.index
 
 
-def unit_place(place: int, index: int) -> int:
+def _unit_place(place: int, index: int) -> int:
     """That of one unit of a group."""
     return first_unit(place) + index if place >= 0 else place - index
 
@@ -57,7 +57,7 @@ def _unit_moves(move: Move) -> list[Move]:
     if own.units == 1:
         return [move]
     return [
-        Move(unit_place(move.target, index), unit_place(move.source, index), own.element)
+        Move(_unit_place(move.target, index), _unit_place(move.source, index), own.element)
         for index in range(own.units)
     ]
 

@@ -11,10 +11,10 @@ from typing import Final, final
 
 from imugi.codegen.regalloc.bundles import Bundle, Family, Span
 from imugi.codegen.regalloc.liveness import Liveness, span_index
-from imugi.codegen.regalloc.moves import Move, Sequencer, copied_width, slot_place, unit_place
+from imugi.codegen.regalloc.moves import Move, Sequencer, copied_width, slot_place
 from imugi.codegen.regalloc.occupancy import Occupancy
-from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
-from imugi.mir.code import COPY, JOIN, PART, MachineBlock, MachineInstruction
+from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, units_of
+from imugi.mir.code import COPY, JOIN, SPLIT, MachineBlock, MachineInstruction
 from imugi.mir.operands import Slot
 
 _SLOT_PROBES: Final = 24
@@ -288,7 +288,7 @@ class _Rewriter:
                 self._emit_edge(block, block.succs[0], out)
             if instruction.declaration is COPY:
                 self._rewrite_copy(instruction, position, out)
-            elif instruction.declaration is JOIN or instruction.declaration is PART:
+            elif instruction.declaration is JOIN or instruction.declaration is SPLIT:
                 self._rewrite_group(instruction, position, out)
             else:
                 self._rewrite(instruction, position, out)
@@ -322,16 +322,20 @@ class _Rewriter:
     def _rewrite_group(
         self, instruction: MachineInstruction, position: int, out: list[MachineInstruction]
     ) -> None:
-        """A JOIN or a PART becomes moves of those units that are not in place already."""
-        result = instruction.defs[0]
-        target = self._location(result, position + 1)
+        """A JOIN or a SPLIT becomes moves of those units that are not in place already."""
+        targets = [self._location(each, position + 1) for each in instruction.defs]
         sources = [self._location(each, position) for each in instruction.uses]
-        if instruction.declaration is PART:
-            sources = [unit_place(sources[0], instruction.immediate)]
-        unit = self.function.classes[result].element
-        moves = [Move(unit_place(target, index), each, unit) for index, each in enumerate(sources)]
+        unit = self.function.classes[instruction.defs[0]].element
+        moves = [
+            Move(target, source, unit)
+            for target, source in zip(
+                [part for each in targets for part in units_of(each)],
+                [part for each in sources for part in units_of(each)],
+            )
+        ]
         self.sequencer.emit(moves, position, position + 1, out)
-        self._store_at_def(result, position + 1, out)
+        for register in instruction.defs:
+            self._store_at_def(register, position + 1, out)
 
     def _rewrite(
         self, instruction: MachineInstruction, position: int, out: list[MachineInstruction]

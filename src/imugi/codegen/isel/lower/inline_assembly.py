@@ -20,7 +20,7 @@ from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER, Bank, RegisterClass
-from imugi.mir.code import ASSEMBLY, COPY, JOIN, PART, MachineInstruction
+from imugi.mir.code import ASSEMBLY, COPY, JOIN, SPLIT, MachineInstruction
 from imugi.mir.operands import Assembly
 from imugi.support.errors import InputError
 
@@ -353,15 +353,14 @@ class _Statement:
         own = function.classes[defs[0]]
         if own is own.element:
             return [_result(graph, defs[index], type) for index, type in enumerate(output.types)]
-        words: list[Node] = []
-        for index, type in enumerate(output.types):  # The value's users may take any register.
-            register = function.new_register(own.element)
-            if own.units > 1:
-                graph.emit(MachineInstruction(PART, [register], [defs[0]], index), NO_NODES)
-            else:
-                graph.emit(MachineInstruction(COPY, [register], [defs[index]]), NO_NODES)
-            words.append(_result(graph, register, type))
-        return words
+        # The value's users may take any register.
+        parts = [function.new_register(own.element) for _ in output.types]
+        if own.units > 1:
+            graph.emit(MachineInstruction(SPLIT, parts, defs[:1]), NO_NODES)
+        else:
+            for part, register in zip(parts, defs):
+                graph.emit(MachineInstruction(COPY, [part], [register]), NO_NODES)
+        return [_result(graph, part, type) for part, type in zip(parts, output.types)]
 
     def _collect(self) -> None:
         graph = self.graph
