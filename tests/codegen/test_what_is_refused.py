@@ -70,8 +70,7 @@ def test_each_attribute_of_the_language_has_been_decided():
     refused = set(ATTRIBUTE_POSITIONS) - {*listed, *understood.SANITIZER_LIBRARIES}
     assert refused == set(
         "fn_ret_thunk_extern hybrid_patchable inalloca preallocated presplitcoroutine safestack "
-        "sanitize_alloc_token sanitize_memtag speculative_load_hardening swifterror "
-        "alignstack nocf_check shadowcallstack".split()
+        "sanitize_alloc_token sanitize_memtag speculative_load_hardening swifterror".split()
     )
 
 

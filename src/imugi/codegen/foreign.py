@@ -37,6 +37,8 @@ def adopt_foreign_module(module: Module, layout: DataLayout, is_other_family: bo
         _check_types(module, layout)
         if is_other_family and module.assembly:
             raise InputError("the module has assembly")
+        if is_other_family and module.flag("cf-protection-return"):
+            raise InputError("the module counts on a shadow stack in hardware")
         for function in module.functions:
             _adopt_function(function, layout, is_other_family)
     except InputError as error:

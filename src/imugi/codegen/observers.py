@@ -6,8 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Final
 
-from imugi.codegen.isel.dag_trace import DagTrace, block_title, dag_dot, dag_text
-from imugi.codegen.isel.node import Node
+from imugi.codegen.isel.dag_trace import DagTrace, Operands, block_title, dag_dot, dag_text
 from imugi.codegen.options import CodegenOptions, StageObserver
 from imugi.mir.code import MachineBlock
 from imugi.mir.spelling import function_text, register_text
@@ -53,19 +52,16 @@ def _show_selection(compilation: Compilation, event: str) -> None:
         _ISEL.say(f"Selected selection DAG:\n{function_text(compilation.function)}")
     if event != "dag" or trace is None:
         return
-    graph = trace.graph
     folder = compilation.options.dag_folder
     for block in compilation.function.blocks:
-        phis = graph.phis[block.id]
-        _show_dag(trace, block, "Initial", phis + trace.built[block], folder)
+        _show_dag(trace, block, "Initial", trace.as_built(block), folder)
         if _LEGALISE.on and block in trace.story:
             _LEGALISE.say("\n".join(trace.story[block]))
-        legal = [each for each in phis + graph.nodes[block.id] if each.demanded]
-        _show_dag(trace, block, "Legalized", legal, folder)
+        _show_dag(trace, block, "Legalized", trace.as_legalised(block), folder)
 
 
 def _show_dag(
-    trace: DagTrace, block: MachineBlock, state: str, nodes: list[Node], folder: str
+    trace: DagTrace, block: MachineBlock, state: str, nodes: Operands, folder: str
 ) -> None:
     title = f"{state} selection DAG: {block_title(trace.graph, block)}"
     if _ISEL.on:

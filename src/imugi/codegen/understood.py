@@ -14,7 +14,7 @@ def _strings(names: str) -> list[str]:
 
 CARRIED_OUT_ATTRIBUTES: Final = [
     *"naked returns_twice optnone optsize minsize strictfp nounwind uwtable".split(),
-    *"ssp sspstrong sspreq".split(),
+    *"ssp sspstrong sspreq shadowcallstack nocf_check alignstack".split(),
     *"align byval elementtype nest signext zeroext".split(),
     *_strings(
         "target-cpu target-features frame-pointer interrupt disable-tail-calls no-jump-tables "
@@ -22,6 +22,7 @@ CARRIED_OUT_ATTRIBUTES: Final = [
         "patchable-function-entry patchable-function-prefix patchable-function-entry-section "
         "instrument-function-entry instrument-function-entry-inlined instrument-function-exit "
         "instrument-function-exit-inlined "
+        "probe-stack stack-probe-size hw-shadow-stack stackrealign "
         "implicit-section-name bss-section data-section rodata-section relro-section"
     ),
 ]
@@ -76,6 +77,7 @@ CARRIED_OUT_FLAGS: Final = [
     *["PIC Level", "PIE Level", "Code Model", "Dwarf Version", "SemanticInterposition"],
     *"target-abi riscv-isa stack-protector-guard stack-protector-guard-reg".split(),
     *"stack-protector-guard-offset stack-protector-guard-symbol".split(),
+    *"cf-protection-branch cf-protection-return cf-branch-label-scheme".split(),
 ]
 HARMLESS_FLAGS: Final = [
     # Defaults for functions that passes make; the others have the attribute.
@@ -152,7 +154,6 @@ CLANG_FLAGS: Final = {
     "speculative_load_hardening": "-mspeculative-load-hardening",
     "fn_ret_thunk_extern": "-mfunction-return",
     "split-stack": "-fsplit-stack",
-    "stackrealign": "-mstackrealign",
     "override-stack-alignment": "-mstack-alignment",
     "zero-call-used-regs": "-fzero-call-used-regs",
     "save-restore": "-msave-restore",

@@ -120,8 +120,6 @@ class Vetter:
         library = understood.SANITIZER_LIBRARIES.get(key)
         if library is not None:
             return any([name.startswith(library) for name in self.module.symbols])
-        if key == '"probe-stack' and not self.module.triple.startswith("riscv"):
-            return True
         return (
             key.startswith(understood.HARMLESS_PREFIXES)
             or understood.OFF.get(key) == attribute.argument
@@ -140,5 +138,8 @@ class Vetter:
                 text = str(value.value.unsigned)
             if key.text not in known and understood.OFF.get(key.text) != text:
                 raise _refusal("the module flag", key.text)
+            if key.text == "cf-branch-label-scheme" and text != "unlabeled":
+                hint = ": give clang -mcf-branch-label-scheme=unlabeled"
+                raise _refusal("the landing pads' label scheme", text, hint)
             if key.text == "stack-protector-guard" and text not in ("global", "tls"):
                 raise _refusal("the stack protector's guard", text)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, final
 
 from mypy_extensions import mypyc_attr
 
+from imugi.analysis.global_uses import GlobalUses
 from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
 from imugi.codegen.emit.dwarf.marks import Placement
@@ -74,6 +75,9 @@ class _ModuleCompiler:
     def run(self, jobs: int) -> bytes:
         options = self.options
         plan_sections(self.symbols)
+        if self.machines.has_landing_pads():
+            uses = GlobalUses(self.module)
+            self.symbols.only_called = {f for f in self.functions if uses.is_only_called(f)}
         data = DataWriter(self.symbols, self.machine, options.data_sections)
         if options.level > 0 and not options.data_sections:
             data.anchor_small_variables()
@@ -93,7 +97,16 @@ class _ModuleCompiler:
             tail += pointer_to(self.symbols, self.symbols.globals[index], self.machine.word_size)
         if debug is not None:
             tail += debug.sections(dict(zip(self.functions, [each.placement for each in results])))
-        text = "\n".join([*self._head(debug), "", bodies, *tail, *module_notes(self.module), ""])
+        text = "\n".join(
+            [
+                *self._head(debug),
+                "",
+                bodies,
+                *tail,
+                *module_notes(self.module, self.machine.word_size),
+                "",
+            ]
+        )
         return self._assemble(text) if options.filetype == "obj" else to_bytes(text)
 
     def _run_unshadowed(self, names: list[str], jobs: int) -> bytes:
@@ -150,6 +163,7 @@ class _ModuleCompiler:
                 target.abi,
                 relax="relax" in apply_features(target.options.features),
                 is_pic=target.options.is_pic,
+                include_folders=self.options.include_folders,
             )
         except InputError as error:
             raise InputError(error.message, self.module.path, detail=error.detail) from None

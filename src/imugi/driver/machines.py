@@ -81,6 +81,9 @@ class Machines:
     def of(self, function: Function) -> Machine:
         return self._by_function[function]
 
+    def has_landing_pads(self) -> bool:
+        return any([each.target.has_landing_pads for each in self._made.values()])
+
     def _is_own(self) -> bool:
         """Do the module's features speak of this kind of machine?"""
         return not self._module.triple or self._module.triple.startswith(("riscv", self._name))
@@ -149,7 +152,10 @@ class Machines:
         made.code_model = _CODE_MODELS.get(model, model)
         if self._name in _BUILT_IN:  # A plug-in's target may have features of its own.
             self._vetter.check_features(made.features)
-        machine = self._made[wish] = Machine(known_targets()[self._name](made))
+        target = known_targets()[self._name](made)
+        if module.flag("cf-protection-branch") or "zicfilp" in target.extensions:
+            target.use_landing_pads()
+        machine = self._made[wish] = Machine(target)
         return machine
 
     def fit_module(self) -> None:

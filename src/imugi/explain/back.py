@@ -6,9 +6,10 @@ is given a location of its own, by which the page ties machine code to values.
 
 from __future__ import annotations
 
+from imugi.codegen.isel.dag_trace import holders_of
 from imugi.codegen.isel.node import Node
 from imugi.codegen.pipeline import Compilation
-from imugi.explain.dags import Dags, holders_of
+from imugi.explain.dags import Dags
 from imugi.explain.frame import describe_frame
 from imugi.explain.naming import spelled
 from imugi.explain.source import SourceFile

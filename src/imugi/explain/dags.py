@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from imugi.codegen.isel.dag_trace import DagTrace, describe
-from imugi.codegen.isel.graph import legal_parts
 from imugi.codegen.isel.node import Node
 from imugi.explain.layout import lay_out, shortened
 from imugi.explain.naming import spelled
@@ -27,40 +26,16 @@ class Dags:
         self._trace = trace
         self._names = names
         self._places = places
-        # A user holds what legalisation gave back, but is drawn under the node that was asked for.
-        self._asked = {
-            made: node
-            for node, result in trace.results.items()
-            for made in [result, *legal_parts([result]), *holders_of(result)]
-            if made.id > node.id and not DagIs.LEAF[made.op]
-        }
 
     def of_block(self, block: MachineBlock, is_drawn: bool) -> Json:
         trace = self._trace
-        phis = trace.graph.phis[block.id]
-        legal = [each for each in phis + trace.graph.nodes[block.id] if each.demanded]
         return {
             "id": block.id,
             "name": block.name,
-            "before": self._dag(self._as_built(phis + trace.built[block]), is_drawn),
-            "after": self._dag({each: each.operands for each in legal}, is_drawn),
+            "before": self._dag(trace.as_built(block), is_drawn),
+            "after": self._dag(trace.as_legalised(block), is_drawn),
             "steps": "\n".join(trace.story.get(block, [])).strip() if is_drawn else "",
         }
-
-    def _as_built(self, nodes: list[Node]) -> dict[Node, list[Node]]:
-        """Each node, with its operands as they were asked for."""
-        folded: dict[Node, Node] = {}  # Older nodes that were given back for one in this block.
-        operands: dict[Node, list[Node]] = {}
-        for node in nodes:
-            operands[node] = [
-                folded.get(each) or self._asked.get(each, each)
-                for operand in node.operands
-                for each in ([operand] if operand in self._asked else _unbundled(operand))
-            ]
-            result = self._trace.results.get(node, node)
-            if result.id < node.id and not DagIs.LEAF[result.op]:
-                folded[result] = node
-        return operands
 
     def _dag(self, nodes: dict[Node, list[Node]], is_drawn: bool) -> Json:
         """Operands come first. Each use of a constant has a box of its own, to save long edges."""
@@ -102,17 +77,3 @@ class Dags:
             "line": self._places.get(origin, 0) if origin is not None else 0,
             "illegal": type != "ch" and not self._trace.graph.is_legal_type(node.type),
         }
-
-
-def holders_of(node: Node) -> list[Node]:
-    """The legal nodes that hold a value, once needless extensions have been dropped."""
-    found: list[Node] = []
-    for part in legal_parts([node]):
-        while part.replacement is not None:
-            part = part.replacement
-        found.append(part)
-    return found
-
-
-def _unbundled(node: Node) -> list[Node]:
-    return legal_parts([node]) if node.op == Dag.PARTS else [node]

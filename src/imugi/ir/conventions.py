@@ -26,4 +26,5 @@ CONVENTIONS: Final = {
     name: first + index for first, run in _RUNS.items() for index, name in enumerate(run.split())
 }
 CONVENTION_NAMES: Final = {number: name for name, number in CONVENTIONS.items()}
+PRESERVE_MOST: Final = CONVENTIONS["preserve_mostcc"]
 MAX_CONVENTION: Final = 1023

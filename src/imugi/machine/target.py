@@ -88,8 +88,18 @@ class Target:
         self.allows_unaligned = False
         self.keeps_frame_pointers = True  # Where a function's attribute asks for one.
         self.atomic_width = 0  # Of the widest atomic access that needs no library call.
+        self.has_compare_exchange = True  # Else updates within that width call `__sync_*`.
+        self.reserved: list[int] = []  # Registers that are the user's, and are never written.
+        self.spare: list[int] = []  # Those that are not allocated, but that any code may change.
+        self.has_landing_pads = False
         self.passes_before_allocation: list[MachinePass] = []
         self.passes_after_allocation: list[MachinePass] = []
+
+    def use_landing_pads(self) -> None:
+        """Marks where indirect jumps may land, and keeps them from the two unchecked registers."""
+        self.has_landing_pads = True
+        self.spare = [each for each in (5, 7) if each in self.registers.order]
+        self.registers.reserve(*[f"x{each}" for each in self.spare])
 
     def is_compact(self, register: int) -> bool:
         """Has it a shorter encoding? Such registers go to the values that are used most."""

@@ -30,7 +30,7 @@ ASSEMBLY: Final = Declaration("ASSEMBLY")
 TRAP: Final = Declaration("TRAP")  # `immediate` is 1 for a debugger's breakpoint.
 JUMP: Final = Declaration("JUMP")
 INDIRECT_JUMP: Final = Declaration("INDIRECT_JUMP")
-TAIL_CALL: Final = Declaration("TAIL_CALL")
+TAIL_CALL: Final = Declaration("TAIL_CALL")  # If `immediate` is 1, its second use is added to sp.
 RETURN: Final = Declaration("RETURN")
 UNREACHABLE: Final = Declaration("UNREACHABLE")
 LABEL: Final = Declaration("LABEL", size=0)  # Defines `symbol`.

@@ -14,13 +14,14 @@ from imugi.codegen.emit.sections import (
     section_for,
 )
 from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.frame.hardening import is_entered_indirectly, landing_pad_text
 from imugi.codegen.machine import Machine
+from imugi.codegen.messages import number_attribute
 from imugi.ir.function import Function
 from imugi.machine.syntax import Syntax
 from imugi.mir.code import DIRECTIVE, LABEL, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.operands import Assembly
 from imugi.support.bits import log2
-from imugi.support.errors import InputError
 
 _MOST_LINES: Final = 1000  # These are joined while they are still in the processor's cache.
 
@@ -69,13 +70,19 @@ def emit_function(
         section_for(symbols, source, ".text", has_own_section),
         *binding_directives(symbols, source),
     ]
-    lines.append(f"\t.p2align\t{log2(max(source.alignment, machine.target.code_alignment))}")
+    has_pad = _starts_with_landing_pad(source, machine, symbols)
+    alignment = max(source.alignment, 4 if has_pad else machine.target.code_alignment)
+    lines.append(f"\t.p2align\t{log2(alignment)}")
     lines.append(f"\t.type\t{name},@function")
+    before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
+    if has_pad:  # It is the pad that must be aligned, not what comes before it.
+        size = 0 if source.prefix is None else machine.layout.size_of(source.prefix.type)
+        gap = -(size + before * machine.target.code_alignment) % 4
+        lines += [f"\t.zero\t{gap}"] if gap else []
     if source.prefix is not None:
         lines += data.constant(source.prefix)
-    before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
     patch = f".Lpatch{function.index}"
-    if before + after:
+    if before:
         lines += [f"{patch}:", *["\tnop"] * before]
     if symbols.has_local_label(source):
         lines.append(f"{symbols.nearest(source).name}:")
@@ -86,6 +93,10 @@ def emit_function(
         lines.append("\t.cfi_startproc")
     if personality is not None:
         lines += table_directives(function, symbols, personality)
+    if has_pad:
+        lines.append(f"\t{landing_pad_text(machine.target)}")
+    if after and not before:
+        lines.append(f"{patch}:")
     lines += ["\tnop"] * after
     if source.prologue is not None:
         lines += data.constant(source.prologue)
@@ -106,16 +117,24 @@ def emit_function(
 
 
 def _count(function: Function, attribute: str) -> int:
-    text = function.attributes.function.string(attribute) or "0"
-    if not (text.isascii() and text.isdigit() and len(text) <= 5):
-        raise InputError(f"'{attribute}' must be a number of at most five digits")
-    return int(text)
+    return number_attribute(function.attributes.function, attribute, 0, 99_999)
+
+
+def _starts_with_landing_pad(function: Function, machine: Machine, symbols: Symbols) -> bool:
+    target = machine.target
+    if not target.has_landing_pads or function.has_attribute("naked"):
+        return False
+    # Only with Zicfilp does a direct tail call go through a register that is not checked.
+    is_unreached = function in symbols.only_called and "zicfilp" in target.extensions
+    return not is_unreached and not function.has_attribute("nocf_check")
 
 
 def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) -> None:
     is_in_frame = False
     joined = len(lines)
     for block in function.blocks:
+        if function.target.has_landing_pads and is_entered_indirectly(block):
+            lines.append("\t.p2align\t2")
         if block.address_label:
             lines.append(f"{block.address_label}:")
         if block.preds:

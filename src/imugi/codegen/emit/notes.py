@@ -12,6 +12,8 @@ from imugi.ir.module import Module
 from imugi.mir.code import MachineFunction
 from imugi.support.names import to_bytes
 
+_PROPERTY_NOTE: Final = 5  # NT_GNU_PROPERTY_TYPE_0
+_FEATURES: Final = 0xC0000000  # GNU_PROPERTY_RISCV_FEATURE_1_AND
 # By named metadata: the section for its strings. GNU as knows LLVM's types only by number.
 _STRING_SECTIONS: Final = {
     "llvm.dependent-libraries": '.deplibs,"MS",@0x6fff4c04,1',
@@ -20,7 +22,7 @@ _STRING_SECTIONS: Final = {
 }
 
 
-def module_notes(module: Module) -> list[str]:
+def module_notes(module: Module, word_size: int) -> list[str]:
     lines: list[str] = []
     for name, section in _STRING_SECTIONS.items():
         strings = [
@@ -31,6 +33,12 @@ def module_notes(module: Module) -> list[str]:
         ]
         if strings:
             lines += [f"\t.section\t{section}", *strings]
+    protections = int(module.flag("cf-protection-branch") != 0)
+    protections |= 2 if module.flag("cf-protection-return") else 0
+    if protections:  # A loader turns each on only if every object has it.
+        lines += ['\t.section\t.note.gnu.property,"a",@note', f"\t.balign\t{word_size}"]
+        lines += [f"\t.word\t4, {8 + word_size}, {_PROPERTY_NOTE}", '\t.asciz\t"GNU"']
+        lines += [f"\t.word\t{_FEATURES:#x}, 4, {protections}", f"\t.balign\t{word_size}"]
     return [*lines, '\t.section\t".note.GNU-stack","",@progbits']
 
 

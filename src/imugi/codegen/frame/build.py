@@ -10,6 +10,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.codegen.frame import hardening, saving
+from imugi.codegen.frame.hardening import ShadowStack, written_out
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.machine import Machine
@@ -37,6 +39,7 @@ from imugi.support.bits import align_up, to_signed
 from imugi.support.errors import InputError
 from imugi.support.trace import channel
 
+_MOST_UNROLLED_PROBES: Final = 4
 _TRACE: Final = channel("prologepilog")
 _WRAP_TRACE: Final = channel("shrink-wrap")
 
@@ -62,7 +65,9 @@ class _Frame:
         self.sp = machine.registers.stack_pointer
         self.fp = machine.registers.frame_pointer
         self.scratch = machine.registers.return_address
-        self.interrupt = function.source.attributes.function.string("interrupt")
+        self.probe_step = hardening.probe_step(function.source)
+        self.shadow_stack = ShadowStack.NONE
+        self.status_offset = 0  # Where a handler keeps `fcsr`, if it does.
         self.first_step = 0
         self.call_start = 0  # Where the latest call's instructions begin.
 
@@ -70,10 +75,14 @@ class _Frame:
         function = self.function
         if not function.source.has_attribute("naked"):
             self._lay_out(self._registers_to_save())
+        elif self.needs.slots:
+            raise InputError("a naked function has no frame, but this one needs the stack")
         needy: list[MachineBlock] = []
         if function.frame_size:
             is_fixed = (
-                function.has_frame_pointer or self.needs.has_far_jumps or self.interrupt is not None
+                function.has_frame_pointer
+                or self.needs.has_far_jumps
+                or saving.saves_more_than_usual(function)
             )
             needy = function.blocks[:1] if is_fixed else self.needs.needy.blocks
         region = FrameRegion(function, needy, may_shrink)
@@ -93,6 +102,8 @@ class _Frame:
             is_start = is_inside and block in starts
             block.starts_in_frame = is_inside and not is_start
             block.ends_in_frame = is_inside
+            if self.machine.target.has_landing_pads and hardening.is_entered_indirectly(block):
+                self._landing_pad()
             if is_start:
                 self._prologue()
             for instruction in block.instructions:
@@ -101,6 +112,8 @@ class _Frame:
                         self._located(instruction, True)
                     block.ends_in_frame = False
                 declaration = instruction.declaration
+                if declaration is INDIRECT_JUMP and self.machine.target.has_landing_pads:
+                    self._guard_table_jump(block, instruction)
                 is_pseudo = declaration.encoding is None and declaration is not JUMP
                 if is_pseudo or instruction.slot is not None:
                     self._located(instruction, False)
@@ -120,7 +133,7 @@ class _Frame:
     def _located(self, instruction: MachineInstruction, is_epilogue: bool) -> None:
         start = len(self.out.instructions)
         if is_epilogue:
-            self._epilogue()
+            self._epilogue(instruction)
         else:
             self._expand(instruction)
         if instruction.location is not None:
@@ -131,39 +144,43 @@ class _Frame:
         function = self.function
         machine = self.machine
         needs = self.needs
-        is_written = needs.is_written.copy()
-        if function.has_frame_pointer:
-            is_written[self.fp] = True
+        others = saving.registers_to_save(function, machine, needs)
         size = function.outgoing.size + sum(
             [each.size + each.alignment + abs(each.offset) for each in function.slots]
         )
-        is_large = size + 32 * machine.word_size > machine.offsets.highest or needs.has_far_access
+        size += max(32 * machine.word_size, 8 * len(others) + function.varargs_size + 32)
         needs_scratch = (
             needs.has_calls
             or needs.has_far_jumps
-            or is_large
+            or needs.has_far_access
+            or size > self._largest_step()
             or function.has_frame_pointer
-            or is_written[self.scratch]
+            or needs.is_written[self.scratch]
+            or saving.saves_float_status(function, machine, needs)
         )
-        saved = [self.scratch] if needs_scratch else []
-        for register in sorted(machine.registers.order, key=self._save_order):
-            if machine.is_callee_saved[register]:
-                if is_written[register]:
-                    saved.append(register)
-            elif self.interrupt is not None and (needs.has_calls or is_written[register]):
-                saved.append(register)
-        return saved
+        if needs_scratch:
+            self.shadow_stack = hardening.shadow_stack_of(function.source, machine.target)
+        return [self.scratch, *others] if needs_scratch else others
 
-    def _save_order(self, register: int) -> int:
-        return -1 if register == self.fp else register
+    def _largest_step(self) -> int:
+        highest = self.machine.offsets.highest
+        return min(highest, self.probe_step or highest)
 
     def _saved_class(self, register: int) -> RegisterClass:
-        """A callee keeps only as much of a float as the convention says; a handler keeps all."""
-        registers = self.machine.registers
-        whole = registers.physical_classes[register]
-        if whole.bank == Bank.FLOAT and self.interrupt is None:
-            return registers.float_classes[self.machine.convention.float_width]
-        return whole
+        return saving.saved_class(self.function, self.machine, register)
+
+    def _check_fixed_jobs(self, saved: list[int]) -> None:
+        function = self.function
+        if function.has_dynamic_stack and self.needs.is_written[self.fp]:
+            raise InputError(f"{self._name(self.fp)} is the frame pointer here, so cannot be used")
+        for register, job, is_needed in [
+            (self.scratch, "return address", self.scratch in saved),
+            (self.sp, "stack pointer", function.frame_size != 0),
+            (self.fp, "frame pointer", function.has_frame_pointer),
+        ]:
+            if is_needed and register in self.machine.target.reserved:
+                name = self._name(register)
+                raise InputError(f"register {name} is reserved, but is needed as the {job}")
 
     def _lay_out(self, saved: list[int]) -> None:
         function = self.function
@@ -174,14 +191,21 @@ class _Frame:
             size = self._saved_class(register).size
             depth = align_up(depth + size, min(size, alignment))
             function.saved.append((register, -depth))
+        if saving.saves_float_status(function, machine, self.needs):
+            depth = align_up(depth + machine.word_size, machine.word_size)
+            self.status_offset = -depth
         top = align_up(depth, alignment)
         slots = [
             each
             for each in function.slots
             if not each.is_fixed and each in self.needs.slots and each is not function.guard
         ]
-        slots.sort(key=_nearness)
-        for slot in slots if function.guard is None else [function.guard, *slots]:
+        guard = function.guard
+        if guard is None:
+            slots.sort(key=_nearness)
+        else:  # Those that the protector has put in order follow the guard.
+            slots = [guard, *sorted(slots, key=lambda each: each.index < guard.index)]
+        for slot in slots:
             depth = align_up(depth + slot.size, min(slot.alignment, alignment))
             slot.offset = -depth
             if _TRACE.on:
@@ -189,7 +213,9 @@ class _Frame:
         size = function.frame_size = align_up(depth + function.outgoing.size, alignment)
         if size >= 1 << machine.width - 1:
             raise InputError(f"a frame of {size} bytes is larger than the address space allows")
-        self.first_step = size if size <= machine.offsets.highest else top
+        self.first_step = size if size <= self._largest_step() else top
+        if machine.target.reserved or function.has_dynamic_stack:
+            self._check_fixed_jobs(saved)
 
     # Expansion.
 
@@ -223,6 +249,9 @@ class _Frame:
                 base = f"{self._name(self.fp)}, {function.varargs_size}"
             inside = [f"offset {self._name(each)}, {offset}" for each, offset in function.saved]
             outside = [f"restore {self._name(each)}" for each, _ in function.saved]
+            if self.shadow_stack == ShadowStack.SOFTWARE:
+                inside.append(hardening.shadow_unwind_rule(self.machine))
+                outside.append(f"restore {hardening.SHADOW_POINTER}")
             function.unwind_states = {
                 True: [f"\t.cfi_{each}" for each in [f"def_cfa {base}", *inside]],
                 False: [
@@ -233,6 +262,10 @@ class _Frame:
     def _prologue(self) -> None:
         function = self.function
         first = self.first_step
+        if self.shadow_stack:
+            self.out.instructions += hardening.shadow_push(self.machine, self.shadow_stack)
+        if self.shadow_stack == ShadowStack.SOFTWARE:
+            self._directive(hardening.shadow_unwind_rule(self.machine))
         if first:
             self._add(self.sp, self.sp, -first, self.scratch)
             self._directive(f"def_cfa_offset {first}")
@@ -244,11 +277,45 @@ class _Frame:
         if function.has_frame_pointer:
             self._add(self.fp, self.sp, first - function.varargs_size, self.scratch)
             self._directive(f"def_cfa {self._name(self.fp)}, {function.varargs_size}")
-        if function.frame_size > first:
-            self._add(self.sp, self.sp, first - function.frame_size, self.scratch)
-            if not function.has_frame_pointer:
-                self._directive(f"def_cfa_offset {function.frame_size}")
+        if self.status_offset:
+            store = self.machine.stores[self.machine.registers.integers]
+            self._emit(written_out("frcsr {0}", [self.scratch], []))
+            self._emit(
+                MachineInstruction(store, [], [self.scratch, self.sp], first + self.status_offset)
+            )
+        depth = self._probe(first) if self.probe_step else first
+        if function.frame_size > depth:
+            self._add(self.sp, self.sp, depth - function.frame_size, self.scratch)
+            self._note_depth(self.sp, function.frame_size)
+        if function.frame_size > first or self.status_offset:
             self._reload_return_address()
+
+    def _note_depth(self, base: int, depth: int) -> None:
+        if not self.function.has_frame_pointer:
+            is_probing = self.probe_step != 0  # Only then can the base have changed.
+            self._directive(
+                f"def_cfa {self._name(base)}, {depth}" if is_probing else f"def_cfa_offset {depth}"
+            )
+
+    def _probe(self, depth: int) -> int:
+        """Makes all whole steps of the rest of the frame. Returns how deep that is."""
+        machine = self.machine
+        step = self.probe_step
+        count = (self.function.frame_size - depth) // step
+        end = depth + count * step
+        if count > _MOST_UNROLLED_PROBES:
+            self._add(self.scratch, self.sp, depth - end, self.scratch)
+            self._note_depth(self.scratch, end)
+            again = self.function.new_label("probe")
+            self._emit(hardening.probe_loop(machine, again, step, self.scratch))
+            self._note_depth(self.sp, end)
+            return end
+        store = machine.stores[machine.registers.integers]
+        for reached in range(depth + step, end + 1, step):
+            self._add(self.sp, self.sp, -step, self.scratch)
+            self._note_depth(self.sp, reached)
+            self._emit(MachineInstruction(store, [], [machine.registers.zero, self.sp]))
+        return end
 
     def _reload_return_address(self) -> None:
         """For `llvm.returnaddress`, after the prologue has used the register as scratch."""
@@ -260,7 +327,7 @@ class _Frame:
             load.slot = function.fixed_slot(function.saved[0][1])
             self._expand(load)
 
-    def _epilogue(self) -> None:
+    def _epilogue(self, exit: MachineInstruction) -> None:
         function = self.function
         first = self.first_step
         if function.has_dynamic_stack:
@@ -269,14 +336,55 @@ class _Frame:
             self._add(self.sp, self.sp, function.frame_size - first, self.scratch)
         if function.has_frame_pointer or function.frame_size > first:
             self._directive(f"def_cfa {self._name(self.sp)}, {first}")
+        if self.status_offset:
+            load = self.machine.loads[self.machine.registers.integers]
+            self._emit(
+                MachineInstruction(load, [self.scratch], [self.sp], first + self.status_offset)
+            )
+            self._emit(written_out("fscsr {0}", [], [self.scratch]))
         for register, offset in function.saved:
-            load = self.machine.loads[self._saved_class(register)]
-            self._emit(MachineInstruction(load, [register], [self.sp], first + offset))
+            if register not in exit.uses:  # A result may be in one that is otherwise kept.
+                load = self.machine.loads[self._saved_class(register)]
+                self._emit(MachineInstruction(load, [register], [self.sp], first + offset))
         for register, _ in function.saved:
             self._directive(f"restore {self._name(register)}")
         if first:
             self._add(self.sp, self.sp, first, self.scratch)
             self._directive("def_cfa_offset 0")
+        if self.shadow_stack:
+            self.out.instructions += hardening.shadow_pop(self.machine, self.shadow_stack)
+        if self.shadow_stack == ShadowStack.SOFTWARE:
+            self._directive(f"restore {hardening.SHADOW_POINTER}")
+        if exit.declaration is TAIL_CALL and exit.immediate:
+            self._emit(MachineInstruction(self.machine.add, [self.sp], [self.sp, exit.uses[1]]))
+
+    def _landing_pad(self) -> None:
+        self._emit(written_out(hardening.landing_pad_text(self.machine.target), [], []))
+
+    def _guard_table_jump(self, block: MachineBlock, jump: MachineInstruction) -> None:
+        """A jump table is read-only and its index checked, so its targets need no pads."""
+        if block.succs and not block.succs[0].address_label:
+            if hardening.GUARDED_JUMP in self.machine.target.reserved:
+                raise InputError("register t2 is reserved, but landing pads need it")
+            self._add(hardening.GUARDED_JUMP, jump.uses[0], 0, self.scratch)
+            jump.uses[0] = hardening.GUARDED_JUMP
+
+    def _call(self, call: MachineInstruction) -> None:
+        target = self.machine.target
+        name = "" if call.symbol is None else call.symbol.name
+        is_tail = call.declaration is TAIL_CALL
+        is_padded = target.has_landing_pads and self.function.returns_twice and not is_tail
+        if is_padded:  # `longjmp` comes back by an indirect jump.
+            callee = self.function.source.module.get_function(name)
+            is_padded = callee is None or callee.has_attribute("returns_twice")
+        if is_padded:
+            exact = ".p2align 2\n.option push\n.option norelax\n.option norvc"
+            self._emit(written_out(exact, [], []))
+        self.call_start = len(self.out.instructions)
+        target.call(self.out, name or call.uses[0], is_tail)
+        if is_padded:
+            self._emit(written_out(".option pop", [], []))
+            self._landing_pad()
 
     def _locate(self, slot: Slot, offset: int) -> tuple[int, int]:
         function = self.function
@@ -285,7 +393,8 @@ class _Frame:
             from_sp = offset + slot.offset + function.frame_size
             offset += slot.offset + function.varargs_size
             is_nearer = not self.machine.offsets.fits(from_sp) and abs(offset) < from_sp
-            if function.has_dynamic_stack or (function.has_frame_pointer and is_nearer):
+            is_intact = function.has_frame_pointer and not self.needs.is_written[self.fp]
+            if function.has_dynamic_stack or (is_intact and is_nearer):
                 base = self.fp
             else:
                 offset = from_sp
@@ -319,8 +428,7 @@ class _Frame:
         elif declaration is ADDRESS and symbol is not None:
             target.address(out, defs[0], symbol, instruction.immediate)
         elif declaration is CALL or declaration is TAIL_CALL:
-            self.call_start = len(out.instructions)
-            target.call(out, uses[0] if symbol is None else symbol.name, declaration is TAIL_CALL)
+            self._call(instruction)
         elif declaration is RETURN:
             target.ret(out)
         elif declaration is INDIRECT_JUMP:

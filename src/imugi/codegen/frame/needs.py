@@ -8,7 +8,7 @@ from imugi.codegen.frame.shrink_wrap import NEARLY_ALWAYS
 from imugi.codegen.machine import Machine
 from imugi.codegen.placement.relax import JUMP_REACH, size_before_expansion
 from imugi.isa.registers import FIRST_GROUP, FIRST_VIRTUAL, units_of
-from imugi.mir.code import CALL, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import CALL, TAIL_CALL, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.operands import Slot
 
 _ENDING_SIZE: Final = 12  # What a block's branch and jump may grow to.
@@ -23,6 +23,7 @@ class FrameNeeds:
         self.needy = NeedyBlocks(function, machine)
         self.is_written = [False] * FIRST_GROUP  # By unit.
         self.has_calls = False
+        self.has_eh_return = False
         self.slots: set[Slot] = set()
         self.has_far_access = False  # One that may never run reaches well outside its slot.
         size = 0
@@ -39,6 +40,8 @@ class FrameNeeds:
                             self.is_written[unit] = True
                 if instruction.declaration is CALL:
                     self.has_calls = True
+                elif instruction.declaration is TAIL_CALL and instruction.immediate:
+                    self.has_eh_return = True
                 slot = instruction.slot
                 if slot is not None:
                     self.slots.add(slot)

@@ -12,11 +12,12 @@ from imugi.codegen.isel.values import from_scalars, is_composite, scalar_types, 
 from imugi.ir.attributes import EMPTY_SET, AttributeSet
 from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
 from imugi.isa.operations import Dag, DagIs
-from imugi.isa.registers import NO_REGISTER
+from imugi.isa.registers import FIRST_FLOAT, NO_REGISTER
 from imugi.machine.convention import Passed
 from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction
 from imugi.mir.operands import Symbol
 from imugi.support.bits import align_up
+from imugi.support.errors import InputError
 
 SIGN_EXTENDED: Final = EMPTY_SET.adding("signext")
 
@@ -67,6 +68,7 @@ class Call:
         self.graph = graph
         self.signature = signature
         self._result_address: Node | None = None
+        self.spoils_floats = False  # Even those that the C convention keeps.
         self._pushed = 0
         self._addresses: dict[int, Node] = {}
         self._unnamed: list[tuple[int, Node]] = []
@@ -114,9 +116,14 @@ class Call:
             writes.insert(0, (graph.machine.convention.tail_call, callee))
         else:
             operands = [callee]
-        instruction.uses = _write_all(graph, writes)
+        instruction.uses = write_all(graph, writes)
         if not is_tail and not signature.returns_in_memory:
             instruction.defs = _registers_of(signature.results)
+            _refuse_reserved(graph, instruction.defs)
+        if self.spoils_floats and not is_tail:
+            instruction.defs += [
+                n for n in graph.machine.convention.callee_saved if n >= FIRST_FLOAT
+            ]
         graph.emit(instruction, operands)
 
     def finish(self) -> Node:
@@ -195,7 +202,7 @@ def return_value(graph: Graph, signature: Signature, value: Node | None) -> None
     elif value is not None:
         for scalar, place in zip(scalars_of(value), signature.results):
             _pass(graph, scalar, signature.result_attributes, place, writes, [])
-    graph.emit(MachineInstruction(RETURN, [], _write_all(graph, writes)), NO_NODES)
+    graph.emit(MachineInstruction(RETURN, [], write_all(graph, writes)), NO_NODES)
 
 
 def temporary(graph: Graph, type: Type) -> Node:
@@ -221,7 +228,16 @@ def _registers_of(places: list[Passed]) -> list[int]:
     return found
 
 
-def _write_all(graph: Graph, writes: list[tuple[int, Node]]) -> list[int]:
+def _refuse_reserved(graph: Graph, registers: list[int]) -> None:
+    for register in registers:
+        if register in graph.machine.target.reserved:
+            name = graph.machine.registers.names[register]
+            raise InputError(f"register {name} is reserved, but an argument or a result needs it")
+
+
+def write_all(graph: Graph, writes: list[tuple[int, Node]]) -> list[int]:
+    if graph.machine.target.reserved:
+        _refuse_reserved(graph, [register for register, _ in writes])
     # Leaves go last: they need no register until then, and so leave theirs free for others.
     for register, value in writes:
         if not DagIs.LEAF[value.op]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import VOID
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.mir.code import MachineBlock
 from imugi.support.names import dot_string
 
+Operands = dict[Node, list[Node]]  # A DAG: its nodes in order, each with its operands.
 _LLVM_NAMES: Final = {
     Dag.READ_REGISTER: "CopyFromReg",
     Dag.WRITE_REGISTER: "CopyToReg",
@@ -24,7 +25,7 @@ _LLVM_NAMES: Final = {
 }
 
 
-def describe(node: Node) -> str:
+def describe(node: Node, operands: list[Node] | None = None) -> str:
     """Such as `t2: i64 = FrameIndex<0>`."""
     op = node.op
     name = _LLVM_NAMES.get(op, OPERATION_NAMES[op])
@@ -40,7 +41,9 @@ def describe(node: Node) -> str:
     elif instruction is not None:
         name = instruction.declaration.mnemonic
         name += "" if instruction.symbol is None else f" {instruction.symbol.name}"
-    inputs = ", ".join([f"t{each.id}" for each in _inputs(node)])
+    inputs = ", ".join(
+        [f"t{each.id}" for each in (_inputs(node) if operands is None else operands)]
+    )
     type = "ch" if node.type is VOID else node.type.text
     return f"t{node.id}: {type} = {name} {inputs}".rstrip()
 
@@ -49,11 +52,11 @@ def _inputs(node: Node) -> list[Node]:
     return node.parts if node.op == Dag.PARTS else node.operands
 
 
-def with_leaves(nodes: list[Node]) -> list[Node]:
+def with_leaves(nodes: Operands) -> list[Node]:
     """The nodes, each after those of its operands that are in no block."""
     listed: dict[Node, None] = {}
-    for node in nodes:
-        for operand in _inputs(node):
+    for node, operands in nodes.items():
+        for operand in operands:
             if DagIs.LEAF[operand.op]:
                 listed[operand] = None
         listed[node] = None
@@ -64,18 +67,18 @@ def block_title(graph: Graph, block: MachineBlock) -> str:
     return f"%bb.{block.id} '{graph.function.source.name}:{block.name}'"
 
 
-def dag_text(title: str, nodes: list[Node]) -> str:
+def dag_text(title: str, nodes: Operands) -> str:
     listed = with_leaves(nodes)
     lines = [title, f"SelectionDAG has {len(listed)} nodes:"]
-    return "\n".join(lines + [f"  {describe(node)}" for node in listed]) + "\n"
+    return "\n".join(lines + [f"  {describe(node, nodes.get(node))}" for node in listed]) + "\n"
 
 
-def dag_dot(title: str, nodes: list[Node]) -> str:
+def dag_dot(title: str, nodes: Operands) -> str:
     label = f'  label="{dot_string(title)}";'
     lines = ["digraph dag {", label, "  rankdir=BT;", "  node [shape=box];"]
     for node in with_leaves(nodes):
-        lines.append(f'  t{node.id} [label="{dot_string(describe(node))}"];')
-        lines += [f"  t{node.id} -> t{each.id};" for each in _inputs(node)]
+        lines.append(f'  t{node.id} [label="{dot_string(describe(node, nodes.get(node)))}"];')
+        lines += [f"  t{node.id} -> t{each.id};" for each in nodes.get(node, [])]
     return "\n".join([*lines, "}", ""])
 
 
@@ -88,6 +91,7 @@ class DagTrace:
         self.built: dict[MachineBlock, list[Node]] = {}
         self.story: dict[MachineBlock, list[str]] = {}
         self.results: dict[Node, Node] = {}  # What each built node was legalised to.
+        self._asked: dict[Node, Node] = {}
         self._open: list[tuple[MachineBlock, int]] = []
         self._noted: dict[MachineBlock, int] = {}
 
@@ -96,6 +100,32 @@ class DagTrace:
         placed = self.graph.nodes[block.id]
         self.built.setdefault(block, []).extend(placed[self._noted.get(block, 0) :])
         self._noted[block] = len(placed)
+
+    def as_built(self, block: MachineBlock) -> Operands:
+        """Once lowering is over: each node that it asked for, with the operands that it meant."""
+        if not self._asked:  # A user holds what legalisation gave back for its operand.
+            self._asked = {
+                made: node
+                for node, result in self.results.items()
+                for made in [result, *legal_parts([result]), *holders_of(result)]
+                if made.id > node.id and not DagIs.LEAF[made.op]
+            }
+        folded: dict[Node, Node] = {}  # Older nodes that were given back for one in this block.
+        operands: Operands = {}
+        for node in self.graph.phis[block.id] + self.built[block]:
+            operands[node] = [
+                folded.get(each) or self._asked.get(each, each)
+                for operand in _inputs(node)
+                for each in ([operand] if operand in self._asked else _unbundled(operand))
+            ]
+            result = self.results.get(node, node)
+            if result.id < node.id and not DagIs.LEAF[result.op]:
+                folded[result] = node
+        return operands
+
+    def as_legalised(self, block: MachineBlock) -> Operands:
+        nodes = self.graph.phis[block.id] + self.graph.nodes[block.id]
+        return {each: each.operands for each in nodes if each.demanded}
 
     def begin(self, node: Node) -> None:
         block = self.graph.block
@@ -134,3 +164,17 @@ class DagTrace:
         if result is node:
             return "Legally typed node"
         return "Legally typed node\nCombined or expanded into other operations"
+
+
+def holders_of(node: Node) -> list[Node]:
+    """The legal nodes that hold a value, once needless extensions have been dropped."""
+    found: list[Node] = []
+    for part in legal_parts([node]):
+        while part.replacement is not None:
+            part = part.replacement
+        found.append(part)
+    return found
+
+
+def _unbundled(node: Node) -> list[Node]:
+    return legal_parts([node]) if node.op == Dag.PARTS else [node]

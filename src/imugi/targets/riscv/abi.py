@@ -41,15 +41,21 @@ def make_registers(width: int, float_width: int, is_embedded: bool) -> Registers
     return registers
 
 
-def make_convention(registers: Registers, abi: str, float_width: int) -> Convention:
+def make_convention(
+    registers: Registers, abi: str, float_width: int, has_zicfilp: bool = False
+) -> Convention:
     is_embedded = abi.endswith("e")
     saved = _numbered("s", 0, 2 if is_embedded else 12)
+    temporaries = [
+        n for n in ("t1", "t3", "t4", "t5", "t6") if registers.numbers.get(n) in registers.order
+    ]
+    chain = "t3" if has_zicfilp and "t3" in registers.numbers else "t2"  # Zicfilp has a job for t2.
     return Convention(
         registers,
         arguments=_numbered("a", 0, 6 if is_embedded else 8),
         callee_saved=saved + (_numbered("fs", 0, 12) if float_width else []),
-        tail_call="t1",
-        chain="t2",
+        tail_call=next((each for each in temporaries if each != chain), "t1"),
+        chain=chain,
         float_arguments=_numbered("fa", 0, 8) if float_width else [],
         float_width=float_width,
         stack_alignment=registers.width // 8 if is_embedded else 16,

@@ -67,8 +67,9 @@ class RiscV(Target):
         registers = make_registers(
             width, 64 if "d" in features else 32 if "f" in features else 0, "e" in features
         )
-        registers.reserve(*[each[8:] for each in features if each.startswith("reserve-x")])
-        convention = make_convention(registers, abi, abi_float_width)
+        reserved = [each[8:] for each in features if each.startswith("reserve-x")]
+        registers.reserve(*reserved)
+        convention = make_convention(registers, abi, abi_float_width, "zicfilp" in features)
         isa = instruction_set(width, features)
         for size, macros in _MACROS.items():
             for syntax in macros:
@@ -90,7 +91,9 @@ class RiscV(Target):
         )
         self.code_alignment = 2 if "zca" in features else 4
         self.allows_unaligned = "unaligned-scalar-mem" in features
-        self.atomic_width = width if "a" in features else 0
+        self.reserved = registers.numbered(reserved)
+        self.has_compare_exchange = "zalrsc" in features
+        self.atomic_width = width if "zalrsc" in features or "forced-atomics" in features else 0
         self.is_absolute = options.code_model == "small" and not options.is_pic
 
     def fold_addresses(self, function: MachineFunction) -> None:
@@ -173,6 +176,9 @@ class RiscV(Target):
         out.emit("fsgnj.d" if width == 64 else "fsgnj.s", register, source, source)
 
     def fence(self, ordering: str, access: str) -> tuple[str, str]:
+        if "ztso" in self.extensions:  # Only a store and a later load can pass each other.
+            full = _FENCES["seq_cst"] if ordering == "seq_cst" else ""
+            return ("", full) if access == "store" else (full, "")
         if not access:
             return _FENCES[ordering], ""
         if ordering not in _FENCES:
@@ -181,7 +187,7 @@ class RiscV(Target):
         return (full, _FENCES["acquire"]) if access == "load" else (_FENCES["release"], full)
 
     def atomic_update(self, operation: str, width: int, ordering: str) -> str:
-        if width < 32 or operation not in _AMOS:
+        if width < 32 or operation not in _AMOS or "zaamo" not in self.extensions:
             return ""
         size = "w" if width == 32 else "d"
         return f"amo{_AMOS[operation]}.{size}{_ORDERINGS[ordering][0]} $0, $2, ($1)"

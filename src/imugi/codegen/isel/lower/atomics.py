@@ -8,7 +8,7 @@ from imugi.codegen.isel.calls import call_library, temporary
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.legalise.expansions import build
-from imugi.codegen.isel.lower.inline_assembly import emit_template
+from imugi.codegen.isel.lower.asm_template import emit_template
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.pure_intrinsics import float_extreme
 from imugi.codegen.isel.memory import load, store
@@ -37,6 +37,7 @@ _UPDATES: Final = {
     "usub_cond": "select(uge(a, b), a - b, a)",
     "usub_sat": "usub_sat(a, b)",
 }
+_SYNC_UPDATES: Final = "xchg add sub and nand or xor max min umax umin".split()
 _FLOAT_UPDATES: Final = {"fadd": Dag.FADD, "fsub": Dag.FSUB, "fmax": Dag.FMAX, "fmin": Dag.FMIN}
 
 
@@ -78,8 +79,17 @@ class _Access:
         return address
 
     def call_sized(self, name: str, result: Type, arguments: list[Node]) -> Node:
-        inputs = [self.address, *arguments, self.order]
+        promoted = [self.graph.resize(n, I32) if n.type.width < 32 else n for n in arguments]
+        inputs = [self.address, *promoted, self.order]
         return call_library(self.graph, f"__atomic_{name}_{self.size}", result, inputs)
+
+    def call_sync(self, name: str, arguments: list[Node], signed: bool = False) -> Node:
+        """These routines take no lock, so they go with plain loads and stores."""
+        graph = self.graph
+        promoted = [graph.resize(n, I32, signed) if self.size < 4 else n for n in arguments]
+        return call_library(
+            graph, f"__sync_{name}_{self.size}", self.bits, [self.address, *promoted]
+        )
 
     def call_general(self, name: str, result: Type, arguments: list[Node]) -> Node:
         inputs = [self.graph.number(self.size), self.address, *arguments, self.order]
@@ -142,6 +152,9 @@ def _compare_exchange(access: _Access, expected: Node, desired: Node) -> tuple[N
                 "compare_exchange", I8, [copy, access.in_memory(desired), success]
             )
         return load(graph, access.bits, copy, 1), graph.compare(Dag.NE, done, graph.constant(I8, 0))
+    if not graph.machine.target.has_compare_exchange:
+        old = access.call_sync("val_compare_and_swap", [expected, desired])
+        return old, graph.compare(Dag.EQ, old, expected)
     width = access.bits.width
     text = graph.machine.target.compare_exchange(max(width, 32), access.ordering_name, width < 32)
     if width >= 32:
@@ -180,6 +193,10 @@ def lower_atomic_update(lowerer: Lowerer, instruction: Instruction) -> Node:
             bits = build(graph, "-a", [value]) if operation == "sub" else access.to_bits(value)
             old = emit_template(graph, text, 1, [access.address, graph.words_of(bits)[0]])[0]
             return access.from_bits(graph.resize(old, access.bits))
+        if not graph.machine.target.has_compare_exchange and operation in _SYNC_UPDATES:
+            name = "lock_test_and_set" if operation == "xchg" else f"fetch_and_{operation}"
+            old = access.call_sync(name, [access.to_bits(value)], operation in ("max", "min"))
+            return access.from_bits(old)
     elif access.has_sized_call and instruction.predicate <= RMW_OPERATIONS.index("xor"):
         name = "exchange" if operation == "xchg" else f"fetch_{operation}"
         return access.from_bits(access.call_sized(name, access.bits, [access.to_bits(value)]))

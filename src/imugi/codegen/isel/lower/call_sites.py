@@ -7,7 +7,7 @@ from typing import Final
 from imugi.analysis.memory.effects import is_lifetime_marker
 from imugi.codegen.isel.calls import Call, Signature, call_library
 from imugi.codegen.isel.graph import legal_parts
-from imugi.codegen.isel.lower import hooks
+from imugi.codegen.isel.lower import hooks, protector
 from imugi.codegen.isel.lower.control import before_leaving, lower_unreachable
 from imugi.codegen.isel.lower.copies import copy_memory
 from imugi.codegen.isel.lower.lowerer import Lowerer
@@ -16,7 +16,7 @@ from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.codegen.isel.values import from_scalars, scalar_types, scalars_of
 from imugi.ir.attributes import AttributeSet, attribute_set
 from imugi.ir.constants import is_undefined
-from imugi.ir.conventions import CONVENTION_NAMES
+from imugi.ir.conventions import CONVENTION_NAMES, CONVENTIONS, PRESERVE_MOST
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
@@ -25,7 +25,8 @@ from imugi.ir.value import Value
 from imugi.mir.operands import Symbol
 from imugi.support.errors import InputError
 
-_LIKE_C: Final = (0, 8, 9, 18)  # ccc, fastcc, coldcc and tailcc all follow the C convention.
+# These pass arguments as C does. A call of the last gains nothing from what it preserves.
+_LIKE_C: Final = [CONVENTIONS[f"{each}cc"] for each in "c fast cold tail preserve_most".split()]
 
 
 def check_convention(number: int) -> None:
@@ -91,12 +92,16 @@ def _callee(lowerer: Lowerer, call: Instruction) -> Node | Symbol:
 
 def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     """True if it was a tail call, which ends the block."""
+    if lowerer.graph.function.guard is not None and call.has_attribute("noreturn"):
+        if not call.has_attribute("nounwind"):  # The unwinder will trust the frame.
+            protector.check_guard(lowerer.graph)
     signature, arguments = _prepare(lowerer, call)
     callee = _callee(lowerer, call)
     is_tail = _is_tail_call(lowerer, call, signature)
     if is_tail:
         before_leaving(lowerer)
     lowered = Call(lowerer.graph, signature)
+    lowered.spoils_floats = call.predicate == PRESERVE_MOST
     if call.flags & Flag.MUSTTAIL:
         lowered.inherit(
             lowerer.signature, lowerer.variadic_start if call.subtype.variadic else None
@@ -108,6 +113,11 @@ def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
 
 
 def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> bool:
+    if not call.flags & (Flag.TAIL | Flag.MUSTTAIL):
+        return False
+    obstacle = _tail_call_obstacle(lowerer, call)
+    if obstacle and call.flags & Flag.MUSTTAIL:
+        raise InputError(f"a musttail call is not supported {obstacle}")
     if call.flags & Flag.MUSTTAIL:
         if signature.stack_size > lowerer.signature.stack_size or _indirect(signature) != _indirect(
             lowerer.signature
@@ -115,7 +125,7 @@ def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> 
             raise InputError("a musttail call needs more room for arguments than its caller has")
         return True
     needs_copies = signature.returns_in_memory or bool(_indirect(signature))
-    if not call.flags & Flag.TAIL or needs_copies or signature.stack_size:
+    if obstacle or needs_copies or signature.stack_size:
         return False
     if any(each.has("byval") for each in signature.attributes):
         return False
@@ -129,6 +139,20 @@ def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> 
     return _may_leave_by(lowerer, call)
 
 
+def _tail_call_obstacle(lowerer: Lowerer, call: Instruction) -> str:
+    machine = lowerer.graph.machine
+    if lowerer.function.has_attribute('"interrupt'):
+        return "in an interrupt handler"
+    if PRESERVE_MOST in (call.predicate, lowerer.function.calling_convention):
+        return "with preserve_mostcc"
+    through = machine.convention.tail_call
+    if isinstance(call.callee, Global):  # The assembler chooses.
+        through = 7 if "zicfilp" in machine.target.extensions else 6
+    if through in machine.target.reserved:
+        return f"while {machine.registers.names[through]} is reserved"
+    return ""
+
+
 def _indirect(signature: Signature) -> list[tuple[int, int]]:
     """The index and width of each scalar that is passed by its address."""
     return [(index, each.width) for index, each in enumerate(signature.places) if each.is_indirect]
@@ -140,7 +164,7 @@ def _may_leave_by(lowerer: Lowerer, call: Instruction) -> bool:
     attributes = lowerer.function.attributes.function
     if not graph.optimises or attributes.string("disable-tail-calls") == "true":
         return False
-    if attributes.string("interrupt") is not None or lowerer.signature.returns_in_memory:
+    if lowerer.signature.returns_in_memory:
         return False
     if hooks.hooks_of(lowerer.function, hooks.EXIT):
         return False
@@ -174,6 +198,7 @@ def lower_invoke(lowerer: Lowerer, invoke: Instruction) -> None:
         raise InputError(f"'{pad.opcode_name}' is not supported: it is for Windows exceptions")
     signature, arguments = _prepare(lowerer, invoke)
     lowered = Call(graph, signature)
+    lowered.spoils_floats = invoke.predicate == PRESERVE_MOST
     lowered.start(_callee(lowerer, invoke), arguments)
     returned = graph.side_block(graph.block.frequency)
     thrown = graph.side_block(lowerer.frequency.of_edge(source, unwind))

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.codegen.emit.symbols import flag_text
-from imugi.codegen.isel.calls import call_library, return_value
-from imugi.codegen.isel.lower import hooks
+from imugi.codegen.isel.calls import return_value
+from imugi.codegen.isel.lower import hooks, protector
 from imugi.codegen.isel.lower.lowerer import Lowerer
-from imugi.codegen.isel.memory import load, offset_address
-from imugi.codegen.isel.node import NO_NODES, Mark, Node
+from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.ir.block import Block
 from imugi.ir.constants import FALSE, TRUE
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
-from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
 from imugi.mir.code import INDIRECT_JUMP, UNREACHABLE, MachineBlock, MachineInstruction
 from imugi.mir.operands import Symbol
-from imugi.support.bits import to_signed
 
 _MAX_SPLIT_DEPTH: Final = 4
 
@@ -126,43 +122,10 @@ def lower_unreachable(lowerer: Lowerer) -> None:
     lowerer.graph.emit(MachineInstruction(UNREACHABLE, [], []), NO_NODES)
 
 
-def stack_guard(lowerer: Lowerer) -> Node:
-    graph = lowerer.graph
-    module = graph.symbols.module
-    if flag_text(module, "stack-protector-guard") == "tls":
-        register = graph.machine.registers.number(
-            flag_text(module, "stack-protector-guard-reg") or "x4"
-        )
-        offset = to_signed(module.flag("stack-protector-guard-offset"), 32)
-        address = offset_address(graph, graph.read_register(register, graph.word), offset)
-    else:
-        name = flag_text(module, "stack-protector-guard-symbol") or "__stack_chk_guard"
-        address = graph.symbol(graph.symbols.external(name))
-    return load(graph, graph.word, address, graph.machine.word_size, Mark.VOLATILE)
-
-
-def _check_stack_guard(lowerer: Lowerer) -> None:
-    graph = lowerer.graph
-    slot = graph.function.guard
-    if slot is None:
-        return
-    kept = load(graph, graph.word, graph.frame(slot), slot.size, Mark.VOLATILE)
-    frequency = graph.block.frequency
-    intact = graph.side_block(frequency)
-    smashed = graph.side_block(frequency / 1e6)
-    graph.branch(graph.compare(Dag.EQ, kept, stack_guard(lowerer)))
-    graph.add_edge(intact, intact.frequency, NO_NODES)
-    graph.add_edge(smashed, smashed.frequency, NO_NODES)
-    graph.enter(smashed)
-    call_library(graph, "__stack_chk_fail", VOID, [])
-    lower_unreachable(lowerer)
-    graph.enter(intact)
-
-
 def before_leaving(lowerer: Lowerer) -> None:
     """What a return and a tail call both do first."""
     hooks.call_hooks(lowerer, hooks.EXIT)
-    _check_stack_guard(lowerer)
+    protector.check_guard(lowerer.graph)
 
 
 def lower_return(lowerer: Lowerer, instruction: Instruction) -> None:

@@ -15,6 +15,7 @@ from imugi.codegen.isel.lower import (
     control,
     hooks,
     intrinsics,
+    protector,
     stack,
 )
 from imugi.codegen.isel.lower.inline_assembly import lower_inline_assembly
@@ -28,6 +29,7 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Is, Op
+from imugi.ir.types import VOID
 from imugi.mir.code import MachineLoop
 from imugi.support.errors import InputError
 
@@ -56,6 +58,9 @@ class _FunctionLowerer(Lowerer):
     def lower(self) -> None:
         graph = self.graph
         call_sites.check_convention(self.function.calling_convention)
+        is_procedure = not self.function.arguments and self.function.return_type is VOID
+        if self.function.has_attribute('"interrupt') and not is_procedure:
+            raise InputError("an interrupt handler can have neither arguments nor a result")
         if self.function.gc:
             raise InputError(f"the garbage collector '{self.function.gc}' is not supported")
         tree = DominatorTree.of(self.function)
@@ -125,7 +130,8 @@ class _FunctionLowerer(Lowerer):
         machine_function = graph.function
         allocas = self.allocas
         static = [each for each in allocas if stack.is_static(each)]
-        machine_function.has_dynamic_stack |= len(static) < len(allocas)
+        alignment = stack.forced_alignment(graph)
+        machine_function.has_dynamic_stack |= len(static) < len(allocas) or alignment != 0
         machine_function.has_frame_pointer |= machine_function.has_dynamic_stack
         if self.wants_return_address or hooks.hooks_of(function, hooks.ENTRY + hooks.EXIT):
             self.return_address = graph.read_register(
@@ -137,10 +143,10 @@ class _FunctionLowerer(Lowerer):
         for argument in function.arguments:
             own = [scalars.pop() for _ in scalar_types(graph, argument.type)]
             self.define(argument, from_scalars(graph, argument.type, own))
-        if stack.needs_stack_guard(function, allocas):
-            size = graph.machine.word_size
-            slot = machine_function.guard = machine_function.new_slot(size, size)
-            store(graph, control.stack_guard(self), graph.frame(slot), size, Mark.VOLATILE)
+        if alignment:
+            stack.align_stack_pointer(graph, alignment)
+        if protector.needs_guard(graph, function, allocas):
+            protector.place_guard(graph)
         stack.lower_static_allocas(
             self, static, graph.optimises and not machine_function.returns_twice
         )
@@ -206,6 +212,9 @@ class _FunctionLowerer(Lowerer):
         )
         if call.callee.opcode == Op.INLINE_ASM:
             lower_inline_assembly(self, call)
+        elif name.startswith("eh.return"):
+            intrinsics.lower_eh_return(self, call)
+            return True
         elif name or custom is not None:
             if custom is None:
                 intrinsics.lower_intrinsic(self, call, name)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.memory.pointers import known_alignment
-from imugi.codegen.isel.calls import call_library
+from imugi.codegen.isel.calls import call_library, write_all
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.legalise.expansions import build
 from imugi.codegen.isel.lower.arithmetic import lane
+from imugi.codegen.isel.lower.asm_template import emit_template
 from imugi.codegen.isel.lower.constrained import lower_constrained
-from imugi.codegen.isel.lower.control import stack_guard
 from imugi.codegen.isel.lower.copies import alignment_at, copy_memory
-from imugi.codegen.isel.lower.inline_assembly import emit_template
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.masked import lower_masked_access
+from imugi.codegen.isel.lower.protector import check_guard, guard_value
 from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
 from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
@@ -26,7 +26,7 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag, operation_of
-from imugi.mir.code import ASSEMBLY, TRAP, MachineInstruction
+from imugi.mir.code import ASSEMBLY, TAIL_CALL, TRAP, MachineInstruction
 from imugi.mir.operands import Assembly
 from imugi.support.bits import align_up
 from imugi.support.errors import InputError
@@ -172,7 +172,7 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name.startswith("riscv."):
         return _target_intrinsic(lowerer, call, name)
     elif name == "stackguard":
-        return stack_guard(lowerer)
+        return guard_value(graph)
     elif name == "stacksave" or name == "stackaddress":
         return graph.read_register(registers.stack_pointer, graph.word)
     elif name == "stackrestore":
@@ -238,6 +238,19 @@ def _clobber_saved_registers(graph: Graph) -> None:
     )
     instruction.assembly = Assembly([""], [])
     graph.emit(instruction, NO_NODES)
+
+
+def lower_eh_return(lowerer: Lowerer, call: Instruction) -> None:
+    """A tail call to the handler. Every register comes from the frame, which the unwinder edits."""
+    graph = lowerer.graph
+    convention = graph.machine.convention
+    if call.is_terminator:
+        raise InputError("'llvm.eh.return' cannot be invoked")
+    _clobber_saved_registers(graph)
+    check_guard(graph)
+    handler = (convention.tail_call, lowerer.value(call.operands[1]))
+    offset = (convention.chain, lowerer.word(call.operands[0], True))
+    graph.emit(MachineInstruction(TAIL_CALL, [], write_all(graph, [handler, offset]), 1), NO_NODES)
 
 
 def _target_intrinsic(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:

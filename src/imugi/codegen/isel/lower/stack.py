@@ -5,16 +5,19 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.memory.effects import is_lifetime_marker
+from imugi.codegen.frame.hardening import probe_step
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
-from imugi.codegen.isel.node import Node
+from imugi.codegen.isel.lower.protector import risk_of
+from imugi.codegen.isel.memory import load
+from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
-from imugi.ir.types import I8, Kind, Type
+from imugi.ir.types import Kind
 from imugi.isa.operations import Dag
 
 _MOST_SHARED: Final = 256  # The largest are worth it, and the search is quadratic.
@@ -24,9 +27,30 @@ def is_static(alloca: Instruction) -> bool:
     return alloca.block is alloca.function.entry and alloca.operands[0].opcode == Op.INT
 
 
+def forced_alignment(graph: Graph) -> int:
+    """What the function must align its stack pointer to, as its caller may not have; or 0."""
+    attributes = graph.function.source.attributes.function
+    if attributes.has("naked") or not (
+        attributes.has("alignstack") or attributes.has('"stackrealign')
+    ):
+        return 0
+    return max(attributes.number("alignstack"), graph.machine.convention.stack_alignment)
+
+
+def align_stack_pointer(graph: Graph, alignment: int) -> None:
+    pointer = graph.machine.registers.stack_pointer
+    aligned = graph.with_number(Dag.AND, graph.read_register(pointer, graph.word), -alignment)
+    graph.write_register(pointer, aligned)
+
+
+def _frame_alignment(graph: Graph) -> int:
+    machine = graph.machine
+    return machine.word_size if forced_alignment(graph) else machine.convention.stack_alignment
+
+
 def static_object(graph: Graph, size: int, alignment: int) -> Node:
     """The address of a new slot. One aligned beyond the stack is found inside a larger slot."""
-    natural = graph.machine.convention.stack_alignment
+    natural = _frame_alignment(graph)
     if alignment <= natural:
         return graph.frame(graph.function.new_slot(size, alignment))
     slot = graph.function.new_slot(size + alignment - natural, natural)
@@ -48,13 +72,19 @@ def _element_size(graph: Graph, alloca: Instruction) -> int:
 
 def lower_static_allocas(lowerer: Lowerer, allocas: list[Instruction], may_share: bool) -> None:
     graph = lowerer.graph
-    natural = graph.machine.convention.stack_alignment
+    natural = _frame_alignment(graph)
     sizes = {each: max(_static_size(graph, each), 1) for each in allocas}
     candidates = [
         each for each in allocas if may_share and each.alignment <= natural and _has_markers(each)
     ]
     candidates.sort(key=lambda each: -sizes[each])
-    hosts = _share(lowerer.function, candidates[:_MOST_SHARED]) if len(candidates) > 1 else {}
+    risks: dict[Instruction, int] = {}
+    if graph.function.guard is not None:
+        risks = {each: risk_of(graph, each) for each in allocas}
+        allocas = sorted(allocas, key=lambda each: (risks[each], -sizes[each]))
+    hosts = (
+        _share(lowerer.function, candidates[:_MOST_SHARED], risks) if len(candidates) > 1 else {}
+    )
     for alloca in allocas:
         if alloca not in hosts:
             lowerer.define(alloca, static_object(graph, sizes[alloca], alloca.alignment))
@@ -70,7 +100,9 @@ def _has_markers(alloca: Instruction) -> bool:
     return any(user.intrinsic == "lifetime.start" for user in alloca.users_view())
 
 
-def _share(function: Function, allocas: list[Instruction]) -> dict[Instruction, Instruction]:
+def _share(
+    function: Function, allocas: list[Instruction], risks: dict[Instruction, int]
+) -> dict[Instruction, Instruction]:
     """For those that can move in with an earlier one, that one. Sets are bits, by index."""
     bits = {each: 1 << index for index, each in enumerate(allocas)}
     markers: dict[Block, list[tuple[int, int, bool]]] = {}
@@ -103,7 +135,8 @@ def _share(function: Function, allocas: list[Instruction]) -> dict[Instruction, 
     groups: dict[Instruction, tuple[int, int]] = {}  # By host: its members, and their conflicts.
     for alloca, bit in bits.items():
         for host, (members, conflicts) in groups.items():
-            if not (conflicts & bit or alive_with[bit] & members):
+            is_alike = risks.get(host) == risks.get(alloca)
+            if is_alike and not (conflicts & bit or alive_with[bit] & members):
                 hosts[alloca] = host
                 break
         host = hosts.get(alloca, alloca)
@@ -119,37 +152,21 @@ def lower_dynamic_alloca(lowerer: Lowerer, alloca: Instruction) -> Node:
         Dag.MUL, lowerer.word(alloca.operands[0]), _element_size(graph, alloca)
     )
     alignment = max(alloca.alignment, graph.machine.convention.stack_alignment)
-    lowered = graph.binary(Dag.SUB, graph.read_register(pointer, graph.word), size)
-    address = graph.with_number(Dag.AND, lowered, -alignment)
-    graph.write_register(pointer, address)
+    top = graph.read_register(pointer, graph.word)
+    address = graph.with_number(Dag.AND, graph.binary(Dag.SUB, top, size), -alignment)
+    step = probe_step(lowerer.function)
+    if step:
+        _probe_down(graph, top, address, step)
+    else:
+        graph.write_register(pointer, address)
     return address
 
 
-def needs_stack_guard(function: Function, allocas: list[Instruction]) -> bool:
-    if function.has_attribute("sspreq"):
-        return True
-    is_strong = function.has_attribute("sspstrong")
-    if not is_strong and not function.has_attribute("ssp"):
-        return False
-    for alloca in allocas:
-        count = alloca.operands[0]
-        if (
-            not isinstance(count, ConstantInt)
-            or count.unsigned > 1
-            or _has_buffer(alloca.subtype, is_strong)
-        ):
-            return True
-        if is_strong and not all(_only_accesses(user, alloca) for user in alloca.users_view()):
-            return True
-    return False
-
-
-def _has_buffer(type: Type, is_strong: bool) -> bool:
-    if type.kind == Kind.ARRAY:
-        return is_strong or (type.element is I8 and type.count >= 8)
-    return any(_has_buffer(field, is_strong) for field in type.fields)
-
-
-def _only_accesses(user: Instruction, alloca: Instruction) -> bool:
-    is_store = user.opcode == Op.STORE and user.operands[0] is not alloca
-    return is_store or user.opcode == Op.LOAD or is_lifetime_marker(user)
+def _probe_down(graph: Graph, top: Node, bottom: Node, step: int) -> None:
+    """It touches by loading: if nothing is allocated, the word at the stack pointer is in use."""
+    here = graph.begin_loop([top])[0]
+    left = graph.binary(Dag.SUB, here, bottom)
+    below = graph.binary(Dag.SUB, here, graph.with_number(Dag.UMIN, left, step))
+    graph.write_register(graph.machine.registers.stack_pointer, below)
+    load(graph, graph.word, below, graph.machine.word_size, Mark.VOLATILE)
+    graph.end_loop([below], graph.compare(Dag.NE, below, bottom))

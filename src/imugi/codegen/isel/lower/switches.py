@@ -16,6 +16,7 @@ from imugi.isa.operations import Dag
 from imugi.mir.code import INDIRECT_JUMP, MachineBlock, MachineInstruction
 from imugi.mir.operands import Symbol
 from imugi.support.bits import mask
+from imugi.transform.tables import may_read_tables
 
 _LEAST_TABLE: Final = 6
 _MOST_COMPARISONS: Final = 3
@@ -188,8 +189,7 @@ class _Switch:
         graph = self.graph
         if len(cases) < _LEAST_TABLE or self.value.type is not graph.word:
             return False
-        function = self.lowerer.function
-        if function.section or function.attributes.function.string("no-jump-tables") == "true":
+        if not may_read_tables(self.lowerer.function):
             return False
         return cases[-1].high - cases[0].low < len(cases) * (3 if graph.is_small else 12)
 
