@@ -41,14 +41,12 @@ class MachineCosts:
         saved_registers: int = 12,
         argument_registers: int = 8,
         widest_float: int = 64,
-        has_conditional_move: bool = False,
     ) -> None:
         self.core = core
         self.registers = registers  # That the allocator hands out.
         self.saved_registers = saved_registers  # Those of them that survive a call.
         self.argument_registers = argument_registers
         self.widest_float = widest_float  # That has instructions; 0 if none has.
-        self.has_conditional_move = has_conditional_move
 
     @staticmethod
     def of(function: Function) -> MachineCosts:
@@ -56,7 +54,7 @@ class MachineCosts:
         known = _BY_ATTRIBUTES.current
         found = known.get(attributes)
         if found is None:
-            found = known[attributes] = _from_attributes(attributes)
+            found = known[attributes] = _from_attributes(function)
         return found
 
     def loop_registers(self, has_calls: bool) -> int:
@@ -93,17 +91,22 @@ def _is_constant(value: Value) -> bool:
     return value.opcode == Op.INT
 
 
-def _from_attributes(attributes: AttributeSet) -> MachineCosts:
+def core_for(function: Function, tune: str = "", cpu: str = "") -> Core:
+    """The core that `-mtune`, `-mcpu` or else the function's attributes name."""
+    attributes = function.attributes.function
+    name = cpu or attributes.string("tune-cpu") or attributes.string("target-cpu")
     # Another machine's IR names processors that we do not know, and gets the generic core.
-    name = attributes.string("tune-cpu") or attributes.string("target-cpu") or ""
-    core = (core_named(name) if name else None) or find_core()
+    return (core_named(name) if name and not tune else None) or find_core(tune)
+
+
+def _from_attributes(function: Function) -> MachineCosts:
+    attributes = function.attributes.function
     features = (attributes.string("target-features") or "+d").split(",")
     is_embedded = "+e" in features
     return MachineCosts(
-        core,
+        core_for(function),
         registers=11 if is_embedded else 27,
         saved_registers=2 if is_embedded else 12,
         argument_registers=6 if is_embedded else 8,
         widest_float=64 if "+d" in features else 32 if "+f" in features else 0,
-        has_conditional_move="+zicond" in features,
     )

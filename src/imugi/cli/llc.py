@@ -23,7 +23,8 @@ FLAGS: Final = [
     Flag("filetype", "asm, obj, or null for no output", "TYPE"),
     Flag("mtriple", "Compile for this triple rather than the module's", "TRIPLE"),
     Flag("march", "riscv32, riscv64, myriscvx, or a plug-in's target", "TARGET"),
-    Flag("mcpu", "Use this processor's extensions", "CPU"),
+    Flag("mcpu", "Use this processor's extensions, and tune for it", "CPU"),
+    Flag("mtune", "Tune for this core", "CORE"),
     Flag("mattr", "Turn extensions on or off, as in +m,-c", "FEATURES"),
     Flag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
     Flag("relocation-model", "static or pic", "MODEL"),
@@ -90,6 +91,7 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     )
     options.triple = parsed.value("mtriple", "")
     options.march = parsed.value("march", "")
+    options.tune = parsed.value("mtune", "")
     options.cpu = parsed.value("mcpu", "")
     if options.cpu and options.cpu not in CPUS:
         hint = did_you_mean(options.cpu, list(CPUS))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import final
 
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, PatternTable
+from imugi.cores.model import Core
 from imugi.ir.function import Function
 from imugi.ir.layout import DataLayout
 from imugi.ir.types import VOID, Type, function_type, int_type
@@ -69,6 +71,7 @@ class Machine:
             self._orders(self.registers.frame_pointer),
         ]
         self._costs: dict[int, int] = {}
+        self._middle_end_costs: dict[Core, MachineCosts] = {}
         self._trial = Emitter(MachineFunction(Function("", function_type(VOID, [])), "", 0, target))
 
     def _wholly_in(self, units: list[int]) -> list[bool]:
@@ -93,6 +96,20 @@ class Machine:
             compact = [register for register in own if self.target.is_compact(register)]
             orders += [own, [register for register in own if register not in compact] + compact]
         return orders
+
+    def costs_on(self, core: Core) -> MachineCosts:
+        """What the passes on IR may know of it."""
+        costs = self._middle_end_costs.get(core)
+        if costs is None:
+            integers = [each for each in self.registers.order if self.registers.integers.has[each]]
+            costs = self._middle_end_costs[core] = MachineCosts(
+                core,
+                registers=len(integers),
+                saved_registers=sum([self.is_callee_saved[each] for each in integers]),
+                argument_registers=len(self.convention.arguments),
+                widest_float=self.registers.float_width,
+            )
+        return costs
 
     def survives_call(self, register: int, value: RegisterClass) -> bool:
         """Would a callee give back all of such a value there?"""

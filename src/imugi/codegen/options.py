@@ -19,6 +19,7 @@ class CodegenOptions:
         self.triple = ""
         self.march = ""
         self.cpu = ""
+        self.tune = ""
         self.features: list[str] = []
         self.abi = ""
         self.relocation_model = ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, final
 
+from imugi.analysis.machine_costs import core_for
 from imugi.codegen.emit.dwarf.marks import Placement, mark_function
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.emit.function import emit_function, needs_unwind_table
@@ -31,6 +32,8 @@ from imugi.codegen.regalloc.allocator import allocate
 from imugi.codegen.regalloc.bundles import Bundle
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.rewrite import rewrite
+from imugi.codegen.schedule.regions import schedule_after_allocation, schedule_before_allocation
+from imugi.codegen.schedule.timing import timings_for
 from imugi.ir.function import Function
 from imugi.mir.code import MachineBlock, MachineFunction
 from imugi.mir.edges import dominance_of, split_critical_edges
@@ -56,6 +59,9 @@ class Compilation:
         )
         is_literal = source.has_attribute("optnone") or source.has_attribute("strictfp")
         self.optimises = options.level > 0 and not is_literal
+        self.schedules = self.optimises and not source.has_attribute("minsize")
+        self.costs = machine.costs_on(core_for(source, options.tune, options.cpu))
+        self.timings = timings_for(machine, self.costs.core)
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
         self.scopes = scopes
         self.placement: Placement = ([], [])
@@ -91,7 +97,7 @@ def _select(compilation: Compilation) -> None:
     function = compilation.function
     source = function.source
     is_watched = bool(compilation.observers)
-    prepare(source, compilation.optimises)
+    prepare(source, compilation.optimises, compilation.costs)
     compilation.announce("codegen-prepare")
     graph = Legaliser(compilation.machine, compilation.symbols, function, compilation.optimises)
     if compilation.optimises:
@@ -132,6 +138,16 @@ def _optimise(compilation: Compilation) -> None:
         each(function)
 
 
+def _schedule(compilation: Compilation) -> None:
+    if compilation.schedules:
+        schedule_before_allocation(compilation.function, compilation.timings)
+
+
+def _schedule_again(compilation: Compilation) -> None:
+    if compilation.schedules:
+        schedule_after_allocation(compilation.function, compilation.timings)
+
+
 def _allocate(compilation: Compilation) -> None:
     function = compilation.function
     if compilation.options.verify:
@@ -144,7 +160,6 @@ def _allocate(compilation: Compilation) -> None:
         _assign_registers(compilation)
     if compilation.optimises:
         drop_redundant_copies(function)
-    function.target.fold_addresses(function)
     for each in function.target.passes_after_allocation:
         each(function)
 
@@ -164,6 +179,7 @@ def _assign_registers(compilation: Compilation) -> None:
 
 
 def _build_frame(compilation: Compilation) -> None:
+    compilation.machine.target.fold_addresses(compilation.function)
     build_frame(
         compilation.function,
         compilation.machine,
@@ -201,7 +217,9 @@ class Stage:
 STAGES: Final = [
     Stage("isel", _select),
     Stage("machine-opt", _optimise),
+    Stage("machine-scheduler", _schedule),
     Stage("regalloc", _allocate),
+    Stage("post-RA-sched", _schedule_again),
     Stage("prologepilog", _build_frame),
     Stage("block-placement", _place_blocks),
 ]

@@ -1,7 +1,7 @@
 """One function's low-level SSA graph. A block's DAG is a view of it.
 
 `make` legalises each node as it is built, by building smaller ones in turn, so only legal nodes
-ever stand in a block. They stand in program order: there is no scheduling.
+ever stand in a block. They stand in program order.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
@@ -11,13 +12,13 @@ from imugi.passes.loops.loop_reduce import reduce_loops
 from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrinsics
 
 
-def prepare(function: Function, optimises: bool) -> None:
+def prepare(function: Function, optimises: bool, costs: MachineCosts) -> None:
     # Labels are numbered among the blocks that have an address, so none of those may go.
     if function.has_labels:
         return
     lower_constant_intrinsics(function)
     if optimises:
-        reduce_loops(function)
+        reduce_loops(function, costs)
 
 
 def shared_anchors(function: Function, symbols: Symbols) -> dict[Global, tuple[Symbol, int]]:

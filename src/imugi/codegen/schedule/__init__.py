@@ -1,0 +1,1 @@
+"""Instruction scheduling: an order for each block in which the core waits less."""
