@@ -19,7 +19,7 @@ PACKAGE = Path("src/imugi")
 INTERPRETED = [
     *["__init__.py", "__main__.py", "api.py", "prove", "simulate", "explain", "toolchain"],
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
-    *["cli/building.py", "cli/reduce.py", "cli/refine.py"],
+    *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],
 ]
 PARTS = 24
 CHOICE = os.environ.get("IMUGI_COMPILE", "")

@@ -66,7 +66,6 @@ _FIXED: Final = {
     "fence": "fence iorw, iorw",
     "scall": "ecall",
     "sbreak": "ebreak",
-    "c.nop imm": "c.addi zero, imm",
     "csrr rd, csr": "csrrs rd, csr, zero",
     "fmv.x.s rd, fs1": "fmv.x.w rd, fs1",
     "fmv.s.x fd, rs1": "fmv.w.x fd, rs1",
@@ -133,11 +132,30 @@ def _by_mnemonic() -> dict[str, list[tuple[str, str]]]:
     return found
 
 
+def _for_width(text: str, width: int) -> str:
+    load, pack = ("ld", "packw") if width == 64 else ("lw", "pack")
+    return text.replace("LOAD", load).replace("PACK", pack).replace("REST", str(width - 32))
+
+
 def aliases_of(mnemonic: str, width: int) -> list[Alias]:
-    load = "ld" if width == 64 else "lw"
-    pack = "packw" if width == 64 else "pack"
-    rest = str(width - 32)
     return [
-        Alias(syntax, text.replace("LOAD", load).replace("PACK", pack).replace("REST", rest))
-        for syntax, text in _by_mnemonic().get(mnemonic, [])
+        Alias(syntax, _for_width(text, width)) for syntax, text in _by_mnemonic().get(mnemonic, [])
     ]
+
+
+# Those that a disassembly shows, each by the start of its syntax. The first that fits is used.
+_PRINTED: Final = (
+    "nop|mv |not |neg |negw |sext.w |zext.b |zext.h rd, rs2|zext.w rd, rs1|seqz |snez |sltz |sgtz |beqz |bnez "
+    "|blez |bgez |bltz |bgtz |j |jal |ret|jr rs1$|jalr rs1$|jalr rd, rs1$|jr imm|jalr imm|fence"
+    "|.fence.|rd|csrr |csr. csr, rs1|csr.i |fmv\\.. |fneg|fabs"
+)
+_PRINTED_WITH_FLOATS: Final = "f[rs](csr|rm|flags)"
+
+
+def printed_aliases(width: int, has_floats: bool) -> list[tuple[str, str]]:
+    """Each one's syntax, and the one instruction that it stands for."""
+    table = {syntax: _for_width(text, width) for syntax, text in (_FIXED | _families()).items()}
+    starts = [_PRINTED_WITH_FLOATS] * has_floats + _PRINTED.split("|")
+    found = [each for start in starts for each in table.items() if re.match(start, each[0])]
+    after_nop = found.index(("nop", table["nop"])) + 1
+    return [*found[:after_nop], ("li rd, imm", "addi rd, zero, imm"), *found[after_nop:]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from typing import Final, final
@@ -17,6 +18,7 @@ from imugi.assembler.lines import LineTable
 from imugi.assembler.options import Instructions, Options
 from imugi.assembler.resolve import resolve_section
 from imugi.assembler.sections import SectionFlag
+from imugi.assembler.source_unit import write_source_unit
 from imugi.assembler.switches import SectionDirectives
 from imugi.assembler.symbols import SymbolDirectives
 from imugi.assembler.unit import Unit
@@ -50,16 +52,21 @@ def assemble(
     is_pic: bool,
     include_folders: list[str] | None = None,
     path: str = "",
+    prelude: str = "",
+    has_lines: bool = False,
 ) -> bytes:
     """An ELF object. `instructions` gives the declarations for a list of extensions.
 
-    `path` is the text's, for errors, if a person wrote it.
+    `path` is the text's, for errors, if a person wrote it. The `prelude` is read before it.
+    With `has_lines`, debug info tells where each instruction is, unless the text has its own.
     """
     unit = Unit(width)
     files = AssemblyFiles(include_folders or [])
     options = Options(unit, instructions, extensions, relax, is_pic)
     assembler = _Assembler(unit, options, files)
     try:
+        assembler.read(files.add(prelude, ""))
+        assembler.has_lines = has_lines and not re.search(r"\.file\s+\d", text)
         assembler.read(files.add(text, path))
         assembler.finish()
         return write_elf(unit, abi, options.extensions)
@@ -80,6 +87,7 @@ class _Assembler:
         self.frames = Frames(unit)
         self.lines = LineTable(unit)
         self.blocks: list[Block] = []  # Those being read, the innermost last.
+        self.has_lines = False
 
     def read(self, source: Block) -> None:
         unit = self.unit
@@ -94,7 +102,7 @@ class _Assembler:
             unit.line = block.lines[block.position]
             block.position += 1
             known = self.options.encoder.known.get(statement)
-            if known is None or self.expander.macros:
+            if known is None or self.expander.macros or self.has_lines:
                 self._statement(statement)
             else:
                 unit.emit(known)
@@ -110,7 +118,16 @@ class _Assembler:
         elif name.startswith("."):
             self._directive(name.lower(), rest)
         else:
+            self._note_line()
             self.options.encoder.statement(statement, name, rest)
+
+    def _note_line(self) -> None:
+        if self.has_lines:
+            # What a macro makes is put on the line that calls it.
+            callers = [at - 1 for at, each in enumerate(self.blocks) if each.is_macro]
+            block = self.blocks[callers[0] if callers else -1]
+            path, number = self.files.origin(block.lines[block.position - 1])
+            self.lines.add_row(path, number)
 
     def _definitions(self, statement: str) -> str:
         """Defines the labels that it starts with, and returns the rest."""
@@ -140,6 +157,7 @@ class _Assembler:
         elif name == ".file":
             self.lines.file(rest)
         elif name == ".insn":
+            self._note_line()
             self.options.encoder.raw(rest)
         elif name == ".option":
             self.options.option(rest)
@@ -200,6 +218,9 @@ class _Assembler:
         place_aliases(unit)
         lay_out(unit, list(unit.sections.values()))
         self.frames.write()
+        if self.has_lines and self.lines.rows:
+            firsts = {section: rows[0].place for section, rows in self.lines.rows.items()}
+            write_source_unit(unit, firsts, from_bytes(self.lines.files[1][1]), os.getcwd())
         self.lines.write()
         self.options.write()
         sections = list(unit.sections.values())

@@ -55,6 +55,8 @@ def unknown_instruction(
             return InputError(_needs(mnemonic, found[0].extension, enabled))
     if mnemonic.startswith("v") and "zve32x" in enabled:
         return InputError(f"cannot assemble '{mnemonic}': V is enabled, but Imugi lacks it")
+    if mnemonic.startswith("vset") or (mnemonic.startswith("v") and ".v" in mnemonic):
+        return InputError(f"'{mnemonic}' needs the V extension, which Imugi lacks")
     lacking = [each for each in enabled if each.startswith(("x", "q", "p")) or each == "zibi"]
     hint = did_you_mean(mnemonic, [each.mnemonic for each in isa.unread()])
     if lacking:

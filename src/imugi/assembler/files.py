@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from bisect import bisect_right
 from typing import Final, final
 
 from imugi.assembler.blocks import Block
@@ -23,12 +24,18 @@ class AssemblyFiles:
     def __init__(self, include_folders: list[str]) -> None:
         self._folders = include_folders
         self._lines: list[str] = []
-        self._starts: list[tuple[int, str]] = []  # Each file's first line, and its path.
+        # Where each stretch of a file starts, with the file and the line's number there.
+        self._starts: list[tuple[int, str, int]] = []
 
     def add(self, text: str, path: str) -> Block:
         start = len(self._lines)
         lines = text.removeprefix("\ufeff").split("\n")
-        self._starts.append((start, path))
+        self._starts.append((start, path, 1))
+        for index, line in enumerate(lines if path else []):
+            mark = re.match(_LINE_MARK, line) if line.startswith("#") else None
+            if mark is not None and index + 1 < len(lines):
+                named = from_bytes(parse_string(mark.group(2)))
+                self._starts.append((start + index + 1, named, int(mark.group(1))))
         self._lines += lines
         statements, origins = split_statements(lines)
         return Block(statements, [start + each for each in origins] if start else origins)
@@ -48,20 +55,20 @@ class AssemblyFiles:
                 return path
         raise InputError(f"cannot find '{name}' here or in a folder that -I names")
 
+    def origin(self, line: int) -> tuple[str, int]:
+        """Its file and its number there."""
+        start, path, first = self._starts[
+            bisect_right(self._starts, line, key=lambda each: each[0]) - 1
+        ]
+        return path, first + line - start
+
     def at_line(self, message: str, line: int) -> InputError:
         """Assembly that has no path is the compiler's own, whose line numbers help nobody."""
         text = self._lines[line]
         shown = "    " + text.strip().replace("\t", " ")[:_LONGEST_SHOWN]
-        start, path = [each for each in self._starts if each[0] <= line][-1]
+        path, number = self.origin(line)
         if not path:
             return InputError(f"in assembly: {message}", detail=shown)
-        number = line - start + 1
-        for earlier in range(line - 1, start - 1, -1):
-            mark = re.match(_LINE_MARK, self._lines[earlier])
-            if mark is not None:
-                number = int(mark.group(1)) + line - earlier - 1
-                path = from_bytes(parse_string(mark.group(2)))
-                break
         return InputError(message, path, number, len(text) - len(text.lstrip()) + 1, shown)
 
 

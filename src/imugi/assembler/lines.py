@@ -14,7 +14,7 @@ from imugi.assembler.unit import Unit, usual_section
 from imugi.assembler.words import STRING, parse_string, split_head
 from imugi.support.errors import InputError
 from imugi.support.leb128 import signed_leb, unsigned_leb
-from imugi.support.names import from_bytes
+from imugi.support.names import from_bytes, to_bytes
 
 _LINE_BASE: Final = -5
 _LINE_RANGE: Final = 14
@@ -52,6 +52,7 @@ class LineTable:
         self.files: dict[int, tuple[bytes, bytes]] = {}  # Each one's directory and name.
         self.rows: dict[Section, list[_Row]] = {}
         self.is_statement = True
+        self._numbers: dict[str, int] = {}
 
     def file(self, rest: str) -> None:
         strings = [parse_string(each) for each in re.findall(STRING, rest)]
@@ -83,6 +84,12 @@ class LineTable:
                 raise InputError(f"unexpected '{word}'")
         row.is_statement = self.is_statement
         self.rows.setdefault(unit.section, []).append(row)
+
+    def add_row(self, path: str, line: int) -> None:
+        """For the assembly's own lines."""
+        file = self._numbers.setdefault(path, len(self._numbers) + 1)
+        self.files[file] = (b"", to_bytes(path))
+        self.rows.setdefault(self.unit.section, []).append(_Row(self.unit.here(), file, line))
 
     def _take_number(self, words: list[str]) -> int:
         return parse_bounded(self.unit, words.pop() if words else "", _LARGEST)

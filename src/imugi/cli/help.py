@@ -25,6 +25,18 @@ COMMANDS: Final = {
         _READS_IR,
         "-O2 -mattr=+m demo.ll -o demo.s",
     ),
+    "mc": Command(
+        "Assemble RISC-V assembly to an ELF object, or disassemble bytes",
+        "[FILE]",
+        "The file is assembly; by default, standard input.",
+        "-mattr=+m,+c start.s -o start.o",
+    ),
+    "objdump": Command(
+        "Disassemble an ELF object or a program",
+        "FILE...",
+        "The extensions are those that the file names.",
+        "-d start.o",
+    ),
     "cc": Command(
         "Compile and link C for RISC-V",
         "FILE...",

@@ -1,6 +1,6 @@
 """Between a 16-bit instruction and the 32-bit ones that it stands for.
 
-`c.mv rd, rs2` stands for `add rd, zero, rs2 | addi rd, rs2, 0`. The first is what it expands to,
+`c.mv rd, rs2` stands for `addi rd, rs2, 0 | add rd, zero, rs2`. The first is what it expands to,
 and the assembler shortens any of them. Their operands are its own, registers, or numbers.
 """
 

@@ -56,7 +56,7 @@ class InstructionMeaning:
         self.statements: list[MeaningStatement] = []
         self.types = {"XLEN": INTEGER}  # Of each operand, and of each other name that it has.
         self.operations: list[str] = []
-        # Operands and state by name; also "memory", "pc", "csr", "frm", "fflags" and so on.
+        # Operands and state by name; also "memory", "pc", "csrs", "frm", "fflags" and so on.
         self.reads: list[str] = []
         self.writes: list[str] = []
         self._result = ""

@@ -52,14 +52,14 @@ _ON_INTEGERS: Final = {
     **{f"load{each}": ("x>x", ("memory", "")) for each in "8 16 32 64 8s 16s 32s".split()},
     **{f"store{each}": ("xx>", ("", "memory")) for each in (8, 16, 32, 64)},
     "branch": ("x>", _PLAIN),  # To `label`, if the operand is not 0.
-    "read_csr": ("x>x", ("csr", "")),
-    "write_csr": ("xx>", ("", "csr")),
+    "read_csr": ("x>x", ("csrs", "")),
+    "write_csr": ("xx>", ("", "csrs")),
     "reserve": ("x>", ("", "reservation")),
     "is_reserved": ("x>x", ("reservation", "")),
     "release": (">", ("", "reservation")),
     **dict.fromkeys(["fence", "fence_instructions", "wait"], (">", ("memory", "memory"))),
-    "trap": ("x>", ("", "csr")),  # With a cause as in `mcause`. No other statement takes effect.
-    "trap_return": ("x>", ("csr", "pc")),  # From a privilege level.
+    "trap": ("x>", ("", "csrs")),  # With a cause as in `mcause`. No other statement takes effect.
+    "trap_return": ("x>", ("csrs", "pc")),  # From a privilege level.
     "nothing": (">", _PLAIN),
 }
 

@@ -166,7 +166,11 @@ class Build:
         if source.language.startswith("assembler"):
             if request.stop == Stop.COMPILE:
                 raise InputError("this is assembly already", source.path)
-            return self._front_end(source).assemble(flags)
+            from imugi.toolchain.own_assembly import assembled_with_plugins
+
+            front_end = self._front_end(source)
+            own = assembled_with_plugins(front_end, source, self.target.xlen, flags)
+            return own or front_end.assemble(flags)
         if source.language == "ir":
             return self._translate(self.module_of(source, []), source, output)
         text = self._raw_ir(source, flags)

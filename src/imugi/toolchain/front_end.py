@@ -65,6 +65,23 @@ class FrontEnd:
                 raise self._no_single_result()
             return read_bytes(path)
 
+    def assembly_text(self, flags: list[str]) -> bytes:
+        """An assembly source as the assembler gets it."""
+        if self._source.language != "assembler":
+            return self.run([*flags, "-E", "-Qunused-arguments", "-o", "-"])
+        if self._source.path == "-":
+            self._standard_input = self._standard_input or read_bytes("-")
+        return self._standard_input or read_bytes(self._source.path)
+
+    def assembler_command(self) -> str:
+        """The command that clang's driver gives its own assembler."""
+        ours = ["-###", "-fintegrated-as", "-Qunused-arguments", "-c", "-x", "assembler"]
+        plan = ask([*self._command(self._request.front_end_flags, ours), os.devnull])
+        for line in plan.splitlines():
+            if '"-cc1as"' in line:
+                return line
+        raise self._no_single_result()
+
     def raw_ir(self, flags: list[str]) -> tuple[bytes, Cc1Line]:
         """The IR before any pass, and the command that made it, which has been judged."""
         with scratch_folder() as scratch:

@@ -35,8 +35,8 @@ _REST: Final = {
     "zfinx": "zfinx zdinx zhinxmin zhinx",
     "zicond": "zicond",
     "zilsd": "zilsd zclsd",
+    "zicfi": "i e zicfilp zicfiss",  # Before those that it redefines.
     "zimop": "zimop zcmop",
-    "zicfi": "i e zicfilp zicfiss",
     "zkn": "zknd zkne zknh",
     "zks": "zksed zksh",
 }

@@ -79,6 +79,8 @@ def _arithmetic(isa: InstructionSet, xlen: int) -> None:
     layout = "000 imm[5:4|9:6|2|3] rd' 00"
     add(isa, "c.addi4spn rd, rs1, imm", layout, "addi rd, rs1, imm", non_zero="imm", sp="rs1")
     add(isa, "c.nop", "000 0 00000 00000 01", "addi zero, zero, 0")
+    hint = Format("000 imm[5] 00000 imm[4:0] 01", signed="imm", reserved=_zeros("imm"))
+    isa.instruction("c.nop imm", hint, "nothing()")
     add(isa, "c.addi rd, imm", f"000 {_SMALL}", "addi rd, rd, imm", signed="imm", hints="rd imm")
     long = "addi rd, zero, imm | addiw rd, zero, imm"
     add(isa, "c.li rd, imm", f"010 {_SMALL}", long, signed="imm", hints="rd")
@@ -102,7 +104,7 @@ def _arithmetic(isa: InstructionSet, xlen: int) -> None:
     for code, name in enumerate(["sub", "xor", "or", "and", "subw", "addw"][: 2 + xlen // 16]):
         long = f"{name} rd, rd, rs2" + ("" if name.startswith("sub") else f" | {name} rd, rs2, rd")
         add(isa, f"c.{name} rd, rs2", f"100 {code >> 2} 11 rd' {code & 3:02b} rs2' 01", long)
-    long = "add rd, zero, rs2 | add rd, rs2, zero | addi rd, rs2, 0"
+    long = "addi rd, rs2, 0 | add rd, zero, rs2 | add rd, rs2, zero"
     add(isa, "c.mv rd, rs2", "1000 rd rs2 10", long, non_zero="rs2", hints="rd")
     long = "add rd, rd, rs2 | add rd, rs2, rd"
     add(isa, "c.add rd, rs2", "1001 rd rs2 10", long, non_zero="rs2", hints="rd")
