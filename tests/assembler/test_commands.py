@@ -90,4 +90,9 @@ def test_debug_info_has_the_lines_of_the_assembly(run, tmp_path):
     (unit,) = dwarf.iter_CUs()
     assert unit.get_top_DIE().attributes["DW_AT_name"].value == b"a.s"
     rows = [each.state for each in dwarf.line_program_for_CU(unit).get_entries() if each.state]
-    assert [(e.address, e.file, e.line) for e in rows[:4]] == [(0, 1, 5), (4, 1, 7), (8, 1, 7), (12, 2, 20)]
+    assert [(e.address, e.file, e.line) for e in rows[:4]] == [
+        (0, 1, 5),
+        (4, 1, 7),
+        (8, 1, 7),
+        (12, 2, 20),
+    ]

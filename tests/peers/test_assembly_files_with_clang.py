@@ -16,12 +16,14 @@ FILES = {"p.py": PLUGIN, "a.S": SOURCE, "a.h": "#define OTHER a1\n"}
 
 def test_a_program_runs_with_them(shell):
     main = "long f(long, long); int main(void) { return f(6, 7); }"
-    command = "imugi run -load=p.py -Wa,--defsym,EXTRA=2 main.c a.S"
+    command = "imugi run -load=p.py -DEXTRA=2 main.c a.S"
     shell(command, FILES | {"main.c": main}, status=45)
 
 
 def test_the_object_has_the_flags_machine_and_lines(shell):
-    shell("imugi cc -load=p.py -march=rv32imc -mabi=ilp32 -g -MD -DEXTRA=1 -c a.S", FILES)
+    shell(
+        "imugi cc -load=p.py -march=rv32imc -mabi=ilp32 -g -MD -Wa,--defsym,EXTRA=1 -c a.S", FILES
+    )
     assert "a.h" in shell("cat a.d")
     assert "RVC" in shell("llvm-readelf-22 -h a.o")
     shell("ld.lld-22 -e f a.o && llvm-dwarfdump-22 --verify a.out")
@@ -36,8 +38,4 @@ def test_lists_an_object_as_llvm_objdump_does(shell):
     int h(int *p) { return __atomic_fetch_add(p, 1, 5); }
     """
     shell("clang-22 --target=riscv64 -march=rv64gcb -O2 -c a.c", {"a.c": source})
-    ours, theirs = shell("imugi objdump -dr a.o"), shell("llvm-objdump-22 -dr a.o")
-    # LLVM also works out where a pair of instructions leads, and shows local labels.
-    assert [each.partition(" <")[0] for each in ours.splitlines() if ":" in each[:24]] == [
-        each.partition(" <")[0] for each in theirs.splitlines() if ":" in each[:24] and ">:" not in each[:24]
-    ] or ours == theirs
+    assert shell("imugi objdump -dr a.o") == shell("llvm-objdump-22 -dr a.o")

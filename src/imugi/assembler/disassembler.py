@@ -6,13 +6,14 @@ import re
 from typing import Final, final
 
 from imugi.assembler.aliases import printed_aliases
+from imugi.isa import encoding as e
 from imugi.isa.decoder import InstructionDecoder
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import OperandKind
 from imugi.isa.registers import ABI_NAMES, FIRST_FLOAT
 from imugi.isa.spelling import listed_size, spell_operand
 from imugi.isa.table import InstructionSet
-from imugi.support.bits import mask
+from imugi.support.bits import mask, to_signed
 
 _WORD: Final = re.compile(r"-?\w+")
 
@@ -61,8 +62,12 @@ class Disassembler:
             line += f", {texts[-1]}"
         return f"{declaration.mnemonic}\t{line}".rstrip()
 
-    def target(self, word: int, address: int) -> int:
-        """Where the instruction's label is, or -1."""
+    def target(self, word: int, address: int, previous: int) -> int:
+        """Where it jumps to, or -1. A far call needs the `previous` word to tell."""
+        is_pair = previous & 0x7F == e.AUIPC and word & 0x7F == e.JALR
+        if is_pair and e.RD.decode(previous) == e.RS1.decode(word):
+            offset = to_signed(previous & ~0xFFF, 32) + e.I_IMMEDIATE.decode(word)
+            return address - 4 + offset & mask(self._width)
         declaration = self._decoder.decode(word)
         if declaration is None or declaration.operand("label") is None:
             return -1

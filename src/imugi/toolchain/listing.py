@@ -104,6 +104,7 @@ class ObjectListing:
     ) -> list[str]:
         lines: list[str] = []
         is_data = False
+        previous = 0
         while address < end and address - code.start < len(code.data):
             is_data = code.is_data_from.get(address, is_data)
             ahead = code.data[address - code.start : min(end, address + 8) - code.start]
@@ -117,13 +118,14 @@ class ObjectListing:
             else:
                 word = int.from_bytes(ahead[:size], "little")
                 bits, text = f"{word:0{2 * size}x}", disassembler.text(word, address) or "<unknown>"
-                text += _place(code, starts, disassembler.target(word, address))
+                text += _place(code, starts, disassembler.target(word, address, previous))
             lines.append(f"{address:8x}: {f'{bits:13}' if self.shows_bits else '     '}\t{text}")
             for at in range(address, address + size) if self.shows_relocations else []:
                 lines += [
                     f"\t\t{at:0{self.width // 4}x}:  {e}" for e in code.relocations.get(at, [])
                 ]
             address += size
+            previous = word
         return lines
 
 
