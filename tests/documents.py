@@ -67,6 +67,8 @@ def run_help_example(name, folder):
     """Runs the example that ends a command's `--help`, in a copy of `examples`."""
     shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
     (folder / "crash.ll").write_text(_REFUSED_BY_LLC)
+    if name == "objdump":
+        subprocess.run(["imugi", "mc", "firmware/start.S", "-o", "start.o"], cwd=folder, check=True)
     text = subprocess.check_output(["imugi", name, "--help"], text=True)
     assert text.startswith(f"usage: imugi {name} ") and "\x1b" not in text
     (example,) = re.findall(r"^For example: (.*)", text, re.M)

@@ -145,9 +145,9 @@ def aliases_of(mnemonic: str, width: int) -> list[Alias]:
 
 # Those that a disassembly shows, each by the start of its syntax. The first that fits is used.
 _PRINTED: Final = (
-    "nop|mv |not |neg |negw |sext.w |zext.b |zext.h rd, rs2|zext.w rd, rs1|seqz |snez |sltz |sgtz |beqz |bnez "
-    "|blez |bgez |bltz |bgtz |j |jal |ret|jr rs1$|jalr rs1$|jalr rd, rs1$|jr imm|jalr imm|fence"
-    "|.fence.|rd|csrr |csr. csr, rs1|csr.i |fmv\\.. |fneg|fabs"
+    "nop|mv |not |neg |negw |sext.w |zext.b |zext.h rd, rs2|zext.w rd, rs1|seqz |snez |sltz |sgtz "
+    "|beqz |bnez |blez |bgez |bltz |bgtz |j |jal |ret|jr rs1$|jalr rs1$|jalr rd, rs1$|jr imm"
+    "|jalr imm|fence|.fence.|rd|csrr |csr. csr, rs1|csr.i |fmv\\.. |fneg|fabs"
 )
 _PRINTED_WITH_FLOATS: Final = "f[rs](csr|rm|flags)"
 

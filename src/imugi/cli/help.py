@@ -29,7 +29,7 @@ COMMANDS: Final = {
         "Assemble RISC-V assembly to an ELF object, or disassemble bytes",
         "[FILE]",
         "The file is assembly; by default, standard input.",
-        "-mattr=+m,+c start.s -o start.o",
+        "-mattr=+m,+c firmware/start.S -o start.o",
     ),
     "objdump": Command(
         "Disassemble an ELF object or a program",

@@ -104,7 +104,7 @@ def _print_reports(kind: str, reports: list[Report], lists_all: bool) -> None:
             print("\n".join([f"  {line}" for line in report.counterexample.splitlines()]))
         elif not report.proved:
             cause = f"timed out at {report.timed_out} bits" if report.timed_out else "never applies"
-            print(f"unknown: {report.name}\n  {cause}")
+            print(f"unknown: {report.name}\n  {report.obstacle or cause}")
         elif lists_all:
             rest = f"; timed out at {report.timed_out}" if report.timed_out else ""
             print(f"proved at {', '.join(map(str, report.proved))}{rest}: {report.name}")

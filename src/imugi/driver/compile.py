@@ -25,8 +25,6 @@ from imugi.driver.workers import parallel_map
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
-from imugi.isa.extensions import apply_features
-from imugi.isa.table import InstructionSet
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
@@ -150,38 +148,13 @@ class _ModuleCompiler:
         return head
 
     def _assemble(self, text: str) -> bytes:
-        from imugi.assembler.assemble import assemble
+        from imugi.driver.assembly import assemble_for
 
         PROGRESS.show("assembling")
-        target = self.machine.target
         try:
-            return assemble(
-                text,
-                self._instructions,
-                self.machine.width,
-                target.extensions,
-                target.abi,
-                relax="relax" in apply_features(target.options.features),
-                is_pic=target.options.is_pic,
-                include_folders=self.options.include_folders,
-            )
+            return assemble_for(self.machine.target, text, self.options.include_folders)
         except InputError as error:
             raise InputError(error.message, self.module.path, detail=error.detail) from None
-
-    def _instructions(self, extensions: list[str]) -> InstructionSet:
-        """What the assembler may use: RISC-V's own instructions, and those that the target adds."""
-        from imugi.isa.standard import instruction_set
-        from imugi.targets.riscv.target import RiscV
-
-        target = self.machine.target
-        if isinstance(target, RiscV) and sorted(extensions) == sorted(target.extensions):
-            return target.isa
-        usual = instruction_set(self.machine.width, target.extensions).declarations
-        isa = instruction_set(self.machine.width, extensions)
-        for mnemonic, declaration in target.isa.declarations.items():
-            if mnemonic not in usual:
-                isa.declarations[mnemonic] = declaration
-        return isa
 
     def _compile(self, function: Function) -> _Compiled:
         if PROGRESS.on:

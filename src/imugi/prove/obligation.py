@@ -50,6 +50,7 @@ class Obligation:
         self.name = name
         self.widths = widths
         self.build = build
+        self.obstacle = ""  # Why it cannot be tried, if it cannot.
 
 
 def attempt(obligation: Obligation, width: int, seconds: float) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Selection patterns as obligations: what each emits, by the declared meanings, is what it matched.
 
 The patterns are taken as the selector holds them, after they were put in the graph's form and
-their operands were commuted. Floats have no meaning in the expression language, and are left out.
+their operands were commuted. Patterns on floats are left out.
 """
 
 from __future__ import annotations
@@ -96,10 +96,14 @@ def _obligations(
     for each in _patterns(isa, width):
         if known is None or each.text not in known:
             forms.setdefault(each.text, []).append(each)
-    return [
-        Obligation(f"{title}: {text}", [width], partial(_claims, patterns))
-        for text, patterns in forms.items()
-    ]
+    found: list[Obligation] = []
+    for text, patterns in forms.items():
+        found.append(Obligation(f"{title}: {text}", [width], partial(_claims, patterns)))
+        for used in [step.declaration for step in patterns[0].step.all()]:
+            if used is not None and not used.statements:
+                lack = "a meaning that proofs cannot use" if used.meaning else "no meaning"
+                found[-1].obstacle = f"'{used.mnemonic}' has {lack}"
+    return found
 
 
 def _claims(patterns: list[Pattern], width: int) -> list[Claim]:
@@ -146,8 +150,7 @@ def _emitted(step: Step, pattern: Pattern) -> list[tuple[str, Expression]]:
         operand.name: _emitted(each, pattern)[0][1]
         for operand, each in zip(declaration.inputs, step.operands)
     }
-    unknown = [("", Expression(f"load_{declaration.mnemonic}", [literal(0)]))]
-    return [(name, substitute(tree, inputs)) for name, tree in declaration.statements] or unknown
+    return [(name, substitute(tree, inputs)) for name, tree in declaration.statements]
 
 
 class _Meaning:

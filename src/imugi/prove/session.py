@@ -28,6 +28,7 @@ class Report:
         self.timed_out = 0
         self.wrong = 0
         self.counterexample = ""
+        self.obstacle = ""
 
     @property
     def verdict(self) -> str:
@@ -56,6 +57,9 @@ def users_obligations() -> dict[str, list[Obligation]]:
 
 def prove(widths: list[int], seconds: float, obligation: Obligation) -> Report:
     report = Report(obligation.name)
+    if obligation.obstacle:
+        report.obstacle = obligation.obstacle
+        return report
     spare = [width for width in _SPARE_WIDTHS if width > widths[-1]]
     for width in obligation.widths or widths + spare:
         if width in spare and report.proved and not obligation.widths:
