@@ -141,7 +141,7 @@ class PatternTable:
         if len(statements) > 2 or not statements[0][1].operands:
             return
         inputs = [named(each.name) for each in declaration.inputs]
-        result = Expression(declaration.mnemonic, inputs)
+        result = Expression(declaration.name, inputs)
         sources = [value for _, value in statements]
         known = [name for source in sources for name in source.names()]
         if any(each.name not in known for each in inputs):

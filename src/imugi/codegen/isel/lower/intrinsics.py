@@ -332,7 +332,7 @@ def custom_instruction(lowerer: Lowerer, call: Instruction) -> Declaration | Non
     if not name.startswith(CUSTOM_PREFIX) or callee is None or not callee.is_declaration:
         return None
     for declaration in lowerer.graph.machine.target.isa.declarations.values():
-        if declaration.is_custom and CUSTOM_PREFIX + declaration.mnemonic.replace(".", "_") == name:
+        if declaration.is_custom and CUSTOM_PREFIX + declaration.name.replace(".", "_") == name:
             return declaration
     return None
 
@@ -343,6 +343,13 @@ def lower_custom_call(lowerer: Lowerer, call: Instruction, declaration: Declarat
     name = call.callee.name
     if len(inputs) != call.argument_count or declaration.operand("label") is not None:
         raise InputError(f"{name} must take {len(inputs)} arguments, for '{declaration}'")
+    unseen = [e for e in declaration.implicit_reads + declaration.implicit_writes if e[:1] == "x"]
+    has_pair = any([each.register_class == "gpr_pair" for each in declaration.operands])
+    if declaration.is_jump or unseen or has_pair:
+        raise InputError(
+            f"{name} cannot be called: '{declaration}' jumps, or has a pair or a fixed register",
+            detail="Use it in assembly.",
+        )
     instruction = MachineInstruction(declaration, [], [])
     operands: list[Node] = []
     immediates: list[int] = []
