@@ -1,12 +1,8 @@
 """Custom instructions, MYRISCVX, targets as plug-ins, and what their authors are told."""
 
-import random
 from pathlib import Path
 
 import pytest
-
-from imugi.isa.operations import MACROS, expand
-from imugi.rewrite.semantics import evaluate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TRIPLE = 'target triple = "riscv64"\n'
@@ -199,71 +195,6 @@ def test_prove_judges_a_users_pattern(imugi, tmp_path, result, status):
     done = imugi("prove", tmp_path / "mine.py")
     assert done.returncode == status, done.stdout + done.stderr
     assert ("expected = " in done.stdout) == (status == 3)
-
-
-@pytest.mark.parametrize("xlen", [32, 64])
-def test_declared_meanings_are_what_the_emulator_does(xlen):
-    """Of the base set and M. The emulator has no others: those are run under QEMU."""
-    import unicorn
-    from unicorn.riscv_const import UC_RISCV_REG_X0 as X0
-
-    from imugi.isa.standard import instruction_set
-
-    chance = random.Random(xlen)
-    mode = unicorn.UC_MODE_RISCV32 if xlen == 32 else unicorn.UC_MODE_RISCV64
-    emulator = unicorn.Uc(unicorn.UC_ARCH_RISCV, mode)
-    emulator.mem_map(0x1000, 0x40000)
-    address = 0x1000
-    cell = 0x40000
-    declarations = [d for d in instruction_set(xlen, ["m"]).declarations.values() if d.statements]
-    assert len(declarations) > 40
-    for declaration in declarations:
-        tree = expand(declaration.statements[0][1], MACROS)
-        for _ in range(12):
-            edges = [
-                0,
-                1,
-                -1,
-                1 << xlen - 1,
-                1 << 31,
-                chance.getrandbits(xlen),
-                chance.getrandbits(9),
-            ]
-            names = {name: chance.choice(edges) % 2**xlen for name in ("rs1", "rs2")}
-            field = declaration.immediate
-            names["imm"] = chance.randint(field.lowest, field.highest) if field else 0
-            if declaration.reads_memory or declaration.writes_memory:
-                names["rs1"] = cell - names["imm"]
-            before = chance.randbytes(8)
-            fields = {"rd": 5, "rs1": 6, "rs2": 7, "imm": names["imm"], "label": 8}
-            word = declaration.encode([fields[each.name] for each in declaration.operands])
-            address += 16
-            emulator.mem_write(address, word.to_bytes(4, "little") + b"\x13\0\0\0" * 3)
-            emulator.mem_write(cell, before)
-            emulator.reg_write(X0 + 6, names["rs1"])
-            emulator.reg_write(X0 + 7, names["rs2"])
-            emulator.emu_start(address, 0, count=1)
-
-            def value(part, names=names, before=before):
-                if part.operation.startswith("load"):
-                    assert value(part.operands[0]) == cell
-                    return int.from_bytes(before[: int(part.operation[4:]) // 8], "little")
-                if any(each.operation.startswith("load") for each in part.operands):
-                    bits = int(part.operation[4:])
-                    loaded = value(part.operands[0])
-                    return (loaded - (loaded >> bits - 1 << bits)) % 2**xlen
-                return evaluate(part, {**names, "XLEN": xlen}, xlen)
-
-            if declaration.is_branch:
-                moved = emulator.reg_read(unicorn.riscv_const.UC_RISCV_REG_PC) - address
-                assert moved == (8 if value(tree.operands[0]) else 4), (declaration, names)
-            elif declaration.writes_memory:
-                size = int(tree.operation[5:]) // 8
-                stored = value(tree.operands[1]).to_bytes(8, "little")[:size]
-                assert value(tree.operands[0]) == cell
-                assert emulator.mem_read(cell, 8) == stored + before[size:], declaration
-            else:
-                assert emulator.reg_read(X0 + 5) == value(tree), (declaration, names)
 
 
 def test_a_wrapping_twin_of_a_difference_is_no_absdiff(llc):

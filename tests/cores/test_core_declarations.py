@@ -3,7 +3,14 @@ import pytest
 from imugi.backend import Cache, FunctionalUnit, Timing, blocking, core
 from imugi.cores.choose import BUILT_IN, find_core, is_own_core
 from imugi.cores.model import Core
+from imugi.support.context import Context
 from imugi.support.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def own_context():
+    with Context():
+        yield
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

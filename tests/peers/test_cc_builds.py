@@ -72,14 +72,14 @@ def test_a_program_has_files_memory_and_a_status(shell, march, emulator):
     assert shell(command, {"a.c": USES_THE_SYSTEM}, 5) == "7in word 1 1.5warning\n"
 
 
-@pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
+@pytest.mark.parametrize("emulator", ["qemu", "builtin"])
 def test_a_program_reads_and_writes_within_a_file(shell, tmp_path, emulator):
     output = shell(f"imugi run --emulator={emulator} a.c", {"a.c": SEEKS})
     assert output == f"-1 0 2 bc {tmp_path}"
     assert (tmp_path / "note").read_bytes() == b"\0\0abc"
 
 
-@pytest.mark.parametrize("emulator", ["qemu", "unicorn"])
+@pytest.mark.parametrize("emulator", ["qemu", "builtin"])
 def test_a_signal_is_reported(shell, emulator):
     source = {"a.c": "int main(void) { __builtin_abort(); }"}
     assert "a.c: aborted" in shell(f"ulimit -c 0; imugi run --emulator={emulator} a.c", source, 134)

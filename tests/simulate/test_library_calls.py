@@ -68,3 +68,16 @@ def test_a_runaway_is_stopped(build):
     code = build("define void @f() {\nbr label %l\nl:\nbr label %l\n}")
     with pytest.raises(InputError, match="has not returned"):
         Library(code).call("f", limit=1000)
+
+
+def test_an_import_may_call_in_again_and_cycles_are_counted(build):
+    code = build("""declare i32 @host(i32)
+define i32 @triangle(i32 %n) {
+  %rest = call i32 @host(i32 %n)
+  %sum = add i32 %rest, %n
+  ret i32 %sum
+}""")
+    imports = {"host": lambda _, n, *rest: n and library.call("triangle", n - 1)}
+    library = Library(code, imports=imports, core="picorv32")
+    assert library.call("triangle", 4) == 10
+    assert library.processor.cycles > 3 * library.processor.instructions > 100

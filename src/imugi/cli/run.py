@@ -8,47 +8,77 @@ from functools import partial
 
 from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, take_own_flags
 from imugi.cli.help import print_help, version_line
+from imugi.cores.choose import find_core
 from imugi.driver.files import read_bytes
 from imugi.driver.manager import Observer
-from imugi.isa.custom import custom_instructions
+from imugi.driver.plugins import LOADED
+from imugi.simulate.boards import board_for
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.toolchain.build import Build
 from imugi.toolchain.cleanup import scratch_folder
 from imugi.toolchain.driver_flags import group_words
-from imugi.toolchain.emulator import require_unicorn, run_in_qemu, run_in_unicorn
-from imugi.toolchain.programs import ProgramFailed, find_qemu
+from imugi.toolchain.emulator import Emulation, run_in_qemu
+from imugi.toolchain.programs import ProgramFailed
 from imugi.toolchain.request import Request, Source, Stop
 from imugi.toolchain.target import elf_abi
 
 _FLAGS = [
-    ("--profile", "Count the instructions executed, by mnemonic and by function"),
+    ("--cycles", "Count the cycles on the core that -mtune or -mcpu names"),
+    ("--profile", "Show where the instructions go; with --cycles, where the cycles go, and why"),
+    ("--trace=FILE", "Write a line for each instruction, in the format of Spike's commit log"),
+    ("--gdb=PORT", "Wait for gdb on that port of 127.0.0.1"),
+    ("--board=NAME", "Run on a board, such as virt, or on linux. By default the program tells"),
     ("--blame", "Find the pass that changes what the program prints or returns"),
-    ("--emulator=qemu|unicorn", "By default QEMU, if it is installed and can do the job"),
+    ("--emulator=qemu|builtin", "By default QEMU, if it is installed and can do the job"),
     *COMPILER_FLAGS,
 ]
+_SWITCHES = ["cycles", "profile", "blame"]
+_VALUED = ["emulator", "board", "trace", "gdb"]
 _PROGRAM_TYPES = (b"\2\0", b"\3\0")  # An ELF file's `e_type`.
 
 
 def main(arguments: list[str]) -> int:
     words, passed = _split(arguments)
-    words, own = take_own_flags(words, ["profile", "blame"], ["emulator"])
+    words, own = take_own_flags(words, _SWITCHES, _VALUED)
     if "help" in own:
         print_help("run", _FLAGS)
         return 0
     if "version" in own:
         print(version_line())
         return 0
-    emulator = own["emulator"][-1] if "emulator" in own else None
+    emulation = _emulation({name: values[-1] for name, values in own.items()})
     try:
         if "blame" in own:
-            return _blame(["-O2", *words], passed, emulator)
-        return _run(Request(["-O2", *words]), passed, emulator, "profile" in own)
+            return _blame(["-O2", *words], passed, emulation)
+        request = Request(["-O2", *words])
+        if emulation.counts_cycles and emulation.is_profiled and request.sources:
+            request.front_end_groups.insert(0, ["-gline-tables-only"])
+        return _run(request, passed, emulation)
     except ProgramFailed:
         return 1
 
 
-def _run(request: Request, passed: list[str], emulator: str | None, is_profiled: bool) -> int:
+def _emulation(own: dict[str, str]) -> Emulation:
+    for name, value in own.items():
+        if name in _SWITCHES and value:
+            hint = "; choose the core with -mtune=" if name == "cycles" else ""
+            raise InputError(f"--{name} takes no value{hint}")
+        if name in _VALUED and not value:
+            raise InputError(f"--{name} needs a value after '='")
+        if "blame" in own and name in ("cycles", "profile", "trace", "gdb"):
+            raise InputError(f"--blame runs the program many times, so it cannot take --{name}")
+    emulation = Emulation(own.get("emulator", ""))
+    emulation.counts_cycles, emulation.is_profiled = "cycles" in own, "profile" in own
+    emulation.board, emulation.trace = own.get("board", ""), own.get("trace", "")
+    if "gdb" in own:
+        if not re.fullmatch("[0-9]{1,5}", own["gdb"]) or int(own["gdb"]) > 0xFFFF:
+            raise InputError(f"--gdb={own['gdb']} names no port; try --gdb=1234")
+        emulation.gdb_port = int(own["gdb"])
+    return emulation
+
+
+def _run(request: Request, passed: list[str], emulation: Emulation) -> int:
     if request.stop != Stop.LINK:
         raise InputError("-E, -S and -c make no program to run; use `imugi cc`")
     if request.questions:
@@ -59,22 +89,30 @@ def _run(request: Request, passed: list[str], emulator: str | None, is_profiled:
         _refuse_build_flags(request, name)
     build = prepare_build(request)
     start_progress(request)
-    qemu = _choose_qemu(emulator, width or build.target.xlen, is_profiled)
-    if width:
-        return _launch(qemu, name, [name, *passed], is_profiled)
-    objects = _compile(request, build)
+    xlen = width or build.target.xlen
+    emulation.choose_qemu(xlen)  # For its errors, before the build.
+    core = find_core(request.last_value("-mtune="), request.last_value("-mcpu="))
+    if os.path.isfile(emulation.trace):
+        for path in [*request.files_read, *LOADED.current]:
+            if os.path.exists(path) and os.path.samefile(path, emulation.trace):
+                raise InputError("--trace would replace this input", path)
+    objects = {} if width else _compile(request, build)
     with scratch_folder() as scratch:
-        path = _link(request, build, objects, scratch)
-        if qemu is not None:
-            return run_in_qemu(qemu, path, [name, *passed])
+        path = name if width else _link(request, build, objects, scratch)
         program = read_bytes(path)
-    return run_in_unicorn(program, [name, *passed], is_profiled)  # With nothing left to tidy.
+        if qemu := emulation.choose_qemu(xlen, program):
+            return run_in_qemu(qemu, path, [name, *passed])
+    # A board's timer counts cycles too.
+    is_timed = emulation.counts_cycles or board_for(program, emulation.board)
+    emulation.core = core if is_timed else None
+    return emulation.simulate(program, [name, *passed])  # With nothing left to tidy.
 
 
 def _refuse_build_flags(request: Request, program: str) -> None:
-    """Only plug-ins and their options mean anything for a program that is linked already."""
+    """Only plug-ins, their options and the core mean anything for a program that is linked."""
+    flags = [group[0] for group in request.front_end_groups[1:]]  # The first is our own -O2.
     unused = [
-        *[group[0] for group in request.front_end_groups[1:]],  # The first is our own -O2.
+        *[flag for flag in flags if not flag.startswith(("-mtune=", "-mcpu="))],
         *[item for item in request.link_items if isinstance(item, str) and item != program],
         *request.shared_flags,
         *(["-o"] if request.output else []),
@@ -89,13 +127,14 @@ def _refuse_build_flags(request: Request, program: str) -> None:
         )
 
 
-def _launch(qemu: str | None, path: str, arguments: list[str], is_profiled: bool) -> int:
-    if qemu is not None:
+def _launch(emulation: Emulation, path: str, arguments: list[str]) -> int:
+    program = read_bytes(path)
+    if qemu := emulation.choose_qemu(_program_width(path), program):
         return run_in_qemu(qemu, path, arguments)
-    return run_in_unicorn(read_bytes(path), arguments, is_profiled)
+    return emulation.simulate(program, arguments)
 
 
-def _blame(words: list[str], passed: list[str], emulator: str | None) -> int:
+def _blame(words: list[str], passed: list[str], emulation: Emulation) -> int:
     from imugi.toolchain.blame import blame
 
     first = Request(words)
@@ -103,14 +142,14 @@ def _blame(words: list[str], passed: list[str], emulator: str | None) -> int:
         raise InputError("--blame needs sources, and none of -E, -S, -c and -o")
     tools = prepare_build(first)
     start_progress(first)
-    qemu = _choose_qemu(emulator, tools.target.xlen, False)
+    emulation.choose_qemu(tools.target.xlen)
 
     def build(observers: list[Observer], is_optimised: bool) -> Callable[[], int]:
         request = Request(words)
         request.level = request.level if is_optimised else "O0"
         again = tools.again(request, observers)
         path = _link(request, again, _compile(request, again), scratch)
-        return partial(_launch, qemu, path, [first.inputs[0], *passed], False)
+        return partial(_launch, emulation, path, [first.inputs[0], *passed])
 
     with scratch_folder() as scratch:
         return blame(build)
@@ -156,18 +195,3 @@ def _link(request: Request, build: Build, objects: dict[Source, bytes], scratch:
     request.link_items += ["-static"] if request.has("-nostdlib") else ["-static", "-lm"]
     build.link(objects, output)
     return output
-
-
-def _choose_qemu(emulator: str | None, xlen: int, is_profiled: bool) -> str | None:
-    """None stands for unicorn."""
-    if emulator not in (None, "qemu", "unicorn"):
-        raise InputError(f"--emulator cannot be '{emulator}'; the choices are qemu, unicorn")
-    needs_unicorn = is_profiled or bool(custom_instructions(xlen).declarations)
-    qemu = None if needs_unicorn or emulator == "unicorn" else find_qemu(xlen)
-    if qemu is None and emulator == "qemu":
-        if needs_unicorn:
-            raise InputError("QEMU can neither profile nor run custom instructions")
-        raise InputError(f"found no qemu-riscv{xlen} on the PATH")
-    if qemu is None:
-        require_unicorn()
-    return qemu

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any, Final
 
 from imugi.cores.model import Core
+from imugi.support.context import PerContext
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
@@ -26,20 +27,20 @@ BUILT_IN: Final = {
     "vexriscv": "",
     "picorv32": "",
 }
-_DECLARED: Final[dict[str, Core]] = {}
+_DECLARED: Final[PerContext[dict[str, Core]]] = PerContext(dict)
 
 
 def core(name: str, **properties: Any) -> Core:
     """Declares a core, which `-mtune=NAME` then chooses. The keywords are those of `Core`."""
     if not name or not name.replace("-", "").replace("_", "").replace(".", "").isalnum():
         raise InputError(f"core '{name}': a name is made of letters, digits, '-', '_' and '.'")
-    if name in _DECLARED or _nearest(name):
+    if name in _DECLARED.current or _nearest(name):
         raise InputError(f"core '{name}': the name is taken")
     try:
-        _DECLARED[name] = Core(name, **properties)
+        _DECLARED.current[name] = Core(name, **properties)
     except InputError as error:
         raise InputError(f"core '{name}': {error.message}") from None
-    return _DECLARED[name]
+    return _DECLARED.current[name]
 
 
 def find_core(*names: str) -> Core:
@@ -48,7 +49,7 @@ def find_core(*names: str) -> Core:
         if name:
             found = core_named(name)
             if found is None:
-                known = [*BUILT_IN, *_DECLARED]
+                known = [*BUILT_IN, *_DECLARED.current]
                 hint = did_you_mean(name, known) or f"; the cores are {', '.join(known)}"
                 raise InputError(f"unknown core '{name}'{hint}")
             return found
@@ -57,12 +58,12 @@ def find_core(*names: str) -> Core:
 
 def core_named(name: str) -> Core | None:
     nearest = _nearest(name)
-    return _built_in(nearest) if nearest else _DECLARED.get(name)
+    return _built_in(nearest) if nearest else _DECLARED.current.get(name)
 
 
 def is_own_core(name: str) -> bool:
     """Whether it names a core that LLVM does not have, so that clang must not see the name."""
-    return name in _DECLARED or (name in BUILT_IN and name not in BUILT_IN[name].split())
+    return name in _DECLARED.current or (name in BUILT_IN and name not in BUILT_IN[name].split())
 
 
 def _nearest(name: str) -> str:

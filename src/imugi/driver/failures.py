@@ -9,7 +9,7 @@ from imugi.support.terminal import report
 
 IN_PLUGIN: Final = "in the plug-in"  # How a note on an exception that a plug-in let out begins.
 # Imugi's own packages, and the libraries that it calls.
-_OURS: Final = ("imugi", "__main__", "z3", "unicorn", "elftools", "rich", "grandalf")
+_OURS: Final = ("imugi", "__main__", "z3", "elftools", "rich", "grandalf")
 _WRONG: Final = 3
 _SOFTWARE_ERROR: Final = 70
 

@@ -150,7 +150,7 @@ class InstructionMeaning:
             self._note(self.reads, signature.reads)
             self._note(self.writes, signature.writes)
             for index, operand in enumerate(tree.operands):
-                if index or (name != "lookup" and name != "number"):
+                if index or (name != "lookup" and name != "number_of"):
                     self._check(operand, signature.operands[index])
                 elif operand.name not in (self.tables if name == "lookup" else self.types):
                     raise InputError(f"'{name}' cannot take '{operand}'")

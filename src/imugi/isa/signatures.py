@@ -48,7 +48,7 @@ _USUAL_SOURCES: Final = {"fpext.d": "s", "fpext.s": "h", "fptrunc.s": "d", "fptr
 _ON_INTEGERS: Final = {
     **dict.fromkeys(["clmul", "clmulh"], ("xx>x", _PLAIN)),
     "lookup": ("xx>x", _PLAIN),  # In a table, whose length the index wraps round.
-    "number": ("x>x", _PLAIN),  # Of the register, where a plain name gives what it holds.
+    "number_of": ("x>x", _PLAIN),  # Of the register, where a plain name gives what it holds.
     **{f"load{each}": ("x>x", ("memory", "")) for each in "8 16 32 64 8s 16s 32s".split()},
     **{f"store{each}": ("xx>", ("", "memory")) for each in (8, 16, 32, 64)},
     "branch": ("x>", _PLAIN),  # To `label`, if the operand is not 0.

@@ -5,14 +5,17 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Mapping
 
-from imugi.simulate.elf import open_elf
+from imugi.cores.choose import find_core
+from imugi.cores.model import Core
+from imugi.simulate.elf import extensions_of, open_elf
 from imugi.simulate.linker import Image
-from imugi.simulate.processor import A0, A7, PAGE, RA, SP, Processor
+from imugi.simulate.memory import PAGE
+from imugi.simulate.processor import A0, A7, RA, SP, Processor
 from imugi.support.bits import align_up, to_signed
 from imugi.support.errors import InputError
 
 Argument = int | float | bytes
-# Takes the processor, then a0 to a7 as unsigned numbers. The result goes to a0 and a1.
+# Takes the processor, then a0 to a7 as unsigned numbers. A result goes to a0 and a1.
 Import = Callable[..., int | None]
 
 _STUBS = 0x10000  # The first is where calls return to.
@@ -49,11 +52,25 @@ _FREESTANDING: dict[str, Import] = {
 
 
 class Library:
-    """Objects loaded together. `imports` stands in for the functions that they lack."""
+    """Objects loaded together. `imports` stands in for the functions that they lack.
 
-    def __init__(self, *objects: bytes, imports: Mapping[str, Import] | None = None) -> None:
+    With a `core`, `processor.cycles` counts the cycles of all calls so far.
+    """
+
+    def __init__(
+        self,
+        *objects: bytes,
+        imports: Mapping[str, Import] | None = None,
+        core: Core | str | None = None,
+    ) -> None:
         files = [open_elf(data, "") for data in objects]
-        self.processor = Processor(files[0].elfclass, self._call_import)
+        self.processor = Processor(
+            files[0].elfclass,
+            self._call_import,
+            extensions=[name for elf in files for name in extensions_of(elf)],
+            core=find_core(core) if isinstance(core, str) else core,
+        )
+        self._stack_top = _STACK_TOP  # Lower while an import runs, which may call in again.
         self._has_double_registers = bool(files[0]["e_flags"] & _DOUBLE_FLOAT_ABI)
         self._imports = {**_FREESTANDING, **(imports or {})}
         self._import_names = list(self._imports)
@@ -97,7 +114,7 @@ class Library:
     def _pass(self, arguments: tuple[Argument, ...]) -> None:
         processor = self.processor
         size = processor.xlen // 8
-        top = _STACK_TOP
+        top = self._stack_top
         words: list[int] = []
         floats = 0
         for argument in arguments:
@@ -134,9 +151,18 @@ class Library:
         if not 0 <= index < len(self._import_names):
             raise InputError("the code makes a system call; link it, and use `imugi run`")
         registers = [processor.register(number) for number in range(A0, A7 + 1)]
-        result = self._imports[self._import_names[index]](processor, *registers) or 0
-        processor.set_register(A0, result)
-        processor.set_register(A0 + 1, result >> processor.xlen)
+        kept = {number: processor.register(number) for number in [RA, SP, *_SAVED_REGISTERS]}
+        pc, outer_top, self._stack_top = processor.pc, self._stack_top, kept[SP] & -16
+        try:
+            result = self._imports[self._import_names[index]](processor, *registers)
+        finally:
+            self._stack_top = outer_top
+        for number, value in kept.items():
+            processor.set_register(number, value)
+        processor.jump(pc)
+        if result is not None:
+            processor.set_register(A0, result)
+            processor.set_register(A0 + 1, result >> processor.xlen)
 
 
 def call(code: bytes, name: str, *arguments: Argument) -> int:

@@ -1,103 +1,146 @@
-"""One RISC-V hart with its memory. What unicorn cannot decode is run from its declaration."""
+"""One RISC-V hart with its memory. It drives the run loop, and does what that hands back."""
 
 from __future__ import annotations
 
+import ctypes
+import struct
+from collections import Counter
 from collections.abc import Callable
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
-from unicorn import Uc, UcError  # type: ignore[attr-defined]
-from unicorn.riscv_const import (
-    UC_RISCV_REG_F0,
-    UC_RISCV_REG_MSTATUS,
-    UC_RISCV_REG_PC,
-    UC_RISCV_REG_X0,
+from imugi.cores.model import Core
+from imugi.simulate.endings import BadAddress
+from imugi.simulate.memory import (
+    EXECUTABLE,
+    MAPPED,
+    PAGE,
+    READABLE,
+    WRITABLE,
+    AddressSpace,
+    address_of,
+    zeros,
 )
-from unicorn.unicorn_const import (
-    UC_ARCH_RISCV,
-    UC_HOOK_BLOCK,
-    UC_HOOK_INTR,
-    UC_HOOK_MEM_INVALID,
-    UC_MODE_RISCV32,
-    UC_MODE_RISCV64,
-)
+from imugi.simulate.native import C, run_loop, structure
+from imugi.simulate.steps import DecodedWord, WordDecoder
+from imugi.simulate.system import FETCH_FAULT, LOAD_FAULT, STORE_FAULT, UserMode
+from imugi.simulate.timing import StepPacker
+from imugi.simulate.translate import FIRST_FLOAT
+from imugi.support.bits import mask, to_unsigned
+from imugi.support.errors import InputError
 
-from imugi.simulate.meaning import Decoder, Operation
-from imugi.support.bits import to_unsigned
+if TYPE_CHECKING:
+    from imugi.simulate.trace import CommitTrace
 
-PAGE = 4096
 RA, SP, T0, A0, A7 = 1, 2, 5, 10, 17
-SIGILL, SIGTRAP, SIGBUS, SIGSEGV = 4, 5, 7, 11
+NOWHERE = 1  # No instruction has an odd address.
 
-_FLOATS_ON = 0x6000  # mstatus.FS
-_ILLEGAL_INSTRUCTION = 2
-_ENVIRONMENT_CALLS = (8, 11)
-_MISALIGNED = (0, 4, 6)
-_BREAKPOINTS = (0x00100073, 0x9002)
+_SLICE = 1 << 21  # The instructions between two looks at signals.
+_LONGEST_BLOCK = 128
+_CODE_SIZE, _MOST_TALLIES = 64 << 20, 1 << 20
+_JUMP_TABLE_CSR = 0x17
+_TALLY = struct.Struct("<3Q2I8x")
+_Service = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int, ctypes.c_uint64] * 2)
+# Is told of each access before it is made: whether it stores, its address, its size, its value.
+Watcher = Callable[[bool, int, int, int], None]
 
 
-class Fault(Exception):
-    """The program did what Linux would end it for, with `signal`."""
-
-    def __init__(self, signal: int, cause: str) -> None:
-        super().__init__(cause)
-        self.signal = signal
+def _refuse_call() -> None:
+    raise InputError("the code makes a system call; link it, and use `imugi run`")
 
 
 class Processor:
-    def __init__(self, xlen: int, on_ecall: Callable[[], None]) -> None:
+    """`extensions` settles those that conflict, such as Zcmp and Zcd. `core` counts cycles."""
+
+    def __init__(
+        self,
+        xlen: int,
+        on_ecall: Callable[[], None] = _refuse_call,
+        *,
+        extensions: list[str] | None = None,
+        core: Core | None = None,
+        is_profiled: bool = False,
+        address_bits: int = 32,
+    ) -> None:
         self.xlen = xlen
-        self.decoder = Decoder(xlen)
-        self._on_ecall = on_ecall
-        self._operations: dict[int, Operation] = {}
+        self.core = core
+        self.memory = AddressSpace(1 << address_bits)
+        self.decoder = WordDecoder(xlen, extensions or [])
+        self.system = UserMode(self, on_ecall)
+        self.watchers: list[Watcher] = []
+        self.trace: CommitTrace | None = None
+        self._loop = run_loop()
+        self._hart: Any = structure("Hart")()
+        self._registers = self._hart.registers
+        self._pointer = ctypes.byref(self._hart)
+        self.packer = StepPacker(core, self._hart.pipeline)
+        self._steps: dict[int, bytes] = {}
+        self._stops: set[int] = set()  # No block holds these addresses, so the loop stops there.
         self._failure: BaseException | None = None
-        mode = UC_MODE_RISCV64 if xlen == 64 else UC_MODE_RISCV32
-        self._unicorn: Any = cast(Any, Uc)(UC_ARCH_RISCV, mode)
-        self._unicorn.reg_write(UC_RISCV_REG_MSTATUS, _FLOATS_ON)
-        self._unicorn.hook_add(UC_HOOK_INTR, self._on_trap)
-        self._unicorn.hook_add(UC_HOOK_MEM_INVALID, self._on_bad_access)
+        self._tallies: Counter[tuple[int, int, int, int]] = Counter()
+        self._service = _Service(self._serve)
+        self._code = zeros(_CODE_SIZE)
+        self._no_rights = zeros(len(self.memory.rights))
+        self._new_tallies = zeros(_MOST_TALLIES * _TALLY.size if is_profiled else 1)
+        hart = self._hart
+        hart.memory, hart.memory_size = self.memory.base, self.memory.size
+        hart.service = ctypes.cast(self._service, ctypes.c_void_p)
+        hart.code = address_of(self._code)
+        hart.code_end = hart.code + _CODE_SIZE
+        hart.cycle_limit = mask(64)
+        if is_profiled:
+            hart.tallies, hart.tally_capacity = address_of(self._new_tallies), _MOST_TALLIES
+        self._loop.imugi_forget_code(self._pointer)
+
+    # State.
 
     @property
     def pc(self) -> int:
-        return int(self._unicorn.reg_read(UC_RISCV_REG_PC))
+        return int(self._hart.pc)
+
+    @property
+    def instructions(self) -> int:
+        return int(self._hart.instructions)
+
+    @property
+    def cycles(self) -> int:
+        """So far, on the core; 0 if there is none."""
+        return int(self._hart.cycles)
+
+    @property
+    def fcsr(self) -> int:
+        return int(self._hart.frm << 5 | self._hart.fflags)
+
+    @fcsr.setter
+    def fcsr(self, value: int) -> None:
+        self._hart.frm, self._hart.fflags = value >> 5 & 7, value & 31
 
     def jump(self, address: int) -> None:
-        self._unicorn.reg_write(UC_RISCV_REG_PC, to_unsigned(address, self.xlen))
+        self._hart.pc = to_unsigned(address, self.xlen)
 
     def register(self, number: int) -> int:
-        return int(self._unicorn.reg_read(UC_RISCV_REG_X0 + number)) if number else 0
+        return int(self._registers[number])
 
     def set_register(self, number: int, value: int) -> None:
         if number:
-            self._unicorn.reg_write(UC_RISCV_REG_X0 + number, to_unsigned(value, self.xlen))
+            self._registers[number] = to_unsigned(value, self.xlen)
 
     def float_register(self, number: int) -> int:
-        return int(self._unicorn.reg_read(UC_RISCV_REG_F0 + number))
+        return int(self._registers[FIRST_FLOAT + number])
 
     def set_float_register(self, number: int, bits: int) -> None:
-        self._unicorn.reg_write(UC_RISCV_REG_F0 + number, bits)
+        self._registers[FIRST_FLOAT + number] = bits
 
     def map(self, address: int, size: int) -> None:
-        """Whole pages of zeros."""
-        self._unicorn.mem_map(address, size)
-
-    def unmap(self, address: int, size: int) -> None:
-        """Whichever of these pages are mapped."""
-        for start, last, _ in list(self._unicorn.mem_regions()):
-            low, high = max(start, address), min(last + 1, address + size)
-            if low < high:
-                self._unicorn.mem_unmap(low, high - low)
+        """Whole pages of zeros, with every right."""
+        if address % PAGE or size % PAGE or not 0 <= address <= address + size <= self.memory.size:
+            raise InputError(f"cannot map {size:#x} bytes at {address:#x}")
+        self.memory.map(address, size)
 
     def read(self, address: int, size: int) -> bytes:
-        try:
-            return bytes(self._unicorn.mem_read(address, size)) if size else b""
-        except UcError:
-            raise Fault(SIGSEGV, f"invalid access to address {address:#x}") from None
+        return self.memory.read(address, size)
 
     def write(self, address: int, data: bytes) -> None:
-        try:
-            self._unicorn.mem_write(address, data)
-        except UcError:
-            raise Fault(SIGSEGV, f"invalid access to address {address:#x}") from None
+        self.memory.write(address, data)
 
     def load(self, address: int, size: int) -> int:
         return int.from_bytes(self.read(address, size), "little")
@@ -106,69 +149,163 @@ class Processor:
         self.write(address, to_unsigned(value, size * 8).to_bytes(size, "little"))
 
     def string(self, address: int) -> bytes:
-        found = b""
-        while b"\0" not in found:
-            start = address + len(found)
-            found += self.read(start, PAGE - start % PAGE)
-        return found.partition(b"\0")[0]
+        pieces = [b""]
+        while b"\0" not in pieces[-1]:
+            pieces.append(self.read(address, PAGE - address % PAGE))
+            address += len(pieces[-1])
+        return b"".join(pieces).partition(b"\0")[0]
 
-    def count_blocks(self) -> dict[tuple[int, int], int]:
-        """From now on, how often each run of instructions starts, by its address and size."""
-        counts: dict[tuple[int, int], int] = {}
+    def tallies(self) -> Counter[tuple[int, int, int, int]]:
+        """The profile so far, by address, word, reason and `other`: see `Tally` in `hart.h`."""
+        self._forget_code()
+        return self._tallies
 
-        def count(_unicorn: object, address: int, size: int, _data: object) -> None:
-            counts[address, size] = counts.get((address, size), 0) + 1
+    # Running.
 
-        self._unicorn.hook_add(UC_HOOK_BLOCK, count)
-        return counts
+    def pause_at_cycle(self, cycle: int) -> None:
+        """The system attends again after the block in which that cycle comes."""
+        self._hart.cycle_limit = cycle
 
-    def run(self, start: int, end: int, limit: int = 0) -> None:
+    def run(self, start: int, end: int = NOWHERE, limit: int = 0) -> None:
         """Runs until control reaches `end`, for at most `limit` instructions if that is not 0.
 
-        It raises `Fault`, and whatever `on_ecall` raises.
+        It raises `Fault`, `Exit`, and whatever the system or a watcher raises.
         """
-        self._failure = None
-        try:
-            self._unicorn.emu_start(start, end, count=limit)
-        except UcError:
-            if self._failure is None:
-                raise self._undecodable(self.pc) from None
-        if self._failure is not None:
-            raise self._failure
+        self.jump(start)
+        self.resume({end}, limit)
 
-    def _on_bad_access(self, _unicorn: object, _kind: int, address: int, *_rest: object) -> bool:
-        self._failure = Fault(SIGSEGV, f"invalid access to address {address:#x}")
-        return False
+    def resume(self, stops: set[int], limit: int = 0) -> None:
+        hart, memory = self._hart, self.memory
+        last = hart.instructions + limit if limit else mask(64)
+        if stops != self._stops:
+            self._stops = set(stops)
+            memory.is_code_stale = True
+        hart.permissions = address_of(self._no_rights if self.watchers else memory.rights)
+        while hart.instructions < last:
+            self.system.attend()
+            if memory.is_code_stale:
+                self._forget_code()
+            pc, done = hart.pc, hart.instructions
+            if pc in stops:
+                return
+            hart.instruction_limit = min(last, done + (_SLICE if self.trace is None else 1))
+            if self.trace is not None:
+                self.trace.start()
+            reason = self._loop.imugi_run(self._pointer)
+            if reason == C.UNDECODED and hart.pc in stops:
+                return
+            if reason == C.UNDECODED:
+                reason = self._decode_block()
+            if self._failure is not None:
+                failure, self._failure = self._failure, None
+                raise failure
+            if self.trace is not None and hart.instructions > done and reason != C.ECALL:
+                self.trace.commit(pc)
+            if reason != C.PAUSED:
+                self._act_on(reason, hart.trap_value)
 
-    def _on_trap(self, _unicorn: object, cause: int, _data: object) -> None:
+    def _act_on(self, reason: int, value: int) -> None:
+        if reason in (C.FENCE_INSTRUCTIONS, C.TALLIES_FULL):
+            self.memory.is_code_stale = True
+            return
+        self._hart.reservation = 0
+        if reason < C.TRAP_RETURN:
+            self.system.trap(reason, value)
+        elif not (self.system.wait() if reason == C.WAIT else self.system.return_from_trap(value)):
+            self.jump(self.pc - 4)
+            self.system.trap(C.ILLEGAL_INSTRUCTION, self.word_at(self.pc))
+
+    def _serve(self, request: int, address: int, size: int, value: int) -> int:
+        """The loop calls it for an access that it cannot make, and for a CSR."""
         try:
-            if cause in _ENVIRONMENT_CALLS:
-                self._on_ecall()
-            elif cause == _ILLEGAL_INSTRUCTION:
-                self._emulate(self.pc - 4)  # Unicorn has stepped four bytes on.
-            else:
-                signal = SIGBUS if cause in _MISALIGNED else SIGSEGV
-                raise Fault(signal, f"exception {cause} at {self.pc - 4:#x}")
-        except BaseException as failure:  # It cannot pass through unicorn's own code.
-            self._failure = failure
-            self._unicorn.emu_stop()
+            answer = self._answer(request, address, size, value)
+        except BaseException as failure:  # It cannot pass through C.
+            self._failure, answer = failure, None
+        hart = self._hart
+        if answer is not None:
+            hart.answer = answer
+        elif request in (C.LOAD, C.STORE):
+            hart.cause, hart.trap_value = LOAD_FAULT if request == C.LOAD else STORE_FAULT, address
+        else:
+            hart.cause, hart.trap_value = C.ILLEGAL_INSTRUCTION, self.word_at(self.pc - 4)
+        return answer is not None
+
+    def _answer(self, request: int, address: int, size: int, value: int) -> int | None:
+        system = self.system
+        if request in (C.READ_CSR, C.WRITE_CSR) and address == _JUMP_TABLE_CSR:
+            place = self.decoder.state_register("jvt")
+            if request == C.WRITE_CSR:
+                self.set_register(place, value & -64)
+            return self.register(place)
+        if request == C.READ_CSR:
+            return system.read_csr(address)
+        if request == C.WRITE_CSR:
+            return 0 if system.write_csr(address, value) else None
+        for watcher in self.watchers:
+            watcher(request == C.STORE, address, size, value)
+        if request == C.LOAD:
+            is_plain = self.memory.allows(address, size, READABLE)
+            return self.load(address, size) if is_plain else system.load(address, size)
+        if self.memory.allows(address, size, WRITABLE):
+            ctypes.memmove(self.memory.base + address, value.to_bytes(size, "little"), size)
+            return 0
+        return 0 if system.store(address, size, value) else None
+
+    # Decoding.
 
     def word_at(self, address: int) -> int:
         """The instruction there, of two bytes or four."""
-        half = self.load(address, 2)
-        return self.load(address, 4) if half & 3 == 3 else half
+        half = int.from_bytes(self.memory.read(address, 2, MAPPED), "little")
+        size = 4 if half & 3 == 3 else 2
+        return int.from_bytes(self.memory.read(address, size, MAPPED), "little")
 
-    def _emulate(self, address: int) -> None:
-        word = self.word_at(address)
-        if word not in self._operations:
-            declaration = self.decoder.decode(word)
-            if declaration is None or not Operation.is_possible(declaration):
-                raise self._undecodable(address)
-            self._operations[word] = Operation(declaration, word)
-        self.jump(address + self._operations[word].execute(self))
+    def _fetch(self, address: int) -> bytes:
+        """As much of what may be a block as can be executed."""
+        for size in (4 * _LONGEST_BLOCK, PAGE - address % PAGE):
+            try:
+                return b"" if address & 1 else self.memory.read(address, size, EXECUTABLE)
+            except BadAddress:
+                continue
+        return b""
 
-    def _undecodable(self, address: int) -> Fault:
-        word = self.word_at(address)
-        if word in _BREAKPOINTS:
-            return Fault(SIGTRAP, f"breakpoint at {address:#x}")
-        return Fault(SIGILL, f"illegal instruction {word:#010x} at {address:#x}")
+    def _decode_block(self) -> int:
+        """Returns PAUSED, or the trap that the first instruction causes."""
+        start, steps, at = self.pc, list[bytes](), 0
+        code = self._fetch(start)
+        cause, value = FETCH_FAULT, start + len(code)
+        while len(steps) < (_LONGEST_BLOCK if self.trace is None else 1) and at < len(code):
+            size = 4 if code[at] & 3 == 3 else 2
+            if at + size > len(code) or start + at in self._stops:
+                break
+            word = int.from_bytes(code[at : at + size], "little")
+            decoded = self.decoder.decode(word)
+            if decoded is None or (decoded.uses_floats and not self.system.has_floats_on):
+                cause, value = C.ILLEGAL_INSTRUCTION, word
+                break
+            if steps and decoded.stands_alone:
+                break
+            steps.append(self._steps.get(word) or self._new_step(decoded))
+            at += size
+            if decoded.control or decoded.stands_alone:
+                break
+        if not steps:
+            self._hart.trap_value = value
+            return cause
+        while not self._loop.imugi_add_block(self._pointer, b"".join(steps), len(steps)):
+            self._forget_code()
+        self.memory.code_pages.update([start // PAGE, (start + at - 1) // PAGE])
+        return int(C.PAUSED)
+
+    def _new_step(self, decoded: DecodedWord) -> bytes:
+        handler = self.decoder.handler(decoded.declaration)
+        self._steps[decoded.word] = self.packer.pack(decoded, handler)
+        return self._steps[decoded.word]
+
+    def _forget_code(self) -> None:
+        filled = self._new_tallies[: self._hart.tally_count * _TALLY.size]
+        for pc, other, amount, word, reason in _TALLY.iter_unpack(filled):
+            self._tallies[pc, word, reason, other] += amount
+        self._hart.tally_count = 0
+        self._loop.imugi_forget_code(self._pointer)
+        self.memory.code_pages.clear()
+        self.memory.is_code_stale = False

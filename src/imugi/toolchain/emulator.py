@@ -1,4 +1,4 @@
-"""Runs a RISC-V program in QEMU, or in the built-in emulator."""
+"""Runs a RISC-V program in QEMU, or in the built-in simulator."""
 
 from __future__ import annotations
 
@@ -6,12 +6,88 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
+from typing import TextIO
 
+from imugi.cores.model import Core
+from imugi.isa.custom import custom_instructions
+from imugi.simulate.boards import board_for
+from imugi.simulate.endings import Fault
+from imugi.support.errors import InputError
 from imugi.support.extras import require_extra
+from imugi.toolchain.programs import find_qemu
 
 _SYSTEM_LIBRARIES = "/usr/riscv64-linux-gnu"
 _PASSED_ON = "SIGTERM SIGHUP SIGINT SIGQUIT SIGUSR1 SIGUSR2".split()
 _SET_PARENT_DEATH_SIGNAL = 1  # For Linux's `prctl`.
+
+
+class Emulation:
+    """How a program is to be run, and what is to be learnt from the run."""
+
+    def __init__(self, emulator: str) -> None:
+        if emulator not in ("", "qemu", "builtin", "unicorn"):
+            raise InputError(f"--emulator cannot be '{emulator}'; the choices are qemu, builtin")
+        self.emulator = emulator
+        self.core: Core | None = None
+        self.counts_cycles = False
+        self.is_profiled = False
+        self.board = ""
+        self.trace = ""
+        self.gdb_port: int | None = None
+
+    def choose_qemu(self, xlen: int, program: bytes = b"") -> str | None:
+        """None stands for the simulator. Without the program, it may yet turn out to be needed."""
+        needs = {
+            "count cycles": self.counts_cycles,
+            "profile": self.is_profiled,
+            "write the trace": self.trace,
+            "serve gdb for Imugi": self.gdb_port is not None,
+            "run a board's program as a process": board_for(program, self.board),
+            "run custom instructions": custom_instructions(xlen).declarations,
+        }
+        lacking = [job for job, is_needed in needs.items() if is_needed]
+        qemu = None if lacking or self.emulator not in ("", "qemu") else find_qemu(xlen)
+        if qemu is None and self.emulator == "qemu":
+            absent = f"found no qemu-riscv{xlen} on the PATH"
+            raise InputError(f"QEMU cannot {lacking[0]}" if lacking else absent)
+        if qemu is None:
+            require_extra("run", ["elftools"], "the simulator needs pyelftools")
+        return qemu
+
+    def simulate(self, program: bytes, arguments: list[str]) -> int:
+        from imugi.simulate.process import Process
+
+        with ExitStack() as stack:
+            process = Process(
+                program, arguments, self.is_profiled, core=self.core, board=self.board
+            )
+            if self.trace:
+                process.trace_to(stack.enter_context(_open_trace(self.trace)))
+            try:
+                if self.gdb_port is None:
+                    status = process.run()
+                else:
+                    from imugi.simulate.debugger import run_under_gdb
+
+                    status = run_under_gdb(process, self.gdb_port)
+            except Fault as fault:
+                status = _report_signal(arguments[0], fault.signal, str(fault))
+            except InputError as error:  # What was counted until then is still worth having.
+                print(error, file=sys.stderr)
+                status = 1
+        if self.counts_cycles:
+            print(f"{process.cycles:,} cycles", file=sys.stderr)
+        if self.is_profiled:
+            print(process.profile(), file=sys.stderr)
+        return status
+
+
+def _open_trace(path: str) -> TextIO:
+    try:
+        return open(path, "w", encoding="ascii")
+    except OSError as error:
+        raise InputError(f"cannot write it: {error.strerror}", path) from None
 
 
 def run_in_qemu(qemu: str, path: str, arguments: list[str]) -> int:
@@ -57,26 +133,3 @@ def _report_signal(name: str, number: int, cause: str) -> int:
     if number != signal.SIGPIPE:
         print(f"{name}: {cause}", file=sys.stderr)
     return 128 + number
-
-
-def require_unicorn() -> None:
-    complaint = "the built-in emulator needs unicorn and pyelftools"
-    require_extra("run", ["unicorn", "elftools"], complaint)
-
-
-def run_in_unicorn(program: bytes, arguments: list[str], is_profiled: bool) -> int:
-    from imugi.simulate.process import Process
-    from imugi.simulate.processor import Fault
-
-    process = Process(program, arguments, is_profiled)
-    # Python cannot act on Ctrl-C while unicorn runs.
-    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        status = process.run()
-    except Fault as fault:
-        status = _report_signal(arguments[0], fault.signal, str(fault))
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if is_profiled:
-        print(process.profile(), file=sys.stderr)
-    return status

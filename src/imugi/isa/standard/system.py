@@ -24,7 +24,7 @@ def declare(isa: InstructionSet, xlen: int, enabled: list[str]) -> None:
     isa.extension = "zicsr"
     for code, (letter, new) in enumerate([("w", "{}"), ("s", "old | {}"), ("c", "old & ~{}")], 1):
         for suffix, source, number, funct3 in [
-            ("", "rs1", "number(rs1)", code),
+            ("", "rs1", "number_of(rs1)", code),
             ("i", "imm", "imm", code | 4),
         ]:
             guard = "" if letter == "w" else f"if {number}: "

@@ -1,0 +1,1 @@
+"""Linux for one thread. A system call does what Linux does, or returns ENOSYS."""

@@ -1,0 +1,118 @@
+/* The run loop. Python decodes a block of instructions once; this finds it and runs it.
+
+   Each step's handler ends by calling the next one's, which the compiler turns into a jump. The
+   step after the last only returns. Everything rare goes back to Python. */
+
+typedef struct Block Block;
+struct Block {
+  Block *next; /* With the same hash. */
+  u64 start, end, count;
+  Step steps[];
+};
+
+enum { BUCKETS = 16384, SPARE_TALLIES = 4096 };
+
+INLINE Block **bucket(Hart *hart, u64 pc) { return (Block **)hart->code + pc / 2 % BUCKETS; }
+
+static Step *leave(Hart *hart, Step *step) { return 0; }
+
+void imugi_forget_code(Hart *hart) {
+  for (int each = 0; hart->code_free && each < BUCKETS; each++) ((Block *volatile *)hart->code)[each] = 0;
+  hart->code_free = hart->code + BUCKETS * sizeof(Block *);
+}
+
+/* Makes a block of the steps at `hart->pc`. Returns 0 if there is no room. */
+int imugi_add_block(Hart *hart, const Step *steps, int count) {
+  Block *block = (Block *)hart->code_free;
+  if ((u8 *)(block->steps + count + 1) > hart->code_end) return 0;
+  hart->code_free = (u8 *)(block->steps + count + 1);
+  CacheState *cache = &hart->pipeline.instruction_cache;
+  u64 pc = hart->pc;
+  for (int each = 0; each < count; each++) {
+    Step *step = block->steps + each;
+    *step = steps[each];
+    step->pc = pc;
+    pc += step->size;
+    if (cache->lines && (!each || ((step->pc - 1) ^ (pc - 1)) >> cache->line_bits))
+      step->checks |= STARTS_LINE;
+  }
+  block->steps[count].run = leave;
+  block->start = hart->pc, block->end = pc, block->count = count;
+  block->next = *bucket(hart, hart->pc);
+  *bucket(hart, hart->pc) = block;
+  return 1;
+}
+
+/* An access that is misaligned, or not to plain memory. */
+int imugi_access(Hart *hart, int request, u64 address, int size, u64 value) {
+  u64 last = address + size - 1;
+  int permission = request == LOAD ? READABLE : WRITABLE;
+  if (address >= hart->memory_size || last >= hart->memory_size ||
+      !(hart->permissions[address >> PAGE_BITS] & hart->permissions[last >> PAGE_BITS] & permission))
+    return hart->service(request, address, size, value & ~0ull >> (64 - 8 * size));
+  hart->answer = 0;
+  for (int byte = 0; byte < size; byte++) {
+    if (request == STORE) hart->memory[address + byte] = value >> 8 * byte;
+    else hart->answer |= (u64)hart->memory[address + byte] << 8 * byte;
+  }
+  return 1;
+}
+
+INLINE int run_blocks(Hart *hart, int mode) {
+  while (hart->instructions < hart->instruction_limit) {
+    if (mode & COUNTS_CYCLES && hart->cycles >= hart->cycle_limit) break;
+    if (mode & PROFILES && hart->tally_count + SPARE_TALLIES > hart->tally_capacity) return TALLIES_FULL;
+    Block *block = *bucket(hart, hart->pc);
+    while (block && block->start != hart->pc) block = block->next;
+    if (!block) return UNDECODED;
+
+    Step *first = block->steps, *end = first + block->count, *stopped;
+    u64 allowed = hart->instruction_limit - hart->instructions, count = block->count;
+    if (LIKELY(count <= allowed)) {
+      hart->pc = block->end; /* Unless the last step jumps. */
+      stopped = first->run(hart, first);
+    } else {
+      end = first + (count = allowed);
+      Handler kept = end->run;
+      end->run = leave;
+      hart->pc = end->pc;
+      stopped = first->run(hart, first);
+      end->run = kept;
+    }
+    if (!LIKELY(!stopped)) {
+      int is_event = hart->cause >= TRAP_RETURN;
+      end = stopped + (is_event || hart->cause == ECALL);
+      count = end - first;
+      hart->pc = stopped->pc + (is_event ? stopped->size : 0);
+    }
+
+    hart->instructions += count;
+    if (mode & PROFILES && count) {
+      for (Step *step = first; step < end; step++) tally(hart, step, EXECUTED, 0, 1);
+      if (end[-1].control && end[-1].control != RETURNS) tally(hart, end - 1, JUMPED, hart->pc, 1);
+    }
+    if (mode & COUNTS_CYCLES && count) count_cycles(hart, first, end, mode);
+    if (stopped) return hart->cause;
+  }
+  return PAUSED;
+}
+
+/* Returns why it stopped. */
+int imugi_run(Hart *hart) {
+  Pipeline *core = &hart->pipeline;
+  if (!core->width) return hart->tallies ? run_blocks(hart, PROFILES) : run_blocks(hart, 0);
+  if (hart->tallies) return run_blocks(hart, COUNTS_CYCLES | IS_INTRICATE | PROFILES);
+  if (core->width > 1 || core->has_bypasses) return run_blocks(hart, COUNTS_CYCLES | IS_INTRICATE);
+  return run_blocks(hart, COUNTS_CYCLES);
+}
+
+/* The float CSRs are here because mathematical functions use them all the time. */
+int imugi_csr(Hart *hart, int request, u64 number, u64 value) {
+  enum { FFLAGS = 1, FRM = 2, FCSR = 3 };
+  if (!number || number > FCSR) return hart->service(request, number, 0, value);
+  u64 whole = hart->frm << 5 | hart->fflags;
+  hart->answer = number == FFLAGS ? hart->fflags : number == FRM ? hart->frm : whole;
+  if (request == WRITE_CSR && number & FFLAGS) hart->fflags = value & 31;
+  if (request == WRITE_CSR && number & FRM) hart->frm = (number == FCSR ? value >> 5 : value) & 7;
+  return 1;
+}

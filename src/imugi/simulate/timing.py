@@ -1,0 +1,85 @@
+"""Puts a core's declaration into the form that `runtime/pipeline.h` reads."""
+
+from __future__ import annotations
+
+import mmap
+import struct
+from typing import Any
+
+from imugi.cores.model import CLASSES, PREDICTORS, Core
+from imugi.simulate.memory import address_of, zeros
+from imugi.simulate.native import C, structure
+from imugi.simulate.steps import NO_REGISTER, DecodedWord
+from imugi.support.errors import InputError
+
+_KINDS = {name: index for index, name in enumerate(CLASSES)}
+_ROW = 32  # Of the tables by pairs of classes.
+_STEP = struct.Struct("<Q12B3H6xQ8q24x")
+_UNTIMED = (0, 0, 0, 1, 1, 1)
+assert _STEP.size == len(bytes(structure("Step")()))
+
+
+class StepPacker:
+    """With no core, nothing is timed."""
+
+    def __init__(self, core: Core | None, pipeline: Any) -> None:
+        self.units: list[str] = []  # By the number that a tally gives.
+        self._core = core
+        self._pipeline = pipeline
+        self._buffers: list[mmap.mmap] = []
+        if core is not None:
+            self._set_up(core)
+
+    def _set_up(self, core: Core) -> None:
+        pipeline = self._pipeline
+        for name in ("width", "taken_branch", "mispredict", "indirect_jump", "store_to_load"):
+            setattr(pipeline, name, getattr(core, name))
+        pipeline.predictor = PREDICTORS.index(core.predictor)
+        pipeline.kind_count = len(_KINDS)
+        for earlier, row in _KINDS.items():
+            for later, column in _KINDS.items():
+                pipeline.bypasses[row * _ROW + column] = core.bypass(earlier, later)
+                pipeline.gaps[row * _ROW + column] = core.gap(earlier, later)
+        pipeline.has_bypasses = any(pipeline.bypasses)
+        for name in ("instruction_cache", "data_cache"):
+            cache, state = getattr(core, name), getattr(pipeline, name)
+            if cache is not None:
+                self._buffers.append(zeros(8 * cache.sets * cache.ways))
+                state.lines = address_of(self._buffers[-1])
+                state.line_bits, state.set_mask = cache.line.bit_length() - 1, cache.sets - 1
+                state.ways, state.miss = cache.ways, cache.miss
+                state.write_allocate = cache.write_allocate
+
+    def pack(self, decoded: DecodedWord, handler: int) -> bytes:
+        core = self._core
+        kind, unit, checks, *cycles = _UNTIMED if core is None else self._timed(decoded, core)
+        return _STEP.pack(
+            handler,
+            *(decoded.reads + [0] * 4)[:4],
+            *(decoded.writes + [NO_REGISTER] * 2)[:2],
+            *(kind, unit, checks, decoded.control, decoded.size, decoded.access_size),
+            *cycles,
+            decoded.word,
+            *(decoded.operands + [0] * 8)[:8],
+        )
+
+    def _timed(self, decoded: DecodedWord, core: Core) -> tuple[int, ...]:
+        declaration = decoded.declaration
+        kind = declaration.timing
+        timing = core.timing(kind, declaration.mnemonic, declaration.latency, declaration.unit)
+        busy, copies = core.busy(timing), core.unit(timing.unit).copies
+        checks = C.CONTENDS if busy > timing.holds or copies < core.width else 0
+        if any(self._pipeline.gaps[_KINDS[kind] :: _ROW]):
+            checks |= C.KEEPS_GAP
+        if decoded.accesses and (core.data_cache is not None or core.store_to_load):
+            checks |= C.LOADS if declaration.reads_memory else 0
+            checks |= C.STORES if declaration.writes_memory else 0
+        if timing.unit not in self.units:
+            if len(self.units) == len(self._pipeline.copies):
+                raise InputError(f"a core may have at most {len(self.units)} units")
+            self._pipeline.copies[len(self.units)] = copies
+            self.units.append(timing.unit)
+        # One that makes several accesses, as a push does, makes them one after another.
+        more = 0 if kind == "atomic" else max(decoded.accesses - 1, 0) * timing.holds
+        cycles = [min(each, 0xFFFF) for each in (timing.latency + more, timing.holds + more, busy)]
+        return _KINDS[kind], self.units.index(timing.unit), checks, *cycles
