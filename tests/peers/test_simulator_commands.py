@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-CALLS = Path(__file__).parent / "programs/system_calls.c"
+CALLS = Path(__file__).parent / "system_calls.c"
 COUNTER = """int counter;
 __attribute__((noinline)) int bump(int by) { return counter += by; }
 int main(int count, char **words) {

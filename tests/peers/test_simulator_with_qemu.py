@@ -1,10 +1,12 @@
-"""Every instruction's meaning computes what QEMU does, for the extensions that this QEMU has.
+"""Every instruction's meaning computes what QEMU does.
 
 One program tries each with random operands. A case is a block of data, which the program loads
 into the registers, and stores back after the instruction. At the end it prints all the blocks.
 """
 
+import os
 import random
+import shutil
 import struct
 import subprocess
 
@@ -22,7 +24,7 @@ MACHINES = {
     "usual": ("m a f d c", f"{INTEGER} zcb zcmop zicboz zawrs zfh zfa zfbfmin"),
     "small": ("m", "zca zcmp zfinx zdinx zhinx"),
 }
-WITHOUT_FLOATS = ",f=false,d=false,c=false"
+WITHOUT_FLOATS = ",f=false,d=false,c=false,zfa=false"
 UNWRITTEN = ("fsgnjn.h", "fsgnjx.h")  # With Zhinx on RV32, QEMU drops their result.
 MARK, CASE, LINK = 29, 30, 31  # The registers of the harness.
 FLOATS, FCSR, SCRATCH, MIDDLE, SIZE = 256, 512, 576, 768, 1024  # Offsets in a case.
@@ -158,22 +160,15 @@ def can_be_tried(declaration, decoder):
 
 
 def qemu_command(xlen, machine, path):
-    """With as many of the machine's extensions as this QEMU knows; and those extensions."""
-    base, optional = (each.split() for each in MACHINES[machine])
+    """Debian's own QEMU may be too old, so `.ci/run` unpacks another."""
+    qemu = shutil.which(f"qemu-riscv{xlen}", path="/opt/qemu-10/usr/bin:" + os.environ["PATH"])
     cpu = f"rv{xlen}" + (WITHOUT_FLOATS if machine == "small" else "")
-    path.write_bytes(executable(xlen, struct.pack("<3I", 0x513, 0x05D00893, 0x73)))  # exit(0)
-    path.chmod(0o700)
-
-    def accepts(flags):
-        command = [f"qemu-riscv{xlen}", "-cpu", cpu + flags, path]
-        return subprocess.run(command, capture_output=True).returncode == 0
-
-    cpu += ",zfa=false" if machine == "small" and accepts(",zfa=false") else ""
-    for name in optional:
-        if accepts(f",{name}=true"):
-            cpu += f",{name}=true"
-            base.append(name)
-    return [f"qemu-riscv{xlen}", "-cpu", cpu, path], canonical_extensions(xlen, base)
+    return [
+        qemu,
+        "-cpu",
+        ",".join([cpu, *[f"{e}=true" for e in MACHINES[machine][1].split()]]),
+        path,
+    ]
 
 
 def difference(trial, index, ours, theirs):
@@ -196,7 +191,7 @@ def difference(trial, index, ours, theirs):
 @pytest.mark.parametrize("xlen", [32, 64])
 def test_each_meaning_computes_what_qemu_does(xlen, machine, tmp_path, capfdbinary):
     path = tmp_path / "trial"
-    command, extensions = qemu_command(xlen, machine, path)
+    extensions = canonical_extensions(xlen, " ".join(MACHINES[machine]).split())
     trial = Trial(xlen, extensions)
     for declaration in trial.isa.everything():
         is_wrong_in_qemu = (xlen, machine) == (32, "small") and declaration.mnemonic in UNWRITTEN
@@ -205,6 +200,8 @@ def test_each_meaning_computes_what_qemu_does(xlen, machine, tmp_path, capfdbina
             for _ in range(rounds):
                 trial.add(declaration)
     path.write_bytes(trial.program(extensions))
+    path.chmod(0o700)
+    command = qemu_command(xlen, machine, path)
     theirs = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     assert Process(path.read_bytes(), ["trial"]).run() == 0
     ours = capfdbinary.readouterr().out

@@ -149,7 +149,9 @@ class WordDecoder:
         decoded.writes = self._places(writes, declaration, fields)
         decoded.accesses, decoded.access_size = len(sizes), max(sizes, default=0)
         decoded.uses_floats = any(each.register_class == "fpr" for each in declaration.operands)
-        decoded.stands_alone = declaration.timing == "csr" or "csr" in meaning.reads
+        decoded.stands_alone = (
+            declaration.timing == "csr" or "csrs" in meaning.reads + meaning.writes
+        )
         jumps = [each for each in meaning.statements if each.target == "pc"]
         if declaration.is_branch or any(each.guard is not None for each in jumps):
             decoded.control = C.BRANCHES
