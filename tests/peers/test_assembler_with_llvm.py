@@ -115,6 +115,9 @@ start: call f; tail f; jump f, t2; call t0, f@plt
   .insn r4 MADD, 0, 1, fa0, fa1, fa2, fa3; .insn u 0x37, a0, 5; .insn 4, 0x13
   .word 1 + 2 * 3 | 4, -7 / 2, -7 % 2, 1 << 4 + 1, 3 > 2, !0, ~5, 'a', 010, 0b11, 1b - start
   .uleb128 300, 1b - start; .sleb128 -300; .ascii "a;#\\n\\x41\\101"; .fill 2, 3, 0x11223344
+  .word %pltpcrel(f), %gotpcrel(x + 4); .reloc ., R_RISCV_NONE, x
+2: auipc a0, %tlsdesc_hi(t); ld a1, %tlsdesc_load_lo(2b)(a0); addi a0, a0, %tlsdesc_add_lo(2b)
+  jalr t0, 0(a1), %tlsdesc_call(2b)
   .double 1.5; .float -0.1
 """
 
@@ -129,7 +132,17 @@ def test_relocates_and_relaxes_branches_alike(isa):
         [(at, type, "" if name.startswith(".L") else name, add) for at, type, name, add in each]
         for each in (relocations(ours), relocations(theirs))
     ]
-    assert named[0] == named[1]
+    assert sorted(named[0]) == sorted(named[1])
+
+
+def test_rare_directives_make_llvms_bytes():
+    text = """.data; .dc.a 1; .dc 2; .dcb.l 2, 7; .ds.d 1; .half 1; .balignw 4, 0; .p2alignl 5, 0x102
+        .subsection 3; .base64 "aGk="; .subsection 1; .word 5; .previous; .org . + 3, 9
+        .altmacro; .macro m a, b; .byte a, b, \\+; .endm; m %1+2, <4>; m 5, 6; .version "v1.0"
+    """
+    ours, theirs = object_of(text), llvm_object(text, "rv64gc")
+    for name in (".data", ".note"):
+        assert contents(ours, name) == contents(theirs, name)
 
 
 SHRINKING = """

@@ -59,10 +59,6 @@ _FIXED: Final = {
     "lga rd, label": "auipc rd, %got_pcrel_hi(label); LOAD rd, %pcrel_lo(HIGH)(rd)",
     "la.tls.ie rd, label": "auipc rd, %tls_ie_pcrel_hi(label); LOAD rd, %pcrel_lo(HIGH)(rd)",
     "la.tls.gd rd, label": "auipc rd, %tls_gd_pcrel_hi(label); addi rd, rd, %pcrel_lo(HIGH)",
-    "la.tlsdesc rd, label": (
-        "auipc rd, %tlsdesc_hi(label); LOAD t0, %tlsdesc_load_lo(HIGH)(rd); "
-        "addi a0, rd, %tlsdesc_add_lo(HIGH); jalr t0, 0(t0), %tlsdesc_call(HIGH)"
-    ),
     "fence": "fence iorw, iorw",
     "scall": "ecall",
     "sbreak": "ebreak",

@@ -9,7 +9,7 @@ from typing import Final, final
 from imugi.assembler.expressions import parse_bounded, parse_constant, parse_expression
 from imugi.assembler.files import AssemblyFiles
 from imugi.assembler.layout import leb_bytes
-from imugi.assembler.relocations import THREAD_OFFSET, relocation_names
+from imugi.assembler.relocations import DATA_OPERATORS, THREAD_OFFSET, relocation_names
 from imugi.assembler.resolve import LARGEST_CONTENTS, check_data_fit
 from imugi.assembler.sections import (
     Expression,
@@ -41,7 +41,7 @@ _CHARACTER_SIZES: Final = {".string8": 1, ".string16": 2, ".string32": 4, ".stri
 _ITEM_SIZES: Final = {"": 2, "b": 1, "w": 2, "l": 4, "s": 4, "d": 8, "p": 12, "x": 12}
 # The size of each one's filling. Those that start with `.b` count bytes, and the others bits.
 _ALIGNMENTS: Final = {
-    **{".align": 1, ".p2align": 1, ".p2alignw": 2, ".p2alignl": 4},
+    **{".align": 1, ".p2align": 1, ".p2alignw": 2, ".p2alignl": 4, ".align32": 4},
     **{".balign": 1, ".balignw": 2, ".balignl": 4},
 }
 _PLAIN_RELOCATIONS: Final = {"BFD_RELOC_NONE": 0, "BFD_RELOC_32": 1, "BFD_RELOC_64": 2}
@@ -59,7 +59,10 @@ class DataDirectives:
         unit = self.unit
         if name in _SIZES:
             for text in split_operands(rest):
-                self._value(parse_expression(unit, text), _SIZES[name])
+                if text.startswith("%"):
+                    self._relative_entry(text, _SIZES[name])
+                else:
+                    self._value(parse_expression(unit, text), _SIZES[name])
         elif name == ".asciz" or name == ".ascii" or name == ".string":
             for text in split_operands(rest):
                 pieces: list[str] = re.findall(STRING + r"|\S+", text) or [text]
@@ -149,6 +152,15 @@ class DataDirectives:
             self.unit.emit_number(value.number, size)
         else:
             self.unit.emit_value(value, size)
+
+    def _relative_entry(self, text: str, size: int) -> None:
+        """The distance to a symbol's entry in the linker's table of calls or of addresses."""
+        operator, bracket, rest = text[1:].partition("(")
+        if size != 4 or operator not in DATA_OPERATORS:
+            raise InputError(f"data of {8 * size} bits cannot take '%{operator}'")
+        value = parse_expression(self.unit, bracket + rest)
+        self.unit.fixup(value).relocation = DATA_OPERATORS[operator]
+        self.unit.emit(bytes(size))
 
     def _leb(self, leb: Leb) -> None:
         if leb.value.is_constant:

@@ -45,6 +45,7 @@ OPERATORS: Final[dict[str, dict[Field, int]]] = {
     "tlsdesc_load_lo": {I_IMMEDIATE: 63},
     "tlsdesc_add_lo": {I_IMMEDIATE: 64},
 }
+DATA_OPERATORS: Final = {"gotpcrel": 41, "pltpcrel": 59}
 FOR_THREAD_LOCALS: Final = (8, 9, 21, 22, 29, 30, 31, 32, 62)
 NEVER_RELAXED: Final = (21, 22, 63, 64, 65)
 # For `.reloc`, in order. A dash is a gap.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Final, final
 
 from imugi.assembler.expressions import parse_bounded
@@ -82,6 +83,13 @@ class SectionDirectives:
             )
             unit.section.entry_size = 1
             unit.emit(parse_string(rest) + b"\0")
+            unit.fragment = current.fragments[-1]
+            return True
+        elif name == ".version":
+            text = parse_string(rest) + b"\0"
+            unit.enter(usual_section(".note"))
+            unit.section.alignment = 4
+            unit.emit(struct.pack("<III", len(text), 0, 1) + text + bytes(-len(text) % 4))
             unit.fragment = current.fragments[-1]
             return True
         else:

@@ -62,7 +62,7 @@ class SymbolDirectives:
                 symbol.other = symbol.other & _VARIANT_CONVENTION | _VISIBILITIES[name]
         elif name == ".variant_cc":
             self._symbol(rest).other |= _VARIANT_CONVENTION
-        elif name in (".set", ".equ", ".equiv", ".eqv"):
+        elif name in (".set", ".equ", ".equiv"):
             first, second = counted_operands(rest, 2, 2)
             self.assign(parse_name(first), second, name in (".set", ".equ"))
         elif name in (".comm", ".common", ".lcomm"):
