@@ -136,7 +136,8 @@ def test_relocates_and_relaxes_branches_alike(isa):
 
 
 def test_rare_directives_make_llvms_bytes():
-    text = """.data; .dc.a 1; .dc 2; .dcb.l 2, 7; .ds.d 1; .half 1; .balignw 4, 0; .p2alignl 5, 0x102
+    text = """.data; .dc.a 1; .dc 2; .dcb.l 2, 7; .ds.d 1; .half 1; .balignw 4, 0
+        .p2alignl 5, 0x102
         .subsection 3; .base64 "aGk="; .subsection 1; .word 5; .previous; .org . + 3, 9
         .altmacro; .macro m a, b; .byte a, b, \\+; .endm; m %1+2, <4>; m 5, 6; .version "v1.0"
     """

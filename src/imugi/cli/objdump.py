@@ -8,7 +8,7 @@ from imugi.cli.mc import MACHINE_FLAGS, chosen_target, disassembler_for
 from imugi.cli.plugin_flags import load_plugins, set_plugin_options
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.files import read_bytes, write_output
-from imugi.support.errors import InputError
+from imugi.support.extras import require_extra
 from imugi.support.names import to_bytes
 
 FLAGS: Final = [
@@ -26,12 +26,9 @@ def main(arguments: list[str]) -> int:
     if answer_help("objdump", parsed, flags):
         return 0
     set_plugin_options(parsed)
-    try:
-        from imugi.toolchain.listing import ObjectListing
-    except ModuleNotFoundError as error:
-        if not (error.name or "").startswith("elftools"):
-            raise
-        raise InputError("objdump needs pyelftools: pip install 'imugi[run]'") from None
+    require_extra("run", ["elftools"], "objdump needs pyelftools")
+    from imugi.toolchain.listing import ObjectListing
+
     for path in parsed.inputs or ["-"]:
         listing = ObjectListing(read_bytes(path), path)
         listing.shows_bits = not parsed.on("no-show-raw-insn")

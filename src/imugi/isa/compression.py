@@ -23,7 +23,9 @@ class Compression:
         self.mnemonic, _, rest = long.partition(" ")
         self._words: list[str] = re.findall(r"-?\w+", rest)
         names = [each.name for each in short.operands]
-        self._sources = [self._words.index(name) for name in names]
+        assert short.encoding is not None
+        self._bits = short.encoding.bits
+        self._placed = [(self._words.index(e.name), e.field) for e in short.operands if e.field]
         self._fixed: list[tuple[int, int]] = []
         self._repeated: list[tuple[int, int]] = []
         for index, word in enumerate(self._words):
@@ -40,14 +42,13 @@ class Compression:
         for index, earlier in self._repeated:
             if values[index] != values[earlier]:
                 return -1
-        short = self.short
-        for index, operand in enumerate(short.operands):
-            value = values[self._sources[index]]
-            field = operand.field
-            assert field is not None
-            if not operand.fits(value) or (field.hints is not None and value in field.hints):
+        word = self._bits
+        for index, field in self._placed:
+            value = values[index]
+            if not field.fits(value) or (field.hints is not None and value in field.hints):
                 return -1
-        return short.encode([values[index] for index in self._sources])
+            word |= field.encode(value)
+        return word
 
     def lengthen(self, word: int) -> list[int]:
         """The long instruction's operands."""

@@ -74,7 +74,7 @@ class Field:
             value = self.values.index(value)
         word = 0
         for low, length, position in self.pieces:
-            word |= (value >> low & mask(length)) << position
+            word |= (value >> low & (1 << length) - 1) << position
         return word
 
     def decode(self, word: int) -> int:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import io
 import re
 from bisect import bisect_right
-from typing import Any
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
-from elftools.elf.elffile import ELFFile
 
 from imugi.assembler.disassembler import Disassembler
 from imugi.assembler.relocations import relocation_names
 from imugi.assembler.sections import SectionFlag
 from imugi.isa.decoder import instruction_size
 from imugi.isa.extensions import VERSIONS, isa_words
+from imugi.simulate.elf import open_elf
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
@@ -45,10 +43,7 @@ class ObjectListing:
             raise InputError(f"this is no valid ELF file: {error}", path) from None
 
     def _read(self, data: bytes) -> None:
-        elf: Any = ELFFile(io.BytesIO(data))
-        if elf["e_machine"] != "EM_RISCV" or not elf.little_endian:
-            cause = f"this is code for {elf.get_machine_arch()}, not for RISC-V"
-            raise InputError(cause, self._path)
+        elf = open_elf(data, self._path)
         self.width: int = elf.elfclass
         attributes = elf.get_section_by_name(".riscv.attributes")
         isas = re.findall(
