@@ -194,6 +194,10 @@ class Encoder:
         is_complete = True
         for index, operand in enumerate(form.operands):
             text = texts[index]
+            if form.shifts[index] >= 0:
+                values.append(self._integer_register(text))
+                word |= values[-1] << form.shifts[index]
+                continue
             kind = form.shape.kinds[index]
             field = operand.field
             assert field is not None

@@ -29,6 +29,15 @@ class Form:
         self.size = size
         self.operands = operands
         self.declaration = declaration
+        # Where each operand goes, if it may be any integer register; or else -1.
+        self.shifts = [_shift_of(each) for each in operands]
+
+
+def _shift_of(operand: Operand) -> int:
+    field = operand.field
+    if operand.register_class == "gpr" and field in (e.RD, e.RS1, e.RS2) and field is not None:
+        return field.pieces[0][2]
+    return -1
 
 
 def declared_forms(declaration: Declaration) -> list[Form]:
