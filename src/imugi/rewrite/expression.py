@@ -50,9 +50,15 @@ class Expression:
 
     def names(self) -> list[str]:
         """The names in it, in order of first appearance."""
+        found: dict[str, None] = {}
+        self._add_names(found)
+        return list(found)
+
+    def _add_names(self, found: dict[str, None]) -> None:
         if self.operation == NAME:
-            return [self.name]
-        return list(dict.fromkeys([name for each in self.operands for name in each.names()]))
+            found[self.name] = None
+        for each in self.operands:
+            each._add_names(found)
 
     def __repr__(self) -> str:
         if self.operation == NAME:
@@ -94,12 +100,13 @@ class _Parser:
         passed = self.token
         text = self.text
         start = self.end
-        while start < len(text) and text[start].isspace():
+        size = len(text)
+        while start < size and text[start].isspace():
             start += 1
         end = start
-        while end < len(text) and (text[end].isalnum() or text[end] in "_."):
+        while end < size and (text[end].isalnum() or text[end] in "_."):
             end += 1
-        if end == start and start < len(text):
+        if end == start and start < size:
             end += 2 if text[start : start + 2] in _INFIX else 1
         self.start = start
         self.end = end
@@ -128,8 +135,7 @@ class _Parser:
         token = self.token
         if depth > _MAX_DEPTH:
             raise self.error("less nesting")
-        is_call = self.text[self.end : self.end + 1] == "("
-        if token in _PREFIX and not (token == "not" and is_call):
+        if token in _PREFIX and not (token == "not" and self.text.startswith("(", self.end)):
             operation, power = _PREFIX[self.advance()]
             inner = self.expression(power, depth + 1)
             if operation == "neg" and inner.operation == NUMBER:

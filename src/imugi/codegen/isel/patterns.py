@@ -32,6 +32,7 @@ ANY: Final = -1  # A shape that binds any node.
 ANY_CONSTANT: Final = -2
 MAX_BINDINGS: Final = 8
 _MAX_ORDERS: Final = 32
+_LEAF_SIZES: Final = {ANY: 0, ANY_CONSTANT: 1, Dag.CONSTANT: 2}
 _SIGNED_LOADS: Final = {f"sext{n}(load{n}": f"load{n}s" for n in (8, 16, 32)}
 
 
@@ -62,8 +63,10 @@ class Shape:
         self.is_first = False  # A later leaf of the same name must be the same node.
 
     def size(self) -> int:
-        own = {ANY: 0, ANY_CONSTANT: 1, Dag.CONSTANT: 2}.get(self.op, 4)
-        return own + sum([each.size() for each in self.operands])
+        total = _LEAF_SIZES.get(self.op, 4)
+        for each in self.operands:
+            total += each.size()
+        return total
 
     def operations(self) -> list[Shape]:
         inner = [shape for each in self.operands for shape in each.operations()]
@@ -137,7 +140,9 @@ class PatternTable:
 
     def _declare(self, declaration: Declaration) -> None:
         """Adds the pattern that its meaning is."""
-        statements = sorted(declaration.statements, key=_is_plain_arithmetic)
+        statements = declaration.statements
+        if len(statements) > 1:
+            statements = sorted(statements, key=_is_plain_arithmetic)
         if len(statements) > 2 or not statements[0][1].operands:
             return
         inputs = [named(each.name) for each in declaration.inputs]
@@ -294,8 +299,11 @@ def _is_general(pattern: Pattern) -> bool:
 
 
 def _operations(tree: Expression) -> list[str]:
-    inner = [name for each in tree.operands for name in _operations(each)]
-    return [tree.operation, *inner] if tree.operands else []
+    found = [tree.operation] if tree.operands else []
+    for each in tree.operands:
+        if each.operands:
+            found += _operations(each)
+    return found
 
 
 def _is_constant(tree: Expression) -> bool:
@@ -303,7 +311,10 @@ def _is_constant(tree: Expression) -> bool:
 
 
 def _leaves(tree: Expression) -> list[str]:
-    return [name for each in tree.operands for name in _leaves(each)] or [tree.name]
+    found = [] if tree.operands else [tree.name]
+    for each in tree.operands:
+        found += _leaves(each)
+    return found
 
 
 def _repeated_names(trees: list[Expression]) -> list[str]:
