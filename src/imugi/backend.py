@@ -1,15 +1,20 @@
-"""The public API for new instructions, cores and targets."""
+"""The public API for new instructions, cores, targets and machine passes."""
 
+from imugi.codegen.regalloc.ranges import LiveRange
+from imugi.codegen.registry import machine_pass, machine_scheduler, register_allocator
 from imugi.cores.choose import core
 from imugi.cores.model import Cache, FunctionalUnit, Timing, blocking
 from imugi.isa.custom import instruction, pattern
 from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, I, J, R, S, U
-from imugi.isa.registers import Registers
+from imugi.isa.registers import RegisterClass, Registers, is_virtual
 from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
 from imugi.machine.target import Emitter, Target, TargetOptions, target
+from imugi.mir.aliasing import may_alias
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.dependences import must_follow
+from imugi.mir.liveness import LiveRegisters
 from imugi.mir.operands import Access, Symbol
 
 __all__ = [
@@ -44,4 +49,13 @@ __all__ = [
     "instruction",
     "pattern",
     "target",
+    "LiveRange",
+    "LiveRegisters",
+    "RegisterClass",
+    "is_virtual",
+    "machine_pass",
+    "machine_scheduler",
+    "register_allocator",
+    "may_alias",
+    "must_follow",
 ]

@@ -7,7 +7,8 @@ from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.codegen.options import CodegenOptions
-from imugi.codegen.pipeline import STAGE_NAMES
+from imugi.codegen.pipeline import STAGES, stage_names
+from imugi.codegen.registry import ALLOCATORS, BUILT_IN, LATE_SCHEDULERS, SCHEDULERS
 from imugi.driver.compile import compile_module
 from imugi.driver.files import protect_inputs, read_module, write_output
 from imugi.ir.module import Module
@@ -42,10 +43,17 @@ FLAGS: Final = [
     Flag("harmless", "Ignore these attributes, module flags, metadata and features", "NAMES"),
     JOBS,
     *PLUGIN_FLAGS,
-    Flag("stop-after", f"Write machine IR after a stage: {', '.join(STAGE_NAMES)}", "STAGE"),
+    Flag(
+        "stop-after",
+        f"Write machine IR after a stage: {', '.join([s.name for s in STAGES])}",
+        "STAGE",
+    ),
+    Flag("start-after", "Read machine IR, and go on from after this stage", "STAGE"),
+    Flag("regalloc", "Use a plug-in's allocator, or the default one", "NAME"),
+    Flag("misched", "Use a plug-in's scheduler, or the default one", "NAME"),
     Flag("print-after", "Print machine IR after these stages", "STAGES"),
     Flag("print-after-all", "Print machine IR after every stage"),
-    Flag("verify-machineinstrs", "Check the register allocation"),
+    Flag("verify-machineinstrs", "Check machine IR after each stage, and the allocation"),
     Flag("debug", "Tell what the back end does"),
     Flag(
         "debug-only",
@@ -53,6 +61,12 @@ FLAGS: Final = [
         "PARTS",
     ),
     Flag("dag-dot-dir", "Write each block's DAGs to this folder, as dot files", "FOLDER"),
+]
+# Those that bear on the code. A file of machine IR keeps them, so they need not be given again.
+_STORED: Final = [
+    each.name
+    for each in FLAGS[: FLAGS.index(JOBS)]
+    if each.name not in ("o", "filetype", "stack-usage-file", "I")
 ]
 _SUFFIXES: Final = {"asm": ".s", "obj": ".o"}
 
@@ -64,14 +78,24 @@ def main(arguments: list[str]) -> int:
         return 0
     set_plugin_options(parsed)
     path = parsed.one_input()
-    options = options_from(parsed)
-    module = read_module(path, lazy=True)
+    if parsed.has("start-after") or path.endswith(".mir"):
+        from imugi.cli.resume import read_machine_ir
+
+        file = read_machine_ir(path, parsed, _STORED)
+        options = options_from(parsed)
+        options.machine_ir = file
+        options.start_after = parsed.value("start-after", file.stage)
+        module = file.module
+    else:
+        options = options_from(parsed)
+        module = read_module(path, lazy=True)
+    options.stored_flags = [each for each in parsed.given if each[0] in _STORED]
     if not (options.print_after or is_tracing()):
         PROGRESS.start()
     output = compile_module(module, options, parsed.jobs())
     PROGRESS.stop()
     if parsed.value("filetype", "") != "null":
-        stem = path[:-3] if path.endswith((".ll", ".bc")) else path
+        stem = path.rpartition(".")[0] if path.endswith((".ll", ".bc", ".mir")) else path
         suffix = ".mir" if options.stop_after else _SUFFIXES[options.filetype]
         destination = parsed.value("o", "-" if path == "-" else stem + suffix)
         protect_inputs(destination, [path, *parsed.values("load-pass-plugin")])
@@ -112,13 +136,15 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.include_folders = parsed.values("I")
     options.harmless = parsed.words("harmless")
     options.verify = parsed.on("verify-machineinstrs")
-    options.stop_after = parsed.choice("stop-after", STAGE_NAMES, "")
-    options.print_after = (
-        STAGE_NAMES if parsed.on("print-after-all") else parsed.words("print-after")
-    )
+    options.allocator = parsed.choice("regalloc", [BUILT_IN, "greedy", *ALLOCATORS.current], "")
+    schedulers = {BUILT_IN: None, **SCHEDULERS.current, **LATE_SCHEDULERS.current}
+    options.scheduler = parsed.choice("misched", list(schedulers), "")
+    stages = stage_names()
+    options.stop_after = parsed.choice("stop-after", stages, "")
+    options.print_after = stages if parsed.on("print-after-all") else parsed.words("print-after")
     for stage in options.print_after:
-        if stage not in STAGE_NAMES:
-            raise InputError(f"unknown stage '{stage}'{did_you_mean(stage, STAGE_NAMES)}")
+        if stage not in stages:
+            raise InputError(f"unknown stage '{stage}'{did_you_mean(stage, stages)}")
     options.dag_folder = parsed.value("dag-dot-dir", "")
     if options.dag_folder and not os.path.isdir(options.dag_folder):
         raise InputError(f"-dag-dot-dir: '{options.dag_folder}' is not a folder")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, final
 
 if TYPE_CHECKING:
     from imugi.codegen.pipeline import Compilation
+    from imugi.mir.text.file import MirFile
 
 # Told of each stage as it ends, and of "codegen-prepare", "dag" and "asm-printer".
 StageObserver = Callable[["Compilation", str], None]
@@ -40,7 +41,12 @@ class CodegenOptions:
         self.harmless: list[str] = []  # Attributes and the like that the user vouches for.
         self.frame_pointer = ""
         self.verify = False
+        self.allocator = ""  # A plug-in's name for one, or "default"; else the latest.
+        self.scheduler = ""
         self.stop_after = ""
+        self.stored_flags: list[tuple[str, str]] = []  # For the file that `stop_after` asks for.
+        self.start_after = ""
+        self.machine_ir: MirFile | None = None  # What to start from.
         self.print_after: list[str] = []
         self.dag_folder = ""  # Where to write each DAG as a dot file.
         self.observers: list[StageObserver] = []

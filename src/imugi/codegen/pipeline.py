@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.analysis.machine_costs import core_for
 from imugi.codegen.emit.dwarf.marks import Placement, mark_function
@@ -11,7 +11,6 @@ from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.emit.function import emit_function, needs_unwind_table
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.frame.build import build_frame
-from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.isel.dag_trace import DagTrace
 from imugi.codegen.isel.demand import drop_unread_bits
 from imugi.codegen.isel.legalise.legaliser import Legaliser
@@ -32,12 +31,25 @@ from imugi.codegen.regalloc.allocator import allocate
 from imugi.codegen.regalloc.bundles import Bundle
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.rewrite import rewrite
+from imugi.codegen.registry import (
+    ALLOCATORS,
+    LATE_SCHEDULERS,
+    MACHINE_PASSES,
+    SCHEDULERS,
+    Scheduler,
+    UsersPass,
+    chosen,
+    has_plugins,
+)
 from imugi.codegen.schedule.regions import schedule_after_allocation, schedule_before_allocation
 from imugi.codegen.schedule.timing import timings_for
 from imugi.ir.function import Function
-from imugi.mir.code import MachineBlock, MachineFunction
+from imugi.machine.target import Target
+from imugi.mir.code import Form, MachineFunction
 from imugi.mir.edges import dominance_of, split_critical_edges
-from imugi.mir.spelling import function_text
+
+if TYPE_CHECKING:
+    from imugi.codegen.regalloc.checker import AllocationChecker
 
 
 @final
@@ -69,6 +81,10 @@ class Compilation:
         self.has_unwind_table = is_described and self.syntax.has_call_frame_information
         self.stage = "codegen-prepare"
         self.observers = observers_for(options)
+        self.stages = stages_for(target)
+        self.running = ""  # What of a plug-in's is running, if anything.
+        self.verifies = options.verify or is_extended(target) or options.machine_ir is not None
+        self.checker: AllocationChecker | None = None  # From allocation until there is a frame.
         # Kept only if there are observers:
         self.trace: DagTrace | None = None
         self.values: list[Node | None] = []  # The node of each IR value, by id.
@@ -77,12 +93,43 @@ class Compilation:
 
     def run(self) -> str:
         """The function's assembly; or if asked to stop after a stage, its machine IR."""
-        for stage in STAGES:
+        options = self.options
+        function = self.function
+        names = [each.name for each in self.stages]
+        first = 0
+        if options.machine_ir is not None:
+            first = names.index(options.start_after) + 1
+            function.form = self.stages[first - 1].form
+            options.machine_ir.fill(function)
+        if not options.stop_after:
+            self._run(self.stages[first:])
+            return self._finish()
+        from imugi.mir.text.shared import IrNumbering
+        from imugi.mir.text.writer import write_function
+
+        numbering = IrNumbering(function.source)
+        self._run(self.stages[first : names.index(options.stop_after) + 1])
+        return write_function(function, numbering)
+
+    def _run(self, stages: list[Stage]) -> None:
+        for stage in stages:
             self.stage = stage.name
             stage.run(self)
+            self.function.form = stage.form
+            if self.verifies:
+                self._verify()
             self.announce(stage.name)
-            if stage.name == self.options.stop_after:
-                return function_text(self.function) + "\n"
+
+    def _verify(self) -> None:
+        from imugi.mir.verifier import verify_machine_function
+
+        verify_machine_function(self.function)
+        if self.function.form != Form.ALLOCATED:
+            self.checker = None
+        elif self.checker is not None:
+            self.checker.check()
+
+    def _finish(self) -> str:
         self.stage = "asm-printer"
         self.assembly = _print_assembly(self)
         self.announce(self.stage)
@@ -134,48 +181,62 @@ def _optimise(compilation: Compilation) -> None:
         dominance = dominance_of(function)
         sink(function, compilation.machine, dominance)
         hoist_and_share(function, compilation.machine, dominance)
-    for each in function.target.passes_before_allocation:
-        each(function)
 
 
 def _schedule(compilation: Compilation) -> None:
-    if compilation.schedules:
+    if not _schedule_by_plugin(compilation, SCHEDULERS.current) and compilation.schedules:
         schedule_before_allocation(compilation.function, compilation.timings)
 
 
 def _schedule_again(compilation: Compilation) -> None:
-    if compilation.schedules:
+    if not _schedule_by_plugin(compilation, LATE_SCHEDULERS.current) and compilation.schedules:
         schedule_after_allocation(compilation.function, compilation.timings)
+
+
+def _schedule_by_plugin(compilation: Compilation, table: dict[str, Scheduler]) -> bool:
+    name = chosen(list(table), compilation.options.scheduler)
+    if name and compilation.optimises:
+        from imugi.codegen.user_passes import run_checked, schedule_with
+
+        function = compilation.function
+        run_checked(
+            compilation, f"scheduler '{name}'", lambda: schedule_with(table[name], function)
+        )
+    return bool(name)
 
 
 def _allocate(compilation: Compilation) -> None:
     function = compilation.function
-    if compilation.options.verify:
+    if compilation.verifies:
         from imugi.codegen.regalloc.checker import AllocationChecker
 
-        checker = AllocationChecker(function)
-        _assign_registers(compilation)
-        checker.check()
+        compilation.checker = AllocationChecker(function)
+    name = chosen(list(ALLOCATORS.current), compilation.options.allocator)
+    if name:
+        from imugi.codegen.user_passes import run_checked
+
+        run_checked(
+            compilation, f"allocator '{name}'", lambda: _assign_registers(compilation, name)
+        )
     else:
-        _assign_registers(compilation)
+        _assign_registers(compilation, "")
     if compilation.optimises:
         drop_redundant_copies(function)
-    for each in function.target.passes_after_allocation:
-        each(function)
 
 
-def _assign_registers(compilation: Compilation) -> None:
+def _assign_registers(compilation: Compilation, allocator: str) -> None:
     function = compilation.function
     liveness = Liveness(function, compilation.machine)
-    frameless: list[MachineBlock] = []
-    if compilation.optimises and liveness.calls.positions and not function.has_frame_pointer:
-        region = FrameRegion(function, liveness.needy.blocks, True)
-        frameless = region.outside()
-        liveness.frame_frequency = region.frequency
-    pieces = allocate(liveness, compilation.optimises, frameless)
+    if allocator:
+        from imugi.codegen.regalloc.ranges import allocate_with
+
+        pieces = allocate_with(ALLOCATORS.current[allocator], liveness)
+    else:
+        pieces = allocate(liveness, compilation.optimises)
     if compilation.observers:
         compilation.pieces = pieces
     rewrite(liveness, pieces)
+    function.form = Form.ALLOCATED
 
 
 def _build_frame(compilation: Compilation) -> None:
@@ -209,18 +270,60 @@ def _print_assembly(compilation: Compilation) -> str:
 
 @final
 class Stage:
-    def __init__(self, name: str, run: Callable[[Compilation], None]) -> None:
+    """`form` is that in which it leaves the function."""
+
+    def __init__(self, name: str, run: Callable[[Compilation], None], form: int) -> None:
         self.name = name
         self.run = run
+        self.form = form
 
 
 STAGES: Final = [
-    Stage("isel", _select),
-    Stage("machine-opt", _optimise),
-    Stage("machine-scheduler", _schedule),
-    Stage("regalloc", _allocate),
-    Stage("post-RA-sched", _schedule_again),
-    Stage("prologepilog", _build_frame),
-    Stage("block-placement", _place_blocks),
+    Stage("isel", _select, Form.SSA),
+    Stage("machine-opt", _optimise, Form.SSA),
+    Stage("machine-scheduler", _schedule, Form.SSA),
+    Stage("regalloc", _allocate, Form.ALLOCATED),
+    Stage("post-RA-sched", _schedule_again, Form.ALLOCATED),
+    Stage("prologepilog", _build_frame, Form.FRAMED),
+    Stage("block-placement", _place_blocks, Form.PLACED),
 ]
-STAGE_NAMES: Final = [each.name for each in STAGES]
+
+
+def is_extended(target: Target) -> bool:
+    """Will a plug-in's code work on the machine IR?"""
+    return has_plugins() or bool(target.passes_before_allocation or target.passes_after_allocation)
+
+
+def stages_for(target: Target | None) -> list[Stage]:
+    """The table, with the passes of plug-ins and those of the target."""
+    passes = list(MACHINE_PASSES.current.values())
+    if target is not None:
+        for after, own in [
+            ("machine-opt", target.passes_before_allocation),
+            ("regalloc", target.passes_after_allocation),
+        ]:
+            passes += [UsersPass(getattr(each, "__name__", "pass"), after, each) for each in own]
+    if not passes:
+        return STAGES
+    return [each for stage in STAGES for each in _with_followers(stage, passes)]
+
+
+def _with_followers(stage: Stage, passes: list[UsersPass]) -> list[Stage]:
+    found = [stage]
+    for index, each in enumerate(passes):
+        if each.after == stage.name:
+            found += _with_followers(_stage_of(each, stage.form), passes[index + 1 :])
+    return found
+
+
+def _stage_of(own: UsersPass, form: int) -> Stage:
+    def run(compilation: Compilation) -> None:
+        from imugi.codegen.user_passes import run_checked
+
+        run_checked(compilation, f"pass '{own.name}'", lambda: own.run(compilation.function))
+
+    return Stage(own.name, run, form)
+
+
+def stage_names() -> list[str]:
+    return [each.name for each in stages_for(None)]

@@ -18,8 +18,9 @@ from imugi.codegen.emit.sections import plan_sections
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.messages import error_in
 from imugi.codegen.options import CodegenOptions
-from imugi.codegen.pipeline import Compilation
+from imugi.codegen.pipeline import Compilation, is_extended
 from imugi.codegen.vetting import Vetter
+from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.machines import Machines
 from imugi.driver.workers import parallel_map
 from imugi.ir.function import Function
@@ -72,6 +73,11 @@ class _ModuleCompiler:
 
     def run(self, jobs: int) -> bytes:
         options = self.options
+        source = ""
+        if options.stop_after:
+            from imugi.formats.text.printer import print_module
+
+            source = print_module(self.module)
         plan_sections(self.symbols)
         if self.machines.has_landing_pads():
             uses = GlobalUses(self.module)
@@ -82,6 +88,7 @@ class _ModuleCompiler:
         tail = data.write()
         debug = self._debug_info()
         is_watched = bool(options.observers or options.print_after)
+        is_watched = is_watched or is_extended(self.machine.target)  # A plug-in may print or count.
         weights = [each.size_hint or len(each.instructions) for each in self.functions]
         results = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
         shadowed = [name for result in results for name in result.shadowed]
@@ -90,7 +97,9 @@ class _ModuleCompiler:
         self._report(results)
         bodies = "".join([result.text for result in results])
         if options.stop_after:
-            return to_bytes(bodies)
+            from imugi.mir.text.file import write_file
+
+            return write_file(bodies, options.stop_after, options.stored_flags, source)
         for index in dict.fromkeys([each for result in results for each in result.pointed]):
             tail += pointer_to(self.symbols, self.symbols.globals[index], self.machine.word_size)
         if debug is not None:
@@ -168,12 +177,13 @@ class _ModuleCompiler:
             text = compilation.run()
             result = _Compiled(text, compilation.placement)
             self._add_findings(compilation.function, result)
-        except InputError as error:
-            if error.file and not error.line:
-                raise
-            raise error_in(function, error) from None
-        except Exception as bug:
-            bug.add_note(f"in {compilation.stage} on @{function.name}")
+        except Exception as error:
+            if compilation.running:
+                error.add_note(f"{IN_PLUGIN} {compilation.running} on @{function.name}")
+            elif not isinstance(error, InputError):
+                error.add_note(f"in {compilation.stage} on @{function.name}")
+            elif error.line or not error.file:
+                raise error_in(function, error) from None
             raise
         is_switched = machine.target.extensions != self.machine.target.extensions
         if is_switched and not self.options.stop_after:
@@ -189,7 +199,7 @@ class _ModuleCompiler:
 
     def _add_findings(self, function: MachineFunction, result: _Compiled) -> None:
         options = self.options
-        if self.forbids_calls:
+        if self.forbids_calls and options.machine_ir is None:
             result.findings += findings.forbidden_calls(function.source, options)
         result.findings += findings.large_frame(function, options)
         if options.stack_usage_file:

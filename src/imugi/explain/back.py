@@ -116,7 +116,7 @@ class MachineRecorder:
                 line = f"  # successors: {', '.join([f'bb.{each.id}' for each in block.succs])}"
                 listing.append(pool.add((block, line), (line, "", 0, [])))
         self._rows.append(len(listing))
-        title, summary, is_diff = _MACHINE_STAGES[stage]
+        title, summary, is_diff = _MACHINE_STAGES.get(stage, (stage, "A plug-in's pass", True))
         if listing != self._listing or stage == "prologepilog":
             added = self._story.add_stage("machine", title, summary, listing)
             added["follows"] = is_diff

@@ -57,7 +57,7 @@ class Emitter:
         return name
 
 
-MachinePass = Callable[[MachineFunction], None]
+MachinePass = Callable[[MachineFunction], object]
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

@@ -12,31 +12,49 @@ from imugi.isa.instructions import Declaration
 from imugi.isa.operands import Role
 from imugi.isa.registers import RegisterClass, overlap
 from imugi.mir.operands import Assembly, MemoryOperand, Slot, Symbol, read_symbol, slot_memory
+from imugi.support.bits import to_signed
 from imugi.support.errors import EditError, InputError
 
 if TYPE_CHECKING:
     from imugi.machine.target import Target
 
+PSEUDOS: Final[dict[str, Declaration]] = {}
+
+
+def _pseudo(name: str, size: int = 4) -> Declaration:
+    PSEUDOS[name] = Declaration(name, size=size)
+    return PSEUDOS[name]
+
+
 # Pseudo-instructions. Those that are left after allocation are expanded by the target's methods.
-COPY: Final = Declaration("COPY")  # After allocation, `immediate` is the width of a float.
-JOIN: Final = Declaration("JOIN")  # Makes a group of its uses, a unit each.
-SPLIT: Final = Declaration("SPLIT")  # The reverse: a def for each unit of its use.
-CONSTANT: Final = Declaration("CONSTANT")
-ADDRESS: Final = Declaration("ADDRESS")  # Of `symbol`, plus `immediate`.
-FRAME_ADDRESS: Final = Declaration("FRAME_ADDRESS")  # Of `slot`, plus `immediate`.
-SELECT: Final = Declaration("SELECT")  # Follows a branch in mid-block: its two outcomes' values.
-CALL: Final = Declaration("CALL")  # Of `symbol`, or else of the first use.
-ASSEMBLY: Final = Declaration("ASSEMBLY")
-TRAP: Final = Declaration("TRAP")  # `immediate` is 1 for a debugger's breakpoint.
-JUMP: Final = Declaration("JUMP")
-INDIRECT_JUMP: Final = Declaration("INDIRECT_JUMP")
-TAIL_CALL: Final = Declaration("TAIL_CALL")  # If `immediate` is 1, its second use is added to sp.
-RETURN: Final = Declaration("RETURN")
-UNREACHABLE: Final = Declaration("UNREACHABLE")
-LABEL: Final = Declaration("LABEL", size=0)  # Defines `symbol`.
-DIRECTIVE: Final = Declaration("DIRECTIVE", size=0)  # A line for the assembler, in `directive`.
+COPY: Final = _pseudo("COPY")  # After allocation, `immediate` is the width of a float.
+JOIN: Final = _pseudo("JOIN")  # Makes a group of its uses, a unit each.
+SPLIT: Final = _pseudo("SPLIT")  # The reverse: a def for each unit of its use.
+CONSTANT: Final = _pseudo("CONSTANT")
+ADDRESS: Final = _pseudo("ADDRESS")  # Of `symbol`, plus `immediate`.
+FRAME_ADDRESS: Final = _pseudo("FRAME_ADDRESS")  # Of `slot`, plus `immediate`.
+SELECT: Final = _pseudo("SELECT")  # Follows a branch in mid-block: its two outcomes' values.
+CALL: Final = _pseudo("CALL")  # Of `symbol`, or else of the first use.
+ASSEMBLY: Final = _pseudo("ASSEMBLY")
+TRAP: Final = _pseudo("TRAP")  # `immediate` is 1 for a debugger's breakpoint.
+JUMP: Final = _pseudo("JUMP")
+INDIRECT_JUMP: Final = _pseudo("INDIRECT_JUMP")
+TAIL_CALL: Final = _pseudo("TAIL_CALL")  # If `immediate` is 1, its second use is added to sp.
+RETURN: Final = _pseudo("RETURN")
+UNREACHABLE: Final = _pseudo("UNREACHABLE")
+LABEL: Final = _pseudo("LABEL", size=0)  # Defines `symbol`.
+DIRECTIVE: Final = _pseudo("DIRECTIVE", size=0)  # A line for the assembler, in `directive`.
 
 _NO_IMMEDIATES: Final[list[int]] = []
+
+
+class Form:
+    """How far a function has come."""
+
+    SSA: Final = 0
+    ALLOCATED: Final = 1  # It has physical registers and no phis.
+    FRAMED: Final = 2  # It has a prologue and no slots. Jumps are the last pseudo-instructions.
+    PLACED: Final = 3  # Blocks are in order, and may fall through.
 
 
 @final
@@ -268,6 +286,7 @@ class MachineFunction:
         self.target = target
         self.name = name  # As assembly spells it.
         self.index = index  # In the module; it keeps local labels apart.
+        self.form = Form.SSA
         self.blocks: list[MachineBlock] = []
         self.block_limit = 0
         self.classes = target.registers.physical_classes.copy()  # By register.
@@ -334,6 +353,17 @@ class MachineFunction:
                 made.immediate = value
         return made
 
+    def make_copy(self, target: int, source: int) -> MachineInstruction:
+        return MachineInstruction(COPY, [target], [source])
+
+    def make_constant(self, target: int, value: int) -> MachineInstruction:
+        return MachineInstruction(
+            CONSTANT, [target], [], to_signed(value, self.target.registers.width)
+        )
+
+    def register_named(self, name: str) -> int:
+        return self.target.registers.number(name)
+
     def replace_uses(self, old: int, new: int) -> None:
         """Has all that read one virtual register read another."""
         for block in self.blocks:
@@ -353,6 +383,16 @@ class MachineFunction:
         classes = self.classes
         classes.append(self.target.registers.integers if register_class is None else register_class)
         return len(classes) - 1
+
+    def __str__(self) -> str:
+        from imugi.mir.spelling import function_text
+
+        return function_text(self)
+
+    def text_of(self, instruction: MachineInstruction) -> str:
+        from imugi.mir.spelling import instruction_text
+
+        return instruction_text(self, instruction)
 
     def new_slot(self, size: int, alignment: int) -> Slot:
         self.slots.append(Slot(len(self.slots), size, alignment))
@@ -396,7 +436,7 @@ def label(name: str) -> MachineInstruction:
 
 def directive(text: str) -> MachineInstruction:
     made = MachineInstruction(DIRECTIVE, [], [])
-    made.directive = text
+    made.directive = text.lstrip("\t")
     return made
 
 

@@ -18,6 +18,9 @@ class Access:
     GENERAL_DYNAMIC: Final = 4  # The address of the argument for `__tls_get_addr`.
 
 
+ACCESS_NAMES: Final = ["direct", "got", "local_exec", "initial_exec", "general_dynamic"]
+
+
 @final
 class Symbol:
     """A global or a label. The instruction's immediate is an offset from it."""

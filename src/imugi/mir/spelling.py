@@ -2,16 +2,35 @@
 
 from __future__ import annotations
 
+from typing import Final
+
+from imugi.isa.instructions import Declaration
 from imugi.isa.registers import FIRST_VIRTUAL, units_of
 from imugi.mir.code import (
     CONSTANT,
     DIRECTIVE,
-    LABEL,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
     Phi,
 )
+from imugi.mir.operands import ACCESS_NAMES, Symbol
+
+_PLAIN: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
+
+
+def is_plain_name(name: str) -> bool:
+    return bool(name) and not name.strip(_PLAIN) and not name[0].isdigit()
+
+
+def _quoted(text: str) -> str:
+    import json
+
+    return json.dumps(text)
+
+
+def name_text(name: str) -> str:
+    return name if is_plain_name(name) else _quoted(name)
 
 
 def register_text(function: MachineFunction, register: int) -> str:
@@ -19,21 +38,40 @@ def register_text(function: MachineFunction, register: int) -> str:
     if register >= FIRST_VIRTUAL:
         return f"%{register - FIRST_VIRTUAL}"
     names = function.target.registers.names
+    if register < 0 or not names[register]:
+        return f"<register {register}>"
     units = units_of(register)
     return names[register] if len(units) == 1 else f"{names[units[0]]}_{names[units[-1]]}"
 
 
 def _result_text(function: MachineFunction, register: int) -> str:
     text = register_text(function, register)
+    if not FIRST_VIRTUAL <= register < len(function.classes):
+        return text
     own = function.classes[register]
-    is_usual = register < FIRST_VIRTUAL or own is function.target.registers.integers
-    return text if is_usual else f"{text}:{own.name}"
+    return text if own is function.target.registers.integers else f"{text}:{own.name}"
+
+
+def symbol_text(symbol: Symbol, offset: int) -> str:
+    """`@x+4`, `%lo(@x+4)` or `got(@x)`."""
+    text = f"@{name_text(symbol.name)}{offset:+}" if offset else f"@{name_text(symbol.name)}"
+    if symbol.relocation:
+        return f"%{symbol.relocation}({text})"
+    return f"{ACCESS_NAMES[symbol.access]}({text})" if symbol.access else text
+
+
+def takes_offset(declaration: Declaration) -> bool:
+    """Is its first immediate an offset from its symbol? Not if it has a label besides."""
+    return not declaration.immediates or declaration.operand("label") is None
+
+
+def block_name(block: MachineBlock) -> str:
+    return f"bb.{block.id}.{block.name}" if is_plain_name(block.name) else f"bb.{block.id}"
 
 
 def block_heading(block: MachineBlock) -> str:
-    name = f".{block.name}" if block.name.isprintable() and block.name else ""
     depth = "" if block.loop is None else f", loop depth {block.loop.depth}"
-    return f"bb.{block.id}{name}:  # frequency {block.frequency:.3g}{depth}"
+    return f"{block_name(block)}:  # frequency {block.frequency:.3g}{depth}"
 
 
 def phi_text(function: MachineFunction, block: MachineBlock, phi: Phi) -> str:
@@ -44,25 +82,33 @@ def phi_text(function: MachineFunction, block: MachineBlock, phi: Phi) -> str:
     return f"{_result_text(function, phi.result)} = PHI {', '.join(inputs)}"
 
 
-def instruction_text(function: MachineFunction, instruction: MachineInstruction) -> str:
+def operation_text(function: MachineFunction, instruction: MachineInstruction) -> str:
+    """Its results, its name, its uses, any symbol or slot, and its immediates."""
     declaration = instruction.declaration
-    symbol = instruction.symbol
-    if declaration is DIRECTIVE:
-        return instruction.directive.strip()
-    if declaration is LABEL and symbol is not None:
-        return f"{symbol.name}:"
     operands = [register_text(function, each) for each in instruction.uses]
-    if instruction.assembly is not None:
-        operands.insert(0, repr("$".join(instruction.assembly.pieces)))
-    elif symbol is not None:
-        operands.append(f"@{symbol.plus(instruction.immediate)}")
+    numbers = instruction.immediates
+    if not (declaration.immediates or declaration is CONSTANT or instruction.immediate):
+        numbers = []
+    if declaration is DIRECTIVE:
+        operands.append(_quoted(instruction.directive))
     elif instruction.slot is not None:
         operands[-1:] = [f"{instruction.slot.name}{instruction.immediate:+}"]
-    elif declaration.immediates or declaration is CONSTANT:
-        operands += [str(each) for each in instruction.immediates]
+        numbers = numbers[1:]
+    elif instruction.symbol is not None and takes_offset(declaration):
+        operands.append(symbol_text(instruction.symbol, instruction.immediate))
+        numbers = numbers[1:]
+    elif instruction.symbol is not None:
+        operands.append(symbol_text(instruction.symbol, 0))
+    operands += [str(each) for each in numbers]
     results = ", ".join([_result_text(function, each) for each in instruction.defs])
     head = f"{results} = " if results else ""
     return f"{head}{declaration.name} {', '.join(operands)}".rstrip()
+
+
+def instruction_text(function: MachineFunction, instruction: MachineInstruction) -> str:
+    text = operation_text(function, instruction)
+    assembly = instruction.assembly
+    return text if assembly is None else f"{text}  # {_quoted('$'.join(assembly.pieces))}"
 
 
 def function_text(function: MachineFunction) -> str:

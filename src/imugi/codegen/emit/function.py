@@ -148,7 +148,7 @@ def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) ->
                 joined += 1
             assembly = instruction.assembly
             if instruction.declaration is DIRECTIVE:
-                lines.append(instruction.directive)
+                lines.append(f"\t{instruction.directive}")
             elif instruction.declaration is LABEL and instruction.symbol is not None:
                 lines.append(f"{instruction.symbol.name}:")
             elif assembly is None:

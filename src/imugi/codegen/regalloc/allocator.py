@@ -10,16 +10,14 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import Final, final
 
+from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.regalloc.bundles import UNSPILLABLE, Bundle, Use, first_above
+from imugi.codegen.regalloc.hints import hints_for
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.regions import Region, RegionFinder, segments_of
 from imugi.isa.registers import (
     FIRST_GROUP,
-    FIRST_VIRTUAL,
     NO_REGISTER,
-    first_unit,
-    group_at,
-    overlap,
     units_of,
 )
 from imugi.mir.code import MachineBlock, MachineLoop
@@ -38,13 +36,18 @@ _CANDIDATES: Final = 4  # Registers tried for a region; fewer as it grows.
 _SEGMENTS_PER_CANDIDATE: Final = 40
 _SAVE_COST: Final = 2.0  # Of a callee-saved register's first use: under 3, as others may share it.
 _EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
-_NO_HINTS: Final[list[int]] = []
 _LONG_GAP: Final = 200
 _SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
 
 
-def allocate(liveness: Liveness, optimises: bool, frameless: list[MachineBlock]) -> list[Bundle]:
-    """All the pieces, placed. `frameless` blocks should need no callee-saved register."""
+def allocate(liveness: Liveness, optimises: bool) -> list[Bundle]:
+    """All the pieces, placed."""
+    function = liveness.function
+    frameless: list[MachineBlock] = []  # These should need no callee-saved register.
+    if optimises and liveness.calls.positions and not function.has_frame_pointer:
+        region = FrameRegion(function, liveness.needy.blocks, True)
+        frameless = region.outside()
+        liveness.frame_frequency = region.frequency
     return _Allocator(liveness, optimises).run(frameless)
 
 
@@ -59,9 +62,6 @@ class _Allocator:
         self.waiting: list[Bundle] = []
         self.effort = _EFFORT * liveness.starts[-1] if optimises else 0
         self.orders = machine.allocation_orders[liveness.function.has_frame_pointer]
-        self.reserved = NO_REGISTER
-        if liveness.function.has_frame_pointer:
-            self.reserved = machine.registers.frame_pointer
         self.is_unpaid = machine.is_callee_saved.copy()  # By unit: its first use costs a save.
 
     def run(self, frameless: list[MachineBlock]) -> list[Bundle]:
@@ -140,45 +140,8 @@ class _Allocator:
         is_sparse = bundle.length > _SPARSE * len(bundle.uses)
         return self.orders[2 * bundle.family.register_class.index + int(is_sparse)]
 
-    def _hints(self, bundle: Bundle) -> list[int]:
-        """Registers that would save copies, the best first."""
-        if bundle.family.hint == NO_REGISTER and not bundle.has_partner:
-            return _NO_HINTS
-        registers: list[int] = []
-        for use in bundle.uses:
-            register = self._hint_of(use, bundle)
-            if register != NO_REGISTER and register not in registers:
-                registers.append(register)
-        own = bundle.family.hint
-        if own != NO_REGISTER and own not in registers:
-            registers.append(own)
-        if len(registers) > 1:
-            worth = dict.fromkeys([NO_REGISTER, *registers], 0.0)
-            for use in bundle.uses:
-                worth[self._hint_of(use, bundle)] -= use.frequency
-            worth[own] -= 1e-6
-            registers.sort(key=worth.__getitem__)
-        return registers
-
-    def _hint_of(self, use: Use, bundle: Bundle) -> int:
-        register = use.partner
-        wanted = bundle.family.register_class
-        if register >= FIRST_VIRTUAL:
-            partner = self.liveness.bundle_of(register)
-            register = partner.family.hint
-            if register == NO_REGISTER and wanted.units > 1:  # A group is placed before its parts.
-                register = partner.fixed_partner
-        if register != NO_REGISTER and not wanted.has[register]:
-            register = group_at(first_unit(register) + use.shift, wanted.units)
-        if register == NO_REGISTER or not wanted.has[register]:
-            return NO_REGISTER
-        is_reserved = self.reserved != NO_REGISTER and overlap(register, self.reserved)
-        return (
-            register if self.machine.is_allocatable[register] and not is_reserved else NO_REGISTER
-        )
-
     def _place(self, bundle: Bundle) -> None:
-        hints = self._hints(bundle)
+        hints = hints_for(bundle, self.liveness)
         unpaid = NO_REGISTER
         order = self._order(bundle)
         for index in range(len(hints) + len(order)):

@@ -13,6 +13,8 @@ edge is left. Every instruction must then find each name that it noted where it 
 
 Places and names are those of units, so a group that half covers another value is caught too. The
 checker knows nothing of how the allocation was made, so it serves a plug-in's allocator as well.
+It can be asked again after a later pass. What that pass made, changed or erased on purpose is then
+taken on trust, and the rest must still hold.
 """
 
 from __future__ import annotations
@@ -30,9 +32,10 @@ from imugi.mir.code import (
     MachineInstruction,
 )
 from imugi.mir.spelling import register_text
-from imugi.support.errors import InternalError
+from imugi.mir.verifier import fault_at
 
 _NOTHING: Final[frozenset[int]] = frozenset()
+_ANYTHING: Final = frozenset([-1])  # What a trusted instruction leaves.
 _Holdings = dict[int, frozenset[int]]  # By place: a unit, or below zero, part of a slot.
 
 
@@ -50,6 +53,10 @@ def _units(registers: list[int]) -> list[int]:
     return [unit for each in registers for unit in units_of(each)]
 
 
+def _common(one: frozenset[int], other: frozenset[int]) -> frozenset[int]:
+    return other if one >= _ANYTHING else one if other >= _ANYTHING else one & other
+
+
 def _recipe(instruction: MachineInstruction) -> object:
     symbol = instruction.symbol
     place = instruction.slot if symbol is None else symbol.name
@@ -63,6 +70,8 @@ class AllocationChecker:
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
         self.notes: dict[MachineInstruction, _Note] = {}
+        self.trusted: set[MachineInstruction] = set()
+        self.lost: set[int] = set()  # Names that no instruction of old writes any more.
         self.copied_from: dict[int, int] = {}
         self.constants: dict[object, int] = {}
         self.physical: list[int] = []  # The unit that each name past the virtual ones was in.
@@ -136,8 +145,20 @@ class AllocationChecker:
             self.copied_from[each] = name
         return name
 
+    def take_on_trust(self, changed: list[MachineInstruction]) -> None:
+        self.trusted.update(changed)
+        kept = set(self.function.instructions).difference(self.trusted)
+        for instruction, note in self.notes.items():
+            if instruction not in kept:
+                self.lost.update(note.written)
+        pairs = [pair for each in self.phis.values() for pair in each]
+        count = 0
+        while count < len(self.lost):
+            count = len(self.lost)
+            self.lost.update([new for new, old in pairs if self._original(old) in self.lost])
+
     def check(self) -> None:
-        """Raises InternalError if the allocation is wrong."""
+        """Raises InvalidCode if the allocation is wrong."""
         blocks = self.function.blocks
         entering: dict[MachineBlock, _Holdings] = {blocks[0]: {}}
         changed = {blocks[0]}
@@ -151,7 +172,7 @@ class AllocationChecker:
                     new = self._renamed(leaving, self.phis.get((block, successor), []))
                     old = entering.get(successor)
                     if old is not None:
-                        new = {place: v & new[place] for place, v in old.items() if place in new}
+                        new = {at: _common(held, new[at]) for at, held in old.items() if at in new}
                     if new != old:
                         entering[successor] = new
                         changed.add(successor)
@@ -173,16 +194,25 @@ class AllocationChecker:
 
     def _run(self, block: MachineBlock, holdings: _Holdings, checks: bool) -> _Holdings:
         for unit, name in self.on_entry[block].items():
-            holdings[unit] = holdings.get(unit, _NOTHING).union([name])
+            own = holdings.setdefault(unit, _NOTHING)
+            for place, held in holdings.items():  # Its copies take the new name too.
+                if place == unit or not held.isdisjoint(own):
+                    holdings[place] = held.union([name])
         for instruction in block.instructions:
             defs = instruction.defs
             uses = instruction.uses
             slot = instruction.slot
             note = self.notes.get(instruction)
-            if note is not None:
+            place = 0 if slot is None else -1 - (slot.index << 16) - instruction.immediate
+            if instruction in self.trusted:
+                if instruction.declaration is CALL:
+                    self._call(holdings)
+                is_spill = slot is not None and slot.is_spill and not defs
+                holdings.update(dict.fromkeys([place] if is_spill else _units(defs), _ANYTHING))
+            elif note is not None:
                 problem = self._problem(instruction, note, holdings) if checks else ""
                 if problem:
-                    raise InternalError(f"'{instruction.mnemonic}' in bb.{block.id} {problem}")
+                    raise fault_at(self.function, block, instruction, f"it {problem}")
                 if instruction.declaration is CALL:
                     self._call(holdings)
                 for name, unit in zip(note.written, _units(defs)):
@@ -191,12 +221,10 @@ class AllocationChecker:
                 holdings[defs[0]] = frozenset([self.constants[_recipe(instruction)]])
             elif slot is None:
                 holdings[defs[0]] = holdings.get(uses[0], _NOTHING)
+            elif defs:
+                holdings[defs[0]] = holdings.get(place, _NOTHING)
             else:
-                place = -1 - (slot.index << 16) - instruction.immediate
-                if defs:
-                    holdings[defs[0]] = holdings.get(place, _NOTHING)
-                else:
-                    holdings[place] = holdings.get(uses[0], _NOTHING)
+                holdings[place] = holdings.get(uses[0], _NOTHING)
         return holdings
 
     def _call(self, holdings: _Holdings) -> None:
@@ -211,7 +239,9 @@ class AllocationChecker:
         defs = instruction.defs
         uses = instruction.uses
         for name, unit in zip(note.read, _units(uses)):
-            if self._original(name) not in holdings.get(unit, _NOTHING):
+            held = holdings.get(unit, _NOTHING)
+            original = self._original(name)
+            if not (original in held or original in self.lost or held >= _ANYTHING):
                 is_virtual = name < self.first_physical
                 old = (
                     name // MOST_UNITS if is_virtual else self.physical[name - self.first_physical]
