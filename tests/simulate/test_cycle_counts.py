@@ -85,10 +85,10 @@ def test_a_custom_instruction_takes_its_declared_latency(xlen, unit, cycles):
 def test_the_profile_counts_each_instruction(xlen):
     instruction("dec rd, rs1", R(CUSTOM_0, 0, 0), "rs1 - 1")
     text = """li a2, 10
-    1:  .half 0x0585, 0x852e  # c.addi a1, 1; c.mv a0, a1
+    1:  .half 0x0585, 0x952e  # c.addi a1, 1; c.add a0, a1
         .insn r CUSTOM_0, 0, 0, a2, a2, zero; bnez a2, 1b"""
     ran = process(xlen, text, is_profiled=True)
-    assert ran.run() == 10
+    assert ran.run() == 55
     assert ran.profile().by_mnemonic == {"addi": 12, "add": 10, "dec": 10, "bne": 10, "ecall": 1}
     assert "cycles" not in str(ran.profile()).lower()
 

@@ -18,6 +18,7 @@ from imugi.support.errors import InputError
 from imugi.support.extras import install_hint
 
 _FLAGS = ["-O2", "-g0", "-w", "-shared", "-fPIC", "-fno-strict-aliasing", "-fno-stack-protector"]
+_FLAGS += ["-fomit-frame-pointer"]
 _FLAGS += ["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else ["-nostdlib"]
 _SCALARS: dict[str, Any] = {
     "u8": ctypes.c_uint8,
@@ -55,7 +56,7 @@ def structure(name: str) -> Any:
 
 @cache
 def run_loop() -> Any:
-    return load_library(runtime_text("hart.h", "pipeline.h", "run.c"))
+    return load_library(runtime_text("hart.h", "arena.h", "outcome.h", "pipeline.h", "run.c"))
 
 
 @cache

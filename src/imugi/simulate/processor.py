@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from imugi.cores.choose import find_core
 from imugi.cores.model import Core
 from imugi.simulate.endings import BadAddress
 from imugi.simulate.memory import (
@@ -36,9 +37,9 @@ NOWHERE = 1  # No instruction has an odd address.
 
 _SLICE = 1 << 21  # The instructions between two looks at signals.
 _LONGEST_BLOCK = 128
-_CODE_SIZE, _MOST_TALLIES = 64 << 20, 1 << 20
+_ARENA_SIZE, _MOST_TALLIES = 64 << 20, 1 << 20
 _JUMP_TABLE_CSR = 0x17
-_TALLY = struct.Struct("<3Q2I8x")
+_TALLY = struct.Struct("<3Q2I")
 _Service = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int, ctypes.c_uint64] * 2)
 # Is told of each access before it is made: whether it stores, its address, its size, its value.
 Watcher = Callable[[bool, int, int, int], None]
@@ -72,24 +73,25 @@ class Processor:
         self._hart: Any = structure("Hart")()
         self._registers = self._hart.registers
         self._pointer = ctypes.byref(self._hart)
-        self.packer = StepPacker(core, self._hart.pipeline)
+        timed = find_core() if core is None and is_profiled else core  # Tallies come with timing.
+        self.packer = StepPacker(timed, self._hart.pipeline)
         self._steps: dict[int, bytes] = {}
         self._stops: set[int] = set()  # No block holds these addresses, so the loop stops there.
         self._failure: BaseException | None = None
         self._tallies: Counter[tuple[int, int, int, int]] = Counter()
         self._service = _Service(self._serve)
-        self._code = zeros(_CODE_SIZE)
+        self._arena = zeros(_ARENA_SIZE)
         self._no_rights = zeros(len(self.memory.rights))
         self._new_tallies = zeros(_MOST_TALLIES * _TALLY.size if is_profiled else 1)
         hart = self._hart
         hart.memory, hart.memory_size = self.memory.base, self.memory.size
         hart.service = ctypes.cast(self._service, ctypes.c_void_p)
-        hart.code = address_of(self._code)
-        hart.code_end = hart.code + _CODE_SIZE
+        hart.arena = address_of(self._arena)
+        hart.arena_end = hart.arena + _ARENA_SIZE
         hart.cycle_limit = mask(64)
         if is_profiled:
             hart.tallies, hart.tally_capacity = address_of(self._new_tallies), _MOST_TALLIES
-        self._loop.imugi_forget_code(self._pointer)
+        self._loop.imugi_forget(self._pointer)
 
     # State.
 
@@ -104,7 +106,7 @@ class Processor:
     @property
     def cycles(self) -> int:
         """So far, on the core; 0 if there is none."""
-        return int(self._hart.cycles)
+        return 0 if self.core is None else int(self._hart.cycles)
 
     @property
     def fcsr(self) -> int:
@@ -205,7 +207,7 @@ class Processor:
                 self._act_on(reason, hart.trap_value)
 
     def _act_on(self, reason: int, value: int) -> None:
-        if reason in (C.FENCE_INSTRUCTIONS, C.TALLIES_FULL):
+        if reason in (C.FENCE_INSTRUCTIONS, C.OUT_OF_ROOM):
             self.memory.is_code_stale = True
             return
         self._hart.reservation = 0
@@ -291,8 +293,7 @@ class Processor:
         if not steps:
             self._hart.trap_value = value
             return cause
-        while not self._loop.imugi_add_block(self._pointer, b"".join(steps), len(steps)):
-            self._forget_code()
+        self._loop.imugi_add_block(self._pointer, b"".join(steps), len(steps))
         self.memory.code_pages.update([start // PAGE, (start + at - 1) // PAGE])
         return int(C.PAUSED)
 
@@ -302,10 +303,10 @@ class Processor:
         return self._steps[decoded.word]
 
     def _forget_code(self) -> None:
+        self._loop.imugi_forget(self._pointer)
         filled = self._new_tallies[: self._hart.tally_count * _TALLY.size]
         for pc, other, amount, word, reason in _TALLY.iter_unpack(filled):
             self._tallies[pc, word, reason, other] += amount
         self._hart.tally_count = 0
-        self._loop.imugi_forget_code(self._pointer)
         self.memory.code_pages.clear()
         self.memory.is_code_stale = False

@@ -52,7 +52,7 @@ class Profile:
                 self._note_instruction(processor, address, word, amount)
             elif reason == C.JUMPED:
                 self.jumps[address, other] += amount
-        for (address, _, reason, other), amount in tallies:
+        for (address, _, reason, other), amount in tallies if self._has_cycles else []:
             if reason >= C.ISSUE:
                 self.addresses[address].cycles += amount
             if reason > C.ISSUE:

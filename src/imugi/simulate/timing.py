@@ -7,6 +7,7 @@ import struct
 from typing import Any
 
 from imugi.cores.model import CLASSES, PREDICTORS, Core
+from imugi.isa.instructions import Declaration
 from imugi.simulate.memory import address_of, zeros
 from imugi.simulate.native import C, structure
 from imugi.simulate.steps import NO_REGISTER, DecodedWord
@@ -14,7 +15,7 @@ from imugi.support.errors import InputError
 
 _KINDS = {name: index for index, name in enumerate(CLASSES)}
 _ROW = 32  # Of the tables by pairs of classes.
-_STEP = struct.Struct("<Q12B3H6xQ8q24x")
+_STEP = struct.Struct("<Q12B3H2xI8q16x")
 _UNTIMED = (0, 0, 0, 1, 1, 1)
 assert _STEP.size == len(bytes(structure("Step")()))
 
@@ -26,6 +27,7 @@ class StepPacker:
         self.units: list[str] = []  # By the number that a tally gives.
         self._core = core
         self._pipeline = pipeline
+        self._timings: dict[tuple[Declaration, int], tuple[int, ...]] = {}
         self._buffers: list[mmap.mmap] = []
         if core is not None:
             self._set_up(core)
@@ -40,7 +42,6 @@ class StepPacker:
             for later, column in _KINDS.items():
                 pipeline.bypasses[row * _ROW + column] = core.bypass(earlier, later)
                 pipeline.gaps[row * _ROW + column] = core.gap(earlier, later)
-        pipeline.has_bypasses = any(pipeline.bypasses)
         for name in ("instruction_cache", "data_cache"):
             cache, state = getattr(core, name), getattr(pipeline, name)
             if cache is not None:
@@ -51,8 +52,10 @@ class StepPacker:
                 state.write_allocate = cache.write_allocate
 
     def pack(self, decoded: DecodedWord, handler: int) -> bytes:
-        core = self._core
-        kind, unit, checks, *cycles = _UNTIMED if core is None else self._timed(decoded, core)
+        core, key = self._core, (decoded.declaration, decoded.accesses)
+        if key not in self._timings:
+            self._timings[key] = _UNTIMED if core is None else self._timed(decoded, core)
+        kind, unit, checks, *cycles = self._timings[key]
         return _STEP.pack(
             handler,
             *(decoded.reads + [0] * 4)[:4],
@@ -68,9 +71,7 @@ class StepPacker:
         kind = declaration.timing
         timing = core.timing(kind, declaration.mnemonic, declaration.latency, declaration.unit)
         busy, copies = core.busy(timing), core.unit(timing.unit).copies
-        checks = C.CONTENDS if busy > timing.holds or copies < core.width else 0
-        if any(self._pipeline.gaps[_KINDS[kind] :: _ROW]):
-            checks |= C.KEEPS_GAP
+        checks = 0
         if decoded.accesses and (core.data_cache is not None or core.store_to_load):
             checks |= C.LOADS if declaration.reads_memory else 0
             checks |= C.STORES if declaration.writes_memory else 0

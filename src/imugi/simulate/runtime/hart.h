@@ -12,6 +12,7 @@ typedef unsigned __int128 u128;
 typedef struct Hart Hart;
 typedef struct Step Step;
 typedef struct Tally Tally;
+typedef struct Backlog Backlog;
 /* Carries out a step and those after it. It returns the one that trapped or raised an event. */
 typedef Step *(*Handler)(Hart *, Step *);
 /* Python's part of an access or a CSR. It leaves a result in `answer`, and returns 0 to trap. */
@@ -22,33 +23,32 @@ enum { LOAD = 0, STORE = 1, READ_CSR = 2, WRITE_CSR = 3 };
 /* Why a run stopped. Numbers below 64 are RISC-V's exceptions. */
 enum { ILLEGAL_INSTRUCTION = 2, MISALIGNED_LOAD = 4, MISALIGNED_STORE = 6, ECALL = 8 };
 enum { TRAP_RETURN = 64, WAIT = 65, FENCE_INSTRUCTIONS = 66 };
-enum { UNDECODED = 67, PAUSED = 68, TALLIES_FULL = 69 };
+enum { UNDECODED = 67, PAUSED = 68, OUT_OF_ROOM = 69 };
 /* How a step may leave its block. */
 enum { FALLS = 0, BRANCHES = 1, JUMPS = 2, RETURNS = 3, JUMPS_INDIRECTLY = 4 };
-/* What the pipeline must check for a step, besides its operands. */
-enum { CONTENDS = 1, KEEPS_GAP = 2, LOADS = 4, STORES = 8, STARTS_LINE = 16 };
+/* What the caches must see of a step. */
+enum { LOADS = 1, STORES = 2, STARTS_LINE = 4 };
 /* What a tally counts: events, and from ISSUE on, cycles. */
 enum { EXECUTED = 0, JUMPED = 1, ISSUE = 2, OPERAND = 3, UNIT = 4, GAP = 5, BLOCKING = 6 };
 enum { TAKEN = 7, MISPREDICTED = 8, FETCH_MISS = 9, DATA_MISS = 10, STORE_TO_LOAD = 11 };
 enum { NO_PREDICTOR = 0, STATIC_PREDICTOR = 1, DYNAMIC_PREDICTOR = 2 };
 
-/* A decoded instruction. Python fills in all up to `pc`, which depends on its word alone. */
+/* A decoded instruction. Python fills in what depends on its word alone. */
 struct Step {
   Handler run;
   u8 reads[4], writes[2];
   u8 kind, unit, checks, control, size, access_size;
   u16 latency, holds, busy;
-  u64 word;
+  u8 events, to_next_check; /* What the caches made of it; how many steps on they look next. */
+  u32 word;
   i64 operands[8];
   u64 pc, address;
-  Tally *tallies;
 };
 
 /* `other` is the target of a jump, or the instruction that a stall waited for. */
 struct Tally {
   u64 pc, other, amount;
   u32 word, reason;
-  Tally *next;
 };
 
 typedef struct CacheState CacheState;
@@ -59,18 +59,14 @@ struct CacheState {
 
 typedef struct Pipeline Pipeline;
 struct Pipeline {
-  u32 width, predictor, taken_branch, mispredict, indirect_jump, store_to_load, has_bypasses;
-  u32 kind_count, slots_used;
+  u32 width, predictor, taken_branch, mispredict, indirect_jump, store_to_load, kind_count;
   CacheState instruction_cache, data_cache;
   u8 copies[64];
   u8 bypasses[1024], gaps[1024]; /* By the earlier class times 32, plus the later. */
-  u64 ready[256], producer[256]; /* By register. */
-  u8 producer_kind[256];
-  u64 unit_free[512]; /* Eight copies of each unit. */
-  u64 last_issue[32];
-  u64 store_time[2], store_start[2], store_end[2];
+  u64 store_start[2], store_end[2]; /* The bytes of the last store, and of the one before. */
   u8 counters[16384];
   u64 targets[16384];
+  Backlog *backlog;
 };
 
 struct Hart {
@@ -82,7 +78,7 @@ struct Hart {
   u8 *memory, *permissions; /* The whole address space, and a byte for each page of it. */
   u64 memory_size;
   Service service;
-  u8 *code, *code_end, *code_free; /* A hash table of blocks, and then the blocks. */
+  u8 *arena, *arena_end, *arena_free; /* Hash tables, and then the blocks and passages in them. */
   Tally *tallies;
   u64 tally_count, tally_capacity;
   Pipeline pipeline;
@@ -91,5 +87,5 @@ struct Hart {
 #define INLINE static inline __attribute__((always_inline))
 #define LIKELY(truth) __builtin_expect(!!(truth), 1)
 
-int imugi_access(Hart *, int request, u64 address, int size, u64 value);
+__attribute__((cold)) int imugi_access(Hart *, int request, u64 address, int size, u64 value);
 int imugi_csr(Hart *, int request, u64 number, u64 value);

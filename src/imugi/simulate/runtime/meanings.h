@@ -8,15 +8,15 @@ INLINE Step *stop(Hart *hart, Step *step, u64 cause, u64 value) {
 
 /* An aligned access lies within one page. */
 INLINE int is_plain(Hart *hart, u64 address, int size, int permission) {
-  return LIKELY(address < hart->memory_size) && LIKELY(!(address & (size - 1))) &&
-         LIKELY(hart->permissions[address >> PAGE_BITS] & permission);
+  return address < hart->memory_size && !(address & (size - 1)) &&
+         hart->permissions[address >> PAGE_BITS] & permission;
 }
 
 INLINE int load(Hart *hart, Step *step, u64 address, int size, u64 *value) {
   step->address = address;
-  if (is_plain(hart, address, size, READABLE)) {
-    u8 *place = hart->memory + address;
-    *value = size == 1 ? *place : size == 2 ? *(u16 *)place : size == 4 ? *(u32 *)place : *(u64 *)place;
+  if (LIKELY(is_plain(hart, address, size, READABLE))) {
+    *value = 0;
+    __builtin_memcpy(value, hart->memory + address, size);
     return 1;
   }
   int is_done = imugi_access(hart, LOAD, address, size, 0);
@@ -26,7 +26,7 @@ INLINE int load(Hart *hart, Step *step, u64 address, int size, u64 *value) {
 
 INLINE int store(Hart *hart, Step *step, u64 address, int size, u64 value) {
   step->address = address;
-  if (!is_plain(hart, address, size, WRITABLE))
+  if (!LIKELY(is_plain(hart, address, size, WRITABLE)))
     return imugi_access(hart, STORE, address, size, value);
   __builtin_memcpy(hart->memory + address, &value, size);
   return 1;

@@ -3,29 +3,13 @@
    Each step's handler ends by calling the next one's, which the compiler turns into a jump. The
    step after the last only returns. Everything rare goes back to Python. */
 
-typedef struct Block Block;
-struct Block {
-  Block *next; /* With the same hash. */
-  u64 start, end, count;
-  Step steps[];
-};
-
-enum { BUCKETS = 16384, SPARE_TALLIES = 4096 };
-
-INLINE Block **bucket(Hart *hart, u64 pc) { return (Block **)hart->code + pc / 2 % BUCKETS; }
+INLINE Block **blocks_near(Hart *hart, u64 pc) { return tables(hart)->blocks + pc / 2 % BUCKETS; }
 
 static Step *leave(Hart *hart, Step *step) { return 0; }
 
-void imugi_forget_code(Hart *hart) {
-  for (int each = 0; hart->code_free && each < BUCKETS; each++) ((Block *volatile *)hart->code)[each] = 0;
-  hart->code_free = hart->code + BUCKETS * sizeof(Block *);
-}
-
-/* Makes a block of the steps at `hart->pc`. Returns 0 if there is no room. */
-int imugi_add_block(Hart *hart, const Step *steps, int count) {
-  Block *block = (Block *)hart->code_free;
-  if ((u8 *)(block->steps + count + 1) > hart->code_end) return 0;
-  hart->code_free = (u8 *)(block->steps + count + 1);
+/* Makes a block of the steps at `hart->pc`. */
+void imugi_add_block(Hart *hart, const Step *steps, int count) {
+  Block *block = allocated(hart, sizeof *block + (count + 1) * sizeof(Step));
   CacheState *cache = &hart->pipeline.instruction_cache;
   u64 pc = hart->pc;
   for (int each = 0; each < count; each++) {
@@ -37,10 +21,13 @@ int imugi_add_block(Hart *hart, const Step *steps, int count) {
       step->checks |= STARTS_LINE;
   }
   block->steps[count].run = leave;
-  block->start = hart->pc, block->end = pc, block->count = count;
-  block->next = *bucket(hart, hart->pc);
-  *bucket(hart, hart->pc) = block;
-  return 1;
+  block->start = hart->pc, block->end = pc, block->count = block->first_check = count;
+  for (int each = count; each--;) {
+    block->steps[each].to_next_check = block->first_check - each;
+    if (block->steps[each].checks) block->first_check = each;
+  }
+  block->next = *blocks_near(hart, hart->pc);
+  *blocks_near(hart, hart->pc) = block;
 }
 
 /* An access that is misaligned, or not to plain memory. */
@@ -58,11 +45,10 @@ int imugi_access(Hart *hart, int request, u64 address, int size, u64 value) {
   return 1;
 }
 
-INLINE int run_blocks(Hart *hart, int mode) {
+INLINE int run_blocks(Hart *hart, int is_timed) {
   while (hart->instructions < hart->instruction_limit) {
-    if (mode & COUNTS_CYCLES && hart->cycles >= hart->cycle_limit) break;
-    if (mode & PROFILES && hart->tally_count + SPARE_TALLIES > hart->tally_capacity) return TALLIES_FULL;
-    Block *block = *bucket(hart, hart->pc);
+    if (is_timed && hart->cycles >= hart->cycle_limit) break;
+    Block *block = *blocks_near(hart, hart->pc);
     while (block && block->start != hart->pc) block = block->next;
     if (!block) return UNDECODED;
 
@@ -87,11 +73,7 @@ INLINE int run_blocks(Hart *hart, int mode) {
     }
 
     hart->instructions += count;
-    if (mode & PROFILES && count) {
-      for (Step *step = first; step < end; step++) tally(hart, step, EXECUTED, 0, 1);
-      if (end[-1].control && end[-1].control != RETURNS) tally(hart, end - 1, JUMPED, hart->pc, 1);
-    }
-    if (mode & COUNTS_CYCLES && count) count_cycles(hart, first, end, mode);
+    if (is_timed && count) count_cycles(hart, block, count);
     if (stopped) return hart->cause;
   }
   return PAUSED;
@@ -99,11 +81,8 @@ INLINE int run_blocks(Hart *hart, int mode) {
 
 /* Returns why it stopped. */
 int imugi_run(Hart *hart) {
-  Pipeline *core = &hart->pipeline;
-  if (!core->width) return hart->tallies ? run_blocks(hart, PROFILES) : run_blocks(hart, 0);
-  if (hart->tallies) return run_blocks(hart, COUNTS_CYCLES | IS_INTRICATE | PROFILES);
-  if (core->width > 1 || core->has_bypasses) return run_blocks(hart, COUNTS_CYCLES | IS_INTRICATE);
-  return run_blocks(hart, COUNTS_CYCLES);
+  if (!has_room(hart)) return OUT_OF_ROOM;
+  return hart->pipeline.width ? run_blocks(hart, 1) : run_blocks(hart, 0);
 }
 
 /* The float CSRs are here because mathematical functions use them all the time. */
