@@ -96,6 +96,7 @@ def _run(request: Request, passed: list[str], emulation: Emulation) -> int:
         for path in [*request.files_read, *LOADED.current]:
             if os.path.exists(path) and os.path.samefile(path, emulation.trace):
                 raise InputError("--trace would replace this input", path)
+    request.packs_data = emulation.counts_cycles and core.data_cache is not None
     objects = {} if width else _compile(request, build)
     with scratch_folder() as scratch:
         path = name if width else _link(request, build, objects, scratch)

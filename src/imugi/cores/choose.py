@@ -19,7 +19,8 @@ BUILT_IN: Final = {
     "rocket": "rocket rocket-rv32 rocket-rv64 andes-a25 andes-ax25 sifive-e31 sifive-e34 "
     "sifive-s51 sifive-s54 sifive-u54 syntacore-scr5-rv32 syntacore-scr5-rv64",
     "sifive-7-series": "sifive-7-series sifive-e76 sifive-s76 sifive-u74 sifive-x280 sifive-x390 "
-    "andes-45-series andes-a45 andes-ax45 andes-ax45mpv andes-n45 andes-nx45",
+    "sifive-7-rv32 sifive-7-rv64 andes-45-series andes-a45 andes-ax45 andes-ax45mpv andes-n45 "
+    "andes-nx45",
     "spacemit-x60": "spacemit-x60",
     "cv32e40p": "rp2350-hazard3 sifive-e20 sifive-e21 sifive-e24 sifive-s21 syntacore-scr1-base "
     "syntacore-scr1-max syntacore-scr3-rv32 syntacore-scr3-rv64 syntacore-scr4-rv32 "

@@ -6,8 +6,9 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
-from typing import TextIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from imugi.cores.model import Core
 from imugi.isa.custom import custom_instructions
@@ -16,6 +17,9 @@ from imugi.simulate.endings import Fault
 from imugi.support.errors import InputError
 from imugi.support.extras import require_extra
 from imugi.toolchain.programs import find_qemu
+
+if TYPE_CHECKING:
+    from imugi.simulate.process import Process
 
 _SYSTEM_LIBRARIES = "/usr/riscv64-linux-gnu"
 _PASSED_ON = "SIGTERM SIGHUP SIGINT SIGQUIT SIGUSR1 SIGUSR2".split()
@@ -58,24 +62,24 @@ class Emulation:
     def simulate(self, program: bytes, arguments: list[str]) -> int:
         from imugi.simulate.process import Process
 
-        with ExitStack() as stack:
-            process = Process(
-                program, arguments, self.is_profiled, core=self.core, board=self.board
-            )
-            if self.trace:
-                process.trace_to(stack.enter_context(_open_trace(self.trace)))
-            try:
+        process = Process(program, arguments, self.is_profiled, core=self.core, board=self.board)
+        try:
+            with _tracing(process, self.trace):
                 if self.gdb_port is None:
                     status = process.run()
                 else:
                     from imugi.simulate.debugger import run_under_gdb
 
                     status = run_under_gdb(process, self.gdb_port)
-            except Fault as fault:
-                status = _report_signal(arguments[0], fault.signal, str(fault))
-            except InputError as error:  # What was counted until then is still worth having.
-                print(error, file=sys.stderr)
-                status = 1
+        except Fault as fault:
+            status = _report_signal(arguments[0], fault.signal, str(fault))
+        except KeyboardInterrupt:  # Much firmware never ends.
+            status = 128 + signal.SIGINT
+        except InputError as error:
+            if not process.processor.instructions:
+                raise
+            print(error, file=sys.stderr)  # What was counted until then is still worth having.
+            status = 1
         if self.counts_cycles:
             print(f"{process.cycles:,} cycles", file=sys.stderr)
         if self.is_profiled:
@@ -83,9 +87,15 @@ class Emulation:
         return status
 
 
-def _open_trace(path: str) -> TextIO:
+@contextmanager
+def _tracing(process: Process, path: str) -> Iterator[None]:
+    if not path:
+        yield
+        return
     try:
-        return open(path, "w", encoding="ascii")
+        with open(path, "w", encoding="ascii") as file:
+            process.trace_to(file)
+            yield
     except OSError as error:
         raise InputError(f"cannot write it: {error.strerror}", path) from None
 

@@ -26,6 +26,7 @@ from imugi.toolchain.request import Request
 from imugi.toolchain.target import Target, elf_abi
 
 _RUNTIME = os.path.join(os.path.dirname(__file__), "picolibc_on_linux.c")
+_PACKED_DATA = os.path.join(os.path.dirname(__file__), "packed_data.ld")
 _PICOLIBC = ("/usr/lib/picolibc/riscv64-unknown-elf", "/usr/local/picolibc/riscv64-unknown-elf")
 
 
@@ -133,7 +134,8 @@ class _Picolibc(_Clang):
                 start = f"{folder}/crt0.o" if has_script else os.path.join(scratch, "start.o")
                 if not has_script:
                     execute([*driver, "-O1", "-c", _RUNTIME, "-o", start], request.is_verbose)
-                items.insert(0, start)
+                is_packed = request.packs_data and not has_script
+                items = [*items, start, "-T", _PACKED_DATA] if is_packed else [start, *items]
             items += ["-lc", "-lgcc"]
         self._link(driver, items, output)
 

@@ -63,6 +63,7 @@ class Request:
         self.triple = ""
         self.emits_ir = False
         self.is_verbose = False
+        self.packs_data = False  # So that cache misses do not depend on the size of the code.
         self.questions: list[str] = []  # Such as -dumpmachine.
         self.own_flags: list[str] = []  # In the spelling of `opt`.
         self.front_end_groups: list[list[str]] = []  # Each flag, with any value.

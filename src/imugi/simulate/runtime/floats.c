@@ -10,7 +10,9 @@ typedef struct { int is_negative, exponent; u128 significand; } Number;
 INLINE int bias(Format format) { return (1 << (format.exponent - 1)) - 1; }
 INLINE u64 magnitude(Format format, u64 bits) { return bits & (sign_bit(format) - 1); }
 INLINE int is_nan(Format format, u64 bits) { return magnitude(format, bits) > infinity(format); }
-INLINE int is_infinite(Format format, u64 bits) { return magnitude(format, bits) == infinity(format); }
+INLINE int is_infinite(Format format, u64 bits) {
+  return magnitude(format, bits) == infinity(format);
+}
 INLINE int is_zero(Format format, u64 bits) { return !magnitude(format, bits); }
 INLINE int is_signalling(Format format, u64 bits) {
   return is_nan(format, bits) && !(bits >> (format.fraction - 1) & 1);
@@ -124,8 +126,10 @@ u64 imugi_multiply(Hart *hart, Format format, int mode, u64 left, u64 right) {
 u64 imugi_multiply_add(Hart *hart, Format format, int mode, u64 left, u64 right, u64 addend) {
   if (magnitude(format, left) >= infinity(format) || magnitude(format, right) >= infinity(format))
     return imugi_add(hart, format, mode, imugi_multiply(hart, format, mode, left, right), addend);
-  if (magnitude(format, addend) >= infinity(format)) return imugi_add(hart, format, mode, 0, addend);
-  return rounded(hart, format, mode, sum(product(format, left, right), unpacked(format, addend), mode));
+  if (magnitude(format, addend) >= infinity(format))
+    return imugi_add(hart, format, mode, 0, addend);
+  Number exact = sum(product(format, left, right), unpacked(format, addend), mode);
+  return rounded(hart, format, mode, exact);
 }
 
 u64 imugi_divide(Hart *hart, Format format, int mode, u64 left, u64 right) {
@@ -136,7 +140,8 @@ u64 imugi_divide(Hart *hart, Format format, int mode, u64 left, u64 right) {
   if (is_zero(format, left)) return is_zero(format, right) ? invalid(hart, format) : sign;
   if (is_infinite(format, right)) return sign;
   if (is_zero(format, right)) return hart->fflags |= DIVISION_BY_ZERO, sign | infinity(format);
-  Number top = normalised(unpacked(format, left), 52), bottom = normalised(unpacked(format, right), 52);
+  Number top = normalised(unpacked(format, left), 52);
+  Number bottom = normalised(unpacked(format, right), 52);
   u64 rest = top.significand, divisor = bottom.significand, quotient = 0;
   for (int digit = 0; digit < 6; digit++) { /* Long division, ten bits at a time. */
     quotient = (quotient << 10) + (rest << 10) / divisor;
@@ -211,7 +216,8 @@ INLINE i64 rank(Format format, u64 bits) {
 }
 
 u64 imugi_compare(Hart *hart, Format format, u64 left, u64 right, int is_quiet) {
-  if (meets_nan(hart, format, left, right)) return hart->fflags |= is_quiet ? 0 : INVALID, UNORDERED;
+  if (meets_nan(hart, format, left, right))
+    return hart->fflags |= is_quiet ? 0 : INVALID, UNORDERED;
   if (left == right || is_zero(format, left | right)) return EQUAL;
   return rank(format, left) < rank(format, right) ? LESS : GREATER;
 }

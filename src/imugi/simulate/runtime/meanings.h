@@ -32,7 +32,9 @@ INLINE int store(Hart *hart, Step *step, u64 address, int size, u64 value) {
   return 1;
 }
 
-INLINE i64 sign_extended(u64 word, int width) { return (i64)(word << (64 - width)) >> (64 - width); }
+INLINE i64 sign_extended(u64 word, int width) {
+  return (i64)(word << (64 - width)) >> (64 - width);
+}
 
 INLINE u64 bit_length(u64 word) { return word ? 64 - __builtin_clzll(word) : 0; }
 

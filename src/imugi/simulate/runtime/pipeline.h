@@ -12,8 +12,8 @@
 
 /* The resources: registers, eight copies of each unit, classes that must keep a gap, and the last
    two stores, until they reach the cache. */
-enum { UNITS = 256, GAPS = UNITS + 64 * 8, RECENT_STORES = GAPS + 32, RESOURCES = RECENT_STORES + 2 };
-enum { NO_REGISTER = 255, STORE_DELAY = 3 };
+enum { UNITS = 256, GAPS = UNITS + 64 * 8, RECENT_STORES = GAPS + 32 };
+enum { RESOURCES = RECENT_STORES + 2, NO_REGISTER = 255, STORE_DELAY = 3 };
 
 /* Here a claim's `cycles` counts from the start of the block, as `now` does. */
 typedef struct { Hart *hart; Step *step; u32 now, issued; Claim claims[RESOURCES]; } Schedule;
@@ -80,9 +80,10 @@ static void leave_block(Schedule *schedule, Pipeline *core, u64 outcome) {
   int control = schedule->step->control;
   if (control && control != RETURNS) tally(schedule, JUMPED, schedule->hart->pc, 1);
   if ((outcome & (IS_TAKEN | IS_FORESEEN)) == IS_FORESEEN) return;
-  if (schedule->issued) wait_for(schedule, 1, ISSUE); /* What follows is fetched in another cycle. */
+  if (schedule->issued) wait_for(schedule, 1, ISSUE); /* What follows is fetched later. */
   if (outcome & IS_FORESEEN) wait_for(schedule, core->taken_branch, TAKEN);
-  else wait_for(schedule, control == BRANCHES ? core->mispredict : core->indirect_jump, MISPREDICTED);
+  else if (control == BRANCHES) wait_for(schedule, core->mispredict, MISPREDICTED);
+  else wait_for(schedule, core->indirect_jump, MISPREDICTED);
 }
 
 static void resume(Schedule *schedule, Hart *hart) {
@@ -99,7 +100,8 @@ static void resume(Schedule *schedule, Hart *hart) {
 static int are_equal(Backlog *left, Backlog *right) {
   if (left->count != right->count || left->issued != right->issued) return 0;
   for (Claim *a = left->claims, *b = right->claims; a < left->claims + left->count; a++, b++)
-    if (a->resource != b->resource || a->cycles != b->cycles || a->producer != b->producer) return 0;
+    if (a->resource != b->resource || a->cycles != b->cycles || a->producer != b->producer)
+      return 0;
   return 1;
 }
 
@@ -122,7 +124,8 @@ static Backlog *backlog_of(Schedule *schedule) {
   return *first = allocated(hart, sizeof *made + made->count * sizeof(Claim));
 }
 
-static __attribute__((noinline)) Passage *new_passage(Hart *hart, Block *block, u64 count, u64 outcome) {
+__attribute__((noinline))
+static Passage *new_passage(Hart *hart, Block *block, u64 count, u64 outcome) {
   Pipeline *core = &hart->pipeline;
   Schedule schedule;
   u32 first_tally = hart->tally_count;
@@ -131,7 +134,8 @@ static __attribute__((noinline)) Passage *new_passage(Hart *hart, Block *block, 
   leave_block(&schedule, core, outcome);
   Backlog *after = backlog_of(&schedule);
   Passage *made = allocated(hart, sizeof *made);
-  *made = (Passage){0, block, core->backlog, after, outcome, schedule.now, 0, first_tally, hart->tally_count};
+  *made = (Passage){0, block, core->backlog, after, outcome, schedule.now, 0,
+                    first_tally, hart->tally_count};
   return made;
 }
 
@@ -140,7 +144,8 @@ INLINE void count_cycles(Hart *hart, Block *block, u64 count) {
   u64 outcome = outcome_of(hart, block, count);
   Passage **first = tables(hart)->passages + bucket(mixed((u64)before, (u64)block + outcome));
   Passage *passage = *first;
-  while (passage && ((passage->block != block) | (passage->before != before) | (passage->outcome != outcome)))
+  while (passage &&
+         (passage->block != block || passage->before != before || passage->outcome != outcome))
     passage = passage->next;
   if (!LIKELY(passage)) {
     passage = new_passage(hart, block, count, outcome);

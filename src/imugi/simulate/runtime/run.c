@@ -33,9 +33,10 @@ void imugi_add_block(Hart *hart, const Step *steps, int count) {
 /* An access that is misaligned, or not to plain memory. */
 int imugi_access(Hart *hart, int request, u64 address, int size, u64 value) {
   u64 last = address + size - 1;
+  u8 *pages = hart->permissions;
   int permission = request == LOAD ? READABLE : WRITABLE;
   if (address >= hart->memory_size || last >= hart->memory_size ||
-      !(hart->permissions[address >> PAGE_BITS] & hart->permissions[last >> PAGE_BITS] & permission))
+      !(pages[address >> PAGE_BITS] & pages[last >> PAGE_BITS] & permission))
     return hart->service(request, address, size, value & ~0ull >> (64 - 8 * size));
   hart->answer = 0;
   for (int byte = 0; byte < size; byte++) {
