@@ -239,3 +239,8 @@ define i32 @f(ptr %p) {
 def test_atomics_use_what_the_machine_has(features, expected):
     text = "\n".join(assembly(ATOMICS, 32, features))
     assert re.findall(r"__\w+|fence|amoadd|\blr\b", text) == expected.split()
+
+
+def test_an_unknown_kind_of_handler_is_refused_though_it_never_returns():
+    with pytest.raises(InputError, match="'SiFive-CLIC-stack-swap'"):
+        compiled('define void @f() "interrupt"="SiFive-CLIC-stack-swap" {\nunreachable\n}')

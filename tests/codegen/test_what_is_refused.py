@@ -190,6 +190,8 @@ def test_a_local_stands_in_for_a_library_routine_only_if_it_can(local, expected)
 X86 = """
 target datalayout = "e-m:e-i64:64-i128:128-f80:128-n8:16:32:64-S128"
 target triple = "x86_64-pc-linux-gnu"
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"wchar_size", i32 4}
 """
 
 

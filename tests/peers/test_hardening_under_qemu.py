@@ -76,3 +76,18 @@ int main(int count, char **arguments) {
 def test_the_linker_acts_on_the_sections(shell):
     command = f"{CC} -Wl,--gc-sections,-z,start-stop-gc a.c && qemu-riscv64 a.out"
     assert shell(command, {"a.c": SECTIONS}) == "1 0.084\n"
+
+
+MISMATCH = r"""
+int twice(int x) { return 2 * x; }
+void *volatile pointer = twice;
+int main(int count, char **arguments) {
+  return count > 1 ? ((long (*)(long))pointer)(3) : ((int (*)(int))pointer)(3);
+}
+"""
+
+
+def test_a_call_through_the_wrong_type_traps(shell):
+    shell(f"{CC} -fsanitize=function -fsanitize-trap=function a.c", {"a.c": MISMATCH})
+    shell("qemu-riscv64 a.out", status=6)
+    assert "status 132" in shell("qemu-riscv64 a.out wrong; echo status $?")

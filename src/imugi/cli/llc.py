@@ -16,7 +16,7 @@ from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.support.terminal import PROGRESS
 from imugi.support.trace import EVERYTHING, enable_channels, is_tracing, warn
-from imugi.targets.riscv.features import CPUS
+from imugi.targets.riscv.processors import CPUS
 
 FLAGS: Final = [
     Flag("O", "How hard to optimise: 0 to 3 (default 2)", "LEVEL", joined=True),

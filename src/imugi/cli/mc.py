@@ -15,7 +15,7 @@ from imugi.isa.decoder import instruction_size
 from imugi.machine.target import Target
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, from_bytes, to_bytes
-from imugi.targets.riscv.features import CPUS
+from imugi.targets.riscv.processors import CPUS
 
 MACHINE_FLAGS: Final = [
     Flag("mattr", "Turn extensions on or off, as in +m,-c or +rva23u64", "FEATURES"),

@@ -33,6 +33,8 @@ _UNPORTABLE: Final = (
 def adopt_foreign_module(module: Module, layout: DataLayout, is_other_family: bool) -> None:
     """`layout` is the new one. Within a family, such as RV32 and RV64, only that differs."""
     width = layout.pointer_width()
+    if "llvm.module.flags" not in module.named_metadata and not module.layout.big_endian:
+        module.layout = layout  # No front end made it, so none has worked out sizes.
     try:
         _check_types(module, layout)
         if is_other_family and module.assembly:

@@ -112,7 +112,7 @@ OFF: Final = {
     ),
 }
 
-CARRIED_OUT_METADATA: Final = "dbg associated exclude".split()
+CARRIED_OUT_METADATA: Final = "dbg associated exclude func_sanitize".split()
 HARMLESS_METADATA: Final = (
     "prof section_prefix type vcall_visibility callback absolute_symbol annotation srcloc guid "
     "PGOFuncName PGOName thinlto_src_module thinlto_src_file"
@@ -157,7 +157,6 @@ CLANG_FLAGS: Final = {
     "override-stack-alignment": "-mstack-alignment",
     "zero-call-used-regs": "-fzero-call-used-regs",
     "save-restore": "-msave-restore",
-    "func_sanitize": "-fsanitize=function",
     **dict.fromkeys(["kcfi", "kcfi_type"], "-fsanitize=kcfi"),
     **dict.fromkeys(["function-instrument", "xray-instruction-threshold"], "-fxray-instrument"),
 }

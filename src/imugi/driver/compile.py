@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.analysis.global_uses import GlobalUses
 from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
 from imugi.codegen.emit.dwarf.marks import Placement
@@ -80,6 +79,8 @@ class _ModuleCompiler:
             source = print_module(self.module)
         plan_sections(self.symbols)
         if self.machines.has_landing_pads():
+            from imugi.analysis.global_uses import GlobalUses
+
             uses = GlobalUses(self.module)
             self.symbols.only_called = {f for f in self.functions if uses.is_only_called(f)}
         data = DataWriter(self.symbols, self.machine, options.data_sections)

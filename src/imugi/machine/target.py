@@ -11,6 +11,7 @@ from typing import Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
+from imugi.isa.extensions import apply_features
 from imugi.isa.registers import Registers
 from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
@@ -60,6 +61,14 @@ class Emitter:
 MachinePass = Callable[[MachineFunction], object]
 
 
+def reserve_asked(registers: Registers, options: TargetOptions) -> list[int]:
+    """Carries out features such as `+reserve-x5`, and returns those registers."""
+    asked = apply_features([each for each in options.features if "reserve-x" in each])
+    names = [each.removeprefix("reserve-") for each in asked[1:]]
+    registers.reserve(*names)
+    return registers.numbered(names)
+
+
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Target:
     """A subclass's `__init__` takes `TargetOptions` and calls this one."""
@@ -89,7 +98,8 @@ class Target:
         self.keeps_frame_pointers = True  # Where a function's attribute asks for one.
         self.atomic_width = 0  # Of the widest atomic access that needs no library call.
         self.has_compare_exchange = True  # Else updates within that width call `__sync_*`.
-        self.reserved: list[int] = []  # Registers that are the user's, and are never written.
+        self.interrupt_kinds: list[str] = []  # Those that `ret` can return from.
+        self.reserved = reserve_asked(registers, options)  # The user's: they are never written.
         self.spare: list[int] = []  # Those that are not allocated, but that any code may change.
         self.has_landing_pads = False
         self.passes_before_allocation: list[MachinePass] = []

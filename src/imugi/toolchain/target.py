@@ -60,7 +60,7 @@ class Target:
             if line.last("-target-cpu") == self.cpu:
                 self.xlen = width
                 return _isa_string(width, line.values("-target-feature"))
-        from imugi.targets.riscv.features import CPUS
+        from imugi.targets.riscv.processors import CPUS
 
         if program or self.cpu not in CPUS:
             kinds = " or ".join(f"RV{width}" for width in widths)

@@ -18,6 +18,8 @@ from imugi.codegen.frame.hardening import is_entered_indirectly, landing_pad_tex
 from imugi.codegen.machine import Machine
 from imugi.codegen.messages import number_attribute
 from imugi.ir.function import Function
+from imugi.ir.metadata import MDValue
+from imugi.ir.value import Value
 from imugi.machine.syntax import Syntax
 from imugi.mir.code import DIRECTIVE, LABEL, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.operands import Assembly
@@ -75,6 +77,7 @@ def emit_function(
     lines.append(f"\t.p2align\t{log2(alignment)}")
     lines.append(f"\t.type\t{name},@function")
     before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
+    signature = _sanitizer_signature(source)
     if has_pad:  # It is the pad that must be aligned, not what comes before it.
         size = 0 if source.prefix is None else machine.layout.size_of(source.prefix.type)
         gap = -(size + before * machine.target.code_alignment) % 4
@@ -84,6 +87,8 @@ def emit_function(
     patch = f".Lpatch{function.index}"
     if before:
         lines += [f"{patch}:", *["\tnop"] * before]
+    for value in signature:
+        lines += data.constant(value)
     if symbols.has_local_label(source):
         lines.append(f"{symbols.nearest(source).name}:")
     lines += syntax.function_start(function)
@@ -118,6 +123,12 @@ def emit_function(
 
 def _count(function: Function, attribute: str) -> int:
     return number_attribute(function.attributes.function, attribute, 0, 99_999)
+
+
+def _sanitizer_signature(function: Function) -> list[Value]:
+    """The words that callers compare under `-fsanitize=function`, just before the entry."""
+    node = function.get_metadata("func_sanitize")
+    return [] if node is None else [n.value for n in node.operands if isinstance(n, MDValue)]
 
 
 def _starts_with_landing_pad(function: Function, machine: Machine, symbols: Symbols) -> bool:

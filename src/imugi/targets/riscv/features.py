@@ -6,19 +6,10 @@ from imugi.isa.extensions import VERSIONS, apply_features, isa_words
 from imugi.machine.target import TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
+from imugi.targets.riscv.processors import CPUS
 
 # An extension, and names that it implies and older assemblers do not know.
 _NEWER_NAMES: Final = {"m": "zmmul", "a": "zaamo zalrsc", "c": "zca zcf zcd", "zba": "b"}
-_CPUS: Final = {
-    "": "generic generic-rv32 generic-rv64 rocket rocket-rv32 rocket-rv64 sifive-7-series",
-    "m c": "sifive-e20 syntacore-scr1-max syntacore-scr3-rv32",
-    "m a c": "sifive-e21 sifive-e31 sifive-s21 sifive-s51 syntacore-scr3-rv64",
-    "m a f c": "sifive-e24 sifive-e34 sifive-e76",
-    "m a c b": "rp2350-hazard3",
-    "g c": "sifive-s54 sifive-s76 sifive-u54 sifive-u74 andes-ax45 andes-nx45",
-    "g c b": "sifive-p450 sifive-p470 sifive-p670 spacemit-x60 veyron-v1 xiangshan-nanhu",
-}
-CPUS: Final = {name: extensions for extensions, names in _CPUS.items() for name in names.split()}
 _FLOAT_WIDTHS: Final = {"": 0, "e": 0, "f": 32, "d": 64}
 
 

@@ -9,7 +9,7 @@ from mypy_extensions import mypyc_attr
 from imugi.isa.extensions import canonical_extensions, check_extensions
 from imugi.isa.standard import instruction_set
 from imugi.machine.constants import constant_sequence
-from imugi.machine.target import Emitter, Target, TargetOptions, target
+from imugi.machine.target import Emitter, Target, TargetOptions, reserve_asked, target
 from imugi.mir.code import MachineFunction
 from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
@@ -67,8 +67,7 @@ class RiscV(Target):
         registers = make_registers(
             width, 64 if "d" in features else 32 if "f" in features else 0, "e" in features
         )
-        reserved = [each[8:] for each in features if each.startswith("reserve-x")]
-        registers.reserve(*reserved)
+        reserve_asked(registers, options)  # The convention must choose among the others.
         convention = make_convention(registers, abi, abi_float_width, "zicfilp" in features)
         isa = instruction_set(width, features)
         for size, macros in _MACROS.items():
@@ -91,7 +90,7 @@ class RiscV(Target):
         )
         self.code_alignment = 2 if "zca" in features else 4
         self.allows_unaligned = "unaligned-scalar-mem" in features
-        self.reserved = registers.numbered(reserved)
+        self.interrupt_kinds = list(_INTERRUPT_RETURNS)
         self.has_compare_exchange = "zalrsc" in features
         self.atomic_width = width if "zalrsc" in features or "forced-atomics" in features else 0
         self.is_absolute = options.code_model == "small" and not options.is_pic
@@ -165,8 +164,6 @@ class RiscV(Target):
 
     def ret(self, out: Emitter) -> None:
         kind = out.function.source.attributes.function.string("interrupt")
-        if kind is not None and kind not in _INTERRUPT_RETURNS:
-            raise InputError(f"interrupts of kind '{kind}' are not supported")
         out.emit("ret" if kind is None else _INTERRUPT_RETURNS[kind])
 
     def trap(self, out: Emitter, is_breakpoint: bool) -> None:

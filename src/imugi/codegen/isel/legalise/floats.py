@@ -17,6 +17,7 @@ from imugi.isa.operations import OPERATION_NAMES, Dag
 from imugi.support.bits import mask
 
 _MODES: Final = {"half": "hf", "bfloat": "bf", "float": "sf", "double": "df", "fp128": "tf"}
+_FLOAT_PRECISION: Final = 24
 _C_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
 _C_NAMES: Final = {
     Dag.FREM: "fmod",
@@ -145,7 +146,9 @@ def _decode(graph: Graph, value: Node, type: Type) -> Node:
 def _from_integer(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
     op = Dag.SITOFP if signed else Dag.UITOFP
     width = value.type.width
-    if type.width == 16:
+    if type.width == 16:  # A half overflows before a float has to round; a bfloat does not.
+        if type is BFLOAT and width > _FLOAT_PRECISION:
+            value = _rounded_to_odd(graph, value, signed)
         return convert_float(graph, graph.make(op, FLOAT, [value]), type)
     if width > 2 * graph.width:
         return _encode(graph, value, type, signed)
@@ -156,6 +159,13 @@ def _from_integer(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
     whole = _library_integer(width)
     name = f"__float{'' if signed else 'un'}{MODES[whole.width]}{_MODES[type.name]}"
     return call_library(graph, name, type, [graph.resize(value, whole, signed)])
+
+
+def _rounded_to_odd(graph: Graph, value: Node, signed: bool) -> Node:
+    """An integer that a float holds exactly, and that rounds to a narrower type as this does."""
+    size = graph.unary(Dag.ABS, value) if signed else value
+    dropped = build(graph, f"-1 >> umin(ctlz(a), W - 1) >> {_FLOAT_PRECISION}", [size])
+    return build(graph, "(a | (a & b) + b) & ~b", [value, dropped])
 
 
 def _encode(graph: Graph, value: Node, type: Type, signed: bool) -> Node:

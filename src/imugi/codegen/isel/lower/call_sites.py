@@ -26,7 +26,10 @@ from imugi.mir.operands import Symbol
 from imugi.support.errors import InputError
 
 # These pass arguments as C does. A call of the last gains nothing from what it preserves.
-_LIKE_C: Final = [CONVENTIONS[f"{each}cc"] for each in "c fast cold tail preserve_most".split()]
+_LIKE_C: Final = [
+    CONVENTIONS[each]
+    for each in "ccc fastcc coldcc tailcc spir_func spir_kernel preserve_mostcc".split()
+]
 
 
 def check_convention(number: int) -> None:

@@ -58,9 +58,7 @@ class _FunctionLowerer(Lowerer):
     def lower(self) -> None:
         graph = self.graph
         call_sites.check_convention(self.function.calling_convention)
-        is_procedure = not self.function.arguments and self.function.return_type is VOID
-        if self.function.has_attribute('"interrupt') and not is_procedure:
-            raise InputError("an interrupt handler can have neither arguments nor a result")
+        self._check_handler()
         if self.function.gc:
             raise InputError(f"the garbage collector '{self.function.gc}' is not supported")
         tree = DominatorTree.of(self.function)
@@ -76,6 +74,14 @@ class _FunctionLowerer(Lowerer):
         graph.origin = None
         if self.function.has_labels:
             self._label_blocks()
+
+    def _check_handler(self) -> None:
+        function = self.function
+        kind = function.attributes.function.string("interrupt")
+        if kind is not None and kind not in self.graph.machine.target.interrupt_kinds:
+            raise InputError(f"interrupts of kind '{kind}' are not supported")
+        if kind is not None and (function.arguments or function.return_type is not VOID):
+            raise InputError("an interrupt handler can have neither arguments nor a result")
 
     def _make_blocks(self, order: list[Block], tree: DominatorTree) -> None:
         graph = self.graph

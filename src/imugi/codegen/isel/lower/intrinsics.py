@@ -244,8 +244,8 @@ def lower_eh_return(lowerer: Lowerer, call: Instruction) -> None:
     """A tail call to the handler. Every register comes from the frame, which the unwinder edits."""
     graph = lowerer.graph
     convention = graph.machine.convention
-    if call.is_terminator:
-        raise InputError("'llvm.eh.return' cannot be invoked")
+    if call.next is None or (call.next.opcode != Op.UNREACHABLE and call.next.opcode != Op.RET):
+        raise InputError("a call of 'llvm.eh.return' must end its function")
     _clobber_saved_registers(graph)
     check_guard(graph)
     handler = (convention.tail_call, lowerer.value(call.operands[1]))

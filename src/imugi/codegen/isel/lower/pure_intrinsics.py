@@ -42,6 +42,9 @@ def scalar_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node])
     if not arguments:
         return None
     a = arguments[0]
+    if name == "minimumnum" or name == "maximumnum":
+        if not (graph.is_legal_type(type) and graph.table.is_legal(Dag.FMIN, type.width >> 5)):
+            return _extreme_number(graph, name == "maximumnum", a, arguments[1])
     op = OPERATIONS.get(name)
     if op is not None:
         return graph.make(op, type, arguments)
@@ -185,6 +188,12 @@ def float_extreme(graph: Graph, is_maximum: bool, a: Node, b: Node) -> Node:
     return graph.select(
         compare_floats(graph, Pred.ORD, a, b), ordered, graph.binary(Dag.FADD, a, b)
     )
+
+
+def _extreme_number(graph: Graph, is_maximum: bool, a: Node, b: Node) -> Node:
+    """A NaN loses. C's `fmin` will not do: it may take either zero."""
+    a = graph.select(graph.compare(Dag.FEQ, a, a), a, b)
+    return float_extreme(graph, is_maximum, a, graph.select(graph.compare(Dag.FEQ, b, b), b, a))
 
 
 def _saturating_conversion(graph: Graph, a: Node, type: Type, signed: bool) -> Node:

@@ -1,0 +1,54 @@
+"""Conversions and extremes that an obvious expansion gets wrong."""
+
+import random
+import struct
+
+import pytest
+from backend_tools import library
+
+
+def bfloat_of(number):
+    """Its bits, rounded once to nearest even."""
+    size = abs(number)
+    unit = 1 << max(size.bit_length() - 8, 0)
+    kept, rest = divmod(size, unit)
+    kept += 2 * rest > unit or (2 * rest == unit and kept & 1)
+    return struct.unpack("<I", struct.pack("<f", kept * unit))[0] >> 16 | (number < 0) << 15
+
+
+def round_to_bfloat(_, bits, *rest):
+    return (bits + 0x7FFF + (bits >> 16 & 1)) >> 16 & 0xFFFF
+
+
+@pytest.mark.parametrize("cast", ["sitofp", "uitofp"])
+def test_an_integer_is_rounded_to_a_bfloat_once(cast):
+    text = f"""
+    define zeroext i16 @f(i64 %x) {{
+      %b = {cast} i64 %x to bfloat
+      %r = bitcast bfloat %b to i16
+      ret i16 %r
+    }}"""
+    code = library(text, features="f", abi="lp64", imports={"__truncsfbf2": round_to_bfloat})
+    chance = random.Random(1)
+    for _ in range(200):
+        number = (chance.randrange(512) << chance.randrange(54)) + chance.randint(0, 2) - 1
+        number = chance.choice([number, -number]) if cast == "sitofp" else abs(number)
+        assert code.call("f", number) == bfloat_of(number), number
+
+
+def test_minimumnum_orders_zeros_and_passes_over_a_nan_without_hardware():
+    text = """
+    define float @f(float %a, float %b) {
+      %r = call float @llvm.minimumnum.f32(float %a, float %b)
+      ret float %r
+    }"""
+
+    def compare(_, *words):
+        a, b = struct.unpack("<2f", struct.pack("<2I", *words[:2]))
+        return 0 if a == b else -1 if a < b else 1
+
+    imports = {"__eqsf2": compare, "__ltsf2": compare, "__addsf3": lambda *_: 0x7FC00000}
+    code = library(text, 32, imports=imports)
+    minus, one, nan = 1 << 31, 0x3F800000, 0x7FC00000
+    for a, b, expected in [(0, minus, minus), (nan, one, one), (one, 0, 0), (nan, nan, nan)]:
+        assert code.call("f", a, b) % 2**32 == code.call("f", b, a) % 2**32 == expected
