@@ -87,7 +87,40 @@ int main(int count, char **arguments) {
 """
 
 
-def test_a_call_through_the_wrong_type_traps(shell):
-    shell(f"{CC} -fsanitize=function -fsanitize-trap=function a.c", {"a.c": MISMATCH})
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("-fsanitize=function -fsanitize-trap=function", 132),
+        ("-fsanitize=kcfi", 133),
+        ("-fsanitize=kcfi -O0 -fpatchable-function-entry=3,2", 133),
+    ],
+)
+def test_a_call_through_the_wrong_type_traps(shell, flags, status):
+    shell(f"{CC} {flags} a.c", {"a.c": MISMATCH})
     shell("qemu-riscv64 a.out", status=6)
-    assert "status 132" in shell("qemu-riscv64 a.out wrong; echo status $?")
+    assert f"status {status}" in shell("qemu-riscv64 a.out wrong; echo status $?")
+
+
+NESTED = """
+target triple = "riscv64-unknown-linux-gnu"
+define internal i32 @inner(ptr nest %outer, i32 %x) noinline {
+  %y = load i32, ptr %outer
+  %sum = add i32 %x, %y
+  ret i32 %sum
+}
+define i32 @main() {
+  %outer = alloca i32
+  %code = alloca [36 x i8], align 8
+  store i32 40, ptr %outer
+  call void @llvm.init.trampoline(ptr %code, ptr @inner, ptr %outer)
+  %callee = call ptr @llvm.adjust.trampoline(ptr %code)
+  %sum = call i32 %callee(i32 2)
+  ret i32 %sum
+}
+"""
+
+
+@pytest.mark.parametrize("features", ["+d", "+d,+zicfilp"])
+def test_a_trampoline_passes_its_chain(shell, features):
+    shell(f"imugi llc -filetype=obj -mattr={features} a.ll", {"a.ll": NESTED})
+    shell(f"{CC} -Wl,-z,execstack a.o && qemu-riscv64 a.out", status=42)

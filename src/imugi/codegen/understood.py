@@ -90,6 +90,7 @@ HARMLESS_FLAGS: Final = [
         "wchar_size min_enum_size openmp EnableSplitLTOUnit ThinLTO UnifiedLTO LTOPostLink "
         "ProfileSummary CSProfileSummary EnableValueProfiling StrictVTablePointers "
         "StrictVTablePointersRequirement debug-info-assignment-tracking cfi-normalize-integers "
+        "kcfi kcfi-offset kcfi-hash "
         "nosanitize_address nosanitize_hwaddress nosanitize_memory nosanitize_thread"
     ).split(),
     *["Debug Info Version", "SDK Version", "Virtual Function Elim", "CFI Canonical Jump Tables"],
@@ -104,7 +105,7 @@ OFF: Final = {
     '"sign-return-address': "none",
     **dict.fromkeys(
         (
-            "branch-target-enforcement branch-protection-pauth-lr guarded-control-stack kcfi "
+            "branch-target-enforcement branch-protection-pauth-lr guarded-control-stack "
             "sign-return-address sign-return-address-all sign-return-address-with-bkey CodeView "
             "NumRegisterParameters"
         ).split(),
@@ -112,7 +113,7 @@ OFF: Final = {
     ),
 }
 
-CARRIED_OUT_METADATA: Final = "dbg associated exclude func_sanitize".split()
+CARRIED_OUT_METADATA: Final = "dbg associated exclude func_sanitize kcfi_type".split()
 HARMLESS_METADATA: Final = (
     "prof section_prefix type vcall_visibility callback absolute_symbol annotation srcloc guid "
     "PGOFuncName PGOName thinlto_src_module thinlto_src_file"
@@ -124,6 +125,7 @@ CARRIED_OUT_LISTS: Final = (
 HARMLESS_LISTS: Final = (
     "ident errno.tbaa asan.globals embedded.objects gcov debugify mir.debugify"
 ).split()
+CARRIED_OUT_BUNDLES: Final = ["kcfi"]
 HARMLESS_BUNDLES: Final = ["convergencectrl"]  # And any on `llvm.assume`.
 
 # Beside the extensions, which only allow instructions.
@@ -157,6 +159,5 @@ CLANG_FLAGS: Final = {
     "override-stack-alignment": "-mstack-alignment",
     "zero-call-used-regs": "-fzero-call-used-regs",
     "save-restore": "-msave-restore",
-    **dict.fromkeys(["kcfi", "kcfi_type"], "-fsanitize=kcfi"),
     **dict.fromkeys(["function-instrument", "xray-instruction-threshold"], "-fxray-instrument"),
 }

@@ -60,8 +60,8 @@ class Vetter:
         if call.attributes not in self._passed:
             self._check_attributes(call.attributes)
         for tag, _ in call.details.bundles:
-            is_known = tag in understood.HARMLESS_BUNDLES or tag in self.harmless
-            if not is_known and call.intrinsic != "assume":
+            known = understood.CARRIED_OUT_BUNDLES + understood.HARMLESS_BUNDLES + self.harmless
+            if tag not in known and call.intrinsic != "assume":
                 raise _refusal("the operand bundle", tag)
 
     def check_features(self, features: list[str]) -> None:

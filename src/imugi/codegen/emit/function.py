@@ -73,11 +73,11 @@ def emit_function(
         *binding_directives(symbols, source),
     ]
     has_pad = _starts_with_landing_pad(source, machine, symbols)
-    alignment = max(source.alignment, 4 if has_pad else machine.target.code_alignment)
+    kcfi_type = _words_of(source, "kcfi_type")
+    alignment = max(source.alignment, 4 if has_pad or kcfi_type else machine.target.code_alignment)
     lines.append(f"\t.p2align\t{log2(alignment)}")
     lines.append(f"\t.type\t{name},@function")
     before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
-    signature = _sanitizer_signature(source)
     if has_pad:  # It is the pad that must be aligned, not what comes before it.
         size = 0 if source.prefix is None else machine.layout.size_of(source.prefix.type)
         gap = -(size + before * machine.target.code_alignment) % 4
@@ -85,9 +85,11 @@ def emit_function(
     if source.prefix is not None:
         lines += data.constant(source.prefix)
     patch = f".Lpatch{function.index}"
+    for value in kcfi_type:
+        lines += data.constant(value)
     if before:
         lines += [f"{patch}:", *["\tnop"] * before]
-    for value in signature:
+    for value in _words_of(source, "func_sanitize"):
         lines += data.constant(value)
     if symbols.has_local_label(source):
         lines.append(f"{symbols.nearest(source).name}:")
@@ -125,9 +127,9 @@ def _count(function: Function, attribute: str) -> int:
     return number_attribute(function.attributes.function, attribute, 0, 99_999)
 
 
-def _sanitizer_signature(function: Function) -> list[Value]:
-    """The words that callers compare under `-fsanitize=function`, just before the entry."""
-    node = function.get_metadata("func_sanitize")
+def _words_of(function: Function, kind: str) -> list[Value]:
+    """Metadata that stands before the entry, for callers to check its type by."""
+    node = function.get_metadata(kind) if function.metadata else None
     return [] if node is None else [n.value for n in node.operands if isinstance(n, MDValue)]
 
 

@@ -39,7 +39,8 @@ def module_notes(module: Module, word_size: int) -> list[str]:
         lines += ['\t.section\t.note.gnu.property,"a",@note', f"\t.balign\t{word_size}"]
         lines += [f"\t.word\t4, {8 + word_size}, {_PROPERTY_NOTE}", '\t.asciz\t"GNU"']
         lines += [f"\t.word\t{_FEATURES:#x}, 4, {protections}", f"\t.balign\t{word_size}"]
-    return [*lines, '\t.section\t".note.GNU-stack","",@progbits']
+    stack = "x" if "llvm.init.trampoline" in module.symbols else ""
+    return [*lines, f'\t.section\t".note.GNU-stack","{stack}",@progbits']
 
 
 def stack_size_note(symbols: Symbols, function: MachineFunction, word_size: int) -> list[str]:

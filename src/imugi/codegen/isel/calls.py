@@ -69,6 +69,7 @@ class Call:
         self.signature = signature
         self._result_address: Node | None = None
         self.spoils_floats = False  # Even those that the C convention keeps.
+        self.check: MachineInstruction | None = None  # Of a callee in the register of tail calls.
         self._pushed = 0
         self._addresses: dict[int, Node] = {}
         self._unnamed: list[tuple[int, Node]] = []
@@ -112,11 +113,15 @@ class Call:
         operands = NO_NODES
         if isinstance(callee, Symbol):
             instruction.symbol = callee
-        elif is_tail:  # Any other register might be restored by the epilogue.
+        elif (
+            is_tail or self.check is not None
+        ):  # Any other register might be restored by the epilogue.
             writes.insert(0, (graph.machine.convention.tail_call, callee))
         else:
             operands = [callee]
         instruction.uses = write_all(graph, writes)
+        if self.check is not None:
+            graph.emit(self.check, NO_NODES)
         if not is_tail and not signature.returns_in_memory:
             instruction.defs = _registers_of(signature.results)
             _refuse_reserved(graph, instruction.defs)

@@ -10,6 +10,7 @@ from imugi.codegen.isel.graph import legal_parts
 from imugi.codegen.isel.lower import hooks, protector
 from imugi.codegen.isel.lower.control import before_leaving, lower_unreachable
 from imugi.codegen.isel.lower.copies import copy_memory
+from imugi.codegen.isel.lower.indirect import kcfi_check
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.stack import static_object
 from imugi.codegen.isel.node import NO_NODES, Node
@@ -93,6 +94,16 @@ def _callee(lowerer: Lowerer, call: Instruction) -> Node | Symbol:
     return lowerer.value(callee)
 
 
+def _new_call(
+    lowerer: Lowerer, call: Instruction, signature: Signature, callee: Node | Symbol
+) -> Call:
+    made = Call(lowerer.graph, signature)
+    made.spoils_floats = call.predicate == PRESERVE_MOST
+    if call.details.bundles and isinstance(callee, Node):
+        made.check = kcfi_check(lowerer.graph, call)
+    return made
+
+
 def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     """True if it was a tail call, which ends the block."""
     if lowerer.graph.function.guard is not None and call.has_attribute("noreturn"):
@@ -103,8 +114,7 @@ def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     is_tail = _is_tail_call(lowerer, call, signature)
     if is_tail:
         before_leaving(lowerer)
-    lowered = Call(lowerer.graph, signature)
-    lowered.spoils_floats = call.predicate == PRESERVE_MOST
+    lowered = _new_call(lowerer, call, signature, callee)
     if call.flags & Flag.MUSTTAIL:
         lowered.inherit(
             lowerer.signature, lowerer.variadic_start if call.subtype.variadic else None
@@ -200,9 +210,9 @@ def lower_invoke(lowerer: Lowerer, invoke: Instruction) -> None:
     if pad.opcode != Op.LANDINGPAD:
         raise InputError(f"'{pad.opcode_name}' is not supported: it is for Windows exceptions")
     signature, arguments = _prepare(lowerer, invoke)
-    lowered = Call(graph, signature)
-    lowered.spoils_floats = invoke.predicate == PRESERVE_MOST
-    lowered.start(_callee(lowerer, invoke), arguments)
+    callee = _callee(lowerer, invoke)
+    lowered = _new_call(lowerer, invoke, signature, callee)
+    lowered.start(callee, arguments)
     returned = graph.side_block(graph.block.frequency)
     thrown = graph.side_block(lowerer.frequency.of_edge(source, unwind))
     thrown.landing_pad = pad

@@ -12,6 +12,7 @@ from imugi.codegen.isel.lower.arithmetic import lane
 from imugi.codegen.isel.lower.asm_template import emit_template
 from imugi.codegen.isel.lower.constrained import lower_constrained
 from imugi.codegen.isel.lower.copies import alignment_at, copy_memory
+from imugi.codegen.isel.lower.indirect import write_trampoline
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.masked import lower_masked_access
 from imugi.codegen.isel.lower.protector import check_guard, guard_value
@@ -195,6 +196,11 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
         graph.write_register(_named_register(lowerer, call), lowerer.word(operands[1]))
     elif name == "clear_cache":
         _clear_cache(graph, [lowerer.value(each) for each in operands[:2]])
+    elif name == "init.trampoline":
+        start, callee, chain = [lowerer.value(each) for each in operands[:3]]
+        _clear_cache(graph, [start, write_trampoline(graph, start, callee, chain)])
+    elif name == "adjust.trampoline":
+        return lowerer.value(operands[0])
     elif name == "readcyclecounter" or name == "readsteadycounter":
         return _read_counter(
             lowerer, "rdcycle" if name == "readcyclecounter" else "rdtime", call.type
