@@ -147,7 +147,7 @@ class Target:
     def copy_float(self, out: Emitter, register: int, source: int, width: int) -> None:
         raise self._missing("copy_float")
 
-    # These give assembly, with operands as in inline assembly.
+    # These give templates, with operands as in inline assembly. `sequences.py` reads them.
 
     def fence(self, ordering: str, access: str) -> tuple[str, str]:
         """What goes before and after an atomic "load" or "store"; or for "", a fence."""

@@ -37,6 +37,9 @@ SELECT: Final = _pseudo("SELECT")  # Follows a branch in mid-block: its two outc
 CALL: Final = _pseudo("CALL")  # Of `symbol`, or else of the first use.
 ASSEMBLY: Final = _pseudo("ASSEMBLY")
 TRAP: Final = _pseudo("TRAP")  # `immediate` is 1 for a debugger's breakpoint.
+# A loop of LR and SC, which no spill may enter. Its immediates are the width and the ordering.
+COMPARE_EXCHANGE: Final = _pseudo("COMPARE_EXCHANGE")
+BARRIER: Final = _pseudo("BARRIER", size=0)  # No access may pass it, though it is no instruction.
 JUMP: Final = _pseudo("JUMP")
 INDIRECT_JUMP: Final = _pseudo("INDIRECT_JUMP")
 TAIL_CALL: Final = _pseudo("TAIL_CALL")  # If `immediate` is 1, its second use is added to sp.
@@ -107,8 +110,9 @@ class MachineInstruction:
 
     @property
     def is_marker(self) -> bool:
-        """Is it a label or a directive, which marks a place and does not run?"""
-        return self.declaration is LABEL or self.declaration is DIRECTIVE
+        """Is it a label, a directive or a barrier, which marks a place and does not run?"""
+        declaration = self.declaration
+        return declaration is LABEL or declaration is DIRECTIVE or declaration is BARRIER
 
     @property
     def is_terminator(self) -> bool:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.ir.opcodes import ORDERING_NAMES, Ordering
 from imugi.isa.operands import Operand
 from imugi.isa.registers import FIRST_VIRTUAL, Bank
 from imugi.mir.code import (
     ASSEMBLY,
+    COMPARE_EXCHANGE,
     CONSTANT,
     COPY,
     FRAME_ADDRESS,
@@ -34,6 +36,8 @@ _SHAPES: Final = {
     "SELECT": (1, 2, False, -1),
     "CALL": (_ANY, _ANY, False, Form.ALLOCATED),
     "TRAP": (0, 0, False, Form.ALLOCATED),
+    "COMPARE_EXCHANGE": (2, _ANY, False, Form.ALLOCATED),
+    "BARRIER": (0, 0, False, Form.PLACED),
     "JUMP": (0, 0, False, Form.FRAMED),
     "INDIRECT_JUMP": (0, 1, False, Form.ALLOCATED),
     "TAIL_CALL": (0, _ANY, False, Form.ALLOCATED),
@@ -108,6 +112,14 @@ def _pseudo_fault(function: MachineFunction, instruction: MachineInstruction) ->
         return f"{name} needs an integer register"
     if declaration is CONSTANT and not fits_signed(instruction.immediate, integers.width):
         return f"a CONSTANT is a signed number of {integers.width} bits"
+    if declaration is COMPARE_EXCHANGE:
+        known = [
+            [w, o]
+            for w in (32, integers.width)
+            for o in range(Ordering.MONOTONIC, len(ORDERING_NAMES))
+        ]
+        if len(uses) not in (3, 4) or instruction.immediates not in known:
+            return f"{name} needs three or four uses, a width and an ordering"
     return _template_fault(function, instruction) if declaration is ASSEMBLY else ""
 
 

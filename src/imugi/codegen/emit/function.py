@@ -21,7 +21,14 @@ from imugi.ir.function import Function
 from imugi.ir.metadata import MDValue
 from imugi.ir.value import Value
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import DIRECTIVE, LABEL, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import (
+    BARRIER,
+    DIRECTIVE,
+    LABEL,
+    MachineBlock,
+    MachineFunction,
+    MachineInstruction,
+)
 from imugi.mir.operands import Assembly
 from imugi.support.bits import log2
 
@@ -164,6 +171,8 @@ def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) ->
                 lines.append(f"\t{instruction.directive}")
             elif instruction.declaration is LABEL and instruction.symbol is not None:
                 lines.append(f"{instruction.symbol.name}:")
+            elif instruction.declaration is BARRIER:
+                continue
             elif assembly is None:
                 lines.append(syntax.instruction(instruction))
             else:

@@ -16,10 +16,12 @@ from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import Bank, RegisterClass, bank_of
+from imugi.machine.sequences import compare_exchange_sequence
 from imugi.machine.target import Emitter
 from imugi.mir.code import (
     ADDRESS,
     CALL,
+    COMPARE_EXCHANGE,
     CONSTANT,
     COPY,
     FRAME_ADDRESS,
@@ -435,6 +437,12 @@ class _Frame:
             target.jump(out, uses[0])
         elif declaration is TRAP:
             target.trap(out, instruction.immediate != 0)
+        elif declaration is COMPARE_EXCHANGE:
+            unique = self.function.new_label("")[2:]
+            sequence = compare_exchange_sequence(self.function, instruction, unique)
+            if sequence is None:
+                raise InputError("the target has no instructions for COMPARE_EXCHANGE")
+            out.instructions += sequence
         else:
             self._emit(instruction)
 

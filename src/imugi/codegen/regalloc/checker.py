@@ -106,7 +106,7 @@ class AllocationChecker:
                 names += [register * MOST_UNITS + index for index in range(count)]
                 continue
             for unit in units_of(register):
-                if is_written:
+                if is_written and unit != self.function.target.registers.zero:
                     current[unit] = self._fresh(unit)
                 elif unit not in current:
                     current[unit] = self.on_entry[block][unit] = self._fresh(unit)

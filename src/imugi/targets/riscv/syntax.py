@@ -25,6 +25,15 @@ _WITH_ZERO: Final = {
     "blt": ("bgtz", "bltz"),
     "bge": ("blez", "bgez"),
 }
+# By mnemonic, CSR, and whether it has a result. It has no other register.
+_OF_A_CSR: Final = {
+    ("csrrs", 0x002, True): "frrm",
+    ("csrrw", 0x002, False): "fsrm",
+    ("csrrs", 0xC00, True): "rdcycle",
+    ("csrrs", 0xC01, True): "rdtime",
+    ("csrrs", 0xC80, True): "rdcycleh",
+    ("csrrs", 0xC81, True): "rdtimeh",
+}
 _WITH_EQUAL_SOURCES: Final = {
     f"{name}.{precision}": f"{alias}.{precision}"
     for name, alias in (("fsgnj", "fmv"), ("fsgnjn", "fneg"), ("fsgnjx", "fabs"))
@@ -71,6 +80,10 @@ class RiscvSyntax(Syntax):
                 return f"\t{alias}\t{other}, {symbol.name}"
         elif len(uses) == 2 and uses[0] == uses[1] and mnemonic in _WITH_EQUAL_SOURCES:
             return f"\t{_WITH_EQUAL_SOURCES[mnemonic]}\t{names[defs[0]]}, {names[uses[0]]}"
+        if instruction.is_volatile and len(uses) == len(defs) == 1 and not (defs[0] and uses[0]):
+            alias = _OF_A_CSR.get((mnemonic, instruction.immediate, defs[0] != 0))
+            if alias is not None:
+                return f"\t{alias}\t{names[defs[0] or uses[0]]}"
         if mnemonic == "add.tp" and symbol is not None:
             offset = symbol.plus(instruction.immediate)
             return f"\tadd\t{names[defs[0]]}, {names[uses[0]]}, tp, {offset}"

@@ -199,7 +199,13 @@ class RiscV(Target):
             middle = ["and $1, $0, $5", f"bne $1, $3, {done}", "xor $1, $0, $3", "or $1, $1, $4"]
             middle.append(f"sc.{size}{store} $1, $1, ($2)")
         return "\n".join(
-            [f"{again}:", f"lr.{size}{load} $0, ($2)", *middle, f"bnez $1, {again}", f"{done}:"]
+            [
+                f"{again}:",
+                f"lr.{size}{load} $0, ($2)",
+                *middle,
+                f"bne $1, zero, {again}",
+                f"{done}:",
+            ]
         )
 
 

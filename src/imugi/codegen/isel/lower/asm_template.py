@@ -9,6 +9,7 @@ from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.ir.types import Type
 from imugi.isa.operations import Dag
 from imugi.isa.registers import FIRST_VIRTUAL
+from imugi.machine.sequences import read_sequence
 from imugi.mir.code import ASSEMBLY, MachineInstruction
 from imugi.mir.operands import Assembly
 from imugi.support.errors import InputError
@@ -131,8 +132,23 @@ def result_in(graph: Graph, register: int, type: Type) -> Node:
 
 
 def emit_template(graph: Graph, text: str, outputs: int, inputs: list[Node]) -> list[Node]:
-    """A target's sequence on words. Its outputs come first, and share no register with an input."""
-    defs = [graph.function.new_register() for _ in range(outputs)]
+    """A target's sequence on words. Its outputs come first, and share no register with an input.
+
+    It stays text only if it is more than one instruction, or one that the target does not declare.
+    """
+    function = graph.function
+    defs = [function.new_register() for _ in range(outputs)]
+    # Until selection gives the inputs their registers, numbers past all others stand for them.
+    stand_ins = [len(function.classes) + index for index in range(len(inputs))]
+    sequence = read_sequence(function, text, defs + stand_ins) or []
+    if len(sequence) == 1 and not sequence[0].is_terminator:
+        made = sequence[0]
+        zero = graph.number(0)
+        nodes = [inputs[stand_ins.index(n)] if n in stand_ins else zero for n in made.uses]
+        if all([each in stand_ins or each == 0 for each in made.uses]):
+            made.uses = []
+            graph.emit(made, nodes)
+            return [result_in(graph, register, graph.word) for register in defs]
     operands = [Placeholder("", "def", index) for index in range(outputs)]
     operands += [Placeholder("", "use", index) for index in range(len(inputs))]
     instruction = MachineInstruction(ASSEMBLY, defs, [])

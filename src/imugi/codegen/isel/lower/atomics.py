@@ -8,16 +8,18 @@ from imugi.codegen.isel.calls import call_library, temporary
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.legalise.expansions import build
-from imugi.codegen.isel.lower.asm_template import emit_template
+from imugi.codegen.isel.lower.asm_template import emit_template, result_in
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.pure_intrinsics import float_extreme
 from imugi.codegen.isel.memory import load, store
-from imugi.codegen.isel.node import Mark, Node
+from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.values import lowered_type, reinterpret
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import ORDERING_NAMES, RMW_OPERATIONS, Op, Ordering
 from imugi.ir.types import I8, I32, VOID, Type, int_type
 from imugi.isa.operations import Dag
+from imugi.machine.sequences import compare_exchange_sequence
+from imugi.mir.code import BARRIER, COMPARE_EXCHANGE, MachineInstruction
 from imugi.support.bits import is_power_of_two, mask
 
 _C_ORDERINGS: Final = [0, 0, 0, 2, 3, 4, 5]
@@ -97,7 +99,10 @@ class _Access:
 
 
 def _barrier(graph: Graph, text: str) -> None:
-    emit_template(graph, text, 0, [])
+    if text:
+        emit_template(graph, text, 0, [])
+    else:
+        graph.emit(MachineInstruction(BARRIER, [], []), NO_NODES)
 
 
 def lower_fence(lowerer: Lowerer, fence: Instruction) -> None:
@@ -138,6 +143,24 @@ def lower_atomic_store(lowerer: Lowerer, instruction: Instruction) -> None:
         access.call_general("store", VOID, [access.in_memory(bits)])
 
 
+def _exchange_word(access: _Access, inputs: list[Node]) -> Node:
+    """The old word. The inputs are as for the target's `compare_exchange`."""
+    graph = access.graph
+    function = graph.function
+    width = max(access.bits.width, 32)
+    made = MachineInstruction(COMPARE_EXCHANGE, [0, 0], [0] * len(inputs))
+    made.immediates = [width, access.ordering]
+    if compare_exchange_sequence(function, made, "") is None:
+        text = function.target.compare_exchange(width, access.ordering_name, len(inputs) > 3)
+        return emit_template(graph, text, 2, inputs)[0]
+    made.defs = [function.new_register(), function.new_register()]
+    made.uses = []
+    made.early_defs = [0, 1]
+    made.is_volatile = True
+    graph.emit(made, inputs)
+    return result_in(graph, made.defs[0], graph.word)
+
+
 def _compare_exchange(access: _Access, expected: Node, desired: Node) -> tuple[Node, Node]:
     """The old value, and whether it was replaced."""
     graph = access.graph
@@ -156,10 +179,9 @@ def _compare_exchange(access: _Access, expected: Node, desired: Node) -> tuple[N
         old = access.call_sync("val_compare_and_swap", [expected, desired])
         return old, graph.compare(Dag.EQ, old, expected)
     width = access.bits.width
-    text = graph.machine.target.compare_exchange(max(width, 32), access.ordering_name, width < 32)
     if width >= 32:
         inputs = [access.address, extended(graph, expected, True), graph.words_of(desired)[0]]
-        old = emit_template(graph, text, 2, inputs)[0]
+        old = _exchange_word(access, inputs)
     else:
         shift = build(graph, "(a & 3) << 3", [access.address])
         parts = [
@@ -169,7 +191,7 @@ def _compare_exchange(access: _Access, expected: Node, desired: Node) -> tuple[N
         ]
         moved = [graph.binary(Dag.SHL, each, shift) for each in parts]
         aligned = graph.with_number(Dag.AND, access.address, -4)
-        old = graph.binary(Dag.LSHR, emit_template(graph, text, 2, [aligned, *moved])[0], shift)
+        old = graph.binary(Dag.LSHR, _exchange_word(access, [aligned, *moved]), shift)
     old = graph.resize(old, access.bits)
     return old, graph.compare(Dag.EQ, old, expected)
 

@@ -202,15 +202,17 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "adjust.trampoline":
         return lowerer.value(operands[0])
     elif name == "readcyclecounter" or name == "readsteadycounter":
-        return _read_counter(
-            lowerer, "rdcycle" if name == "readcyclecounter" else "rdtime", call.type
-        )
+        return _read_counter(lowerer, "cycle" if name == "readcyclecounter" else "time", call.type)
     elif name == "get.rounding" and registers.float_width:
-        return graph.resize(_other_rounding(graph, emit_template(graph, "frrm $0", 1, [])[0]), I32)
+        return graph.resize(
+            _other_rounding(graph, emit_template(graph, "csrrs $0, frm, zero", 1, [])[0]), I32
+        )
     elif name == "get.rounding":
         return graph.constant(I32, 1)  # The library's floats round to nearest.
     elif name == "set.rounding" and registers.float_width:
-        emit_template(graph, "fsrm $0", 0, [_other_rounding(graph, lowerer.word(operands[0]))])
+        emit_template(
+            graph, "csrrw zero, frm, $0", 0, [_other_rounding(graph, lowerer.word(operands[0]))]
+        )
     else:
         return None
     return graph.number(0)
@@ -276,13 +278,17 @@ def _other_rounding(graph: Graph, mode: Node) -> Node:
     return build(graph, "a ^ ult(a, 4)", [mode])
 
 
-def _read_counter(lowerer: Lowerer, mnemonic: str, type: Type) -> Node:
+def _read_counter(lowerer: Lowerer, counter: str, type: Type) -> Node:
     graph = lowerer.graph
     if graph.width == 64:
-        return emit_template(graph, f"{mnemonic} $0", 1, [])[0]
-    again = ".Lcounter${:uid}"
-    text = f"{again}:\n{mnemonic}h $1\n{mnemonic} $0\n{mnemonic}h $2\nbne $1, $2, {again}"
-    return graph.bundle(type, emit_template(graph, text, 3, [])[:2])
+        return emit_template(graph, f"csrrs $0, {counter}, zero", 1, [])[0]
+    graph.begin_loop([])  # Until the low half does not carry into the high one meanwhile.
+    high, low, again = [
+        emit_template(graph, f"csrrs $0, {counter}{half}, zero", 1, [])[0]
+        for half in ("h", "", "h")
+    ]
+    graph.end_loop([], graph.compare(Dag.NE, high, again))
+    return graph.bundle(type, [low, high])
 
 
 def _named_register(lowerer: Lowerer, call: Instruction) -> int:
