@@ -3,6 +3,9 @@
 Exact liveness would cost as much as the scheduling. Here a value dies at its last use in the order
 of the blocks, or, if that is in a loop which does not define it, when the walk leaves that loop. So
 a value of one branch seems alive in the other too, which errs towards moving less.
+
+A value that lives through a loop without being used there is idle: the allocator can put it on the
+stack round the loop for little, so it does not count against the loop.
 """
 
 from __future__ import annotations
@@ -30,14 +33,41 @@ class Pressure:
         self._loop: MachineLoop | None = None
         self._homes: list[MachineLoop | None] = [None] * count
         self._held: dict[MachineLoop, list[int]] = {}  # Values that die as each loop is left.
+        self._invariants: dict[MachineLoop, set[int]] = {}  # That each loop uses.
+        self._idle: dict[MachineLoop, list[int]] = {}  # By bank.
         for block in function.blocks:
-            for phi in block.phis:
-                for register in phi.inputs:
-                    self.unread[register] += 1
-                    self.carried[register] = phi.result
-            for instruction in block.instructions:
-                for register in instruction.uses:
-                    self.unread[register] += 1
+            self._survey(block)
+
+    def _survey(self, block: MachineBlock) -> None:
+        loop = block.loop
+        for phi in block.phis:
+            self._homes[phi.result] = loop
+            for register in phi.inputs:
+                self.unread[register] += 1
+                self.carried[register] = phi.result
+        for instruction in block.instructions:
+            for register in instruction.uses:
+                self.unread[register] += 1
+                if loop is not None and self._homes[register] is not loop:
+                    self._note_invariant(register, loop)
+            for register in instruction.defs:
+                self._homes[register] = loop
+
+    def _note_invariant(self, register: int, innermost: MachineLoop) -> None:
+        home = self._homes[register]
+        loop: MachineLoop | None = innermost
+        while loop is not None and register >= FIRST_VIRTUAL:
+            if home is not None and loop.contains(home.header):
+                return
+            used = self._invariants.setdefault(loop, set())
+            if register in used:
+                return
+            used.add(register)
+            loop = loop.parent
+
+    def idle(self, bank: int) -> int:
+        counts = None if self._loop is None else self._idle.get(self._loop)
+        return 0 if counts is None else max(counts[bank], 0)
 
     def enter(self, block: MachineBlock) -> None:
         if block.loop is not self._loop:
@@ -45,6 +75,10 @@ class Pressure:
             for loop in [each for each in self._held if not each.contains(block)]:
                 for register in self._held.pop(loop):
                     self._count(register, -1)
+        if block.loop is not None and block.loop.header is block:
+            idle = self._idle[block.loop] = self.live.copy()
+            for register in self._invariants.get(block.loop, set()):
+                idle[self._classes[register].bank] -= self._classes[register].units
         for phi in block.phis:
             self._define(phi.result)
 
@@ -88,11 +122,10 @@ class Pressure:
         """Is it made afresh on each trip of the present loop?"""
         loop = self._loop
         home = self._homes[register]
-        return loop is None or (home is not None and home.depth >= loop.depth)
+        return loop is None or (home is not None and loop.contains(home.header))
 
     def _define(self, register: int) -> None:
         if register >= FIRST_VIRTUAL and self.unread[register]:
-            self._homes[register] = self._loop
             self._count(register, 1)
 
     def _read(self, register: int, is_final: bool) -> None:

@@ -234,7 +234,7 @@ class _RegionScheduler:
         if pressure is None:
             return []
         free = pressure.available if block.frequency >= _HOT else pressure.unsaved
-        limits = [count - _SPARE for count in free]
+        limits = [count - _SPARE + pressure.idle(bank) for bank, count in enumerate(free)]
         if block.frequency < _HOT:  # Floats wait so long that a save pays even here.
             limits[Bank.FLOAT] = pressure.available[Bank.FLOAT] - _SPARE
         return [max(limit, peak) for limit, peak in zip(limits, peaks)]
