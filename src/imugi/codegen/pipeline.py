@@ -146,7 +146,13 @@ def _select(compilation: Compilation) -> None:
     is_watched = bool(compilation.observers)
     prepare(source, compilation.optimises, compilation.costs)
     compilation.announce("codegen-prepare")
-    graph = Legaliser(compilation.machine, compilation.symbols, function, compilation.optimises)
+    graph = Legaliser(
+        compilation.machine,
+        compilation.costs.core,
+        compilation.symbols,
+        function,
+        compilation.optimises,
+    )
     if compilation.optimises:
         graph.anchors = shared_anchors(source, compilation.symbols)
     if is_watched:

@@ -11,6 +11,7 @@ from typing import Final
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.isel.node import NO_NODES, Mark, Node, infer_top_bits
 from imugi.codegen.machine import Machine
+from imugi.cores.model import Core
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import DOUBLE, FLOAT, VOID, Type, int_type
@@ -38,9 +39,15 @@ MAX_INTEGER_WIDTH: Final = 8192
 
 class Graph:
     def __init__(
-        self, machine: Machine, symbols: Symbols, function: MachineFunction, optimises: bool
+        self,
+        machine: Machine,
+        core: Core,
+        symbols: Symbols,
+        function: MachineFunction,
+        optimises: bool,
     ) -> None:
         self.machine = machine
+        self.core = core
         self.symbols = symbols
         self.function = function
         self.optimises = optimises

@@ -24,7 +24,7 @@ from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Is, Op
-from imugi.ir.types import Type
+from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 from imugi.passes.ipo.globaldce import remove_if_unreachable
 from imugi.passes.registry import module_pass
@@ -34,6 +34,7 @@ from imugi.transform.signature import can_change_signature
 
 _MADE_CONSTANT: Final = Statistic("globalopt", "Variables made constant")
 _FAST_CONVENTION: Final = 8
+_SMALLEST_BUFFER: Final = 32  # In bytes: the padding is then a small share.
 _MOST_PAIRS: Final = 1_000_000  # Of accesses to compare.
 
 
@@ -44,8 +45,22 @@ def optimise_globals(module: Module) -> None:
     for function in module.functions:
         if function.calling_convention == 0 and can_change_signature(function, uses):
             _use_fast_convention(function, uses.calls(function))
+    for variable in module.variables:
+        _align_buffer(variable)
     edited: list[Global] = [each for each in module.variables if _optimise_variable(each, uses)]
     remove_if_unreachable(module, edited)
+
+
+def _align_buffer(variable: GlobalVariable) -> None:
+    """Words are often read out of an array of bytes, and cost seven times as much if misaligned."""
+    type = variable.value_type
+    if not variable.is_local or type.kind != Kind.ARRAY or variable.unnamed_addr == "unnamed_addr":
+        return  # A string that could be merged with its like keeps its alignment.
+    layout = variable.module.layout
+    word = layout.pointer_width() // 8
+    if 0 < variable.alignment < word and is_ordinary_variable(variable):
+        if layout.size_of(type) >= _SMALLEST_BUFFER:
+            variable.alignment = word
 
 
 def _use_fast_convention(function: Function, calls: list[Instruction]) -> None:

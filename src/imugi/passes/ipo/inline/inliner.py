@@ -25,6 +25,7 @@ from typing import Final, final
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.cfg.frequency import BlockFrequency
 from imugi.analysis.global_uses import globals_used_by, linking_instructions
+from imugi.analysis.memory.pointers import underlying_object
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -50,6 +51,7 @@ _CALLER_BUDGET: Final = 4000  # What may be copied into one function, beside its
 _MODULE_BUDGET: Final = 20_000  # What may be copied in all, beside the multiple below.
 _MODULE_MULTIPLE: Final = 8
 _FORCED_BUDGET: Final = 1_000_000  # By how much `alwaysinline` may overdraw the module's.
+_MOST_ROUNDS: Final = 2
 _TRIVIAL: Final = 4  # A callee this small is not charged to its caller.
 
 
@@ -104,11 +106,16 @@ class Inliner:
         self._use_counts[symbol] = self._use_counts.get(symbol, 0) + count
 
     def _inline_into(self, caller: Function) -> None:
-        sites: list[Site] = []
-        for instruction in linking_instructions(caller):
-            if instruction.is_call and self._is_candidate(instruction):
-                sites.append(Site(instruction, _frequency(instruction.block), None))
         self._room = _CALLER_BUDGET + caller.value_limit
+        calls = [each for each in linking_instructions(caller) if each.is_call]
+        for _ in range(_MOST_ROUNDS):
+            calls = self._inline_calls(caller, calls)
+            if not calls:
+                break
+
+    def _inline_calls(self, caller: Function, calls: list[Instruction]) -> list[Instruction]:
+        """Returns the calls through pointers that this has made direct."""
+        sites = [Site(c, _frequency(c.block), None) for c in calls if self._is_candidate(c)]
         self._exception_type = (
             CalleeSummary.of(caller).exception_type if caller.personality else None
         )
@@ -118,18 +125,21 @@ class Inliner:
             callee = site.callee
             if callee is None or not (site.frequency or site.call.has_attribute("alwaysinline")):
                 continue
-            if (
-                site.frequency == 0
-            ):  # It cannot run, but would keep the callee, which may not compile.
+            # One that cannot run would still keep the callee, which may not compile.
+            if site.frequency == 0:
                 has_dead_calls = True
             elif self._decide(site, callee):
                 self._inline(site, callee, sites)
-        if caller.edits != edits or has_dead_calls:
-            remove_unreachable_blocks(caller)
-            if self._policy is not None and not caller.has_attribute("optnone"):
-                if self._use_counts.get(caller):
-                    clean_up(caller)
-            self._set_uses(caller, globals_used_by(caller))
+        if caller.edits == edits and not has_dead_calls:
+            return []
+        remove_unreachable_blocks(caller)
+        indirect: list[Instruction] = []
+        if self._policy is not None and not caller.has_attribute("optnone"):
+            indirect = _calls_through_locals(caller)
+            if indirect or self._use_counts.get(caller):
+                clean_up(caller)
+        self._set_uses(caller, globals_used_by(caller))
+        return [each for each in indirect if each.parent is not None and each.called_function]
 
     def _is_candidate(self, call: Instruction) -> bool:
         callee = call.called_function
@@ -189,6 +199,16 @@ class Inliner:
             self._add_use(caller, callee, -1)
         if self._is_dead(callee):
             self._set_uses(callee, [])
+
+
+def _calls_through_locals(function: Function) -> list[Instruction]:
+    """Those whose target is read from a local, such as a comparison function kept in a struct."""
+    found: list[Instruction] = []
+    for call in function.instructions if function.may_hold(Op.ALLOCA, Op.ALLOCA) else []:
+        if call.is_call and call.callee.opcode == Op.LOAD:
+            if underlying_object(call.callee.operands[0]).opcode == Op.ALLOCA:
+                found.append(call)
+    return found
 
 
 def _frequency(block: Block) -> float:

@@ -26,6 +26,7 @@ from imugi.transform.loop_form import latch_of, preheader_of
 _MAX_TRIPS: Final = 64
 _MAX_UNCERTAIN_TRIPS: Final = 4
 _MAX_REQUESTED_SIZE: Final = 8000
+_FEW_TRIPS: Final = 8  # With more, unrolling in part gains nearly as much as unrolling fully.
 _GROWTH_PER_SAVING: Final = 4
 _SMALL_LOOP: Final = 12  # In a larger one, the counting is too small a share.
 _SMALL_ARRAY: Final = 128
@@ -40,7 +41,7 @@ class UnrollLimits:
     def __init__(self, function: Function, words: list[str]) -> None:
         scale = 0 if function.has_attribute("optsize") else 2 if "O3" in words else 1
         self.full = 150 * scale
-        self.partial = 0 if "no-partial" in words else 40 * scale
+        self.partial = 0 if "no-partial" in words else (0, 24, 80)[scale]
         self.runtime = 0 if "no-runtime" in words else 24 * scale
 
 
@@ -81,6 +82,10 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
         if not _indexes_the_stack(loop):
             # Only what folds is gained, so it must be a fair share.
             allowed = min(allowed, size + trips * _GROWTH_PER_SAVING * (size - left))
+            if trips > _FEW_TRIPS or len(loop.blocks) > 1:
+                allowed = min(allowed, limits.full * 2 // 5)
+            if _runs_once(loop):
+                allowed = min(allowed, 2 * size)
             left += sum([_misalignment_cost(each) for each in loop.instructions])
         if trips == 1 or trips * left <= max(allowed, size + 1):
             return Plan(loop, trips, exit, True)
@@ -89,6 +94,11 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
     ):
         return None
     return _plan_partial(evolution, size, requested, limits)
+
+
+def _runs_once(loop: Loop) -> bool:
+    function = loop.function
+    return loop.parent is None and (function.name == "main" or function.has_attribute("cold"))
 
 
 def _requested_factor(loop: Loop) -> int:
@@ -132,6 +142,8 @@ def _size_once_unrolled(loop: Loop) -> int:
                 instruction.operands[1:], known
             ):
                 size += instruction_size(instruction)
+                if instruction.opcode == Op.STORE and instruction.operands[0] in known:
+                    size += 1  # Each constant has to be made.
         kept = [phi for phi in counters if _are_known([phi.incoming(latch)], known)]
         if len(kept) == len(counters):
             return size
@@ -163,7 +175,9 @@ def _plan_partial(
     if exit is None or exit.block is not loop.latch:
         return None
     size += sum([_misalignment_cost(each) for each in loop.instructions])
-    if not factor and (size > _SMALL_LOOP or any([is_real_call(i) for i in loop.instructions])):
+    if not factor and (
+        _runs_once(loop) or size > _SMALL_LOOP or any([is_real_call(i) for i in loop.instructions])
+    ):
         return None
     count = exit.count
     if count.is_constant:

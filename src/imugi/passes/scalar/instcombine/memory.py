@@ -27,6 +27,8 @@ from imugi.transform.tables import may_read_tables
 _MAX_USES: Final = 64
 _WORD_SIZES: Final = (1, 2, 4, 8)
 _KEPT_METADATA: Final = ("tbaa", "nontemporal", "invariant.load", "llvm.access.group")
+_WIDEST_ACCESS: Final = 8
+_MOST_PHIS: Final = 3
 
 
 def fold_load_of_select(folder: Folder, load: Instruction) -> Value | None:
@@ -83,9 +85,15 @@ def simplify_store(work: Worklist, store: Instruction) -> bool:
     return False
 
 
-def _alignment_of(pointer: Value, layout: DataLayout) -> int:
+def _alignment_of(pointer: Value, layout: DataLayout, phis: list[Value]) -> int:
+    """`phis` are on the way here. By induction, each is as aligned as what first enters it."""
     address = Address(pointer, layout)
-    alignment = common_alignment(known_alignment(address.base, layout), address.offset)
+    base = address.base
+    alignment = _WIDEST_ACCESS if base in phis else known_alignment(base, layout)
+    if base.opcode == Op.PHI and base not in phis and len(phis) < _MOST_PHIS:
+        if 0 < len(base.operands) <= _MOST_PHIS:
+            alignment = min([_alignment_of(each, layout, [*phis, base]) for each in base.operands])
+    alignment = common_alignment(alignment, address.offset)
     for term in address.terms:
         alignment = common_alignment(alignment, term.factor)
     return alignment
@@ -96,7 +104,9 @@ def raise_alignment(work: Worklist, access: Instruction) -> bool:
     type = access.type if access.opcode == Op.LOAD else access.operands[0].type
     if access.alignment * 8 >= type.width and not type.is_pointer or access.alignment >= 8:
         return False
-    known = min(_alignment_of(access.operands[-1], work.layout), work.layout.alignment_of(type))
+    wanted = work.layout.alignment_of(type)
+    _align_variable(access.operands[-1], min(wanted, work.layout.pointer_width() // 8))
+    known = min(_alignment_of(access.operands[-1], work.layout, []), wanted)
     if known <= access.alignment:
         return False
     access.alignment = known
@@ -104,9 +114,18 @@ def raise_alignment(work: Worklist, access: Instruction) -> bool:
     return True
 
 
+def _align_variable(pointer: Value, alignment: int) -> None:
+    """A local's alignment is ours to choose, and up to a word's it costs only padding."""
+    variable = underlying_object(pointer)
+    if isinstance(variable, Instruction) and variable.opcode == Op.ALLOCA:
+        if variable.alignment < alignment:
+            variable.alignment = alignment
+            variable.count_edit()
+
+
 def _alignment(work: Worklist, call: Instruction, index: int) -> int:
     stated = call.attributes.parameter(index).number("align")
-    return max(stated, _alignment_of(call.operands[index], work.layout))
+    return max(stated, _alignment_of(call.operands[index], work.layout, []))
 
 
 def simplify_memory_intrinsic(work: Worklist, call: Instruction) -> bool:
