@@ -6,15 +6,15 @@ which starts every load at once and so needs many registers. We first try the mi
 the task that came first, unless another's path is so long that it must start now. With a load of
 latency 3:
 
-    as written             mildest              by height
-    addi  a, a, 1          lbu   x, 0(p)        lbu   x, 0(p)
-    addi  b, b, 1          addi  a, a, 1        addi  a, a, 1
-    lbu   x, 0(p)          addi  b, b, 1        addi  b, b, 1
-    (two stalls)           bnez  x              bnez  x
+    as written             scheduled
+    addi  a, a, 1          lbu   x, 0(p)     its path, 3, is as long as all that is left
+    addi  b, b, 1          addi  a, a, 1
+    lbu   x, 0(p)          addi  b, b, 1
+    (two stalls)           bnez  x
     bnez  x
 
-Only if stalls remain is the textbook's rule tried too. Neither may take a register from a bank that
-is full, except to place the task that came first, which is always possible.
+While stalls remain, paths are called urgent ever earlier, which ends at the textbook's rule. No
+choice may take a register from a bank that is full, except that of the task that came first.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ from imugi.codegen.schedule.timing import Pipeline
 
 _WINDOW: Final = 24  # Of candidates, the first so many are looked at.
 _MARGIN: Final = 2  # A path is urgent this long before it would end the region late.
+_WIDENING: Final = 4
 
 
 @final
@@ -52,13 +53,16 @@ class ListScheduler:
         self.width = 1
 
     def best(self) -> Schedule:
-        mild = self._run(False)
-        if not mild.stalls:
-            return mild
-        eager = self._run(True)
-        return eager if eager.end < mild.end else mild
+        best = self._run(_MARGIN)
+        margin = _MARGIN
+        while best.stalls and margin < len(self._tasks):
+            margin *= _WIDENING
+            other = self._run(margin)
+            if other.end < best.end:
+                best = other
+        return best
 
-    def _run(self, by_height: bool) -> Schedule:
+    def _run(self, margin: int) -> Schedule:
         made = Schedule()
         pipeline = self._start.copy()
         pressure = self._pressure
@@ -74,7 +78,7 @@ class ListScheduler:
             if not task.waiting:
                 candidates.append(task)
         while True:
-            urgent = 0 if by_height else left // self.width - _MARGIN
+            urgent = left // self.width - margin
             chosen = self._choose(candidates, pipeline, urgent, left)
             if chosen is None:
                 break

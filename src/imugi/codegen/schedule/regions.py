@@ -26,13 +26,13 @@ from imugi.codegen.schedule.graph import DependenceGraph, Task, measure_heights
 from imugi.codegen.schedule.lists import ListScheduler
 from imugi.codegen.schedule.pressure import Pressure
 from imugi.codegen.schedule.timing import IssueCost, Pipeline, Timings
-from imugi.isa.registers import FIRST_VIRTUAL, Bank
+from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.mir.code import COPY, FRAME_ADDRESS, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import is_barrier
 from imugi.support.statistics import Statistic
 
 _SCHEDULED: Final = Statistic("machine-scheduler", "Regions reordered")
-_LONGEST_REGION: Final = 160
+_LONGEST_REGION: Final = 300
 _RAREST: Final = 0.1  # The frequency of a block that is worth scheduling.
 _HOT: Final = 2.0  # Here a stall costs more than saving a register does.
 _LIKELY: Final = 0.4
@@ -235,8 +235,6 @@ class _RegionScheduler:
             return []
         free = pressure.available if block.frequency >= _HOT else pressure.unsaved
         limits = [count - _SPARE + pressure.idle(bank) for bank, count in enumerate(free)]
-        if block.frequency < _HOT:  # Floats wait so long that a save pays even here.
-            limits[Bank.FLOAT] = pressure.available[Bank.FLOAT] - _SPARE
         return [max(limit, peak) for limit, peak in zip(limits, peaks)]
 
     def _keep_carried_values_apart(

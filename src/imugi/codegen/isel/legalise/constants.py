@@ -6,11 +6,15 @@ product x * m >> s is x / d for all n-bit x if m * d - 2^s is at most 2^(s - n).
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.legalise.expansions import build
 from imugi.codegen.isel.node import Mark, Node
 from imugi.isa.operations import Dag
 from imugi.support.bits import is_power_of_two, log2, mask, trailing_zeros
+
+_LONGEST_PRODUCT: Final = 8  # In shifts and additions, where there is a multiplier.
 
 
 def multiply_by_constant(graph: Graph, x: Node, factor: int) -> Node | None:
@@ -23,8 +27,12 @@ def multiply_by_constant(graph: Graph, x: Node, factor: int) -> Node | None:
     limit = 1 if graph.is_tiny else 2
     if not graph.table.is_legal(Dag.MUL):
         limit = 3 if graph.is_tiny else 16
-    elif graph.block.loop is None and not graph.is_small:
-        limit += graph.machine.constant_cost(factor) - 1
+    elif not graph.is_small:
+        # Other work can hide a multiplier's latency, unless it holds the whole pipeline.
+        timing = graph.core.timing("multiply")
+        limit = min(max(limit, timing.holds, timing.latency - 1), _LONGEST_PRODUCT)
+        if graph.block.loop is None:
+            limit += graph.machine.constant_cost(factor) - 1
     if cost > limit:
         return None
     terms.sort(key=_subtracts)
