@@ -293,6 +293,8 @@ class Processor:
         if not steps:
             self._hart.trap_value = value
             return cause
+        if self.trace is not None:
+            self.trace.words[start] = word
         self._loop.imugi_add_block(self._pointer, b"".join(steps), len(steps))
         self.memory.code_pages.update([start // PAGE, (start + at - 1) // PAGE])
         return int(C.PAUSED)

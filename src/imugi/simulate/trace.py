@@ -14,12 +14,14 @@ _FFLAGS, _FRM, _FCSR = 1, 2, 3
 
 class CommitTrace:
     def __init__(self, processor: Processor, file: TextIO) -> None:
+        self.words: dict[int, int] = {}  # As they were decoded; memory may have changed since.
         self._processor = processor
         self._file = file
         self._digits = processor.xlen // 4
         self._loads: list[str] = []
         self._stores: list[str] = []
         self._fcsr = 0
+        processor.memory.is_code_stale = True
         processor.watchers.append(self._note_access)
 
     def start(self) -> None:
@@ -35,7 +37,7 @@ class CommitTrace:
 
     def commit(self, pc: int) -> None:
         processor, digits = self._processor, self._digits
-        word = processor.word_at(pc)
+        word = self.words[pc]
         decoded = processor.decoder.decode(word)
         assert decoded is not None
         parts = [f"core   0: {processor.system.privilege} 0x{pc:0{digits}x}"]

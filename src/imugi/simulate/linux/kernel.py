@@ -96,6 +96,8 @@ class Kernel(UserMode):
             return processor.jump(processor.pc - 4)
         except BadAddress:
             result = -errno.EFAULT
+        except OverflowError:
+            result = -errno.EINVAL
         except OSError as error:
             code = error.errno or errno.EIO
             result = -_ERRORS.get(code, code if sys.platform == "linux" or code < 35 else errno.EIO)
