@@ -20,7 +20,7 @@ def test_a_plugins_core_counts_the_cycles(run, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--cycles=rocket", "choose the core with -mtune="),
+        ("--cycles=rocket", "takes no value"),
         ("--cycles -mtune=rockit", "did you mean 'rocket'"),
         ("--cycles --emulator=qemu", "QEMU cannot count cycles"),
         ("--gdb=http", "names no port"),

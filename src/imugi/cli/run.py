@@ -61,9 +61,6 @@ def main(arguments: list[str]) -> int:
 
 def _emulation(own: dict[str, str]) -> Emulation:
     for name, value in own.items():
-        if name in _SWITCHES and value:
-            hint = "; choose the core with -mtune=" if name == "cycles" else ""
-            raise InputError(f"--{name} takes no value{hint}")
         if name in _VALUED and not value:
             raise InputError(f"--{name} needs a value after '='")
         if "blame" in own and name in ("cycles", "profile", "trace", "gdb"):
