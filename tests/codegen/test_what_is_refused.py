@@ -74,10 +74,10 @@ def test_each_attribute_of_the_language_has_been_decided():
     )
 
 
-def test_emulated_tls_is_refused_only_where_it_would_act():
+def test_emulated_tls_refuses_an_address_in_data():
     assert assembly(EMPTY.format(""), emulated_tls=True) == ["ret"]
-    with pytest.raises(InputError, match="in @t: emulated TLS"):
-        compiled("@t = thread_local global i32 0", emulated_tls=True)
+    with pytest.raises(InputError, match="in @p: with emulated TLS"):
+        compiled("@t = thread_local global i32 0\n@p = global ptr @t", emulated_tls=True)
 
 
 FORBIDDEN = """

@@ -100,6 +100,12 @@ def test_flags_reach_the_linker(shell):
     assert "unknown option '--bogus'" in shell("imugi run --bogus a.out", status=1)
 
 
+def test_firmware_for_an_abi_with_no_library_gets_all_of_the_linkers_flags(shell):
+    flags = "--target=riscv64-linux-gnu -mabi=lp64 -nostdlib -fPIE -Wl,--no-dynamic-linker,-pie"
+    shell(f"imugi cc {flags} -e main a.c", EMPTY_MAIN)
+    assert "DYN" in shell("llvm-readelf-22 -h a.out")
+
+
 def test_a_makefile_sees_that_the_flags_are_clangs(shell):
     assert "clang" in shell("imugi cc --version").partition("\n")[0]
 

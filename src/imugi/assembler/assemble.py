@@ -37,7 +37,7 @@ _DEFINITION: Final = re.compile(rf"({NAME}|{STRING})\s*([:=])\s*")
 _DEEPEST: Final = 200
 # These shape a listing, or tell a tool what the object need not.
 _HARMLESS: Final = (
-    ".addrsig .addrsig_sym .extern .cg_profile .lto_discard .func .endfunc .line .title .sbttl "
+    ".extern .cg_profile .lto_discard .func .endfunc .line .title .sbttl "
     ".psize .eject .list .nolist .lflags"
 ).split()
 

@@ -19,6 +19,7 @@ from imugi.assembler.sections import (
 from imugi.assembler.unit import Unit
 from imugi.support.bits import mask, to_signed
 from imugi.support.errors import InputError
+from imugi.support.leb128 import unsigned_leb
 from imugi.support.names import to_bytes
 
 _RELOCATABLE: Final = 1
@@ -108,7 +109,13 @@ class _Writer:
                     groups[signature].contents.extend(struct.pack("<I", member.index))
             if section.flags & SectionFlag.RETAIN:
                 self.uses_gnu_extensions = True
+        unit = self.unit
+        significant = [unit.symbols[name] for name in unit.significant if name in unit.symbols]
+        for symbol in significant:
+            symbol.is_needed = symbol.is_needed or symbol.fragment is not None
         self._write_symbols(groups)
+        if unit.has_significance_table:
+            self._write_significant(significant)
         for signature, group in groups.items():
             self.links[group] = (self.symbols.index, signature.index)
         for section, table in tables:
@@ -136,6 +143,12 @@ class _Writer:
             table = self._table(".symtab_shndx", SectionType.SYMTAB_SHNDX, 4)
             table.contents.extend(struct.pack(f"<{len(self.homes)}I", *self.homes))
             self.links[table] = (self.symbols.index, 0)
+
+    def _write_significant(self, symbols: list[Symbol]) -> None:
+        type = SectionType.ADDRESS_SIGNIFICANCE
+        table = self._add(Section(".llvm_addrsig", type, SectionFlag.EXCLUDE))
+        table.contents.extend(b"".join([unsigned_leb(s.index) for s in symbols if s.index]))
+        self.links[table] = (self.symbols.index, 0)
 
     def _write_symbol(self, symbol: Symbol) -> None:
         self.unit.line = symbol.line

@@ -68,8 +68,19 @@ class AssemblyFiles:
         shown = "    " + text.strip().replace("\t", " ")[:_LONGEST_SHOWN]
         path, number = self.origin(line)
         if not path:
-            return InputError(f"in assembly: {message}", detail=shown)
+            return InputError(f"in assembly: {message}", *self._source_place(line), shown)
         return InputError(message, path, number, len(text) - len(text.lstrip()) + 1, shown)
+
+    def _source_place(self, line: int) -> tuple[str, int, int]:
+        """The file, line and column that the function's last `.loc` before this line gives."""
+        while line and not self._lines[line].startswith(("\t.loc\t", ".Lfunc_end")):
+            line -= 1
+        place = re.match(r"\t\.loc\t(\d+) (\d+) (\d+)", self._lines[line])
+        for text in [] if place is None else self._lines[:line]:
+            if place is not None and text.startswith(f"\t.file\t{place.group(1)} "):
+                path = from_bytes(parse_string(re.findall(STRING, text)[-1]))
+                return path, int(place.group(2)), int(place.group(3)) or 1
+        return "", 0, 0
 
 
 def _read(path: str, skipped: int, most: int) -> bytes:

@@ -24,6 +24,7 @@ class SectionType:
     PREINIT_ARRAY: Final = 16
     GROUP: Final = 17
     SYMTAB_SHNDX: Final = 18
+    ADDRESS_SIGNIFICANCE: Final = 0x6FFF4C03
     ATTRIBUTES: Final = 0x70000003
 
 

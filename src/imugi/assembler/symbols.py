@@ -60,6 +60,10 @@ class SymbolDirectives:
         elif name in _VISIBILITIES:
             for symbol in [self._symbol(each) for each in split_operands(rest)]:
                 symbol.other = symbol.other & _VARIANT_CONVENTION | _VISIBILITIES[name]
+        elif name == ".addrsig":
+            unit.has_significance_table = True
+        elif name == ".addrsig_sym":
+            unit.significant.append(parse_name(rest))
         elif name == ".variant_cc":
             self._symbol(rest).other |= _VARIANT_CONVENTION
         elif name in (".set", ".equ", ".equiv"):

@@ -55,6 +55,8 @@ class Unit:
         self.has_compressed = False
         self.may_shrink = False  # The linker has been allowed to relax some code.
         self.source_name = ""
+        self.has_significance_table = False  # From `.addrsig`.
+        self.significant: list[str] = []  # The names in it.
         # What `.reloc` asks for in each section, and where.
         self.written_relocations: dict[Section, list[tuple[Expression, Fixup]]] = {}
         self.fragment = Fragment(usual_section(""))

@@ -37,6 +37,9 @@ FLAGS: Final = [
     Flag("nozero-initialized-in-bss", "Put variables that start as zero in .data"),
     Flag("use-ctors", "List constructors in .ctors rather than .init_array"),
     Flag("trap-func", "Call this function for llvm.trap", "NAME"),
+    Flag("emulated-tls", "Reach thread-local variables through __emutls_get_address"),
+    Flag("force-dwarf-frame-section", "Describe every frame in .debug_frame"),
+    Flag("addrsig", "List the symbols whose address matters, for the linker's --icf=safe"),
     Flag("stack-size-section", "List each frame's size in the section .stack_sizes"),
     Flag("stack-usage-file", "Write each frame's size to this file", "FILE"),
     Flag("I", "Look in this folder for .incbin and .include", "FOLDER", joined=True),
@@ -131,6 +134,9 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.zeros_in_bss = not parsed.on("nozero-initialized-in-bss")
     options.uses_init_array = not parsed.on("use-ctors")
     options.trap_function = parsed.value("trap-func", "")
+    options.emulated_tls = parsed.on("emulated-tls")
+    options.has_debug_frame = parsed.on("force-dwarf-frame-section")
+    options.lists_significant_addresses = parsed.on("addrsig")
     options.stack_size_section = parsed.on("stack-size-section")
     options.stack_usage_file = parsed.value("stack-usage-file", "")
     options.include_folders = parsed.values("I")

@@ -33,6 +33,8 @@ class CodegenOptions:
         self.uses_init_array = True  # Else constructors go in `.ctors`.
         self.emulated_tls = False
         self.trap_function = ""  # Called for `llvm.trap`, unless the call names its own.
+        self.has_debug_frame = False  # Even without debug info.
+        self.lists_significant_addresses = False
         self.stack_size_section = False
         self.stack_usage_file = ""  # Where to write each function's frame size.
         self.include_folders: list[str] = []  # For `.incbin` and `.include`.

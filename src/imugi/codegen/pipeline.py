@@ -77,7 +77,7 @@ class Compilation:
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
         self.scopes = scopes
         self.placement: Placement = ([], [])
-        is_described = needs_unwind_table(source) or scopes is not None
+        is_described = needs_unwind_table(source) or scopes is not None or options.has_debug_frame
         self.has_unwind_table = is_described and self.syntax.has_call_frame_information
         self.stage = "codegen-prepare"
         self.observers = observers_for(options)

@@ -14,6 +14,7 @@ from imugi.codegen.emit.exceptions import personality_of, pointer_to
 from imugi.codegen.emit.function import needs_unwind_table
 from imugi.codegen.emit.notes import module_notes, stack_size_note
 from imugi.codegen.emit.sections import plan_sections
+from imugi.codegen.emit.significance import observed_in, significance_table
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.messages import error_in
 from imugi.codegen.options import CodegenOptions
@@ -51,6 +52,7 @@ class _Compiled:
         self.shadowed: list[str] = []  # Library routines that it needs, and that a local hides.
         self.findings: list[findings.Finding] = []
         self.stack_usage = ""
+        self.observed: list[int] = []  # The globals whose address it may look at.
 
 
 @final
@@ -64,6 +66,12 @@ class _ModuleCompiler:
         self.machine = self.machines.main
         self.machines.fit_module()
         self.vetter.check_module()
+        if options.emulated_tls:
+            from imugi.codegen.emulated_tls import emulate_tls
+
+            emulate_tls(module)
+        # Assembly may look at any address, and with no table the linker assumes just that.
+        self.lists_addresses = options.lists_significant_addresses and not module.assembly
         self.symbols = Symbols(module, self.machine.target.options, options, self.vetter)
         target = self.machine.target
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
@@ -103,6 +111,9 @@ class _ModuleCompiler:
             return write_file(bodies, options.stop_after, options.stored_flags, source)
         for index in dict.fromkeys([each for result in results for each in result.pointed]):
             tail += pointer_to(self.symbols, self.symbols.globals[index], self.machine.word_size)
+        if self.lists_addresses:
+            observed = [each for result in results for each in result.observed]
+            tail += significance_table(self.symbols, observed)
         if debug is not None:
             tail += debug.sections(dict(zip(self.functions, [each.placement for each in results])))
         text = "\n".join(
@@ -151,8 +162,11 @@ class _ModuleCompiler:
             head.append(f"\t.file\t{quoted(to_bytes(module.source_filename))}")
         if debug is not None:
             head += debug.files.directives()
+        if debug is not None or self.options.has_debug_frame:
             if not any([needs_unwind_table(each) for each in self.functions]):
                 head.append("\t.cfi_sections\t.debug_frame")
+            elif self.options.has_debug_frame:
+                head.append("\t.cfi_sections\t.eh_frame, .debug_frame")
         if module.assembly:
             head += ["\t.text", "\t#APP", module.assembly.rstrip("\n"), "\t#NO_APP"]
         return head
@@ -164,6 +178,8 @@ class _ModuleCompiler:
         try:
             return assemble_for(self.machine.target, text, self.options.include_folders)
         except InputError as error:
+            if error.line:
+                raise
             raise InputError(error.message, self.module.path, detail=error.detail) from None
 
     def _compile(self, function: Function) -> _Compiled:
@@ -171,6 +187,7 @@ class _ModuleCompiler:
             PROGRESS.show(f"compiling @{function.name}")
         function.load()
         machine = self.machines.of(function)
+        observed = observed_in(function) if self.lists_addresses else []
         compilation = Compilation(
             function, machine, self.symbols, self.options, self.scopes_of.get(function)
         )
@@ -189,6 +206,7 @@ class _ModuleCompiler:
         is_switched = machine.target.extensions != self.machine.target.extensions
         if is_switched and not self.options.stop_after:
             result.text = machine.target.object_syntax.switched(result.text)
+        result.observed = [self.symbols.global_index[each] for each in observed]
         result.shadowed = self.symbols.shadowed.copy()
         personality = personality_of(compilation.function)
         if personality is not None:

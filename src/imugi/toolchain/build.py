@@ -282,6 +282,8 @@ class Build:
         options.filetype = "asm" if request.stop == Stop.COMPILE else "obj"
         options.harmless = self.harmless
         line.configure(options, stack_usage_file)
+        if request.stop == Stop.COMPILE:  # GNU as does not know the directive.
+            options.lists_significant_addresses = False
         if not module.triple.startswith("riscv"):
             options.march = f"riscv{self.target.xlen}"
         if module.flag_metadata("target-abi") is None:

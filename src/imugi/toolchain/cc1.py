@@ -36,6 +36,8 @@ _SWITCHES = {
     "-fno-use-init-array": ("uses_init_array", False),
     "-femulated-tls": ("emulated_tls", True),
     "-fno-emulated-tls": ("emulated_tls", False),
+    "-fforce-dwarf-frame": ("has_debug_frame", True),
+    "-faddrsig": ("lists_significant_addresses", True),
     "-fstack-size-section": ("stack_size_section", True),
 }
 _CARRIED_OUT = {*_SWITCHES, "-ftrap-function", "-stack-usage-file"}
@@ -93,7 +95,8 @@ class Cc1Line:
                 is_known = value.partition("=")[0] in ACCEPTED_LLVM_OPTIONS
                 found += [] if is_known else [f"{name} {value}"]
             elif not _is_accepted(name) and value not in _USUAL_VALUES.get(name, ()):
-                found.append(f"{name}={value}" if value and name not in _PAIRS else name)
+                is_telling = value and name not in _PAIRS and "/" not in value
+                found.append(f"{name}={value}" if is_telling else name)
         return found
 
     def configure(self, options: CodegenOptions, stack_usage_file: str) -> None:

@@ -15,7 +15,8 @@ _FRONT_END = """
     -target-linker-version -relocatable-pch -static-libclosure -detailed-preprocessing-record
     -faccess-control -faligned-allocation -faligned-alloc-unavailable -fallow-editor-placeholders
     -faltivec-src-compat -fansi-escape-codes -fapinotes -fapinotes-modules -fapinotes-swift-version
-    -fapple-pragma-pack -fapplication-extension -fasm-blocks -fassumptions -fblocks
+    -fapple-kext -fapple-pragma-pack
+    -fapplication-extension -fasm-blocks -fassumptions -fblocks
     -fborland-extensions -fbracket-depth -fbuild-session-timestamp -fcaret-diagnostics
     -fcaret-diagnostics-max-lines -fchar8_t -fcolor-diagnostics -fcomment-block-commands
     -fcomplete-member-pointers -fconst-strings -fconstant-cfstrings -fconstant-string-class
@@ -98,7 +99,7 @@ _HARMLESS = (
     """
     -funroll-loops -freroll-loops -floop-interchange -fexperimental-loop-fusion -vectorize-loops
     -vectorize-slp -fveclib -fmerge-functions -fdevirtualize-speculatively -mlimit-float-precision
-    -mthread-model -mrelax-all -faddrsig -fprofile-sample-accurate -fprofile-sample-use
+    -mthread-model -mrelax-all -fprofile-sample-accurate -fprofile-sample-use
     -fprofile-instrument-use -fprofile-instrument-use-path -fprofile-remapping-file -fprofile-update
     -fexperimental-new-pass-manager -flegacy-pass-manager -fsplit-lto-unit -funified-lto
     """
@@ -108,7 +109,7 @@ _HARMLESS = (
     --compress-debug-sections -fdebug-ranges-base-address -fsplit-dwarf-inlining -ggnu-pubnames
     -gpubnames -gkey-instructions -gcall-site-info -gno-call-site-info -object-file-name
     """
-    # Imugi's objects never ask for an executable stack, and its assembler has no warnings.
+    # Imugi's objects never ask for an executable stack, and its assembler warns only at `.warning`.
     """
     -mnoexecstack -massembler-fatal-warnings -massembler-no-warn
     """

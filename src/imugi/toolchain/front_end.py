@@ -91,6 +91,8 @@ class FrontEnd:
             text = self.run([*flags, "-fintegrated-as", *_RAW_IR], logging)
             line = Cc1Line(os.fsdecode(read_bytes(log)))
         self._judge(line)
+        if line.values("-massembler-fatal-warnings") and re.search(rb"asm .*\.warning\b", text):
+            raise InputError("-Wa,--fatal-warnings is not supported with a .warning directive")
         if not text:
             raise self._no_single_result()
         return self._lowered(text) if _UNFINISHED.search(text) else text, line

@@ -143,9 +143,11 @@ class _Picolibc(_Clang):
 class _Zig(Platform):
     """`zig clang` is a plain clang. `zig cc` knows musl, which it builds when it first links."""
 
-    def __init__(self, request: Request, target: Target, zig: str) -> None:
+    def __init__(self, request: Request, target: Target, zig: str, clang: str | None) -> None:
+        """`clang` is the system's, if there is one that can link."""
         super().__init__(request, target)
         self._zig = zig
+        self._clang = clang
 
     def _driver(self, is_cxx: bool, system: str) -> list[str]:
         target = self.target
@@ -175,6 +177,10 @@ class _Zig(Platform):
 
     def link(self, items: list[str], output: str, scratch: str) -> None:
         request = self.request
+        if self._clang is not None and not self._needs_library():
+            # Firmware needs nothing of zig's, and often a flag that zig's linker refuses.
+            _Clang(request, self.target, self._clang).link(items, output, scratch)
+            return
         bare = "linux-none" if request.has("-shared") else "freestanding"
         system = "linux-musl" if self._needs_library() else bare
         slow = "zig builds its libraries once for each target; this takes a minute or two"
@@ -203,7 +209,7 @@ def choose_platform(request: Request, target: Target) -> Platform:
             return picolibc
     zig = None if wanted == "system" else find_zig()
     if zig is not None:
-        return _Zig(request, target, zig)
+        return _Zig(request, target, zig, clang if can_link else None)
     if clang is None:
         raise InputError(
             "found no C front end for RISC-V: clang 14 to 22", detail=install_hint("run")

@@ -10,7 +10,7 @@ from imugi.codegen.emit.sections import (
     section_for,
     usual_section,
 )
-from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.emit.symbols import Symbols, listed_in
 from imugi.codegen.machine import Machine
 from imugi.ir.constants import (
     BlockAddress,
@@ -71,7 +71,10 @@ class DataWriter:
     def anchor_small_variables(self) -> None:
         """Lays small variables side by side, so that one base register reaches several."""
         open_groups: dict[str, tuple[Symbol, list[GlobalVariable], int]] = {}
-        for variable in self.symbols.module.variables:
+        module = self.symbols.module
+        # Something out of our sight, such as a live patch, goes by the names of these.
+        pinned = listed_in(module, "llvm.used") | listed_in(module, "llvm.compiler.used")
+        for variable in module.variables:
             is_plain = (
                 variable.is_exact
                 and (variable.is_local or variable.dso_local)
@@ -81,6 +84,7 @@ class DataWriter:
                 not is_plain
                 or variable.section
                 or variable in self.symbols.sections
+                or variable in pinned
                 or variable.comdat
                 or variable.thread_local
                 or variable.name.startswith("llvm.")

@@ -141,8 +141,6 @@ class Symbols:
         model = value.thread_local
         if isinstance(value, GlobalAlias) and isinstance(value.target, Global):
             model = model or value.target.thread_local
-        if model and self.requests.emulated_tls:
-            raise InputError("emulated TLS (-femulated-tls) is not supported")
         if model:
             is_executable = not is_pic or self.module.flag("PIE Level") != 0
             if model == "localexec" or (is_executable and is_near):
