@@ -106,6 +106,12 @@ def test_firmware_for_an_abi_with_no_library_gets_all_of_the_linkers_flags(shell
     assert "DYN" in shell("llvm-readelf-22 -h a.out")
 
 
+def test_gnu_ld_links_assembly_with_debug_info(shell):
+    source = {"a.S": '.globl _start\n_start: call f\n.section .other,"ax"\nf: call _start\n'}
+    shell("imugi cc -g -nostdlib -static -fuse-ld=bfd a.S", source)
+    assert "a.S" in shell("llvm-dwarfdump-22 --debug-line a.out")
+
+
 def test_a_makefile_sees_that_the_flags_are_clangs(shell):
     assert "clang" in shell("imugi cc --version").partition("\n")[0]
 

@@ -60,7 +60,9 @@ class FrontEnd:
     def assemble(self, flags: list[str]) -> bytes:
         with scratch_folder() as scratch:
             path = os.path.join(scratch, f"{self._source.stem}.o")
-            self.run([*flags, "-c", "-o", path])
+            # For DWARF 5's ranges clang uses a relocation on which GNU ld before 2.41 crashes.
+            version = self._request.last_value("-fdebug-default-version=") or "4"
+            self.run([*flags, f"-fdebug-default-version={version}", "-c", "-o", path])
             if os.listdir(scratch) != [os.path.basename(path)]:
                 raise self._no_single_result()
             return read_bytes(path)
