@@ -1,5 +1,6 @@
 """Passes, allocators and schedulers from plug-ins, and how their mistakes are reported."""
 
+import ast
 import random
 import re
 import runpy
@@ -228,3 +229,15 @@ def test_any_order_that_the_dependences_allow_is_right(optimise, seed):
     machine_scheduler("shuffle")(shuffle)
     machine_scheduler("shuffle", after_allocation=True)(shuffle)
     run_random_program(optimise, seed)
+
+
+def test_linear_scan_uses_only_names_that_the_reference_has():
+    tree = ast.parse(Path(LINEAR_SCAN).read_text())
+    names = {each.attr for each in ast.walk(tree) if isinstance(each, ast.Attribute)} - {"append"}
+    for each in tree.body:
+        if isinstance(each, ast.ImportFrom) and each.module.startswith("imugi"):
+            assert each.module == "imugi.backend"
+            names.update(name.name for name in each.names)
+    page = (Path(__file__).parents[2] / "docs" / "machine-ir.md").read_text()
+    assert {"LiveRange", "spill"} < names
+    assert [name for name in names if not re.search(rf"`@?{name}\b", page)] == []

@@ -1,8 +1,27 @@
 """Finds the blocks that must run inside the frame, so that an early return saves nothing.
 
-They are those that need the frame, and all that follows them: once made, a frame stays until the
-return. A block is entered either always with the frame or always without, so a join that is
-entered with it draws in its other predecessors. A short return block is duplicated instead.
+A prologue at the entry makes every call pay for the saves that only some paths need.
+Shrink-wrapping moves it down to where it is first needed:
+
+    int get(Cache *c) {             A: if (c->ready) goto C
+        if (!c->ready) fill(c);     B: call fill
+        return c->value;            C: load and return
+    }
+
+Only B needs a frame, since it calls. The region is the needy blocks and all that follows them: once
+made, a frame stays until the return. That would draw in C. But a block must be entered either
+always with the frame or always without, since its code and its unwind rules depend on that. So C
+would draw in its other predecessor, A, and nothing would be gained. A short block that returns is
+therefore duplicated instead. B gets the prologue and its own copy of C, with the epilogue, and the
+path from A to C touches no stack.
+
+LLVM looks for one block that dominates the needy ones and one that post-dominates them. Closing the
+set under these two rules is simpler, allows several prologues, and never puts one in a loop: a
+needy block there draws in the header, and so the block before the loop.
+
+The prologue goes back to the entry if nearly every call would run it anyway, or if there would be
+too many copies. The allocator asks for the same region beforehand, and keeps callee-saved registers
+out of the blocks outside it.
 """
 
 from __future__ import annotations

@@ -1,7 +1,25 @@
 """Orders blocks so that few jumps run.
 
-Blocks are joined in chains along the edges where falling through saves most, as Pettis and Hansen
-do. A jump that is left over is replaced by a copy of its target if that is short.
+Each block can fall through to one other, and be fallen into from one. The best choice is as hard as
+a salesman's tour, so this is greedy, after Pettis and Hansen. Each block starts as a chain of its
+own. Edges are taken by what falling through would save, and one joins two chains if it leads from
+the tail of one to the head of another.
+
+An edge out of a jump saves all of its runs. A branch has one free edge whichever block follows it,
+so only its rarer edge is at stake. For a loop of ten trips whose test is at the top:
+
+    A: jump to H        runs 1           B to H saves 10, so the chain is B H.
+    H: branch to B, X   runs 11          A to H comes too late. H to B would be a ring.
+    B: jump to H        runs 10          H to X saves about 1: B H X.
+    X: return           runs 1           The order is A B H X.
+
+So the loop has been rotated: A jumps once to the test at the bottom, and a trip runs one branch and
+no jump. Chains then follow in the order of their earliest blocks, with the cold ones last. A jump
+that is left over is replaced by a copy of its target, if that is short and the jump is hot.
+
+Before all this, blocks that hold only a jump are skipped. Most are those that were put on critical
+edges, and got no moves. Their frequencies are those of the edges, so they are noted first.
+`relax.py` then writes the branches and jumps that the order calls for.
 """
 
 from __future__ import annotations

@@ -1,8 +1,33 @@
 """Gives each bundle a register, or cuts it into pieces that can have one.
 
-Bundles are taken by priority. One that finds no free register evicts lighter ones, or is split:
-first round what is in its way, then by loops, then into runs of uses, and last into single uses.
-Each split makes smaller pieces, and only a heavier bundle evicts, so it ends.
+This is the greedy, priority-based kind of allocator, as in LLVM and regalloc2. It builds no
+interference graph. Each register has an `Occupancy`, the stretches at which it is taken, and a
+bundle fits a register if none of its spans meets those. Bundles leave a queue by priority: those
+that cross calls first, since few registers suit them, then long ones, which are the hardest to fit,
+and last those within one block, in order. For each, the first of these that works is done:
+
+1. Take a free register, trying first those that would save a copy.
+2. Evict the bundles in one register, if all are less dense: they have less use for each position.
+   They go back into the queue.
+3. Split it, and queue the pieces: first round what is in its way (`regions.py`), then by loops,
+   then into runs of uses, and last into single uses. What lies between the pieces is on the stack.
+
+Suppose that there is one register, and that x is set before a loop and read after it:
+
+    x  d-----------------u      x is longer, so it is placed first.
+    i        d--u--u            i is in the loop, so it is denser, and evicts x.
+    x  d                 u      x fits nowhere now, and is split at its uses.
+
+The two pieces of x are short, and fit beside i. `rewrite.py` puts a store after the first and a
+reload before the second, so the loop has no spill code. A constant would just be made again.
+
+The first use of a callee-saved register costs a save and a restore. So a bundle that crosses only
+cold calls is split round them instead, and the blocks that could run without a frame are cut off
+beforehand, so that shrink-wrapping finds them free of such registers.
+
+It ends because each split makes smaller pieces, and only a denser bundle evicts. One at a single
+instruction is denser than any other. Among those, the one with the smaller class is denser. A group
+occupies each of its units, so classes that overlap need nothing more.
 """
 
 from __future__ import annotations

@@ -1,6 +1,33 @@
 """Builds live ranges from SSA form, and coalesces those that copies and phis join.
 
-Each register is walked from its uses back to its definition, so the work is the size of the result.
+A value is live wherever some path leads on to a use of it. The textbook finds that by iterating
+sets over all blocks, which costs blocks times registers. In SSA form there is a quicker way: walk
+from each use back through predecessors, and stop at the one definition. The work is then the size
+of the result. Blocks are numbered in a line (see `bundles.py`), so a range is a sorted list of
+spans:
+
+     0  bb.0:
+     2    %0 = COPY a0             %0  [3, 6)
+     4    JUMP
+     6  bb.1:  %1 = PHI %0, %2     %1  [6, 9)
+     8    %2 = addi %1, -1         %2  [9, 19)
+    10    bne %2, zero
+    12  bb.2:  JUMP to bb.1
+    16  bb.3:
+    18    a0 = COPY %2
+
+A phi reads each input at the end of that predecessor, and is set at the start of its own block. The
+three ranges here never overlap, so they are coalesced into one bundle, and the phi costs nothing.
+Had %1 been read after the `addi`, %1 and %2 would stay apart, and only hint at each other. The
+copies that run most often are tried first, and an input that is overwritten goes before them all.
+
+The invariants:
+
+- A definition comes before its uses in the order of the blocks.
+- A physical register is live only within a block. Its stretches go straight into its `Occupancy`,
+  with no owner, so nothing can evict them.
+- A call is not an occupant of the registers that it spoils. A bundle knows if it `crosses_call`.
+- A phi's input that one instruction can make is made again on the edge, and is not live there.
 """
 
 from __future__ import annotations
