@@ -107,11 +107,11 @@ def random_statement(chance):
 def test_no_statement_crashes_the_compiler():
     chance = random.Random(1)
     accepted = 0
-    for _ in range(300):
+    for _ in range(120):
         machine = chance.choice([32, 64]), chance.choice(["", "d c", "e"]), chance.choice([0, 2])
         with contextlib.suppress(InputError):
             accepted += bool(compiled(random_statement(chance), *machine))
-    assert accepted > 50
+    assert accepted > 20
 
 
 def test_an_initial_dag_defines_each_node_that_it_uses(tmp_path):

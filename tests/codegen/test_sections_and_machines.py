@@ -157,3 +157,8 @@ def test_the_modules_flag_states_the_isa():
 def test_implied_extensions_choose_the_abi(features):
     text = "define double @f(double %a, double %b) {\n %r = fadd double %a, %b\n ret double %r\n}"
     assert assembly(text, features=features) == ["fadd.d fa0, fa0, fa1", "ret"]
+
+
+def test_an_older_clangs_list_of_features_keeps_a_and_c():
+    features = '"target-features"="+a,+c,+m,-zaamo,-zalrsc,-zca,-zcd,-zcf,-zmmul"'
+    assert arch_lines(f"define void @f() {features} {{\n  ret void\n}}") == ["rv32i_m_a_c"]

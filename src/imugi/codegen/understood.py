@@ -94,6 +94,7 @@ HARMLESS_FLAGS: Final = [
         "nosanitize_address nosanitize_hwaddress nosanitize_memory nosanitize_thread"
     ).split(),
     *["Debug Info Version", "SDK Version", "Virtual Function Elim", "CFI Canonical Jump Tables"],
+    "Unique Source File Identifier",
 ]
 
 # Attributes and module flags that are harmless with this value, which turns them off.

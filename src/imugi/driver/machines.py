@@ -31,6 +31,13 @@ _CODE_MODELS: Final = {
     **{"medlow": "small", "medany": "medium"},
     **{"1": "small", "2": "kernel", "3": "medium", "4": "large"},
 }
+# Older clangs list these parts as off, since the whole did not yet imply them.
+_LATER_IMPLIED: Final = {
+    "+a": ["-zaamo", "-zalrsc"],
+    "+c": ["-zca"],
+    "+m": ["-zmmul"],
+    "+f": ["-zicsr"],
+}
 _ABI_FEATURES: Final = {"e": ["+e"], "f": ["+f"], "d": ["+d"]}
 
 
@@ -183,4 +190,8 @@ class Machines:
 
 
 def _words(features: str) -> list[str]:
-    return [each for each in features.split(",") if each]
+    words = [each for each in features.split(",") if each]
+    for whole, parts in _LATER_IMPLIED.items():
+        if whole in words and all([each in words for each in parts]):
+            words = [each for each in words if each not in parts]
+    return words
