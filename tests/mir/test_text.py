@@ -1,7 +1,6 @@
 """Machine IR as a file: `-stop-after` writes it, and `-start-after` goes on from it."""
 
 import ast
-import os
 import random
 import re
 from pathlib import Path
@@ -148,7 +147,7 @@ def test_damaged_text_is_compiled_or_refused(llc, stage):
     words = re.findall(r"\s+|[\w%.]+|.", code)
     solid = [at for at, word in enumerate(words) if word.strip()]
     refused = 0
-    for _ in range(int(os.environ.get("N", 10))):
+    for _ in range(10):
         damaged = words.copy()
         at = chance.choice(solid)
         alike = [each for each in words if each[0] == words[at][0]]
