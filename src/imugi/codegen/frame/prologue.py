@@ -1,0 +1,213 @@
+"""The instructions that make a frame, reach into it and take it down, with their unwind rules."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.codegen.frame import hardening, saving
+from imugi.codegen.frame.hardening import ShadowStack, written_out
+from imugi.codegen.frame.layout import FrameLayout
+from imugi.codegen.frame.needs import FrameNeeds
+from imugi.codegen.machine import Machine
+from imugi.machine.target import Emitter
+from imugi.mir.code import (
+    TAIL_CALL,
+    MachineFunction,
+    MachineInstruction,
+    directive,
+)
+from imugi.mir.operands import Slot
+from imugi.support.bits import to_signed
+from imugi.support.trace import channel
+
+_MOST_UNROLLED_PROBES: Final = 4
+_TRACE: Final = channel("prologepilog")
+
+
+class FrameWriter:
+    def __init__(self, function: MachineFunction, machine: Machine, has_unwind_table: bool) -> None:
+        self.function = function
+        self.machine = machine
+        self.has_unwind_table = has_unwind_table
+        self.needs = FrameNeeds(function, machine)
+        self.layout = FrameLayout(function, machine, self.needs)
+        self.out = Emitter(function)
+        self.sp = machine.registers.stack_pointer
+        self.fp = machine.registers.frame_pointer
+        self.scratch = machine.registers.return_address
+
+    def emit(self, instruction: MachineInstruction) -> None:
+        self.out.instructions.append(instruction)
+
+    def _directive(self, text: str) -> None:
+        if self.has_unwind_table:
+            self.emit(directive(f"\t.cfi_{text}"))
+
+    def add(self, target: int, source: int, amount: int, scratch: int) -> None:
+        machine = self.machine
+        step = (machine.offsets.highest & -16) * (1 if amount > 0 else -1)
+        if machine.offsets.fits(amount):
+            self.emit(MachineInstruction(machine.add_immediate, [target], [source], amount))
+        elif machine.offsets.fits(amount - step) and (target != self.sp or source == self.sp):
+            self.add(target, source, step, scratch)
+            self.add(target, target, amount - step, scratch)
+        else:
+            machine.target.constant(self.out, scratch, to_signed(amount, machine.width))
+            self.emit(MachineInstruction(machine.add, [target], [source, scratch]))
+
+    def _name(self, register: int) -> str:
+        return self.machine.target.object_syntax.register(register)
+
+    def describe_states(self) -> None:
+        function = self.function
+        if self.has_unwind_table and function.frame_size:
+            base = f"{self._name(self.sp)}, {function.frame_size}"
+            if function.has_frame_pointer:
+                base = f"{self._name(self.fp)}, {function.varargs_size}"
+            inside = [f"offset {self._name(each)}, {offset}" for each, offset in function.saved]
+            outside = [f"restore {self._name(each)}" for each, _ in function.saved]
+            if self.layout.shadow_stack == ShadowStack.SOFTWARE:
+                inside.append(hardening.shadow_unwind_rule(self.machine))
+                outside.append(f"restore {hardening.SHADOW_POINTER}")
+            function.unwind_states = {
+                True: [f"\t.cfi_{each}" for each in [f"def_cfa {base}", *inside]],
+                False: [
+                    f"\t.cfi_{each}" for each in [f"def_cfa {self._name(self.sp)}, 0", *outside]
+                ],
+            }
+
+    def prologue(self) -> None:
+        function = self.function
+        first = self.layout.first_step
+        if self.layout.shadow_stack:
+            self.out.instructions += hardening.shadow_push(self.machine, self.layout.shadow_stack)
+        if self.layout.shadow_stack == ShadowStack.SOFTWARE:
+            self._directive(hardening.shadow_unwind_rule(self.machine))
+        if first:
+            self.add(self.sp, self.sp, -first, self.scratch)
+            self._directive(f"def_cfa_offset {first}")
+        for register, offset in function.saved:
+            store = self.machine.stores[saving.saved_class(function, self.machine, register)]
+            self.emit(MachineInstruction(store, [], [register, self.sp], first + offset))
+        for register, offset in function.saved:
+            self._directive(f"offset {self._name(register)}, {offset}")
+        if function.has_frame_pointer:
+            self.add(self.fp, self.sp, first - function.varargs_size, self.scratch)
+            self._directive(f"def_cfa {self._name(self.fp)}, {function.varargs_size}")
+        if self.layout.status_offset:
+            store = self.machine.stores[self.machine.registers.integers]
+            self.emit(written_out("frcsr {0}", [self.scratch], []))
+            self.emit(
+                MachineInstruction(
+                    store, [], [self.scratch, self.sp], first + self.layout.status_offset
+                )
+            )
+        depth = self._probe(first) if self.layout.probe_step else first
+        if function.frame_size > depth:
+            self.add(self.sp, self.sp, depth - function.frame_size, self.scratch)
+            self._note_depth(self.sp, function.frame_size)
+        if function.frame_size > first or self.layout.status_offset:
+            self._reload_return_address()
+
+    def _note_depth(self, base: int, depth: int) -> None:
+        if not self.function.has_frame_pointer:
+            is_probing = self.layout.probe_step != 0  # Only then can the base have changed.
+            self._directive(
+                f"def_cfa {self._name(base)}, {depth}" if is_probing else f"def_cfa_offset {depth}"
+            )
+
+    def _probe(self, depth: int) -> int:
+        """Makes all whole steps of the rest of the frame. Returns how deep that is."""
+        machine = self.machine
+        step = self.layout.probe_step
+        count = (self.function.frame_size - depth) // step
+        end = depth + count * step
+        if count > _MOST_UNROLLED_PROBES:
+            self.add(self.scratch, self.sp, depth - end, self.scratch)
+            self._note_depth(self.scratch, end)
+            again = self.function.new_label("probe")
+            self.emit(hardening.probe_loop(machine, again, step, self.scratch))
+            self._note_depth(self.sp, end)
+            return end
+        store = machine.stores[machine.registers.integers]
+        for reached in range(depth + step, end + 1, step):
+            self.add(self.sp, self.sp, -step, self.scratch)
+            self._note_depth(self.sp, reached)
+            self.emit(MachineInstruction(store, [], [machine.registers.zero, self.sp]))
+        return end
+
+    def _reload_return_address(self) -> None:
+        """For `llvm.returnaddress`, after the prologue has used the register as scratch."""
+        function = self.function
+        if any(self.scratch in each.uses for each in function.blocks[0].instructions):
+            load = MachineInstruction(
+                self.machine.loads[self.machine.registers.integers], [self.scratch], [self.sp]
+            )
+            base, offset = self.locate(function.fixed_slot(function.saved[0][1]), 0)
+            self.access(load, base, offset)
+
+    def epilogue(self, exit: MachineInstruction) -> None:
+        function = self.function
+        first = self.layout.first_step
+        if function.has_dynamic_stack:
+            self.add(self.sp, self.fp, function.varargs_size - first, self.scratch)
+        elif function.frame_size > first:
+            self.add(self.sp, self.sp, function.frame_size - first, self.scratch)
+        if function.has_frame_pointer or function.frame_size > first:
+            self._directive(f"def_cfa {self._name(self.sp)}, {first}")
+        if self.layout.status_offset:
+            load = self.machine.loads[self.machine.registers.integers]
+            self.emit(
+                MachineInstruction(
+                    load, [self.scratch], [self.sp], first + self.layout.status_offset
+                )
+            )
+            self.emit(written_out("fscsr {0}", [], [self.scratch]))
+        for register, offset in function.saved:
+            if register not in exit.uses:  # A result may be in one that is otherwise kept.
+                load = self.machine.loads[saving.saved_class(function, self.machine, register)]
+                self.emit(MachineInstruction(load, [register], [self.sp], first + offset))
+        for register, _ in function.saved:
+            self._directive(f"restore {self._name(register)}")
+        if first:
+            self.add(self.sp, self.sp, first, self.scratch)
+            self._directive("def_cfa_offset 0")
+        if self.layout.shadow_stack:
+            self.out.instructions += hardening.shadow_pop(self.machine, self.layout.shadow_stack)
+        if self.layout.shadow_stack == ShadowStack.SOFTWARE:
+            self._directive(f"restore {hardening.SHADOW_POINTER}")
+        if exit.declaration is TAIL_CALL and exit.immediate:
+            self.emit(MachineInstruction(self.machine.add, [self.sp], [self.sp, exit.uses[1]]))
+
+    def locate(self, slot: Slot, offset: int) -> tuple[int, int]:
+        function = self.function
+        base = self.sp
+        if slot is not function.outgoing:
+            from_sp = offset + slot.offset + function.frame_size
+            offset += slot.offset + function.varargs_size
+            is_nearer = not self.machine.offsets.fits(from_sp) and abs(offset) < from_sp
+            is_intact = function.has_frame_pointer and not self.needs.is_written[self.fp]
+            if function.has_dynamic_stack or (is_intact and is_nearer):
+                base = self.fp
+            else:
+                offset = from_sp
+        if _TRACE.on:
+            _TRACE.say(f"FrameIndex<{slot.index}> is at {self._name(base)} + {offset}")
+        return base, offset
+
+    def access(self, instruction: MachineInstruction, base: int, offset: int) -> None:
+        field = self.machine.offsets
+        if not field.fits(offset):
+            defs = instruction.defs
+            has_own = bool(defs) and self.machine.registers.integers.has[defs[0]]
+            scratch = defs[0] if has_own else self.scratch
+            low = to_signed(offset, field.width)
+            if field.fits(offset - field.highest):
+                low = offset - field.highest
+            self.add(scratch, base, offset - low, scratch)
+            base = scratch
+            offset = low
+        instruction.uses[-1] = base
+        instruction.immediate = offset
+        instruction.slot = None
+        self.emit(instruction)
