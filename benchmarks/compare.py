@@ -1,4 +1,4 @@
-"""Measures Imugi beside LLVM 22: code cost and size, compile time, and conditions found.
+"""Measures Imugi beside LLVM 22: code cost and size, and compile time.
 
 Run it with the Python whose Imugi is to be measured. docs/performance.md lists what it needs.
 """
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from toolchain import HERE, PROGRAMS, TARGETS, call, compile_ir, execute, front_end, tool
+from toolchain import PROGRAMS, TARGETS, compile_ir, execute, front_end
 
 OWNERS = ("imugi", "llvm")
 COLOURS = {"cost": "#2a78d6", "size": "#1baf7a", "wall time": "#eb9500"}
@@ -80,17 +80,6 @@ def chart(results):
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {head}>', *parts, "</svg>\n"])
 
 
-def conditions_found(owner, pipeline):
-    """The share of the constants that the paths of guards.ll imply, which the pipeline finds."""
-    path = HERE / "guards.ll"
-    expected = re.findall(r"; expect: (-?\d+)\ndefine void @([\w.]+)", path.read_text())
-    text = call(*tool(owner, "opt"), pipeline, "-S", path).stdout
-    bodies = dict(re.findall(r"^define [^@\n]*@([\w.]+)\((.*?)^}", text, re.M | re.S))
-    sink = re.compile(r"@sink\d+\(i\d+ [^,\n]*?(\S+)\)")
-    found = [set(sink.findall(bodies[name])) == {value} for value, name in expected]
-    return sum(found) / len(found)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", choices=TARGETS, default="rv64")
@@ -109,9 +98,6 @@ def main():
     print_table(results)
     if arguments.chart:
         arguments.chart.write_text(chart(results))
-    instcombine = "-passes=instcombine<no-verify-fixpoint>"
-    for owner, pipeline in [("imugi", instcombine), ("llvm", instcombine), ("llvm", "-O2")]:
-        print(f"conditions found by {owner} {pipeline}: {conditions_found(owner, pipeline):.1%}")
 
 
 if __name__ == "__main__":

@@ -61,10 +61,10 @@ def tool(owner, name):
     return [sys.executable, "-m", "imugi", name] if owner == "imugi" else [f"{name}-22"]
 
 
-def front_end(source, target, level, folder):
+def front_end(source, target, level, folder, flags=()):
     """Unoptimised IR. Without contraction, float results do not depend on the optimiser."""
     path = folder / f"{source.stem}.ll"
-    raw = [level, "-Xclang", "-disable-llvm-passes", "-ffp-contract=off"]
+    raw = [level, "-Xclang", "-disable-llvm-passes", "-ffp-contract=off", *flags]
     call("clang-22", *target.clang, *raw, *INCLUDES, "-w", "-S", "-emit-llvm", source, "-o", path)
     return path
 

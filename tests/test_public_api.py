@@ -33,7 +33,8 @@ OPT_FLAGS = """
     passes p O0 O1 O2 O3 Os Oz o S f disable-output analyze mtriple strip-optnone j jobs
     load-pass-plugin load disable-installed-plugins print-passes print-pipeline-passes
     verify-each print-before print-after print-before-all print-after-all print-changed
-    opt-bisect-limit pass-remarks filter-print-funcs stats time-passes debug debug-only
+    opt-bisect-limit pass-remarks pass-remarks-missed
+    filter-print-funcs stats time-passes debug debug-only
     check-each disable-undef-input enable-new-pm opaque-pointers disable-verify aa-pipeline
 """.split()
 LLC_FLAGS = """

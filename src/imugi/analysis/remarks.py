@@ -8,16 +8,29 @@ from imugi.support.context import PerContext
 
 # Each takes the name of the pass, the place and the message.
 LISTENERS: Final[PerContext[list[Callable[[str, Instruction, str], None]]]] = PerContext(list)
+# These hear what a pass could not do.
+MISSED_LISTENERS: Final[PerContext[list[Callable[[str, Instruction, str], None]]]] = PerContext(
+    list
+)
 
 
 def wants_remarks() -> bool:
     """Ask before building a costly message."""
-    return len(LISTENERS.current) > 0
+    return len(LISTENERS.current) > 0 or wants_missed_remarks()
 
 
 def remark(pass_name: str, place: Instruction, message: str) -> None:
     """Call it before the edit, while `place` is still in its block."""
     for listener in LISTENERS.current:
+        listener(pass_name, place, message)
+
+
+def wants_missed_remarks() -> bool:
+    return len(MISSED_LISTENERS.current) > 0
+
+
+def missed(pass_name: str, place: Instruction, message: str) -> None:
+    for listener in MISSED_LISTENERS.current:
         listener(pass_name, place, message)
 
 

@@ -23,6 +23,7 @@ _WATCHING: Final = [
     Flag("print-changed", "Print what each pass changes: quiet, diff or diff-quiet", "[STYLE]"),
     Flag("opt-bisect-limit", "Number the runs of passes, and skip those after N", "N"),
     Flag("pass-remarks", "Say what the passes that match did, and why", "REGEX"),
+    Flag("pass-remarks-missed", "Say what the passes that match could not do, and why", "REGEX"),
 ]
 WORKBENCH_FLAGS: Final = [
     *_WATCHING,
@@ -52,8 +53,9 @@ def set_up_workbench(parsed: Arguments) -> list[Observer]:
     if parsed.has("print-changed"):
         style = parsed.choice("print-changed", ["", "quiet", "diff", "diff-quiet"], "")
         found.append(observers.ChangeReporter(style, functions))
-    if parsed.has("pass-remarks"):
-        _listen_for_remarks(parsed.value("pass-remarks"))
+    for flag in ("pass-remarks", "pass-remarks-missed"):
+        if parsed.has(flag):
+            _listen_for_remarks(flag, parsed.value(flag))
     return found
 
 
@@ -70,21 +72,21 @@ def _passes(parsed: Arguments, flag: str) -> list[str]:
     return names
 
 
-def _listen_for_remarks(expression: str) -> None:
+def _listen_for_remarks(flag: str, expression: str) -> None:
     import re
 
-    from imugi.analysis.remarks import LISTENERS, source_position
+    from imugi.analysis.remarks import LISTENERS, MISSED_LISTENERS, source_position
 
     try:
         pattern = re.compile(expression)
     except re.error as error:
-        raise InputError(f"-pass-remarks needs a regular expression: {error}") from None
+        raise InputError(f"-{flag} needs a regular expression: {error}") from None
 
     def listen(pass_name: str, place: Instruction, message: str) -> None:
         if pattern.search(pass_name):
             print(f"remark: {source_position(place)}: {message} [{pass_name}]", file=sys.stderr)
 
-    LISTENERS.current.append(listen)
+    (LISTENERS if flag == "pass-remarks" else MISSED_LISTENERS).current.append(listen)
 
 
 def print_statistics() -> None:

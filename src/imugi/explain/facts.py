@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from imugi.analysis.bits.known_bits import (
-    KnownBits,
-    Reason,
+from imugi.analysis.bits.domain import KnownBits
+from imugi.analysis.bits.reasons import Reason
+from imugi.analysis.constraints.queries import (
     known_bits,
     known_bits_at_use,
     reasons_at_use,
@@ -32,18 +32,18 @@ def add_facts(story: Story, lines: dict[Instruction, int], names: LocalNames) ->
         fact = (spelled(value), lines[at], repr(known), _digits(known), why)
         found.append(story.facts.add(fact, fact))
 
-    defined: dict[Value, tuple[int, ...]] = {}
+    defined: dict[Value, list[int]] = {}
     for instruction in lines:
         if _has_bits(instruction):
             known = known_bits(instruction, instruction)
-            defined[instruction] = _fields(known)
+            defined[instruction] = known.fields
             if not known.is_unknown:
                 add(instruction, instruction, known, reasons_for(instruction, instruction))
     for user in lines:
         for index, operand in enumerate(user.operands):
             if Is.LOCAL[operand.opcode] and _has_bits(operand):
                 known = known_bits_at_use(user, index)
-                if not known.is_unknown and _fields(known) != defined.get(operand):
+                if not known.is_unknown and known.fields != defined.get(operand):
                     add(operand, user, known, reasons_at_use(user, index))
     return list(dict.fromkeys(found))
 
@@ -58,10 +58,6 @@ def _why(reason: Reason, lines: dict[Instruction, int], names: LocalNames) -> ob
 def _has_bits(value: Value) -> bool:
     scalar = value.type.scalar
     return scalar.is_pointer or (scalar.is_int and scalar.width <= _WIDEST)
-
-
-def _fields(known: KnownBits) -> tuple[int, ...]:
-    return known.zeros, known.ones, known.smin, known.smax, known.umin, known.umax
 
 
 def _digits(known: KnownBits) -> str:

@@ -82,8 +82,8 @@ function sourceListing(story) {
   }));
 }
 
-function remarkList(remarks) {
+function remarkList(title, remarks) {
   const items = remarks.map((text) => make("li", {}, tokens({ text })));
   return make("details", { class: "remarks", open: remarks.length <= 4 ? "open" : "" },
-    make("summary", {}, `What the pass says (${remarks.length})`), make("ul", {}, items));
+    make("summary", {}, `${title} (${remarks.length})`), make("ul", {}, items));
 }

@@ -43,7 +43,11 @@ function stageView() {
   if (stage.kind === "dags") return dagBlocks(stage);
   const code = codeListing(story, story.rows(stage, isOn("diff")));
   if (stage.ranges) return liveRanges(story, stage, code);
-  return [stage.remarks?.length && remarkList(stage.remarks), code];
+  return [
+    stage.remarks?.length && remarkList("What the pass says", stage.remarks),
+    stage.checks?.length && remarkList("Checks that stay", stage.checks),
+    code,
+  ];
 }
 
 function showStage(index) {

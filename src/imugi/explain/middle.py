@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from imugi.analysis.constraints.reports import staying_checks
 from imugi.explain.control_flow import add_control_flow
 from imugi.explain.facts import add_facts
 from imugi.explain.naming import spelled, successor_of
@@ -66,6 +67,7 @@ class IrRecorder:
         cached, function.analyses = function.analyses, {}
         stage["graph"] = add_control_flow(self.story, function)
         stage["facts"] = add_facts(self.story, self._instructions, LocalNames(function))
+        stage["checks"] = [message for _, message in staying_checks(function)]
         function.analyses = cached
 
     def finish(self) -> None:

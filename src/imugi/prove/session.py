@@ -7,6 +7,7 @@ from functools import partial
 from typing import Final
 
 from imugi.driver.workers import WEIGHT_PER_PROCESS, parallel_map
+from imugi.prove.inequalities import inequality_obligations
 from imugi.prove.obligation import PROVED, UNKNOWN, WRONG, Obligation, attempt
 from imugi.prove.rules import rule_obligation
 from imugi.prove.selection import built_in_selection, expansion_obligations, users_selection
@@ -42,6 +43,7 @@ def built_in_obligations() -> dict[str, list[Obligation]]:
     return {
         "rules": [rule_obligation(rule) for rule in BUILT_IN_RULES],
         "transfer functions": transfer_obligations(),
+        "inequalities": inequality_obligations(),
         "selection patterns": built_in_selection(),
         "expansions": expansion_obligations(),
     }

@@ -119,7 +119,7 @@ def _shapes(name: str, width: int) -> list[tuple[int, int]]:
     return [(width, 1 if name == "icmp" else width)]
 
 
-def _meaning(name: str, flags: list[str], words: list[Any], to: int) -> tuple[Any, Any]:
+def meaning(name: str, flags: list[str], words: list[Any], to: int) -> tuple[Any, Any]:
     """The result, and the formula under which it is neither poison nor undefined behaviour."""
     operation = OPERATIONS[name]
     arguments = (TERMS, words[0].size(), to, words[: operation.arity])
@@ -142,7 +142,7 @@ def _rule_claims(modules: Any, name: str, side: int | None, width: int) -> list[
         result = _Subject(domain, "result", to)
         pair = [x.facts, y.facts if rule.arity == 2 else domain.unknown(to)]
         for operation, flags, detail in _details(rule):
-            value, defined = _meaning(operation, flags, [x.word, y.word], to)
+            value, defined = meaning(operation, flags, [x.word, y.word], to)
             if side is None:
                 facts, raises = call(rule.result, *pair, detail)
                 sound = z3.Implies(defined, _holds(facts, value))
@@ -172,7 +172,7 @@ def _overflow_claims(modules: Any, width: int) -> list[Claim]:
         _claim(
             modules.forward.overflows,
             [x.facts, y.facts, opcode << 1 | (sign == "s")],
-            partial(_holds, word=_meaning(f"{sign}{name}o", [], [x.word, y.word], 1)[0]),
+            partial(_holds, word=meaning(f"{sign}{name}o", [], [x.word, y.word], 1)[0]),
             z3.And(x.holds, y.holds),
             _shown(x, y),
         )

@@ -141,6 +141,13 @@ def _reasons(solver: Solver, value: Value, place: Place) -> list[Reason]:
     )
 
 
+def reasons_if_known(value: Value, place: Place, known: KnownBits) -> list[Reason] | None:
+    """The branches behind these facts; None if they are not what the solver finds."""
+    solver = _solver(value, place.at)
+    is_same = solver.evaluate(value, place, 0).fields == known.fields
+    return _reasons(solver, value, place) if is_same else None
+
+
 def reasons_for(value: Value, at: Instruction) -> list[Reason]:
     """The branches behind `known_bits(value, at)`."""
     return _reasons(_solver(value, at), value, Place(at))

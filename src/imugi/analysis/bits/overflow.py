@@ -49,6 +49,16 @@ def is_overflow_bit(extract: Instruction) -> bool:
     return extract.details.indices[0] == 1
 
 
+def overflow_tested(bit: Value) -> Arithmetic | None:
+    """The arithmetic whose overflow bit this is."""
+    found = reporting_arithmetic(bit)
+    return (
+        found
+        if found is not None and isinstance(bit, Instruction) and is_overflow_bit(bit)
+        else None
+    )
+
+
 def arithmetic_of(value: Instruction) -> Arithmetic | None:
     """A result that is used only past the check of its overflow bit counts as having the flag."""
     if Is.INTEGER_BINARY[value.opcode]:

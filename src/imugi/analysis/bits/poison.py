@@ -15,6 +15,7 @@ from imugi.ir.value import Value
 _MAX_DEPTH: Final = 5
 _MAX_FAN: Final = 4
 _MAX_FLOW: Final = 3
+_MAX_SOURCES: Final = 48
 _MAX_USERS: Final = 24
 _POISON_METADATA: Final = ("range", "nonnull", "align")
 _POISON_ATTRIBUTES: Final = ("range", "nonnull", "align", "nofpclass")
@@ -132,6 +133,20 @@ def is_never_poison(value: Value, at: Instruction | None = None) -> bool:
 def is_never_undef(value: Value) -> bool:
     """Do all its uses see the same value? That may be poison."""
     return _is_defined(value, False, 0)
+
+
+def is_made_without_undef(value: Value) -> bool:
+    """As `is_never_undef`, but it looks further, and round loops."""
+    found = [value]
+    for each in found:
+        if is_never_undef(each):
+            continue
+        if not isinstance(each, Instruction) or len(found) > _MAX_SOURCES:
+            return False
+        if not Is.PURE[each.opcode] and each.intrinsic not in _TOTAL_INTRINSICS:
+            return False
+        found += [operand for operand in dict.fromkeys(each.operands) if operand not in found]
+    return True
 
 
 def _is_defined(value: Value, strict: bool, depth: int) -> bool:

@@ -24,6 +24,7 @@ and handed in as `settled`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final, final
 
 from imugi.analysis.bits import forward
@@ -58,7 +59,7 @@ from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Flag, Is, Op
-from imugi.ir.types import Kind
+from imugi.ir.types import I1, Kind
 from imugi.ir.value import Value
 
 _MAX_DEPTH: Final = 7
@@ -122,6 +123,7 @@ class Solver(Evaluator):
     ) -> None:
         super().__init__(function, layout, ledger)
         self.settled: dict[Value, KnownBits] | None = None  # What holds wherever a value is used.
+        self.trusts: Callable[[Value], bool] | None = None  # A second opinion on a select's undef.
         self._answers = _Memory()
         self._phis = _Memory()
 
@@ -287,8 +289,16 @@ class Solver(Evaluator):
 
     def _of_arm(self, select: Instruction, outcome: bool, place: Place, depth: int) -> KnownBits:
         arm = select.operands[1 if outcome else 2]
-        if Is.LOCAL[arm.opcode]:
-            place = inside_arm(place, select.operands[0], outcome, select)
+        condition, trusts = select.operands[0], self.trusts
+        if (
+            Is.LOCAL[arm.opcode]
+            and trusts is not None
+            and condition.type is I1
+            and trusts(condition)
+        ):
+            place = place.supposing(condition, outcome, select)
+        elif Is.LOCAL[arm.opcode]:
+            place = inside_arm(place, condition, outcome, select)
         return self.evaluate(arm, place, depth)
 
     def _of_address(self, gep: Instruction, top: KnownBits, place: Place, depth: int) -> KnownBits:

@@ -28,6 +28,7 @@ class DominatorTree(Analysis):
         self._tree = dominance_of(function)
         self.reverse_postorder = [self._blocks[each.node] for each in self._tree.reverse_postorder]
         self._children: list[list[Block]] | None = None
+        self._positions: list[int] | None = None
         self._sole_entries: dict[Block, Block | None] = {}
 
     @property
@@ -56,6 +57,15 @@ class DominatorTree(Analysis):
 
     def depth(self, block: Block) -> int:
         return self._tree.vertices[block.id].depth
+
+    def position(self, block: Block) -> int:
+        """In `reverse_postorder`; -1 if it is not reachable."""
+        positions = self._positions
+        if positions is None:
+            positions = self._positions = [-1] * len(self._blocks)
+            for index, each in enumerate(self.reverse_postorder):
+                positions[each.id] = index
+        return positions[block.id]
 
     def interval(self, block: Block) -> tuple[int, int]:
         """The positions in `preorder` of the block and of the first that it does not dominate."""

@@ -2,7 +2,7 @@
 
 import sys
 
-from imugi.analysis.bits.known_bits import known_bits_at_use, reasons_at_use
+from imugi.analysis.constraints.queries import known_bits_at_use, reasons_at_use
 from imugi.formats.text.instructions import write_instruction
 from imugi.formats.text.names import LocalNames
 from imugi.formats.text.spelling import Speller

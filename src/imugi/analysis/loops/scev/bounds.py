@@ -44,6 +44,10 @@ class Bounds:
             high += factor * (most if factor > 0 else least)
         return low, high
 
+    def take(self, term: Term, low: int, high: int) -> None:
+        """Gives a term an interval that the caller answers for."""
+        self._intervals[term] = low, high
+
     def is_non_negative(self, value: Sum) -> bool:
         low, high = self.interval(value)
         if low >= 0 or high < 0:

@@ -368,16 +368,16 @@ class Recurrences:
 
 
 def _exact_arithmetic(value: Instruction, reading: int) -> Arithmetic | None:
-    """The operation, if its result is that of unbounded numbers, in this reading."""
     found = arithmetic_of(value)
-    if found is None:
-        return None
-    opcode = found.opcode
+    return found if found is not None and is_exact(found, reading) else None
+
+
+def is_exact(operation: Arithmetic, reading: int) -> bool:
+    """Is its result that of unbounded numbers, in this reading?"""
+    opcode = operation.opcode
     if opcode == Op.OR:
-        is_exact = found.flags & Flag.DISJOINT != 0
-    elif opcode == Op.XOR:
-        is_exact = isinstance(found.right, ConstantInt) and found.right.signed == -1
-    else:
-        needed = _NEEDED_FLAGS[reading]
-        is_exact = (Is.RING_OPERATOR[opcode] or opcode == Op.SHL) and found.flags & needed == needed
-    return found if is_exact else None
+        return operation.flags & Flag.DISJOINT != 0
+    if opcode == Op.XOR:
+        return isinstance(operation.right, ConstantInt) and operation.right.signed == -1
+    needed = _NEEDED_FLAGS[reading]
+    return (Is.RING_OPERATOR[opcode] or opcode == Op.SHL) and operation.flags & needed == needed

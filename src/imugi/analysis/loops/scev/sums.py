@@ -51,12 +51,12 @@ class Compound:
         self.parts = parts
         self.width = width
         self.predicate = predicate
+        self._hash = form + 16 * width
+        for term in parts[0].terms:
+            self._hash ^= hash(term)
 
     def __hash__(self) -> int:
-        mixed = self.form + 16 * self.width
-        for term in self.parts[0].terms:
-            mixed ^= hash(term)
-        return mixed
+        return self._hash
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -99,6 +99,16 @@ class Sum:
                 if factor == 1:
                     return term
         return None
+
+    def values(self) -> list[Value]:
+        """Those that its terms are, or are made from."""
+        found: list[Value] = []
+        for term in self.terms:
+            if isinstance(term, Value):
+                found.append(term)
+            else:
+                found += [value for part in term.parts for value in part.values()]
+        return found
 
     def offset(self, amount: int) -> Sum:
         return Sum(self.constant + amount, self.terms)

@@ -1,0 +1,1 @@
+"""What holds round loops and between values. `queries` is the way in."""

@@ -1,0 +1,35 @@
+"""The lemmas of constraint-elimination are proved as shipped, and a wrong one is caught."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from imugi.prove import inequalities, symbolic
+from imugi.prove.obligation import PROVED, WRONG, attempt
+
+OBLIGATIONS = {each.name: each for each in inequalities.inequality_obligations()}
+
+
+@pytest.mark.parametrize("name", OBLIGATIONS)
+def test_shipped_lemmas_are_proved(name):
+    assert attempt(OBLIGATIONS[name], 3, 60) == (PROVED, "")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "name"),
+    [
+        ("constant, [a])", "constant, [])", "lemmas of sdiv"),
+        ("number(divisor - 1)", "number(divisor - 2)", "lemmas of lshr"),
+        ("[low.offset(-least)]", "[high.offset(-least)]", "lemmas of wrapping"),
+        ("Lemma([gap.offset(-1)], [gap])", "Lemma([gap.offset(-1)])", "lemmas of comparisons"),
+        ("offset(times - 1)", "offset(times)", "elimination of a term"),
+        ("most // limit", "most // limit + 1", "lemmas of mul with overflow"),
+    ],
+)
+def test_a_planted_fault_gets_a_counterexample(monkeypatch, right, wrong, name):
+    source = symbolic.source_of("imugi.analysis.constraints.lemmas")
+    assert right in source
+    edited = {}
+    exec(source.replace(right, wrong), edited)
+    monkeypatch.setattr(inequalities, "lemmas", SimpleNamespace(**edited))
+    assert attempt(OBLIGATIONS[name], 4, 60)[0] == WRONG
