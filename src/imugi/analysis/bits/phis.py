@@ -83,8 +83,8 @@ def _is_step(value: Value, phi: Instruction) -> bool:
 def _walks_on(solver: Evaluator, value: Value, phi: Instruction) -> bool:
     """Is it a step of a pointer that cannot arrive at null?"""
     if value.opcode == Op.PHI and len(value.operands) == 2:  # As an `Option` of Rust leaves it.
-        first, second = value.operands
-        value = second if first.opcode == Op.POISON else first if second.opcode == Op.POISON else value
+        real = [each for each in value.operands if each.opcode != Op.POISON]
+        value = real[0] if len(real) == 1 else value
     if not isinstance(value, Instruction) or value.opcode != Op.GETELEMENTPTR:
         return False
     return value.operands[0] is phi and solver.stays_non_null(value)

@@ -226,7 +226,7 @@ class Prover:
     def _eliminate(self, term: Term, goal: Sum, scene: Scene, is_tight: bool) -> bool:
         facts = scene.facts.get(term, _NO_FACTS)
         options: list[tuple[int, int, Lemma, list[Sum]]] = []
-        for lemmas in (self.terms.lemmas(term, scene.place), scene.extra, facts):
+        for lemmas in (scene.extra, facts, self.terms.lemmas(term, scene.place)):
             for lemma in lemmas:
                 rests = self._remainders(goal, term, lemma)
                 if rests and not (lemma.is_detour and self._detours == _MAX_DETOURS):

@@ -22,6 +22,7 @@ from imugi.transform.loop_form import preheader_of, simple_loops
 _MAX_SIZE: Final = 400  # Of one loop.
 _MAX_GROWTH: Final = 2000  # Of one function.
 _USUAL_TRIPS: Final = 32
+_SEARCH_TRIPS: Final = 8  # Of a loop that may end early.
 _CHECK_COST: Final = 2.0  # Instructions: a comparison and a branch, or three for an overflow.
 _LEAST_SHARE: Final = 0.04  # Of a loop's time, that must be saved.
 _OUTER_BONUS: Final = 1.02  # An outer loop is larger, so it must save more than those in it.
@@ -45,6 +46,7 @@ class Planner:
         self._loops = LoopInfo.of(function)
         self._tree = DominatorTree.of(function)
         self._checks = {check.branch.block: check for check in Checks.of(function).promising()}
+        self._failing = {check.branch.block for check in Checks.of(function).found}
         self._prover = Prover(function, True)
         self._ranges = Ranges(function, False)
         self.needless: list[Removal] = []  # The checks in loops that need no test at all.
@@ -111,7 +113,7 @@ class Planner:
         return Version(loop, test, removals, saving) if removals else None
 
     def _weight(self, block: Block) -> float:
-        """Roughly how often it runs. Leaving a loop early is taken to be rare."""
+        """Roughly how often it runs."""
         weight = 1.0
         loop = self._loops.loop_of(block)
         while loop is not None:
@@ -124,5 +126,7 @@ class Planner:
     def _trips_of(self, loop: Loop) -> int:
         if loop not in self._trips:
             most = self._prover.ranges.drifts.most_back_edges(loop) if loop.latch else None
-            self._trips[loop] = _USUAL_TRIPS if most is None else min(most + 1, _USUAL_TRIPS)
+            ways_out = [block for block in loop.exiting_blocks if block not in self._failing]
+            usual = _USUAL_TRIPS if len(ways_out) <= 1 else _SEARCH_TRIPS
+            self._trips[loop] = usual if most is None else min(most + 1, usual)
         return self._trips[loop]
