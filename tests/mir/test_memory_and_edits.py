@@ -91,6 +91,10 @@ def test_variables_that_share_a_slot_are_one_object_whatever_their_types():
     assert ask(may_alias, body, "isel")
 
 
+def test_the_pieces_of_a_split_access_are_apart():
+    assert not ask(may_alias, "store i64 0, ptr %p, align 4", "isel")
+
+
 def test_volatile_accesses_keep_their_order_though_they_are_apart():
     body = "store volatile i32 0, ptr %p\nstore volatile i32 0, ptr %n"
     assert not ask(may_alias, body, "isel")

@@ -50,7 +50,9 @@ def may_alias(
     # The pieces of an access that was split have one summary, but different immediates.
     base = first.uses[-1] if first.uses else 0
     if base >= FIRST_VIRTUAL and first.is_access_at(base) and second.is_access_at(base):
-        return _ranges_meet(first.immediate, one.size, second.immediate, two.size)
+        size = first.declaration.access_size or one.size
+        other_size = second.declaration.access_size or two.size
+        return _ranges_meet(first.immediate, size, second.immediate, other_size)
     return True
 
 
