@@ -15,10 +15,11 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
 PACKAGE = Path("src/imugi")
-# These gain nothing from being compiled, or hand their own source to Z3.
+# These gain nothing from being compiled, hand their own source to Z3, or keep docstrings.
 INTERPRETED = [
-    *["__init__.py", "__main__.py", "api.py", "prove", "simulate", "explain", "toolchain"],
+    *["__init__.py", "__main__.py", "api", "prove", "simulate", "explain", "toolchain"],
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
+    "support/errors.py",  # Users catch these, and compiled classes have no docstrings.
     *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],
 ]
 PARTS = 24

@@ -51,7 +51,7 @@ def sink_store(function, is_right):
 def propagate(function, is_right):
     branch = function.entry.terminator
     value, constant = branch.operands[0].operands
-    for each in branch.blocks[0 if is_right else 1].instructions:
+    for each in branch.successors[0 if is_right else 1].instructions:
         each.replace_operand(value, constant)
 
 

@@ -107,7 +107,7 @@ def _optimise(parsed: Arguments, steps: list[Step]) -> None:
         observers.append(timer)
     jobs = parsed.jobs()
     module = read_module(parsed.one_input(), lazy=True)
-    module.triple = parsed.value("mtriple", module.triple)
+    module.retarget(parsed.value("mtriple", module.triple))
     if parsed.on("strip-optnone"):
         _strip_optnone(module)
     manager = PassManager(module, jobs, observers)

@@ -77,14 +77,21 @@ class PassManager:
         try:
             for stage in _stages(steps):
                 is_module_pass = stage[0].definition.scope == Scope.MODULE
-                if is_module_pass or not all(step.definition.is_built_in for step in stage):
+                is_built_in = all(step.definition.is_built_in for step in stage)
+                if is_module_pass or not is_built_in:
                     forget_private_globals()  # Only built-in function passes keep that true.
-                if is_module_pass:
                     self.load_bodies()
+                if not is_built_in:
+                    self.module.trust_attributes()
+                if is_module_pass:
                     self._run_step(stage[0], self.module)
                 else:
                     self._note_optnone(stage)
                     self._run_stage(stage)
+                if not is_built_in and self.module.has_untrusted_edits:
+                    from imugi.driver.promises import withdraw_broken_promises
+
+                    withdraw_broken_promises(self.module)
         finally:
             forget_private_globals()
         self.load_bodies()

@@ -34,6 +34,19 @@ ATTRIBUTE_POSITIONS: Final = {
 }
 TYPE_ATTRIBUTES: Final = ("byref", "byval", "elementtype", "inalloca", "preallocated", "sret")
 
+# Those that say what a body does, so that an edit of the body can make them untrue.
+FUNCTION_PROMISES: Final = (
+    "memory nounwind willreturn noreturn norecurse nofree nosync nocallback speculatable "
+    "nocreateundeforpoison allockind"
+).split()
+PARAMETER_PROMISES: Final = (
+    "captures readnone readonly writeonly nofree returned initializes".split()
+)
+RESULT_PROMISES: Final = (
+    "noalias nonnull range nofpclass align dereferenceable dereferenceable_or_null"
+).split()
+PROMISES: Final = frozenset([*FUNCTION_PROMISES, *PARAMETER_PROMISES, *RESULT_PROMISES])
+
 # The words of `allockind(...)`, a bit each.
 ALLOCATION_KINDS: Final = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"]
 # The words of `captures(...)`, with the wider ones first.

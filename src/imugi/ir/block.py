@@ -40,6 +40,7 @@ class Block:
         self.next: Block | None = None
         self.is_placed = False  # False once erased.
         self.address: BlockAddress | None = None
+        self.handle: object = None  # What stands for it in `imugi.api`.
         self._is_ordered = True
         self._loose_records: list[DebugRecord] | None = None
 
@@ -72,7 +73,7 @@ class Block:
         while instruction is not None and instruction.opcode == Op.PHI:
             instruction = instruction.next
         if instruction is None:
-            raise EditError("the block has no terminator")
+            raise self._lacks_terminator()
         return instruction
 
     @property
@@ -85,8 +86,11 @@ class Block:
     def terminator(self) -> Instruction:
         last = self.last
         if last is None or not last.is_terminator:
-            raise EditError("the block has no terminator")
+            raise self._lacks_terminator()
         return last
+
+    def _lacks_terminator(self) -> EditError:
+        return EditError("the block has no terminator" if self.is_placed else "the block is erased")
 
     @property
     def successors(self) -> list[Block]:

@@ -54,6 +54,7 @@ class Function(Global):
         self.size_hint = 0  # Roughly the instructions of a body not yet loaded.
         self.edits = 0  # Counts every edit of the body.
         self.cfg_edits = 0  # Counts those that change blocks or edges.
+        self.trusted_edits = -1  # What `edits` was when its attributes last surely held.
         self._opcodes = 0  # A bit for each that it has held since it was last normalised.
         self.analyses: dict[object, object] = {}
         self.value_limit = len(value_type.fields)

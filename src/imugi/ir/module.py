@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from imugi.ir.constants import ConstantInt
+from imugi.ir.default_layouts import default_layout
 from imugi.ir.function import Function
 from imugi.ir.globals import Comdat, Global, GlobalAlias, GlobalVariable
 from imugi.ir.layout import DataLayout
@@ -31,6 +32,7 @@ class Module:
         self.comdats: dict[str, Comdat] = {}
         self.struct_types: list[Type] = []  # The identified ones.
         self.named_metadata: dict[str, list[MDNode]] = {}
+        self.handle: object = None  # What stands for it in `imugi.api`.
 
     @property
     def globals(self) -> list[Global]:
@@ -40,6 +42,25 @@ class Module:
     def definitions(self) -> list[Function]:
         """A snapshot of the functions that have a body."""
         return [function for function in self.functions if not function.is_declaration]
+
+    def retarget(self, triple: str) -> None:
+        """Sets the triple and, as LLVM's tools do, the layout if the module states none."""
+        if triple != self.triple:
+            self.triple = triple
+            if not self.layout.text:
+                self.layout = default_layout(triple)
+
+    def trust_attributes(self) -> None:
+        """Takes it that they hold of the bodies as they are now. See `driver.promises`."""
+        for function in self.functions:
+            function.trusted_edits = function.edits
+
+    @property
+    def has_untrusted_edits(self) -> bool:
+        for function in self.functions:
+            if function.edits != function.trusted_edits and not function.is_declaration:
+                return True
+        return False
 
     def get_function(self, name: str) -> Function | None:
         found = self.symbols.get(name)

@@ -40,6 +40,7 @@ class Type:
         self.opaque = False
         self.variadic = False
         self.depth = 0  # Of nesting, which readers limit so that walks may recurse.
+        self.handle: object = None  # What stands for it in `imugi.api`.
         self.is_int = kind == Kind.INT
         self.is_float = kind == Kind.FLOAT
         self.is_pointer = kind == Kind.POINTER

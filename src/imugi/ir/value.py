@@ -31,6 +31,7 @@ class Value:
         self.id = -1  # Unique among a function's values and below its `value_limit`.
         self.use_count = 0
         self.replacement: Value | None = None  # Debug records follow this once it is erased.
+        self.handle: object = None  # What stands for it in `imugi.api`.
         self._users = _NO_USERS  # Shared until it has one.
         self._former_users: list[Instruction] | None = None
 

@@ -12,6 +12,7 @@ from imugi.rewrite.facts import Facts
 from imugi.rewrite.rule import USER_RULES, Rule
 from imugi.rewrite.terms import Form
 from imugi.support.context import PerContext
+from imugi.support.errors import InputError
 
 _COMPILED: Final[PerContext[dict[str, CompiledRule]]] = PerContext(dict, is_cache=True)
 
@@ -19,7 +20,7 @@ _COMPILED: Final[PerContext[dict[str, CompiledRule]]] = PerContext(dict, is_cach
 def match(pattern: str, value: Value) -> dict[str, Value] | None:
     """What each name in `pattern` stands for, if `value` matches it."""
     if pattern not in _COMPILED.current:
-        _COMPILED.current[pattern] = CompiledRule(Rule(pattern, "poison"))
+        _COMPILED.current[pattern] = _compile(pattern)
     compiled = _COMPILED.current[pattern]
     if not isinstance(value, Instruction):
         return None
@@ -32,6 +33,15 @@ def match(pattern: str, value: Value) -> dict[str, Value] | None:
         return None
     pairs = zip(matcher.terms, matcher.slots)
     return {term.name: bound for term, bound in pairs if term.form <= Form.CONSTANT}
+
+
+def _compile(pattern: str) -> CompiledRule:
+    stand_in = Rule(pattern, "poison")  # The user wrote no rule, so no message may speak of one.
+    try:
+        return CompiledRule(stand_in)
+    except InputError as error:
+        message = error.message.replace(f"rule `{stand_in!r}`", f"pattern `{pattern}`")
+        raise InputError(message, detail=error.detail) from None
 
 
 def rule(pattern: str, result: str, when: str = "") -> None:

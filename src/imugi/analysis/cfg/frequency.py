@@ -29,7 +29,8 @@ _LOOP_EXIT: Final = 1 / 31
 _LIKELY: Final = 20 / 12
 
 _CERTAIN: Final = [1.0]
-_MOST_TRIPS: Final = 4096.0
+_MOST_TRIPS: Final = 4096.0  # Of a loop whose exits are guessed at, or that has none.
+_MOST_MEASURED_TRIPS: Final = 2.0**40
 _LEAST: Final = 1e-12
 _MOST: Final = 1e30
 
@@ -67,6 +68,14 @@ def branch_weights(terminator: Instruction) -> list[int] | None:
         if isinstance(operand, MDValue) and isinstance(operand.value, ConstantInt):
             weights.append(operand.value.unsigned)
     return weights if len(weights) == len(terminator.blocks) else None
+
+
+def entry_count(function: Function) -> int | None:
+    """How often a profile says that it was called."""
+    node = function.get_metadata("prof")
+    count = None if node is None else node.operands[1]
+    value = count.value if isinstance(count, MDValue) else None
+    return value.unsigned if isinstance(value, ConstantInt) else None
 
 
 def _comparison_weight(branch: Instruction) -> float:
@@ -114,6 +123,7 @@ class BlockFrequency(Analysis):
         self._probabilities = [none] * function.block_limit
         self._frequencies = [0.0] * function.block_limit
         self._heat = [1.0] * function.block_limit
+        self._is_measured = [False] * len(self._loops.outermost_first)
         for block in reversed(order):
             onward = 0.0 if block.succs else 1.0
             for successor in block.succs:
@@ -149,9 +159,14 @@ class BlockFrequency(Analysis):
     def _weights(self, block: Block) -> list[float]:
         targets = block.succs
         given = branch_weights(block.terminator)
-        if given is not None:
-            return [max(float(min(weight, 1 << 60)), _DEAD_END) for weight in given]
         loop = self._loops.loop_of(block)
+        if given is not None:
+            for index, target in enumerate(targets):
+                left = loop
+                while given[index] and left is not None and not left.contains(target):
+                    self._is_measured[left.index] = True
+                    left = left.parent
+            return [max(float(min(weight, 1 << 60)), _DEAD_END) for weight in given]
         weights = [
             self._heat[target.id] * (1.0 if loop is None or loop.contains(target) else _LOOP_EXIT)
             for target in targets
@@ -177,7 +192,8 @@ class BlockFrequency(Analysis):
             leaving = exits[inner.index]
             self._spread(inner.header, 1.0, inner, leaving)
             self._flow_through(nodes[inner.index], inner, leaving, exits)
-            trips[inner.index] = 1 / max(1 - leaving.pop(inner.header, 0.0), 1 / _MOST_TRIPS)
+            most = _MOST_MEASURED_TRIPS if self._is_measured[inner.index] else _MOST_TRIPS
+            trips[inner.index] = 1 / max(1 - leaving.pop(inner.header, 0.0), 1 / most)
             total = max(sum(leaving.values(), 0.0), _LEAST)
             exits[inner.index] = {target: share / total for target, share in leaving.items()}
         flow[order[0].id] = 1.0

@@ -8,6 +8,7 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Is, Op
+from imugi.ir.type_rules import allowed_flags
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.ir.verify.calls import check_call
@@ -38,6 +39,42 @@ def check_body(function: Function) -> None:
                 raise Invalid("a naked function cannot use its arguments", argument.users[0])
 
 
+def check_alone(i: Instruction, block: Block) -> None:
+    """What can be told of an instruction without the flow of its function."""
+    opcode = i.opcode
+    function = block.function
+    if Is.CALL_SITE[opcode]:
+        check_call(i, function)
+    if (
+        opcode == Op.RESUME
+        or opcode == Op.INVOKE
+        or Is.FUNCLET_TERMINATOR[opcode]
+        or Is.PAD[opcode]
+    ):
+        check_exception_handling(i, block)
+    elif opcode != Op.CALL and opcode != Op.CALLBR:
+        check_instruction(i, function.return_type, function.module.layout)
+    if i.flags:
+        _check_flags(i)
+    if i.metadata is not None:
+        for kind, node in i.metadata.items():
+            check_attachment(i, kind, node)
+
+
+def _check_flags(i: Instruction) -> None:
+    flags = i.flags
+    opcode = i.opcode
+    if Is.CALL_SITE[opcode]:
+        marker = flags & (Flag.TAIL | Flag.MUSTTAIL | Flag.NOTAIL)
+        require(marker & (marker - 1) == 0, "a call can have only one tail marker")
+        flags &= ~marker
+        opcode = Op.CALL
+    if flags & ~(Flag.CLEANUP if opcode == Op.LANDINGPAD else allowed_flags(opcode)):
+        raise Invalid(f"'{i.opcode_name}' cannot have one of these flags")
+    if flags & Flag.FAST and opcode != Op.FCMP:
+        require(holds_floats(i.type), "fast-math flags apply only to operations on floats")
+
+
 @final
 class _Checker:
     def __init__(self, function: Function) -> None:
@@ -55,22 +92,7 @@ class _Checker:
         if opcode == Op.PHI:
             self._flow.check_phi(i, block)
         self._check_operands(i, block)
-        if Is.CALL_SITE[opcode]:
-            check_call(i, self._function)
-        if (
-            opcode == Op.RESUME
-            or Is.FUNCLET_TERMINATOR[opcode]
-            or opcode == Op.INVOKE
-            or Is.PAD[opcode]
-        ):
-            check_exception_handling(i, block)
-        elif opcode != Op.CALL and opcode != Op.CALLBR:
-            check_instruction(i, self._function.return_type, self._module.layout)
-        if i.flags & Flag.FAST and opcode != Op.FCMP:
-            require(holds_floats(i.type), "fast-math flags apply only to operations on floats")
-        if i.metadata is not None:
-            for kind, node in i.metadata.items():
-                check_attachment(i, kind, node)
+        check_alone(i, block)
         if i.debug_records is not None:
             require(opcode != Op.PHI, "a debug record cannot stand before a phi")
             for record in i.debug_records:

@@ -6,7 +6,7 @@ from typing import Final
 
 from imugi.ir.constants import is_null
 from imugi.ir.function import Function
-from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
+from imugi.ir.globals import LINKAGES, VISIBILITIES, Global, GlobalAlias, GlobalVariable
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Is, Op
@@ -18,6 +18,7 @@ from imugi.ir.verify.invalid import Invalid, require
 from imugi.ir.verify.metadata import check_named_metadata, check_range
 from imugi.ir.verify.types import Trait, traits
 
+_LINKAGE_WORDS: Final = frozenset(LINKAGES.values())
 _ONLY_VARIABLES: Final = ["appending", "common"]
 
 
@@ -27,6 +28,7 @@ def check_module(module: Module) -> None:
     resolved: set[Value] = set()
     for symbol in module.globals:
         try:
+            _check_spelling(symbol)
             _check_linkage(symbol)
             if isinstance(symbol, GlobalVariable):
                 _check_variable(symbol, checked)
@@ -39,6 +41,16 @@ def check_module(module: Module) -> None:
             fault.subject = fault.subject or symbol
             raise
     check_named_metadata(module)
+
+
+def _check_spelling(symbol: Global) -> None:
+    """What a reader cannot get wrong, but an edit can."""
+    if symbol.linkage not in _LINKAGE_WORDS:
+        raise Invalid(f"'{symbol.linkage}' is no linkage")
+    if symbol.visibility not in VISIBILITIES:
+        raise Invalid(f"'{symbol.visibility}' is no visibility")
+    is_listed = not symbol.name or symbol.module.symbols.get(symbol.name) is symbol
+    require(is_listed, "the module does not know it by this name")
 
 
 def _check_linkage(symbol: Global) -> None:
