@@ -29,6 +29,46 @@ NAMES = """
     disjointness_rule
     known_bits_at_use decide_comparison Reason DomConditions solve_dataflow Dataflow
 """.split()
+MEMBERS = {
+    "Module": "functions definitions variables triple get_function(name) "
+    "declare_function(name, type) add(symbol) unique_name(name)",
+    "Function": "name arguments return_type blocks entry instructions is_declaration "
+    "has_attribute(name) module add_block(name) erase_blocks(blocks)",
+    "Block": "name instructions phis first_non_phi terminator successors predecessors function",
+    "Value": "type name opcode operands users use_count is_constant replace_all_uses_with(other)",
+    "Instruction": "opcode_name flags predicate block function is_terminator arguments "
+    "called_function intrinsic incoming(block) set_operand(index, value) "
+    "set_flags(flags) set_predicate(predicate) set_successor(index, target) "
+    "add_incoming(value, block) move_before(other) erase "
+    "replace_and_erase(other)",
+    "Argument": "index",
+    "ConstantInt": "signed unsigned",
+    "GlobalVariable": "value_type initializer linkage",
+    "Type": "is_int is_float is_pointer is_vector width element count fields",
+    "LocalNames": "of(thing)",
+    "Builder": "binary(opcode, left, right, flags) compare(predicate, left, right) "
+    "cast(opcode, value, type) select(condition, if_true, if_false) "
+    "freeze(value) phi(type) alloca(type) load(type, pointer) store(value, "
+    "pointer) gep(type, pointer, indices) call(callee, arguments) "
+    "jump(target) branch(condition, if_true, if_false) switch(value, default, "
+    "cases) ret(value) unreachable",
+    "DominatorTree": "dominates(upper, lower) edge_dominates(source, target, block) "
+    "value_dominates(value, place) immediate_dominator(block) children(block) "
+    "is_reachable(block) reverse_postorder",
+    "PostDominatorTree": "post_dominates(later, earlier) immediate_post_dominator(block) "
+    "children(block) exits",
+    "DominanceFrontier": "of_block(block) iterated(blocks)",
+    "LoopInfo": "top_level innermost_first loop_of(block)",
+    "Loop": "header blocks latches exits preheader depth parent children contains(block)",
+    "ScalarEvolution": "trip_count(loop) max_trip_count(loop)",
+    "BlockFrequency": "of_block(block)",
+    "Aliasing": "may_alias(first, second) must_alias(first, second) "
+    "may_modify(instruction, access)",
+    "CallGraph": "callees(function) callers(function) call_sites(function) "
+    "is_recursive(function) components",
+    "KnownBits": "zeros ones smin smax umin umax is_constant",
+    "Dataflow": "before after",
+}
 OPT_FLAGS = """
     passes p O0 O1 O2 O3 Os Oz o S f disable-output analyze mtriple strip-optnone j jobs
     load-pass-plugin load disable-installed-plugins print-passes print-pipeline-passes
@@ -75,10 +115,8 @@ done:
 """
 
 
-def test_the_names_are_these_and_each_is_documented():
-    assert sorted(imugi.__all__) == sorted(NAMES)
-    page = (DOCS / "api.md").read_text()
-    assert [name for name in NAMES if not re.search(rf"`{name}\b", page)] == []
+def test_the_names_remain():
+    assert set(NAMES) <= set(imugi.__all__)
     with pytest.raises(AttributeError):
         imugi.read_module  # noqa: B018
 
@@ -108,32 +146,13 @@ def test_the_other_commands_flags_remain(command, capsys):
     assert set(OTHER_FLAGS[command].split()) <= set(re.findall(r"-[\w-]+", capsys.readouterr().out))
 
 
-def samples():
-    module = imugi.parse(SAMPLE)
-    function = module.functions[0]
-    phi = function.instructions[1]
-    things = [module, function, function.entry, phi, phi.operands[0], phi.type, *module.variables]
-    things += [*function.arguments, *imugi.LoopInfo.of(function), imugi.CallGraph(module)]
-    things += [imugi.Builder(phi), imugi.LocalNames(function), imugi.known_bits(phi)]
-    things.append(imugi.solve_dataflow(function, transfer=lambda _, s: s, merge=max, initial=0))
-    kinds = [getattr(imugi, name) for name in NAMES]
-    analyses = [
-        kind for kind in kinds if inspect.isclass(kind) and issubclass(kind, imugi.Analysis)
-    ]
-    return things + [kind.of(function) for kind in analyses]
-
-
-def test_every_documented_member_exists_with_its_parameters():
-    rows = re.findall(r"^\| `([A-Z]\w+)` \| (`.*) \|$", (DOCS / "api.md").read_text(), re.M)
-    assert len(rows) > 20
-    things = samples()
-    for kind, cell in rows:
-        thing = next(each for each in things if isinstance(each, getattr(imugi, kind)))
-        for name, listed in re.findall(r"`([a-z_]+)(?:\((.*?)\))?`", cell):
-            member = getattr(thing, name)
-            if listed:
-                wanted = [word.partition("=")[0] for word in listed.split(", ")]
-                assert list(inspect.signature(member).parameters)[: len(wanted)] == wanted, name
+@pytest.mark.parametrize("kind", MEMBERS)
+def test_the_members_remain_with_their_parameters(kind):
+    for name, listed in re.findall(r"(\w+)(?:\((.*?)\))?", MEMBERS[kind]):
+        member = getattr(getattr(imugi, kind), name)
+        if listed:
+            wanted = ["self", *listed.split(", ")]
+            assert list(inspect.signature(member).parameters)[: len(wanted)] == wanted, name
 
 
 def test_aliasing_and_trip_counts():

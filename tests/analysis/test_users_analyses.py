@@ -12,6 +12,7 @@ from imugi import (
     DominatorTree,
     LoopInfo,
     PostDominatorTree,
+    parse,
     solve_dataflow,
     split_block,
 )
@@ -33,7 +34,7 @@ define void @other() {
 
 
 @pytest.fixture(params=range(40))
-def graph(request, parse):
+def graph(request):
     chance = random.Random(request.param)
     lines = ["define void @f(i1 %c) {"]
     for block in range(8):
@@ -83,12 +84,12 @@ def test_dataflow_finds_dominators(graph):
         assert flow.after[block] == {each for each in graph.blocks if tree.dominates(each, block)}
 
 
-def test_dataflow_that_never_settles_is_refused(parse):
+def test_dataflow_that_never_settles_is_refused():
     with pytest.raises(ValueError, match="does not settle"):
         solve_dataflow(parse(LOOP).functions[0], transfer=lambda _, n: n + 1, merge=max, initial=0)
 
 
-def test_iterated_frontier(parse):
+def test_iterated_frontier():
     function = parse(LOOP).functions[0]
     entry, loop, _ = function.blocks
     assert DominanceFrontier.of(function).iterated([entry, loop]) == [loop]
@@ -116,23 +117,23 @@ class FirstFunctionsSize(Analysis):
         self.size = Size.of(function.module.functions[0]).size
 
 
-def test_an_analysis_built_on_loops_lasts_until_the_graph_changes(parse):
+def test_an_analysis_built_on_loops_lasts_until_the_graph_changes():
     function = parse(LOOP).functions[0]
     first = LoopSize.of(function)
-    function.entry.first.erase()
+    function.entry.instructions[0].erase()
     assert LoopSize.of(function) is first
     split_block(function.blocks[1].terminator)
     assert (first.size, LoopSize.of(function).size) == (1, 2)
 
 
-def test_an_analysis_is_outdated_with_those_it_asked_for(parse):
+def test_an_analysis_is_outdated_with_those_it_asked_for():
     functions = parse(LOOP).functions
     assert [FirstFunctionsSize.of(each).size for each in functions] == [4, 4]
-    functions[0].entry.first.erase()
+    functions[0].entry.instructions[0].erase()
     assert [FirstFunctionsSize.of(each).size for each in functions] == [3, 3]
 
 
-def test_names_stay_text_in_the_picture(parse):
+def test_names_stay_text_in_the_picture():
     picture = ElementTree.fromstring(CFG(parse(LOOP).functions[0])._repr_svg_())
     assert [each.text for each in picture.findall("{*}text")][3:5] == [
         '"</text>&":',

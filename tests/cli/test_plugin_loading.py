@@ -82,7 +82,7 @@ def test_an_exception_shows_only_the_users_frames(with_plugin):
     source = """
         @function_pass("careless")
         def careless(function):
-            function.blocks[2].first.erase()
+            function.blocks[2].instructions[0].erase()
     """
     done = with_plugin(source, "-careless")
     lines = done.stderr.splitlines()
@@ -141,7 +141,7 @@ def test_commentary_remarks_and_unclosed_files(with_plugin, tmp_path):
             log.write("kept")
             if trace.on:
                 trace.say("traced")
-            remark("chatty", module.functions[0].entry.first, "noticed")
+            remark("chatty", module.functions[0].entry.instructions[0], "noticed")
     """
     assert with_plugin(source, "-chatty", "-debug-only=x", "-pass-remarks=x").stderr == ""
     report = with_plugin(source, "-chatty", "-debug-only=chatty", "-pass-remarks=^ch").stderr
@@ -164,7 +164,7 @@ def test_facts_about_the_whole_module_do_not_outlast_a_plug_in(with_plugin):
         @function_pass("leak")
         def leak(function):
             module = function.module
-            Builder(function.entry.first).call(module.get_function("escape"), module.variables)
+            Builder.at_start(function.entry).call(module.get_function("escape"), module.variables)
     """
     assert (
         "ret i32 1"

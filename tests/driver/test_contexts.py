@@ -6,6 +6,7 @@ import pytest
 
 import imugi
 from imugi import Context, InputError
+from imugi.ir.function import Function
 
 SOURCE = """
 target triple = "riscv64-unknown-elf"
@@ -68,7 +69,7 @@ def test_a_child_has_a_copy_of_its_parents_options_and_counts():
 def test_a_dropped_module_is_freed():
     def is_alive():
         gc.collect()
-        functions = [each for each in gc.get_objects() if type(each) is imugi.Function]
+        functions = [each for each in gc.get_objects() if type(each) is Function]
         return any(each.name == "freed_when_dropped" for each in functions)
 
     module = imugi.parse(SOURCE.replace("kept_by_nothing", "freed_when_dropped"))

@@ -23,21 +23,21 @@ def table(width, members, kind="constant", separator=", "):
 
 @pytest.mark.parametrize("width", [16, 32, 64])
 @pytest.mark.parametrize("kind", ["constant", "global", "thread_local global"])
-def test_it_prints_and_compiles_as_the_usual_form_does(parse, width, kind):
-    packed = parse(table(width, numbers(width), kind))
-    usual = parse(table(width, numbers(width), kind, ",\n"))
+def test_it_prints_and_compiles_as_the_usual_form_does(width, kind):
+    packed = imugi.parse(table(width, numbers(width), kind))
+    usual = imugi.parse(table(width, numbers(width), kind, ",\n"))
     imugi.run_passes(packed, "default<O2>")
     imugi.run_passes(usual, "default<O2>")
     assert str(packed) == str(usual)
     flags = ["-mtriple=riscv64", "-relocation-model=pic"]
     assert imugi.compile_module(packed, *flags) == imugi.compile_module(usual, *flags)
-    assert packed.variables[0].table is not None
-    assert usual.variables[0].table is None
+    assert packed.variables[0]._ir.table is not None
+    assert usual.variables[0]._ir.table is None
     assert packed.variables[0].initializer is usual.variables[0].initializer
 
 
-def test_a_new_initializer_replaces_it(parse):
-    module = parse(table(32, numbers(32)))
+def test_a_new_initializer_replaces_it():
+    module = imugi.parse(table(32, numbers(32)))
     variable = module.variables[0]
     variable.initializer = imugi.const_null(variable.value_type)
     assert "x i32] zeroinitializer" in str(module)

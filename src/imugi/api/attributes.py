@@ -59,7 +59,7 @@ class Attributes:
         """Adds one as the IR spells it: `noinline`, `align 8`, `memory(read)` or `"key"="value"`.
 
         `byval` and `sret` take a `type`. `zeroext` replaces `signext`, and the other way round. One
-        that says how a function's argument or result is passed goes on its calls too.
+        that says how a function's argument is passed goes on its calls too.
         """
         if type is None:
             made = _parse(text)
@@ -183,12 +183,16 @@ def extensions_for(signature: core.Type, triple: str) -> AttributeList:
 
 
 def agree_with_callee(call: core.Instruction) -> None:
-    """Makes a direct call pass its values as the function takes them."""
+    """Makes a direct call pass its arguments as the function takes them.
+
+    How the result comes back is for the function alone to say.
+    """
     callee = call.called_function
     if callee is None:
         return
     call.predicate = callee.calling_convention
-    for position in range(RESULT, len(callee.arguments)):
+    call.attributes = call.attributes.with_result(call.attributes.result.without(_EXTENSIONS))
+    for position in range(len(callee.arguments)):
         wanted = _at(callee.attributes, position)
         names = (*_PASSING, "align") if wanted.has("byval") else _PASSING
         passing = [each for each in wanted.attributes if each.key in names]
@@ -200,7 +204,7 @@ def pass_as_the_abi_says(call: core.Instruction) -> None:
     """For a new call."""
     triple = call.function.module.triple
     if call.called_function is None:
-        call.attributes = extensions_for(call.subtype, triple)
+        call.attributes = extensions_for(call.subtype, triple).with_result(EMPTY_SET)
     else:
         agree_with_callee(call)
     for index in range(len(call.subtype.fields), call.argument_count if triple else 0):
