@@ -30,7 +30,7 @@ lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src/imugi
-	$(BIN)/mypy examples/*.py
+	$(BIN)/mypy examples/*.py examples/course/*.py
 	$(BIN)/lint-imports
 
 # The fast install, which the benchmarks use. It needs a C compiler and takes some minutes.

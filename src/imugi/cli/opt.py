@@ -9,7 +9,7 @@ from imugi.cli.help import answer_help, print_table
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.cli.workbench import WORKBENCH_FLAGS, print_statistics, set_up_workbench
 from imugi.driver.catalogue import all_passes, find_pass
-from imugi.driver.files import is_terminal, read_module, write_output
+from imugi.driver.files import is_terminal, protect_inputs, read_module, write_output
 from imugi.driver.levels import LEVELS
 from imugi.driver.manager import PassManager
 from imugi.driver.pipeline import Step, parse_pipeline
@@ -106,6 +106,9 @@ def _optimise(parsed: Arguments, steps: list[Step]) -> None:
     if parsed.on("time-passes"):
         observers.append(timer)
     jobs = parsed.jobs()
+    if not parsed.on("disable-output"):
+        inputs = [parsed.one_input(), *parsed.values("load-pass-plugin")]
+        protect_inputs(parsed.value("o", "-"), inputs)
     module = read_module(parsed.one_input(), lazy=True)
     module.retarget(parsed.value("mtriple", module.triple))
     if parsed.on("strip-optnone"):

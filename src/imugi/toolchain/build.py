@@ -251,7 +251,8 @@ class Build:
         request = self._request
         if request.is_verbose:
             print(f"imugi: compiling {module.path} at -{request.level}", file=sys.stderr)
-        run_pipeline(module, f"default<{request.level}>", self._jobs, self._observers)
+        passes = f"{request.profiling},default<{request.level}>".lstrip(",")
+        run_pipeline(module, passes, self._jobs, self._observers)
         try:
             return (
                 self._print(module) if request.emits_ir else self._generate(module, source, output)

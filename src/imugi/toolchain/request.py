@@ -30,6 +30,11 @@ _LANGUAGES = {
     ".h": "c-header",
     ".hpp": "c++-header",
 }
+_PROFILING = {
+    "-fprofile-generate": "pgo-instr-gen",
+    "-fprofile-use": "pgo-instr-use",
+    **dict.fromkeys(["-fno-profile-generate", "-fno-profile-use"], ""),
+}
 
 
 class Stop:
@@ -60,6 +65,7 @@ class Request:
         self.stop = Stop.LINK
         self.output = ""
         self.level = "O0"
+        self.profiling = ""  # The pass that -fprofile-generate or -fprofile-use puts first.
         self.triple = ""
         self.emits_ir = False
         self.is_verbose = False
@@ -160,6 +166,8 @@ class Request:
             self.front_end_groups.append([flag])
         elif flag == "-emit-llvm":
             self.emits_ir = True
+        elif name in _PROFILING:
+            self.profiling = _profiling_pass(name, flag.partition("=")[2])
         elif flag == "-v":
             self.is_verbose = True
         elif flag.startswith(_QUESTIONS):
@@ -181,6 +189,14 @@ class Request:
             language = "c++" if language == "c" and self.is_cxx else language
         self.link_items.append(Source(path, language) if language else path)
         self.inputs.append(path)
+
+
+def _profiling_pass(flag: str, path: str) -> str:
+    from imugi.transform.profiles import DEFAULT_FILE, as_parameter
+
+    if not path or flag == "-fprofile-generate" or os.path.isdir(path):
+        path = os.path.join(path, DEFAULT_FILE)
+    return _PROFILING[flag] and f"{_PROFILING[flag]}<{as_parameter(path)}>"
 
 
 def names_own_core(flag: str) -> bool:

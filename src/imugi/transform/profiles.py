@@ -48,6 +48,10 @@ def shape_of(function: Function) -> str:
     return f"{zlib.crc32(str(edges).encode()):08x}"
 
 
+def as_parameter(path: str) -> str:
+    return quote(to_bytes(path))
+
+
 def file_named_by(words: list[str]) -> str:
     """A pipeline gives a path with `%3B` for `;`, `%3E` for `>` and `%25` for `%`."""
     if len(words) > 1:
