@@ -49,6 +49,14 @@ def test_each_stage_can_be_stopped_at_and_gone_on_from(llc, flags):
         assert again.partition("; ModuleID")[0] == text.partition("; ModuleID")[0], stage
 
 
+def test_debug_info_is_kept_from_bitcode_that_is_read_lazily(llc, tmp_path):
+    bitcode = tmp_path / "sample.bc"
+    assert run_command(["opt", str(SAMPLE), "-o", str(bitcode)]) == 0
+    whole = llc(bitcode, *RV64)
+    assert "\t.loc\t" in whole
+    assert llc(llc(bitcode, *RV64, "-stop-after=isel")) == whole
+
+
 def test_the_file_may_be_saved_as_windows_would(llc):
     text = llc(SAMPLE, *RV64, "-stop-after=regalloc")
     assert llc(text.replace("\n", "\r\n").encode("utf-16")) == llc(text)

@@ -25,6 +25,8 @@ _MOST_PIECES: Final = 1000
 
 
 def print_module(module: Module) -> str:
+    for function in module.definitions:
+        function.load()  # In bitcode, a function's attachments come with its body.
     s = Speller(module)
     functions = [function for function in module.functions if not function.is_implied]
     for function in functions:
