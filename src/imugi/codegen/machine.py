@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from imugi.analysis.machine_costs import MachineCosts
-from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, PatternTable
+from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, VARIANTS, PatternTable, float_variant
 from imugi.cores.model import Core
 from imugi.ir.function import Function
 from imugi.ir.layout import DataLayout
@@ -22,6 +22,7 @@ from imugi.isa.registers import (
     group_at,
     units_of,
 )
+from imugi.isa.signatures import FLOAT_LETTERS
 from imugi.machine.target import Emitter, Target
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
@@ -53,11 +54,16 @@ class Machine:
         self.stores = {integers: self._needed(store, 0, [Dag.ADD, ANY], meaning)}
         for width, floats in self.registers.float_classes.items():
             if floats.bank == Bank.FLOAT:
-                letter = "s" if width == 32 else "d"
+                letter = FLOAT_LETTERS[width]
+                variant = float_variant(width)
                 meaning = f"load.{letter}(rs1 + imm)"
-                self.loads[floats] = self._needed(Dag.LOAD, width >> 5, [Dag.ADD], meaning)
+                self.loads[floats] = self._needed(Dag.LOAD, variant, [Dag.ADD], meaning)
                 meaning = f"store.{letter}(rs1 + imm, fs2)"
-                self.stores[floats] = self._needed(Dag.STORE, width >> 5, [Dag.ADD, ANY], meaning)
+                self.stores[floats] = self._needed(Dag.STORE, variant, [Dag.ADD, ANY], meaning)
+        self.has_zicond = self.table.plain(Dag.SELECT, 0, [Dag.NE, ANY, Dag.CONSTANT]) is not None
+        self.has_zfa = "zfa" in target.extensions
+        if self.registers.has_floats_in_integers:
+            self._refuse_float_registers()
         self.inverses = self._inverse_branches()
         # By physical register:
         self.is_callee_saved = self._wholly_in(self.convention.callee_saved)
@@ -73,6 +79,11 @@ class Machine:
         self._costs: dict[int, int] = {}
         self._middle_end_costs: dict[Core, MachineCosts] = {}
         self._trial = Emitter(MachineFunction(Function("", function_type(VOID, [])), "", 0, target))
+
+    def _refuse_float_registers(self) -> None:
+        for each in self.target.isa.declarations.values():
+            if any([operand.register_class == "fpr" for operand in each.operands]):
+                raise InputError(f"instruction '{each}' needs float registers, which Zfinx lacks")
 
     def _wholly_in(self, units: list[int]) -> list[bool]:
         table = [False] * FIRST_VIRTUAL
@@ -107,7 +118,7 @@ class Machine:
                 registers=len(integers),
                 saved_registers=sum([self.is_callee_saved[each] for each in integers]),
                 argument_registers=len(self.convention.arguments),
-                widest_float=self.registers.float_width,
+                widest_float=max([0, *self.registers.float_classes]),
             )
         return costs
 
@@ -161,7 +172,7 @@ class Machine:
 
     def _inverse_branches(self) -> dict[Declaration, Declaration]:
         by_test: dict[int, Declaration] = {}
-        for pattern in self.table.patterns[3 * Dag.BRANCH]:
+        for pattern in self.table.patterns[VARIANTS * Dag.BRANCH]:
             test = pattern.shape.operands[0]
             declaration = pattern.step.declaration
             if [(each.op, each.value) for each in test.operands] == [(ANY, 0), (ANY, 1)]:

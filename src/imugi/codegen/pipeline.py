@@ -257,6 +257,7 @@ def _build_frame(compilation: Compilation) -> None:
 
 def _place_blocks(compilation: Compilation) -> None:
     lay_out_blocks(compilation.function, compilation.optimises)
+    compilation.machine.target.add_hints(compilation.function)
     relax_branches(compilation.function, compilation.machine)
 
 

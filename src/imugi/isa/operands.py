@@ -7,6 +7,7 @@ from typing import Final, final
 from imugi.isa.encoding import Field
 
 ROUNDING_MODES: Final = {"rne": 0, "rtz": 1, "rdn": 2, "rup": 3, "rmm": 4, "dyn": 7}
+ROUND_BY_MODE: Final = "fround.rm."  # And a precision: `fround`, with its mode as an immediate.
 
 
 class OperandKind:

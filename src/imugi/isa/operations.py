@@ -1,6 +1,6 @@
 """The operations of the low-level graph, which are also the names that `does` may use.
 
-A name is its constant in lower case. A float operation has `.s` or `.d` after it.
+A name is its constant in lower case. A float operation has `.h`, `.s` or `.d` after it.
 """
 
 from typing import Final
@@ -151,6 +151,10 @@ class Dag:
     MACHINE: Final = 114
     BRANCH: Final = 115
 
+    # A machine instruction that was chosen by name and has no effect; and its second result.
+    CHOSEN: Final = 116
+    CHOSEN_SECOND: Final = 117
+
 
 OPERATION_NAMES: Final = (
     "constant symbol frame add mul mulhu mulhs and or xor smin smax umin umax eq ne slt sge ult "
@@ -161,7 +165,7 @@ OPERATION_NAMES: Final = (
     "sqrt fma fmin fmax feq flt fle fpext fptrunc fptosi fptoui fptosi32 fptoui32 sitofp uitofp "
     "to_bits from_bits zext sext trunc bitcast parts phi result load load8 load16 load32 load64 "
     "load8s load16s load32s read_register store store8 store16 store32 store64 write_register "
-    "machine branch "
+    "machine branch chosen chosen_second"
 ).split()
 OPERATIONS: Final = {name: op for op, name in enumerate(OPERATION_NAMES)}
 
@@ -257,7 +261,8 @@ def inverse_comparison(op: int) -> int:
 
 def operation_of(name: str) -> int:
     """The operation that a name such as `fadd.d` or `uadd.sat` means; -1 if none."""
-    plain = name.removesuffix(".s").removesuffix(".d").removesuffix(".nsw")
+    plain = name.removesuffix(".h").removesuffix(".s").removesuffix(".d")
+    plain = plain.removesuffix(".h").removesuffix(".nsw")  # As in `fptrunc.h.d`.
     return OPERATIONS.get(plain.replace(".", "_"), -1)
 
 

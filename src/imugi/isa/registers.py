@@ -138,9 +138,11 @@ class Registers:
         return_address: str,
         float_names: list[str] | None = None,
         float_width: int = 0,
+        has_halves: bool = False,
     ) -> None:
         self.width = width
-        self.float_width = float_width
+        self.float_width = float_width  # Of the float registers; 0 if there are none.
+        self.has_floats_in_integers = False
         self.names = [*names, *[""] * (FIRST_FLOAT - len(names)), *(float_names or [])]
         # Inline assembly may also call them x5 and f5.
         self.numbers = {
@@ -162,11 +164,11 @@ class Registers:
         self.integers = self._add("gpr", list(range(len(names))), width, None)
         self.physical_classes = [self.integers] * FIRST_VIRTUAL  # The widest that has each.
         self.float_classes: dict[int, RegisterClass] = {}  # By the width of the value.
-        self._add_standard_classes(len(float_names or []))
+        self._add_standard_classes(len(float_names or []), has_halves)
 
-    def _add_standard_classes(self, float_count: int) -> None:
+    def _add_standard_classes(self, float_count: int, has_halves: bool) -> None:
         floats = list(range(FIRST_FLOAT, FIRST_FLOAT + float_count))
-        for width in (32, 64):
+        for width in [16, 32, 64] if has_halves else [32, 64]:
             if floats and width <= self.float_width:
                 made = self.float_classes[width] = self._add(f"fpr{width}", floats, width, None)
                 self.physical_classes[FIRST_FLOAT:FIRST_VECTOR] = [made] * 32
@@ -199,6 +201,12 @@ class Registers:
                 self.names[each] = self.names[first_unit(each)]
                 self.physical_classes[each] = made
         return made
+
+    def hold_floats_in_integers(self, widths: list[int]) -> None:
+        """Makes floats of these widths legal, as Zfinx does. One wider than a word takes a pair."""
+        self.has_floats_in_integers = True
+        for width in widths:
+            self.float_classes[width] = self.classes["gpr" if width <= self.width else "gpr_pair"]
 
     def class_named(self, name: str) -> RegisterClass:
         if name not in self.classes:

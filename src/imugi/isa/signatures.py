@@ -18,6 +18,7 @@ from imugi.support.errors import InputError
 
 INTEGER: Final = "x"
 FLOAT_WIDTHS: Final = {"h": 16, "bf": 16, "s": 32, "d": 64}
+FLOAT_LETTERS: Final = {16: "h", 32: "s", 64: "d"}
 
 # The operands and the result, then what it reads and writes besides.
 _ROUNDS: Final = ("frm", "fflags")

@@ -91,13 +91,15 @@ class InstructionSet:
     def extend(self, other: InstructionSet) -> None:
         """Adds another set, which may not collide with this one.
 
-        An instruction of the rest gives way to a new one of its name, which is then selected.
+        An instruction of the rest gives way to a new one of its name, which is then selected. So
+        do those of Zicond, which no pattern names and which plug-ins declare as an exercise.
         """
         for new in other.declarations.values():
             opcode = 0 if new.encoding is None else new.encoding.bits & 0x7F
             is_apart = opcode in (CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3)
             for old in list(self.declarations.values()) if is_apart else self.everything():
-                if old.name in self.declarations or old.mnemonic not in other.declarations:
+                is_firm = old.name in self.declarations and old.extension != "zicond"
+                if is_firm or old.mnemonic not in other.declarations:
                     _check_apart(old.read(), new)
             self.add(new)
         self.patterns += other.patterns

@@ -118,6 +118,9 @@ class Target:
     def fold_addresses(self, function: MachineFunction) -> None:
         """After allocation: may move the low parts of addresses into the accesses that use them."""
 
+    def add_hints(self, function: MachineFunction) -> None:
+        """Once instructions have their last order: may put hints before those that they are for."""
+
     # These run after allocation, so they may write no register but the one that they are given.
 
     def constant(self, out: Emitter, register: int, value: int) -> None:

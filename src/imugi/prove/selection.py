@@ -27,6 +27,7 @@ from imugi.targets.myriscvx import MyRiscvX
 from imugi.targets.riscv.target import RiscV
 
 _EVERYTHING: Final = ["m", "zba", "zbb", "zbs"]
+_OTHERS: Final = ["zbkb", "zicond"]  # Zbkb has some patterns only where Zba and Zbb are lacking.
 # When an operation that a pattern matches is neither poison nor undefined.
 _DEFINED: Final = {
     **dict.fromkeys(["shl", "lshr", "ashr"], "ult(b, XLEN)"),
@@ -42,6 +43,8 @@ def built_in_selection() -> list[Obligation]:
     found: list[Obligation] = []
     for width in (32, 64):
         found += _obligations(f"rv{width}", instruction_set(width, _EVERYTHING), width, None)
+        known = {each.text for each in _patterns(instruction_set(width, _EVERYTHING), width)}
+        found += _obligations(f"rv{width}", instruction_set(width, _OTHERS), width, known)
         teaching = MyRiscvX(TargetOptions("myriscvx", width))
         found += _obligations(f"myriscvx{width}", teaching.isa, width, None)
     return found

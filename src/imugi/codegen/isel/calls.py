@@ -264,7 +264,7 @@ def _pass(
     type = value.type
     assert not is_composite(type)
     if place.float_register != NO_REGISTER:
-        if type.width == 16:  # It is boxed in a NaN.
+        if not graph.is_legal_type(type):  # It has 16 bits, and is boxed in a NaN.
             bits = graph.with_number(Dag.OR, graph.resize(graph.bits_of(value), I32), -0x10000)
             value = graph.bitcast(bits, FLOAT)
         writes.append((place.float_register, value))
@@ -295,9 +295,8 @@ def _receive(
         if place.float_register == NO_REGISTER:
             read.append([graph.read_register(each, graph.word) for each in place.registers])
         else:
-            read.append(
-                [graph.read_register(place.float_register, FLOAT if type.width == 16 else type)]
-            )
+            carrier = type if graph.is_legal_type(type) else FLOAT
+            read.append([graph.read_register(place.float_register, carrier)])
     scalars: list[Node] = []
     for index, words in enumerate(read):
         scalars.append(_assemble(graph, types[index], attributes[index], places[index], words))
@@ -311,7 +310,7 @@ def _assemble(
 ) -> Node:
     bits = int_type(type.width)
     if place.float_register != NO_REGISTER:
-        if type.width == 16:
+        if words[0].type is not type:
             return graph.bitcast(graph.resize(graph.bits_of(words[0]), bits), type)
         return words[0]
     size = graph.machine.word_size

@@ -10,11 +10,13 @@ from typing import Final
 
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.isel.node import NO_NODES, Mark, Node, infer_top_bits
+from imugi.codegen.isel.patterns import float_variant
 from imugi.codegen.machine import Machine
 from imugi.cores.model import Core
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
-from imugi.ir.types import DOUBLE, FLOAT, VOID, Type, int_type
+from imugi.ir.types import DOUBLE, FLOAT, HALF, VOID, Type, int_type
+from imugi.isa.instructions import Declaration
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.mir.code import (
     JUMP,
@@ -145,9 +147,13 @@ class Graph:
         return (type.width + self.width - 1) // self.width
 
     def is_legal_type(self, type: Type) -> bool:
-        if type is FLOAT or type is DOUBLE:
-            return type.width <= self.machine.registers.float_width
+        if type is FLOAT or type is DOUBLE or type is HALF:
+            return type.width in self.machine.registers.float_classes
         return type is self.word
+
+    def has_float(self, op: int, type: Type) -> bool:
+        """Is there an instruction for the operation on floats of this type?"""
+        return self.is_legal_type(type) and self.table.is_legal(op, float_variant(type.width))
 
     def constant(self, type: Type, value: int) -> Node:
         if type is self.word:
@@ -230,6 +236,14 @@ class Graph:
         """Places a machine instruction. The operands' registers will go before its `uses`."""
         node = self.raw(Dag.MACHINE, VOID, operands)
         node.instruction = instruction
+        return node
+
+    def chosen(
+        self, declaration: Declaration, type: Type, operands: list[Node], immediate: int = 0
+    ) -> Node:
+        """The result of an instruction that has no effect, and so goes if nothing uses it."""
+        node = self.raw(Dag.CHOSEN, type, operands)
+        node.instruction = MachineInstruction(declaration, [], [], immediate)
         return node
 
     def read_register(self, register: int, type: Type) -> Node:

@@ -49,7 +49,7 @@ def _is_packed(graph: Graph, type: Type) -> bool:
 
 def _is_direct(graph: Graph, type: Type, alignment: int) -> bool:
     is_aligned = 8 * alignment >= type.width or graph.machine.target.allows_unaligned
-    return is_aligned and graph.is_legal_type(type)
+    return is_aligned and graph.is_legal_type(type) and graph.machine.registers.float_width > 0
 
 
 def load(graph: Graph, type: Type, address: Node, alignment: int, marks: int = 0) -> Node:

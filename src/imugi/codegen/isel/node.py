@@ -52,7 +52,7 @@ class Node:
         self.register = NO_REGISTER
         self.symbol: Symbol | None = None
         self.slot: Slot | None = None
-        self.instruction: MachineInstruction | None = None  # Of a MACHINE node, less its operands.
+        self.instruction: MachineInstruction | None = None  # MACHINE's or CHOSEN's, less operands.
         self.origin: Instruction | None = None
         self.meaning: Node | None = None  # The operation that this is an expansion of.
         self.replacement: Node | None = None

@@ -34,10 +34,17 @@ MAX_BINDINGS: Final = 8
 _MAX_ORDERS: Final = 32
 _LEAF_SIZES: Final = {ANY: 0, ANY_CONSTANT: 1, Dag.CONSTANT: 2}
 _SIGNED_LOADS: Final = {f"sext{n}(load{n}": f"load{n}s" for n in (8, 16, 32)}
+# An operation has a variant for each suffix. That on integers, with none, is 0.
+_SUFFIXES: Final = {"s": 1, "d": 2, "h": 3, "d.h": 4, "h.d": 4}
+VARIANTS: Final = 5
+
+
+def float_variant(width: int) -> int:
+    return 3 if width == 16 else width >> 5
 
 
 def variant_of(op: int, type: Type, operands: list[Node]) -> int:
-    """0 for an operation on integers; 1 or 2 for one that involves a float or a double."""
+    """For a node whose types are legal."""
     if not type.is_float:
         if not (
             DagIs.FLOAT_COMPARISON[op]
@@ -47,7 +54,9 @@ def variant_of(op: int, type: Type, operands: list[Node]) -> int:
         ):
             return 0
         type = operands[-1].type
-    return type.width >> 5
+    elif (op == Dag.FPEXT or op == Dag.FPTRUNC) and type.width + operands[0].type.width == 80:
+        return 4
+    return float_variant(type.width)
 
 
 @final
@@ -112,7 +121,7 @@ class PatternTable:
     def __init__(self, isa: InstructionSet, width: int) -> None:
         self.isa = isa
         self.width = width
-        self.patterns: list[list[Pattern]] = [[] for _ in range(3 * len(OPERATION_NAMES))]
+        self.patterns: list[list[Pattern]] = [[] for _ in range(VARIANTS * len(OPERATION_NAMES))]
         self.legal = [False] * len(self.patterns)  # Is there a pattern for any operands?
         self.wanted = [False] * len(OPERATION_NAMES)  # By a custom instruction.
         self.has_custom = False
@@ -126,11 +135,11 @@ class PatternTable:
             patterns.sort(key=_priority)
 
     def is_legal(self, op: int, variant: int = 0) -> bool:
-        return self.legal[3 * op + variant]
+        return self.legal[VARIANTS * op + variant]
 
     def plain(self, op: int, variant: int, operands: list[int]) -> Declaration | None:
         """The instruction whose whole meaning is `op` on operands of these shapes."""
-        for pattern in self.patterns[3 * op + variant]:
+        for pattern in self.patterns[VARIANTS * op + variant]:
             declaration = pattern.step.declaration
             is_single = pattern.cost == 1 and pattern.second is None and pattern.when is None
             if is_single and pattern.inner == operands and declaration is not None:
@@ -243,7 +252,7 @@ class PatternTable:
             return made
         operands = [self.shape(each, names, seen) for each in tree.operands]
         made = Shape(operation_of(tree.operation), 0, operands)
-        made.variant = {".s": 1, ".d": 2}.get(tree.operation[-2:], 0)
+        made.variant = _SUFFIXES.get(tree.operation.partition(".")[2], 0)
         made.needs_nsw = tree.operation.endswith(".nsw")
         return made
 
@@ -277,7 +286,7 @@ def is_constant_name(name: str) -> bool:
 
 
 def _key(shape: Shape) -> int:
-    return 3 * shape.op + shape.variant
+    return VARIANTS * shape.op + shape.variant
 
 
 def _priority(pattern: Pattern) -> tuple[int, int]:

@@ -17,6 +17,7 @@ from imugi.codegen.isel.patterns import (
     ANY,
     ANY_CONSTANT,
     MAX_BINDINGS,
+    VARIANTS,
     Pattern,
     Shape,
     Step,
@@ -86,6 +87,7 @@ class _Selector:
         self.keeps_nodes = keeps_nodes
         self.function = graph.function
         self.zero = graph.machine.registers.zero
+        self.has_floats_in_integers = graph.machine.registers.has_floats_in_integers
         self.block = graph.block
         self.nodes: list[Node] = []
         self.index = 0
@@ -103,7 +105,7 @@ class _Selector:
             if node.demanded:
                 inputs: list[int] = []
                 for value, source in zip(node.operands, block.preds):
-                    if DagIs.LEAF[value.op]:
+                    if DagIs.LEAF[self._holder(value).op]:
                         self.emitted = self.for_phis.setdefault(source, [])
                     inputs.append(self._read(value))
                 block.phis.append(Phi(self._register(node), inputs))
@@ -150,8 +152,15 @@ class _Selector:
         self.emitted.append(instruction)
         return instruction
 
+    def _holder(self, node: Node) -> Node:
+        """Where floats are in integer registers, a float and its bits are one value."""
+        while self.has_floats_in_integers and (node.op == Dag.TO_BITS or node.op == Dag.FROM_BITS):
+            node = node.operands[0]
+        return node
+
     def _read(self, node: Node) -> int:
         """The register that holds the node's value."""
+        node = self._holder(node)
         if not DagIs.LEAF[node.op]:
             node.marks |= Mark.NEEDED
             return self._register(node)
@@ -175,19 +184,25 @@ class _Selector:
 
     def _select(self, node: Node) -> None:
         op = node.op
-        if op == Dag.MACHINE:
+        if op == Dag.MACHINE or op == Dag.CHOSEN:
             instruction = node.instruction
             assert instruction is not None
             if node.operands:
                 instruction.uses[:0] = [self._read(each) for each in node.operands]
+            if op == Dag.CHOSEN:
+                instruction.defs.insert(0, self._register(node))
+                instruction.is_volatile = node.marks & Mark.VOLATILE != 0
             self._add(instruction)
+        elif op == Dag.CHOSEN_SECOND or self._holder(node) is not node:
+            self._read(node.operands[0])
         elif op == Dag.READ_REGISTER:
             self._add(MachineInstruction(COPY, [self._register(node)], [node.value]))
         elif op == Dag.WRITE_REGISTER:
-            if DagIs.LEAF[node.operands[0].op]:
-                self._compute_leaf(node.operands[0], node.value)
+            value = self._holder(node.operands[0])
+            if DagIs.LEAF[value.op]:
+                self._compute_leaf(value, node.value)
             else:
-                self._add(MachineInstruction(COPY, [node.value], [self._read(node.operands[0])]))
+                self._add(MachineInstruction(COPY, [node.value], [self._read(value)]))
         elif op == Dag.BRANCH:
             self._select_branch(node.operands[0])
         elif op != Dag.RESULT and not self._select_by_pattern(node):
@@ -252,7 +267,7 @@ class _Selector:
         return self._try_patterns(node, node)
 
     def _try_patterns(self, root: Node, node: Node) -> bool:
-        key = 3 * root.op + variant_of(root.op, root.type, root.operands)
+        key = VARIANTS * root.op + variant_of(root.op, root.type, root.operands)
         for pattern in self.graph.table.patterns[key]:
             if pattern.outside_loops and self.block.loop is not None and not self.graph.is_small:
                 continue
@@ -352,7 +367,7 @@ class _Selector:
         """Would a custom instruction take this node, if it were left to stand alone?"""
         bound = self.bound
         self.bound = bound.copy()
-        key = 3 * node.op + variant_of(node.op, node.type, node.operands)
+        key = VARIANTS * node.op + variant_of(node.op, node.type, node.operands)
         found = any(
             each.is_custom and each.second is None and self._operands_match(each.shape, node, each)
             for each in self.graph.table.patterns[key]

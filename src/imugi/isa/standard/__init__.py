@@ -18,7 +18,11 @@ _SELECTED: Final = {
     "zba": "zba",
     "zbb": "zbb",
     "zbs": "zbs",
+    "zbkb": "zbkb",
+    "zicond": "zicond",
     "f": "f d",
+    "zfh": "zfhmin zfh zfbfmin",
+    "zfinx": "zfinx zdinx zhinxmin zhinx",
 }
 _REST: Final = {
     "c": "zca zcf zcd",
@@ -28,12 +32,9 @@ _REST: Final = {
     "privileged": "i e h svinval smrnmi smctr ssctr",
     "a": "zaamo zalrsc zabha zacas zalasr zawrs",
     "zbc": "zbc zbkc",
-    "zbkb": "zbkb zbkx",
+    "zbkx": "zbkb zbkx",
     "zcmp": "zcmp zcmt",
     "zfa": "zfa",
-    "zfh": "zfhmin zfh zfbfmin",
-    "zfinx": "zfinx zdinx zhinxmin zhinx",
-    "zicond": "zicond",
     "zilsd": "zilsd zclsd",
     "zicfi": "i e zicfilp zicfiss",  # Before those that it redefines.
     "zimop": "zimop zcmop",

@@ -16,7 +16,9 @@ def declare_shared(isa: InstructionSet, xlen: int) -> None:
     add("ror rd, rs1, rs2", R(e.OP, 5, 0x30), "rotr(rs1, rs2)", timing="shift")
     add("rori rd, rs1, imm", shift(e.OP_IMM, 5, 0x30, xlen), "rotr(rs1, imm)", timing="shift")
     add("rev8 rd, rs1", R(e.OP_IMM, 5, 0x35 if xlen == 64 else 0x34, rs2=24), "bswap(rs1)")
+    isa.pattern("rotl(x, C)", "rori(x, -C & XLEN - 1)")
     if xlen == 64:
+        isa.pattern("rotl32(x, C)", "roriw(x, -C & 31)")
         add("rolw rd, rs1, rs2", R(e.OP_32, 1, 0x30), "rotl32(rs1, rs2)", timing="shift")
         add("rorw rd, rs1, rs2", R(e.OP_32, 5, 0x30), "rotr32(rs1, rs2)", timing="shift")
         add(
@@ -47,10 +49,8 @@ def declare(isa: InstructionSet, xlen: int, enabled: list[str]) -> None:
         f"((((rs1 & {low}) + {low} | rs1) & ~{low}) >> 7) * 255",
         timing="alu",
     )
-    isa.pattern("rotl(x, C)", "rori(x, -C & XLEN - 1)")
     isa.pattern("abs(x)", "max(x, sub(0, x))")
     if xlen == 64:
         add("clzw rd, rs1", R(e.OP_IMM_32, 1, 0x30, rs2=0), "ctlz32(rs1)")
         add("ctzw rd, rs1", R(e.OP_IMM_32, 1, 0x30, rs2=1), "cttz32(rs1)")
         add("cpopw rd, rs1", R(e.OP_IMM_32, 1, 0x30, rs2=2), "ctpop32(rs1)")
-        isa.pattern("rotl32(x, C)", "roriw(x, -C & 31)")

@@ -22,10 +22,12 @@ _FLOAT_ORDER: Final = [
     *_numbered("ft", 0, 12),
     *_numbered("fs", 0, 12),
 ]
+_IN_INTEGERS: Final = [(16, "zhinxmin"), (32, "zfinx"), (64, "zdinx")]
 
 
-def make_registers(width: int, float_width: int, is_embedded: bool) -> Registers:
-    names = ABI_NAMES[: 16 if is_embedded else FIRST_FLOAT]
+def make_registers(width: int, features: list[str]) -> Registers:
+    names = ABI_NAMES[: 16 if "e" in features else FIRST_FLOAT]
+    float_width = 64 if "d" in features else 32 if "f" in features else 0
     registers = Registers(
         names,
         width=width,
@@ -36,7 +38,10 @@ def make_registers(width: int, float_width: int, is_embedded: bool) -> Registers
         return_address="ra",
         float_names=ABI_NAMES[FIRST_FLOAT:] if float_width else [],
         float_width=float_width,
+        has_halves="zfhmin" in features,
     )
+    if "zfinx" in features:
+        registers.hold_floats_in_integers([n for n, name in _IN_INTEGERS if name in features])
     registers.numbers["fp"] = registers.frame_pointer
     return registers
 

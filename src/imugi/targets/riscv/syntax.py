@@ -2,6 +2,7 @@
 
 from typing import Final, final
 
+from imugi.isa.operands import ROUND_BY_MODE, ROUNDING_MODES
 from imugi.isa.registers import Registers
 from imugi.machine.syntax import Syntax
 from imugi.mir.code import MachineInstruction
@@ -37,8 +38,9 @@ _OF_A_CSR: Final = {
 _WITH_EQUAL_SOURCES: Final = {
     f"{name}.{precision}": f"{alias}.{precision}"
     for name, alias in (("fsgnj", "fmv"), ("fsgnjn", "fneg"), ("fsgnjx", "fabs"))
-    for precision in "sd"
+    for precision in "hsd"
 }
+_MODE_NAMES: Final = {number: name for name, number in ROUNDING_MODES.items()}
 
 
 @final
@@ -61,6 +63,9 @@ class RiscvSyntax(Syntax):
         uses = instruction.uses
         symbol = instruction.symbol
         if len(uses) == 1 and defs and symbol is None:
+            if mnemonic.startswith(ROUND_BY_MODE):
+                mode = _MODE_NAMES[instruction.immediate]
+                return f"\tfround.{mnemonic[-1]}\t{names[defs[0]]}, {names[uses[0]]}, {mode}"
             if mnemonic == "addi" and uses[0] == 0:
                 return f"\tli\t{names[defs[0]]}, {instruction.immediate}"
             alias = (

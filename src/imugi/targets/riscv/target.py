@@ -7,6 +7,7 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from imugi.isa.extensions import canonical_extensions, check_extensions
+from imugi.isa.operands import ROUND_BY_MODE
 from imugi.isa.standard import instruction_set
 from imugi.machine.constants import constant_sequence
 from imugi.machine.target import Emitter, Target, TargetOptions, reserve_asked, target
@@ -16,6 +17,7 @@ from imugi.support.errors import InputError
 from imugi.targets.riscv.abi import make_convention, make_registers
 from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string
 from imugi.targets.riscv.fold_addresses import fold_addresses
+from imugi.targets.riscv.locality import hint_locality
 from imugi.targets.riscv.syntax import RiscvSyntax
 
 _LAYOUTS: Final = {32: "e-m:e-p:32:32-i64:64-n32", 64: "e-m:e-p:64:64-i64:64-i128:128-n32:64"}
@@ -49,6 +51,7 @@ _AMOS: Final = {
     **{name: name for name in ("add", "and", "or", "xor", "min", "max")},
     **{"xchg": "swap", "umin": "minu", "umax": "maxu"},
 }
+_SIZES: Final = {8: "b", 16: "h", 32: "w", 64: "d"}
 _INTERRUPT_RETURNS: Final = {"machine": "mret", "supervisor": "sret"}
 
 
@@ -64,15 +67,18 @@ class RiscV(Target):
             raise InputError(
                 f"code model '{options.code_model}' is not supported: use medlow or medany"
             )
-        registers = make_registers(
-            width, 64 if "d" in features else 32 if "f" in features else 0, "e" in features
-        )
+        registers = make_registers(width, features)
         reserve_asked(registers, options)  # The convention must choose among the others.
         convention = make_convention(registers, abi, abi_float_width, "zicfilp" in features)
         isa = instruction_set(width, features)
         for size, macros in _MACROS.items():
             for syntax in macros:
                 isa.instruction(syntax, size=size)
+        for letter, extension in (("h", "zfh"), ("s", "f"), ("d", "d")):
+            if "zfa" in features and extension in features:  # `imm` is the rounding mode.
+                isa.instruction(
+                    f"{ROUND_BY_MODE}{letter} fd, fs1, imm", does=f"round.{letter}(fs1)"
+                )
         layout = f"{_LAYOUTS[width]}-S{8 * convention.stack_alignment}"
         super().__init__(
             options,
@@ -98,6 +104,10 @@ class RiscV(Target):
     def fold_addresses(self, function: MachineFunction) -> None:
         if function.has_addresses:
             fold_addresses(function, self.is_absolute)
+
+    def add_hints(self, function: MachineFunction) -> None:
+        if "zihintntl" in self.extensions:
+            hint_locality(function)
 
     def is_compact(self, register: int) -> bool:
         return self.code_alignment == 2 and 8 <= register & 31 <= 15
@@ -170,6 +180,7 @@ class RiscV(Target):
         out.emit("ebreak" if is_breakpoint else "unimp")
 
     def copy_float(self, out: Emitter, register: int, source: int, width: int) -> None:
+        # A half is boxed in a NaN, so it can be copied as a float.
         out.emit("fsgnj.d" if width == 64 else "fsgnj.s", register, source, source)
 
     def fence(self, ordering: str, access: str) -> tuple[str, str]:
@@ -184,14 +195,17 @@ class RiscV(Target):
         return (full, _FENCES["acquire"]) if access == "load" else (_FENCES["release"], full)
 
     def atomic_update(self, operation: str, width: int, ordering: str) -> str:
-        if width < 32 or operation not in _AMOS or "zaamo" not in self.extensions:
+        if operation not in _AMOS or ("zabha" if width < 32 else "zaamo") not in self.extensions:
             return ""
-        size = "w" if width == 32 else "d"
-        return f"amo{_AMOS[operation]}.{size}{_ORDERINGS[ordering][0]} $0, $2, ($1)"
+        return f"amo{_AMOS[operation]}.{_SIZES[width]}{_ORDERINGS[ordering][0]} $0, $2, ($1)"
 
     def compare_exchange(self, width: int, ordering: str, is_masked: bool) -> str:
-        size = "w" if width == 32 else "d"
-        _, load, store = _ORDERINGS[ordering]
+        size = _SIZES[width]
+        both, load, store = _ORDERINGS[ordering]
+        if "zacas" in self.extensions and not is_masked:
+            # One that fails stores nothing, so its `.rl` would not order what came before.
+            fence = [_FENCES[ordering]] if ordering == "seq_cst" else []
+            return "\n".join([*fence, "addi $0, $3, 0", f"amocas.{size}{both} $0, $4, ($2)"])
         done = ".Lexchanged${:uid}"
         again = ".Lexchange${:uid}"
         middle = [f"bne $0, $3, {done}", f"sc.{size}{store} $1, $4, ($2)"]

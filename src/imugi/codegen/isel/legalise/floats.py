@@ -8,11 +8,10 @@ from imugi.codegen.isel.calls import call_library
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.legalise.expansions import MODES, build
-from imugi.codegen.isel.memory import load, store
-from imugi.codegen.isel.node import Mark, Node
+from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.patterns import variant_of
 from imugi.ir.floats import fraction_width
-from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I32, I64, Type, int_type
+from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I32, Type, int_type
 from imugi.isa.operations import OPERATION_NAMES, Dag
 from imugi.support.bits import mask
 
@@ -56,13 +55,18 @@ def _is_legal(graph: Graph, node: Node) -> bool:
     for each in node.operands:
         if not graph.is_legal_type(each.type):
             return False
-    variant = variant_of(node.op, node.type, node.operands)
-    return graph.is_legal_type(node.type) and graph.table.is_legal(node.op, variant)
+    if not graph.is_legal_type(node.type):
+        return False
+    return graph.table.is_legal(node.op, variant_of(node.op, node.type, node.operands))
 
 
 def legalise_float(graph: Graph, node: Node) -> Node:
     op = node.op
     operands = node.operands
+    if op == Dag.SELECT and graph.machine.registers.has_floats_in_integers:
+        if node.type.width <= graph.width:  # Zicond can then do it.
+            first, second = [graph.bits_of(each) for each in operands[1:]]
+            return graph.bitcast(graph.select(operands[0], first, second), node.type)
     if _is_legal(graph, node) or (op == Dag.SELECT and graph.is_legal_type(node.type)):
         return graph.place(node)
     if op == Dag.SELECT:
@@ -112,7 +116,8 @@ def _library_integer(width: int) -> Type:
 
 
 def _to_integer(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
-    if value.type.width == 16:
+    is_direct = type.width <= graph.width and graph.has_float(Dag.FPTOSI, value.type)
+    if value.type.width == 16 and not is_direct:
         value = convert_float(graph, value, FLOAT)
     if type.width > 2 * graph.width:
         return _decode(graph, value, type)
@@ -146,7 +151,9 @@ def _decode(graph: Graph, value: Node, type: Type) -> Node:
 def _from_integer(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
     op = Dag.SITOFP if signed else Dag.UITOFP
     width = value.type.width
-    if type.width == 16:  # A half overflows before a float has to round; a bfloat does not.
+    is_direct = width <= graph.width and graph.has_float(op, type)
+    if type.width == 16 and not is_direct:
+        # A half overflows before a float has to round; a bfloat does not.
         if type is BFLOAT and width > _FLOAT_PRECISION:
             value = _rounded_to_odd(graph, value, signed)
         return convert_float(graph, graph.make(op, FLOAT, [value]), type)
@@ -188,35 +195,3 @@ def _encode(graph: Graph, value: Node, type: Type, signed: bool) -> Node:
     bits = graph.resize(build(graph, "select(a == 0, a, b)", [size, bits]), int_type(type.width))
     sign = graph.resize(build(graph, "ashr(a, W - 1)", [whole]), bits.type)
     return graph.bitcast(build(graph, "a | b & MIN", [bits, sign]), type)
-
-
-def legalise_bitcast(graph: Graph, value: Node, type: Type) -> Node:
-    old = value.type
-    if old.is_float and type.is_float:
-        return graph.bitcast(graph.bits_of(value), type)
-    if old.is_float:
-        if not graph.is_legal_type(old):
-            return value.parts[0]
-        if value.op == Dag.FROM_BITS:
-            return graph.resize(value.operands[0], type)
-        if old.width <= graph.width:
-            return graph.resize(graph.raw(Dag.TO_BITS, graph.word, [value]), type)
-    elif not graph.is_legal_type(type):
-        return graph.bundle(type, [value])
-    elif value.op == Dag.CONSTANT and type is DOUBLE and not _is_cheap(graph, value.value):
-        if value.value == 0:
-            return graph.make(Dag.SITOFP, type, [graph.number(0)])
-        symbol = graph.function.pooled(value.value.to_bytes(8, "little", signed=True))
-        return load(graph, type, graph.symbol(symbol), 8, Mark.INVARIANT)
-    elif type.width <= graph.width:
-        word = graph.words_of(value)[0]
-        if word.op == Dag.TO_BITS and word.operands[0].type is type:
-            return word.operands[0]
-        return graph.raw(Dag.FROM_BITS, type, [word])
-    assert old is I64 or type is I64
-    store(graph, value, graph.scratch(), 8)
-    return load(graph, type, graph.scratch(), 8)
-
-
-def _is_cheap(graph: Graph, bits: int) -> bool:
-    return graph.width == 64 and graph.machine.constant_cost(bits) <= 2

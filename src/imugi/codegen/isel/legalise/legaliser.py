@@ -7,9 +7,10 @@ from typing import Final, final
 from imugi.codegen.isel.dag_trace import DagTrace
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended_words, sign_word
+from imugi.codegen.isel.legalise.bitcasts import legalise_bitcast
 from imugi.codegen.isel.legalise.expand import expand_integer
 from imugi.codegen.isel.legalise.expansions import instantiate, is_test
-from imugi.codegen.isel.legalise.floats import legalise_bitcast, legalise_float
+from imugi.codegen.isel.legalise.floats import legalise_float
 from imugi.codegen.isel.legalise.promote import promote
 from imugi.codegen.isel.legalise.words import legalise_word
 from imugi.codegen.isel.node import Mark, Node

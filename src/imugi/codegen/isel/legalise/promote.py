@@ -75,7 +75,7 @@ def _in_a_word(graph: Graph, node: Node) -> Node | None:
             signed = prefers_sign_extension(graph, a, b)
         words = [extended(graph, each, signed) for each in operands]
         return graph.make(op, graph.word, words, node.marks)
-    if DagIs.BIT_COUNT[op] or op == Dag.BSWAP:
+    if DagIs.BIT_COUNT[op] or op == Dag.BSWAP or op == Dag.BITREVERSE:
         return _bit_operation(graph, op, a)
     if DagIs.SATURATING_SUM[op] or DagIs.OVERFLOW_TEST[op]:
         return _without_wrapping(graph, op, a, b)
@@ -105,11 +105,10 @@ def _suits_32(graph: Graph, op: int, a: Node, b: Node) -> bool:
 def _bit_operation(graph: Graph, op: int, a: Node) -> Node | None:
     width = a.type.width
     spare = graph.width - width
-    if not graph.table.is_legal(op) and (
-        op == Dag.BSWAP or (is_power_of_two(width) and width >= 8)
-    ):
+    reverses = not DagIs.BIT_COUNT[op]
+    if not graph.table.is_legal(op) and (reverses or (is_power_of_two(width) and width >= 8)):
         return None
-    if op == Dag.BSWAP:
+    if reverses:
         return graph.with_number(Dag.ASHR, graph.unary(op, a.parts[0]), spare)
     if op == Dag.CTTZ:
         return graph.unary(op, graph.with_number(Dag.OR, a.parts[0], 1 << width))

@@ -7,6 +7,7 @@ from typing import Final
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.legalise.constants import divide_by_constant, multiply_by_constant
 from imugi.codegen.isel.legalise.expansions import call_arithmetic, expand_operation
+from imugi.codegen.isel.legalise.selects import simplify_select
 from imugi.codegen.isel.node import Mark, Node
 from imugi.isa.operations import Dag, DagIs, inverse_comparison
 from imugi.mir.operands import Access
@@ -49,7 +50,7 @@ def _simplify(graph: Graph, node: Node) -> Node | None:
     operands = node.operands
     a = operands[0]
     if op == Dag.SELECT:
-        return _simplify_select(graph, a, operands[1], operands[2])
+        return simplify_select(graph, a, operands[1], operands[2])
     if DagIs.SIGN_EXTENSION[op]:
         return a if a.sign_bits > graph.width - (8 << op - Dag.SEXT8) else None
     if len(operands) != 2:
@@ -181,56 +182,3 @@ def _test_bits(graph: Graph, op: int, x: Node, bits: int) -> Node | None:
     if is_power_of_two(-bits):
         return graph.compare(op, graph.with_number(Dag.LSHR, x, log2(-bits)), zero)
     return None
-
-
-def _simplify_select(graph: Graph, condition: Node, a: Node, b: Node) -> Node | None:
-    if condition.op == Dag.CONSTANT or a is b:
-        return b if condition.is_number(0) else a
-    if a.op == Dag.CONSTANT and b.op == Dag.CONSTANT:
-        step = a.value - b.value
-        if step == -1:
-            return graph.binary(Dag.SUB, b, condition)
-        if step == 1 or (is_power_of_two(step) and b.value == 0):
-            return graph.binary(Dag.ADD, graph.with_number(Dag.SHL, condition, log2(step)), b)
-        if is_power_of_two(-step) and a.value == 0:
-            return graph.select(graph.invert(condition), b, a)
-    elif min(a.zeros, b.zeros) >= graph.width - 1:
-        if a.op == Dag.CONSTANT:
-            return graph.binary(Dag.OR, condition, b) if a.value else _and_not(graph, b, condition)
-        if b.is_number(0):
-            return graph.binary(Dag.AND, condition, a)
-    return _select_by_mask(graph, condition, a, b)
-
-
-def _select_by_mask(graph: Graph, condition: Node, a: Node, b: Node) -> Node | None:
-    """`c ? x : 0` is `x & -c`, and `c ? -1 : x` is `x | -c`: no branch can be mispredicted."""
-    is_first = a.is_number(0) or a.is_number(-1)
-    fixed, other = (a, b) if is_first else (b, a)
-    if not (fixed.is_number(0) or fixed.is_number(-1)) or condition.zeros < graph.width - 1:
-        return None
-    if not graph.optimises or graph.table.has_custom or graph.table.is_legal(Dag.SELECT):
-        return None
-    # The branch runs, and half of the time a move too.
-    if _mask_cost(graph, condition) + 1 > 1.5 + graph.core.branch_cost(0.5):
-        return None
-    if is_first == fixed.is_number(0):
-        condition = graph.invert(condition)
-    ones = graph.binary(Dag.SUB, graph.number(0), condition)
-    return graph.binary(Dag.AND if fixed.is_number(0) else Dag.OR, other, ones)
-
-
-def _mask_cost(graph: Graph, condition: Node) -> int:
-    """The instructions that make all ones or all zeros of it, each time that the block runs."""
-    loop = graph.block.loop
-    inputs = condition.operands if DagIs.COMPARISON[condition.op] else [condition]
-    if loop is not None and all([n.block is None or not loop.contains(n.block) for n in inputs]):
-        return 0
-    if not DagIs.COMPARISON[condition.op]:
-        return 1
-    if DagIs.EQUALITY[condition.op]:
-        return 2 if inputs[1].is_number(0) else 3
-    return 1 if condition.op == Dag.SLT and inputs[1].is_number(0) else 2
-
-
-def _and_not(graph: Graph, a: Node, b: Node) -> Node:
-    return graph.binary(Dag.AND, a, graph.invert(b))

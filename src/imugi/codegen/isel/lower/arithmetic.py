@@ -129,7 +129,7 @@ def _fuse(graph: Graph, instruction: Instruction, operands: list[Node]) -> Node 
             and product.op == Dag.FMUL
             and product.block is not None
         ):
-            if not graph.table.is_legal(Dag.FMA, product.type.width >> 5):
+            if not graph.has_float(Dag.FMA, product.type):
                 return None
             x, y = product.operands
             other = operands[1 - index]

@@ -29,6 +29,11 @@ ADDRESS: Final = "p"  # The operand's value is the address.
 _RANGES: Final = {"I": (-2048, 2047), "J": (0, 0), "K": (0, 31)}
 _SYNONYMS: Final = {"g": ["i", "m", "r"], "X": ["i", "m", "r"], "A": ["m"], "o": ["m"], "S": ["s"]}
 _MOST_WORDS: Final = 8
+# With Zfinx, what a code means for a float of one word, and of two.
+_IN_INTEGERS: Final = {
+    **dict.fromkeys(["f", "r"], ["r", "R"]),
+    **dict.fromkeys(["^cf", "^cr"], ["^cr", "^cR"]),
+}
 
 
 @final
@@ -72,9 +77,9 @@ def named_register(graph: Graph, code: str) -> int:
     return graph.machine.registers.numbers.get(code[1:-1].lower(), NO_REGISTER)
 
 
-def float_carrier(type: Type) -> Type:
-    """A half is boxed in a float."""
-    return FLOAT if type.is_float and type.width == 16 else type
+def float_carrier(graph: Graph, type: Type) -> Type:
+    """A half that is not legal is boxed in a float."""
+    return FLOAT if type.is_float and type.width == 16 and not graph.is_legal_type(type) else type
 
 
 def read_operands(graph: Graph, call: Instruction, constraints: list[str]) -> list[AsmOperand]:
@@ -145,12 +150,16 @@ def _best_code(graph: Graph, operands: list[AsmOperand], index: int, codes: list
     has_memory = MEMORY in codes and (operand.is_indirect or words >= 0)
     if has_memory and not (is_scalar and (operand.is_tied or not operand.is_indirect)):
         return MEMORY
-    is_float = type.is_float and graph.is_legal_type(float_carrier(type))
+    is_float = type.is_float and graph.is_legal_type(float_carrier(graph, type))
     fits = 0 < words <= _MOST_WORDS
     for code in codes:
         register = named_register(graph, code)
         if register != NO_REGISTER and (fits if register < FIRST_FLOAT else is_float):
             return code
+    if is_float and graph.machine.registers.has_floats_in_integers:
+        for code in codes:
+            if code in _IN_INTEGERS:
+                return _IN_INTEGERS[code][words - 1]
     suited = [("f", is_float), ("^cf", is_float), ("r", fits), ("^cr", fits)]
     for code, suits in [*suited, ("R", 0 < words <= 2), ("^cR", 0 < words <= 2)]:
         if suits and code in codes:

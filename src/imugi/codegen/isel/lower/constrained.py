@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.isel.graph import Graph, legal_parts
+from imugi.codegen.isel.legalise import zfa
 from imugi.codegen.isel.lower.arithmetic import compare_floats, lane
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
@@ -72,6 +73,12 @@ def _compare(graph: Graph, predicate: int, a: Node, b: Node, signals: bool) -> N
         return graph.binary(both, graph.compare(Dag.FLE, a, b), graph.compare(Dag.FLE, b, a))
     if signals or predicate == Pred.OEQ or predicate == Pred.ORD:
         return compare_floats(graph, predicate, a, b)
+    if predicate != Pred.ONE:
+        pair = [b, a] if predicate & 2 else [a, b]
+        quiet = zfa.applied(graph, "fleq." if predicate & 1 else "fltq.", pair)
+        if quiet is not None:
+            quiet.know(0, graph.width - 1)
+            return quiet
     is_ordered = compare_floats(graph, Pred.ORD, a, b)
     x, y = [graph.select(is_ordered, each, zero_of(graph, a.type)) for each in (a, b)]
     return graph.binary(Dag.AND, is_ordered, compare_floats(graph, predicate, x, y))

@@ -146,7 +146,7 @@ class _Statement:
         graph = self.graph
         code = operand.code
         if code in ("f", "^cf") or named_register(graph, code) >= FIRST_FLOAT:
-            return [float_carrier(operand.type)]
+            return [float_carrier(graph, operand.type)]
         count = 2 if code in ("R", "^cR") else graph.word_count(self._bits_type(operand.type))
         return [graph.word] * count
 

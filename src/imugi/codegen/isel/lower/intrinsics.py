@@ -7,16 +7,17 @@ from typing import Final
 from imugi.analysis.memory.pointers import known_alignment
 from imugi.codegen.isel.calls import call_library, write_all
 from imugi.codegen.isel.graph import Graph
-from imugi.codegen.isel.legalise.expansions import build
 from imugi.codegen.isel.lower.arithmetic import lane
 from imugi.codegen.isel.lower.asm_template import emit_template
 from imugi.codegen.isel.lower.constrained import lower_constrained
 from imugi.codegen.isel.lower.copies import alignment_at, copy_memory
+from imugi.codegen.isel.lower.float_environment import ENVIRONMENT_INTRINSICS, lower_environment
 from imugi.codegen.isel.lower.indirect import write_trampoline
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.masked import lower_masked_access
 from imugi.codegen.isel.lower.protector import check_guard, guard_value
 from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
+from imugi.codegen.isel.lower.riscv_intrinsics import lower_prefetch, lower_riscv_intrinsic
 from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.values import lowered_type, member_types, zero_of
@@ -35,7 +36,7 @@ from imugi.support.errors import InputError
 CUSTOM_PREFIX: Final = "__riscv_"
 _WITHOUT_CODE: Final = (
     "lifetime.start lifetime.end assume donothing sideeffect invariant.end var.annotation va_end "
-    "experimental.noalias.scope.decl prefetch pseudoprobe fake.use codeview.annotation "
+    "experimental.noalias.scope.decl pseudoprobe fake.use codeview.annotation "
     "pcmarker"
 ).split()
 _COPIES: Final = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
@@ -171,7 +172,8 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "eh.unwind.init":
         _clobber_saved_registers(graph)
     elif name.startswith("riscv."):
-        return _target_intrinsic(lowerer, call, name)
+        arguments = [lowerer.value(each) for each in call.arguments]
+        return lower_riscv_intrinsic(graph, name[6:], call.type, arguments)
     elif name == "stackguard":
         return guard_value(graph)
     elif name == "stacksave" or name == "stackaddress":
@@ -203,15 +205,11 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
         return lowerer.value(operands[0])
     elif name == "readcyclecounter" or name == "readsteadycounter":
         return _read_counter(lowerer, "cycle" if name == "readcyclecounter" else "time", call.type)
-    elif name == "get.rounding" and registers.float_width:
-        return graph.resize(
-            _other_rounding(graph, emit_template(graph, "csrrs $0, frm, zero", 1, [])[0]), I32
-        )
-    elif name == "get.rounding":
-        return graph.constant(I32, 1)  # The library's floats round to nearest.
-    elif name == "set.rounding" and registers.float_width:
-        emit_template(
-            graph, "csrrw zero, frm, $0", 0, [_other_rounding(graph, lowerer.word(operands[0]))]
+    elif name in ENVIRONMENT_INTRINSICS:
+        return lower_environment(graph, name, call.type, [lowerer.value(e) for e in call.arguments])
+    elif name == "prefetch":
+        lower_prefetch(
+            graph, lowerer.value(operands[0]), not is_null(operands[1]), not is_null(operands[3])
         )
     else:
         return None
@@ -259,23 +257,6 @@ def lower_eh_return(lowerer: Lowerer, call: Instruction) -> None:
     handler = (convention.tail_call, lowerer.value(call.operands[1]))
     offset = (convention.chain, lowerer.word(call.operands[0], True))
     graph.emit(MachineInstruction(TAIL_CALL, [], write_all(graph, [handler, offset]), 1), NO_NODES)
-
-
-def _target_intrinsic(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
-    graph = lowerer.graph
-    if name == "riscv.pause":
-        emit_template(graph, "pause", 0, [])
-        return graph.number(0)
-    if name == "riscv.orc.b" and call.type.is_int and call.argument_count == 1:
-        if "orc.b" in graph.machine.target.isa.declarations and call.type.width <= graph.width:
-            word = emit_template(graph, "orc.b $0, $1", 1, [lowerer.word(call.operands[0])])[0]
-            return graph.resize(word, call.type)
-    return None
-
-
-def _other_rounding(graph: Graph, mode: Node) -> Node:
-    """C's number for the machine's rounding mode, or the reverse: they swap 0 with 1, 2 with 3."""
-    return build(graph, "a ^ ult(a, 4)", [mode])
 
 
 def _read_counter(lowerer: Lowerer, counter: str, type: Type) -> Node:

@@ -6,9 +6,11 @@ from typing import Final
 
 from imugi.codegen.isel.calls import call_library, temporary
 from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.legalise import zfa
 from imugi.codegen.isel.legalise.expansions import MODES, build
 from imugi.codegen.isel.legalise.floats import call_maths, convert_float, exponent_bias
 from imugi.codegen.isel.lower.arithmetic import compare_floats
+from imugi.codegen.isel.lower.carryless import multiply_carryless
 from imugi.codegen.isel.memory import load
 from imugi.codegen.isel.node import Node
 from imugi.ir.floats import fraction_width
@@ -43,7 +45,7 @@ def scalar_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node])
         return None
     a = arguments[0]
     if name == "minimumnum" or name == "maximumnum":
-        if not (graph.is_legal_type(type) and graph.table.is_legal(Dag.FMIN, type.width >> 5)):
+        if not graph.has_float(Dag.FMIN, type):
             return _extreme_number(graph, name == "maximumnum", a, arguments[1])
     op = OPERATIONS.get(name)
     if op is not None:
@@ -58,6 +60,8 @@ def scalar_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node])
         return graph.bundle(type, [value, graph.resize(overflows, I1)])
     if name in _FORMULAS:
         return graph.resize(build(graph, _FORMULAS[name], arguments), type, True)
+    if name == "clmul":
+        return multiply_carryless(graph, a, arguments[1])
     if name == "ptrmask":
         return graph.binary(Dag.AND, a, graph.resize(arguments[1], graph.word))
     if name[1:] in ("mul.fix", "mul.fix.sat"):
@@ -100,9 +104,12 @@ def _clamped(graph: Graph, value: Node, width: int, signed: bool) -> Node:
 def _float_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:
     a = arguments[0]
     if name == "fmuladd":
-        if graph.is_legal_type(type) and graph.table.is_legal(Dag.FMA, type.width >> 5):
+        if graph.has_float(Dag.FMA, type):
             return graph.make(Dag.FMA, type, arguments)
         return graph.binary(Dag.FADD, graph.binary(Dag.FMUL, a, arguments[1]), arguments[2])
+    whole_number = zfa.rounded(graph, name, a)
+    if whole_number is not None:
+        return whole_number
     if name in ("floor", "ceil", "trunc") and _converts_in_place(graph, type):
         return _round_by_conversion(graph, name, a)
     if name in _MATHS:
@@ -154,9 +161,8 @@ def _power_of_two(graph: Graph, type: Type, exponent: int, negative: bool = Fals
 
 
 def _converts_in_place(graph: Graph, type: Type) -> bool:
-    is_legal = graph.is_legal_type(type) and graph.table.is_legal(Dag.FPTOSI, type.width >> 5)
     return (
-        is_legal
+        graph.has_float(Dag.FPTOSI, type)
         and (type is not DOUBLE or graph.width == 64)
         and graph.optimises
         and not graph.is_small
@@ -180,6 +186,9 @@ def _round_by_conversion(graph: Graph, name: str, a: Node) -> Node:
 
 def float_extreme(graph: Graph, is_maximum: bool, a: Node, b: Node) -> Node:
     """A NaN wins, and -0 is less than +0."""
+    direct = zfa.applied(graph, "fmaxm." if is_maximum else "fminm.", [a, b])
+    if direct is not None:
+        return direct
     joined = graph.binary(Dag.AND if is_maximum else Dag.OR, graph.bits_of(a), graph.bits_of(b))
     first = compare_floats(graph, Pred.OGT if is_maximum else Pred.OLT, a, b)
     ordered = graph.select(
