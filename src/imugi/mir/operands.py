@@ -95,6 +95,7 @@ class MemoryOperand:
         self.size = size  # From `offset` on. An access that was split has the size of the whole.
         self.access = access
         self.is_invariant = False  # It never changes, so it may be loaded anywhere.
+        self.nontemporal = 0  # If it will not be used again soon: LLVM's number for the domain.
         self.storage = Storage.UNKNOWN
         self.object = ""  # Its name, if it is one that no other name stands for.
         self.base = ""  # Names an address that stays the same for one run of the block.
@@ -107,6 +108,7 @@ class MemoryOperand:
             return self  # A slot stays where it is.
         made = MemoryOperand(self.size)
         made.is_invariant = self.is_invariant
+        made.nontemporal = self.nontemporal
         return made
 
 

@@ -8,6 +8,9 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extend_in_register
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import join_lanes, lowered_type, member_types, split_lanes
+from imugi.ir.constants import ConstantInt
+from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import MDValue
 from imugi.ir.types import VOID, Type, int_type
 from imugi.isa.operations import Dag
 from imugi.support.bits import common_alignment, log2, to_signed
@@ -17,6 +20,16 @@ _LOADS: Final = [Dag.LOAD8, Dag.LOAD16, Dag.LOAD32, Dag.LOAD64]
 
 def offset_address(graph: Graph, address: Node, offset: int) -> Node:
     return graph.with_number(Dag.ADD, address, offset) if offset else address
+
+
+def nontemporal_domain(access: Instruction) -> int:
+    """0 for an ordinary access, and 1 for one that names no domain."""
+    if access.get_metadata("nontemporal") is None:
+        return 0
+    domain = access.get_metadata("riscv-nontemporal-domain")
+    first = domain.operands[0] if domain is not None and domain.operands else None
+    number = first.value if isinstance(first, MDValue) else None
+    return number.signed if isinstance(number, ConstantInt) else 1
 
 
 def _reachable(graph: Graph, address: Node) -> Node:

@@ -12,6 +12,7 @@ from typing import Final, final
 from imugi.codegen.isel.dag_trace import describe
 from imugi.codegen.isel.demand import is_kept
 from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.memory import nontemporal_domain
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.patterns import (
     ANY,
@@ -77,6 +78,8 @@ def _memory_of(node: Node, made: MachineInstruction) -> MemoryOperand | None:
         return slot_memory(made.slot, made.immediate, size)
     memory = MemoryOperand(size, node.origin if node.marks & Mark.OF_ORIGIN else None)
     memory.is_invariant = node.marks & Mark.INVARIANT != 0
+    if memory.access is not None and memory.access.metadata is not None:
+        memory.nontemporal = nontemporal_domain(memory.access)
     return memory
 
 

@@ -110,6 +110,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
     "MemoryOperand": {
         "size": INTEGER,
         "is_invariant": TRUTH,
+        "nontemporal": INTEGER,
         "storage": STORAGE,
         "object": STRING,
         "base": STRING,

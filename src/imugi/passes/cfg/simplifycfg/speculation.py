@@ -26,7 +26,8 @@ from imugi.transform.threading import Threader
 
 _MAX_LENGTH: Final = 4
 _TOO_COSTLY: Final = 100
-_CHEAP_INTRINSICS: Final = frozenset(["smin", "smax", "umin", "umax", "abs", "fabs"])
+_EXTREMES: Final = ["smin", "smax", "umin", "umax"]
+_CHEAP_INTRINSICS: Final = frozenset([*_EXTREMES, "abs", "fabs"])
 # The kinds of test that merge with their like.
 _BITS: Final = 1
 _BOUND: Final = 2
@@ -124,6 +125,8 @@ def _pays(
             return False
         if phi.type is I1 or is_undefined(one) or is_undefined(two):
             continue
+        if len(phis) == 1 and _is_clamp(branch.operands[0], one, two):
+            return cost == 0 or branch.get_metadata("prof") is None
         if len(phi.operands) > 2 and not (one.opcode == Op.INT and two.opcode == Op.INT):
             return False
         choices += 1
@@ -132,6 +135,22 @@ def _pays(
     if choices > 1 or cost > _BUDGET:
         return False
     return cost == 0 or branch.get_metadata("prof") is None
+
+
+def _is_clamp(test: Value, one: Value, two: Value) -> bool:
+    """Is the choice like `x < -8 ? -8 : smin(x, 7)`, whose select would become an extreme?"""
+    bound, value = (one, two) if one.opcode == Op.INT else (two, one)
+    if not isinstance(test, Instruction) or test.opcode != Op.ICMP:
+        return False
+    subject, limit = test.operands
+    if not (isinstance(bound, ConstantInt) and isinstance(limit, ConstantInt)):
+        return False
+    if value.opcode == Op.TRUNC:
+        value = value.operands[0]
+    if isinstance(value, Instruction) and value is not subject and value.intrinsic in _EXTREMES:
+        value = value.operands[0] if value.operands[1].opcode == Op.INT else value
+    is_near = limit.signed in (bound.signed, bound.unsigned) or abs(limit.signed - bound.signed) < 2
+    return value is subject and is_near and is_order_predicate(test.predicate)
 
 
 def _tested_value(test: Value) -> Value | None:

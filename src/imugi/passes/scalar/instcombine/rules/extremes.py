@@ -28,6 +28,11 @@ for sign, flag, least, most in (("u", "nuw", "0", "-1"), ("s", "nsw", "SMIN", "S
                 f"{op}({dual}(x, D), C)",
                 when=f"{ties}(D, C)",
             )
+            rule(
+                f"select({test}(x, C), trunc({dual}(x, D)), E)",
+                f"trunc({op}({dual}(x, D), C))",
+                when=f"{ties}(D, C) and E == trunc(C)",
+            )
         rule(f"{op}(x, {neutral})", "x")
         rule(f"{op}(x, {absorbing})", absorbing)
         rule(f"{op}({op}(x, y), x)", f"{op}(x, y)")
