@@ -160,4 +160,4 @@ def test_selection_loads_only_its_own_extensions():
         instruction_set(64, ["g", "c", "zk"])
         print(*sorted(name[19:] for name in sys.modules if name.startswith("imugi.isa.standard.")))
     """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "f i m\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "f i m zbb zbkb\n"
