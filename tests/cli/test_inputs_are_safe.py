@@ -8,6 +8,7 @@ IR = 'target triple = "riscv64"\ndefine void @f() {\n  ret void\n}\n'
 @pytest.mark.parametrize(
     "arguments",
     [
+        "opt -S a.ll -o a.ll",
         "llc a.ll -o ./a.ll",
         "llc a.ll -o link.ll",
         "llc -load=p.py a.ll -o p.py",
