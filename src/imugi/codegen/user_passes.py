@@ -15,8 +15,8 @@ from imugi.isa.registers import FIRST_VIRTUAL, units_of
 from imugi.mir.code import Form, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import is_barrier, must_follow
 from imugi.mir.spelling import operation_text, register_text
-from imugi.mir.verifier import InvalidCode, fault_at, verify_machine_function
-from imugi.support.errors import InputError
+from imugi.mir.verifier import fault_at, verify_machine_function
+from imugi.support.errors import InputError, InvalidCode
 
 if TYPE_CHECKING:
     from imugi.codegen.pipeline import Compilation

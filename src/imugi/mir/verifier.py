@@ -19,17 +19,7 @@ from imugi.mir.edges import dominance_of
 from imugi.mir.shapes import are_alike, instruction_fault, is_register
 from imugi.mir.spelling import operation_text, phi_text, register_text
 from imugi.support.bits import is_power_of_two
-from imugi.support.errors import InternalError
-
-
-class InvalidCode(InternalError):
-    """`subject` is the block, phi or instruction at fault, if any; `place` shows it."""
-
-    def __init__(self, cause: str, subject: object = None, place: str = "") -> None:
-        super().__init__(f"{cause}\n{place}" if place else cause)
-        self.cause = cause
-        self.subject = subject
-        self.place = place
+from imugi.support.errors import InvalidCode
 
 
 def fault_at(

@@ -30,3 +30,13 @@ class WrongPass(Exception):
 
 class InternalError(Exception):
     """A broken invariant of Imugi's own. Commands name the pass and function, and exit 70."""
+
+
+class InvalidCode(InternalError):
+    """Wrong machine IR. `subject` is the block, phi or instruction at fault; `place` shows it."""
+
+    def __init__(self, cause: str, subject: object = None, place: str = "") -> None:
+        super().__init__(f"{cause}\n{place}" if place else cause)
+        self.cause = cause
+        self.subject = subject
+        self.place = place

@@ -9,8 +9,7 @@ from imugi.codegen.regalloc.hints import hints_for
 from imugi.codegen.registry import Allocator
 from imugi.isa.registers import NO_REGISTER, RegisterClass, overlap
 from imugi.mir.spelling import register_text
-from imugi.mir.verifier import InvalidCode
-from imugi.support.errors import EditError
+from imugi.support.errors import EditError, InvalidCode
 
 if TYPE_CHECKING:
     from imugi.codegen.regalloc.liveness import Liveness

@@ -19,7 +19,8 @@ from imugi.mir.spelling import takes_offset
 from imugi.mir.text.shared import implied_predecessors
 from imugi.mir.text.tokens import MirLine
 from imugi.mir.text.values import ValueReader
-from imugi.mir.verifier import InvalidCode, verify_machine_function
+from imugi.mir.verifier import verify_machine_function
+from imugi.support.errors import InvalidCode
 from imugi.support.names import did_you_mean
 
 _BLOCK_HEADING: Final = re.compile(r"bb\.([0-9]{1,7})(?:\.(.+))?:")
