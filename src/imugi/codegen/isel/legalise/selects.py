@@ -117,7 +117,7 @@ def _select_by_zeroing(graph: Graph, condition: Node, a: Node, b: Node) -> Node 
     cost = 1 if base.is_number(0) or change is not None else 3  # Beyond computing the arms.
     if DagIs.COMPARISON[condition.op]:
         cost += int(not (DagIs.EQUALITY[condition.op] and condition.operands[1].is_number(0)))
-    if cost > (2 if graph.is_small else _branch_cost(graph) * graph.core.width):
+    if cost > (2.0 if graph.is_small else _branch_cost(graph) * graph.core.width):
         return None
     zeroing = _Zeroing(graph, condition)
     if change is not None:
