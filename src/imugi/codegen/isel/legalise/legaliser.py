@@ -1,4 +1,30 @@
-"""The graph that legalises: it folds constants, then sends each node where its type says."""
+"""The graph that legalises: it turns any operation on any type into those that the machine has.
+
+The IR has integers of every width, and operations that no instruction does. LLVM builds a graph of
+those and then rewrites it in rounds. Here a node is made legal as it is built, by building smaller
+nodes in its place, which are legalised in turn. So an illegal node never stands in a block. It is
+only a handle, whose `parts` hold its value. After constants are folded, the type says what to do:
+
+| The type is               | The node is                                          | In           |
+|---------------------------|------------------------------------------------------|--------------|
+| As wide as a register     | Kept, or else expanded by a formula or made a call   | `words.py`   |
+| A narrower integer        | Promoted to a word, whose upper bits may be anything | `promote.py` |
+| A wider integer           | Expanded into words, the lowest first                | `expand.py`  |
+| A float                   | Kept, or else softened into calls on its bits        | `floats.py`  |
+
+On RV32, `add i64 %a, %b` has operands whose parts are (a0, a1) and (b0, b1). It becomes
+
+    low = add a0, b0;  carry = ult low, a0;  high = add (add a1, b1), carry
+
+and its parts are (low, high). Each of those four goes through `legalise` again. `lshr i8 %x, 1`
+cannot trust the upper bits of its operand, so it becomes `lshr (and x, 255), 1`, whereas `add i8`
+is a plain `add`. Each node knows how many of its top bits are zeros or copies of the sign, so the
+`and` is left out if x came from an unsigned load. `demand.py` later drops those that no user looks
+at.
+
+Every step makes nodes that are narrower, or simpler operations, so the recursion ends. An operation
+is legal if a pattern of the target does it for any operands, so no target lists what it lacks.
+"""
 
 from __future__ import annotations
 
