@@ -40,6 +40,10 @@ def check(access: Instruction, module: Module) -> None:
     room = size - layout.store_size(access.accessed_type)
     if base is access.pointer and room >= 0:
         return
+    step = access.pointer
+    while isinstance(step, Instruction) and step.opcode == Op.GETELEMENTPTR:
+        step.set_flags(0)  # With `inbounds`, the optimiser could assume that the check passes.
+        step = step.pointer
     build, word = Builder(access), layout.size_type
     start, address = [build.cast(Op.PTRTOINT, each, word) for each in (base, access.pointer)]
     offset = build.binary(Op.SUB, address, start)  # One before the start is a huge number.

@@ -48,6 +48,7 @@ from imugi.api.facts import (
     known_bits,
     known_bits_at_use,
     reasons_for,
+    reasons_for_comparison,
 )
 from imugi.api.functions import Argument, Function
 from imugi.api.graphs import (
@@ -75,6 +76,7 @@ from imugi.api.plugins import (
     load_plugin,
     loop_pass,
     match,
+    missed,
     module_pass,
     remark,
     rule,
@@ -150,8 +152,8 @@ __all__ = [
     "ScalarEvolution", "Recurrence", "Expression", "Compound",
     # Known bits
     "known_bits", "known_bits_at_use", "decide_comparison", "reasons_for", "KnownBits", "Reason",
-    "DomConditions",
+    "DomConditions", "reasons_for_comparison",
     # Plug-ins
     "module_pass", "function_pass", "loop_pass", "add_to_pipeline", "rule", "disjointness_rule",
-    "Option", "Statistic", "remark", "channel", "Channel", "Context", "load_plugin",
+    "Option", "Statistic", "remark", "missed", "channel", "Channel", "Context", "load_plugin",
 ]  # fmt: skip

@@ -167,8 +167,8 @@ def _parse(text: str) -> Attribute:
 def extension_for(type: core.Type, triple: str) -> AttributeSet:
     """How the ABI widens a `bool`, or a signed integer, to a register.
 
-    RV64 extends the sign of a 32-bit integer even if it is unsigned. `llc` takes a module with no
-    triple to be for RV64, and on other targets the attribute does no harm.
+    RV64 extends the sign of a 32-bit integer even if it is unsigned. A module with no triple
+    may turn out to be for RV64, and on other targets the attribute does no harm.
     """
     if not type.is_int or type.width > 32:
         return EMPTY_SET

@@ -285,8 +285,14 @@ class Builder(CallBuilder):
     ) -> Instruction:
         layout = self._ir.block.function.module.layout
         is_atomic = ordering is not Ordering.NOT_ATOMIC
-        made.alignment = alignment or (layout.size_of if is_atomic else layout.alignment_of)(type)
-        made.flags = bits_of(flags)
-        if is_atomic:
-            made.own_details().ordering = number_of(ordering, Ordering)
+        try:
+            made.alignment = alignment or (layout.size_of if is_atomic else layout.alignment_of)(
+                type
+            )
+            made.flags = bits_of(flags)
+            if is_atomic:
+                made.own_details().ordering = number_of(ordering, Ordering)
+        except TypeError:
+            made.erase()
+            raise
         return self._insert(made, name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from imugi.analysis.bits import conditions, domain, reasons
-from imugi.analysis.bits import known_bits as queries
+from imugi.analysis.constraints import queries
 from imugi.api import core
 from imugi.api.analysis import Analysis
 from imugi.api.blocks import Block
@@ -140,6 +140,13 @@ def _place(at: Instruction | None) -> core.Instruction | None:
     return None if at is None else unwrap(at, core.Instruction)
 
 
+def _test(predicate: Pred, left: Value, right: Value) -> int:
+    test = number_of(predicate, Pred)
+    if is_float_predicate(test) or _number(left).type is not _number(right).type:
+        raise TypeError("expected an integer predicate, and two values of one type")
+    return test
+
+
 def known_bits(value: Value, at: Instruction | None = None) -> KnownBits:
     """The bits and bounds of a value, with what the branches that lead to `at` imply."""
     return KnownBits(queries.known_bits(_number(value), _place(at)))
@@ -155,9 +162,7 @@ def decide_comparison(
     predicate: Pred, left: Value, right: Value, at: Instruction | None = None
 ) -> bool | None:
     """The outcome that an `icmp` would have at this place, or `None` if it cannot be told."""
-    test = number_of(predicate, Pred)
-    if is_float_predicate(test) or _number(left).type is not _number(right).type:
-        raise TypeError("expected an integer predicate, and two values of one type")
+    test = _test(predicate, left, right)
     return queries.decide_comparison(test, left._ir, right._ir, _place(at))
 
 
@@ -165,3 +170,11 @@ def reasons_for(value: Value, at: Instruction) -> list[Reason]:
     """The conditions behind `known_bits(value, at)`."""
     found = queries.reasons_for(_number(value), unwrap(at, core.Instruction))
     return [Reason(each) for each in found]
+
+
+def reasons_for_comparison(
+    predicate: Pred, left: Value, right: Value, at: Instruction
+) -> list[Reason]:
+    """The conditions behind `decide_comparison`. There are none if it decides nothing."""
+    test, place = _test(predicate, left, right), unwrap(at, core.Instruction)
+    return list(map(Reason, queries.reasons_for_comparison(test, left._ir, right._ir, place)))

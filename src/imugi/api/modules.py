@@ -26,13 +26,13 @@ from imugi.transform import symbols as tables
 
 Symbol = TypeVar("Symbol", bound=Global)
 _LAST = 65535  # The priority of a constructor that asks for none.
-_USUAL_TARGET = "riscv64"  # What `llc` compiles for if nothing names a target.
+USUAL_TARGET = "riscv64"  # For a module that names none.
 
 
 class Module(Handle, of=core.Module):
     """A whole file of IR. `str` gives its text, and it can be copied and pickled.
 
-    A new one with no triple has the sizes of RV64.
+    A new one with no triple has the sizes of RV64, so give any other before you optimise it.
     """
 
     __slots__ = ()
@@ -42,7 +42,7 @@ class Module(Handle, of=core.Module):
         self._ir = core.Module()
         self._ir.handle = self
         self._ir.triple = triple
-        self._ir.layout = default_layout(triple or _USUAL_TARGET)
+        self._ir.layout = default_layout(triple or USUAL_TARGET)
 
     @property
     def triple(self) -> str:
@@ -53,7 +53,7 @@ class Module(Handle, of=core.Module):
     def triple(self, triple: str) -> None:
         module = self._ir
         if triple.partition("-")[0] != module.triple.partition("-")[0]:
-            module.layout = default_layout(triple or _USUAL_TARGET)
+            module.layout = default_layout(triple or USUAL_TARGET)
             for function in module.functions:
                 function.analyses = {}
         module.triple = triple
@@ -217,6 +217,6 @@ def _restore(text: str, path: str, has_usual_layout: bool) -> Module:
     module = parse_module(to_bytes(text), path or "<string>")
     module.path = path
     if has_usual_layout:
-        module.layout = default_layout(_USUAL_TARGET)
+        module.layout = default_layout(USUAL_TARGET)
     module.trust_attributes()
     return wrap(module)

@@ -128,6 +128,11 @@ def remark(pass_name: str, instruction: Instruction, message: str) -> None:
     remarks.remark(pass_name, unwrap(instruction, core.Instruction), message)
 
 
+def missed(pass_name: str, instruction: Instruction, message: str) -> None:
+    """The same for `-pass-remarks-missed`: it says why something was not done."""
+    remarks.missed(pass_name, unwrap(instruction, core.Instruction), message)
+
+
 def load_plugin(file: str | os.PathLike[str]) -> None:
     """Runs a plug-in's file, once in each context."""
     plugins.load_plugin(file)

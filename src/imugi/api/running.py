@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from imugi.api.builder import Builder
 from imugi.api.functions import Function
-from imugi.api.modules import Module
+from imugi.api.modules import USUAL_TARGET, Module
 from imugi.api.symbols import GlobalVariable
 from imugi.api.tools import compile_module
 from imugi.api.types import DOUBLE, FLOAT, I32, I64, PTR, VOID, Type, array_type, function_type
@@ -29,6 +29,7 @@ _SLOT = 8
 _HEAP = 0x20000000
 _HEAP_END = 0x60000000
 _CHUNK = 1 << 20
+_TARGETS = ("mtriple", "march")
 _FEATURES = "-mattr=+m,+a,+f,+d"
 # The back end turns `frem` and these intrinsics into calls, which `imports` may then answer.
 _LIBRARY_CALLS = {
@@ -48,7 +49,8 @@ def jit(
     `imports` has a Python function for each one that the module only declares. A parameter of it
     that is annotated `str` or `bytes` gets the C string, and any other pointer comes as an address.
     `malloc`, `calloc`, `free`, `memcpy`, `memmove`, `memset` and `memcmp` are supplied. `flags` are
-    those of `imugi llc`. A call fails after `limit` instructions.
+    those of `imugi llc`, and the target is by default RV64. A call fails once it has run
+    `limit` instructions.
     """
     return Executable(module, imports or {}, flags, limit)
 
@@ -74,6 +76,8 @@ class Executable:
         self._hosts: list[tuple[Callable[..., Any], Type]] = []
         self._signatures = {each.name: each.value_type for each in module.definitions}
         copy = module.copy()
+        if not copy.triple and not any(each.lstrip("-").startswith(_TARGETS) for each in flags):
+            copy.triple = USUAL_TARGET
         constructors = _constructors(copy)
         _add_entries(copy)
         supplied: dict[str, Callable[..., Any]] = {

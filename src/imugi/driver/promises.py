@@ -14,6 +14,7 @@ from __future__ import annotations
 from typing import final
 
 from imugi.analysis.call_graph import CallGraph
+from imugi.analysis.memory.captures import is_captured
 from imugi.analysis.memory.effects import may_throw
 from imugi.ir.attribute_table import FUNCTION_PROMISES, PARAMETER_PROMISES, RESULT_PROMISES
 from imugi.ir.attributes import (
@@ -26,7 +27,7 @@ from imugi.ir.attributes import (
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import Flag, Op
 from imugi.passes.ipo.function_attrs import infer_attributes
 
 
@@ -45,12 +46,22 @@ def _is_whole(function: Function) -> bool:
     return True
 
 
+def _unmark_tail_calls(function: Function) -> None:
+    """`tail` promises that the callee sees no local variable, which a hook may now have kept."""
+    instructions = function.instructions
+    if any([each.opcode == Op.ALLOCA and is_captured(each) for each in instructions]):
+        for each in instructions:
+            each.set_flags(each.flags & ~Flag.TAIL)
+
+
 @final
 class _Judge:
     def __init__(self, module: Module) -> None:
         self._graph = CallGraph(module)
 
     def run(self, edited: list[Function]) -> None:
+        for function in edited:
+            _unmark_tail_calls(function)
         pending = dict.fromkeys(edited)
         seen: set[Function] = set()
         while pending:
