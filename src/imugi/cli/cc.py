@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from imugi import toolchain
+import imugi.toolchain as toolchain  # `from imugi import` would load the whole API.
 from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, take_own_flags
 from imugi.cli.help import print_help, version_line
 from imugi.support.errors import InputError
