@@ -21,6 +21,7 @@ INTERPRETED = [
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
     "support/errors.py",  # Users catch these, and compiled classes have no docstrings.
     *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],
+    "match/diagram_words.py",  # Its `==` gives a diagram.
 ]
 PARTS = 24
 CHOICE = os.environ.get("IMUGI_COMPILE", "")

@@ -19,6 +19,7 @@ COMPILER_FLAGS = [
     ("-I DIR  -D NAME=VALUE", "Add a folder of headers; define a macro"),
     ("-l NAME  -L DIR", "Link a library; add a folder of libraries"),
     ("-load=FILE.py", "Load a plug-in"),
+    ("-report-instructions", "Say where each custom instruction is selected, or why it is not"),
     ("-mllvm OPTION", "Set a plug-in's option, or -jN for the number of processes"),
     ("-v", "Show the commands that are run"),
 ]
@@ -46,7 +47,8 @@ def take_own_flags(
 def prepare_build(request: Request) -> Build:
     """Loads the plug-ins, and reads the inputs that are IR."""
     modules = set(sys.modules)
-    flags = load_plugins(request.own_flags, [JOBS, Flag("harmless", value="NAMES"), *PLUGIN_FLAGS])
+    own = [JOBS, Flag("harmless", value="NAMES"), Flag("report-instructions"), *PLUGIN_FLAGS]
+    flags = load_plugins(request.own_flags, own)
     parsed = parse_flags(request.own_flags, flags)
     if parsed.inputs or parsed.has("help") or parsed.has("version"):
         word = next(iter(parsed.inputs), "-help" if parsed.has("help") else "-version")
@@ -56,6 +58,7 @@ def prepare_build(request: Request) -> Build:
     files = _plugin_files(imported) if LOADED.current else []
     build = Build(request, count_jobs(parsed), files)
     build.harmless = parsed.words("harmless")
+    build.reports_instructions = parsed.on("report-instructions")
     return build
 
 

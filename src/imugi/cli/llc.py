@@ -57,6 +57,7 @@ FLAGS: Final = [
     Flag("print-after", "Print machine IR after these stages", "STAGES"),
     Flag("print-after-all", "Print machine IR after every stage"),
     Flag("verify-machineinstrs", "Check machine IR after each stage, and the allocation"),
+    Flag("report-instructions", "Say where each custom instruction is selected, or why it is not"),
     Flag("debug", "Tell what the back end does"),
     Flag(
         "debug-only",
@@ -141,6 +142,7 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.stack_usage_file = parsed.value("stack-usage-file", "")
     options.include_folders = parsed.values("I")
     options.harmless = parsed.words("harmless")
+    options.reports_instructions = parsed.on("report-instructions")
     options.verify = parsed.on("verify-machineinstrs")
     options.allocator = parsed.choice("regalloc", [BUILT_IN, "greedy", *ALLOCATORS.current], "")
     schedulers = {BUILT_IN: None, **SCHEDULERS.current, **LATE_SCHEDULERS.current}

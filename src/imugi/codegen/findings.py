@@ -12,6 +12,8 @@ from imugi.support.errors import InputError
 from imugi.support.terminal import report
 
 Finding = tuple[bool, str, str, int, int]  # Whether it is an error; its message and its place.
+# Of a custom instruction: its name, how near it came to being selected, where, in what, and why.
+InstructionEvent = tuple[str, float, str, str, str]
 
 
 def forbids_calls(module: Module) -> bool:

@@ -43,6 +43,7 @@ class CodegenOptions:
         self.harmless: list[str] = []  # Attributes and the like that the user vouches for.
         self.frame_pointer = ""
         self.verify = False
+        self.reports_instructions = False  # Where each custom one is selected, or why it is not.
         self.allocator = ""  # A plug-in's name for one, or "default"; else the latest.
         self.scheduler = ""
         self.stop_after = ""

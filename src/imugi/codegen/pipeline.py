@@ -10,6 +10,7 @@ from imugi.codegen.emit.dwarf.marks import Placement, mark_function
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.emit.function import emit_function, needs_unwind_table
 from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.findings import InstructionEvent
 from imugi.codegen.frame.build import build_frame
 from imugi.codegen.isel.dag_trace import DagTrace
 from imugi.codegen.isel.demand import drop_unread_bits
@@ -85,6 +86,7 @@ class Compilation:
         self.running = ""  # What of a plug-in's is running, if anything.
         self.verifies = options.verify or is_extended(target) or options.machine_ir is not None
         self.checker: AllocationChecker | None = None  # From allocation until there is a frame.
+        self.events: list[InstructionEvent] = []
         # Kept only if there are observers:
         self.trace: DagTrace | None = None
         self.values: list[Node | None] = []  # The node of each IR value, by id.
@@ -145,6 +147,16 @@ def _select(compilation: Compilation) -> None:
     source = function.source
     is_watched = bool(compilation.observers)
     prepare(source, compilation.optimises, compilation.costs)
+    has_custom = compilation.machine.table.has_custom_names
+    if has_custom and compilation.optimises:
+        from imugi.codegen.matching import match_by_meaning
+
+        compilation.events = match_by_meaning(
+            source,
+            compilation.machine,
+            compilation.costs.core,
+            compilation.options.reports_instructions,
+        )
     compilation.announce("codegen-prepare")
     graph = Legaliser(
         compilation.machine,
@@ -168,6 +180,10 @@ def _select(compilation: Compilation) -> None:
         compilation.announce("dag")
     if select_instructions(graph, is_watched):
         expand_selects(function)
+    if has_custom:
+        from imugi.codegen.matching import selections
+
+        compilation.events += selections(function)
     split_critical_edges(function)
     function.has_frame_pointer |= _wants_frame_pointer(function, compilation.options)
 

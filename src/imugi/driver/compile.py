@@ -51,6 +51,7 @@ class _Compiled:
         self.pointed: list[int] = []  # The globals that its exception table points to.
         self.shadowed: list[str] = []  # Library routines that it needs, and that a local hides.
         self.findings: list[findings.Finding] = []
+        self.events: list[findings.InstructionEvent] = []
         self.stack_usage = ""
         self.observed: list[int] = []  # The globals whose address it may look at.
 
@@ -137,6 +138,11 @@ class _ModuleCompiler:
 
     def _report(self, results: list[_Compiled]) -> None:
         findings.report_findings([each for result in results for each in result.findings])
+        if self.machine.table.has_custom_names and self.options.machine_ir is None:
+            from imugi.codegen.matching import report_instructions
+
+            events = [each for result in results for each in result.events]
+            report_instructions(events, self.machine, self.module, self.options)
         if self.options.stack_usage_file:
             from imugi.driver.files import write_output
 
@@ -194,6 +200,7 @@ class _ModuleCompiler:
         try:
             text = compilation.run()
             result = _Compiled(text, compilation.placement)
+            result.events = compilation.events
             self._add_findings(compilation.function, result)
         except Exception as error:
             if compilation.running:

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.isa.conditions import read_condition
 from imugi.isa.encoding import Encoding, Field
 from imugi.isa.meaning import InstructionMeaning
 from imugi.isa.operands import REGISTER_OPERANDS, ROUNDING_MODES, Operand, OperandKind, Role
@@ -272,5 +273,5 @@ class SelectionPattern:
         self.source = parse_expression(source)
         check_operations(self.source, f"pattern '{source}'")
         self.result = parse_expression(result)
-        self.when = parse_expression(when) if when else None
+        self.when = read_condition(when) if when else None
         self.outside_loops = outside_loops  # In a loop, hoisting the constant does better.

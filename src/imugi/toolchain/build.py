@@ -48,6 +48,7 @@ class Build:
         }
         self.target = self._find_target()
         self.harmless: list[str] = []  # As for `llc -harmless`.
+        self.reports_instructions = False
         self._platform: Platform | None = None
         self._observers: list[Observer] = []
         self._front_ends: dict[Source, FrontEnd] = {}
@@ -58,6 +59,7 @@ class Build:
         build = Build(request, self._jobs, self._plugin_files)
         build._platform, build._observers = self.platform, observers
         build.harmless = self.harmless
+        build.reports_instructions = self.reports_instructions
         return build
 
     @property
@@ -236,6 +238,7 @@ class Build:
         request = self._request
         front_end = self._front_end(source)
         is_reported = any(flag.startswith(_REPORTING_FLAGS) for flag in request.front_end_flags)
+        is_reported = is_reported or self.reports_instructions
         located = [] if request.emits_ir else [LOCATIONS]
         text, self._cc1 = front_end.raw_ir([*flags, *located] if is_reported else flags)
         if located and _REPORTED_CALL in text and b"!dbg" not in text and front_end.can_run_again:
@@ -282,6 +285,7 @@ class Build:
         options.level = {"O0": 0, "O1": 1, "O3": 3}.get(request.level, 2)
         options.filetype = "asm" if request.stop == Stop.COMPILE else "obj"
         options.harmless = self.harmless
+        options.reports_instructions = self.reports_instructions
         line.configure(options, stack_usage_file)
         if request.stop == Stop.COMPILE:  # GNU as does not know the directive.
             options.lists_significant_addresses = False

@@ -52,7 +52,7 @@ _PAIRS = frozenset(
     """.split()
 )
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|([^ \n]+)', re.S)
-_BACK_END_WARNINGS = ("frame-larger-than", "attribute-warning")
+_BACK_END_WARNINGS = ("unselected-instructions", "frame-larger-than", "attribute-warning")
 
 
 class Cc1Line:

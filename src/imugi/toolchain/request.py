@@ -156,7 +156,9 @@ class Request:
 
     def _take_flag(self, flag: str) -> None:
         name = flag.partition("=")[0]
-        if flag in _STOPS:
+        if flag == "-report-instructions":
+            self.own_flags.append(flag)
+        elif flag in _STOPS:
             self.stop = min(self.stop, _STOPS[flag])
             self.front_end_groups += [[flag]] if flag.startswith("-M") else []
         elif match := re.fullmatch("-Wp,(-MM?D),([^,]+)", flag):

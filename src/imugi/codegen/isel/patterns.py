@@ -160,6 +160,9 @@ class PatternTable:
         known = [name for source in sources for name in source.names()]
         if any(each.name not in known for each in inputs):
             return
+        if declaration.is_custom:  # Its immediates may have any names.
+            renamed = {each.name: named(f"C{each.name}") for each in declaration.immediates}
+            result, *sources = [substitute(each, renamed) for each in [result, *sources]]
         for pattern in self._add(sources, result, declaration.syntax, declaration.is_custom):
             if len(statements) == 2:
                 written = [each.name for each in declaration.defs]
@@ -201,16 +204,16 @@ class PatternTable:
                 pattern.second = self.shape(trees[1], names, seen)
             made.append(pattern)
             self.patterns[_key(pattern.shape)].append(pattern)
-            if _is_general(pattern):
+            if is_general(pattern):
                 self.legal[_key(pattern.shape)] = True
-        if is_custom:
+        if is_custom and made:
             self.has_custom = True
             for shape in made[0].shape.operations():
                 self.wanted[shape.op] = True
         return made
 
     def _has_general(self, shape: Shape) -> bool:
-        return any(_is_general(each) for each in self.patterns[_key(shape)])
+        return any(is_general(each) for each in self.patterns[_key(shape)])
 
     def _with_width(self, tree: Expression) -> Expression:
         return substitute(tree, {"XLEN": literal(self.width)})
@@ -297,7 +300,7 @@ def _is_plain_arithmetic(statement: tuple[str, Expression]) -> bool:
     return not any(each.startswith(("load", "store")) for each in _operations(statement[1]))
 
 
-def _is_general(pattern: Pattern) -> bool:
+def is_general(pattern: Pattern) -> bool:
     """Does it match its operation whatever the operands?"""
     if pattern.when is not None or pattern.second is not None or pattern.shape.needs_nsw:
         return False

@@ -7,7 +7,7 @@ shares and hoists them.
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.codegen.isel.dag_trace import describe
 from imugi.codegen.isel.demand import is_kept
@@ -42,6 +42,9 @@ from imugi.rewrite.expression import NAME, NUMBER, Expression
 from imugi.rewrite.semantics import evaluate
 from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
+
+if TYPE_CHECKING:
+    from imugi.match.prices import CyclePrices
 
 _REACH: Final = 64  # How many nodes away a load, or an instruction's second result, is sought.
 _DIRECT: Final = {"both", "either", "unless", "slt", "sub"}
@@ -87,6 +90,7 @@ def _memory_of(node: Node, made: MachineInstruction) -> MemoryOperand | None:
 class _Selector:
     def __init__(self, graph: Graph, keeps_nodes: bool) -> None:
         self.graph = graph
+        self.prices: CyclePrices | None = None
         self.keeps_nodes = keeps_nodes
         self.function = graph.function
         self.zero = graph.machine.registers.zero
@@ -275,12 +279,21 @@ class _Selector:
             if pattern.outside_loops and self.block.loop is not None and not self.graph.is_small:
                 continue
             if self._operands_match(pattern.shape, root, pattern) and self._applies(pattern):
+                if pattern.is_custom and not self._is_worth_it(pattern, node):
+                    continue
                 has_result = not DagIs.EFFECT[node.op]
                 self._emit(
                     pattern.step, self._register(node) if has_result else NO_REGISTER, pattern, node
                 )
                 return True
         return False
+
+    def _is_worth_it(self, pattern: Pattern, node: Node) -> bool:
+        from imugi.codegen.isel.worth import is_worth_it, prices_for
+
+        if self.prices is None:
+            self.prices = prices_for(self.graph)
+        return is_worth_it(self.graph, self.prices, pattern, node, self.bound)
 
     def _operands_match(self, shape: Shape, node: Node, pattern: Pattern) -> bool:
         if shape.needs_nsw and not node.marks & Mark.NSW:

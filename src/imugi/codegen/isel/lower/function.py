@@ -218,6 +218,10 @@ class _FunctionLowerer(Lowerer):
         )
         if call.callee.opcode == Op.INLINE_ASM:
             lower_inline_assembly(self, call)
+        elif name == "matched instruction":  # See match/replace.py.
+            from imugi.codegen.isel.lower.matched import lower_matched
+
+            lower_matched(self, call)
         elif name.startswith("eh.return"):
             intrinsics.lower_eh_return(self, call)
             return True

@@ -1,0 +1,37 @@
+"""The calls that matching by meaning leaves, each of which is one custom instruction."""
+
+from __future__ import annotations
+
+from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.node import NO_NODES
+from imugi.codegen.isel.values import lowered_type
+from imugi.ir.instruction import Instruction
+from imugi.isa.operations import Dag
+from imugi.match.matcher import matcher_for
+from imugi.match.replace import PREFIX
+from imugi.mir.code import MachineInstruction
+
+
+def lower_matched(lowerer: Lowerer, call: Instruction) -> None:
+    """A narrow operand goes in as it is: the proof has shown that its upper bits do not matter."""
+    graph = lowerer.graph
+    catalogue = matcher_for(graph.machine.target.isa, graph.width).catalogue
+    behaviour = catalogue.behaviours[call.callee.name.removeprefix(PREFIX)]
+    declaration = behaviour.declaration
+    words = [graph.words_of(lowerer.value(each))[0] for each in call.arguments]
+    sources = [words[at] for at in behaviour.sources]
+    instruction = MachineInstruction(declaration, [], [])
+    instruction.immediates = [words[at].value for at in behaviour.immediates]
+    if declaration.writes_memory:
+        graph.emit(instruction, sources)
+        return
+    if declaration.is_pure:
+        result = graph.chosen(declaration, graph.word, sources)
+        result.instruction = instruction
+    else:
+        result = graph.node(Dag.RESULT, graph.word, NO_NODES)
+        result.register = graph.function.new_register()
+        instruction.defs.append(result.register)
+        graph.emit(instruction, sources)
+    result.know(behaviour.sign_bits, graph.width - behaviour.result_bits)
+    lowerer.define(call, graph.resize(result, lowered_type(graph, call.type)))

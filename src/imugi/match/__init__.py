@@ -1,0 +1,1 @@
+"""Finds the places where a program computes what a custom instruction means."""
