@@ -1,8 +1,30 @@
 """Instruction selection: backwards through each block, the largest pattern first.
 
-A node is selected only if a user that is already selected reads it from a register, so one that
-all its users have folded in costs nothing. Leaves are computed afresh at each use; a later pass
-shares and hoists them.
+The graph has one operation a node, but an instruction may do the work of several. The problem is to
+cover the graph with few instructions. Each declaration's meaning is a small tree, its pattern, and
+this is maximal munch: at a node, take the largest pattern that fits, and go on at the nodes that
+the pattern leaves as operands. For `p[i + 1]` with Zba:
+
+    t1 = shl i, 2
+    t2 = add t1, p          sh2add t2, i, p      rd = (rs1 << 2) + rs2
+    t3 = add t2, 4
+    t4 = load32s t3         lw t4, 4(t2)         rd = sext32(load32(rs1 + imm))
+
+The walk meets t4 first. `lw` covers t4 and t3, and marks t2 as needed. t3 is not marked, so it is
+passed over. At t2, `sh2add` beats `add`, and covers t1. Going backwards is what makes this one
+walk: by the time that a node is met, all its users in the block have said whether they need it.
+
+A graph is not a tree, so a node may have other users, and folding it in then computes it twice.
+`_may_fold` allows that only where it is free. A load is folded only if nothing between it and its
+user writes memory.
+
+The invariants:
+
+- Blocks are taken last to first, and phis before any, so each user is seen before its operand.
+- A node is selected only if it has an effect, or a selected user reads it from a register.
+- Leaves (constants and addresses) are computed afresh at each use. `opt/hoist.py` shares them
+  later, when it is known where that pays.
+- An input that an instruction overwrites gets a copy, so the result is in SSA form.
 """
 
 from __future__ import annotations
