@@ -73,6 +73,10 @@ class Generator:
             self.check(self.emit(f"extractvalue {{{type}, i1}} {pair}, 1"), False)
             return result
         flag = choose(["", "", "nsw", "nuw"]) if name in ("add", "sub", "mul", "shl") else ""
+        if self.chance.random() < 0.15:
+            flag = {"lshr": "exact", "ashr": "exact", "udiv": "exact", "or": "disjoint"}.get(
+                name, flag
+            )
         return self.emit(f"{name} {flag} {type} {left}, {right}")
 
     def test(self, depth=1):
@@ -101,7 +105,7 @@ class Generator:
             if kind < 0.3:
                 self.bounds_check()
             elif kind < 0.5:
-                name = self.chance.choice(["add", "add", "sub"])
+                name = self.chance.choice(["add", "add", "add", "sub", "sub", "lshr"])
                 self.store(variable, self.arithmetic(name, self.load(variable), self.value()))
             elif kind < 0.58:
                 self.store(variable, self.value(2))
@@ -150,7 +154,7 @@ class Generator:
         type = self.type
         for variable in ARGUMENTS + LOCALS + ["i0", "i1", "i2", "i3"]:
             self.lines.append(f"%{variable}.slot = alloca {type}")
-            self.store(variable, f"%{variable}" if variable in ARGUMENTS else "0")
+            self.store(variable, f"%{variable}" if variable in ARGUMENTS else self.constant())
         if self.chance.random() < 0.4:
             self.conditional(2, self.loop)
         else:

@@ -107,6 +107,16 @@ def test_a_sure_check_goes_and_its_near_miss_stays(optimise, text, miss):
     assert has_check(optimise, text.replace(*miss))
 
 
+def test_a_halved_number_bounds_the_trips_only_if_it_is_tested(optimise):
+    text = looped("%v.next = lshr exact i32 %v, 1;%ok = icmp ult i32 %i, 33")
+    text = text.replace("[0, %entry], [%v.next", "[%odd, %entry], [%v.next")
+    text = text.replace("entry:", "entry:\n%odd = or i32 %size, 8").replace(
+        "ret i32 %v", "ret i32 0"
+    )
+    assert has_check(optimise, text)
+    assert not has_check(optimise, text.replace("slt i32 %i, %n", "ne i32 %v, 0"))
+
+
 def test_other_comparisons_are_decided_unless_it_looks_only_at_checks(optimise):
     text = guarded(*STRAIGHT[0][:2]).replace("  unreachable", "ret void").replace(" noreturn", "")
     assert not has_check(optimise, text, "constraint-elimination")

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
+from imugi.analysis.bits import known_bits as first_step
 from imugi.analysis.bits.domain import KnownBits
 from imugi.analysis.bits.reasons import Reason
-from imugi.analysis.constraints.queries import (
-    known_bits,
-    known_bits_at_use,
-    reasons_at_use,
-    reasons_for,
-)
+from imugi.analysis.constraints import queries
+from imugi.analysis.constraints.checks import Checks
 from imugi.explain.naming import spelled
 from imugi.explain.story import Story
 from imugi.formats.text.names import LocalNames
@@ -26,6 +23,12 @@ def add_facts(story: Story, lines: dict[Instruction, int], names: LocalNames) ->
     A use is listed only if more is known there than at the definition.
     """
     found: list[int] = []
+    # Each stage asks about every value, so the second step is kept for functions with checks.
+    is_thorough = any([Checks.of(each.function).found for each in list(lines)[:1]])
+    known_bits = queries.known_bits if is_thorough else first_step.known_bits
+    known_bits_at_use = queries.known_bits_at_use if is_thorough else first_step.known_bits_at_use
+    reasons_for = queries.reasons_for if is_thorough else first_step.reasons_for
+    reasons_at_use = queries.reasons_at_use if is_thorough else first_step.reasons_at_use
 
     def add(value: Value, at: Instruction, known: KnownBits, reasons: list[Reason]) -> None:
         why = tuple([_why(each, lines, names) for each in reasons])

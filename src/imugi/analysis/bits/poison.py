@@ -185,6 +185,16 @@ def _is_promised_defined(instruction: Instruction) -> bool:
     )
 
 
+def is_branched_on(value: Value, at: Instruction) -> bool:
+    """Does `at`, or a branch before it, test a comparison of the value? If so, it is not poison."""
+    for test in value.users_view() if value.use_count <= _MAX_USERS else []:
+        for user in test.users_view() if test.opcode == Op.ICMP else []:
+            if user.opcode == Op.BR and user.parent is not None:
+                if user is at or DominatorTree.of(at.function).value_dominates(user, at):
+                    return True
+    return False
+
+
 def _was_demanded(value: Value, at: Instruction) -> bool:
     """Would an earlier use have been undefined behaviour?"""
     if value.use_count > _MAX_USERS or at.parent is None:

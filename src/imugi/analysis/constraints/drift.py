@@ -13,6 +13,7 @@ from typing import Final, TypeAlias, final
 from imugi.analysis.bits.domain import KnownBits
 from imugi.analysis.bits.overflow import arithmetic_of
 from imugi.analysis.bits.place import Place
+from imugi.analysis.bits.poison import is_branched_on
 from imugi.analysis.bits.reasons import Ledger, Reason
 from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.analysis.loops.scev import LoopEvolution
@@ -91,8 +92,9 @@ class Drifts:
         edge = Place(latch.terminator, loop.header)
         for phi in loop.header.phis:
             step = phi.incoming(latch)
-            if phi.type.is_int and _halves(step, phi):
-                if self._ask(phi, edge).umin > 0 or self._ask(step, edge).umin > 0:
+            for value in (phi, step) if phi.type.is_int and _halves(step, phi) else ():
+                # Poison has every fact, and would last for ever.
+                if is_branched_on(value, latch.terminator) and self._ask(value, edge).umin > 0:
                     return phi.type.width
         return None
 

@@ -20,6 +20,7 @@ from imugi.ir.value import Value
 
 _MAX_FACTS: Final = 64
 _MAX_DOMINATORS: Final = 64
+_MAX_LOOK_BACK: Final = 100  # Instructions of one block, for an assumption.
 _NONE: Final[list[Lemma]] = []
 
 
@@ -129,7 +130,9 @@ class Premises:
     def _assumed_before(self, at: Instruction) -> list[Lemma]:
         found = _NONE
         each = at.previous if self._has_assumptions else None
-        while each is not None and len(found) < _MAX_FACTS:
+        for _ in range(_MAX_LOOK_BACK):
+            if each is None or len(found) >= _MAX_FACTS:
+                break
             if each.opcode == Op.CALL and each.intrinsic == "assume":
                 condition = each.operands[0]
                 reason = Reason(condition, each, None, True)

@@ -59,7 +59,9 @@ from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.support.components import strongly_connected_components
 
-_MAX_VALUES: Final = 300  # That one question settles.
+# The values that one question settles. A plug-in may edit after each, and so start afresh.
+_MAX_VALUES: Final = 100
+_MAX_VALUES_FOR_BRANCH: Final = 300
 _MAX_WIDTH: Final = 128
 _MAX_INCOMING: Final = 64
 _WIDENINGS: Final = 5  # Rounds after which a guess that still grows becomes the ceiling.
@@ -78,6 +80,7 @@ class Ranges:
     def __init__(self, function: Function, for_branches: bool, ledger: Ledger | None = None):
         self.function = function
         self._for_branches = for_branches
+        self._most = _MAX_VALUES_FOR_BRANCH if for_branches else _MAX_VALUES
         self._trusted: dict[Value, bool] = {}
         self.ledger = ledger
         self.tree = DominatorTree.of(function)
@@ -157,7 +160,7 @@ class Ranges:
         for value in values:
             if not isinstance(value, Instruction) or value in self._settled:
                 continue
-            if value not in numbers and len(nodes) < _MAX_VALUES and self._can_settle(value):
+            if value not in numbers and len(nodes) < self._most and self._can_settle(value):
                 numbers[value] = len(nodes)
                 nodes.append(value)
             if value in numbers:

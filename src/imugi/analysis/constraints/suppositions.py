@@ -22,6 +22,7 @@ from imugi.ir.value import Value
 _ORDINARY: Final = 1 << 12  # What holds for all numbers up to this is likely to hold.
 _CONCEIVABLE: Final = 1 << 24  # What holds for none from 2 up to this is not.
 _NARROW: Final = 1 << 16  # A value with fewer choices than this may well take any.
+_MAX_MADE: Final = 48
 _MAX_TERMS: Final = 4
 
 
@@ -51,6 +52,8 @@ class Suppositions:
         return [shape.offset(constant) for shape, constant in strictest.items()]
 
     def suppose(self, goal: Sum, is_tight: bool) -> bool:
+        if len(self.made) >= _MAX_MADE:
+            return False
         if len(goal.terms) > _MAX_TERMS or self._conceivable.interval(goal)[1] < 0:
             return False
         if not is_tight and self._ordinary.interval(goal)[0] < 0:

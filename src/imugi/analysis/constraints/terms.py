@@ -10,7 +10,7 @@ from typing import Final, final
 
 from imugi.analysis.bits.overflow import arithmetic_of
 from imugi.analysis.bits.place import Place
-from imugi.analysis.bits.poison import is_never_poison
+from imugi.analysis.bits.poison import is_branched_on, is_never_poison
 from imugi.analysis.constraints.checks import passing_edge
 from imugi.analysis.constraints.drift import back_index, exit_reason
 from imugi.analysis.constraints.lemmas import (
@@ -43,7 +43,6 @@ from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 
 _MAX_DEPTH: Final = 12
-_MAX_USES: Final = 32
 _MAX_TERMS: Final = 5
 _ENDLESS: Final = 1 << 128  # More trips than a loop can take.
 _LAST_RANK: Final = 1 << 61
@@ -122,14 +121,7 @@ class Terms:
 
     def is_sound(self, value: Value, at: Instruction) -> bool:
         """Is it sure not to be poison there?"""
-        if is_never_poison(value, at):
-            return True
-        for test in value.users_view() if value.use_count <= _MAX_USES else []:
-            for user in test.users_view() if test.opcode == Op.ICMP else []:
-                if user.opcode == Op.BR and (user is at or user.block is not at.block):
-                    if self.ranges.tree.dominates(user.block, at.block):
-                        return True
-        return False
+        return is_never_poison(value, at) or is_branched_on(value, at)
 
     def rank(self, term: Term) -> int:
         """A term ranks above all that it is made from, but for what comes round a loop."""

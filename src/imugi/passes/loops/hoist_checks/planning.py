@@ -9,11 +9,12 @@ from imugi.analysis.constraints.checks import SLOW_COPY, Check, Checks
 from imugi.analysis.constraints.prover import Prover
 from imugi.analysis.constraints.ranges import Ranges
 from imugi.analysis.constraints.suppositions import Suppositions
-from imugi.analysis.cost import blocks_size
+from imugi.analysis.cost import blocks_size, is_real_call
 from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.analysis.remarks import missed
 from imugi.ir.block import Block
 from imugi.ir.function import Function
+from imugi.ir.opcodes import Is
 from imugi.passes.loops.hoist_checks.entry_test import EntryTest
 from imugi.transform.checks import Removal
 from imugi.transform.loop_copies import can_copy
@@ -25,6 +26,8 @@ _USUAL_TRIPS: Final = 32
 _SEARCH_TRIPS: Final = 8  # Of a loop that may end early.
 _CHECK_COST: Final = 2.0  # Instructions: a comparison and a branch, or three for an overflow.
 _LEAST_SHARE: Final = 0.04  # Of a loop's time, that must be saved.
+_LEAST_OWN_SHARE: Final = 0.1  # If only the program's own checks go.
+_CALL_TIME: Final = 20
 _OUTER_BONUS: Final = 1.02  # An outer loop is larger, so it must save more than those in it.
 
 
@@ -34,6 +37,7 @@ class Version:
 
     def __init__(self, loop: Loop, test: EntryTest, removals: list[Removal], saving: float):
         self.loop = loop
+        self.size = blocks_size(loop.blocks)
         self.test = test
         self.removals = removals
         self.saving = saving  # In instructions, for each call of the function.
@@ -62,24 +66,22 @@ class Planner:
                 del self._checks[block]
         chosen: list[Version] = []
         for loop in self._simple:
+            if sum([each.size for each in chosen]) > _MAX_GROWTH:
+                break
             version = self._plan(loop)
             inner = [each for each in chosen if loop.encloses(each.loop)]
             rival = sum([each.saving for each in inner]) * _OUTER_BONUS
             if version is not None and version.saving > rival:
                 chosen = [each for each in chosen if each not in inner] + [version]
-        kept: list[Version] = []
-        growth = 0
-        for version in sorted(chosen, key=lambda each: -each.saving):
-            growth += blocks_size(version.loop.blocks)
-            if growth <= _MAX_GROWTH:
-                kept.append(version)
-        return kept
+        return chosen
 
     def _plan(self, loop: Loop) -> Version | None:
         if len(loop.blocks) > _MAX_SIZE or any([each.hint(SLOW_COPY) for each in loop.nest]):
             return None
         checks = [self._checks[block] for block in loop.blocks if block in self._checks]
         checks = [check for check in checks if check not in self._hopeless]
+        if not any([check.is_generated for check in checks]) and not _touches_memory(loop):
+            return None  # What its own checks guard is no walk over an array.
         if not checks or blocks_size(loop.blocks) > _MAX_SIZE or not can_copy(loop.blocks):
             return None
         preheader = preheader_of(loop)
@@ -106,8 +108,9 @@ class Planner:
                     self._hopeless.add(check)
         self._prover.hoisting = None
         saving -= test.cost() * self._weight(preheader)
-        time = sum([blocks_size([block]) * self._weight(block) for block in loop.blocks])
-        if removals and saving < _LEAST_SHARE * time:
+        time = sum([_time_of(block) * self._weight(block) for block in loop.blocks])
+        is_generated = any([each.check.is_generated for each in removals])
+        if removals and saving < (_LEAST_SHARE if is_generated else _LEAST_OWN_SHARE) * time:
             missed("hoist-checks", removals[0].check.branch, "a copy of the loop would save little")
             return None
         return Version(loop, test, removals, saving) if removals else None
@@ -130,3 +133,11 @@ class Planner:
             usual = _USUAL_TRIPS if len(ways_out) <= 1 else _SEARCH_TRIPS
             self._trips[loop] = usual if most is None else min(most + 1, usual)
         return self._trips[loop]
+
+
+def _time_of(block: Block) -> int:
+    return blocks_size([block]) + _CALL_TIME * sum([is_real_call(e) for e in block.instructions])
+
+
+def _touches_memory(loop: Loop) -> bool:
+    return any([Is.LOAD_OR_STORE[each.opcode] for each in loop.instructions])
