@@ -89,7 +89,7 @@ class Generator:
     def check(self, condition, passes=True):
         good, bad = self.name(), self.name()
         self.branch(condition, *((good, bad) if passes else (bad, good)), bad)
-        self.lines += [f"call void @fail(i32 {self.count})", "unreachable", f"{good}:"]
+        self.lines += [f"call void @__ubsan_fail(i32 {self.count})", "unreachable", f"{good}:"]
 
     def bounds_check(self):
         limit = self.chance.choice([self.load("size"), self.load("size"), "12", "40", "100"])
@@ -166,7 +166,7 @@ class Generator:
         body = "\n".join(self.lines)
         return f"""target datalayout = "e-p:16:16-n8:16"
 declare void @see({type})
-declare void @fail(i32) noreturn
+declare void @__ubsan_fail(i32) noreturn
 define {type} @f({parameters}) {{\n{body}\n}}"""
 
     def inputs(self, count):
@@ -201,7 +201,7 @@ def run(function, arguments, limit, observe=None):
                 observe(each, values)
             if each.is_call and not each.intrinsic:
                 shown.append((each.callee.name, words[0]))
-                if each.callee.name == "fail":
+                if each.callee.name == "__ubsan_fail":
                     return shown
             elif not each.is_terminator:
                 values[each] = evaluate(each, words)

@@ -42,7 +42,7 @@ def compare(parse, optimise, seed):
             found = []
         assert refines(found, expected), f"seed {seed}, {arguments}\n{text}\n{optimised}"
         compared += 1
-        failed += expected[-1][0] == "fail"
+        failed += expected[-1][0] == "__ubsan_fail"
     is_shorter = len(Checks.of(after).found) < len(Checks.of(before).found)
     return compared, failed, is_shorter, "slow_copy" in optimised
 
