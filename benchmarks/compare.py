@@ -1,4 +1,4 @@
-"""Measures Imugi beside LLVM 22: code cost and size, and compile time.
+"""Measures Imugi beside LLVM 22: cycles, size, and compile time.
 
 Run it with the Python whose Imugi is to be measured. docs/performance.md lists what it needs.
 """
@@ -10,23 +10,24 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from toolchain import PROGRAMS, TARGETS, compile_ir, execute, front_end
+from toolchain import PROGRAMS, TARGETS, TUNE, VARIED, compile_ir, execute, front_end
 
 OWNERS = ("imugi", "llvm")
-COLOURS = {"cost": "#2a78d6", "size": "#1baf7a", "wall time": "#eb9500"}
+COLOURS = {"cycles": "#2a78d6", "size": "#1baf7a", "wall time": "#eb9500"}
 
 
 def measure(source, target, arguments, folder):
     """Each owner's figures."""
     level = f"-O{arguments.level}"
-    ir = front_end(source, target, level, folder)
+    ir = front_end(source, target, level, folder, [TUNE])
     figures = {}
     for owner in OWNERS:
         flags = [f"-j{arguments.jobs}"] if arguments.jobs and owner == "imugi" else []
         runs = [compile_ir(owner, ir, target, level, folder, flags) for _ in range(arguments.runs)]
-        output, cost, size = execute(target, folder)
+        output, cycles, cost, size = execute(target, folder)
         figures[owner] = {
             "output": output,
+            "cycles": cycles,
             "cost": cost,
             "size": size,
             "wall time": median(run.wall for run in runs),
@@ -48,12 +49,8 @@ def print_table(results):
     print("|---" * (len(names) + 1) + "|")
     for program, figures in results.items():
         print(f"| {program} | " + " | ".join(f"{r:.2f}" for r in ratios(figures).values()) + " |")
-    overall = []
-    for name in names:
-        ours, theirs = ([each[owner][name] for each in results.values()] for owner in OWNERS)
-        combine = geometric_mean if name in ("cost", "size") else max if name == "memory" else sum
-        overall.append(combine(ours) / combine(theirs))
-    print("| all | " + " | ".join(f"{ratio:.2f}" for ratio in overall) + " |")
+    means = [geometric_mean(ratios(each)[name] for each in results.values()) for name in names]
+    print("| geometric mean | " + " | ".join(f"{mean:.2f}" for mean in means) + " |")
 
 
 def chart(results):
@@ -85,11 +82,16 @@ def main():
     parser.add_argument("--target", choices=TARGETS, default="rv64")
     parser.add_argument("--level", choices=["0", "2", "s"], default="2")
     parser.add_argument("--only", default="", help="a pattern for the names of programs")
+    parser.add_argument("--varied", action="store_true", help="the small programs")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--jobs", type=int, help="processes for Imugi; by default all cores")
     parser.add_argument("--chart", type=Path, help="write a chart to this SVG file")
     arguments = parser.parse_args()
-    chosen = [source for source in PROGRAMS if re.search(arguments.only, source.stem)]
+    chosen = [
+        source
+        for source in (VARIED if arguments.varied else PROGRAMS)
+        if re.search(arguments.only, source.stem)
+    ]
     if not chosen:
         parser.error(f"no program matches '{arguments.only}'")
     with tempfile.TemporaryDirectory() as folder:

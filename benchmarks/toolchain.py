@@ -10,6 +10,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = sorted((HERE / "programs").glob("*.c"))
+VARIED = sorted((HERE / "programs/varied").glob("*.c"))
+TUNE = "-mtune=rocket"
 PICOLIBC = "/usr/lib/picolibc/riscv64-unknown-elf"
 LIBGCC = "/usr/lib/gcc/riscv64-unknown-elf/12.2.0"
 INCLUDES = [
@@ -93,7 +95,7 @@ def timed(commands):
 
 
 def execute(target, folder):
-    """Links and runs code.s: its output, the cost of its instructions, and its size."""
+    """Links and runs code.s: its output, cycles, the cost of its instructions, and its size."""
     code, program, plugin = folder / "code.o", folder / "program", folder / "count_cost.so"
     call("clang-22", *target.clang, "-c", folder / "code.s", "-o", code)
     if target.multilib:
@@ -111,4 +113,6 @@ def execute(target, folder):
     done = call(target.qemu, "-plugin", plugin, program)
     sections = call("llvm-size-22", "-A", code).stdout
     size = sum(map(int, re.findall(r"^\.text\S*\s+(\d+)", sections, re.M)))
-    return done.stdout, int(re.findall(r"cost: (\d+)", done.stderr)[-1]), size
+    counted = call(*tool("imugi", "run"), "--cycles", TUNE, program).stderr
+    cycles = int(re.findall(r"([\d,]+) cycles", counted)[-1].replace(",", ""))
+    return done.stdout, cycles, int(re.findall(r"cost: (\d+)", done.stderr)[-1]), size

@@ -240,3 +240,10 @@ def test_a_missing_library_is_named(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "grandalf", None)
     assert run_command(["explain", "in.ll"]) == 1
     assert "pip install 'imugi[explain]'" in capsys.readouterr().err
+
+
+def test_the_pipeline_stage_draws_a_row_for_each_instruction(explain):
+    story = explain(NEST)["nest"]
+    rows = story.texts(story.stage("pipeline"))
+    assert any(row.startswith("bb.") and "cycles" in row for row in rows)
+    assert all("#" in row.partition("|")[2] for row in rows if not row.startswith("bb."))

@@ -9,6 +9,7 @@ from __future__ import annotations
 from imugi.codegen.isel.dag_trace import holders_of
 from imugi.codegen.isel.node import Node
 from imugi.codegen.pipeline import Compilation
+from imugi.codegen.schedule.diagram import pipeline_rows
 from imugi.explain.dags import Dags
 from imugi.explain.frame import describe_frame
 from imugi.explain.naming import spelled
@@ -27,6 +28,8 @@ from imugi.mir.spelling import block_heading, instruction_text, phi_text
 _MACHINE_STAGES = {
     "isel": ("isel", "Patterns cover the DAGs with instructions, on virtual registers", False),
     "machine-opt": ("machine-opt", "Sink, hoist and share machine instructions", True),
+    "machine-scheduler": ("schedule", "Reorder each block, so that the core waits less", True),
+    "post-RA-sched": ("schedule again", "Move reloads and copies away from their uses", True),
     "regalloc": ("regalloc", "Physical registers, with copies and spills in place of phis", False),
     "prologepilog": ("frame", "Lay out the frame, and add the prologue and the epilogues", True),
     "block-placement": (
@@ -58,6 +61,7 @@ class MachineRecorder:
         if stage == "dag":
             self._add_dags()
         elif stage == "asm-printer":
+            self._add_pipeline()
             self._add_assembly(self._compilation.assembly)
         else:
             if stage == "isel":
@@ -158,6 +162,22 @@ class MachineRecorder:
             for each in block.instructions:
                 pairs = zip(each.defs + each.uses, self._virtual.get(each, []))
                 self._holders[each] = [pair for pair in pairs if pair in given]
+
+    def _add_pipeline(self) -> None:
+        timings = self._compilation.timings
+        listing: list[int] = []
+        for block in self._function.blocks:
+            rows, cycles, stalls = pipeline_rows(block, timings)
+            heading = f"bb.{block.id}:  # {cycles} cycles, {stalls} of them stalls"
+            listing.append(self._story.lines.add((block, heading), (heading, "", 0, [])))
+            for instruction, row in rows:
+                text = instruction_text(self._function, instruction).partition("\n")[0]
+                listing.append(self._line(f"  {text[:32]:33}|{row}", instruction, self._syntax))
+        summary = (
+            f"Each block on the core '{timings.core.name}', a column for each cycle:"
+            " # issues, = is on its way, and . stalls"
+        )
+        self._story.add_stage("machine", "pipeline", summary, listing)["follows"] = False
 
     def _add_assembly(self, text: str) -> None:
         syntax = self._compilation.syntax

@@ -128,10 +128,10 @@ def _is_unusual(instruction: MachineInstruction, function: MachineFunction) -> b
 
 
 def measure_heights(tasks: list[Task]) -> None:
-    """Each edge leads to a later task of the list."""
+    """Each edge leads to a later task of the list, and takes at least the cycle of its issue."""
     for task in reversed(tasks):
         height = task.tail
         for index, successor in enumerate(task.successors):
             if not successor.is_optional:
-                height = max(height, task.delays[index] + successor.height)
+                height = max(height, max(task.delays[index], 1) + successor.height)
         task.height = height
