@@ -19,7 +19,7 @@ def library(text, **fields):
 
 
 def mnemonics(text, **fields):
-    return [line.split()[0] for line in assembly(text, **fields)]
+    return [line.partition(" ")[0] for line in assembly(text, **fields)]
 
 
 TWO_PRODUCTS = """

@@ -66,6 +66,18 @@ def test_a_child_has_a_copy_of_its_parents_options_and_counts():
     assert (option.value, counter.value) == (3, 0)
 
 
+def test_a_plugin_and_the_file_beside_it_load_for_one_call_each_time(tmp_path):
+    (tmp_path / "beside_the_plugin.py").write_text(
+        "from imugi.backend import CUSTOM_0, R, instruction\n"
+        'instruction("mix rd, rs1, rs2", R(CUSTOM_0, 0, 1), does="smax(rs1, rs2)")\n'
+    )
+    (tmp_path / "plugin.py").write_text("import beside_the_plugin\n")
+    module = imugi.parse(SOURCE)
+    for _ in range(2):
+        assert b"mix" in imugi.compile_module(module, f"-load={tmp_path / 'plugin.py'}")
+        assert b"mix" not in imugi.compile_module(module)
+
+
 def test_a_dropped_module_is_freed():
     def is_alive():
         gc.collect()
