@@ -75,6 +75,12 @@ COMMANDS: Final = {
         "Other flags go to clang.",
         "demo.ll -o demo.html",
     ),
+    "hardware": Command(
+        "Write Verilog for a plug-in's instructions",
+        "PLUGIN.py... -o FOLDER",
+        "The folder also gets test benches, a C header, an opcode listing and a reference page.",
+        "absdiff.py -no-synthesis -o unit",
+    ),
 }
 
 

@@ -1,0 +1,1 @@
+"""From declarations to a function unit in Verilog. Start with `unit.py`."""
