@@ -12,7 +12,7 @@ from imugi.ir.opcodes import ICMP_PREDICATES, OPCODE_NAMES, Op
 from imugi.ir.types import I1, VOID, function_type, int_type
 from imugi.prove.rules import width_choices
 from imugi.rewrite.semantics import Outcome, apply
-from imugi.rewrite.terms import Form, TypedRule
+from imugi.rewrite.terms import TermKind, TypedRule
 from imugi.support.operations import INTEGERS, OPERATIONS
 
 _CALLS = "smin smax umin umax abs ctlz cttz ctpop fshl uadd_sat usub_sat sadd_sat bitreverse"
@@ -183,7 +183,7 @@ def rule_instance(rule, chance):
     typed = TypedRule(rule)
     choices = width_choices(typed, 8) or width_choices(typed, 16)
     widths = chance.choice(choices)
-    variables = {term.name: term for term in typed.pattern.walk() if term.form == Form.VARIABLE}
+    variables = {term.name: term for term in typed.pattern.walk() if term.form == TermKind.VARIABLE}
     types = [int_type(widths[term.size]) for term in variables.values()]
     function = Function("f", function_type(VOID, types))
     Module().add(function)
@@ -204,10 +204,10 @@ def rule_instance(rule, chance):
                 "SMIN": 1 << type.width - 1,
                 "SMAX": ~(-1 << type.width - 1),
             }
-            if term.form == Form.OPERATION:
+            if term.form == TermKind.OPERATION:
                 operands = [build(each) for each in term.operands]
                 return fold_operation(term.name, operands, type)
-            if term.form == Form.CONSTANT:
+            if term.form == TermKind.CONSTANT:
                 return const_int(type, chance.choice([1, 2, 3, 4, bit, bit - 1, -bit]))
             return const_int(type, numbers.get(term.name, term.number))
         operands = [build(each) for each in term.operands]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from imugi.formats.bitcode.bit_reader import BLOCK, Cursor, Span, Stream
+from imugi.formats.bitcode.bit_reader import BLOCK, BlockExtent, Cursor, Stream
 from imugi.formats.bitcode.bit_writer import BlockWriter
 from imugi.formats.bitcode.reader import read_bitcode
 from imugi.formats.bitcode.writer import write_bitcode
@@ -40,7 +40,7 @@ def test_records(records):
         block.record(code, fields)
     file.block(block)
     stream = Stream(file.finish())
-    top = Cursor(stream, Span(-1, 2, 0, len(stream.words)))
+    top = Cursor(stream, BlockExtent(-1, 2, 0, len(stream.words)))
     assert top.advance() == BLOCK
     assert Cursor(stream, top.inner).records() == records
 

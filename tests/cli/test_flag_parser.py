@@ -1,10 +1,10 @@
 import pytest
 
-from imugi.cli.flags import JOBS, Flag, parse_flags
+from imugi.cli.flags import JOBS, CommandFlag, parse_flags
 from imugi.support.errors import InputError
 
-FLAGS = [Flag("o", value="FILE"), Flag("S"), Flag("passes p", value="P"), JOBS]
-FLAGS.append(Flag("changed", value="[STYLE]"))
+FLAGS = [CommandFlag("o", value="FILE"), CommandFlag("S"), CommandFlag("passes p", value="P"), JOBS]
+FLAGS.append(CommandFlag("changed", value="[STYLE]"))
 
 
 @pytest.mark.parametrize("line", ["-passes=a", "--passes=a", "-passes a", "--passes a", "-p a"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from imugi.driver.stage import Stage
+from imugi.driver.stage import FunctionStage
 from imugi.driver.transfer.decode import decode_body
 from imugi.driver.transfer.encode import CannotSend, encode_body
 from imugi.driver.transfer.format import shared_objects
@@ -113,7 +113,7 @@ def test_declarations_and_attributes_do_not_depend_on_order():
     texts = []
     for jobs in (1, 3):
         module = read_text(MANY.encode(), "", lazy=True)
-        Stage(module, edit).run(jobs)
+        FunctionStage(module, edit).run(jobs)
         assert all(each.has_attribute("cold") for each in module.definitions)
         texts.append(print_module(module))
     assert texts[0] == texts[1]

@@ -3,7 +3,7 @@ import pytest
 from imugi.driver.catalogue import all_passes, find_pass
 from imugi.driver.levels import LEVELS
 from imugi.driver.manager import Observer, PassManager
-from imugi.driver.pipeline import Step, parse_pipeline
+from imugi.driver.pipeline import PassRun, parse_pipeline
 from imugi.support.errors import InputError
 
 
@@ -65,5 +65,5 @@ class Counter(Observer):
 def test_only_a_levels_pass_is_skipped_on_an_unchanged_function(parse, is_named, runs):
     counter = Counter()
     module = parse("define void @f() {\n ret void\n}")
-    PassManager(module, 1, [counter]).run([Step(find_pass("dce"), [], is_named)] * 2)
+    PassManager(module, 1, [counter]).run([PassRun(find_pass("dce"), [], is_named)] * 2)
     assert counter.runs == runs

@@ -9,7 +9,7 @@ import pytest
 
 from imugi.codegen.options import CodegenOptions
 from imugi.toolchain.cc1 import Cc1Line
-from imugi.toolchain.target import Target
+from imugi.toolchain.target import ClangTarget
 
 EMPTY_MAIN = {"a.c": "int main(void) { return 0; }\n"}
 
@@ -80,7 +80,7 @@ def test_the_machine_is_the_one_that_clang_would_choose(triple, march, abi, cpu)
     given = {"-march=": march, "-mabi=": abi, "-mcpu=": cpu}
     line = planned(" ".join(flag + value for flag, value in given.items() if value), target=triple)
     features = {each[1:] for each in line.values("-target-feature") if each[0] == "+"}
-    target = Target(triple, march, abi, cpu)
+    target = ClangTarget(triple, march, abi, cpu)
     assert (target.abi, {*target.extensions, "relax"}) == (line.last("-target-abi"), features)
 
 

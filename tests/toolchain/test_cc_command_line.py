@@ -7,7 +7,7 @@ from imugi.cli.flags import JOBS, parse_flags
 from imugi.support.errors import InputError
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
 from imugi.toolchain.request import Request, Source, Stop
-from imugi.toolchain.target import Target
+from imugi.toolchain.target import ClangTarget
 
 
 def test_each_word_goes_to_its_step():
@@ -62,7 +62,7 @@ def test_response_files_nest_but_not_for_ever(tmp_path, monkeypatch):
     ],
 )
 def test_what_is_not_said_of_the_target_is_derived(given, march, abi):
-    target = Target(*given)
+    target = ClangTarget(*given)
     assert (target.march, target.abi) == (march, abi)
 
 
@@ -112,7 +112,7 @@ def test_refusals(imugi, tmp_path, monkeypatch, arguments, message):
 
 
 def test_extensions_are_listed_without_versions():
-    extensions = Target("", "rv32i2p1_m_zba1p0_zicond", "").extensions
+    extensions = ClangTarget("", "rv32i2p1_m_zba1p0_zicond", "").extensions
     assert extensions == ["i", "m", "zicond", "zmmul", "zba"]
 
 

@@ -11,7 +11,7 @@ import re
 from functools import cache
 from typing import Final, final
 
-from imugi.assembler.operands import Shape
+from imugi.assembler.operands import SyntaxShape
 
 _FIXED: Final = {
     "nop": "addi zero, zero, 0",
@@ -109,7 +109,7 @@ def _families() -> dict[str, str]:
 @final
 class Alias:
     def __init__(self, syntax: str, expansion: str) -> None:
-        self.shape = Shape(syntax)
+        self.shape = SyntaxShape(syntax)
         self.needs_label = "HIGH" in expansion
         holes = {name: f"{{{index}}}" for index, name in enumerate([*self.shape.names, "HIGH"])}
         # Each instruction's mnemonic, and a format for each of its operands.

@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Final, final
 
-from imugi.assembler.blocks import ENDS, Block, Expander
+from imugi.assembler.blocks import ENDS, MacroExpander, StatementBlock
 from imugi.assembler.data import DataDirectives
 from imugi.assembler.elf import write_elf
 from imugi.assembler.expressions import parse_bounded
@@ -83,13 +83,13 @@ class _Assembler:
         self.data = DataDirectives(unit, files)
         self.symbols = SymbolDirectives(unit, self.data)
         self.switches = SectionDirectives(unit)
-        self.expander = Expander(unit)
+        self.expander = MacroExpander(unit)
         self.frames = Frames(unit)
         self.lines = LineTable(unit)
-        self.blocks: list[Block] = []  # Those being read, the innermost last.
+        self.blocks: list[StatementBlock] = []  # Those being read, the innermost last.
         self.has_lines = False
 
-    def read(self, source: Block) -> None:
+    def read(self, source: StatementBlock) -> None:
         unit = self.unit
         blocks = self.blocks
         blocks.append(source)
@@ -144,7 +144,7 @@ class _Assembler:
                 self.unit.define(self.unit.symbol(parse_name(name)))
         return statement[start:]
 
-    def _enter(self, block: Block) -> None:
+    def _enter(self, block: StatementBlock) -> None:
         if len(self.blocks) > _DEEPEST:
             raise InputError(f"macros, blocks and includes are nested over {_DEEPEST} deep")
         self.blocks.append(block)

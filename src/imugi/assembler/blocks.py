@@ -39,7 +39,7 @@ _MOST_CHARACTERS: Final = 1 << 26
 
 
 @final
-class Block:
+class StatementBlock:
     """Statements, each with its line, and how many have been read."""
 
     def __init__(self, statements: list[str], lines: list[int]) -> None:
@@ -48,7 +48,7 @@ class Block:
         self.position = 0
         self.is_macro = False
 
-    def take_until(self, end: str, stops: tuple[str, ...] = ()) -> Block:
+    def take_until(self, end: str, stops: tuple[str, ...] = ()) -> StatementBlock:
         """Reads past the `end`, or one of `stops`, that is not in a nested block of this kind."""
         start = self.position
         depth = 0
@@ -56,7 +56,7 @@ class Block:
             word = split_head(self.statements[index])[0].lower().replace(".endmacro", ".endm")
             if depth == 0 and (word == end or word in stops):
                 self.position = index + 1
-                return Block(self.statements[start:index], self.lines[start:index])
+                return StatementBlock(self.statements[start:index], self.lines[start:index])
             depth += int(ENDS.get(word) == end) - int(word == end)
         raise InputError(f"no '{end}' comes after this")
 
@@ -69,17 +69,17 @@ def _arguments(text: str) -> list[str]:
 
 
 @final
-class Expander:
+class MacroExpander:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.macros: dict[str, tuple[list[str], Block]] = {}  # Parameters, and the body.
+        self.macros: dict[str, tuple[list[str], StatementBlock]] = {}  # Parameters, and the body.
         self.is_alternative = False
         self._calls = 0
         self._calls_of: dict[str, int] = {}
         self._statements = 0
         self._characters = 0
 
-    def open(self, name: str, rest: str, source: Block) -> Block:
+    def open(self, name: str, rest: str, source: StatementBlock) -> StatementBlock:
         """Reads a block that `name` opens, and returns what to assemble in its place."""
         if ENDS[name] == ".endif":
             return self._choose(name, rest, source)
@@ -87,10 +87,10 @@ class Expander:
         if name == ".rept" or name == ".rep":
             count = max(parse_constant(self.unit, rest), 0) if body.statements else 0
             self._spend(count * len(body.statements), 0)
-            return Block(body.statements * count, body.lines * count)
+            return StatementBlock(body.statements * count, body.lines * count)
         first, *others = re.split(r"[\s,]+", rest, maxsplit=1)
         values = "".join(others)
-        made = Block([], [])
+        made = StatementBlock([], [])
         if name == ".macro":
             self.macros[first] = (re.sub(r"\s*=\s*", "=", values).replace(",", " ").split(), body)
             return made
@@ -99,7 +99,7 @@ class Expander:
             made.lines += body.lines
         return made
 
-    def call(self, name: str, rest: str) -> Block:
+    def call(self, name: str, rest: str) -> StatementBlock:
         parameters, body = self.macros[name]
         arguments = self._alternative_arguments(rest) if self.is_alternative else _arguments(rest)
         values = {re.split("[:=]", each)[0]: each.partition("=")[2] for each in parameters}
@@ -127,8 +127,8 @@ class Expander:
         ):
             for each in split_operands(body.statements[0][6:]):
                 values[each] = f".LL{self._calls}_{each}"
-            body = Block(body.statements[1:], body.lines[1:])
-        made = Block(self._substitute(body, values), body.lines)
+            body = StatementBlock(body.statements[1:], body.lines[1:])
+        made = StatementBlock(self._substitute(body, values), body.lines)
         made.is_macro = True
         return made
 
@@ -151,7 +151,7 @@ class Expander:
         if self._statements > _MOST_EXPANDED or self._characters > _MOST_CHARACTERS:
             raise InputError(f"this expands past the limit of {_MOST_EXPANDED} statements")
 
-    def _substitute(self, body: Block, values: dict[str, str]) -> list[str]:
+    def _substitute(self, body: StatementBlock, values: dict[str, str]) -> list[str]:
         values["()"] = ""
         statements: list[str] = []
         for statement in body.statements:
@@ -166,15 +166,15 @@ class Expander:
             statements.append("".join(pieces).strip())
         return statements
 
-    def _choose(self, name: str, rest: str, source: Block) -> Block:
-        chosen: Block | None = None
+    def _choose(self, name: str, rest: str, source: StatementBlock) -> StatementBlock:
+        chosen: StatementBlock | None = None
         while name != ".endif":
             is_taken = chosen is None and (name == ".else" or self._holds(name, rest))
             arm = source.take_until(".endif", (".else", ".elseif"))
             chosen = arm if is_taken else chosen
             name, rest = split_head(source.statements[source.position - 1])
             name = name.lower()
-        return chosen or Block([], [])
+        return chosen or StatementBlock([], [])
 
     def _holds(self, name: str, rest: str) -> bool:
         if name in _SIGN_TESTS:

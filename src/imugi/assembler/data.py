@@ -12,7 +12,7 @@ from imugi.assembler.layout import leb_bytes
 from imugi.assembler.relocations import DATA_OPERATORS, THREAD_OFFSET, relocation_names
 from imugi.assembler.resolve import LARGEST_CONTENTS, check_data_fit
 from imugi.assembler.sections import (
-    Expression,
+    AsmExpression,
     Fixup,
     Leb,
     Origin,
@@ -146,7 +146,7 @@ class DataDirectives:
         if name in ("R_RISCV_RELAX", "R_RISCV_ALIGN"):
             unit.section.epoch += 1
 
-    def _value(self, value: Expression, size: int) -> None:
+    def _value(self, value: AsmExpression, size: int) -> None:
         if value.is_constant:
             check_data_fit(value.number, size)
             self.unit.emit_number(value.number, size)
@@ -171,7 +171,7 @@ class DataDirectives:
     def _pattern(self, text: str, size: int) -> bytes:
         return (parse_constant(self.unit, text) & mask(8 * size)).to_bytes(size, "little")
 
-    def repeat(self, count: Expression, fill: bytes) -> None:
+    def repeat(self, count: AsmExpression, fill: bytes) -> None:
         if count.is_constant and count.number <= _LONGEST_INLINE:
             self.unit.emit(fill * max(count.number, 0))
         else:
@@ -189,7 +189,7 @@ class DataDirectives:
             raise InputError("an alignment must be a power of two")
         section = self.unit.section
         section.alignment = max(section.alignment, alignment)
-        padding = Padding(Expression(alignment), fill, most)
+        padding = Padding(AsmExpression(alignment), fill, most)
         padding.is_for_linker = section.epoch > 0 and alignment > 2
         if padding.is_for_linker:
             padding.fill = b""

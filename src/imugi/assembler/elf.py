@@ -8,12 +8,12 @@ from typing import Final, final
 from imugi.assembler.expressions import evaluate
 from imugi.assembler.layout import span
 from imugi.assembler.sections import (
+    AsmSymbol,
     Binding,
     Fragment,
     Section,
     SectionFlag,
     SectionType,
-    Symbol,
     SymbolType,
 )
 from imugi.assembler.unit import Unit
@@ -39,10 +39,10 @@ _WIDEST_FILE_ALIGNMENT: Final = 4096
 def write_elf(unit: Unit, abi: str, extensions: list[str]) -> bytes:
     """`extensions` are those of the whole file, whatever `.option` has allowed in places."""
     flags = sum([flag for name, flag in _EXTENSION_FLAGS.items() if name in extensions])
-    return _Writer(unit).run(flags | _ABI_FLAGS.get(abi[-1:], 0))
+    return _ElfWriter(unit).run(flags | _ABI_FLAGS.get(abi[-1:], 0))
 
 
-def _binding(symbol: Symbol) -> int:
+def _binding(symbol: AsmSymbol) -> int:
     if symbol.binding != Binding.UNSTATED and (
         symbol.is_defined or symbol.binding != Binding.LOCAL
     ):
@@ -50,7 +50,7 @@ def _binding(symbol: Symbol) -> int:
     return Binding.LOCAL if symbol.is_defined and not symbol.common_alignment else Binding.GLOBAL
 
 
-def _is_listed(symbol: Symbol) -> bool:
+def _is_listed(symbol: AsmSymbol) -> bool:
     if symbol.is_needed or symbol.binding == Binding.GLOBAL:
         return True
     return symbol.is_defined and (
@@ -59,7 +59,7 @@ def _is_listed(symbol: Symbol) -> bool:
 
 
 @final
-class _Writer:
+class _ElfWriter:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.is_wide = unit.width == 64
@@ -91,7 +91,7 @@ class _Writer:
         return self.name_offsets[name]
 
     def run(self, flags: int) -> bytes:
-        groups: dict[Symbol, Section] = {}
+        groups: dict[AsmSymbol, Section] = {}
         tables: list[tuple[Section, Section]] = []
         for section in self.unit.sections.values():
             signature = section.group
@@ -122,7 +122,7 @@ class _Writer:
             self._write_relocations(section, table)
         return self._file(flags)
 
-    def _write_symbols(self, groups: dict[Symbol, Section]) -> None:
+    def _write_symbols(self, groups: dict[AsmSymbol, Section]) -> None:
         unit = self.unit
         for signature, group in groups.items():
             if not signature.is_defined and not _is_listed(signature):
@@ -144,13 +144,13 @@ class _Writer:
             table.contents.extend(struct.pack(f"<{len(self.homes)}I", *self.homes))
             self.links[table] = (self.symbols.index, 0)
 
-    def _write_significant(self, symbols: list[Symbol]) -> None:
+    def _write_significant(self, symbols: list[AsmSymbol]) -> None:
         type = SectionType.ADDRESS_SIGNIFICANCE
         table = self._add(Section(".llvm_addrsig", type, SectionFlag.EXCLUDE))
         table.contents.extend(b"".join([unsigned_leb(s.index) for s in symbols if s.index]))
         self.links[table] = (self.symbols.index, 0)
 
-    def _write_symbol(self, symbol: Symbol) -> None:
+    def _write_symbol(self, symbol: AsmSymbol) -> None:
         self.unit.line = symbol.line
         fragment = symbol.fragment
         type = symbol.type

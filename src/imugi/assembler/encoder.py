@@ -7,10 +7,10 @@ from typing import Final, final
 from imugi.assembler.aliases import Alias, aliases_of
 from imugi.assembler.complaints import misfit, unknown_instruction
 from imugi.assembler.expressions import parse_bounded, parse_expression
-from imugi.assembler.forms import OPCODES, Form, declared_forms, raw_forms
-from imugi.assembler.operands import REGISTERS, Kind
+from imugi.assembler.forms import OPCODES, WrittenForm, declared_forms, raw_forms
+from imugi.assembler.operands import REGISTERS, SyntaxKind
 from imugi.assembler.relocations import NEVER_RELAXED, OPERATORS, R
-from imugi.assembler.sections import Expression, Jump
+from imugi.assembler.sections import AsmExpression, Jump
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import split_head, split_operands
 from imugi.isa import encoding as e
@@ -24,7 +24,7 @@ from imugi.machine.constants import constant_sequence
 from imugi.support.bits import mask, to_signed
 from imugi.support.errors import InputError
 
-_NO_VALUE: Final = Expression(0)
+_NO_VALUE: Final = AsmExpression(0)
 _HIGH_LABEL: Final = "000"  # A numbered label that nobody writes.
 # The fields of labels that relocations can fill in.
 _BRANCHES: Final = [e.B_OFFSET.pieces, e.SHORT_B_OFFSET.pieces]
@@ -46,7 +46,7 @@ class Encoder:
         self.known: dict[str, bytes] = {}  # Statements that always give the same bytes.
         self._register_count = 16 if "e" in extensions else 32
         self._compressor: Compressor | None = None
-        self._forms: dict[str, list[Form]] = {}
+        self._forms: dict[str, list[WrittenForm]] = {}
         self._aliases: dict[str, list[Alias]] = {}
 
     def statement(self, text: str, mnemonic: str, rest: str) -> None:
@@ -73,7 +73,7 @@ class Encoder:
             raise InputError("the instruction's length does not agree with its lowest bits")
         self.unit.emit_number(word, size)
 
-    def _forms_of(self, mnemonic: str) -> list[Form]:
+    def _forms_of(self, mnemonic: str) -> list[WrittenForm]:
         forms = self._forms.get(mnemonic)
         if forms is None:
             forms = [form for each in self.isa.overloads(mnemonic) for form in declared_forms(each)]
@@ -162,7 +162,7 @@ class Encoder:
             self._instruction(name, [register, *sources, str(part)], True)
             source = register
 
-    def _relocate(self, relocation: int, value: Expression) -> None:
+    def _relocate(self, relocation: int, value: AsmExpression) -> None:
         unit = self.unit
         unit.fixup(value).relocation = relocation
         unit.context_uses += 1
@@ -176,7 +176,7 @@ class Encoder:
             raise InputError(f"'{text}' is no integer register of this target")
         return number
 
-    def _encode_any(self, forms: list[Form], operands: list[str], may_shorten: bool) -> bool:
+    def _encode_any(self, forms: list[WrittenForm], operands: list[str], may_shorten: bool) -> bool:
         for form in forms:
             texts = form.shape.match(operands)
             if texts is not None:
@@ -184,12 +184,12 @@ class Encoder:
                 return True
         return False
 
-    def _encode(self, form: Form, texts: list[str], may_shorten: bool) -> None:
+    def _encode(self, form: WrittenForm, texts: list[str], may_shorten: bool) -> None:
         unit = self.unit
         fixups = unit.fragment.fixups
         word = form.bits
         values: list[int] = []
-        target: Expression | None = None
+        target: AsmExpression | None = None
         is_conditional = False
         is_complete = True
         for index, operand in enumerate(form.operands):
@@ -202,9 +202,9 @@ class Encoder:
             field = operand.field
             assert field is not None
             waiting = len(fixups)
-            if kind == Kind.INTEGER:
+            if kind == SyntaxKind.INTEGER:
                 value = self._integer_register(text)
-            elif kind == Kind.FLOAT or kind == Kind.REGISTER:
+            elif kind == SyntaxKind.FLOAT or kind == SyntaxKind.REGISTER:
                 value = REGISTERS[text] & 31
             elif operand.kind == OperandKind.LABEL:
                 label = parse_expression(unit, text)
@@ -247,7 +247,7 @@ class Encoder:
             self._compressor = Compressor(self.isa)
         return self._compressor.shorten(mnemonic, values)
 
-    def _long(self, form: Form, word: int) -> int:
+    def _long(self, form: WrittenForm, word: int) -> int:
         """What a short jump becomes if it cannot reach; 0 if it must stay."""
         short = form.declaration
         if short is None or not short.stands_for or self.is_exact:

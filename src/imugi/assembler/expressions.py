@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final, final
 
-from imugi.assembler.sections import Expression, Symbol
+from imugi.assembler.sections import AsmExpression, AsmSymbol
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import CHARACTER, NAME, STRING, parse_name, unescape
 from imugi.support.bits import to_signed, to_unsigned
@@ -18,10 +18,10 @@ _DEEPEST: Final = 200
 _LONGEST_NUMBER: Final = 200
 
 
-def parse_expression(unit: Unit, text: str) -> Expression:
+def parse_expression(unit: Unit, text: str) -> AsmExpression:
     if text.isascii() and text.isdigit():
-        return Expression(_number(text))
-    parser = _Parser(unit, text)
+        return AsmExpression(_number(text))
+    parser = _AsmExpressionParser(unit, text)
     value = parser.binary(1, 0)
     if parser.tokens[parser.position]:
         raise InputError(f"unexpected '{parser.tokens[parser.position]}' in an expression")
@@ -53,14 +53,14 @@ def _number(token: str) -> int:
 
 
 @final
-class _Parser:
+class _AsmExpressionParser:
     def __init__(self, unit: Unit, text: str) -> None:
         self.unit = unit
         self.tokens: list[str] = _TOKEN.findall(text)
         self.tokens.append("")
         self.position = 0
 
-    def binary(self, lowest: int, depth: int) -> Expression:
+    def binary(self, lowest: int, depth: int) -> AsmExpression:
         value = self._unary(depth)
         while True:
             operator = self.tokens[self.position]
@@ -70,7 +70,7 @@ class _Parser:
             self.position += 1
             value = _combine(operator, value, self.binary(precedence + 1, depth + 1), False)
 
-    def _unary(self, depth: int) -> Expression:
+    def _unary(self, depth: int) -> AsmExpression:
         token = self.tokens[self.position]
         if not token:
             raise InputError("expected an expression")
@@ -84,34 +84,34 @@ class _Parser:
             self.position += 1
             return value
         if token == "+" or token == "-":
-            return _combine(token, Expression(0), self._unary(depth + 1), False)
+            return _combine(token, AsmExpression(0), self._unary(depth + 1), False)
         if token == "~":
-            return _combine("^", Expression(-1), self._unary(depth + 1), False)
+            return _combine("^", AsmExpression(-1), self._unary(depth + 1), False)
         if token == "!":
-            is_zero = _combine("==", Expression(0), self._unary(depth + 1), False)
-            return _combine("-", Expression(0), is_zero, False)
+            is_zero = _combine("==", AsmExpression(0), self._unary(depth + 1), False)
+            return _combine("-", AsmExpression(0), is_zero, False)
         return self._atom(token)
 
-    def _atom(self, token: str) -> Expression:
+    def _atom(self, token: str) -> AsmExpression:
         unit = self.unit
         if token[0].isdigit():
             if token[-1] in "fb" and token[:-1].isdigit():
-                return Expression(0, unit.numbered_label(token[:-1], token[-1] == "f"))
-            return Expression(_number(token))
+                return AsmExpression(0, unit.numbered_label(token[:-1], token[-1] == "f"))
+            return AsmExpression(_number(token))
         if token[0] == "'" and len(token) > 1:
-            return Expression(unescape(token[1:])[0])
+            return AsmExpression(unescape(token[1:])[0])
         if token == ".":
-            return Expression(0, unit.here())
+            return AsmExpression(0, unit.here())
         symbol = unit.symbol(parse_name(token))
         if self.tokens[self.position] == "@plt":  # The linker decides that.
             self.position += 1
         definition = symbol.definition
         if definition is not None and definition.is_constant:
             return definition
-        return Expression(0, symbol)
+        return AsmExpression(0, symbol)
 
 
-def distance(end: Symbol, start: Symbol, is_laid_out: bool) -> int | None:
+def distance(end: AsmSymbol, start: AsmSymbol, is_laid_out: bool) -> int | None:
     """None if it is not known yet, or only the linker will know."""
     first = start.fragment
     last = end.fragment
@@ -124,7 +124,7 @@ def distance(end: Symbol, start: Symbol, is_laid_out: bool) -> int | None:
     return None
 
 
-def evaluate(value: Expression, is_laid_out: bool, depth: int = 0) -> Expression:
+def evaluate(value: AsmExpression, is_laid_out: bool, depth: int = 0) -> AsmExpression:
     """As simple as the symbols' definitions and places now make it."""
     if depth > _DEEPEST:
         raise InputError("the expression is nested too deeply, or a symbol is defined by itself")
@@ -136,21 +136,23 @@ def evaluate(value: Expression, is_laid_out: bool, depth: int = 0) -> Expression
     plus = value.plus
     if value.minus is None and (plus is None or plus.definition is None):
         return value
-    result = Expression(value.number)
+    result = AsmExpression(value.number)
     for operator, symbol in (("+", plus), ("-", value.minus)):
         if symbol is not None:
             definition = symbol.definition
-            term = Expression(0, symbol)
+            term = AsmExpression(0, symbol)
             if definition is not None:
                 term = evaluate(definition, is_laid_out, depth + 1)
             result = _combine(operator, result, term, is_laid_out)
     return result
 
 
-def _combine(operator: str, left: Expression, right: Expression, is_laid_out: bool) -> Expression:
+def _combine(
+    operator: str, left: AsmExpression, right: AsmExpression, is_laid_out: bool
+) -> AsmExpression:
     if left.is_constant and right.is_constant:
         first = to_signed(left.number, 64)
-        return Expression(to_signed(_apply(operator, first, to_signed(right.number, 64)), 64))
+        return AsmExpression(to_signed(_apply(operator, first, to_signed(right.number, 64)), 64))
     if (operator == "+" or operator == "-") and not left.operator and not right.operator:
         plus = right.plus if operator == "+" else right.minus
         minus = right.minus if operator == "+" else right.plus
@@ -159,8 +161,10 @@ def _combine(operator: str, left: Expression, right: Expression, is_laid_out: bo
             plus = plus or left.plus
             minus = minus or left.minus
             gap = None if plus is None or minus is None else distance(plus, minus, is_laid_out)
-            return Expression(number, plus, minus) if gap is None else Expression(number + gap)
-    deferred = Expression(0)
+            return (
+                AsmExpression(number, plus, minus) if gap is None else AsmExpression(number + gap)
+            )
+    deferred = AsmExpression(0)
     deferred.operator = operator
     deferred.operands = (left, right)
     return deferred

@@ -7,7 +7,7 @@ import re
 from bisect import bisect_right
 from typing import Final, final
 
-from imugi.assembler.blocks import Block
+from imugi.assembler.blocks import StatementBlock
 from imugi.assembler.resolve import LARGEST_CONTENTS
 from imugi.assembler.words import STRING, parse_string, split_statements
 from imugi.support.errors import InputError
@@ -27,7 +27,7 @@ class AssemblyFiles:
         # Where each stretch of a file starts, with the file and the line's number there.
         self._starts: list[tuple[int, str, int]] = []
 
-    def add(self, text: str, path: str) -> Block:
+    def add(self, text: str, path: str) -> StatementBlock:
         start = len(self._lines)
         lines = text.removeprefix("\ufeff").split("\n")
         self._starts.append((start, path, 1))
@@ -38,9 +38,9 @@ class AssemblyFiles:
                 self._starts.append((start + index + 1, named, int(mark.group(1))))
         self._lines += lines
         statements, origins = split_statements(lines)
-        return Block(statements, [start + each for each in origins] if start else origins)
+        return StatementBlock(statements, [start + each for each in origins] if start else origins)
 
-    def include(self, operand: str) -> Block:
+    def include(self, operand: str) -> StatementBlock:
         path = self._find(operand)
         return self.add(from_bytes(_read(path, 0, LARGEST_CONTENTS + 1)), path)
 

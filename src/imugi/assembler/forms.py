@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.assembler.operands import Shape
+from imugi.assembler.operands import SyntaxShape
 from imugi.isa import encoding as e
 from imugi.isa.encoding import Format, bit_field
 from imugi.isa.instructions import Declaration
@@ -12,7 +12,7 @@ from imugi.isa.operands import Operand
 
 
 @final
-class Form:
+class WrittenForm:
     """`operands` are in the order of the syntax. A format of `.insn` has no `declaration`."""
 
     def __init__(
@@ -24,7 +24,7 @@ class Form:
         declaration: Declaration | None,
     ) -> None:
         classes = None if declaration is None else [each.register_class for each in operands]
-        self.shape = Shape(syntax, classes)
+        self.shape = SyntaxShape(syntax, classes)
         self.bits = bits
         self.size = size
         self.operands = operands
@@ -40,18 +40,18 @@ def _shift_of(operand: Operand) -> int:
     return -1
 
 
-def declared_forms(declaration: Declaration) -> list[Form]:
+def declared_forms(declaration: Declaration) -> list[WrittenForm]:
     assert declaration.encoding is not None
     syntax = declaration.syntax
     bits = declaration.encoding.bits
     size = declaration.size
     option = declaration.option
     if option is None or option.field is None:
-        return [Form(syntax, bits, size, declaration.operands, declaration)]
+        return [WrittenForm(syntax, bits, size, declaration.operands, declaration)]
     usual = bits | option.field.encode(option.default)
     return [
-        Form(syntax, usual, size, declaration.operands, declaration),
-        Form(f"{syntax}, {option.name}", bits, size, declaration.encoded, declaration),
+        WrittenForm(syntax, usual, size, declaration.operands, declaration),
+        WrittenForm(f"{syntax}, {option.name}", bits, size, declaration.encoded, declaration),
     ]
 
 
@@ -93,15 +93,17 @@ OPCODES: Final = {"C0": 0, "C1": 1, "C2": 2} | {
 }
 
 
-def raw_forms(name: str) -> list[Form]:
-    forms: list[Form] = []
+def raw_forms(name: str) -> list[WrittenForm]:
+    forms: list[WrittenForm] = []
     for syntax, last in _LONG.items():
         if syntax.startswith(name + " "):
-            operands = [Operand(each, _FIELDS.get(each, last)) for each in Shape(syntax).names]
-            forms.append(Form(syntax, 0, 4, operands, None))
+            operands = [
+                Operand(each, _FIELDS.get(each, last)) for each in SyntaxShape(syntax).names
+            ]
+            forms.append(WrittenForm(syntax, 0, 4, operands, None))
     for syntax, layout in _SHORT.items():
         if syntax.startswith(name + " "):
             fields = Format(f"{layout} opcode[1:0]", signed="imm", reserved={"opcode": [3]}).fields
-            operands = [Operand(each, fields[each]) for each in Shape(syntax).names]
-            forms.append(Form(syntax, 0, 2, operands, None))
+            operands = [Operand(each, fields[each]) for each in SyntaxShape(syntax).names]
+            forms.append(WrittenForm(syntax, 0, 2, operands, None))
     return forms

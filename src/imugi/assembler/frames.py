@@ -7,7 +7,7 @@ from typing import Final, final
 from imugi.assembler.expressions import parse_bounded, parse_constant, parse_expression
 from imugi.assembler.operands import REGISTERS
 from imugi.assembler.relocations import SET, SUBTRACT, R
-from imugi.assembler.sections import Expression, Symbol
+from imugi.assembler.sections import AsmExpression, AsmSymbol
 from imugi.assembler.unit import Unit, usual_section
 from imugi.assembler.words import counted_operands, split_operands
 from imugi.support.errors import InputError
@@ -33,16 +33,16 @@ _WITH_REGISTERS: Final = {
 
 
 @final
-class _Frame:
-    def __init__(self, start: Symbol, is_simple: bool) -> None:
+class _UnwindRecord:
+    def __init__(self, start: AsmSymbol, is_simple: bool) -> None:
         self.start = start
         self.end = start
         self.is_simple = is_simple
         self.is_signal = False
         self.return_column = REGISTERS["ra"]
-        self.personality = (_OMITTED, Expression(0))  # Its encoding, and itself.
-        self.table = (_OMITTED, Expression(0))
-        self.steps: list[tuple[Symbol, bytes]] = []
+        self.personality = (_OMITTED, AsmExpression(0))  # Its encoding, and itself.
+        self.table = (_OMITTED, AsmExpression(0))
+        self.steps: list[tuple[AsmSymbol, bytes]] = []
         self.offset = 0  # Of the frame's address from its register.
         self.remembered: list[int] = []
 
@@ -57,8 +57,8 @@ def _factored(offset: int) -> int:
 class Frames:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.frames: list[_Frame] = []
-        self.open: _Frame | None = None
+        self.frames: list[_UnwindRecord] = []
+        self.open: _UnwindRecord | None = None
         self.section_names = [".eh_frame"]
 
     def directive(self, name: str, rest: str) -> None:
@@ -69,7 +69,7 @@ class Frames:
         elif name == "startproc":
             if frame is not None:
                 raise InputError("the last '.cfi_startproc' has not ended")
-            self.open = _Frame(self.unit.here(), rest == "simple")
+            self.open = _UnwindRecord(self.unit.here(), rest == "simple")
         elif frame is None:
             raise InputError("this must come after '.cfi_startproc'")
         elif name == "endproc":
@@ -87,7 +87,7 @@ class Frames:
         else:
             frame.steps.append((self._here(frame), self._step(frame, name, rest)))
 
-    def _here(self, frame: _Frame) -> Symbol:
+    def _here(self, frame: _UnwindRecord) -> AsmSymbol:
         home = frame.start.fragment
         if home is None or home.section is not self.unit.section:
             raise InputError("this must be in the section of its '.cfi_startproc'")
@@ -96,16 +96,16 @@ class Frames:
     def _register(self, text: str) -> int:
         return REGISTERS[text] if text in REGISTERS else parse_bounded(self.unit, text, 0xFFFF)
 
-    def _pointer(self, rest: str) -> tuple[int, Expression]:
+    def _pointer(self, rest: str) -> tuple[int, AsmExpression]:
         first, second = counted_operands(rest, 1, 2)
         encoding = parse_bounded(self.unit, first, 0xFF)
         if encoding == _OMITTED:
-            return encoding, Expression(0)
+            return encoding, AsmExpression(0)
         if encoding & 0x60 or (encoding & 0xF and encoding & 0xF not in _POINTER_SIZES):
             raise InputError(f"pointer encoding {encoding:#x} is not supported")
         return encoding, parse_expression(self.unit, second)
 
-    def _step(self, frame: _Frame, name: str, rest: str) -> bytes:
+    def _step(self, frame: _UnwindRecord, name: str, rest: str) -> bytes:
         unit = self.unit
         if name == "restore":
             register = self._register(rest)
@@ -143,7 +143,7 @@ class Frames:
                 _Writer(unit, name == ".eh_frame").write(self.frames)
 
 
-def _place(frame: _Frame, name: str, register: int, offset: int) -> bytes:
+def _place(frame: _UnwindRecord, name: str, register: int, offset: int) -> bytes:
     """The rule that a register is saved at an offset, or that the frame is at one from it."""
     if name == "def_cfa":
         frame.offset = offset
@@ -167,8 +167,8 @@ class _Writer:
         self.is_for_exceptions = is_for_exceptions
         self.word_size = unit.width // 8
 
-    def write(self, frames: list[_Frame]) -> None:
-        commons: dict[tuple[Symbol | None, int, int, int, bool, bool], Symbol] = {}
+    def write(self, frames: list[_UnwindRecord]) -> None:
+        commons: dict[tuple[AsmSymbol | None, int, int, int, bool, bool], AsmSymbol] = {}
         for each in frames:
             encoding, routine = each.personality
             key = (
@@ -198,14 +198,14 @@ class _Writer:
     def _pointer_size(self, encoding: int) -> int:
         return 0 if encoding == _OMITTED else _POINTER_SIZES.get(encoding & 0xF, self.word_size)
 
-    def _pointer(self, encoding: int, value: Expression) -> None:
+    def _pointer(self, encoding: int, value: AsmExpression) -> None:
         if encoding != _OMITTED:
             base = self.unit.here() if encoding & _RELATIVE else None
             self.unit.emit_value(
-                Expression(value.number, value.plus, base), self._pointer_size(encoding)
+                AsmExpression(value.number, value.plus, base), self._pointer_size(encoding)
             )
 
-    def _common(self, frame: _Frame) -> None:
+    def _common(self, frame: _UnwindRecord) -> None:
         unit = self.unit
         start = self._open_entry()
         encoding, routine = frame.personality
@@ -224,19 +224,19 @@ class _Writer:
             unit.emit(_START_AT_STACK_POINTER)
         self._close_entry(start)
 
-    def _description(self, frame: _Frame, common: Symbol) -> None:
+    def _description(self, frame: _UnwindRecord, common: AsmSymbol) -> None:
         unit = self.unit
         start = self._open_entry()
-        length = Expression(0, frame.end, frame.start)
+        length = AsmExpression(0, frame.end, frame.start)
         if self.is_for_exceptions:
             unit.emit_number(start - common.offset, 4)
-            self._pointer(_RELATIVE_4, Expression(0, frame.start))
+            self._pointer(_RELATIVE_4, AsmExpression(0, frame.start))
             unit.emit_value(length, 4)
             unit.emit_leb(self._pointer_size(frame.table[0]))
             self._pointer(frame.table[0], frame.table[1])
         else:
-            unit.emit_value(Expression(0, common), 4)
-            unit.emit_value(Expression(0, frame.start), self.word_size)
+            unit.emit_value(AsmExpression(0, common), 4)
+            unit.emit_value(AsmExpression(0, frame.start), self.word_size)
             unit.emit_value(length, self.word_size)
         reached = frame.start
         for place, step in frame.steps:
@@ -246,14 +246,14 @@ class _Writer:
             unit.emit(step)
         self._close_entry(start)
 
-    def _advance(self, start: Symbol, end: Symbol) -> None:
+    def _advance(self, start: AsmSymbol, end: AsmSymbol) -> None:
         unit = self.unit
         distance = end.address - start.address
         size = 0 if distance < 0x40 else 1 if distance < 0x100 else 2 if distance < 0x10000 else 4
         if size:
             unit.emit_number(_ADVANCE_BY_SIZE[size], 1)
         if start.epoch != end.epoch:
-            unit.fixup(Expression(0, end)).relocation = SET.get(size, R.SET6)
-            unit.fixup(Expression(0, start)).relocation = SUBTRACT.get(size, R.SUB6)
+            unit.fixup(AsmExpression(0, end)).relocation = SET.get(size, R.SET6)
+            unit.fixup(AsmExpression(0, start)).relocation = SUBTRACT.get(size, R.SUB6)
             distance = 0
         unit.emit_number(distance if size else _ADVANCE | distance, size or 1)

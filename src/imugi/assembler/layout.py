@@ -10,15 +10,15 @@ from typing import Final
 
 from imugi.assembler.expressions import evaluate
 from imugi.assembler.sections import (
+    AsmExpression,
+    AsmSymbol,
     Binding,
-    Expression,
     Jump,
     Leb,
     Origin,
     Padding,
     Repeat,
     Section,
-    Symbol,
     SymbolType,
     Tail,
 )
@@ -119,7 +119,7 @@ def _size_of(tail: Tail, section: Section, address: int) -> int:
     return tail.size
 
 
-def near_label(target: Expression, section: Section) -> Symbol | None:
+def near_label(target: AsmExpression, section: Section) -> AsmSymbol | None:
     """The target's label, if it is in the section and no other object can replace it."""
     label = target.plus
     if label is None or label.binding > Binding.LOCAL or label.type == SymbolType.IFUNC:
@@ -128,7 +128,7 @@ def near_label(target: Expression, section: Section) -> Symbol | None:
     return label if fragment is not None and fragment.section is section else None
 
 
-def _jump_size(jump: Jump, target: Expression, section: Section, address: int) -> int:
+def _jump_size(jump: Jump, target: AsmExpression, section: Section, address: int) -> int:
     if not jump.word:
         return 2
     label = near_label(target, section)
@@ -143,7 +143,7 @@ def _jump_size(jump: Jump, target: Expression, section: Section, address: int) -
     return 6 if jump.short else 8  # The opposite branch, over a `jal`.
 
 
-def leb_bytes(leb: Leb, value: Expression) -> bytes:
+def leb_bytes(leb: Leb, value: AsmExpression) -> bytes:
     """For a distance that the linker will shorten, these make room enough."""
     number = value.number if value.is_constant else span(value)
     if leb.is_signed:
@@ -151,7 +151,7 @@ def leb_bytes(leb: Leb, value: Expression) -> bytes:
     return unsigned_leb(to_unsigned(number, 64), leb.size)
 
 
-def span(value: Expression) -> int:
+def span(value: AsmExpression) -> int:
     """A constant, or a difference of labels as it is before linking."""
     if value.is_constant:
         return value.number

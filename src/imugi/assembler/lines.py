@@ -9,7 +9,7 @@ import re
 from typing import Final, final
 
 from imugi.assembler.expressions import parse_bounded
-from imugi.assembler.sections import Expression, Section, Symbol
+from imugi.assembler.sections import AsmExpression, AsmSymbol, Section
 from imugi.assembler.unit import Unit, usual_section
 from imugi.assembler.words import STRING, parse_string, split_head
 from imugi.support.errors import InputError
@@ -36,7 +36,7 @@ _LARGEST: Final = 0xFFFFFFFF
 
 @final
 class _Row:
-    def __init__(self, place: Symbol, file: int, line: int) -> None:
+    def __init__(self, place: AsmSymbol, file: int, line: int) -> None:
         self.place = place
         self.file = file
         self.line = line
@@ -99,7 +99,7 @@ class LineTable:
         unit = self.unit
         if not self.files:
             return
-        ends: list[Symbol] = []
+        ends: list[AsmSymbol] = []
         for section in self.rows:
             unit.fragment = section.fragments[-1]
             ends.append(unit.here())
@@ -129,7 +129,7 @@ class LineTable:
             parts += [*paths[1:], b"\0", *[each + b"\0\0" for each in entries[1:]], b"\0"]
         return b"".join(parts)
 
-    def _sequence(self, rows: list[_Row], end: Symbol) -> None:
+    def _sequence(self, rows: list[_Row], end: AsmSymbol) -> None:
         unit = self.unit
         last = _Row(rows[0].place, 1, 1)
         self._set_address(last.place)
@@ -152,12 +152,12 @@ class LineTable:
         self._advance(last.place, end, 0)
         unit.emit(_END_SEQUENCE)
 
-    def _set_address(self, place: Symbol) -> None:
+    def _set_address(self, place: AsmSymbol) -> None:
         size = self.unit.width // 8
         self.unit.emit(bytes([0, size + 1, 2]))
-        self.unit.emit_value(Expression(0, place), size)
+        self.unit.emit_value(AsmExpression(0, place), size)
 
-    def _advance(self, start: Symbol, end: Symbol, most_left: int) -> int:
+    def _advance(self, start: AsmSymbol, end: AsmSymbol, most_left: int) -> int:
         """Returns the distance instead, if the caller can go that far."""
         unit = self.unit
         distance = end.address - start.address
@@ -167,7 +167,7 @@ class LineTable:
             unit.emit(_ADVANCE_ADDRESS + unsigned_leb(distance))
         elif distance < 0x10000:
             unit.emit(_ADVANCE_BY_HALF_WORD)
-            unit.emit_value(Expression(0, end, start), 2)
+            unit.emit_value(AsmExpression(0, end, start), 2)
         else:
             self._set_address(end)
         return 0

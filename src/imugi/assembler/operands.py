@@ -15,7 +15,7 @@ REGISTERS: Final = {
 }
 
 
-class Kind:
+class SyntaxKind:
     INTEGER: Final = 0
     FLOAT: Final = 1
     REGISTER: Final = 2  # Of either sort.
@@ -24,38 +24,38 @@ class Kind:
 
 
 _KINDS: Final = {
-    **dict.fromkeys(["rd", "rs1", "rs2", "rs3"], Kind.INTEGER),
+    **dict.fromkeys(["rd", "rs1", "rs2", "rs3"], SyntaxKind.INTEGER),
     # An alias leaves it to its instruction whether floats are in integer registers.
-    **dict.fromkeys(["fd", "fs1", "fs2", "fs3", "xd", "xs1", "xs2", "xs3"], Kind.REGISTER),
-    **dict.fromkeys(["imm", "uimm"], Kind.IMMEDIATE),
+    **dict.fromkeys(["fd", "fs1", "fs2", "fs3", "xd", "xs1", "xs2", "xs3"], SyntaxKind.REGISTER),
+    **dict.fromkeys(["imm", "uimm"], SyntaxKind.IMMEDIATE),
 }
 
 
 def _is_of_kind(text: str, kind: int) -> bool:
-    if kind == Kind.OTHER:
+    if kind == SyntaxKind.OTHER:
         return text != ""
     number = REGISTERS.get(text, -1)
-    if kind == Kind.IMMEDIATE:
+    if kind == SyntaxKind.IMMEDIATE:
         return number < 0
     return number >= 0 and (
-        kind == Kind.REGISTER or (number >= FIRST_FLOAT) == (kind == Kind.FLOAT)
+        kind == SyntaxKind.REGISTER or (number >= FIRST_FLOAT) == (kind == SyntaxKind.FLOAT)
     )
 
 
 @final
-class Shape:
+class SyntaxShape:
     """An instruction's syntax. `classes` has each operand's register class, if it is declared."""
 
     def __init__(self, syntax: str, classes: list[str] | None = None) -> None:
         self.syntax = syntax
         self.mnemonic, _, rest = syntax.partition(" ")
         self.names: list[str] = re.findall(r"\w+", rest)
-        self.kinds = [_KINDS.get(name, Kind.OTHER) for name in self.names]
+        self.kinds = [_KINDS.get(name, SyntaxKind.OTHER) for name in self.names]
         for index, each in enumerate(classes or []):
             if each:
-                self.kinds[index] = Kind.FLOAT if each == "fpr" else Kind.INTEGER
+                self.kinds[index] = SyntaxKind.FLOAT if each == "fpr" else SyntaxKind.INTEGER
             elif self.names[index] not in ("label", "csr"):
-                self.kinds[index] = Kind.IMMEDIATE
+                self.kinds[index] = SyntaxKind.IMMEDIATE
         # For each stretch between commas: the marks before, between and after its operands.
         self._marks: list[list[str]] = [
             [mark.strip() or mark for mark in re.split(r"\w+", each.strip())]

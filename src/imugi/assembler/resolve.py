@@ -9,7 +9,8 @@ from imugi.assembler.expressions import evaluate
 from imugi.assembler.layout import leb_bytes, near_label, origin_of, shortest_instruction
 from imugi.assembler.relocations import ABSOLUTE, ADD, FOR_THREAD_LOCALS, SUBTRACT, R
 from imugi.assembler.sections import (
-    Expression,
+    AsmExpression,
+    AsmSymbol,
     Fixup,
     Jump,
     Leb,
@@ -19,7 +20,6 @@ from imugi.assembler.sections import (
     Repeat,
     Section,
     SectionType,
-    Symbol,
     SymbolType,
     Tail,
 )
@@ -81,7 +81,7 @@ class _Resolver:
         if self.section in self.unit.written_relocations:
             self.section.relocations.sort(key=lambda each: each.offset)
 
-    def _relocate(self, offset: int, type: int, symbol: Symbol | None, addend: int) -> None:
+    def _relocate(self, offset: int, type: int, symbol: AsmSymbol | None, addend: int) -> None:
         if symbol is not None:
             if not symbol.is_defined and symbol.name.startswith(".L"):
                 number, mark, _ = symbol.name[2:].partition("\x02")
@@ -91,7 +91,7 @@ class _Resolver:
                 symbol.type = SymbolType.TLS
         self.section.relocations.append(Relocation(offset, type, symbol, addend))
 
-    def _relocate_to(self, offset: int, type: int, value: Expression) -> None:
+    def _relocate_to(self, offset: int, type: int, value: AsmExpression) -> None:
         if value.minus is not None or value.operator:
             raise InputError("expected a symbol, give or take a constant")
         self._relocate(offset, type, value.plus, value.number)
@@ -121,7 +121,7 @@ class _Resolver:
         else:
             self._relocate_data(fixup, offset, value)
 
-    def _relocate_data(self, fixup: Fixup, offset: int, value: Expression) -> None:
+    def _relocate_data(self, fixup: Fixup, offset: int, value: AsmExpression) -> None:
         size = fixup.size
         start = value.minus
         if value.plus is None or size not in (ABSOLUTE if start is None else ADD):
@@ -173,7 +173,7 @@ class _Resolver:
     def _append(self, word: int, size: int) -> None:
         self.contents.extend(word.to_bytes(size, "little"))
 
-    def _jump(self, jump: Jump, target: Expression) -> None:
+    def _jump(self, jump: Jump, target: AsmExpression) -> None:
         if jump.size == 2 and jump.is_conditional:
             self._append(jump.short | self._offset(jump, target, SHORT_B_OFFSET, R.RVC_BRANCH), 2)
         elif jump.size == 2:
@@ -189,7 +189,7 @@ class _Resolver:
                 self._append(jump.word ^ _OPPOSITE | B_OFFSET.encode(jump.size), 4)
             self._append(JAL | self._offset(jump, target, J_OFFSET, R.JAL), 4)
 
-    def _offset(self, jump: Jump, target: Expression, field: Field, relocation: int) -> int:
+    def _offset(self, jump: Jump, target: AsmExpression, field: Field, relocation: int) -> int:
         """The field's bits for the instruction that comes next; or 0, with a relocation."""
         here = len(self.contents)
         label = near_label(target, self.section)

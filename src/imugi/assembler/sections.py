@@ -60,15 +60,15 @@ class SymbolType:
 
 
 @final
-class Symbol:
+class AsmSymbol:
     def __init__(self, name: str) -> None:
         self.name = name
         self.fragment: Fragment | None = None
         self.offset = 0  # In the fragment.
         self.epoch = 0
-        self.definition: Expression | None = None  # From `.set`.
+        self.definition: AsmExpression | None = None  # From `.set`.
         self.common_alignment = 0
-        self.size: Expression | None = None
+        self.size: AsmExpression | None = None
         self.binding = Binding.UNSTATED
         self.type = SymbolType.NONE
         self.other = 0  # ELF's `st_other`: the visibility, and a flag for the convention.
@@ -87,17 +87,17 @@ class Symbol:
 
 
 @final
-class Expression:
+class AsmExpression:
     """`plus - minus + number`; or, if there is an `operator`, that applied to `operands`."""
 
     def __init__(
-        self, number: int, plus: Symbol | None = None, minus: Symbol | None = None
+        self, number: int, plus: AsmSymbol | None = None, minus: AsmSymbol | None = None
     ) -> None:
         self.number = number
         self.plus = plus
         self.minus = minus
         self.operator = ""
-        self.operands: tuple[Expression, Expression] | None = None
+        self.operands: tuple[AsmExpression, AsmExpression] | None = None
 
     @property
     def is_constant(self) -> bool:
@@ -108,7 +108,7 @@ class Expression:
 class Fixup:
     """Bytes that wait for a value: an instruction's `field`, `size` bytes, or a `relocation`."""
 
-    def __init__(self, offset: int, value: Expression, epoch: int, line: int) -> None:
+    def __init__(self, offset: int, value: AsmExpression, epoch: int, line: int) -> None:
         self.offset = offset
         self.value = value
         self.epoch = epoch
@@ -122,7 +122,7 @@ class Fixup:
 class Tail:
     """The end of a fragment, whose size is not yet known."""
 
-    def __init__(self, value: Expression, size: int) -> None:
+    def __init__(self, value: AsmExpression, size: int) -> None:
         self.value = value
         self.size = size
         self.epoch = 0
@@ -133,7 +133,7 @@ class Tail:
 class Jump(Tail):
     """A branch or a `jal` to `value`. Either of `word` and its `short` form may be 0, for none."""
 
-    def __init__(self, value: Expression, word: int, short: int) -> None:
+    def __init__(self, value: AsmExpression, word: int, short: int) -> None:
         super().__init__(value, 2 if short else 4)
         self.word = word
         self.short = short
@@ -145,7 +145,7 @@ class Jump(Tail):
 class Padding(Tail):
     """Up to a multiple of `value`, unless that takes over `most` bytes. No `fill` means `nop`."""
 
-    def __init__(self, value: Expression, fill: bytes, most: int) -> None:
+    def __init__(self, value: AsmExpression, fill: bytes, most: int) -> None:
         super().__init__(value, 0)
         self.fill = fill
         self.most = most
@@ -156,7 +156,7 @@ class Padding(Tail):
 class Repeat(Tail):
     """`value` copies of `fill`."""
 
-    def __init__(self, value: Expression, fill: bytes) -> None:
+    def __init__(self, value: AsmExpression, fill: bytes) -> None:
         super().__init__(value, 0)
         self.fill = fill
 
@@ -165,14 +165,14 @@ class Repeat(Tail):
 class Origin(Tail):
     """`fill`, up to the place `value`: a label, or an offset in the section."""
 
-    def __init__(self, value: Expression, fill: bytes) -> None:
+    def __init__(self, value: AsmExpression, fill: bytes) -> None:
         super().__init__(value, 0)
         self.fill = fill
 
 
 @final
 class Leb(Tail):
-    def __init__(self, value: Expression, is_signed: bool) -> None:
+    def __init__(self, value: AsmExpression, is_signed: bool) -> None:
         super().__init__(value, 1)
         self.is_signed = is_signed
 
@@ -189,7 +189,7 @@ class Fragment:
 
 @final
 class Relocation:
-    def __init__(self, offset: int, type: int, symbol: Symbol | None, addend: int) -> None:
+    def __init__(self, offset: int, type: int, symbol: AsmSymbol | None, addend: int) -> None:
         self.offset = offset
         self.type = type
         self.symbol = symbol
@@ -204,9 +204,9 @@ class Section:
         self.flags = flags
         self.alignment = 1
         self.entry_size = 0
-        self.group: Symbol | None = None
+        self.group: AsmSymbol | None = None
         self.is_comdat = False
-        self.linked: Symbol | None = None  # It is kept or dropped with this symbol's section.
+        self.linked: AsmSymbol | None = None  # It is kept or dropped with this symbol's section.
         self.fragments: list[Fragment] = []
         self.epoch = 0
         # While they are read, subsections are sections of their own. Then they join this one.

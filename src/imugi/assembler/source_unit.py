@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.assembler.sections import Expression, Section, Symbol
+from imugi.assembler.sections import AsmExpression, AsmSymbol, Section
 from imugi.assembler.unit import Unit, usual_section
 from imugi.support.names import to_bytes
 
@@ -14,22 +14,22 @@ _ABBREVIATION: Final = bytes.fromhex("011100 1017 1101 5517 0308 1b08 1305 0000 
 _ASSEMBLY_LANGUAGE: Final = 0x8001
 
 
-def _start_of(unit: Unit, name: str) -> Expression:
+def _start_of(unit: Unit, name: str) -> AsmExpression:
     unit.enter(usual_section(name))
-    return Expression(0, unit.here())
+    return AsmExpression(0, unit.here())
 
 
-def write_source_unit(unit: Unit, firsts: dict[Section, Symbol], path: str, folder: str) -> None:
+def write_source_unit(unit: Unit, firsts: dict[Section, AsmSymbol], path: str, folder: str) -> None:
     """In DWARF 4. `firsts` has the first instruction of each section that has any."""
     size = unit.width // 8
-    bounds: list[Symbol] = []
+    bounds: list[AsmSymbol] = []
     for section, first in firsts.items():
         unit.fragment = section.fragments[-1]
         bounds += [first, unit.here()]
     lines = _start_of(unit, ".debug_line")
     ranges = _start_of(unit, ".debug_ranges")
     for each in bounds:
-        unit.emit_value(Expression(0, each), size)
+        unit.emit_value(AsmExpression(0, each), size)
     unit.emit(bytes(2 * size))
     abbreviations = _start_of(unit, ".debug_abbrev")
     unit.emit(_ABBREVIATION)

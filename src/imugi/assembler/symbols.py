@@ -7,9 +7,9 @@ from typing import Final, final
 from imugi.assembler.data import WIDEST_ALIGNMENT, DataDirectives
 from imugi.assembler.expressions import parse_bounded, parse_expression
 from imugi.assembler.sections import (
+    AsmExpression,
+    AsmSymbol,
     Binding,
-    Expression,
-    Symbol,
     SymbolType,
 )
 from imugi.assembler.unit import Unit, usual_section
@@ -37,10 +37,10 @@ class SymbolDirectives:
     def __init__(self, unit: Unit, data: DataDirectives) -> None:
         self.unit = unit
         self.data = data
-        self._weak_targets: list[Symbol] = []  # Stand-ins for those that `.weakref` names.
-        self._versions: list[tuple[Symbol, str, bool]] = []  # And whether the plain name goes.
+        self._weak_targets: list[AsmSymbol] = []  # Stand-ins for those that `.weakref` names.
+        self._versions: list[tuple[AsmSymbol, str, bool]] = []  # And whether the plain name goes.
 
-    def _symbol(self, text: str) -> Symbol:
+    def _symbol(self, text: str) -> AsmSymbol:
         return self.unit.symbol(parse_name(text))
 
     def run(self, name: str, rest: str) -> bool:
@@ -73,8 +73,8 @@ class SymbolDirectives:
             self._common(rest, name == ".lcomm")
         elif name == ".weakref":
             first, second = counted_operands(rest, 2, 2)
-            self._weak_targets.append(Symbol(parse_name(second)))
-            self._define(parse_name(first), Expression(0, self._weak_targets[-1]), False)
+            self._weak_targets.append(AsmSymbol(parse_name(second)))
+            self._define(parse_name(first), AsmExpression(0, self._weak_targets[-1]), False)
         elif name == ".symver":
             first, second, third = counted_operands(rest, 2, 3)
             if "@" not in second or third not in ("", "remove"):
@@ -100,12 +100,12 @@ class SymbolDirectives:
         else:
             self._define(name, parse_expression(self.unit, text), may_repeat)
 
-    def _define(self, name: str, value: Expression, may_repeat: bool) -> None:
+    def _define(self, name: str, value: AsmExpression, may_repeat: bool) -> None:
         unit = self.unit
         symbol = unit.symbol(name)
         if symbol.definition is not None and may_repeat:  # Earlier uses keep the old value.
             binding = symbol.binding
-            symbol = unit.symbols[name] = Symbol(name)
+            symbol = unit.symbols[name] = AsmSymbol(name)
             symbol.binding = binding
         if symbol.is_defined:
             raise InputError(f"symbol '{name}' is already defined")
@@ -117,7 +117,7 @@ class SymbolDirectives:
         name, size, boundary = counted_operands(rest, 2, 3)
         symbol = self._symbol(name)
         alignment = parse_bounded(unit, boundary or "1", WIDEST_ALIGNMENT) or 1
-        length = symbol.size = Expression(parse_bounded(unit, size, mask(unit.width)))
+        length = symbol.size = AsmExpression(parse_bounded(unit, size, mask(unit.width)))
         symbol.type = SymbolType.OBJECT
         if is_local or symbol.binding == Binding.LOCAL:
             section = unit.section
@@ -139,13 +139,13 @@ class SymbolDirectives:
             if named is target:
                 target.binding = Binding.WEAK
             else:
-                target.definition = Expression(0, named)
+                target.definition = AsmExpression(0, named)
         for symbol, name, is_removed in self._versions:
             is_defined = symbol.is_defined
             spelled = name.replace("@@@", "@@" if is_defined else "@")
             if is_defined and not is_removed:
-                versioned = symbols[spelled] = Symbol(spelled)
-                versioned.definition = Expression(0, symbol)
+                versioned = symbols[spelled] = AsmSymbol(spelled)
+                versioned.definition = AsmExpression(0, symbol)
                 versioned.binding = symbol.binding
                 versioned.other = symbol.other
             else:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.assembler.sections import (
-    Expression,
+    AsmExpression,
+    AsmSymbol,
     Fixup,
     Fragment,
     Section,
     SectionFlag,
     SectionType,
-    Symbol,
     Tail,
 )
 from imugi.support.errors import InputError
@@ -48,8 +48,8 @@ class Unit:
     def __init__(self, width: int) -> None:
         self.width = width
         self.sections: dict[tuple[str, str, str], Section] = {}
-        self.symbols: dict[str, Symbol] = {}
-        self.temporaries: list[Symbol] = []
+        self.symbols: dict[str, AsmSymbol] = {}
+        self.temporaries: list[AsmSymbol] = []
         self.line = 0  # That errors are blamed on.
         self.context_uses = 0  # Grows when a statement depends on where it stands.
         self.has_compressed = False
@@ -58,7 +58,7 @@ class Unit:
         self.has_significance_table = False  # From `.addrsig`.
         self.significant: list[str] = []  # The names in it.
         # What `.reloc` asks for in each section, and where.
-        self.written_relocations: dict[Section, list[tuple[Expression, Fixup]]] = {}
+        self.written_relocations: dict[Section, list[tuple[AsmExpression, Fixup]]] = {}
         self.fragment = Fragment(usual_section(""))
         self._label_counts: dict[str, int] = {}
         self.enter(usual_section(".text"))
@@ -107,14 +107,14 @@ class Unit:
             if symbol.fragment is not None:
                 symbol.epoch += epochs.get(symbol.fragment, 0)
 
-    def symbol(self, name: str) -> Symbol:
+    def symbol(self, name: str) -> AsmSymbol:
         self.context_uses += 1
         found = self.symbols.get(name)
         if found is None:
-            found = self.symbols[name] = Symbol(name)
+            found = self.symbols[name] = AsmSymbol(name)
         return found
 
-    def numbered_label(self, number: str, is_forward: bool) -> Symbol:
+    def numbered_label(self, number: str, is_forward: bool) -> AsmSymbol:
         """What `1f` or `1b` means here."""
         count = self._label_counts.get(number, 0)
         if not count and not is_forward:
@@ -125,7 +125,7 @@ class Unit:
         self.define(self.numbered_label(number, True))
         self._label_counts[number] = self._label_counts.get(number, 0) + 1
 
-    def define(self, symbol: Symbol) -> None:
+    def define(self, symbol: AsmSymbol) -> None:
         if symbol.is_defined:
             raise InputError(f"symbol '{symbol.name}' is already defined")
         fragment = self.fragment
@@ -133,14 +133,14 @@ class Unit:
         symbol.offset = len(fragment.data)
         symbol.epoch = fragment.section.epoch
 
-    def here(self) -> Symbol:
+    def here(self) -> AsmSymbol:
         """A nameless label at this place."""
         self.context_uses += 1
         if self.temporaries:
             last = self.temporaries[-1]
             if last.fragment is self.fragment and last.offset == len(self.fragment.data):
                 return last
-        symbol = Symbol(TEMPORARY)
+        symbol = AsmSymbol(TEMPORARY)
         self.define(symbol)
         self.temporaries.append(symbol)
         return symbol
@@ -154,11 +154,11 @@ class Unit:
     def emit_leb(self, number: int) -> None:
         self.emit(unsigned_leb(number))
 
-    def emit_value(self, value: Expression, size: int) -> None:
+    def emit_value(self, value: AsmExpression, size: int) -> None:
         self.fixup(value).size = size
         self.emit(bytes(size))
 
-    def fixup(self, value: Expression) -> Fixup:
+    def fixup(self, value: AsmExpression) -> Fixup:
         """For the bytes that come next."""
         fragment = self.fragment
         fragment.fixups.append(Fixup(len(fragment.data), value, fragment.section.epoch, self.line))

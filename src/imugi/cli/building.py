@@ -3,7 +3,7 @@
 import os
 import sys
 
-from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
 from imugi.support.errors import InputError
@@ -47,7 +47,12 @@ def take_own_flags(
 def prepare_build(request: Request) -> Build:
     """Loads the plug-ins, and reads the inputs that are IR."""
     modules = set(sys.modules)
-    own = [JOBS, Flag("harmless", value="NAMES"), Flag("report-instructions"), *PLUGIN_FLAGS]
+    own = [
+        JOBS,
+        CommandFlag("harmless", value="NAMES"),
+        CommandFlag("report-instructions"),
+        *PLUGIN_FLAGS,
+    ]
     flags = load_plugins(request.own_flags, own)
     parsed = parse_flags(request.own_flags, flags)
     if parsed.inputs or parsed.has("help") or parsed.has("version"):

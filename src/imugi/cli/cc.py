@@ -10,7 +10,7 @@ from imugi.support.errors import InputError
 from imugi.toolchain.platform import choose_platform
 from imugi.toolchain.programs import ProgramFailed, ask, execute
 from imugi.toolchain.request import Request
-from imugi.toolchain.target import Target
+from imugi.toolchain.target import ClangTarget
 
 _FLAGS = [
     ("-o FILE", "Write to this file"),
@@ -53,6 +53,6 @@ def main(arguments: list[str], is_cxx: bool = False) -> int:
 def _front_end_version() -> str:
     """Makefiles look for the word "clang" in the first line, to learn which flags they may use."""
     with suppress(InputError):
-        front_end = choose_platform(Request([]), Target("", "", "")).front_end(False)
+        front_end = choose_platform(Request([]), ClangTarget("", "", "")).front_end(False)
         return ask([*front_end, "--version"]).partition("\n")[0] or "clang"
     return "clang, which is not installed"

@@ -12,7 +12,7 @@ _TRUTH: Final = {"1": True, "true": True, "0": False, "false": False}
 
 
 @final
-class Flag:
+class CommandFlag:
     """One row of a command's table.
 
     `name` may list aliases after the first name, with spaces between. A flag with no `value`
@@ -94,11 +94,16 @@ class Arguments:
         return os.cpu_count() or 1
 
 
-JOBS: Final = Flag("j jobs", "Use up to N processes (default: one for each core)", "N", joined=True)
-COMMON_FLAGS: Final = [Flag("help h", "Show this text"), Flag("version", "Show the version")]
+JOBS: Final = CommandFlag(
+    "j jobs", "Use up to N processes (default: one for each core)", "N", joined=True
+)
+COMMON_FLAGS: Final = [
+    CommandFlag("help h", "Show this text"),
+    CommandFlag("version", "Show the version"),
+]
 
 
-def parse_flags(arguments: list[str], flags: list[Flag], partial: bool = False) -> Arguments:
+def parse_flags(arguments: list[str], flags: list[CommandFlag], partial: bool = False) -> Arguments:
     """Parses by a table, to which `-help` and `-version` are added for `answer_help`.
 
     With `partial`, flags that the table lacks are passed over.
@@ -128,12 +133,12 @@ def parse_flags(arguments: list[str], flags: list[Flag], partial: bool = False) 
     return parsed
 
 
-def _is_joined_value(flag: Flag, text: str) -> bool:
+def _is_joined_value(flag: CommandFlag, text: str) -> bool:
     """Keeps a misspelt `-jump-threading` from being read as a count of jobs."""
     return flag.value != "N" or text.isdigit()
 
 
-def _value_of(flag: Flag, value: str | None, rest: list[str]) -> str:
+def _value_of(flag: CommandFlag, value: str | None, rest: list[str]) -> str:
     if not flag.value:
         truth = True if value is None else _TRUTH.get(value.lower())
         if truth is None:

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from imugi.cli.flags import COMMON_FLAGS, Arguments, Flag
+from imugi.cli.flags import COMMON_FLAGS, Arguments, CommandFlag
 
 
 @final
@@ -103,7 +103,7 @@ def print_help(name: str, options: list[tuple[str, str]]) -> None:
     print(f"\nFor example: imugi {name} {command.example}")
 
 
-def answer_help(name: str, parsed: Arguments, flags: list[Flag]) -> bool:
+def answer_help(name: str, parsed: Arguments, flags: list[CommandFlag]) -> bool:
     """Prints the help or the version if either was asked for, and says whether it did."""
     if parsed.on("help"):
         print_help(name, [(flag.usage(), flag.help) for flag in flags + COMMON_FLAGS if flag.help])

@@ -3,7 +3,7 @@
 import os
 from typing import Final
 
-from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.codegen.options import CodegenOptions
@@ -19,52 +19,56 @@ from imugi.support.trace import EVERYTHING, enable_channels, is_tracing, warn
 from imugi.targets.riscv.processors import CPUS
 
 FLAGS: Final = [
-    Flag("O", "How hard to optimise: 0 to 3 (default 2)", "LEVEL", joined=True),
-    Flag("o", "Write to this file; by default the input's name with .s or .o", "FILE"),
-    Flag("filetype", "asm, obj, or null for no output", "TYPE"),
-    Flag("mtriple", "Compile for this triple rather than the module's", "TRIPLE"),
-    Flag("march", "riscv32, riscv64, myriscvx, or a plug-in's target", "TARGET"),
-    Flag("mcpu", "Use this processor's extensions, and tune for it", "CPU"),
-    Flag("mtune", "Tune for this core", "CORE"),
-    Flag("mattr", "Turn extensions on or off, as in +m,-c", "FEATURES"),
-    Flag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
-    Flag("relocation-model", "static or pic", "MODEL"),
-    Flag("code-model", "small (medlow) or medium (medany)", "MODEL"),
-    Flag("frame-pointer", "Keep one in all, non-leaf or none of the functions", "WHICH"),
-    Flag("function-sections", "Put each function in a section of its own"),
-    Flag("data-sections", "Put each variable in a section of its own"),
-    Flag("unique-section-names", "=false gives those sections numbers rather than names"),
-    Flag("nozero-initialized-in-bss", "Put variables that start as zero in .data"),
-    Flag("use-ctors", "List constructors in .ctors rather than .init_array"),
-    Flag("trap-func", "Call this function for llvm.trap", "NAME"),
-    Flag("emulated-tls", "Reach thread-local variables through __emutls_get_address"),
-    Flag("force-dwarf-frame-section", "Describe every frame in .debug_frame"),
-    Flag("addrsig", "List the symbols whose address matters, for the linker's --icf=safe"),
-    Flag("stack-size-section", "List each frame's size in the section .stack_sizes"),
-    Flag("stack-usage-file", "Write each frame's size to this file", "FILE"),
-    Flag("I", "Look in this folder for .incbin and .include", "FOLDER", joined=True),
-    Flag("harmless", "Ignore these attributes, module flags, metadata and features", "NAMES"),
+    CommandFlag("O", "How hard to optimise: 0 to 3 (default 2)", "LEVEL", joined=True),
+    CommandFlag("o", "Write to this file; by default the input's name with .s or .o", "FILE"),
+    CommandFlag("filetype", "asm, obj, or null for no output", "TYPE"),
+    CommandFlag("mtriple", "Compile for this triple rather than the module's", "TRIPLE"),
+    CommandFlag("march", "riscv32, riscv64, myriscvx, or a plug-in's target", "TARGET"),
+    CommandFlag("mcpu", "Use this processor's extensions, and tune for it", "CPU"),
+    CommandFlag("mtune", "Tune for this core", "CORE"),
+    CommandFlag("mattr", "Turn extensions on or off, as in +m,-c", "FEATURES"),
+    CommandFlag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
+    CommandFlag("relocation-model", "static or pic", "MODEL"),
+    CommandFlag("code-model", "small (medlow) or medium (medany)", "MODEL"),
+    CommandFlag("frame-pointer", "Keep one in all, non-leaf or none of the functions", "WHICH"),
+    CommandFlag("function-sections", "Put each function in a section of its own"),
+    CommandFlag("data-sections", "Put each variable in a section of its own"),
+    CommandFlag("unique-section-names", "=false gives those sections numbers rather than names"),
+    CommandFlag("nozero-initialized-in-bss", "Put variables that start as zero in .data"),
+    CommandFlag("use-ctors", "List constructors in .ctors rather than .init_array"),
+    CommandFlag("trap-func", "Call this function for llvm.trap", "NAME"),
+    CommandFlag("emulated-tls", "Reach thread-local variables through __emutls_get_address"),
+    CommandFlag("force-dwarf-frame-section", "Describe every frame in .debug_frame"),
+    CommandFlag("addrsig", "List the symbols whose address matters, for the linker's --icf=safe"),
+    CommandFlag("stack-size-section", "List each frame's size in the section .stack_sizes"),
+    CommandFlag("stack-usage-file", "Write each frame's size to this file", "FILE"),
+    CommandFlag("I", "Look in this folder for .incbin and .include", "FOLDER", joined=True),
+    CommandFlag(
+        "harmless", "Ignore these attributes, module flags, metadata and features", "NAMES"
+    ),
     JOBS,
     *PLUGIN_FLAGS,
-    Flag(
+    CommandFlag(
         "stop-after",
         f"Write machine IR after a stage: {', '.join([s.name for s in STAGES])}",
         "STAGE",
     ),
-    Flag("start-after", "Read machine IR, and go on from after this stage", "STAGE"),
-    Flag("regalloc", "Use a plug-in's allocator, or the default one", "NAME"),
-    Flag("misched", "Use a plug-in's scheduler, or the default one", "NAME"),
-    Flag("print-after", "Print machine IR after these stages", "STAGES"),
-    Flag("print-after-all", "Print machine IR after every stage"),
-    Flag("verify-machineinstrs", "Check machine IR after each stage, and the allocation"),
-    Flag("report-instructions", "Say where each custom instruction is selected, or why it is not"),
-    Flag("debug", "Tell what the back end does"),
-    Flag(
+    CommandFlag("start-after", "Read machine IR, and go on from after this stage", "STAGE"),
+    CommandFlag("regalloc", "Use a plug-in's allocator, or the default one", "NAME"),
+    CommandFlag("misched", "Use a plug-in's scheduler, or the default one", "NAME"),
+    CommandFlag("print-after", "Print machine IR after these stages", "STAGES"),
+    CommandFlag("print-after-all", "Print machine IR after every stage"),
+    CommandFlag("verify-machineinstrs", "Check machine IR after each stage, and the allocation"),
+    CommandFlag(
+        "report-instructions", "Say where each custom instruction is selected, or why it is not"
+    ),
+    CommandFlag("debug", "Tell what the back end does"),
+    CommandFlag(
         "debug-only",
         "Of that, only isel, legalize-types, regalloc, shrink-wrap or prologepilog",
         "PARTS",
     ),
-    Flag("dag-dot-dir", "Write each block's DAGs to this folder, as dot files", "FOLDER"),
+    CommandFlag("dag-dot-dir", "Write each block's DAGs to this folder, as dot files", "FOLDER"),
 ]
 # Those that bear on the code. A file of machine IR keeps them, so they need not be given again.
 _STORED: Final = [

@@ -5,7 +5,7 @@ import re
 from typing import Final
 
 from imugi.assembler.disassembler import Disassembler
-from imugi.cli.flags import Arguments, Flag, parse_flags
+from imugi.cli.flags import Arguments, CommandFlag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.codegen.options import CodegenOptions
@@ -18,22 +18,22 @@ from imugi.support.names import did_you_mean, from_bytes, to_bytes
 from imugi.targets.riscv.processors import CPUS
 
 MACHINE_FLAGS: Final = [
-    Flag("mattr", "Turn extensions on or off, as in +m,-c or +rva23u64", "FEATURES"),
-    Flag("mcpu", "Use this processor's extensions", "CPU"),
-    Flag("M", "no-aliases shows each instruction under its own name", "OPTION", joined=True),
+    CommandFlag("mattr", "Turn extensions on or off, as in +m,-c or +rva23u64", "FEATURES"),
+    CommandFlag("mcpu", "Use this processor's extensions", "CPU"),
+    CommandFlag("M", "no-aliases shows each instruction under its own name", "OPTION", joined=True),
     *PLUGIN_FLAGS,
 ]
 FLAGS: Final = [
-    Flag("o", "Write to this file; by default the input's name with .o", "FILE"),
-    Flag("triple mtriple", "riscv32 or riscv64 (the default)", "TRIPLE"),
-    Flag("arch march", "Use a plug-in's target", "TARGET"),
-    Flag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
-    Flag("position-independent", "Let `la` go through the global offset table"),
-    Flag("I", "Look in this folder for .incbin and .include", "FOLDER", joined=True),
-    Flag("defsym", "Set a symbol before the first line", "NAME=VALUE"),
-    Flag("g", "Write debug info for the lines of the assembly"),
-    Flag("filetype", "", "TYPE"),
-    Flag("disassemble", "Read bytes such as 0x13 0x05, and print their instructions"),
+    CommandFlag("o", "Write to this file; by default the input's name with .o", "FILE"),
+    CommandFlag("triple mtriple", "riscv32 or riscv64 (the default)", "TRIPLE"),
+    CommandFlag("arch march", "Use a plug-in's target", "TARGET"),
+    CommandFlag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
+    CommandFlag("position-independent", "Let `la` go through the global offset table"),
+    CommandFlag("I", "Look in this folder for .incbin and .include", "FOLDER", joined=True),
+    CommandFlag("defsym", "Set a symbol before the first line", "NAME=VALUE"),
+    CommandFlag("g", "Write debug info for the lines of the assembly"),
+    CommandFlag("filetype", "", "TYPE"),
+    CommandFlag("disassemble", "Read bytes such as 0x13 0x05, and print their instructions"),
     *MACHINE_FLAGS,
 ]
 

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.cli.flags import Flag, parse_flags
+from imugi.cli.flags import CommandFlag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.mc import MACHINE_FLAGS, chosen_target, disassembler_for
 from imugi.cli.plugin_flags import load_plugins, set_plugin_options
@@ -12,10 +12,10 @@ from imugi.support.extras import require_extra
 from imugi.support.names import to_bytes
 
 FLAGS: Final = [
-    Flag("d disassemble", "Disassemble the sections that hold code (the default)"),
-    Flag("r reloc dr", "Show the relocations among the instructions"),
-    Flag("disassemble-symbols", "Only these functions", "NAMES"),
-    Flag("no-show-raw-insn", "Leave out each instruction's bits"),
+    CommandFlag("d disassemble", "Disassemble the sections that hold code (the default)"),
+    CommandFlag("r reloc dr", "Show the relocations among the instructions"),
+    CommandFlag("disassemble-symbols", "Only these functions", "NAMES"),
+    CommandFlag("no-show-raw-insn", "Leave out each instruction's bits"),
     *MACHINE_FLAGS,
 ]
 

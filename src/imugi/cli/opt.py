@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import Final
 
-from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.help import answer_help, print_table
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.cli.workbench import WORKBENCH_FLAGS, print_statistics, set_up_workbench
@@ -12,7 +12,7 @@ from imugi.driver.catalogue import all_passes, find_pass
 from imugi.driver.files import is_terminal, protect_inputs, read_module, write_output
 from imugi.driver.levels import LEVELS
 from imugi.driver.manager import PassManager
-from imugi.driver.pipeline import Step, parse_pipeline
+from imugi.driver.pipeline import PassRun, parse_pipeline
 from imugi.driver.timer import Timer
 from imugi.ir.module import Module
 from imugi.passes.registry import PLUGIN_PASSES, Pass, Scope
@@ -22,26 +22,26 @@ from imugi.support.terminal import PROGRESS
 from imugi.support.trace import is_tracing, warn
 
 FLAGS: Final = [
-    Flag("passes p", "Run these passes, as in 'sroa,loop(licm),default<O2>'", "PIPELINE"),
-    *[Flag(level, f"The same as -passes='default<{level}>'") for level in LEVELS],
-    Flag("o", "Write to this file rather than to standard output", "FILE"),
-    Flag("S", "Write text rather than bitcode"),
-    Flag("f", "Write bitcode even to a terminal"),
-    Flag("disable-output analyze", "Write no IR"),
-    Flag("mtriple", "Replace the module's target triple", "TRIPLE"),
-    Flag("strip-optnone", "Optimise the functions that clang -O0 marked optnone"),
+    CommandFlag("passes p", "Run these passes, as in 'sroa,loop(licm),default<O2>'", "PIPELINE"),
+    *[CommandFlag(level, f"The same as -passes='default<{level}>'") for level in LEVELS],
+    CommandFlag("o", "Write to this file rather than to standard output", "FILE"),
+    CommandFlag("S", "Write text rather than bitcode"),
+    CommandFlag("f", "Write bitcode even to a terminal"),
+    CommandFlag("disable-output analyze", "Write no IR"),
+    CommandFlag("mtriple", "Replace the module's target triple", "TRIPLE"),
+    CommandFlag("strip-optnone", "Optimise the functions that clang -O0 marked optnone"),
     JOBS,
     *PLUGIN_FLAGS,
-    Flag("print-passes", "List the passes"),
-    Flag("print-pipeline-passes", "Print the pipeline, with levels spelled out, and stop"),
+    CommandFlag("print-passes", "List the passes"),
+    CommandFlag("print-pipeline-passes", "Print the pipeline, with levels spelled out, and stop"),
     *WORKBENCH_FLAGS,
-    Flag("check-each", "Stop at the first pass that changes what the code means"),
-    Flag("disable-undef-input", "With -check-each, take it that no argument is undef"),
+    CommandFlag("check-each", "Stop at the first pass that changes what the code means"),
+    CommandFlag("disable-undef-input", "With -check-each, take it that no argument is undef"),
     # These choose what is no choice here, and are taken so that LLVM's command lines work.
-    Flag("enable-new-pm"),
-    Flag("opaque-pointers"),
-    Flag("disable-verify"),
-    Flag("aa-pipeline", value="PIPELINE"),
+    CommandFlag("enable-new-pm"),
+    CommandFlag("opaque-pointers"),
+    CommandFlag("disable-verify"),
+    CommandFlag("aa-pipeline", value="PIPELINE"),
 ]
 
 
@@ -51,7 +51,7 @@ def main(arguments: list[str]) -> int:
     try:
         parsed = parse_flags(arguments, pass_flags + flags)
     except InputError:  # Once more with every pass, which is slow, for a better "did you mean".
-        parsed = parse_flags(arguments, [Flag(each.name) for each in all_passes()] + flags)
+        parsed = parse_flags(arguments, [CommandFlag(each.name) for each in all_passes()] + flags)
     if answer_help("opt", parsed, flags):
         if parsed.on("help"):
             _list_passes("Plug-ins' passes", list(PLUGIN_PASSES.current.values()))
@@ -69,11 +69,11 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _pass_flags(arguments: list[str], flags: list[Flag]) -> list[Flag]:
+def _pass_flags(arguments: list[str], flags: list[CommandFlag]) -> list[CommandFlag]:
     """In LLVM's older spelling, `-mem2reg` is a flag that runs the pass of that name."""
     taken = {name for flag in flags for name in flag.names} | {"help", "h", "version"}
     names = [word.lstrip("-").partition("=")[0] for word in arguments if word.startswith("-")]
-    return [Flag(name) for name in names if name and name not in taken and find_pass(name)]
+    return [CommandFlag(name) for name in names if name and name not in taken and find_pass(name)]
 
 
 def _list_passes(title: str, passes: list[Pass]) -> None:
@@ -82,9 +82,9 @@ def _list_passes(title: str, passes: list[Pass]) -> None:
         print_table([(each.name, each.summary) for each in passes])
 
 
-def _steps(parsed: Arguments, pass_flags: list[str]) -> list[Step]:
+def _steps(parsed: Arguments, pass_flags: list[str]) -> list[PassRun]:
     """The passes, in the order of the command line."""
-    steps: list[Step] = []
+    steps: list[PassRun] = []
     for name, value in parsed.given:
         if name == "passes":
             steps.extend(parse_pipeline(value))
@@ -95,7 +95,7 @@ def _steps(parsed: Arguments, pass_flags: list[str]) -> list[Step]:
     return steps
 
 
-def _optimise(parsed: Arguments, steps: list[Step]) -> None:
+def _optimise(parsed: Arguments, steps: list[PassRun]) -> None:
     observers = set_up_workbench(parsed)
     summary: Callable[[], str] | None = None
     if parsed.on("check-each"):

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
-from imugi.cli.flags import JOBS, Arguments, Flag, parse_flags
+from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.refine import prove_modules
 from imugi.driver.plugins import load_plugin
@@ -19,16 +19,16 @@ if TYPE_CHECKING:
     from imugi.prove.session import Report
 
 _FLAGS: Final = [
-    Flag("widths", "Widths to try, narrowest first (default 1,2,3,4,8,32,64)", "N,N"),
-    Flag(
+    CommandFlag("widths", "Widths to try, narrowest first (default 1,2,3,4,8,32,64)", "N,N"),
+    CommandFlag(
         "timeout",
         "Milliseconds for each question to the solver (default 1000; for modules 5000)",
         "MS",
     ),
-    Flag("only", "Prove only what has this text in its name", "TEXT"),
-    Flag("list", "Print the outcome for each, not only what went wrong"),
-    Flag("unroll", "For modules: follow each loop round this many times (default 4)", "N"),
-    Flag("disable-undef-input", "For modules: take it that no argument is undef"),
+    CommandFlag("only", "Prove only what has this text in its name", "TEXT"),
+    CommandFlag("list", "Print the outcome for each, not only what went wrong"),
+    CommandFlag("unroll", "For modules: follow each loop round this many times (default 4)", "N"),
+    CommandFlag("disable-undef-input", "For modules: take it that no argument is undef"),
     JOBS,
 ]
 _MAX_WIDTH: Final = 128

@@ -10,7 +10,7 @@ import tempfile
 import time
 from typing import Final
 
-from imugi.cli.flags import Flag, parse_flags
+from imugi.cli.flags import CommandFlag, parse_flags
 from imugi.cli.help import answer_help, usage
 from imugi.driver.files import protect_inputs, read_module, write_output
 from imugi.formats.text.printer import print_module
@@ -20,8 +20,8 @@ from imugi.support.terminal import PROGRESS
 from imugi.toolchain.reduce import reduce_module
 
 _FLAGS: Final = [
-    Flag("o", "Write to this file (default reduced.ll)", "FILE"),
-    Flag("match", "Count a failure only if the command prints this text", "TEXT"),
+    CommandFlag("o", "Write to this file (default reduced.ll)", "FILE"),
+    CommandFlag("match", "Count a failure only if the command prints this text", "TEXT"),
 ]
 _PATIENCE: Final = 10  # A run may take this many times as long as the first, and as many seconds.
 

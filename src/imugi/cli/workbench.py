@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Final
 
-from imugi.cli.flags import Arguments, Flag
+from imugi.cli.flags import Arguments, CommandFlag
 from imugi.driver.catalogue import all_passes, find_pass
 from imugi.driver.manager import Observer
 from imugi.ir.instruction import Instruction
@@ -15,23 +15,27 @@ from imugi.support.statistics import counts
 from imugi.support.trace import EVERYTHING, enable_channels
 
 _WATCHING: Final = [
-    Flag("verify-each", "Verify the IR after each pass"),
-    Flag("print-before", "Print the IR before these passes", "PASS,..."),
-    Flag("print-after", "Print the IR after these passes", "PASS,..."),
-    Flag("print-before-all", "Print the IR before each pass"),
-    Flag("print-after-all", "Print the IR after each pass"),
-    Flag("print-changed", "Print what each pass changes: quiet, diff or diff-quiet", "[STYLE]"),
-    Flag("opt-bisect-limit", "Number the runs of passes, and skip those after N", "N"),
-    Flag("pass-remarks", "Say what the passes that match did, and why", "REGEX"),
-    Flag("pass-remarks-missed", "Say what the passes that match could not do, and why", "REGEX"),
+    CommandFlag("verify-each", "Verify the IR after each pass"),
+    CommandFlag("print-before", "Print the IR before these passes", "PASS,..."),
+    CommandFlag("print-after", "Print the IR after these passes", "PASS,..."),
+    CommandFlag("print-before-all", "Print the IR before each pass"),
+    CommandFlag("print-after-all", "Print the IR after each pass"),
+    CommandFlag(
+        "print-changed", "Print what each pass changes: quiet, diff or diff-quiet", "[STYLE]"
+    ),
+    CommandFlag("opt-bisect-limit", "Number the runs of passes, and skip those after N", "N"),
+    CommandFlag("pass-remarks", "Say what the passes that match did, and why", "REGEX"),
+    CommandFlag(
+        "pass-remarks-missed", "Say what the passes that match could not do, and why", "REGEX"
+    ),
 ]
 WORKBENCH_FLAGS: Final = [
     *_WATCHING,
-    Flag("filter-print-funcs", "Print only these functions", "NAME,..."),
-    Flag("stats", "Print the passes' counters"),
-    Flag("time-passes", "Print the processor time of each pass"),
-    Flag("debug", "Print the commentary of every pass"),
-    Flag("debug-only", "Print the commentary of these passes", "PASS,..."),
+    CommandFlag("filter-print-funcs", "Print only these functions", "NAME,..."),
+    CommandFlag("stats", "Print the passes' counters"),
+    CommandFlag("time-passes", "Print the processor time of each pass"),
+    CommandFlag("debug", "Print the commentary of every pass"),
+    CommandFlag("debug-only", "Print the commentary of these passes", "PASS,..."),
 ]
 
 

@@ -14,8 +14,8 @@ from mypy_extensions import mypyc_attr
 from imugi.analysis.memory.private_globals import forget_private_globals
 from imugi.analysis.remarks import wants_remarks
 from imugi.driver.failures import IN_PLUGIN
-from imugi.driver.pipeline import Step, parse_pipeline
-from imugi.driver.stage import Stage
+from imugi.driver.pipeline import PassRun, parse_pipeline
+from imugi.driver.stage import FunctionStage
 from imugi.ir.function import Function
 from imugi.ir.module import Module
 from imugi.ir.verify import verify_function, verify_module
@@ -29,14 +29,14 @@ from imugi.support.terminal import PROGRESS, report
 class Observer:
     """Watches each pass on each function, or for a module pass on the module."""
 
-    def allows(self, step: Step, unit: Function | Module) -> bool:
+    def allows(self, step: PassRun, unit: Function | Module) -> bool:
         """May the pass run?"""
         return True
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         pass
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         pass
 
 
@@ -51,7 +51,7 @@ def describe(unit: Function | Module) -> str:
     return f"@{spell_name(unit.name)}" if isinstance(unit, Function) else "the module"
 
 
-def verify_after(step: Step, unit: Function | Module) -> None:
+def verify_after(step: PassRun, unit: Function | Module) -> None:
     """Blames invalid IR on the pass that has just run."""
     try:
         if isinstance(unit, Module):
@@ -73,7 +73,7 @@ class PassManager:
         self.observers = observers
         self._has_noted_optnone = False
 
-    def run(self, steps: list[Step]) -> None:
+    def run(self, steps: list[PassRun]) -> None:
         try:
             for stage in _stages(steps):
                 is_module_pass = stage[0].definition.scope == Scope.MODULE
@@ -96,20 +96,22 @@ class PassManager:
             forget_private_globals()
         self.load_bodies()
 
-    def _run_stage(self, stage: list[Step]) -> None:
+    def _run_stage(self, stage: list[PassRun]) -> None:
         if any(step.definition.has_effects for step in stage):
             self.load_bodies()  # A fault in the input is found before anything is printed.
             for function in self.module.definitions:
                 self._run_function(stage, function)
         else:
             jobs = 1 if self.observers or wants_remarks() else self.jobs
-            Stage(self.module, lambda function: self._run_function(stage, function)).run(jobs)
+            FunctionStage(self.module, lambda function: self._run_function(stage, function)).run(
+                jobs
+            )
 
     def load_bodies(self) -> None:
         if any(function.loader is not None for function in self.module.functions):
             self._run_stage([])
 
-    def _run_function(self, stage: list[Step], function: Function) -> None:
+    def _run_function(self, stage: list[PassRun], function: Function) -> None:
         function.load()
         is_optnone = function.has_attribute("optnone") or function.has_attribute("naked")
         last_seen: dict[str, int] = {}  # The function's count of edits after each pass.
@@ -126,7 +128,7 @@ class PassManager:
             last_seen[step.text] = function.edits
         function.normalise()
 
-    def _run_step(self, step: Step, unit: Function | Module) -> None:
+    def _run_step(self, step: PassRun, unit: Function | Module) -> None:
         if PROGRESS.on:
             PROGRESS.show(f"running {step.name} on {describe(unit)}")
         for observer in self.observers:
@@ -148,7 +150,7 @@ class PassManager:
         for observer in reversed(self.observers):
             observer.after(step, unit)
 
-    def _note_optnone(self, stage: list[Step]) -> None:
+    def _note_optnone(self, stage: list[PassRun]) -> None:
         named = [step for step in stage if step.is_named and not step.definition.has_effects]
         if self._has_noted_optnone or not named:
             return
@@ -163,8 +165,8 @@ class PassManager:
             )
 
 
-def _stages(steps: list[Step]) -> list[list[Step]]:
-    stages: list[list[Step]] = []
+def _stages(steps: list[PassRun]) -> list[list[PassRun]]:
+    stages: list[list[PassRun]] = []
     for step in steps:
         if stages and _can_share_stage(stages[-1][-1], step):
             stages[-1].append(step)
@@ -173,20 +175,20 @@ def _stages(steps: list[Step]) -> list[list[Step]]:
     return stages
 
 
-def _can_share_stage(first: Step, second: Step) -> bool:
+def _can_share_stage(first: PassRun, second: PassRun) -> bool:
     if Scope.MODULE in (first.definition.scope, second.definition.scope):
         return False
     return first.definition.has_effects == second.definition.has_effects
 
 
-def _call(step: Step, unit: object) -> None:
+def _call(step: PassRun, unit: object) -> None:
     if step.definition.parameters:
         step.definition.run(unit, step.parameters)
     else:
         step.definition.run(unit)
 
 
-def _run_on_loops(step: Step, function: Function) -> None:
+def _run_on_loops(step: PassRun, function: Function) -> None:
     """Innermost first. A loop goes by its header, since an edit may outdate the forest."""
     from imugi.analysis.loops.forest import LoopInfo
 

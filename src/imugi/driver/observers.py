@@ -6,7 +6,7 @@ import sys
 from typing import final
 
 from imugi.driver.manager import Observer, verify_after
-from imugi.driver.pipeline import Step
+from imugi.driver.pipeline import PassRun
 from imugi.formats.text.printer import print_function, print_module
 from imugi.ir.function import Function
 from imugi.ir.module import Module
@@ -34,7 +34,7 @@ def _selected_text(unit: Function | Module, functions: list[str]) -> str:
 
 @final
 class Verifier(Observer):
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         verify_after(step, unit)
 
 
@@ -45,13 +45,13 @@ class Dumper(Observer):
         self.passes_after = after
         self.functions = functions
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         self._dump("Before", self.passes_before, step, unit)
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         self._dump("After", self.passes_after, step, unit)
 
-    def _dump(self, when: str, passes: list[str], step: Step, unit: Function | Module) -> None:
+    def _dump(self, when: str, passes: list[str], step: PassRun, unit: Function | Module) -> None:
         if step.name in passes or EVERYTHING in passes:
             text = _selected_text(unit, self.functions)
             if text:
@@ -67,10 +67,10 @@ class ChangeReporter(Observer):
         self.functions = functions
         self.old = ""
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         self.old = _selected_text(unit, self.functions)
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         new = _selected_text(unit, self.functions)
         title = f"*** IR Dump After {step.name} on {_label(unit)}"
         if new != self.old:
@@ -95,7 +95,7 @@ class Bisector(Observer):
         self.limit = limit
         self.count = 0
 
-    def allows(self, step: Step, unit: Function | Module) -> bool:
+    def allows(self, step: PassRun, unit: Function | Module) -> bool:
         if step.definition.is_built_in and step.definition.has_effects:
             return True
         self.count += 1

@@ -23,7 +23,7 @@ _MAX_STEPS: Final = 100_000
 
 
 @final
-class Step:
+class PassRun:
     """One run of a pass. It `is_named` if the user wrote it, rather than a level or a hook."""
 
     def __init__(self, definition: Pass, parameters: list[str], is_named: bool) -> None:
@@ -34,12 +34,12 @@ class Step:
         self.text = f"{self.name}<{';'.join(parameters)}>" if parameters else self.name
 
 
-def parse_pipeline(text: str) -> list[Step]:
-    return _Parser(text, True, 0).pipeline(False)
+def parse_pipeline(text: str) -> list[PassRun]:
+    return _PipelineParser(text, True, 0).pipeline(False)
 
 
 @final
-class _Parser:
+class _PipelineParser:
     def __init__(self, text: str, is_named: bool, depth: int) -> None:
         self.text = text
         self.is_named = is_named
@@ -61,17 +61,17 @@ class _Parser:
             self.position += 1
         return found
 
-    def pipeline(self, in_function: bool) -> list[Step]:
+    def pipeline(self, in_function: bool) -> list[PassRun]:
         steps = self.sequence(in_function)
         if self.peek():
             raise self.error(f"expected ',' but found '{self.peek()}'", self.position)
         return steps
 
-    def sequence(self, in_function: bool) -> list[Step]:
+    def sequence(self, in_function: bool) -> list[PassRun]:
         self.depth += 1
         if self.depth > _MAX_DEPTH:
             raise self.error("the pipeline is nested too deeply", self.position)
-        steps: list[Step] = []
+        steps: list[PassRun] = []
         while self.peek() not in ("", ")"):
             steps.extend(self.element(in_function))
             if not self.take(","):
@@ -79,7 +79,7 @@ class _Parser:
         self.depth -= 1
         return steps
 
-    def element(self, in_function: bool) -> list[Step]:
+    def element(self, in_function: bool) -> list[PassRun]:
         text = self.text
         start = end = self.position
         while end < len(text) and text[end] not in ",()<>" and not text[end].isspace():
@@ -111,7 +111,7 @@ class _Parser:
         self.position = end + 1
         return self.text[start:end]
 
-    def group(self, name: str, parameter: str, in_function: bool, start: int) -> list[Step]:
+    def group(self, name: str, parameter: str, in_function: bool, start: int) -> list[PassRun]:
         groups = ["repeat", *_MODULE_GROUPS, *_FUNCTION_GROUPS]
         if name not in groups:
             raise self.error(f"'{name}' cannot hold passes{did_you_mean(name, groups)}", start)
@@ -124,16 +124,18 @@ class _Parser:
             raise self.error(f"repeat<N> needs a count, of at most {_MAX_STEPS} passes", start)
         return steps * int(parameter)
 
-    def level(self, level: str, start: int) -> list[Step]:
+    def level(self, level: str, start: int) -> list[PassRun]:
         if level not in LEVELS:
             raise self.error(f"default<...> takes one of {', '.join(LEVELS)}", start)
-        return _Parser(pipeline_for(level, HOOKS.current), False, self.depth).pipeline(False)
+        return _PipelineParser(pipeline_for(level, HOOKS.current), False, self.depth).pipeline(
+            False
+        )
 
-    def step(self, name: str, parameter: str, start: int) -> Step:
+    def step(self, name: str, parameter: str, start: int) -> PassRun:
         whole = f"{name}<{parameter}>" if parameter else name
         found = find_pass(whole) if name == "print" else None
         if found is not None:
-            return Step(found, [], self.is_named)
+            return PassRun(found, [], self.is_named)
         found = find_pass(name)
         if found is None:
             known = [each.name for each in all_passes()]
@@ -143,4 +145,4 @@ class _Parser:
             raise self.error(f"the pass '{name}' takes no parameters", start)
         # A built-in pass that takes none passes over those that tune LLVM's pass of its name.
         words = parameter.split(";") if parameter and found.parameters else []
-        return Step(found, words, self.is_named)
+        return PassRun(found, words, self.is_named)

@@ -19,7 +19,7 @@ _DECLINED: Final = b""
 
 
 @final
-class Stage:
+class FunctionStage:
     def __init__(self, module: Module, run: Callable[[Function], None]) -> None:
         self.module = module
         self.run_passes = run

@@ -5,7 +5,7 @@ import time
 from typing import final
 
 from imugi.driver.manager import Observer
-from imugi.driver.pipeline import Step
+from imugi.driver.pipeline import PassRun
 from imugi.ir.function import Function
 from imugi.ir.module import Module
 
@@ -17,10 +17,10 @@ class Timer(Observer):
         self.runs: dict[str, int] = {}
         self.start = time.process_time()
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         self.begin()
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         self.end(step.name)
 
     def begin(self) -> None:

@@ -21,7 +21,7 @@ _ROW_WIDTH = 420  # Unconnected parts stand side by side up to this width.
 _LONGEST_LABEL = 24
 
 
-class _Edge(Edge):  # type: ignore[misc]
+class _DrawnEdge(Edge):  # type: ignore[misc]
     """Grandalf keeps edges in a set, whose order must not depend on their addresses."""
 
     def __hash__(self) -> int:
@@ -48,7 +48,7 @@ def _lay_out(widths: tuple[int, ...], height: int, pairs: tuple[tuple[int, int],
     vertices = [Vertex(index) for index in range(len(widths))]
     for vertex, width in zip(vertices, widths):
         vertex.view = SimpleNamespace(w=width, h=height, xy=(0, 0))
-    edges = [_Edge(vertices[pair[0]], vertices[pair[1]], data=pair) for pair in pairs]
+    edges = [_DrawnEdge(vertices[pair[0]], vertices[pair[1]], data=pair) for pair in pairs]
     bends: dict[str, list[Any]] = {}
     left = top = bottom = right = 0
     for part in Graph(vertices, edges).C:

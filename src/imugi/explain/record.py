@@ -7,7 +7,7 @@ from imugi.codegen.options import CodegenOptions
 from imugi.codegen.pipeline import Compilation
 from imugi.driver.compile import compile_module
 from imugi.driver.manager import Observer, PassManager
-from imugi.driver.pipeline import Step
+from imugi.driver.pipeline import PassRun
 from imugi.explain.back import MachineRecorder
 from imugi.explain.middle import IrRecorder
 from imugi.explain.source import SourceFile
@@ -25,7 +25,11 @@ _MOST_REMARKED = 2_000  # Values in a function: a remark costs time in proportio
 
 
 def record(
-    module: Module, steps: list[Step], options: CodegenOptions, file: SourceFile, wanted: list[str]
+    module: Module,
+    steps: list[PassRun],
+    options: CodegenOptions,
+    file: SourceFile,
+    wanted: list[str],
 ) -> list[Story]:
     """Of the `wanted` functions, or of all. The module is compiled on the way."""
     PassManager(module, 1, []).load_bodies()
@@ -96,13 +100,13 @@ class _Watcher(Observer):
         if recorder is not None:
             recorder.remarks.append(message)
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         is_worthwhile = isinstance(unit, Module) or (
             self._shows(unit) and unit.value_limit <= _MOST_REMARKED
         )
         self.listen(self._is_detailed and is_worthwhile)
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         definition = step.definition
         # A module pass may change a call's attributes, which does not count as an edit.
         is_trusted = definition.is_built_in and not (self._is_detailed and isinstance(unit, Module))

@@ -16,7 +16,7 @@ import z3
 from imugi.analysis.bits.overflow import Arithmetic
 from imugi.analysis.constraints import lemmas
 from imugi.analysis.constraints.terms import plain_value, term_reading
-from imugi.analysis.loops.scev.sums import Form, Reading, Sum, compound, number, of_term
+from imugi.analysis.loops.scev.sums import CompoundKind, Reading, Sum, compound, number, of_term
 from imugi.formats.text.reader import read_text
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
@@ -76,7 +76,9 @@ def _read(value: Value, reading: int) -> Sum:
         return number(value.signed if reading == Reading.SIGNED else value.unsigned)
     whole = of_term(value)
     return (
-        whole if reading == Reading.SIGNED else compound(Form.UNSIGNED, [whole], value.type.width)
+        whole
+        if reading == Reading.SIGNED
+        else compound(CompoundKind.UNSIGNED, [whole], value.type.width)
     )
 
 

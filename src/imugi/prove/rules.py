@@ -18,7 +18,7 @@ from imugi.prove.obligation import Claim, Obligation
 from imugi.rewrite.compiled import wide_width
 from imugi.rewrite.rule import Rule
 from imugi.rewrite.semantics import Outcome, apply
-from imugi.rewrite.terms import WIDE, Form, Term, TypedRule, matched_terms
+from imugi.rewrite.terms import WIDE, Term, TermKind, TypedRule, matched_terms
 
 
 def rule_obligation(rule: Rule) -> Obligation:
@@ -26,7 +26,7 @@ def rule_obligation(rule: Rule) -> Obligation:
 
 
 def _claims(rule: TypedRule, width: int) -> list[Claim]:
-    return [_Encoder(rule, widths).claim() for widths in width_choices(rule, width)]
+    return [_RuleEncoder(rule, widths).claim() for widths in width_choices(rule, width)]
 
 
 def width_choices(rule: TypedRule, width: int) -> list[dict[int, int]]:
@@ -44,7 +44,7 @@ def width_choices(rule: TypedRule, width: int) -> list[dict[int, int]]:
 
 def _fits(term: Term, widths: dict[int, int]) -> bool:
     width = widths[term.size]
-    if term.form == Form.LITERAL:
+    if term.form == TermKind.LITERAL:
         return -(1 << width - 1) <= term.number < (1 << width if width > 1 else 1)
     if term.is_constant or not term.operands:
         return True
@@ -60,7 +60,7 @@ def _fits(term: Term, widths: dict[int, int]) -> bool:
     return allowed.get(term.name, True)
 
 
-class _Encoder:
+class _RuleEncoder:
     def __init__(self, rule: TypedRule, widths: dict[int, int]) -> None:
         self.rule = rule
         self.widths = widths
@@ -88,28 +88,28 @@ class _Encoder:
     def outcome(self, term: Term) -> Outcome:
         width = self.widths[term.size]
         form = term.form
-        if form <= Form.CONSTANT:
+        if form <= TermKind.CONSTANT:
             if term.name not in self.names:
-                poison = z3.Bool(f"{term.name} is poison") if form == Form.VARIABLE else False
+                poison = z3.Bool(f"{term.name} is poison") if form == TermKind.VARIABLE else False
                 self.names[term.name] = Outcome(z3.BitVec(term.name, width), poison)
             return self.names[term.name]
-        if form == Form.FACT:
+        if form == TermKind.FACT:
             return Outcome(self.fact(term, width))
-        if form == Form.POISON:
+        if form == TermKind.POISON:
             return Outcome(TERMS.number(0, width), True)
-        if form <= Form.WIDTH:
+        if form <= TermKind.WIDTH:
             return Outcome(TERMS.number(self.number(term, width), width))
         operands = [self.outcome(operand) for operand in term.operands]
-        if form == Form.FREEZE:
+        if form == TermKind.FREEZE:
             anything = z3.BitVec(term.text, width)
             frozen = TERMS.choose(operands[0].poison, anything, operands[0].word)
             return Outcome(frozen, False, operands[0].undefined)
         return self.operation(term, operands, width)
 
     def number(self, term: Term, width: int) -> int:
-        if term.form == Form.EXTREME:
+        if term.form == TermKind.EXTREME:
             return (1 << width - 1) - (term.name == "SMAX")
-        if term.form == Form.WIDTH:
+        if term.form == TermKind.WIDTH:
             return self.widths[term.operands[0].size] if term.operands else width
         return term.number
 

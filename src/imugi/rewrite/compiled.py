@@ -14,10 +14,10 @@ from imugi.ir.types import int_type
 from imugi.ir.value import Value
 from imugi.rewrite.complements import invert, negate
 from imugi.rewrite.draft import Draft, is_number
-from imugi.rewrite.matcher import SHAPES, Pattern, Step
+from imugi.rewrite.matcher import SHAPES, MatchStep, RulePattern
 from imugi.rewrite.queries import are_disjoint, is_mask
 from imugi.rewrite.rule import Rule
-from imugi.rewrite.terms import BOOL, WIDE, Form, Term, TypedRule
+from imugi.rewrite.terms import BOOL, WIDE, Term, TermKind, TypedRule
 from imugi.support.bits import mask
 from imugi.support.errors import InputError
 from imugi.support.operations import INTEGERS, OPERATIONS
@@ -31,12 +31,12 @@ class CompiledRule:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         typed = TypedRule(rule)
-        self.pattern = Pattern(typed.pattern)
+        self.pattern = RulePattern(typed.pattern)
         self._result = typed.result
         self._condition = typed.condition
         self._fixed = [typed.fixed.get(size, 0) for size in range(typed.size_count)]
         self._widths = self._fixed.copy()
-        self._steps: dict[int, Step] = {step.slot: step for step in self.pattern.steps}
+        self._steps: dict[int, MatchStep] = {step.slot: step for step in self.pattern.steps}
         for slot in self.pattern.computed:
             self._link(self.pattern.terms[slot])
         self._link(typed.result)
@@ -46,14 +46,14 @@ class CompiledRule:
         """Finds the parts of `tree` that the pattern has matched already."""
         terms = self.pattern.terms
         for term in tree.walk():
-            if term.form <= Form.CONSTANT or not term.is_constant:
+            if term.form <= TermKind.CONSTANT or not term.is_constant:
                 for slot in range(len(terms) - 1, -1, -1):
                     if _is_same(term, terms[slot]) and (
                         term.slot < 0 or not self._is_shielded(slot)
                     ):
                         term.slot = slot
         for term in tree.walk():
-            if term.form == Form.FACT and term.name not in _FACTS_OF_ANYTHING:
+            if term.form == TermKind.FACT and term.name not in _FACTS_OF_ANYTHING:
                 self._check_subjects(term)
 
     def _is_shielded(self, slot: int) -> bool:
@@ -105,18 +105,18 @@ class CompiledRule:
 
     def _word(self, term: Term, draft: Draft) -> int:
         form = term.form
-        if form == Form.CONSTANT:
+        if form == TermKind.CONSTANT:
             constant = self.pattern.slots[term.slot]
             assert isinstance(constant, ConstantInt)
             return constant.unsigned
         width = self._widths[term.size]
-        if form == Form.LITERAL:
+        if form == TermKind.LITERAL:
             return term.number & mask(width)
-        if form == Form.EXTREME:
+        if form == TermKind.EXTREME:
             return mask(width - 1) + (1 if term.name == "SMIN" else 0)
-        if form == Form.WIDTH:
+        if form == TermKind.WIDTH:
             return self._widths[term.operands[0].size] & mask(width) if term.operands else width
-        if form == Form.FACT:
+        if form == TermKind.FACT:
             return self._fact(term, draft)
         operands = term.operands
         if term.size == BOOL and (term.name == "and" or term.name == "or"):
@@ -157,13 +157,13 @@ class CompiledRule:
         type = int_type(self._widths[term.size])
         if term.is_constant:
             return const_int(type, self._word(term, draft))
-        if term.form == Form.POISON:
+        if term.form == TermKind.POISON:
             return const_poison(type)
         first = term.operands[0]
         if term.name == "select" and first.is_constant:
             return self._build(term.operands[1 if self._word(first, draft) else 2], draft)
         operands = [self._build(operand, draft) for operand in term.operands]
-        if term.form == Form.FREEZE:
+        if term.form == TermKind.FREEZE:
             is_frozen = is_never_poison(operands[0], draft.place)
             return operands[0] if is_frozen else draft.make(Op.FREEZE, type, operands)
         if term.name == "xor" and term.operands[1].text == "-1":

@@ -100,7 +100,7 @@ def _kind(shape: int, predicate: int) -> int:
 
 
 @final
-class _Entry:
+class _IndexedRule:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
         tree = _bare(parse_expression(rule.pattern))
@@ -166,10 +166,10 @@ class RuleIndex:
         for rule in rules:
             shape = _outermost_shape(rule.pattern)
             if shape == ANY_SHAPE:
-                shape = _Entry(rule).shape
+                shape = _IndexedRule(rule).shape
             self._unparsed.setdefault(shape, []).append(rule)
-        self._entries: dict[int, list[_Entry]] = {}
-        self._candidates: dict[int, list[_Entry]] = {}
+        self._entries: dict[int, list[_IndexedRule]] = {}
+        self._candidates: dict[int, list[_IndexedRule]] = {}
 
     def rewrite(self, inst: Instruction, draft: Draft) -> Value | None:
         """The result of the first rule that matches and that `draft` can afford."""
@@ -199,7 +199,7 @@ class RuleIndex:
                         return result
         return None
 
-    def _select(self, shape: int, inst: Instruction) -> list[_Entry]:
+    def _select(self, shape: int, inst: Instruction) -> list[_IndexedRule]:
         operands = inst.operands
         first = shape_of(operands[0])
         second = shape_of(operands[1]) if len(operands) > 1 else ANY_SHAPE
@@ -209,7 +209,9 @@ class RuleIndex:
         found = self._candidates.get(key)
         if found is None:
             if shape not in self._entries:
-                self._entries[shape] = [_Entry(rule) for rule in self._unparsed.get(shape, [])]
+                self._entries[shape] = [
+                    _IndexedRule(rule) for rule in self._unparsed.get(shape, [])
+                ]
             found = self._candidates[key] = [
                 entry
                 for entry in self._entries[shape]

@@ -29,7 +29,7 @@ from imugi.ir.opcodes import (
     swapped_predicate,
 )
 from imugi.ir.value import Value
-from imugi.rewrite.terms import Form, Term
+from imugi.rewrite.terms import Term, TermKind
 from imugi.support.bits import mask
 
 ANY_SHAPE: Final = 127
@@ -80,7 +80,7 @@ def with_other_strictness(predicate: int, bound: ConstantInt) -> ConstantInt | N
 
 
 @final
-class Step:
+class MatchStep:
     def __init__(self, kind: int, term: Term, slot: int) -> None:
         self.kind = kind
         self.term = term
@@ -94,18 +94,20 @@ class Step:
         self.has_two_ways = False
         self.is_second_way = False
         self.is_shielded = False  # In an arm of a select, where poison may go unnoticed.
-        self.inverter: Step | None = None  # The select whose second way inverts this comparison.
+        self.inverter: MatchStep | None = (
+            None  # The select whose second way inverts this comparison.
+        )
         self.follows_root = False  # Is it inverted with the whole pattern?
         self.is_inverted = False
 
 
 @final
-class Pattern:
+class RulePattern:
     """`terms[i]` stands for `slots[i]` after a match. Terms outlive it; slots do not."""
 
     def __init__(self, root: Term) -> None:
         self.terms = [root]
-        self.steps: list[Step] = []
+        self.steps: list[MatchStep] = []
         self.computed: list[int] = []  # Slots of constants like `W - 1`, which the caller checks.
         self.is_inverted = False
         self._add_steps(0, {}, False)
@@ -117,24 +119,24 @@ class Pattern:
 
     def _add_steps(self, slot: int, bound: dict[str, int], is_shielded: bool) -> None:
         term = self.terms[slot]
-        if term.form <= Form.CONSTANT:
+        if term.form <= TermKind.CONSTANT:
             if term.name in bound:
-                self.steps.append(Step(_SAME, term, slot))
+                self.steps.append(MatchStep(_SAME, term, slot))
                 self.steps[-1].number = bound[term.name]
-            elif term.form == Form.CONSTANT:
-                self.steps.append(Step(_CONSTANT, term, slot))
+            elif term.form == TermKind.CONSTANT:
+                self.steps.append(MatchStep(_CONSTANT, term, slot))
             bound.setdefault(term.name, slot)
-        elif term.form == Form.LITERAL:
-            self.steps.append(Step(_LITERAL, term, slot))
+        elif term.form == TermKind.LITERAL:
+            self.steps.append(MatchStep(_LITERAL, term, slot))
         elif term.is_constant:
-            self.steps.append(Step(_CONSTANT, term, slot))
+            self.steps.append(MatchStep(_CONSTANT, term, slot))
             self.computed.append(slot)
         else:
             self._add_operation(slot, bound, is_shielded)
 
     def _add_operation(self, slot: int, bound: dict[str, int], is_shielded: bool) -> None:
         term = self.terms[slot]
-        step = Step(_COMPARISON if term.name in ICMP_PREDICATES else _OPERATION, term, slot)
+        step = MatchStep(_COMPARISON if term.name in ICMP_PREDICATES else _OPERATION, term, slot)
         step.first_operand = len(self.terms)
         step.is_shielded = is_shielded
         step.has_two_ways = term.name in COMMUTATIVE and not term.operands[1].is_constant
@@ -182,7 +184,7 @@ class Pattern:
                     return position + 1
         return -1
 
-    def _test(self, step: Step) -> bool:
+    def _test(self, step: MatchStep) -> bool:
         slots = self.slots
         value = slots[step.slot]
         kind = step.kind
@@ -216,7 +218,7 @@ class Pattern:
             slots[first + last - 1] = operands[last]
         return True
 
-    def _test_comparison(self, step: Step, compare: Instruction) -> bool:
+    def _test_comparison(self, step: MatchStep, compare: Instruction) -> bool:
         inverter = step.inverter
         step.is_inverted = (
             step.follows_root and self.is_inverted if inverter is None else inverter.is_second_way
@@ -253,7 +255,7 @@ class Pattern:
         return True
 
 
-def _stands_in(step: Step, value: Instruction) -> bool:
+def _stands_in(step: MatchStep, value: Instruction) -> bool:
     if step.shape == Op.ADD:
         return value.opcode == Op.OR and value.flags & Flag.DISJOINT != 0
     return step.shape == Op.SEXT and value.opcode == Op.ZEXT and value.flags & Flag.NNEG != 0

@@ -10,7 +10,7 @@ from imugi.rewrite.compiled import CompiledRule
 from imugi.rewrite.draft import Draft
 from imugi.rewrite.facts import Facts
 from imugi.rewrite.rule import USER_RULES, Rule
-from imugi.rewrite.terms import Form
+from imugi.rewrite.terms import TermKind
 from imugi.support.context import PerContext
 from imugi.support.errors import InputError
 
@@ -32,7 +32,7 @@ def match(pattern: str, value: Value) -> dict[str, Value] | None:
     if not matches:
         return None
     pairs = zip(matcher.terms, matcher.slots)
-    return {term.name: bound for term, bound in pairs if term.form <= Form.CONSTANT}
+    return {term.name: bound for term, bound in pairs if term.form <= TermKind.CONSTANT}
 
 
 def _compile(pattern: str) -> CompiledRule:

@@ -19,7 +19,7 @@ from imugi.support.errors import InputError
 from imugi.support.operations import OPERATIONS, Signature
 
 
-class Form:
+class TermKind:
     VARIABLE: Final = 0  # A name in lower case: any value.
     CONSTANT: Final = 1  # A name with a capital: any integer constant.
     LITERAL: Final = 2
@@ -68,8 +68,8 @@ class Term:
         self.size = size
         self.number = 0
         self.flags: list[str] = []
-        self.is_constant = form != Form.VARIABLE and form < Form.FREEZE
-        if form == Form.OPERATION:
+        self.is_constant = form != TermKind.VARIABLE and form < TermKind.FREEZE
+        if form == TermKind.OPERATION:
             self.is_constant = all([operand.is_constant for operand in operands])
         self.text = name  # Equal for equal trees.
         self.slot = -1  # Where the matcher leaves the value that this stands for, if anywhere.
@@ -127,20 +127,28 @@ class TypedRule:
         return made
 
     def _literal(self, number: int, size: int) -> Term:
-        made = Term(Form.LITERAL, str(number), [], size)
+        made = Term(TermKind.LITERAL, str(number), [], size)
         made.number = number
         return made
 
     def _leaf(self, name: str) -> Term:
         if name == "true" or name == "false":
             return self._literal(-1 if name == "true" else 0, BOOL)
-        form = {"W": Form.WIDTH, "SMIN": Form.EXTREME, "SMAX": Form.EXTREME, "poison": Form.POISON}
+        form = {
+            "W": TermKind.WIDTH,
+            "SMIN": TermKind.EXTREME,
+            "SMAX": TermKind.EXTREME,
+            "poison": TermKind.POISON,
+        }
         if name in form:
             return Term(form[name], name, [], self._fresh())
         if name not in self._names:
             self._names[name] = self._fresh()
         return Term(
-            Form.CONSTANT if name[0].isupper() else Form.VARIABLE, name, [], self._names[name]
+            TermKind.CONSTANT if name[0].isupper() else TermKind.VARIABLE,
+            name,
+            [],
+            self._names[name],
         )
 
     def _term(self, tree: Expression) -> Term:
@@ -169,7 +177,7 @@ class TypedRule:
         if TRUTH_FACTS.get(name) == len(operands):
             if name == "disjoint":
                 self._unify(operands[0].size, operands[1].size)
-            return self._make(Form.FACT, name, operands, BOOL)
+            return self._make(TermKind.FACT, name, operands, BOOL)
         return self._operation(_LOGIC.get(name, name), operands)
 
     def _unary(self, name: str, operand: Term) -> Term | None:
@@ -180,9 +188,9 @@ class TypedRule:
             self._unify(size, operand.size)
             return operand
         if name == "width":
-            return self._make(Form.WIDTH, name, [operand], self._fresh())
+            return self._make(TermKind.WIDTH, name, [operand], self._fresh())
         if name == "freeze":
-            return self._make(Form.FREEZE, name, [operand], operand.size)
+            return self._make(TermKind.FREEZE, name, [operand], operand.size)
         if name == "is_power_of_two" and operand.is_constant:
             count = self._operation("ctpop", [operand])
             return self._operation("eq", [count, self._literal(1, operand.size)])
@@ -191,7 +199,7 @@ class TypedRule:
             shared = self._operation("and", [operand, following])
             return self._operation("eq", [shared, self._literal(0, operand.size)])
         if name in WORD_FACTS:
-            return self._make(Form.FACT, name, [operand], operand.size)
+            return self._make(TermKind.FACT, name, [operand], operand.size)
         return None
 
     def _operation(self, name: str, operands: list[Term]) -> Term:
@@ -212,7 +220,7 @@ class TypedRule:
             size = BOOL
         elif operation.signature == Signature.RESIZE:
             size = self._fresh()
-        made = self._make(Form.OPERATION, name, operands, size)
+        made = self._make(TermKind.OPERATION, name, operands, size)
         if base in _CONSTANTS_ONLY and not made.is_constant:
             raise InputError(f"'{base}' takes only constants")
         return made
@@ -233,8 +241,8 @@ class TypedRule:
             return self._operation(name, [self._number(o, words, widths) for o in tree.operands])
         is_signed = name == "signed" and len(tree.operands) == 1
         term = self._term(tree.operands[0] if is_signed else tree)
-        if term.form == Form.WIDTH or term.form == Form.LITERAL:
-            if term.form == Form.WIDTH and not term.operands:
+        if term.form == TermKind.WIDTH or term.form == TermKind.LITERAL:
+            if term.form == TermKind.WIDTH and not term.operands:
                 widths.append(term)
         else:
             words.append(term)
@@ -248,19 +256,21 @@ class TypedRule:
         terms = self.pattern.walk() + self.result.walk() + self.condition.walk()
         for term in terms:
             term.size = self._find(term.size)
-        if self.pattern.form != Form.OPERATION or self.pattern.is_constant:
+        if self.pattern.form != TermKind.OPERATION or self.pattern.is_constant:
             raise InputError("a pattern must be an operation on at least one variable")
         if not self.condition.is_constant:
             raise InputError("a condition can ask about a variable only through a fact")
         for term in matched:
-            if not term.is_constant and (term.form > Form.OPERATION or term.name in OVERFLOW_TESTS):
+            if not term.is_constant and (
+                term.form > TermKind.OPERATION or term.name in OVERFLOW_TESTS
+            ):
                 raise InputError(f"a pattern cannot match '{term.name}'")
         texts = [term.text for term in matched]
         sizes = [term.size for term in matched]
         for term in terms:
-            if term.form <= Form.CONSTANT and term.text not in texts:
+            if term.form <= TermKind.CONSTANT and term.text not in texts:
                 raise InputError(f"the pattern does not bind '{term.name}'")
-            if term.form == Form.FACT:
+            if term.form == TermKind.FACT:
                 _check_fact(term, texts)
         loose = [
             t for t in terms if t.size not in sizes and t.size not in self.fixed and t.size != WIDE
@@ -269,7 +279,7 @@ class TypedRule:
             # With nothing else to go by, a cast is as wide as where it was matched, and
             # `width(x)` is as wide as `x`.
             models = [each for each in matched if each.text == term.text and each.operands]
-            for model in term.operands if term.form == Form.WIDTH else models:
+            for model in term.operands if term.form == TermKind.WIDTH else models:
                 if model not in loose:
                     self._unify(model.size, term.size)
                     self._settle()
@@ -290,7 +300,7 @@ def _check_fact(fact: Term, matched: list[str]) -> None:
     if fact.name == "known" or fact.name == "never":
         test = subjects[0]
         is_test = (
-            test.form == Form.OPERATION and OPERATIONS[test.name].signature == Signature.COMPARE
+            test.form == TermKind.OPERATION and OPERATIONS[test.name].signature == Signature.COMPARE
         )
         if not is_test or (test.name in OVERFLOW_TESTS) != (fact.name == "never"):
             raise InputError("'known' takes a comparison, and 'never' a test of overflow")

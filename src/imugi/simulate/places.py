@@ -35,7 +35,7 @@ class FunctionTable:
         return self._names[bisect_right(self._starts, address)]
 
 
-class LineTable:
+class SourceLines:
     """It is empty for code that has no debug info, or whose debug info cannot be read."""
 
     def __init__(self, elf: Any, base: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from imugi.isa.instructions import Declaration
 from imugi.simulate.native import C
-from imugi.simulate.places import FunctionTable, LineTable, loops_of
+from imugi.simulate.places import FunctionTable, SourceLines, loops_of
 from imugi.simulate.processor import Processor
 
 _ROWS, _CAUSES_A_ROW = 20, 3
@@ -102,8 +102,8 @@ class Profile:
         return {name: self.cost(addresses) for name, addresses in groups.items()}
 
     @cached_property
-    def _lines(self) -> LineTable:
-        return LineTable(self._elf, self._base)
+    def _lines(self) -> SourceLines:
+        return SourceLines(self._elf, self._base)
 
     @cached_property
     def lines(self) -> dict[tuple[str, int], RunCost]:

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from typing import Final, NamedTuple
 
 from imugi.driver.manager import Observer, describe
-from imugi.driver.pipeline import Step
+from imugi.driver.pipeline import PassRun
 from imugi.ir.function import Function
 from imugi.ir.module import Module
 from imugi.prove.interpret.interpreter import Run
@@ -46,17 +46,17 @@ class _Gate(Observer):
         self._limit = limit
         self._watcher = watcher or Observer()
 
-    def allows(self, step: Step, unit: Function | Module) -> bool:
+    def allows(self, step: PassRun, unit: Function | Module) -> bool:
         if len(self.runs) == self._limit:
             return False
         self.runs.append(f"the pass '{step.name}' on {describe(unit)}")
         return True
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         if len(self.runs) == self._limit:
             self._watcher.before(step, unit)
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         if len(self.runs) == self._limit:
             self._watcher.after(step, unit)
 
@@ -68,7 +68,7 @@ class _Inspector(Observer):
         self.finding = ""
         self._has_looked = False
 
-    def allows(self, step: Step, unit: Function | Module) -> bool:
+    def allows(self, step: PassRun, unit: Function | Module) -> bool:
         main = (unit.module if isinstance(unit, Function) else unit).get_function("main")
         if main is not None and not main.is_declaration and not self._has_looked:
             self._has_looked = True

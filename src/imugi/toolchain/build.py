@@ -24,7 +24,7 @@ from imugi.toolchain.front_end import LOCATIONS, FrontEnd
 from imugi.toolchain.platform import Platform, choose_platform
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers
 from imugi.toolchain.request import Request, Source, Stop, names_own_core
-from imugi.toolchain.target import Target, elf_abi, march_for_abi
+from imugi.toolchain.target import ClangTarget, elf_abi, march_for_abi
 
 # With only these flags, IR is compiled without asking clang what they mean.
 _PLAIN_FLAG = re.compile(
@@ -107,7 +107,7 @@ class Build:
         flags = [item for item in request.link_items if isinstance(item, str)]
         return bool(request.inputs) or any(flag.startswith(("-l", "-Wl,")) for flag in flags)
 
-    def _find_target(self) -> Target:
+    def _find_target(self) -> ClangTarget:
         """What the flags say; failing that, what IR or objects among the inputs were made for."""
         request = self._request
         march, abi = request.last_value("-march="), request.last_value("-mabi=")
@@ -124,7 +124,7 @@ class Build:
                     with open(path, "rb") as file:
                         abi = abi or elf_abi(file.read(64))
             march = march_for_abi(abi)
-        return Target(request.triple, march, abi, cpu)
+        return ClangTarget(request.triple, march, abi, cpu)
 
     def _front_end(self, source: Source) -> FrontEnd:
         if source not in self._front_ends:

@@ -23,7 +23,7 @@ from imugi.toolchain.programs import (
     find_zig,
 )
 from imugi.toolchain.request import Request
-from imugi.toolchain.target import Target, elf_abi
+from imugi.toolchain.target import ClangTarget, elf_abi
 
 _RUNTIME = os.path.join(os.path.dirname(__file__), "picolibc_on_linux.c")
 _PACKED_DATA = os.path.join(os.path.dirname(__file__), "packed_data.ld")
@@ -31,7 +31,7 @@ _PICOLIBC = ("/usr/lib/picolibc/riscv64-unknown-elf", "/usr/local/picolibc/riscv
 
 
 class Platform(ABC):
-    def __init__(self, request: Request, target: Target) -> None:
+    def __init__(self, request: Request, target: ClangTarget) -> None:
         self.request = request
         self.target = target
 
@@ -52,7 +52,7 @@ class _Clang(Platform):
 
     system = "unknown-linux-gnu"
 
-    def __init__(self, request: Request, target: Target, clang: str) -> None:
+    def __init__(self, request: Request, target: ClangTarget, clang: str) -> None:
         super().__init__(request, target)
         self._clang = clang
 
@@ -98,7 +98,7 @@ class _Picolibc(_Clang):
 
     system = "unknown-elf"
 
-    def __init__(self, request: Request, target: Target, clang: str) -> None:
+    def __init__(self, request: Request, target: ClangTarget, clang: str) -> None:
         super().__init__(request, target, clang)
         self._root = next(filter(os.path.isdir, _PICOLIBC), "")
         self._gcc = shutil.which("riscv64-unknown-elf-gcc") or ""
@@ -143,7 +143,7 @@ class _Picolibc(_Clang):
 class _Zig(Platform):
     """`zig clang` is a plain clang. `zig cc` knows musl, which it builds when it first links."""
 
-    def __init__(self, request: Request, target: Target, zig: str, clang: str | None) -> None:
+    def __init__(self, request: Request, target: ClangTarget, zig: str, clang: str | None) -> None:
         """`clang` is the system's, if there is one that can link."""
         super().__init__(request, target)
         self._zig = zig
@@ -192,7 +192,7 @@ class _Zig(Platform):
         execute(command, request.is_verbose, slow=slow)
 
 
-def choose_platform(request: Request, target: Target) -> Platform:
+def choose_platform(request: Request, target: ClangTarget) -> Platform:
     wanted = os.environ.get("IMUGI_TOOLCHAIN", "")
     if wanted not in ("", "system", "zig"):
         raise InputError(f"IMUGI_TOOLCHAIN cannot be '{wanted}'; the choices are system, zig")

@@ -12,7 +12,7 @@ from imugi.toolchain.programs import ask, find_clang, find_zig
 _FLOAT_ABIS = ("", "f", "d", "q")  # By two bits of an ELF file's flags.
 
 
-class Target:
+class ClangTarget:
     """What the flags leave open is derived from the rest, as clang 22 derives it."""
 
     def __init__(self, triple: str, march: str, abi: str, cpu: str = "") -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.analysis.loops.scev.sums import Compound, Form, Sum, Term, of_term
+from imugi.analysis.loops.scev.sums import Compound, CompoundKind, Sum, Term, of_term
 from imugi.ir.builder import Builder
 from imugi.ir.constants import const_expression, const_int
 from imugi.ir.instruction import Instruction
@@ -26,10 +26,16 @@ def expansion_cost(value: Sum) -> int:
         cost += scaling_cost(abs(factor))
         if isinstance(term, Compound):
             cost += sum([expansion_cost(part) for part in term.parts])
-            if term.form == Form.QUOTIENT:
+            if term.form == CompoundKind.QUOTIENT:
                 cost += 1 if is_power_of_two(term.parts[1].constant) else 6
-            elif term.form != Form.ADDRESS:
-                cost += 3 if term.form == Form.CHOICE else 2 if term.form == Form.PRODUCT else 1
+            elif term.form != CompoundKind.ADDRESS:
+                cost += (
+                    3
+                    if term.form == CompoundKind.CHOICE
+                    else 2
+                    if term.form == CompoundKind.PRODUCT
+                    else 1
+                )
     return cost
 
 
@@ -109,22 +115,22 @@ class Expander:
             address = builder.cast(Op.PTRTOINT, term, self._layout.index_type(term.type))
             return builder.resize(address, type)
         parts = term.parts
-        if term.form == Form.ADDRESS:
+        if term.form == CompoundKind.ADDRESS:
             return self.expand(parts[0], type)
-        if term.form == Form.PRODUCT:
+        if term.form == CompoundKind.PRODUCT:
             return builder.binary(Op.MUL, self.expand(parts[0], type), self.expand(parts[1], type))
         own = int_type(term.width)
         first = self.expand(parts[0], own)
-        if term.form == Form.CHOICE:
+        if term.form == CompoundKind.CHOICE:
             test = builder.compare(term.predicate, first, self.expand(parts[1], own))
             return builder.select(test, self.expand(parts[2], type), const_int(type, 0))
-        if term.form == Form.QUOTIENT:
+        if term.form == CompoundKind.QUOTIENT:
             divisor = parts[1].constant
             if is_power_of_two(divisor):
                 first = builder.binary(Op.LSHR, first, const_int(own, log2(divisor)))
             else:
                 first = builder.binary(Op.UDIV, first, const_int(own, divisor))
-        return builder.resize(first, type, term.form == Form.SIGNED)
+        return builder.resize(first, type, term.form == CompoundKind.SIGNED)
 
 
 def pointer_base(value: Sum) -> Value:

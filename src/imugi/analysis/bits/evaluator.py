@@ -12,7 +12,7 @@ from imugi.analysis.bits.conditions import DomConditions
 from imugi.analysis.bits.domain import KnownBits, unknown
 from imugi.analysis.bits.place import Place
 from imugi.analysis.bits.reasons import Ledger
-from imugi.analysis.bits.rules import Rule
+from imugi.analysis.bits.rules import TransferRule
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.memory.pointers import is_null_valid
 from imugi.ir.function import Function
@@ -75,7 +75,7 @@ class Evaluator:
         return gep.flags & Flag.NUW != 0 or (is_in_bounds and self.is_null_invalid(gep))
 
     def other_operand(
-        self, instruction: Instruction, rule: Rule, index: int, place: Place, depth: int
+        self, instruction: Instruction, rule: TransferRule, index: int, place: Place, depth: int
     ) -> KnownBits:
         """What a rule's functions take beside operand `index`."""
         if rule.arity == 1:

@@ -53,7 +53,7 @@ from imugi.analysis.bits.phis import phi_facts
 from imugi.analysis.bits.place import Place, inside_arm
 from imugi.analysis.bits.poison import is_never_poison
 from imugi.analysis.bits.reasons import Ledger
-from imugi.analysis.bits.rules import Rule, rule_for, rule_for_opcode
+from imugi.analysis.bits.rules import TransferRule, rule_for, rule_for_opcode
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
@@ -225,7 +225,7 @@ class Solver(Evaluator):
         return answer.known
 
     def _by_rule(
-        self, instruction: Instruction, rule: Rule, top: KnownBits, place: Place, depth: int
+        self, instruction: Instruction, rule: TransferRule, top: KnownBits, place: Place, depth: int
     ) -> KnownBits:
         opcode = instruction.opcode
         detail = rule.detail(instruction)

@@ -18,7 +18,7 @@ from imugi.analysis.bits.reasons import Ledger, Reason
 from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.bounds import Bounds
-from imugi.analysis.loops.scev.counts import Exit
+from imugi.analysis.loops.scev.counts import CountedExit
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -32,7 +32,7 @@ _MAX_BLOCKS: Final = 400
 _EXTREMES: Final = ("smin", "smax", "umin", "umax")
 
 
-def exit_reason(loop: Loop, exit: Exit) -> Reason:
+def exit_reason(loop: Loop, exit: CountedExit) -> Reason:
     branch = exit.block.terminator
     return Reason(exit.test, branch, branch.blocks[exit.stay], exit.stay == 0)
 

@@ -48,7 +48,7 @@ from imugi.analysis.constraints.ranges import Ranges
 from imugi.analysis.constraints.suppositions import Suppositions
 from imugi.analysis.constraints.terms import Terms, plain_value, term_reading
 from imugi.analysis.loops.scev.bounds import Bounds
-from imugi.analysis.loops.scev.sums import ZERO, Compound, Form, Sum, Term, number, of_term
+from imugi.analysis.loops.scev.sums import ZERO, Compound, CompoundKind, Sum, Term, number, of_term
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -328,4 +328,4 @@ class Prover:
 
 
 def _is_trip(term: Term) -> bool:
-    return isinstance(term, Compound) and term.form == Form.ITERATION
+    return isinstance(term, Compound) and term.form == CompoundKind.ITERATION

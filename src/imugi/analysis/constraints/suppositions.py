@@ -15,7 +15,7 @@ from imugi.analysis.constraints.lemmas import Lemma
 from imugi.analysis.constraints.terms import Terms, plain_value
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.bounds import Bounds
-from imugi.analysis.loops.scev.sums import Compound, Form, Sum, Term, number, of_term
+from imugi.analysis.loops.scev.sums import Compound, CompoundKind, Sum, Term, number, of_term
 from imugi.ir.instruction import Instruction
 from imugi.ir.value import Value
 
@@ -80,7 +80,7 @@ def _as_signed(sum: Sum, values: list[Value]) -> Sum:
         value = plain_value(term)
         if value is not None and value in values:
             part = of_term(value)
-        elif isinstance(term, Compound) and term.form == Form.PRODUCT:
+        elif isinstance(term, Compound) and term.form == CompoundKind.PRODUCT:
             part = _as_signed(term.parts[0], values).times(_as_signed(term.parts[1], values))
         result = result.plus(part, factor)
     return result
@@ -90,7 +90,7 @@ def leaves(sum: Sum) -> list[Term]:
     """Its terms, with the factors of a product in place of the product."""
     found: list[Term] = []
     for term in sum.terms:
-        if isinstance(term, Compound) and term.form == Form.PRODUCT:
+        if isinstance(term, Compound) and term.form == CompoundKind.PRODUCT:
             found += leaves(term.parts[0]) + leaves(term.parts[1])
         else:
             found.append(term)

@@ -27,7 +27,7 @@ from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.analysis.loops.scev.bounds import Bounds
 from imugi.analysis.loops.scev.sums import (
     Compound,
-    Form,
+    CompoundKind,
     Reading,
     Recurrence,
     Sum,
@@ -52,7 +52,7 @@ def plain_value(term: Term) -> Value | None:
     """The value, if the term is one of its readings."""
     if isinstance(term, Value):
         return term
-    inner = term.parts[0].sole_term if term.form == Form.UNSIGNED else None
+    inner = term.parts[0].sole_term if term.form == CompoundKind.UNSIGNED else None
     return inner if isinstance(inner, Value) and inner.type.width == term.width else None
 
 
@@ -78,7 +78,7 @@ class Terms:
             return number(value.signed if reading == Reading.SIGNED else value.unsigned)
         if not Is.LOCAL[value.opcode]:  # No two uses of `undef` need agree.
             self._unknowns += 1
-            return compound(Form.UNKNOWN, [number(self._unknowns)], value.type.width)
+            return compound(CompoundKind.UNKNOWN, [number(self._unknowns)], value.type.width)
         found = self._sums[reading].get(value)
         if found is not None:
             return found
@@ -98,7 +98,7 @@ class Terms:
         """The value as one term."""
         plain = of_term(value)
         is_signed = reading == Reading.SIGNED
-        return plain if is_signed else compound(Form.UNSIGNED, [plain], value.type.width)
+        return plain if is_signed else compound(CompoundKind.UNSIGNED, [plain], value.type.width)
 
     def _open(self, value: Instruction, readings: list[int]) -> Sum | None:
         for reading in readings:
@@ -127,20 +127,20 @@ class Terms:
         """A term ranks above all that it is made from, but for what comes round a loop."""
         if isinstance(term, Value):
             return self.ranges.rank(term)
-        if term.form == Form.UNKNOWN:
+        if term.form == CompoundKind.UNKNOWN:
             return _LAST_RANK
-        if term.form == Form.ITERATION:
+        if term.form == CompoundKind.ITERATION:
             return self.ranges.rank_before(self.loop_of(term).header.terminator)
         ranks = [self.rank(inner) for part in term.parts for inner in part.terms]
         return max(ranks, default=0) + (1 if plain_value(term) is None else 0)
 
     def lemmas(self, term: Term, place: Place) -> list[Lemma]:
         """What the term's own definition says of it. Read only."""
-        if isinstance(term, Compound) and term.form == Form.ITERATION:
+        if isinstance(term, Compound) and term.form == CompoundKind.ITERATION:
             return self._trip_lemmas(term, number(1), of_term(term), place)
-        if isinstance(term, Compound) and term.form == Form.PRODUCT:
+        if isinstance(term, Compound) and term.form == CompoundKind.PRODUCT:
             trip = term.parts[1].sole_term
-            if isinstance(trip, Compound) and trip.form == Form.ITERATION:
+            if isinstance(trip, Compound) and trip.form == CompoundKind.ITERATION:
                 return self._trip_lemmas(trip, term.parts[0], of_term(term), place)
         found = self._lemmas.get(term)
         if found is None:
@@ -153,9 +153,9 @@ class Terms:
         if value is None:
             assert isinstance(term, Compound)
             whole = self._restated(term.parts[0])
-            if term.form == Form.QUOTIENT:
+            if term.form == CompoundKind.QUOTIENT:
                 return quotient_lemmas(own, whole, term.parts[1].constant, [])
-            is_cut = term.form == Form.SIGNED or term.form == Form.UNSIGNED
+            is_cut = term.form == CompoundKind.SIGNED or term.form == CompoundKind.UNSIGNED
             return wrap_lemmas(own, whole, whole, term.width, term.form) if is_cut else []
         if not value.type.is_int or not Is.LOCAL[value.opcode]:
             return []
@@ -188,7 +188,7 @@ class Terms:
         if found is None:
             most = self.ranges.drifts.most_back_edges(loop)
             parts = [of_term(loop.header.phis[0]), number(_ENDLESS if most is None else most)]
-            found = self._trips[loop] = compound(Form.ITERATION, parts)
+            found = self._trips[loop] = compound(CompoundKind.ITERATION, parts)
         return found
 
     def _restated(self, sum: Sum) -> Sum:
@@ -251,7 +251,7 @@ class Terms:
                     continue  # No loop is meant to walk until its pointer wraps.
                 count = exit.count
                 choice = count.sole_term
-                if isinstance(choice, Compound) and choice.form == Form.CHOICE:
+                if isinstance(choice, Compound) and choice.form == CompoundKind.CHOICE:
                     count = choice.parts[2]
                 reason = exit_reason(loop, exit)
                 assert reason.target is not None

@@ -23,7 +23,7 @@ SIGN_EXTENDED: Final = EMPTY_SET.adding("signext")
 
 
 @final
-class Signature:
+class CallSignature:
     """The scalars of a call's arguments and result, and their places."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Signature:
 class Call:
     """One call, lowered in two steps, as an `invoke` ends its block between them."""
 
-    def __init__(self, graph: Graph, signature: Signature) -> None:
+    def __init__(self, graph: Graph, signature: CallSignature) -> None:
         self.graph = graph
         self.signature = signature
         self._result_address: Node | None = None
@@ -74,7 +74,7 @@ class Call:
         self._addresses: dict[int, Node] = {}
         self._unnamed: list[tuple[int, Node]] = []
 
-    def inherit(self, own: Signature, variadic_start: Node | None) -> None:
+    def inherit(self, own: CallSignature, variadic_start: Node | None) -> None:
         """For `musttail`: hands on the caller's memory, and any unnamed arguments."""
         graph = self.graph
         size = graph.machine.word_size
@@ -165,7 +165,7 @@ def call_library(graph: Graph, name: str, result: Type, arguments: list[Node]) -
     parameters = [
         (each.type, SIGN_EXTENDED if each.type is I32 else EMPTY_SET) for each in arguments
     ]
-    signature = Signature(graph, result, parameters, len(parameters))
+    signature = CallSignature(graph, result, parameters, len(parameters))
     if result is I32:
         signature.result_attributes = SIGN_EXTENDED
     call = Call(graph, signature)
@@ -173,7 +173,7 @@ def call_library(graph: Graph, name: str, result: Type, arguments: list[Node]) -
     return call.finish()
 
 
-def receive_arguments(graph: Graph, signature: Signature) -> list[Node]:
+def receive_arguments(graph: Graph, signature: CallSignature) -> list[Node]:
     """The scalars of the function's arguments."""
     addresses = signature.addresses
     scalars = _receive(graph, signature.types, signature.attributes, signature.places, addresses)
@@ -182,13 +182,13 @@ def receive_arguments(graph: Graph, signature: Signature) -> list[Node]:
     return scalars
 
 
-def _unnamed_registers(graph: Graph, signature: Signature) -> list[int]:
+def _unnamed_registers(graph: Graph, signature: CallSignature) -> list[int]:
     taken = _registers_of(signature.places)
     registers = [] if signature.stack_size else graph.machine.convention.arguments
     return [each for each in registers if each not in taken]
 
 
-def save_variadic_arguments(graph: Graph, signature: Signature) -> Node:
+def save_variadic_arguments(graph: Graph, signature: CallSignature) -> Node:
     """Puts unnamed argument registers just below those on the stack. Returns their address."""
     size = graph.machine.word_size
     free = _unnamed_registers(graph, signature)
@@ -200,7 +200,7 @@ def save_variadic_arguments(graph: Graph, signature: Signature) -> Node:
     return start
 
 
-def return_value(graph: Graph, signature: Signature, value: Node | None) -> None:
+def return_value(graph: Graph, signature: CallSignature, value: Node | None) -> None:
     writes: list[tuple[int, Node]] = []
     if value is not None and signature.returns_in_memory:
         store(graph, value, signature.addresses[0], _alignment(graph, signature.result))

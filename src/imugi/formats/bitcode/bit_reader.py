@@ -7,7 +7,7 @@ import sys
 from array import array
 from typing import Final, final
 
-from imugi.formats.bitcode.codes import BlockId, Code, Encoding, Entry
+from imugi.formats.bitcode.codes import BlockId, Code, Entry, FieldEncoding
 from imugi.formats.bitcode.faults import Malformed
 
 END: Final = -1
@@ -38,7 +38,7 @@ class Stream:
 
 
 @final
-class Span:
+class BlockExtent:
     """Where a block lies, in words."""
 
     def __init__(self, kind: int, entry_width: int, start: int, end: int) -> None:
@@ -52,7 +52,7 @@ class Span:
 class Cursor:
     """Reads the entries of one block. It steps over inner blocks, which get their own cursors."""
 
-    def __init__(self, stream: Stream, span: Span) -> None:
+    def __init__(self, stream: Stream, span: BlockExtent) -> None:
         self.fields: list[int] = []  # Of the last record.
         self.blob = b""
         self.inner = span  # The last block stepped over.
@@ -151,7 +151,7 @@ class Cursor:
         if not 2 <= entry_width <= 32:
             raise Malformed("a block has an impossible header")
         start = self._take_words(self._words[self._take_words(1)])
-        self.inner = Span(kind, entry_width, start, self.index)
+        self.inner = BlockExtent(kind, entry_width, start, self.index)
 
     def _abbreviation(self) -> list[_Field]:
         count = self.variable(5)
@@ -159,48 +159,48 @@ class Cursor:
             raise Malformed("an abbreviation has an impossible length")
         fields = [self._abbreviated_field() for _ in range(count)]
         for index, field in enumerate(fields):
-            if field.encoding == Encoding.ARRAY:
-                is_sound = 0 < index == count - 2 and fields[-1].encoding != Encoding.LITERAL
-                is_sound = is_sound and fields[-1].encoding != Encoding.BLOB
+            if field.encoding == FieldEncoding.ARRAY:
+                is_sound = 0 < index == count - 2 and fields[-1].encoding != FieldEncoding.LITERAL
+                is_sound = is_sound and fields[-1].encoding != FieldEncoding.BLOB
             else:
-                is_sound = field.encoding != Encoding.BLOB or 0 < index == count - 1
+                is_sound = field.encoding != FieldEncoding.BLOB or 0 < index == count - 1
             if not is_sound:
                 raise Malformed("an abbreviation has a misplaced array")
         return fields
 
     def _abbreviated_field(self) -> _Field:
         if self._fixed(1):
-            return _Field(Encoding.LITERAL, self.variable(8))
+            return _Field(FieldEncoding.LITERAL, self.variable(8))
         encoding = self._fixed(3)
-        if Encoding.ARRAY <= encoding <= Encoding.BLOB:
+        if FieldEncoding.ARRAY <= encoding <= FieldEncoding.BLOB:
             return _Field(encoding, 0)
-        if encoding == Encoding.FIXED or encoding == Encoding.VARIABLE:
+        if encoding == FieldEncoding.FIXED or encoding == FieldEncoding.VARIABLE:
             width = self.variable(5)
             if width == 0:
-                return _Field(Encoding.LITERAL, 0)
-            if width <= 32 and (width > 1 or encoding == Encoding.FIXED):
+                return _Field(FieldEncoding.LITERAL, 0)
+            if width <= 32 and (width > 1 or encoding == FieldEncoding.FIXED):
                 return _Field(encoding, width)
         raise Malformed("an abbreviation has an impossible field")
 
     def _scalar(self, field: _Field) -> int:
         encoding = field.encoding
-        if encoding == Encoding.FIXED:
+        if encoding == FieldEncoding.FIXED:
             return self._fixed(field.value)
-        if encoding == Encoding.VARIABLE:
+        if encoding == FieldEncoding.VARIABLE:
             return self.variable(field.value)
-        return field.value if encoding == Encoding.LITERAL else _CHAR6[self._fixed(6)]
+        return field.value if encoding == FieldEncoding.LITERAL else _CHAR6[self._fixed(6)]
 
     def _abbreviated(self, abbreviation: list[_Field]) -> int:
         code = self._scalar(abbreviation[0])
         fields: list[int] = []
         for index in range(1, len(abbreviation)):
             field = abbreviation[index]
-            if field.encoding == Encoding.ARRAY:
+            if field.encoding == FieldEncoding.ARRAY:
                 element = abbreviation[index + 1]
                 for _ in range(self._count()):
                     fields.append(self._scalar(element))
                 break
-            if field.encoding == Encoding.BLOB:
+            if field.encoding == FieldEncoding.BLOB:
                 size = self.variable(6)
                 start = self._take_words((size + 3) >> 2) * 4
                 self.blob = self._stream.data[start : start + size]

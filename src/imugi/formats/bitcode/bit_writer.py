@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Final, final
 
-from imugi.formats.bitcode.codes import Encoding, Entry
+from imugi.formats.bitcode.codes import Entry, FieldEncoding
 from imugi.support.names import to_bytes
 
 _ENTRY_WIDTH: Final = 3
@@ -39,8 +39,8 @@ class BlockWriter:
     def characters(self, code: int, data: bytes, first: int = -1) -> None:
         leading = 0 if first < 0 else 1
         if not self._text_abbreviations[leading]:
-            layout = [(Encoding.VARIABLE, 6)] * (leading + 1)
-            made = self._define([*layout, (Encoding.ARRAY, 0), (Encoding.FIXED, 8)])
+            layout = [(FieldEncoding.VARIABLE, 6)] * (leading + 1)
+            made = self._define([*layout, (FieldEncoding.ARRAY, 0), (FieldEncoding.FIXED, 8)])
             self._text_abbreviations[leading] = made
         self._fixed(self._text_abbreviations[leading], self._entry_width)
         self.variable(code, 6)
@@ -52,8 +52,8 @@ class BlockWriter:
 
     def blob(self, code: int, fields: list[int], data: bytes) -> None:
         """A record that ends with raw bytes. A block has room for one."""
-        layout = [(Encoding.VARIABLE, 6)] * (len(fields) + 1)
-        self._fixed(self._define([*layout, (Encoding.BLOB, 0)]), self._entry_width)
+        layout = [(FieldEncoding.VARIABLE, 6)] * (len(fields) + 1)
+        self._fixed(self._define([*layout, (FieldEncoding.BLOB, 0)]), self._entry_width)
         for field in [code, *fields, len(data)]:
             self.variable(field, 6)
         self._align()

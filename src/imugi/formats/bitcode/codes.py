@@ -20,7 +20,7 @@ class Entry:
     FIRST_ABBREVIATED: Final = 4
 
 
-class Encoding:
+class FieldEncoding:
     """How an abbreviation stores a field."""
 
     LITERAL: Final = 0

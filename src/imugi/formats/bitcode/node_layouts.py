@@ -5,7 +5,7 @@ Every record starts with a field whose lowest bit says `distinct`; its other bit
 
 from typing import Final, final
 
-from imugi.ir.debug.schema import Field, schema_of
+from imugi.ir.debug.schema import NodeField, schema_of
 
 _TYPE_START: Final = "tag name file line scope baseType size align offset flags"
 _BASIC_TYPE: Final = "tag name size align encoding flags"
@@ -113,7 +113,7 @@ class NodeLayout:
         assert schema is not None
         self.code, self.version, keys = _LAYOUTS[kind]
         self.keys = keys.split()
-        self.fields: dict[str, Field] = schema.fields
+        self.fields: dict[str, NodeField] = schema.fields
         self.defaults = _DEFAULTS.get(kind, {})
 
 

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from imugi.formats.bitcode.bit_reader import BLOCK, END, Cursor, Span, Stream
+from imugi.formats.bitcode.bit_reader import BLOCK, END, BlockExtent, Cursor, Stream
 from imugi.formats.bitcode.codes import (
     MAGIC,
     MODULE_VERSION,
@@ -18,7 +18,7 @@ from imugi.formats.bitcode.reading.body import read_body
 from imugi.formats.bitcode.reading.constants import read_constants
 from imugi.formats.bitcode.reading.metadata import MetadataReader
 from imugi.formats.bitcode.reading.symbols import SymbolReader
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.formats.bitcode.reading.types import read_types
 from imugi.ir.function import Function
 from imugi.ir.module import Module
@@ -72,10 +72,10 @@ class _ModuleReader:
         self.module = Module(path)
         self.upgrader = Upgrader(self.module)
         self._has_address_spaces = False
-        self._tables = Tables(Stream(data), self.module)
+        self._tables = ReadTables(Stream(data), self.module)
         self._producer = ""
-        self._blocks: dict[int, list[Span]] = {}
-        self._bodies: dict[Function, Span] = {}
+        self._blocks: dict[int, list[BlockExtent]] = {}
+        self._bodies: dict[Function, BlockExtent] = {}
 
     def refusal(self, fault: Exception) -> InputError:
         if isinstance(fault, Unsupported):
@@ -130,12 +130,12 @@ class _ModuleReader:
                 raise self.refusal(Malformed("a block address names a function that has no body"))
             function.load()
 
-    def _find_module(self) -> tuple[Span, bytes]:
+    def _find_module(self) -> tuple[BlockExtent, bytes]:
         stream = self._tables.stream
         if not stream.data.startswith(MAGIC):
             raise Malformed("it does not start as bitcode does")
-        top = Cursor(stream, Span(-1, 2, 1, len(stream.words)))
-        modules: list[Span] = []
+        top = Cursor(stream, BlockExtent(-1, 2, 1, len(stream.words)))
+        modules: list[BlockExtent] = []
         strings = b""
         while top.index + 2 < len(stream.words) and stream.words[top.index]:  # Padding may follow.
             if top.advance() != BLOCK:
@@ -158,7 +158,7 @@ class _ModuleReader:
         if records.get(Code.EPOCH, [0]) != [0]:
             raise Unsupported("a new epoch of the format")
 
-    def _scan_module(self, span: Span) -> list[tuple[int, list[int]]]:
+    def _scan_module(self, span: BlockExtent) -> list[tuple[int, list[int]]]:
         """Returns the module's own records, and notes where its blocks are."""
         cursor = self._tables.open(span)
         records: list[tuple[int, list[int]]] = []

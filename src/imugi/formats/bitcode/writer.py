@@ -10,7 +10,7 @@ from imugi.formats.bitcode.codes import MAGIC, MODULE_VERSION, BlockId, Code, Mo
 from imugi.formats.bitcode.faults import Unsupported
 from imugi.formats.bitcode.writing.body import write_body
 from imugi.formats.bitcode.writing.symbols import SymbolWriter
-from imugi.formats.bitcode.writing.tables import Tables
+from imugi.formats.bitcode.writing.tables import WriteTables
 from imugi.ir.default_layouts import gpu_layout
 from imugi.ir.module import Module
 from imugi.support.errors import InputError
@@ -19,7 +19,7 @@ from imugi.support.errors import InputError
 def write_bitcode(module: Module) -> bytes:
     for function in module.definitions:
         function.load()  # That may declare more.
-    tables = Tables(module)
+    tables = WriteTables(module)
     try:
         symbols = SymbolWriter(tables, [*module.variables, *module.functions, *module.aliases])
         contents = _module_block(module, tables, symbols)
@@ -36,7 +36,7 @@ def write_bitcode(module: Module) -> bytes:
     return MAGIC + file.finish()
 
 
-def _module_block(module: Module, tables: Tables, symbols: SymbolWriter) -> BlockWriter:
+def _module_block(module: Module, tables: WriteTables, symbols: SymbolWriter) -> BlockWriter:
     tables.metadata.collect(module)
     metadata = tables.metadata.write(module)
     for function in module.definitions:

@@ -71,7 +71,7 @@ RECORD_SIZES: Final = {"value": 4, "declare": 4, "declare_value": 4, "assign": 7
 
 
 @final
-class Field:
+class NodeField:
     def __init__(self, description: str) -> None:
         key, _, form = description.rstrip("!").partition(":")
         self.key = key
@@ -84,7 +84,7 @@ class Field:
 @final
 class Schema:
     def __init__(self, description: str) -> None:
-        fields = [Field(word) for word in description.split()]
+        fields = [NodeField(word) for word in description.split()]
         self.fields = {field.key: field for field in fields}
         self.required = [field.key for field in fields if field.is_required]
 

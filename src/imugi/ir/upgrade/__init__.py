@@ -20,7 +20,7 @@ from imugi.ir.opcodes import Op
 from imugi.ir.upgrade.attributes import upgrade_attributes
 from imugi.ir.upgrade.calls import upgrade_callbr, upgrade_intrinsic_call
 from imugi.ir.upgrade.declarations import depends_on_calls, upgrade_declarations
-from imugi.ir.upgrade.expressions import Expander, is_outdated
+from imugi.ir.upgrade.expressions import ConstantExpander, is_outdated
 from imugi.ir.upgrade.structors import upgrade_structors
 from imugi.support.errors import InputError
 
@@ -63,7 +63,7 @@ class Upgrader:
                 if instruction.opcode == Op.CALLBR or _has_outdated_operand(instruction):
                     outdated.append(instruction)
                 instruction = instruction.next
-        expander = Expander(function)
+        expander = ConstantExpander(function)
         for each in outdated:
             if any(is_outdated(operand) for operand in each.operands):
                 expander.expand_operands(each)

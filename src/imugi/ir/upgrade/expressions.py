@@ -59,7 +59,7 @@ def as_metadata(value: Value) -> Value:
 
 
 @final
-class Expander:
+class ConstantExpander:
     """Makes the instructions for one function, and names them as LLVM does."""
 
     def __init__(self, function: Function) -> None:

@@ -8,7 +8,7 @@ from textwrap import indent
 from typing import Final
 
 from imugi.driver.manager import Observer, describe, verify_after
-from imugi.driver.pipeline import Step
+from imugi.driver.pipeline import PassRun
 from imugi.formats.text.printer import print_function, print_module
 from imugi.formats.text.reader import read_text
 from imugi.ir.function import Function
@@ -36,11 +36,11 @@ class Checker(Observer):
         self._copy: Function | None = None
         self._stamp: object = None
 
-    def before(self, step: Step, unit: Function | Module) -> None:
+    def before(self, step: PassRun, unit: Function | Module) -> None:
         if unit is not self._unit:
             self._remember(unit, _text_of(unit))
 
-    def after(self, step: Step, unit: Function | Module) -> None:
+    def after(self, step: PassRun, unit: Function | Module) -> None:
         if isinstance(unit, Function):
             # A plug-in may have assigned a field without counting the edit.
             is_unchanged = step.definition.is_built_in and self._stamp == _stamp_of(unit)
@@ -60,7 +60,7 @@ class Checker(Observer):
         counts = [f"{self.outcomes[kind]} {kind}" for kind in (PROVED, TESTED, UNCHECKED)]
         return f"check-each: no pass was found wrong; changes: {', '.join(counts)}"
 
-    def _limits_for(self, step: Step) -> Limits:
+    def _limits_for(self, step: PassRun) -> Limits:
         """Built-in passes copy a few bytes as one integer, as LLVM's do, which spreads poison."""
         return self.limits._replace(has_poison_bytes=not step.definition.is_built_in)
 
@@ -69,7 +69,7 @@ class Checker(Observer):
         if isinstance(unit, Function):
             self._copy, self._stamp = _copy_of(unit), _stamp_of(unit)
 
-    def _check_module(self, step: Step, module: Module, text: str) -> None:
+    def _check_module(self, step: PassRun, module: Module, text: str) -> None:
         """An internal function may come to rely on its callers, so it is run through them."""
         old = read_text(to_bytes(self._text), module.path)
         for function in old.definitions:
@@ -82,7 +82,7 @@ class Checker(Observer):
             elif _names_a_global(function):
                 self._note(step, twin, try_inputs(function, twin, self.limits), text)
 
-    def _note(self, step: Step, function: Function, verdict: Verdict, text: str) -> None:
+    def _note(self, step: PassRun, function: Function, verdict: Verdict, text: str) -> None:
         if verdict.kind == WRONG:
             old, new = self._text.splitlines(), text.splitlines()
             diff = difflib.unified_diff(old, new, "before", "after", lineterm="", n=_CONTEXT)

@@ -14,7 +14,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
 from imugi.ir.types import Type
 from imugi.prove.functions.conventions import convention_of
-from imugi.prove.functions.encoder import Call, Encoder
+from imugi.prove.functions.encoder import EncodedCall, FunctionEncoder
 from imugi.prove.functions.terms import TERMS, formula, occurring, simplified
 from imugi.prove.functions.unknowns import Unknowns, unpack
 from imugi.prove.interpret.objects import FIRST_LOCAL, NOTHING, WILD
@@ -30,7 +30,7 @@ _PROMISES: Final = frozenset(
 _ALIAS_METADATA: Final = ("tbaa", "alias.scope", "noalias", "invariant.load", "invariant.group")
 
 
-class Claim:
+class RefinementClaim:
     """`fails` holds in a world, and for some choices of each version, if refinement fails there."""
 
     def __init__(self, before: Function, after: Function, unknowns: Unknowns, trips: int) -> None:
@@ -38,8 +38,8 @@ class Claim:
         if added:
             raise Unmodelled(f"the new {min(added)[1]}")
         self.unknowns = unknowns
-        self.old = old = Encoder(before, unknowns, True, trips)
-        self.new = new = Encoder(after, unknowns, False, trips + 1)
+        self.old = old = FunctionEncoder(before, unknowns, True, trips)
+        self.new = new = FunctionEncoder(after, unknowns, False, trips + 1)
         self.is_bounded = bool(old.overruns)
         self.doubts = [*old.doubts, *new.doubts]
         self.doubts.append((TERMS.any(new.overruns), "a loop that now goes round more often"))
@@ -106,7 +106,7 @@ class Claim:
             tests.append(TERMS.implies(call.reach, TERMS.any(twins)))
         return TERMS.all(tests)
 
-    def _same_answer(self, old: Call, new: Call) -> Truth:
+    def _same_answer(self, old: EncodedCall, new: EncodedCall) -> Truth:
         """Calls without effects that see the same, answer the same."""
         probe = [z3.FreshConst(each.sort()) for each in self.unknowns.probe]
         is_alike = self._is_alike(old, new, *probe)
@@ -118,7 +118,7 @@ class Claim:
         is_safe = TERMS.implies(new.traps, old.traps)
         return TERMS.implies(is_alike, TERMS.both(same, is_safe))
 
-    def _is_alike(self, old: Call, new: Call, tag: Word, address: Word) -> Truth:
+    def _is_alike(self, old: EncodedCall, new: EncodedCall, tag: Word, address: Word) -> Truth:
         first, second = old.inst, new.inst
         shapes = [([x.type.text for x in y.operands], y.type.text) for y in (first, second)]
         if shapes[0] != shapes[1] or convention_of(first) != convention_of(second):
@@ -159,13 +159,13 @@ class Claim:
         return TERMS.all(tests)
 
 
-def _sightings(run: Encoder) -> list[list[list[Word]]]:
+def _sightings(run: FunctionEncoder) -> list[list[list[Word]]]:
     """The choices in each value that is stored, in each that is passed, and in each returned."""
     passed = [x.variables for call in run.events for lanes in call.operands for x in lanes]
     return [run.stored_choices, passed, [each.variables for each in run.result]]
 
 
-def _by_origin(run: Encoder, choices: list[Word]) -> dict[tuple[str, int], list[Word]]:
+def _by_origin(run: FunctionEncoder, choices: list[Word]) -> dict[tuple[str, int], list[Word]]:
     found: dict[tuple[str, int], list[Word]] = {}
     for choice in choices:
         found.setdefault((run.origins[choice.get_id()], choice.size()), []).append(choice)

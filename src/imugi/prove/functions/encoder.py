@@ -41,7 +41,7 @@ class Path(NamedTuple):
     frees: Word
 
 
-class Call(NamedTuple):
+class EncodedCall(NamedTuple):
     inst: Instruction
     reach: Truth
     number: Word  # How many calls with effects came before.
@@ -51,12 +51,12 @@ class Call(NamedTuple):
     traps: Truth
 
 
-class Encoder(Symbolic):
+class FunctionEncoder(Symbolic):
     def __init__(self, function: Function, unknowns: Unknowns, is_first: bool, trips: int) -> None:
         super().__init__(unknowns, is_first)
         self.function = function
-        self.events: list[Call] = []
-        self.queries: list[Call] = []  # The calls that have no effects.
+        self.events: list[EncodedCall] = []
+        self.queries: list[EncodedCall] = []  # The calls that have no effects.
         self.overruns: list[Truth] = []  # A loop goes round more often than is followed.
         self.stops: list[tuple[Truth, Word]] = []  # The call of this number never returns.
         self._trips = trips
@@ -186,14 +186,16 @@ class Encoder(Symbolic):
                 result = arguments[index]
         may_trap = is_query and not inst.has_attribute("speculatable")
         traps = may_trap and unknowns.ask(f"{name} traps", 0)
-        made = Call(inst, self.reach, self.calls, [*arguments, callee], self.memory, result, traps)
+        made = EncodedCall(
+            inst, self.reach, self.calls, [*arguments, callee], self.memory, result, traps
+        )
         (self.queries if is_query else self.events).append(made)
         self.forbid(traps)
         if not is_query:
             self._take_effect(made)
         return result
 
-    def reaches(self, call: Call, access: int, tag: Word, escaping: list[int]) -> Truth:
+    def reaches(self, call: EncodedCall, access: int, tag: Word, escaping: list[int]) -> Truth:
         """May the callee read the object, or write it? `access` is `ANY_READ` or `ANY_WRITE`."""
         effects = call_effects(call.inst) & access
         if effects & _BEYOND_ARGUMENTS:
@@ -201,7 +203,7 @@ class Encoder(Symbolic):
         passed = [x.tag for lanes in call.operands[:-1] for x in lanes if x.tag is not None]
         return TERMS.any([tag == each for each in passed if effects & Effect.ARGUMENTS])
 
-    def _take_effect(self, call: Call) -> None:
+    def _take_effect(self, call: EncodedCall) -> None:
         unknowns, inst, number = self.unknowns, call.inst, self.calls
         if not always_continues(inst):
             stops = inst.has_attribute("noreturn") or unknowns.ask("stops", 0, number)

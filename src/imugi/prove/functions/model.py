@@ -8,7 +8,7 @@ from typing import Any
 import z3
 
 from imugi.ir.types import Type
-from imugi.prove.functions.claim import Claim
+from imugi.prove.functions.claim import RefinementClaim
 from imugi.prove.functions.terms import formula
 from imugi.prove.functions.unknowns import COUNT_WIDTH, unpack
 from imugi.prove.interpret.objects import TAG_WIDTH
@@ -20,7 +20,7 @@ from imugi.support.operations import Truth, Word
 class ModelWorld(World):
     """What callees write, and what the second version picks, is still invented from the seed."""
 
-    def __init__(self, claim: Claim, model: Any, seed: int) -> None:
+    def __init__(self, claim: RefinementClaim, model: Any, seed: int) -> None:
         self._model = model
         self._unknowns = claim.unknowns
         picks = [self._number(choice) for choice in claim.new.choices]

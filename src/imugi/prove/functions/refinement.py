@@ -13,7 +13,7 @@ from imugi.ir.function import Argument, Function
 from imugi.ir.metadata import MDString
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
-from imugi.prove.functions.claim import Claim
+from imugi.prove.functions.claim import RefinementClaim
 from imugi.prove.functions.conventions import find_broken_term
 from imugi.prove.functions.model import ModelWorld
 from imugi.prove.functions.terms import formula, solve
@@ -151,10 +151,10 @@ class _Prover:
                 return with_undef
         return Verdict(PROVED, " and ".join(bounds))
 
-    def _claim(self, undef: list[int]) -> Claim:
+    def _claim(self, undef: list[int]) -> RefinementClaim:
         trial, limits = self._trial, self._limits
         unknowns = Unknowns(trial.before, trial.objects, undef, limits.has_poison_bytes)
-        return Claim(trial.before, trial.after, unknowns, limits.trips)
+        return RefinementClaim(trial.before, trial.after, unknowns, limits.trips)
 
     def _decide_with_undef(self, arguments: list[int]) -> Verdict | None:
         """None if it is too hard to tell."""
@@ -169,7 +169,7 @@ class _Prover:
             return Verdict(UNKNOWN, f"if an argument is undef: {verdict.detail}")
         return verdict
 
-    def _decide(self, claim: Claim) -> Verdict:
+    def _decide(self, claim: RefinementClaim) -> Verdict:
         guesses = claim.guesses()
         # A probe of memory stands for all bytes only while the first version's choices are fixed.
         can_quantify = bool(claim.choices) and not claim.touches_memory
@@ -191,7 +191,7 @@ class _Prover:
             return Verdict(UNKNOWN, f"cannot model {doubts[0]}")
         return Verdict(UNKNOWN, "the solver finds a difference that running them does not confirm")
 
-    def _confirm(self, claim: Claim, question: Any, model: Any) -> str:
+    def _confirm(self, claim: RefinementClaim, question: Any, model: Any) -> str:
         wishes = claim.unknowns.tidiness(self._trial.before)
         if wishes:
             model = solve([question, *wishes], self._milliseconds)[1]

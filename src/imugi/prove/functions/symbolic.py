@@ -20,7 +20,7 @@ from imugi.ir.opcodes import Op
 from imugi.ir.types import I8, Type
 from imugi.prove.functions.terms import TERMS, formula, occurring, simplified
 from imugi.prove.functions.unknowns import COUNT_WIDTH, Unknowns, pack, unpack
-from imugi.prove.interpret.machine import Machine
+from imugi.prove.interpret.machine import AbstractMachine
 from imugi.prove.interpret.objects import FIRST_LOCAL, FIRST_OUTSIDE, FIRST_PRIVATE, NOTHING, WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled
 from imugi.support.operations import Truth, Word
@@ -29,7 +29,7 @@ _MAX_CHOICES: Final = 150
 _MAX_CONSTANT: Final = 512  # Larger constants hold anything, as far as the prover knows.
 
 
-class Symbolic(Machine, ABC):
+class Symbolic(AbstractMachine, ABC):
     def __init__(self, unknowns: Unknowns, is_first: bool) -> None:
         super().__init__(TERMS, unknowns.objects)
         self.unknowns = unknowns

@@ -28,7 +28,7 @@ _ARITHMETIC: Final = {
 _ROUNDINGS: Final = {"floor": z3.RTN, "ceil": z3.RTP, "trunc": z3.RTZ, "round": z3.RNA}
 
 
-class Terms(TermAlgebra, Words):
+class SolverTerms(TermAlgebra, Words):
     def part(self, word: Word, low: int, width: int) -> Word:
         return word if width == word.size() else z3.Extract(low + width - 1, low, word)
 
@@ -152,4 +152,4 @@ def solve(formulas: list[Any], milliseconds: int) -> tuple[Any, Any]:
     return answer, solver.model() if answer == z3.sat else None
 
 
-TERMS: Final = Terms()
+TERMS: Final = SolverTerms()

@@ -20,7 +20,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, is_equality_predicate
 from imugi.ir.types import I8, Type
 from imugi.ir.value import Value
-from imugi.prove.interpret.machine import Machine
+from imugi.prove.interpret.machine import AbstractMachine
 from imugi.prove.interpret.objects import FIRST_LOCAL, FIRST_OUTSIDE, NOTHING, WILD
 from imugi.prove.interpret.values import Lanes, Scalar, Unmodelled
 from imugi.prove.interpret.words import Words
@@ -35,7 +35,7 @@ class Undefined(Exception):
     """The run has undefined behaviour."""
 
 
-class Region:
+class MemoryObject:
     """An object. A byte that is not in `cells` is `background`, or failing that the world's."""
 
     def __init__(self, tag: int, start: int, size: int) -> None:
@@ -52,8 +52,8 @@ class Region:
         self.background = background
         self.writer = writer
 
-    def copy(self) -> Region:
-        made = Region(self.tag, self.start, self.size)
+    def copy(self) -> MemoryObject:
+        made = MemoryObject(self.tag, self.start, self.size)
         made.overwrite(self.background, self.writer)
         made.cells = self.cells.copy()
         return made
@@ -63,14 +63,14 @@ def is_local(tag: int | None) -> bool:
     return tag is not None and FIRST_LOCAL <= tag < WILD
 
 
-class Concrete(Machine, ABC):
+class Concrete(AbstractMachine, ABC):
     def __init__(self, world: World, is_wide: bool, starts_afresh: bool) -> None:
         """With `starts_afresh`, the module's own globals hold their initialisers."""
         super().__init__(Words(), world.objects)
         self.world = world
         self.is_wide = is_wide
         self.starts_afresh = starts_afresh
-        self.regions: dict[int, Region] = {}
+        self.regions: dict[int, MemoryObject] = {}
         self.next_local = FIRST_LOCAL
         self.restricted: set[int] = set()  # The objects of noalias arguments.
         self.steps = 0
@@ -186,7 +186,9 @@ class Concrete(Machine, ABC):
         self.doubt(tag == WILD, "so many allocas")
         self.next_local += 1
         # No better aligned than was asked for, so that an access that assumes more is caught.
-        region = self.regions[tag] = Region(tag, self.objects.home(tag) + inst.alignment, size)
+        region = self.regions[tag] = MemoryObject(
+            tag, self.objects.home(tag) + inst.alignment, size
+        )
         region.overwrite(blank(True))
         return Scalar(region.start, False, tag)
 
@@ -203,15 +205,15 @@ class Concrete(Machine, ABC):
         size = self.world.size_of(tag) if symbol is None else self.objects.size_of(symbol)
         return self.objects.home(tag), size
 
-    def region(self, tag: int) -> Region:
+    def region(self, tag: int) -> MemoryObject:
         if tag not in self.regions:
-            region = self.regions[tag] = Region(tag, *self.extent(tag))
+            region = self.regions[tag] = MemoryObject(tag, *self.extent(tag))
             symbol = self.objects.globals.get(tag)
             if isinstance(symbol, GlobalVariable):
                 self._initialise(region, symbol)
         return self.regions[tag]
 
-    def _initialise(self, region: Region, variable: GlobalVariable) -> None:
+    def _initialise(self, region: MemoryObject, variable: GlobalVariable) -> None:
         is_fresh = self.is_whole_program or (self.starts_afresh and variable.is_local)
         contents = variable.initializer if is_fresh or variable.is_read_only else None
         if contents is None:
@@ -234,7 +236,7 @@ class Concrete(Machine, ABC):
             self.doubt(not is_known or tag in self.restricted, "a pointer that has got out")
         return scalar
 
-    def cell(self, region: Region, offset: int, type: Type = I8, index: int = 0) -> Scalar:
+    def cell(self, region: MemoryObject, offset: int, type: Type = I8, index: int = 0) -> Scalar:
         """The byte at `offset + index`, where a scalar of `type` is expected at `offset`."""
         found = region.cells.get(offset + index) or region.background
         if found is not None:

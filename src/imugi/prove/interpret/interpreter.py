@@ -12,7 +12,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 from imugi.ir.opcodes import Flag, Op
-from imugi.prove.interpret.concrete import Concrete, Region, Undefined, is_local
+from imugi.prove.interpret.concrete import Concrete, MemoryObject, Undefined, is_local
 from imugi.prove.interpret.library import PRINTERS, is_library_call
 from imugi.prove.interpret.machine import numbers_in
 from imugi.prove.interpret.objects import NOTHING, WILD
@@ -37,11 +37,13 @@ class Event:
         self.inst = inst
         self.callee = callee
         self.arguments = arguments
-        self.memory: dict[int, Region] | None = None  # By tag.
-        self.passed: dict[int, Region] = {}  # By the index of the argument that points into it.
+        self.memory: dict[int, MemoryObject] | None = None  # By tag.
+        self.passed: dict[
+            int, MemoryObject
+        ] = {}  # By the index of the argument that points into it.
 
 
-class _Frame:
+class _Activation:
     """What a running function has promised."""
 
     def __init__(self, lists: list[AttributeList], arguments: list[Lanes], first: int) -> None:
@@ -84,7 +86,7 @@ class Run(Concrete):
         self.result: Lanes | None = None
         self.undefined_at: Instruction | Function | None = None
         self._place: Instruction | Function | None = None
-        self._frames: list[_Frame] = []
+        self._frames: list[_Activation] = []
         self._tested: Function | None = None  # It may be a copy that the module does not list.
         self._clobbers: list[int] = []  # The events that may have written anywhere.
         self._types: dict[tuple[int, int], tuple[MDNode, bool]] = {}  # Last !tbaa; was it written?
@@ -106,7 +108,7 @@ class Run(Concrete):
         self.doubt(len(self._frames) > _MAX_DEPTH, "calls so deep")
         is_recursive = function.has_attribute("norecurse") and self._is_running(function)
         self.forbid(self.is_wide and is_recursive)
-        frame = _Frame(lists, given, self.next_local)
+        frame = _Activation(lists, given, self.next_local)
         for tag in frame.marked.get("noalias", []):
             if tag != NOTHING and self.is_wide:
                 is_shared = frame.tags.count(tag) > 1 or tag in self.objects.globals
@@ -191,14 +193,14 @@ class Run(Concrete):
             self.is_movable(tag) or tag in self.restricted or self.objects.is_read_only(tag)
         )
 
-    def region(self, tag: int) -> Region:
+    def region(self, tag: int) -> MemoryObject:
         is_new = tag not in self.regions
         region = super().region(tag)
         for count in self._clobbers if is_new else []:
             self._clobber(region, count)
         return region
 
-    def _clobber(self, region: Region, count: int) -> None:
+    def _clobber(self, region: MemoryObject, count: int) -> None:
         if self.is_public(region.tag) and self.world.happens(("write", count, region.tag), 0.3):
             region.overwrite(None, count)
 
@@ -287,7 +289,7 @@ class Run(Concrete):
             self._let_callee_write(event, count, passed)
         return self.world.result(count, inst.type)
 
-    def _let_callee_write(self, event: Event, count: int, passed: dict[int, Region]) -> None:
+    def _let_callee_write(self, event: Event, count: int, passed: dict[int, MemoryObject]) -> None:
         """`readonly` binds only one pointer: what is public may be written through another."""
         inst = event.inst
         if any(inst.has_parameter_attribute(i, "noalias") for i in range(len(inst.arguments))):

@@ -27,7 +27,7 @@ _SIZES: Final = ("dereferenceable", "dereferenceable_or_null")
 _IDLE_INTRINSICS: Final = ("donothing", "experimental.noalias.scope.decl")
 
 
-class Machine(Accessor):
+class AbstractMachine(Accessor):
     @abstractmethod
     def require_defined(self, scalar: Scalar) -> None:
         """Behaviour is undefined if it is poison or undef."""

@@ -9,7 +9,7 @@ from imugi.ir.floats import is_nan, to_double
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import Type
-from imugi.prove.interpret.concrete import Region, is_local
+from imugi.prove.interpret.concrete import MemoryObject, is_local
 from imugi.prove.interpret.interpreter import MAX_STEPS, Event, Run
 from imugi.prove.interpret.library import is_library_call
 from imugi.prove.interpret.objects import FIRST_OUTSIDE, NOTHING, WILD, Objects
@@ -159,7 +159,12 @@ class Trial:
         return self._compare_memory(before, old.memory, after, new.memory, deed)
 
     def _compare_memory(
-        self, before: Run, old: dict[int, Region], after: Run, new: dict[int, Region], deed: str
+        self,
+        before: Run,
+        old: dict[int, MemoryObject],
+        after: Run,
+        new: dict[int, MemoryObject],
+        deed: str,
     ) -> Difference | None:
         for tag in sorted(old.keys() | new.keys()):
             is_hidden = self.across_modules and self.objects.is_hidden(tag)
@@ -176,7 +181,7 @@ class Trial:
         return None
 
     def _compare_regions(
-        self, before: Run, old: Region, after: Run, new: Region, deed: str
+        self, before: Run, old: MemoryObject, after: Run, new: MemoryObject, deed: str
     ) -> Difference | None:
         if old.writer != new.writer:
             return None  # The versions disagree on what a callee may write.

@@ -25,7 +25,7 @@ from typing import final
 
 from imugi.analysis.cache import Analysis
 from imugi.analysis.loops.forest import Loop
-from imugi.analysis.loops.scev.counts import Exit, counted_exits
+from imugi.analysis.loops.scev.counts import CountedExit, counted_exits
 from imugi.analysis.loops.scev.recurrences import Recurrences
 from imugi.analysis.loops.scev.sums import Recurrence, Sum, number
 from imugi.ir.function import Function
@@ -44,7 +44,7 @@ class LoopEvolution:
         self.values.limit_iterations([each.count for each in self.exits])
 
     @property
-    def sole_exit(self) -> Exit | None:
+    def sole_exit(self) -> CountedExit | None:
         """The one branch out of the loop, if its count is exact."""
         if len(self.exiting) == 1 and self.exits and self.exits[0].is_exact:
             return self.exits[0]

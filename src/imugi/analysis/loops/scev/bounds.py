@@ -8,7 +8,7 @@ from typing import final
 from imugi.analysis.bits.known_bits import KnownBits, known_bits
 from imugi.analysis.loops.scev.sums import (
     Compound,
-    Form,
+    CompoundKind,
     Reading,
     Sum,
     Term,
@@ -53,7 +53,7 @@ class Bounds:
         if low >= 0 or high < 0:
             return low >= 0
         for term, factor in value.terms.items():
-            if isinstance(term, Compound) and term.form == Form.CHOICE:
+            if isinstance(term, Compound) and term.form == CompoundKind.CHOICE:
                 rest = value.plus(of_term(term), -factor)
                 return self.is_non_negative(rest) and (
                     factor > 0 or self.is_non_negative(rest.plus(term.parts[2], factor))
@@ -96,7 +96,7 @@ class Bounds:
         plain = of_term(value)
         if self.interval(plain)[0] >= 0:
             return plain
-        return compound(Form.UNSIGNED, [plain], value.type.width)
+        return compound(CompoundKind.UNSIGNED, [plain], value.type.width)
 
     def _known(self, value: Value) -> KnownBits:
         return known_bits(value, self.place) if self._ask is None else self._ask(value)
@@ -108,24 +108,24 @@ class Bounds:
             known = self._known(term)
             return known.smin, known.smax
         first = term.parts[0]
-        if term.form <= Form.UNSIGNED:
+        if term.form <= CompoundKind.UNSIGNED:
             inner = first.sole_term
             is_whole = isinstance(inner, Value) and inner.type.width == term.width
-            if isinstance(inner, Value) and is_whole and term.form == Form.UNSIGNED:
+            if isinstance(inner, Value) and is_whole and term.form == CompoundKind.UNSIGNED:
                 known = self._known(inner)
                 return known.umin, known.umax
             return limits(term.width, term.form)
-        if term.form == Form.ITERATION:
+        if term.form == CompoundKind.ITERATION:
             return 0, term.parts[1].constant
-        if term.form == Form.UNKNOWN:
+        if term.form == CompoundKind.UNKNOWN:
             return limits(term.width, Reading.SIGNED)[0], limits(term.width, Reading.UNSIGNED)[1]
-        if term.form == Form.CHOICE:
+        if term.form == CompoundKind.CHOICE:
             return 0, max(self.interval(term.parts[2])[1], 0)
         low, high = self.interval(first)
-        if term.form == Form.ADDRESS:
+        if term.form == CompoundKind.ADDRESS:
             return low, high
         least, most = self.interval(term.parts[1])
-        if term.form == Form.QUOTIENT:
+        if term.form == CompoundKind.QUOTIENT:
             return max(low, 0) // least, max(high, 0) // least
         corners = [low * least, low * most, high * least, high * most]
         return min(corners), max(corners)

@@ -16,7 +16,7 @@ from imugi.analysis.loops.scev.recurrences import (
 from imugi.analysis.loops.scev.running import count_by_running
 from imugi.analysis.loops.scev.sums import (
     ZERO,
-    Form,
+    CompoundKind,
     Reading,
     Recurrence,
     Sum,
@@ -32,7 +32,7 @@ from imugi.support.bits import is_power_of_two, to_unsigned, trailing_zeros
 
 
 @final
-class Exit:
+class CountedExit:
     """A branch that every iteration passes, and that leaves once `count` back edges are taken.
 
     With `is_exact` it leaves no sooner. Without, `test` is only a part of its condition.
@@ -46,11 +46,11 @@ class Exit:
         self.is_exact = block.terminator.operands[0] is test
 
 
-def counted_exits(values: Recurrences, exiting: list[Block]) -> list[Exit]:
+def counted_exits(values: Recurrences, exiting: list[Block]) -> list[CountedExit]:
     loop = values.loop
     latch = loop.latch
     tree = DominatorTree.of(loop.function)
-    found: list[Exit] = []
+    found: list[CountedExit] = []
     for block in exiting:
         branch = block.terminator
         if latch is None or branch.opcode != Op.BR or not tree.dominates(block, latch):
@@ -68,7 +68,7 @@ def counted_exits(values: Recurrences, exiting: list[Block]) -> list[Exit]:
                 tried = count_by_running(loop, test, predicate == test.predicate)
                 count = None if tried is None else number(tried)
             if count is not None:
-                found.append(Exit(block, test, count, stay))
+                found.append(CountedExit(block, test, count, stay))
     return found
 
 
@@ -114,7 +114,7 @@ def _quotient(value: Sum, divisor: int, width: int) -> Sum:
     whole = Sum(0, value.terms).divided(divisor)
     if whole is not None:
         return whole.offset(value.constant // divisor)
-    return compound(Form.QUOTIENT, [value, number(divisor)], width)
+    return compound(CompoundKind.QUOTIENT, [value, number(divisor)], width)
 
 
 def _while_less(values: Recurrences, test: Instruction, predicate: int, reading: int) -> Sum | None:
@@ -181,4 +181,4 @@ def _count(
         return _quotient(rounded, stride, width)
     amount = _quotient(gap.offset(-1), stride, width).offset(1)
     predicate = (Pred.SLT if reading == Reading.SIGNED else Pred.ULT) + slack
-    return compound(Form.CHOICE, [low.start, high.start, amount], width, predicate)
+    return compound(CompoundKind.CHOICE, [low.start, high.start, amount], width, predicate)

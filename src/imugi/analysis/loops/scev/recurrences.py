@@ -20,7 +20,7 @@ from imugi.analysis.loops.scev.bounds import Bounds
 from imugi.analysis.loops.scev.sums import (
     ZERO,
     Compound,
-    Form,
+    CompoundKind,
     Reading,
     Recurrence,
     Sum,
@@ -144,7 +144,7 @@ class Recurrences:
     def through_addresses(self, value: Sum) -> Sum:
         """A difference of addresses, with each `p + n` among them as its parts. It may wrap."""
         for term in list(value.terms):
-            is_address = isinstance(term, Compound) and term.form == Form.ADDRESS
+            is_address = isinstance(term, Compound) and term.form == CompoundKind.ADDRESS
             gep = term.parts[0].sole_term if isinstance(term, Compound) and is_address else None
             if isinstance(gep, Instruction) and gep.opcode == Op.GETELEMENTPTR:
                 parts = self._derive(gep, Reading.WRAPPED)

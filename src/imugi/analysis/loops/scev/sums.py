@@ -27,7 +27,7 @@ def limits(width: int, reading: int) -> tuple[int, int]:
     return (-half, half - 1) if reading == Reading.SIGNED else (0, 2 * half - 1)
 
 
-class Form:
+class CompoundKind:
     """What a `Compound` makes of its parts `a`, `b` and `c`."""
 
     SIGNED: Final = 1  # `a` cut to `width` bits and read as signed.
@@ -137,7 +137,7 @@ class Sum:
         right = Sum(0, other.terms)
         result = self.scaled(other.constant).plus(right, self.constant)
         if left.terms and right.terms:
-            result = result.plus(compound(Form.PRODUCT, [left, right]))
+            result = result.plus(compound(CompoundKind.PRODUCT, [left, right]))
         return result
 
     def divided(self, divisor: int) -> Sum | None:
@@ -152,14 +152,22 @@ class Sum:
         result = Sum(to_signed(self.constant, width), {})
         again = False
         for term, factor in self.terms.items():
-            if isinstance(term, Compound) and term.form <= Form.UNSIGNED and term.width >= width:
+            if (
+                isinstance(term, Compound)
+                and term.form <= CompoundKind.UNSIGNED
+                and term.width >= width
+            ):
                 again = True
             elif to_signed(factor, width):
                 result.terms[term] = to_signed(factor, width)
         if not again:
             return result
         for term, factor in self.terms.items():
-            if isinstance(term, Compound) and term.form <= Form.UNSIGNED and term.width >= width:
+            if (
+                isinstance(term, Compound)
+                and term.form <= CompoundKind.UNSIGNED
+                and term.width >= width
+            ):
                 result = result.plus(term.parts[0], factor)
         return result.wrapped(width)
 
@@ -173,7 +181,7 @@ class Sum:
         for term, factor in self.terms.items():
             part = of_term(term)
             if isinstance(term, Value) and term.type.is_pointer:
-                part = compound(Form.ADDRESS, [part])
+                part = compound(CompoundKind.ADDRESS, [part])
             result = result.plus(part, factor)
         return result
 

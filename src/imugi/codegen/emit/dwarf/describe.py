@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.emit.dwarf.entries import At, Entry
+from imugi.codegen.emit.dwarf.entries import At, DebugEntry
 from imugi.codegen.emit.dwarf.expressions import operation
 from imugi.codegen.emit.dwarf.scopes import Files, enclosing_scope, nodes_in
 from imugi.ir.constants import ConstantFloat, ConstantInt
@@ -92,7 +92,7 @@ def _constant(metadata: Metadata | None) -> int | None:
     return value.bits if isinstance(value, ConstantFloat) else None
 
 
-def _add_constant(entry: Entry, attribute: int, metadata: Metadata | None) -> None:
+def _add_constant(entry: DebugEntry, attribute: int, metadata: Metadata | None) -> None:
     number = _constant(metadata)
     if number is not None and -1 <= number >> 63 <= 1:
         entry.number(attribute, number)
@@ -100,13 +100,13 @@ def _add_constant(entry: Entry, attribute: int, metadata: Metadata | None) -> No
 
 @final
 class Describer:
-    def __init__(self, root: Entry, files: Files) -> None:
+    def __init__(self, root: DebugEntry, files: Files) -> None:
         self.root = root
         self.files = files
-        self.entries: dict[MDNode, Entry] = {}
-        self._pending: list[tuple[MDNode, Entry]] = []
+        self.entries: dict[MDNode, DebugEntry] = {}
+        self._pending: list[tuple[MDNode, DebugEntry]] = []
 
-    def entry(self, node: MDNode | None) -> Entry | None:
+    def entry(self, node: MDNode | None) -> DebugEntry | None:
         """The node's one entry. Unless the caller places it, it goes in its scope's."""
         if node is None or not tag_of(node):
             return None
@@ -114,8 +114,8 @@ class Describer:
             self.entries[node] = self._new(node)
         return self.entries[node]
 
-    def _new(self, node: MDNode) -> Entry:
-        self._pending.append((node, Entry(tag_of(node))))
+    def _new(self, node: MDNode) -> DebugEntry:
+        self._pending.append((node, DebugEntry(tag_of(node))))
         return self._pending[-1][1]
 
     def add_import(self, node: MDNode) -> None:
@@ -134,7 +134,7 @@ class Describer:
                     (self.entry(scope) or self.root).adopt(entry)
                 self._fill(node, entry)
 
-    def _fill(self, node: MDNode, entry: Entry) -> None:
+    def _fill(self, node: MDNode, entry: DebugEntry) -> None:
         kind = node.kind
         if kind == "DILexicalBlock":
             return
@@ -161,14 +161,14 @@ class Describer:
         for parameter in nodes_in(node.node("templateParams")):
             self._add_child(entry, parameter)
 
-    def _add_flags(self, entry: Entry, flags: list[str]) -> None:
+    def _add_flags(self, entry: DebugEntry, flags: list[str]) -> None:
         for flag in flags:
             if flag in _FLAGS:
                 entry.flag(_FLAGS[flag])
             elif flag in _NUMBERED_FLAGS:
                 entry.number(*_NUMBERED_FLAGS[flag])
 
-    def _particulars(self, node: MDNode, entry: Entry, flags: list[str]) -> None:
+    def _particulars(self, node: MDNode, entry: DebugEntry, flags: list[str]) -> None:
         kind = node.kind
         size = _constant(node.field("size")) or 0
         if "DIFlagStaticMember" in flags:
@@ -206,7 +206,7 @@ class Describer:
                 if each.node("value") is None:
                     self._add_child(entry, each)
 
-    def _part(self, node: MDNode, entry: Entry, flags: list[str], size: int) -> None:
+    def _part(self, node: MDNode, entry: DebugEntry, flags: list[str], size: int) -> None:
         offset = _constant(node.field("offset")) or 0
         if "DIFlagBitField" in flags:
             entry.number(At.BIT_SIZE, size)
@@ -220,14 +220,14 @@ class Describer:
         else:
             entry.number(At.DATA_MEMBER_LOCATION, offset // 8)
 
-    def _add_child(self, parent: Entry, node: MDNode) -> Entry | None:
+    def _add_child(self, parent: DebugEntry, node: MDNode) -> DebugEntry | None:
         """Equal enumerators, bounds and the like are one node, but each parent needs its own."""
         if node.kind in _OWNED_ONCE or "DIFlagStaticMember" in _flags_of(node):
             shared = self.entry(node)
             return shared if shared is None or shared.is_placed else parent.adopt(shared)
         return parent.adopt(self._new(node)) if tag_of(node) else None
 
-    def _composite(self, node: MDNode, entry: Entry) -> None:
+    def _composite(self, node: MDNode, entry: DebugEntry) -> None:
         entry.refer(At.CONTAINING_TYPE, self.entry(node.node("vtableHolder")))
         discriminator = node.node("discriminator")
         if discriminator is not None:
@@ -235,11 +235,11 @@ class Describer:
         for element in nodes_in(node.node("elements")):
             parent = entry
             if entry.tag == "DW_TAG_variant_part":
-                parent = entry.adopt(Entry("DW_TAG_variant"))
+                parent = entry.adopt(DebugEntry("DW_TAG_variant"))
                 _add_constant(parent, At.DISCR_VALUE, element.field("extraData"))
             self._add_child(parent, element)
 
-    def _subprogram(self, node: MDNode, entry: Entry, flags: list[str]) -> None:
+    def _subprogram(self, node: MDNode, entry: DebugEntry, flags: list[str]) -> None:
         is_definition = "DISPFlagDefinition" in flags
         type = node.node("type")
         if type is not None:
@@ -253,7 +253,7 @@ class Describer:
             index = operation("constu") + unsigned_leb(node.number("virtualIndex"))
             entry.expression(At.VTABLE_ELEM_LOCATION, index)
 
-    def _signature(self, type: MDNode, entry: Entry, with_parameters: bool) -> None:
+    def _signature(self, type: MDNode, entry: DebugEntry, with_parameters: bool) -> None:
         """The first of its types is the result's. A definition's parameters are its variables."""
         holder = type.node("types")
         for index, each in enumerate([] if holder is None else holder.operands):
@@ -261,9 +261,9 @@ class Describer:
             if index == 0:
                 entry.refer(At.TYPE, self.entry(node))
             elif with_parameters and node is None:
-                entry.adopt(Entry("DW_TAG_unspecified_parameters"))
+                entry.adopt(DebugEntry("DW_TAG_unspecified_parameters"))
             elif with_parameters and node is not None:
-                parameter = entry.adopt(Entry("DW_TAG_formal_parameter"))
+                parameter = entry.adopt(DebugEntry("DW_TAG_formal_parameter"))
                 parameter.refer(At.TYPE, self.entry(node))
                 if "DIFlagArtificial" in _flags_of(node):
                     parameter.flag(At.ARTIFICIAL)

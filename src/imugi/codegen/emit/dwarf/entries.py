@@ -63,7 +63,7 @@ class At:
     GNU_VECTOR: Final = 0x2107
 
 
-class Form:
+class DwarfForm:
     ADDRESS: Final = 0x01
     DATA_4: Final = 0x06
     STRING: Final = 0x08
@@ -88,44 +88,44 @@ class Linked:
 
 
 @final
-class Entry:
+class DebugEntry:
     def __init__(self, tag: str) -> None:
         self.tag = tag
         self.shape = bytearray()  # Each attribute and its form, as an abbreviation lists them.
-        self.values: list[bytes | Linked | Entry] = []
-        self.children: list[Entry] = []
+        self.values: list[bytes | Linked | DebugEntry] = []
+        self.children: list[DebugEntry] = []
         self.is_placed = False
         self.offset = 0
 
-    def adopt(self, child: Entry) -> Entry:
+    def adopt(self, child: DebugEntry) -> DebugEntry:
         self.children.append(child)
         child.is_placed = True
         return child
 
-    def add(self, attribute: int, form: int, *values: bytes | Linked | Entry) -> None:
+    def add(self, attribute: int, form: int, *values: bytes | Linked | DebugEntry) -> None:
         self.shape.extend(unsigned_leb(attribute))
         self.shape.append(form)
         self.values.extend(values)
 
     def flag(self, attribute: int) -> None:
-        self.add(attribute, Form.PRESENT)
+        self.add(attribute, DwarfForm.PRESENT)
 
     def number(self, attribute: int, number: int) -> None:
         if number < 0:
-            self.add(attribute, Form.SIGNED, signed_leb(number))
+            self.add(attribute, DwarfForm.SIGNED, signed_leb(number))
         else:
-            self.add(attribute, Form.UNSIGNED, unsigned_leb(number))
+            self.add(attribute, DwarfForm.UNSIGNED, unsigned_leb(number))
 
     def text(self, attribute: int, text: str) -> None:
         if text:
-            self.add(attribute, Form.STRING, to_bytes(text.partition("\0")[0]) + b"\0")
+            self.add(attribute, DwarfForm.STRING, to_bytes(text.partition("\0")[0]) + b"\0")
 
-    def refer(self, attribute: int, other: Entry | None) -> None:
+    def refer(self, attribute: int, other: DebugEntry | None) -> None:
         if other is not None:
-            self.add(attribute, Form.REFERENCE, other)
+            self.add(attribute, DwarfForm.REFERENCE, other)
 
     def expression(self, attribute: int, operations: bytes) -> None:
-        self.add(attribute, Form.EXPRESSION, unsigned_leb(len(operations)) + operations)
+        self.add(attribute, DwarfForm.EXPRESSION, unsigned_leb(len(operations)) + operations)
 
 
 def debug_section(name: str) -> list[str]:
@@ -137,12 +137,12 @@ def _ascii(data: bytes) -> str:
 
 
 def _flatten(
-    root: Entry, start: int, codes: dict[bytes, int]
-) -> tuple[list[tuple[int, Entry | None]], int]:
+    root: DebugEntry, start: int, codes: dict[bytes, int]
+) -> tuple[list[tuple[int, DebugEntry | None]], int]:
     """Each entry after its abbreviation's code, with 0 to end each family; and the end's offset."""
     tags = enumeration("tag")
-    order: list[tuple[int, Entry | None]] = []
-    pending: list[Entry | None] = [root]
+    order: list[tuple[int, DebugEntry | None]] = []
+    pending: list[DebugEntry | None] = [root]
     offset = start
     while pending:
         entry = pending.pop()
@@ -168,7 +168,7 @@ def _flatten(
     return order, offset
 
 
-def unit_directives(root: Entry, version: int, word_size: int) -> list[str]:
+def unit_directives(root: DebugEntry, version: int, word_size: int) -> list[str]:
     abbreviations = "\t.word\t.Ldebug_abbrev"
     header = [f"\t.byte\t{_COMPILE_UNIT}, {word_size}", abbreviations]
     if version < 5:
@@ -189,7 +189,7 @@ def unit_directives(root: Entry, version: int, word_size: int) -> list[str]:
         for value in [] if entry is None else entry.values:
             if isinstance(value, bytes):
                 data += value
-            elif isinstance(value, Entry):
+            elif isinstance(value, DebugEntry):
                 data += value.offset.to_bytes(4, "little")
             else:
                 lines += [_ascii(data)] if data else []

@@ -71,10 +71,12 @@ class Variable:
 
 
 @final
-class Scope:
+class LexicalScope:
     """A function or a block; or one inlined copy of that, if it has a `call`."""
 
-    def __init__(self, index: int, node: MDNode, call: MDNode | None, parent: Scope | None) -> None:
+    def __init__(
+        self, index: int, node: MDNode, call: MDNode | None, parent: LexicalScope | None
+    ) -> None:
         self.index = index
         self.node = node
         self.call = call
@@ -89,10 +91,12 @@ class FunctionScopes:
     def __init__(self, function: Function, subprogram: MDNode, files: Files) -> None:
         self.subprogram = subprogram
         self.files = files
-        self.all = [Scope(0, subprogram, None, None)]
+        self.all = [LexicalScope(0, subprogram, None, None)]
         self.variables: list[Variable] = []
-        self._scopes: dict[tuple[MDNode, MDNode | None], Scope] = {(subprogram, None): self.all[0]}
-        self.places: dict[MDNode, tuple[int, Scope]] = {}  # Each location's file and scope.
+        self._scopes: dict[tuple[MDNode, MDNode | None], LexicalScope] = {
+            (subprogram, None): self.all[0]
+        }
+        self.places: dict[MDNode, tuple[int, LexicalScope]] = {}  # Each location's file and scope.
         self.file = files.number(subprogram)
         for instruction in function.instructions:
             location = instruction.location
@@ -105,7 +109,7 @@ class FunctionScopes:
         for node in nodes_in(subprogram.node("retainedNodes")):
             self._variable(node, None)
 
-    def _scope(self, start: MDNode | None, call: MDNode | None) -> Scope:
+    def _scope(self, start: MDNode | None, call: MDNode | None) -> LexicalScope:
         missing: dict[tuple[MDNode, MDNode | None], None] = {}
         scope = self.all[0]
         node = enclosing_scope(start)
@@ -122,7 +126,7 @@ class FunctionScopes:
                 node = enclosing_scope(call.node("scope"))
                 call = call.node("inlinedAt")
         for key in list(missing)[::-1]:
-            scope = self._scopes[key] = Scope(len(self.all), key[0], key[1], scope)
+            scope = self._scopes[key] = LexicalScope(len(self.all), key[0], key[1], scope)
             self.all.append(scope)
         return scope
 

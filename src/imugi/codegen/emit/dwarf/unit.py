@@ -6,13 +6,20 @@ from typing import Final, final
 
 from imugi.codegen.emit.data import DIRECTIVES
 from imugi.codegen.emit.dwarf.describe import Describer, enumerated, tag_of
-from imugi.codegen.emit.dwarf.entries import At, Entry, Form, Linked, debug_section, unit_directives
+from imugi.codegen.emit.dwarf.entries import (
+    At,
+    DebugEntry,
+    DwarfForm,
+    Linked,
+    debug_section,
+    unit_directives,
+)
 from imugi.codegen.emit.dwarf.expressions import encode_expression, operation
 from imugi.codegen.emit.dwarf.marks import Placement, stretch_label
 from imugi.codegen.emit.dwarf.scopes import (
     Files,
     FunctionScopes,
-    Scope,
+    LexicalScope,
     Variable,
     is_wanted,
     nodes_in,
@@ -37,7 +44,7 @@ def _scope_ranges(
     """By scope. Each covers its children too."""
     ranges: list[list[_Range]] = [[] for _ in scopes.all]
     for index, start, end in zip(stretches, labels, labels[1:]):
-        scope: Scope | None = scopes.all[index]
+        scope: LexicalScope | None = scopes.all[index]
         while scope is not None:
             own = ranges[scope.index]
             if own and own[-1][1] == start:
@@ -58,7 +65,7 @@ class DebugInfo:
         self.word_size = word_size
         self.version = 4 if 0 < symbols.module.flag("Dwarf Version") < 5 else 5
         self.files = Files(units[0].node("file"), self.version)
-        self.root = Entry("DW_TAG_compile_unit")
+        self.root = DebugEntry("DW_TAG_compile_unit")
         self.describer = Describer(self.root, self.files)
         self.scopes_of: dict[Function, FunctionScopes] = {}
         for function in functions:
@@ -90,9 +97,9 @@ class DebugInfo:
         root.number(At.LANGUAGE, enumerated(self.units[0], "language"))
         root.text(At.NAME, self.files.main_name)
         root.text(At.COMP_DIR, self.files.directory)
-        root.add(At.STMT_LIST, Form.SECTION_OFFSET, Linked(".Ldebug_line", 4))
+        root.add(At.STMT_LIST, DwarfForm.SECTION_OFFSET, Linked(".Ldebug_line", 4))
         if len(code) > 1:
-            root.add(At.LOW_PC, Form.ADDRESS, bytes(self.word_size))
+            root.add(At.LOW_PC, DwarfForm.ADDRESS, bytes(self.word_size))
         if code:
             self._add_ranges(root, code)
 
@@ -104,7 +111,7 @@ class DebugInfo:
                 if kind == "dbg" and is_here and not variable.thread_local:
                     addresses[node] = self.symbols.of(variable).name
         listed = [each for unit in self.units for each in nodes_in(unit.node("globals"))]
-        done: set[Entry] = set()
+        done: set[DebugEntry] = set()
         for node in list(addresses) + listed:
             entry = self.describer.entry(node.node("var"))
             operations = encode_expression(node.node("expr"))
@@ -114,7 +121,7 @@ class DebugInfo:
             if node in addresses:
                 head = unsigned_leb(1 + self.word_size + len(operations)) + operation("addr")
                 address = Linked(addresses[node], self.word_size)
-                entry.add(At.LOCATION, Form.EXPRESSION, head, address, operations)
+                entry.add(At.LOCATION, DwarfForm.EXPRESSION, head, address, operations)
             elif operations.startswith(operation("constu")):
                 entry.expression(At.LOCATION, operations)
 
@@ -144,7 +151,7 @@ class DebugInfo:
         ranges = _scope_ranges(scopes, stretches, [*labels, f".Lfunc_end{index}"])
         slots = dict(zip(scopes.variables, offsets))
         is_needed = self._needed_scopes(scopes)
-        entries: list[Entry] = []  # By scope; one that has none of its own has its parent's.
+        entries: list[DebugEntry] = []  # By scope; one that has none of its own has its parent's.
         for scope in scopes.all:
             parent = self.root if scope.parent is None else entries[scope.parent.index]
             if not ranges[scope.index] or not is_needed[scope.index]:
@@ -170,7 +177,7 @@ class DebugInfo:
                 is_needed[scope.parent.index] = True
         return is_needed
 
-    def _scope_entry(self, scope: Scope, parent: Entry, is_copy: bool) -> Entry:
+    def _scope_entry(self, scope: LexicalScope, parent: DebugEntry, is_copy: bool) -> DebugEntry:
         call = scope.call
         if call is None or scope.node.kind != "DISubprogram":
             return self._instance(scope.node, tag_of(scope.node), parent, is_copy)
@@ -180,24 +187,24 @@ class DebugInfo:
         entry.number(At.CALL_COLUMN, call.number("column"))
         return entry
 
-    def _instance(self, node: MDNode, tag: str, parent: Entry, is_copy: bool) -> Entry:
+    def _instance(self, node: MDNode, tag: str, parent: DebugEntry, is_copy: bool) -> DebugEntry:
         """The entry that says where the code or the variable is."""
         described = self.describer.entry(node)
         if is_copy or described is None:
-            entry = parent.adopt(Entry(tag))
+            entry = parent.adopt(DebugEntry(tag))
             entry.refer(At.ABSTRACT_ORIGIN, described)
             return entry
         return described if described.is_placed or parent is self.root else parent.adopt(described)
 
-    def _add_ranges(self, entry: Entry, ranges: list[_Range]) -> None:
+    def _add_ranges(self, entry: DebugEntry, ranges: list[_Range]) -> None:
         if len(ranges) == 1:
             start, end = ranges[0]
-            entry.add(At.LOW_PC, Form.ADDRESS, Linked(start, self.word_size))
-            entry.add(At.HIGH_PC, Form.DATA_4, Linked(f"{end}-{start}", 4))
+            entry.add(At.LOW_PC, DwarfForm.ADDRESS, Linked(start, self.word_size))
+            entry.add(At.HIGH_PC, DwarfForm.DATA_4, Linked(f"{end}-{start}", 4))
             return
         lines = self._range_lines
         label = f".Lranges{len(lines)}"
-        entry.add(At.RANGES, Form.SECTION_OFFSET, Linked(label, 4))
+        entry.add(At.RANGES, DwarfForm.SECTION_OFFSET, Linked(label, 4))
         word = DIRECTIVES[self.word_size]
         lines.append(f"{label}:")
         for start, end in ranges:
@@ -221,7 +228,7 @@ class DebugInfo:
         ]
 
 
-def _locate(entry: Entry, variable: Variable, offset: int) -> None:
+def _locate(entry: DebugEntry, variable: Variable, offset: int) -> None:
     operations = encode_expression(variable.expression)
     if offset and operations is not None:
         entry.expression(At.LOCATION, operation("fbreg") + signed_leb(offset) + operations)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.memory.effects import is_lifetime_marker
-from imugi.codegen.isel.calls import Call, Signature, call_library
+from imugi.codegen.isel.calls import Call, CallSignature, call_library
 from imugi.codegen.isel.graph import legal_parts
 from imugi.codegen.isel.lower import hooks, protector
 from imugi.codegen.isel.lower.control import before_leaving, lower_unreachable
@@ -50,7 +50,7 @@ def _own_byval(lowerer: Lowerer, index: int) -> Type | None:
     return lowerer.function.attributes.parameter(index).type_of("byval")
 
 
-def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]]:
+def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[CallSignature, list[Node]]:
     graph = lowerer.graph
     check_convention(call.predicate)
     callee = call.called_function
@@ -80,7 +80,7 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[Signature, list[Node]
         arguments.append(node)
     for own, copy, size, alignment in handed_on:
         copy_memory(graph, "memcpy", own, copy, graph.number(size), alignment, 0)
-    signature = Signature(graph, call.type, parameters, len(call.subtype.fields))
+    signature = CallSignature(graph, call.type, parameters, len(call.subtype.fields))
     signature.result_attributes = _joined(call.attributes.result, declared.result)
     if not call.subtype.variadic and not any([each.has("byval") for _, each in parameters]):
         lowerer.signatures[key] = signature
@@ -95,7 +95,7 @@ def _callee(lowerer: Lowerer, call: Instruction) -> Node | Symbol:
 
 
 def _new_call(
-    lowerer: Lowerer, call: Instruction, signature: Signature, callee: Node | Symbol
+    lowerer: Lowerer, call: Instruction, signature: CallSignature, callee: Node | Symbol
 ) -> Call:
     made = Call(lowerer.graph, signature)
     made.spoils_floats = call.predicate == PRESERVE_MOST
@@ -125,7 +125,7 @@ def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     return is_tail
 
 
-def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: Signature) -> bool:
+def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: CallSignature) -> bool:
     if not call.flags & (Flag.TAIL | Flag.MUSTTAIL):
         return False
     obstacle = _tail_call_obstacle(lowerer, call)
@@ -166,7 +166,7 @@ def _tail_call_obstacle(lowerer: Lowerer, call: Instruction) -> str:
     return ""
 
 
-def _indirect(signature: Signature) -> list[tuple[int, int]]:
+def _indirect(signature: CallSignature) -> list[tuple[int, int]]:
     """The index and width of each scalar that is passed by its address."""
     return [(index, each.width) for index, each in enumerate(signature.places) if each.is_indirect]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.cfg.frequency import BlockFrequency
-from imugi.codegen.isel.calls import Signature, call_library
+from imugi.codegen.isel.calls import CallSignature, call_library
 from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.node import Mark, Node
@@ -49,12 +49,12 @@ class Lowerer:
         self._integers: dict[Value, Node] = {}
         self.blocks: list[MachineBlock | None] = [None] * function.block_limit  # By id.
         parameters = [(each.type, each.attributes) for each in function.arguments]
-        self.signature = Signature(graph, function.return_type, parameters, len(parameters))
+        self.signature = CallSignature(graph, function.return_type, parameters, len(parameters))
         self.signature.result_attributes = function.attributes.result
         self.variadic_start = graph.number(0)
         self.return_address = graph.number(0)
         # Those of calls, by function type and both lists of attributes.
-        self.signatures: dict[tuple[Type, AttributeList, AttributeList], Signature] = {}
+        self.signatures: dict[tuple[Type, AttributeList, AttributeList], CallSignature] = {}
         self._entries: dict[Instruction, dict[Block, Value]] = {}  # Of wide phis.
 
     def compute(self, instruction: Instruction) -> Node:

@@ -5,7 +5,7 @@ from typing import Final
 from imugi.formats.bitcode.attribute_records import FUNCTION_POSITION, decode_attributes
 from imugi.formats.bitcode.codes import Code
 from imugi.formats.bitcode.faults import Malformed
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.ir.attribute_table import TYPE_ATTRIBUTES
 from imugi.ir.attributes import (
     EMPTY_SET,
@@ -22,7 +22,7 @@ _MOST_PARAMETERS: Final = 1 << 16
 
 
 def read_attributes(
-    tables: Tables, groups: list[tuple[int, list[int]]], lists: list[tuple[int, list[int]]]
+    tables: ReadTables, groups: list[tuple[int, list[int]]], lists: list[tuple[int, list[int]]]
 ) -> None:
     by_number: dict[int, tuple[int, AttributeSet]] = {}
     for code, fields in groups:
@@ -48,7 +48,9 @@ def _lacks_type(attribute: Attribute) -> bool:
     return attribute.type is None and attribute.key in TYPE_ATTRIBUTES
 
 
-def with_pointee_types(tables: Tables, attributes: AttributeList, signature: int) -> AttributeList:
+def with_pointee_types(
+    tables: ReadTables, attributes: AttributeList, signature: int
+) -> AttributeList:
     """Completes an old `byval` or `sret`, which took its type from the pointer."""
     if attributes in tables.untyped_lists:
         for index, group in enumerate(attributes.parameters):

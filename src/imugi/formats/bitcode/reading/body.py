@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from imugi.formats.bitcode.bit_reader import BLOCK, END, Span
+from imugi.formats.bitcode.bit_reader import BLOCK, END, BlockExtent
 from imugi.formats.bitcode.codes import (
     DEBUG_RECORD_KINDS,
     DEBUG_RECORD_ORDERS,
@@ -19,7 +19,7 @@ from imugi.formats.bitcode.reading.instructions import INSTRUCTION_READERS
 from imugi.formats.bitcode.reading.metadata import MetadataReader
 from imugi.formats.bitcode.reading.nodes import make_location
 from imugi.formats.bitcode.reading.operands import Operands
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue, Metadata
@@ -30,7 +30,7 @@ from imugi.ir.value import Value
 _MOST_BLOCKS_PER_WORD: Final = 16
 
 
-def read_body(tables: Tables, function: Function, span: Span) -> list[Value]:
+def read_body(tables: ReadTables, function: Function, span: BlockExtent) -> list[Value]:
     """Returns the other functions that take the address of one of its blocks."""
     values, metadata = len(tables.values), len(tables.metadata)
     reader = _BodyReader(tables, function, span)
@@ -42,7 +42,7 @@ def read_body(tables: Tables, function: Function, span: Span) -> list[Value]:
 
 @final
 class _BodyReader:
-    def __init__(self, tables: Tables, function: Function, span: Span) -> None:
+    def __init__(self, tables: ReadTables, function: Function, span: BlockExtent) -> None:
         self.address_users: list[Value] = []
         self._tables = tables
         self._function = function
@@ -125,7 +125,7 @@ class _BodyReader:
             instruction.debug_records = []
         instruction.debug_records.append(DebugRecord(kind, operands))
 
-    def _read_inner_block(self, span: Span) -> None:
+    def _read_inner_block(self, span: BlockExtent) -> None:
         cursor = self._tables.open(span)
         if span.kind == BlockId.CONSTANTS:
             read_constants(self._tables, cursor.records())

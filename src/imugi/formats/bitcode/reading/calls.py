@@ -6,7 +6,7 @@ from imugi.formats.bitcode.codes import METADATA_IN_BUNDLE, CallBit, decode_flag
 from imugi.formats.bitcode.faults import Malformed
 from imugi.formats.bitcode.reading.attributes import with_pointee_types, with_type
 from imugi.formats.bitcode.reading.operands import Operands
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.ir.block import Block
 from imugi.ir.constants import InlineAsm
 from imugi.ir.conventions import MAX_CONVENTION
@@ -92,7 +92,7 @@ def _callee_and_arguments(
     return made
 
 
-def _add_pointee_types(tables: Tables, call: Instruction, signature: int) -> None:
+def _add_pointee_types(tables: ReadTables, call: Instruction, signature: int) -> None:
     call.attributes = with_pointee_types(tables, call.attributes, signature)
     callee = call.callee
     if isinstance(callee, InlineAsm):

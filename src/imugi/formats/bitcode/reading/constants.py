@@ -17,7 +17,7 @@ from imugi.formats.bitcode.fields import (
     decode_wide,
     decode_words,
 )
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.formats.bitcode.reading.types import holds_values
 from imugi.ir.constants import (
     ASSEMBLY_KEYWORDS,
@@ -98,13 +98,13 @@ def _require(condition: bool) -> None:
         raise Malformed("a constant does not suit its type")
 
 
-def read_constants(tables: Tables, records: list[tuple[int, list[int]]]) -> None:
+def read_constants(tables: ReadTables, records: list[tuple[int, list[int]]]) -> None:
     _ConstantBlock(tables, records).build_all()
 
 
 @final
 class _ConstantBlock:
-    def __init__(self, tables: Tables, records: list[tuple[int, list[int]]]) -> None:
+    def __init__(self, tables: ReadTables, records: list[tuple[int, list[int]]]) -> None:
         self._tables = tables
         self._first = len(tables.values)
         self._records: list[tuple[int, list[int], Type]] = []

@@ -2,12 +2,12 @@
 
 from typing import final
 
-from imugi.formats.bitcode.bit_reader import BLOCK, END, Cursor, Span, Stream
+from imugi.formats.bitcode.bit_reader import BLOCK, END, BlockExtent, Cursor, Stream
 from imugi.formats.bitcode.codes import MetadataCode
 from imugi.formats.bitcode.faults import Malformed
 from imugi.formats.bitcode.fields import decode_text
 from imugi.formats.bitcode.reading.nodes import fill_node
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.ir.constants import const_poison
 from imugi.ir.globals import Global
 from imugi.ir.metadata import MDNode, MDString, MDValue
@@ -20,7 +20,7 @@ from imugi.support.names import from_bytes
 
 @final
 class MetadataReader:
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: ReadTables) -> None:
         self._tables = tables
 
     def read(self, cursor: Cursor) -> None:
@@ -88,7 +88,7 @@ class MetadataReader:
 def _strings(count: int, start: int, blob: bytes) -> list[MDString]:
     """The blob holds all the lengths as a bitstream, and from `start` all the characters."""
     stream = Stream(blob[: min(start, len(blob))])
-    lengths = Cursor(stream, Span(-1, 0, 0, len(stream.words)))
+    lengths = Cursor(stream, BlockExtent(-1, 0, 0, len(stream.words)))
     found: list[MDString] = []
     for _ in range(count):
         end = start + lengths.variable(6)

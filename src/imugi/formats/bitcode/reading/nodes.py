@@ -14,10 +14,10 @@ from imugi.formats.bitcode.node_layouts import (
     NodeLayout,
     layout_of,
 )
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.ir.constants import ConstantInt
 from imugi.ir.debug.dwarf import enumeration
-from imugi.ir.debug.schema import Field
+from imugi.ir.debug.schema import NodeField
 from imugi.ir.metadata import MDNode, MDString, MDValue, MDWord, Metadata
 from imugi.support.bits import mask, to_signed
 
@@ -57,7 +57,7 @@ _WIDEST_NUMBER: Final = 8192
 _WORDS: Final[dict[str, dict[int, MDWord]]] = {}
 
 
-def make_location(tables: Tables, fields: list[int]) -> MDNode:
+def make_location(tables: ReadTables, fields: list[int]) -> MDNode:
     """An instruction's location: the record of a `DILocation` but for two details."""
     if not fields[2]:
         raise Malformed("a location has no scope")
@@ -67,7 +67,7 @@ def make_location(tables: Tables, fields: list[int]) -> MDNode:
     return made
 
 
-def fill_node(tables: Tables, node: MDNode, code: int, fields: list[int]) -> None:
+def fill_node(tables: ReadTables, node: MDNode, code: int, fields: list[int]) -> None:
     if code == MetadataCode.NODE or code == MetadataCode.DISTINCT_NODE:
         node.distinct = code == MetadataCode.DISTINCT_NODE
         node.operands = [_reference(tables, field) for field in fields]
@@ -87,7 +87,7 @@ def fill_node(tables: Tables, node: MDNode, code: int, fields: list[int]) -> Non
         raise Unsupported(f"an unknown kind of metadata (code {code})")
 
 
-def _reference(tables: Tables, field: int) -> Metadata | None:
+def _reference(tables: ReadTables, field: int) -> Metadata | None:
     if not field:
         return None
     found = tables.metadata[field - 1]
@@ -96,7 +96,7 @@ def _reference(tables: Tables, field: int) -> Metadata | None:
     return found
 
 
-def _fill_fields(tables: Tables, node: MDNode, fields: list[int]) -> None:
+def _fill_fields(tables: ReadTables, node: MDNode, fields: list[int]) -> None:
     kind = node.kind
     layout = layout_of(kind)
     numbers = dict(zip(_keys(kind, layout, fields), fields[1:]))
@@ -130,7 +130,7 @@ def _keys(kind: str, layout: NodeLayout, fields: list[int]) -> list[str]:
 
 
 def _unpack(
-    tables: Tables, kind: str, fields: list[int], numbers: dict[str, int]
+    tables: ReadTables, kind: str, fields: list[int], numbers: dict[str, int]
 ) -> dict[str, Metadata | None]:
     """Sorts out packed and outdated fields, in `numbers` or in the operands that it returns."""
     ready: dict[str, Metadata | None] = {}
@@ -195,7 +195,7 @@ def _wide_word(fields: list[int], width: int, is_signed: bool) -> MDWord:
     return MDWord(str(to_signed(value, width) if is_signed else value))
 
 
-def _decode(tables: Tables, kind: str, field: Field, number: int) -> Metadata | None:
+def _decode(tables: ReadTables, kind: str, field: NodeField, number: int) -> Metadata | None:
     form = field.form
     if form == "string":
         text = _reference(tables, number) or MDString("")

@@ -7,7 +7,7 @@ and a stand-in takes its place until it is defined.
 from typing import Final, final
 
 from imugi.formats.bitcode.faults import Malformed
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.formats.bitcode.reading.types import holds_values
 from imugi.ir.block import Block
 from imugi.ir.metadata import MetadataOperand
@@ -20,7 +20,7 @@ _WRAP: Final = 0xFFFFFFFF
 
 @final
 class Operands:
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: ReadTables) -> None:
         self.tables = tables
         self.blocks: list[Block] = []
         self.fields: list[int] = []

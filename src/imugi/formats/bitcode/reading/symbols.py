@@ -6,7 +6,7 @@ from imugi.formats.bitcode.codes import GLOBAL_FIELDS, ModuleCode
 from imugi.formats.bitcode.faults import Malformed, Unsupported
 from imugi.formats.bitcode.fields import decode_alignment, decode_text, decode_words
 from imugi.formats.bitcode.reading.attributes import with_pointee_types
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.formats.bitcode.reading.types import address_space, holds_values
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.conventions import MAX_CONVENTION
@@ -40,7 +40,7 @@ _REDUNDANT: Final = (ModuleCode.NAMES_OFFSET, ModuleCode.HASH, ModuleCode.NAME_H
 
 @final
 class SymbolReader:
-    def __init__(self, tables: Tables, strings: bytes) -> None:
+    def __init__(self, tables: ReadTables, strings: bytes) -> None:
         self.definitions: list[Function] = []  # In the order of their bodies.
         self._tables = tables
         self._module = tables.module

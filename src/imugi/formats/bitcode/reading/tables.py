@@ -6,7 +6,7 @@ raises `LookupError`, which the reader reports as damage.
 
 from typing import final
 
-from imugi.formats.bitcode.bit_reader import Cursor, Span, Stream
+from imugi.formats.bitcode.bit_reader import BlockExtent, Cursor, Stream
 from imugi.formats.bitcode.faults import Malformed
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeList
 from imugi.ir.constants import BlockAddress, Constant
@@ -19,7 +19,7 @@ from imugi.ir.value import Value
 
 
 @final
-class Tables:
+class ReadTables:
     def __init__(self, stream: Stream, module: Module) -> None:
         self.stream = stream
         self.module = module
@@ -40,7 +40,7 @@ class Tables:
         self.awaited_blocks: dict[Function, dict[int, BlockAddress]] = {}
         self.edits_when_read: dict[Function, int] = {}
 
-    def open(self, span: Span) -> Cursor:
+    def open(self, span: BlockExtent) -> Cursor:
         return Cursor(self.stream, span)
 
     def constant(self, number: int) -> Constant:

@@ -5,7 +5,7 @@ from typing import Final
 from imugi.formats.bitcode.codes import PLAIN_TYPES, TypeCode
 from imugi.formats.bitcode.faults import Malformed, Unsupported
 from imugi.formats.bitcode.fields import decode_text
-from imugi.formats.bitcode.reading.tables import Tables
+from imugi.formats.bitcode.reading.tables import ReadTables
 from imugi.ir.limits import (
     MAX_ADDRESS_SPACE,
     MAX_INT_WIDTH,
@@ -35,7 +35,7 @@ from imugi.ir.types import (
 _LONGEST_SPELLING: Final = 1 << 20  # Parts are shared here, but the text spells each one out.
 
 
-def read_types(tables: Tables, records: list[tuple[int, list[int]]]) -> None:
+def read_types(tables: ReadTables, records: list[tuple[int, list[int]]]) -> None:
     entries = _named_entries(records)
     structs = _declare_structs(entries)
     for number, (code, fields, name) in enumerate(entries):
@@ -83,7 +83,7 @@ def _declare_structs(entries: list[tuple[int, list[int], str]]) -> dict[int, Typ
     return structs
 
 
-def _parts(tables: Tables, structs: dict[int, Type], numbers: list[int]) -> list[Type]:
+def _parts(tables: ReadTables, structs: dict[int, Type], numbers: list[int]) -> list[Type]:
     parts = [structs[number] if number in structs else tables.types[number] for number in numbers]
     if sum([len(part.text) for part in parts]) > _LONGEST_SPELLING:
         raise Unsupported(f"a type that takes more than {_LONGEST_SPELLING} characters to spell")
@@ -92,7 +92,7 @@ def _parts(tables: Tables, structs: dict[int, Type], numbers: list[int]) -> list
     return parts
 
 
-def _members(tables: Tables, structs: dict[int, Type], numbers: list[int]) -> list[Type]:
+def _members(tables: ReadTables, structs: dict[int, Type], numbers: list[int]) -> list[Type]:
     members = _parts(tables, structs, numbers)
     if not all(is_member_type(member) for member in members):
         raise Malformed("an aggregate has a member of an impossible type")
@@ -100,7 +100,7 @@ def _members(tables: Tables, structs: dict[int, Type], numbers: list[int]) -> li
 
 
 def _derived_type(
-    tables: Tables, structs: dict[int, Type], code: int, fields: list[int], name: str
+    tables: ReadTables, structs: dict[int, Type], code: int, fields: list[int], name: str
 ) -> Type:
     if code == TypeCode.INT:
         if not 0 < fields[0] <= MAX_INT_WIDTH:

@@ -14,7 +14,7 @@ from imugi.formats.bitcode.codes import (
 )
 from imugi.formats.bitcode.writing.instructions import InstructionEncoder
 from imugi.formats.bitcode.writing.metadata import has_location_record
-from imugi.formats.bitcode.writing.tables import Tables
+from imugi.formats.bitcode.writing.tables import WriteTables
 from imugi.ir.constants import InlineAsm
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -27,7 +27,7 @@ _DEBUG_RECORD_CODES: Final = {
 }
 
 
-def write_body(tables: Tables, function: Function) -> BlockWriter:
+def write_body(tables: WriteTables, function: Function) -> BlockWriter:
     values = tables.values
     shared = len(values.numbers)
     instructions = function.instructions
@@ -55,7 +55,7 @@ def write_body(tables: Tables, function: Function) -> BlockWriter:
 
 
 def _number_constants(
-    tables: Tables, encoder: InstructionEncoder, instructions: list[Instruction]
+    tables: WriteTables, encoder: InstructionEncoder, instructions: list[Instruction]
 ) -> None:
     for instruction in instructions:
         for operand in instruction.operands:
@@ -66,7 +66,10 @@ def _number_constants(
 
 
 def _write_instructions(
-    out: BlockWriter, tables: Tables, encoder: InstructionEncoder, instructions: list[Instruction]
+    out: BlockWriter,
+    tables: WriteTables,
+    encoder: InstructionEncoder,
+    instructions: list[Instruction],
 ) -> None:
     last: MDNode | None = None
     for instruction in instructions:
@@ -92,7 +95,7 @@ def _write_instructions(
                 out.record(_DEBUG_RECORD_CODES[record.kind], _debug_record_fields(tables, record))
 
 
-def _location_fields(tables: Tables, location: MDNode) -> list[int]:
+def _location_fields(tables: WriteTables, location: MDNode) -> list[int]:
     fields = [location.number("line"), location.number("column")]
     for key in ("scope", "inlinedAt"):
         node = location.field(key)
@@ -101,14 +104,14 @@ def _location_fields(tables: Tables, location: MDNode) -> list[int]:
     return [*fields, location.number("atomGroup"), location.number("atomRank")]
 
 
-def _debug_record_fields(tables: Tables, record: DebugRecord) -> list[int]:
+def _debug_record_fields(tables: WriteTables, record: DebugRecord) -> list[int]:
     numbers = [tables.metadata.number(each) for each in record.operands if each is not None]
     return [
         numbers[place] for place in DEBUG_RECORD_ORDERS.get(record.kind, USUAL_DEBUG_RECORD_ORDER)
     ]
 
 
-def _names(tables: Tables, function: Function, values: list[Value]) -> BlockWriter:
+def _names(tables: WriteTables, function: Function, values: list[Value]) -> BlockWriter:
     out = BlockWriter(BlockId.NAMES)
     for value in values:
         if value.name:
@@ -120,7 +123,7 @@ def _names(tables: Tables, function: Function, values: list[Value]) -> BlockWrit
 
 
 def _attachments(
-    tables: Tables, function: Function, instructions: list[Instruction]
+    tables: WriteTables, function: Function, instructions: list[Instruction]
 ) -> BlockWriter:
     out = BlockWriter(BlockId.ATTACHMENTS)
     if function.metadata:

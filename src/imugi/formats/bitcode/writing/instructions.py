@@ -13,7 +13,7 @@ from imugi.formats.bitcode.codes import (
 )
 from imugi.formats.bitcode.faults import Unsupported
 from imugi.formats.bitcode.fields import encode_signed
-from imugi.formats.bitcode.writing.tables import Tables, intern
+from imugi.formats.bitcode.writing.tables import WriteTables, intern
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MetadataOperand
 from imugi.ir.opcodes import Flag, Is, Op
@@ -39,7 +39,7 @@ _PLAIN: Final[dict[int, tuple[int, str]]] = {
 
 @final
 class InstructionEncoder:
-    def __init__(self, tables: Tables, block_numbers: list[int]) -> None:
+    def __init__(self, tables: WriteTables, block_numbers: list[int]) -> None:
         self.here = 0  # The number that the instruction's value would have.
         self.fields: list[int] = []
         self.assembly: dict[Instruction, Value] = {}

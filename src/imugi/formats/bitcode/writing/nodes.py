@@ -13,7 +13,7 @@ from imugi.formats.bitcode.node_layouts import (
 )
 from imugi.ir.constants import const_int
 from imugi.ir.debug.dwarf import enumeration
-from imugi.ir.debug.schema import Field
+from imugi.ir.debug.schema import NodeField
 from imugi.ir.metadata import MDNode, MDString, MDValue, MDWord, Metadata
 from imugi.ir.types import I64
 from imugi.support.bits import mask
@@ -63,7 +63,7 @@ def word_number(form: str, text: str) -> int:
     return number
 
 
-def _encode(kind: str, field: Field, operand: Metadata | None) -> Slot:
+def _encode(kind: str, field: NodeField, operand: Metadata | None) -> Slot:
     if isinstance(operand, MDString) and field.form == "string":
         return operand if operand.text or field.key == "source" else 0
     if not isinstance(operand, MDWord):

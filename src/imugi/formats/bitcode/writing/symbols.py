@@ -5,7 +5,7 @@ from typing import final
 from imugi.formats.bitcode.bit_writer import BlockWriter
 from imugi.formats.bitcode.codes import GLOBAL_FIELDS, ModuleCode
 from imugi.formats.bitcode.fields import encode_words
-from imugi.formats.bitcode.writing.tables import Tables, intern
+from imugi.formats.bitcode.writing.tables import WriteTables, intern
 from imugi.ir.attributes import NO_ATTRIBUTES
 from imugi.ir.constants import Constant
 from imugi.ir.function import Function
@@ -55,7 +55,7 @@ def _fitted_name(intrinsic: Function) -> str:
 
 @final
 class SymbolWriter:
-    def __init__(self, tables: Tables, symbols: list[Global]) -> None:
+    def __init__(self, tables: WriteTables, symbols: list[Global]) -> None:
         self.strings = bytearray()
         self._tables = tables
         self._fitted_names: set[str] = set()

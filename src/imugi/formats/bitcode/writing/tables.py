@@ -10,7 +10,7 @@ from imugi.ir.module import Module
 
 
 @final
-class Tables:
+class WriteTables:
     def __init__(self, module: Module) -> None:
         self.types = TypeTable()
         self.attributes = AttributeTable(self.types)

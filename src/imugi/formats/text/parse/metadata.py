@@ -10,7 +10,7 @@ from imugi.formats.text.parse.types import parse_type
 from imugi.formats.text.parse.values import parse_constant, parse_then, parse_value
 from imugi.ir.constants import Constant, const_poison
 from imugi.ir.debug.dwarf import enumeration
-from imugi.ir.debug.schema import NODE_KINDS, RECORD_SIZES, Field, record_holds_value, schema_of
+from imugi.ir.debug.schema import NODE_KINDS, RECORD_SIZES, NodeField, record_holds_value, schema_of
 from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, MDWord, Metadata
 from imugi.ir.types import METADATA
 from imugi.ir.upgrade.expressions import as_metadata
@@ -220,7 +220,7 @@ def _parse_specialised(p: Parser, node: MDNode) -> None:
         raise p.error(f"{kind} must be 'distinct'", start)
 
 
-def _parse_field(p: Parser, field: Field) -> Metadata | None:
+def _parse_field(p: Parser, field: NodeField) -> Metadata | None:
     form = field.form
     if field.allows_node and (p.kind != Token.INTEGER or form == "node"):
         if not p.at("null"):

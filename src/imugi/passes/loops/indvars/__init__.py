@@ -12,7 +12,7 @@ from typing import Final
 from imugi.analysis.loops.bodies import is_used_outside
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.recurrences import Recurrences
-from imugi.analysis.loops.scev.sums import Compound, Form, Reading, Sum
+from imugi.analysis.loops.scev.sums import Compound, CompoundKind, Reading, Sum
 from imugi.analysis.memory.effects import has_side_effects
 from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_bool
@@ -133,7 +133,9 @@ def _test_for_equality(evolution: LoopEvolution) -> None:
 
 
 def _has_choice(count: Sum) -> bool:
-    return any([isinstance(term, Compound) and term.form == Form.CHOICE for term in count.terms])
+    return any(
+        [isinstance(term, Compound) and term.form == CompoundKind.CHOICE for term in count.terms]
+    )
 
 
 def _merge_counters(values: Recurrences) -> None:

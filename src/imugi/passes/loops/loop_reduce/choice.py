@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.loops.bodies import never_leaves_midway
-from imugi.analysis.loops.scev.counts import Exit
-from imugi.analysis.loops.scev.sums import Form, Sum, compound, number, of_term
+from imugi.analysis.loops.scev.counts import CountedExit
+from imugi.analysis.loops.scev.sums import CompoundKind, Sum, compound, number, of_term
 from imugi.analysis.memory.pointers import constant_offset
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
@@ -52,7 +52,7 @@ def choose(induction: Induction) -> Choice | None:
     return best if best.counters else None
 
 
-def final_value(counter: CandidateCounter, exit: Exit, induction: Induction) -> Sum:
+def final_value(counter: CandidateCounter, exit: CountedExit, induction: Induction) -> Sum:
     """What the counter is when the exit is taken."""
     steps = exit.count.offset(1 if exit.block is induction.latch else 0)
     return counter.start.plus(steps, counter.step.constant)
@@ -84,7 +84,7 @@ def recover(
     if not is_power_of_two(abs(stride)) or not _never_laps(counter, most, True, induction):
         return None
     forward = travelled.scaled(1 if stride > 0 else -1)
-    steps = compound(Form.QUOTIENT, [forward, number(abs(stride))], width)
+    steps = compound(CompoundKind.QUOTIENT, [forward, number(abs(stride))], width)
     return use.start.plus(wanted.step.times(steps))
 
 

@@ -9,7 +9,7 @@ from imugi.analysis.cfg.frequency import BlockFrequency
 from imugi.analysis.cost import is_real_call
 from imugi.analysis.loops.bodies import use_block
 from imugi.analysis.loops.scev import LoopEvolution
-from imugi.analysis.loops.scev.counts import Exit
+from imugi.analysis.loops.scev.counts import CountedExit
 from imugi.analysis.loops.scev.sums import Recurrence, Sum
 from imugi.analysis.machine_costs import OFFSET_BITS, MachineCosts
 from imugi.ir.block import Block
@@ -38,7 +38,7 @@ class InductionUse:
         self.is_address = Is.LOAD_OR_STORE[user.opcode] and index == len(user.operands) - 1
         self.weight = 0.0  # How often it runs in an iteration.
         self.is_late = False  # It can come after the counters have stepped.
-        self.exit: Exit | None = None  # The counted exit whose test it is in.
+        self.exit: CountedExit | None = None  # The counted exit whose test it is in.
         self.counter: CandidateCounter | None = None  # The one that could serve it.
 
     @property

@@ -8,7 +8,7 @@ from imugi.analysis.cost import blocks_size, instruction_size, is_real_call
 from imugi.analysis.loops.bodies import never_leaves_midway
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
-from imugi.analysis.loops.scev.counts import Exit
+from imugi.analysis.loops.scev.counts import CountedExit
 from imugi.analysis.memory.effects import accessed_type
 from imugi.analysis.memory.pointers import object_size, underlying_object
 from imugi.ir.constants import ConstantInt, const_int
@@ -49,7 +49,7 @@ class UnrollLimits:
 class Plan:
     """`factor` copies of the body, of which only the last takes `exit`, if that is given."""
 
-    def __init__(self, loop: Loop, factor: int, exit: Exit | None, is_full: bool) -> None:
+    def __init__(self, loop: Loop, factor: int, exit: CountedExit | None, is_full: bool) -> None:
         self.loop = loop
         self.factor = factor
         self.exit = exit
