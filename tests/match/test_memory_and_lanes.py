@@ -4,6 +4,8 @@ import pytest
 from backend_tools import library
 from matching import declare, listing, uses
 
+from imugi.backend import CUSTOM_0, R, instruction
+
 DOT = "rd + sum(sext(rs1.b[i]) * sext(rs2.b[i]) for i in range(4))"
 ADD = "bytes(rs1.b[i] + rs2.b[i] for i in range(4))"
 DATA = bytes(37 * each * each + 91 & 255 for each in range(64))
@@ -110,3 +112,49 @@ INDEXED = "%q = getelementptr i8, ptr %p, i32 %x; "
 )
 def test_an_access_is_the_same_access(does, body, count):
     check(defined(body), does, count)
+
+
+LOOP = """%a = getelementptr i8, ptr %p, i32 START; %b = getelementptr i8, ptr %p, i32 32; br label %loop
+loop:; %i = phi i32 [0, %entry], [%j, %loop]; %s = phi i32 [7, %entry], [%t, %loop]
+%q = getelementptr i8, ptr %a, i32 %i; %u = load i8, ptr %q; %c = sext i8 %u to i32
+%w = getelementptr i8, ptr %b, i32 %i; %v = load i8, ptr %w; %d = sext i8 %v to i32
+%m = mul i32 %c, %d; %t = add i32 %s, %m; %j = add nuw i32 %i, 1
+%more = icmp ne i32 %j, TRIPS; br i1 %more, label %loop, label %end
+end:; %r = xor i32 %t, 1"""
+
+
+@pytest.mark.parametrize(("start", "trips"), [("%x", "16"), ("%x", "19"), ("4", "%x")])
+def test_a_loop_takes_a_word_a_trip_if_it_finds_its_arrays_aligned(start, trips):
+    text = defined(LOOP.replace("START", start).replace("TRIPS", trips))
+    plain = library(text, 32)
+    declare(DOT)
+    assert any(each.startswith("lw") for each in listing(text))
+    packed = library(text, 32)
+    for x in range(1, 10):
+        assert packed.call("f", DATA, x) == plain.call("f", DATA, x)
+    if start == "%x":
+        assert any(each.startswith("andi") and each.endswith(" 3") for each in listing(text))
+
+
+def test_a_word_is_not_loaded_before_a_store_that_has_been_put_off():
+    """Lane 3 is stored before the other word's first load, and loaded after its last store."""
+    body = "%o = shl i32 %x, 2; %d = getelementptr i8, ptr %p, i32 %o; "
+    for i in range(4):
+        body += byte(f"a{i}", i) + byte(f"b{i}", 8 + i) + f"%c{i} = add i8 %a{i}, %b{i}; "
+        body += f"%t{i} = getelementptr i8, ptr %d, i32 {i}; "
+    for i in (3, 2, 1):
+        body += f"store i8 %c{i}, ptr %t{i}; "
+    body += (
+        byte("e0", 48)
+        + "store i8 %c0, ptr %t0; "
+        + "".join(byte(f"e{i}", 48 + i) for i in (1, 2, 3))
+    )
+    body += "%s0 = add i32 0, 0; "
+    for i in range(4):
+        body += f"%f{i} = sext i8 %e{i} to i32; %g{i} = mul i32 %f{i}, %f{i}; "
+        body += f"%s{i + 1} = add i32 %s{i}, %g{i}; "
+    text = defined(body + "%r = xor i32 %s4, 1")
+    expected = library(text, 32).call("f", DATA, 12)
+    declare(ADD)
+    instruction("dot rd, rs1", R(CUSTOM_0, 1, 0), DOT.replace("rs2", "rs1"))
+    assert library(text, 32).call("f", DATA, 12) == expected

@@ -51,6 +51,17 @@ SAME = {
     ),
     "loop": ("ctpop(rs1)", COUNT.replace("LIMIT", "%again = and i1 %more, true")),
     "counted loop": ("bitreverse(rs1)", REVERSE),
+    "carry-less loop": (
+        "clmul(rs1, rs2)",
+        "br label %loop; loop:; %n = phi T [0, %entry], [%m, %loop]"
+        "; %t = phi T [0, %entry], [%r, %loop]; %a = lshr T %y, %n; %b = trunc T %a to i1"
+        "; %c = shl T %x, %n; %d = xor T %t, %c; %r = select i1 %b, T %d, T %t; %m = add T %n, 1"
+        "; %more = icmp ult T %m, 32; br i1 %more, label %loop, label %end; end:",
+    ),
+    "frozen": (
+        "rotr(rs1, 7)",
+        ROTATE.replace("%a = l", "%f = freeze T %x; %a = l").replace("%x, 7", "%f, 7"),
+    ),
     "guard": (
         "if ult(rs1, rs2): rd = rs1 ^ rs2",
         "%a = icmp uge T %x, %y; %b = xor T %x, %y; %r = select i1 %a, T %z, T %b",
@@ -126,6 +137,13 @@ def test_a_near_miss_stays_right(name):
     expected = results(text, 32, samples(10, [rare]))
     declare(does)
     assert results(text, 32, samples(10, [rare])) == expected
+
+
+def test_constants_may_go_in_registers():
+    text = function(BRANCHES)
+    expected = results(text, 32, samples())
+    declare("smin(smax(rs1, rs2), rs3)")
+    assert uses(text) == 1 and results(text, 32, samples()) == expected
 
 
 def test_terms_are_picked_out_of_a_sum():

@@ -34,14 +34,27 @@ def _place(function: Function, location: MDNode | None) -> str:
     return f"{file}:{line}:{column}" if line else module.path or module.source_filename or "imugi"
 
 
+def _prices(function: Function, machine: Machine, core: Core) -> CyclePrices:
+    is_small = function.has_attribute("optsize") or function.has_attribute("minsize")
+    return CyclePrices(machine.target.isa, core, is_small)
+
+
+def prepare_for_lanes(function: Function, machine: Machine, core: Core) -> None:
+    """It goes before strength reduction, which then serves the unrolled loops too."""
+    catalogue = matcher_for(machine.target.isa, machine.width).catalogue
+    prices = _prices(function, machine, core)
+    if catalogue.lane_words and not (prices.counts_size or function.has_labels):
+        from imugi.match.unrolling import unroll_for_lanes
+
+        unroll_for_lanes(function, catalogue, prices)
+
+
 def match_by_meaning(
     function: Function, machine: Machine, core: Core, is_thorough: bool
 ) -> list[InstructionEvent]:
     """Returns the nearest miss of each instruction that has one."""
-    isa = machine.target.isa
-    is_small = function.has_attribute("optsize") or function.has_attribute("minsize")
-    prices = CyclePrices(isa, core, is_small)
-    misses = matcher_for(isa, machine.width).run(function, prices, is_thorough)
+    matcher = matcher_for(machine.target.isa, machine.width)
+    misses = matcher.run(function, _prices(function, machine, core), is_thorough)
     return [
         (name, nearness, _place(function, place.location), function.name, text)
         for name, (nearness, place, text) in misses.nearest.items()

@@ -146,8 +146,12 @@ def _select(compilation: Compilation) -> None:
     function = compilation.function
     source = function.source
     is_watched = bool(compilation.observers)
-    prepare(source, compilation.optimises, compilation.costs)
     has_custom = compilation.machine.table.has_custom_names
+    if has_custom and compilation.optimises:
+        from imugi.codegen.matching import prepare_for_lanes
+
+        prepare_for_lanes(source, compilation.machine, compilation.costs.core)
+    prepare(source, compilation.optimises, compilation.costs)
     if has_custom and compilation.optimises:
         from imugi.codegen.matching import match_by_meaning
 

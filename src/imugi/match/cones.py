@@ -15,7 +15,7 @@ from typing import Final, final
 
 from imugi.ir.instruction import Instruction
 from imugi.match.dataflow import FunctionFormulas
-from imugi.match.formula import Formula, FormulaPool, in_order, is_poison, used_bits, value_of
+from imugi.match.formula import Formula, FormulaPool, in_order, integer_value, is_poison, used_bits
 from imugi.support.bits import mask
 from imugi.support.operations import INTEGERS
 
@@ -27,7 +27,7 @@ PROBES: Final = [
     [0xCBBB9D5D41C95E26, 0x629A292A367CD507, 0x9159015AB070DD92, 0x152FECD8F70E5939],
     [-77, 201, -40000, 90],
 ]
-_MOST_CUTS: Final = 10
+_MOST_CUTS: Final = 9
 _LARGEST_CONE: Final = 3000
 
 Leaves = tuple[int, ...]  # Places in `Cones.leaves`, in order.
@@ -65,7 +65,7 @@ class Cut:
                 words.append(~known if known < 0 else known)
             else:
                 work.pop()
-                word: int = value_of(formula, words, INTEGERS)
+                word = integer_value(formula, words)
                 if formula.flags or is_spoilt:
                     spoilt = [values.get(each, 0) < 0 for each in formula.operands]
                     word = ~word if is_poison(formula, words, spoilt, INTEGERS) else word
@@ -77,6 +77,12 @@ class Cut:
         parts = in_order(root, self.leaves)
         if len(parts) > _LARGEST_CONE or any([each.op == "input" for each in parts]):
             return None
+        doubtful: set[Formula] = set()
+        for each in parts:
+            if each.flags or not doubtful.isdisjoint(each.operands):
+                if each.op == "freeze":  # Other users must see the same value as the cone does.
+                    return None
+                doubtful.add(each)
         given = [pool.resized(each, leaf.width) for each, leaf in zip(inputs, self.leaves)]
         return pool.copy(root, dict(zip(self.leaves, given)))
 
@@ -126,7 +132,7 @@ class Cones:
             operands = self.formulas.loop_inputs.get(formula, formula.operands)
             missing = [each for each in operands if each not in self._offered]
             if missing:
-                work += missing
+                work += missing[::-1]
             elif work.pop() not in self._offered:
                 self._add(formula, operands)
         return self._offered[root]

@@ -30,6 +30,7 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
+from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.match.formula import (
     Formula,
@@ -50,7 +51,7 @@ _LARGEST_TABLE: Final = 1024
 
 
 @final
-class _Trip:
+class LoopTrip:
     """The formulas of a loop's instructions on one trip."""
 
     def __init__(self, loop: Loop) -> None:
@@ -70,7 +71,7 @@ class FunctionFormulas:
         self.values: dict[Formula, Value] = {}  # Of those that the function computes as such.
         self.regions: dict[Instruction, list[Block]] = {}  # The blocks that decide each phi.
         self.loop_inputs: dict[Formula, list[Formula]] = {}  # All that a final value depends on.
-        self._last_trips: dict[Loop, _Trip | None] = {}
+        self._last_trips: dict[Loop, LoopTrip | None] = {}
         self._tables: dict[tuple[Value, int, int], Formula | None] = {}
         self._block: Block | None = None
 
@@ -97,7 +98,7 @@ class FunctionFormulas:
             self.values[formula] = instruction
         return formula
 
-    def of(self, value: Value, trip: _Trip | None = None) -> Formula:
+    def of(self, value: Value, trip: LoopTrip | None = None) -> Formula:
         """As the block that was last added sees it."""
         if isinstance(value, Instruction):
             if trip is not None and value in trip.formulas:
@@ -120,7 +121,7 @@ class FunctionFormulas:
             self.formulas[value] = formula
         return formula
 
-    def _translate(self, instruction: Instruction, trip: _Trip | None) -> Formula | None:
+    def _translate(self, instruction: Instruction, trip: LoopTrip | None) -> Formula | None:
         opcode = instruction.opcode
         operands = instruction.operands
         width = self.width_of(instruction)
@@ -138,6 +139,8 @@ class FunctionFormulas:
             return folded(made)
         if opcode == Op.PHI:
             return self._gated(instruction, trip)
+        if opcode == Op.FREEZE:
+            return folded(Formula("freeze", width, [self.of(operands[0], trip)]))
         if opcode == Op.PTRTOINT or opcode == Op.INTTOPTR:
             return resized(self.of(operands[0], trip), width)
         if opcode == Op.GETELEMENTPTR:
@@ -149,7 +152,7 @@ class FunctionFormulas:
             return entry
         return self._half_of_pair(instruction, trip) if opcode == Op.EXTRACTVALUE else None
 
-    def _half_of_pair(self, part: Instruction, trip: _Trip | None) -> Formula | None:
+    def _half_of_pair(self, part: Instruction, trip: LoopTrip | None) -> Formula | None:
         """The result or the overflow of a call such as `llvm.sadd.with.overflow`."""
         call = part.operands[0]
         if not (isinstance(call, Instruction) and call.intrinsic.endswith(".with.overflow")):
@@ -159,14 +162,14 @@ class FunctionFormulas:
         name = call.intrinsic[:4] + "o" if part.details.indices[0] else call.intrinsic[1:4]
         return applied(name, [self.of(each, trip) for each in call.operands[:2]])
 
-    def _address(self, gep: Instruction, trip: _Trip | None) -> Formula | None:
+    def _address(self, gep: Instruction, trip: LoopTrip | None) -> Formula | None:
         address = Address(gep, self.layout)
         if address.base is gep:
             return None
         return self._sum(self.of(address.base, trip), address, 1, trip)
 
     def _sum(
-        self, total: Formula | None, address: Address, unit: int, trip: _Trip | None
+        self, total: Formula | None, address: Address, unit: int, trip: LoopTrip | None
     ) -> Formula:
         """Adds the address's distance from its base, in units of so many bytes."""
         for each in address.terms:
@@ -177,7 +180,7 @@ class FunctionFormulas:
         assert total is not None
         return with_constant("add", total, address.offset // unit) if address.offset else total
 
-    def _entry(self, load: Instruction, trip: _Trip | None) -> Formula | None:
+    def _entry(self, load: Instruction, trip: LoopTrip | None) -> Formula | None:
         if not load.type.is_int or load.type.width not in (8, 16, 32, 64):
             return None
         address = Address(load.operands[0], self.layout)
@@ -205,7 +208,7 @@ class FunctionFormulas:
 
     # Branches.
 
-    def _gated(self, phi: Instruction, trip: _Trip | None) -> Formula | None:
+    def _gated(self, phi: Instruction, trip: LoopTrip | None) -> Formula | None:
         block = phi.block
         start = self.tree.immediate_dominator(block)
         if start is None or self.loops.is_header(block) or len(block.preds) > _MOST_BLOCKS:
@@ -230,7 +233,10 @@ class FunctionFormulas:
         return self._outcome(blocks, arrivals, trip)
 
     def _outcome(
-        self, blocks: list[Block], arrivals: dict[tuple[Block, Block], Formula], trip: _Trip | None
+        self,
+        blocks: list[Block],
+        arrivals: dict[tuple[Block, Block], Formula],
+        trip: LoopTrip | None,
     ) -> Formula | None:
         """What is given for the edge, among `arrivals`, that a path from the first block takes.
 
@@ -271,7 +277,7 @@ class FunctionFormulas:
 
     # Loops.
 
-    def _last_trip(self, loop: Loop) -> _Trip | None:
+    def _last_trip(self, loop: Loop) -> LoopTrip | None:
         if loop not in self._last_trips:
             self._last_trips[loop] = None
             inputs = self.inputs_of(loop)
@@ -308,7 +314,7 @@ class FunctionFormulas:
             return None
         return list(inputs) if all([self.width_of(each) for each in inputs]) else None
 
-    def _run(self, loop: Loop, inputs: list[Value]) -> _Trip | None:
+    def _run(self, loop: Loop, inputs: list[Value]) -> LoopTrip | None:
         latch = loop.latch
         assert latch is not None
         header = loop.header
@@ -325,7 +331,7 @@ class FunctionFormulas:
         state = [self.of(each.incoming(entry)) for each in phis]
         history: list[tuple[list[Formula], Formula]] = []
         for _ in range(min(max([self.width_of(each) for each in phis]), 64) + 2):
-            trip = self._trip(loop, state)
+            trip = self.trip(loop, state, {})
             again = None if trip is None else self._outcome(loop.blocks, arrivals, trip)
             if again is None:
                 return None
@@ -341,14 +347,19 @@ class FunctionFormulas:
         for each in finals:
             if each.operands and each not in self.values:
                 self.loop_inputs[each] = [self.of(value) for value in inputs]
-        return self._trip(loop, finals)
+        return self.trip(loop, finals, {})
 
-    def _trip(self, loop: Loop, state: list[Formula]) -> _Trip | None:
-        trip = _Trip(loop)
+    def trip(
+        self, loop: Loop, state: list[Formula], loaded: dict[Value, Formula]
+    ) -> LoopTrip | None:
+        """Given the values of the header's phis, and of any loads."""
+        self._block = loop.header
+        trip = LoopTrip(loop)
+        trip.formulas.update(loaded)
         for phi, formula in zip(loop.header.phis, state):
             trip.formulas[phi] = formula
         for each in loop.instructions:
-            if each not in trip.formulas and not each.is_terminator:
+            if each not in trip.formulas and each.type is not VOID:
                 made = self._translate(each, trip) if self.width_of(each) else None
                 if made is None:
                     return None

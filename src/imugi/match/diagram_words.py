@@ -1,4 +1,4 @@
-"""The primitives of `support.operations` on words whose bits are decision diagrams.
+"""The primitives of `support.operations` on words whose bits are in a form of `diagrams.py`.
 
 A truth is one diagram. A product or a quotient of two variables has no small diagram, so it gets
 fresh variables, the same ones for the same operands. What is then equal is truly equal; but what
@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from imugi.match.diagrams import DecisionDiagrams, OutOfSteps
+from imugi.match.diagrams import BitFunctions, OutOfSteps
 from imugi.support.operations import Algebra, Truth, Word
 
 _MOST_WORDS: Final = 64
@@ -86,7 +86,7 @@ class DiagramWord:
 
 
 class DiagramAlgebra(Algebra):
-    def __init__(self, diagrams: DecisionDiagrams) -> None:
+    def __init__(self, diagrams: BitFunctions) -> None:
         self.diagrams = diagrams
         self.is_exact = True
         self._words = 0

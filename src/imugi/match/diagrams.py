@@ -1,9 +1,9 @@
-"""Binary decision diagrams: a canonical form for functions of bits.
+"""Two canonical forms for functions of bits: decision diagrams, and sums of products modulo 2.
 
-A diagram is a number: 0 is false, 1 is true, and any other tests a variable and goes on to one of
-two diagrams, whose variables are lower. No two have the same parts, so equal functions have equal
-numbers. Some functions, such as a product, have no small diagram, so the work is limited by a count
-of steps, which is the same on every machine.
+In both, a function is a number, 0 is false, 1 is true, and equal functions have equal numbers.
+Diagrams are small for sums, comparisons and counts, and polynomials for shifts, `xor` and
+carry-less products. Some functions are large in both, so the work is limited by a count of steps,
+which is the same on every machine.
 """
 
 from __future__ import annotations
@@ -15,10 +15,80 @@ class OutOfSteps(Exception):
     pass
 
 
-@final
-class DecisionDiagrams:
+class BitFunctions:
     def __init__(self, steps: int) -> None:
         self.steps = steps  # That are left.
+
+    def variable(self, level: int) -> int:
+        raise NotImplementedError
+
+    def choose(self, test: int, yes: int, no: int) -> int:
+        """If `test` then `yes`, else `no`. Every other operation is a case of it."""
+        raise NotImplementedError
+
+    def differ(self, first: int, second: int) -> int:
+        raise NotImplementedError
+
+    def example(self, function: int) -> list[int]:
+        """Variables that make it true when they are set and all others are clear."""
+        raise NotImplementedError
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise OutOfSteps
+
+
+@final
+class BitPolynomials(BitFunctions):
+    """A function is the `xor` of a set of products, and a product has a bit for each variable."""
+
+    def __init__(self, steps: int) -> None:
+        super().__init__(steps)
+        self._levels: list[int] = []
+        self._products: list[frozenset[int]] = [frozenset(), frozenset([0])]
+        self._numbers = {each: at for at, each in enumerate(self._products)}
+
+    def _number(self, products: frozenset[int]) -> int:
+        found = self._numbers.setdefault(products, len(self._products))
+        if found == len(self._products):
+            self._products.append(products)
+        return found
+
+    def variable(self, level: int) -> int:
+        self._levels.append(level)
+        return self._number(frozenset([1 << len(self._levels)]))
+
+    def choose(self, test: int, yes: int, no: int) -> int:
+        if test < 2 or yes == no:
+            return yes if test else no
+        changes = self._products[yes] ^ self._products[no]
+        total = set(self._products[no])
+        self.spend(len(changes) * len(self._products[test]) + len(total) // 8)
+        for first in self._products[test]:
+            for second in changes:
+                if first | second in total:
+                    total.remove(first | second)
+                else:
+                    total.add(first | second)
+        return self._number(frozenset(total))
+
+    def differ(self, first: int, second: int) -> int:
+        products = self._products[first] ^ self._products[second]
+        self.spend(len(products) // 8)
+        return self._number(products)
+
+    def example(self, function: int) -> list[int]:
+        least = min(self._products[function])  # No other product has only variables of this one.
+        return [level for at, level in enumerate(self._levels) if least >> at + 1 & 1]
+
+
+@final
+class DecisionDiagrams(BitFunctions):
+    """A diagram tests a variable, and goes on to one of two others, whose variables are lower."""
+
+    def __init__(self, steps: int) -> None:
+        super().__init__(steps)
         self._variables = [-1, -1]
         self._lows = [0, 1]
         self._highs = [0, 1]
@@ -41,7 +111,6 @@ class DecisionDiagrams:
         return found
 
     def choose(self, test: int, yes: int, no: int) -> int:
-        """If `test` then `yes`, else `no`. Every other operation is a case of it."""
         if test < 2 or yes == no:
             return yes if test else no
         if yes == 1 and no == 0:
@@ -50,9 +119,7 @@ class DecisionDiagrams:
         found = self._results.get(key, -1)
         if found >= 0:
             return found
-        self.steps -= 1
-        if self.steps < 0:
-            raise OutOfSteps
+        self.spend(1)
         variables, lows, highs = self._variables, self._lows, self._highs
         top = max(variables[test], max(variables[yes], variables[no]))
         a, b, c = variables[test] == top, variables[yes] == top, variables[no] == top
@@ -66,8 +133,8 @@ class DecisionDiagrams:
     def differ(self, first: int, second: int) -> int:
         return 0 if first == second else self.choose(first, self.choose(second, 0, 1), second)
 
-    def example(self, diagram: int) -> list[int]:
-        """Variables that make it true when they are set and all others are clear."""
+    def example(self, function: int) -> list[int]:
+        diagram = function
         found: list[int] = []
         while diagram > 1:
             if self._lows[diagram]:

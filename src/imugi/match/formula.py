@@ -7,6 +7,7 @@ A formula is a graph of the operations in `support/operations.py`, each with a w
 | `number`  | A constant, unsigned                                                      |
 | `input`   | Input `number`; or, in a function's dataflow, a value that is not known   |
 | `unknown` | Any value at all, such as the result of a loop that has not ended         |
+| `freeze`  | Its operand. No cone may have one above what can be poison                 |
 | `lookup`  | An entry of `table`, which has `number` of them and then zeros            |
 | `load`    | What memory holds at an address                                           |
 | `store`   | The effect of putting its second operand at an address                    |
@@ -17,6 +18,8 @@ out of bounds. A meaning has none: an instruction gives some value whatever its 
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from typing import Final, final
 
 from imugi.support.bits import mask
@@ -25,6 +28,12 @@ from imugi.support.operations import INTEGERS, OPERATIONS, Algebra, Signature, T
 NO_FLAGS: Final[tuple[str, ...]] = ()
 _NO_TABLE: Final[tuple[int, ...]] = ()
 _ODD: Final = 0x2545F4914F6CDD1D  # Stands for what is not known, and scrambles addresses.
+_SHORT: Final[dict[str, Callable[..., int]]] = {
+    **{"add": operator.add, "sub": operator.sub, "mul": operator.mul, "lshr": operator.rshift},
+    **{"and": operator.and_, "or": operator.or_, "xor": operator.xor},
+    **{"eq": operator.eq, "ne": operator.ne, "ult": operator.lt, "ugt": operator.gt},
+    **{"zext": operator.pos, "trunc": operator.pos, "umin": min, "umax": max},
+}
 
 
 @final
@@ -34,7 +43,9 @@ class Formula:
         self.width = width
         self.operands = operands
         self.number = number
-        self.operation = OPERATIONS.get(op)
+        self.operation = OPERATIONS.get("zext" if op == "freeze" else op)
+        self.short = _SHORT.get(op)
+        self.ones = (1 << width) - 1
         self.flags = NO_FLAGS
         self.table = _NO_TABLE
 
@@ -102,6 +113,16 @@ def value_of(formula: Formula, words: list[Word], algebra: Algebra) -> Word:
         return _entry(formula, words[0], algebra)
     mixed = (words[0] * _ODD >> 23) + words[-1] * 3 if words else _ODD
     return mixed & mask(width)
+
+
+def integer_value(formula: Formula, words: list[int]) -> int:
+    """As `value_of` on integers. Fingerprints spend their time here, so it has a short way."""
+    short = formula.short
+    if short is None:
+        value: int = value_of(formula, words, INTEGERS)
+        return value
+    value = short(*words)
+    return value & formula.ones
 
 
 def _entry(lookup: Formula, index: Word, algebra: Algebra) -> Word:
@@ -173,6 +194,16 @@ def evaluated(
     return poison.get(order[-1], False) if order else False
 
 
+def computed(order: list[Formula], values: dict[Formula, int]) -> int:
+    """As `evaluated`, on integers and with no regard for poison. Gives the last part's value."""
+    for formula in order:
+        if formula.op == "number":
+            values[formula] = formula.number
+        elif formula not in values:
+            values[formula] = integer_value(formula, [values[each] for each in formula.operands])
+    return values[order[-1]]
+
+
 def used_bits(formula: Formula, depth: int = 4) -> int:
     """How many of its low bits can be other than zero."""
     op = formula.op
@@ -231,7 +262,7 @@ class FormulaPool:
         copies = replaced.copy()
         for each in in_order(root, list(replaced)):
             made = each.with_operands([copies[operand] for operand in each.operands])
-            copies[each] = self.shared(folded(made))
+            copies[each] = made.operands[0] if each.op == "freeze" else self.shared(folded(made))
         return copies[root]
 
     def narrowed(self, formula: Formula, width: int, depth: int = 100) -> Formula:

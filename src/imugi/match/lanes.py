@@ -23,6 +23,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
+from imugi.match.formula import Formula, applied, resized, with_constant
 
 _FARTHEST: Final = 200  # Instructions from the first access of a word to the last.
 _DEEPEST: Final = 8
@@ -158,6 +159,17 @@ class Alignments:
         return self.tree.dominates(first.block, second.block)
 
 
+def joined(lanes: list[Formula]) -> Formula:
+    """The word that has these lanes, the lowest first."""
+    bits = lanes[0].width
+    word = resized(lanes[0], bits * len(lanes))
+    for at in range(1, len(lanes)):
+        word = applied(
+            "or", [word, with_constant("shl", resized(lanes[at], word.width), at * bits)]
+        )
+    return word
+
+
 def is_lane_access(instruction: Instruction) -> bool:
     if not (Is.LOAD_OR_STORE[instruction.opcode] and instruction.is_simple):
         return False
@@ -188,7 +200,8 @@ class LaneFinder:
                 group = self._group_at(row, offset) if offset in row else None
                 if group is not None:
                     found.append(group)
-        return found
+        owners = {each: group for group in found for each in group.accesses}
+        return [each for each in found if self._may_join(each, owners)]
 
     def _group_at(self, row: dict[int, Instruction], start: int) -> LaneGroup | None:
         lowest = row[start]
@@ -204,16 +217,13 @@ class LaneFinder:
                 if remainder:
                     continue
             group = LaneGroup([row[each] for each in offsets], size)
-            if self._may_join(group):
-                for each in offsets:
-                    del row[each]
-                return group
+            for each in offsets:
+                del row[each]
+            return group
         return None
 
-    def _may_join(self, group: LaneGroup) -> bool:
+    def _may_join(self, group: LaneGroup, owners: dict[Instruction, LaneGroup]) -> bool:
         """A load moves up past what comes before it, and a store down past what comes after."""
-        if self._aliases is None:
-            self._aliases = AliasAnalysis(self.function)
         is_load = group.first.opcode == Op.LOAD
         moving = group.accesses.copy() if is_load else []
         at: Instruction | None = group.first
@@ -226,13 +236,31 @@ class LaneFinder:
                 else:
                     moving.append(at)
             elif not Is.COMPUTATION[at.opcode]:
+                # The other word's accesses may all move to this one.
+                passed = owners[at].accesses if at in owners else [at]
+                for each in moving:
+                    for other in passed:
+                        is_overtaken = other.comes_before(each) == is_load
+                        if is_overtaken and self._clash(each, other, owners):
+                            return False
                 if not always_continues(at):
                     return False
-                for each in moving:
-                    place = self._aliases.location(each)
-                    if self._aliases.may_modify(at, place):
-                        return False
-                    if not is_load and self._aliases.may_read(at, place):
-                        return False
             at = at.next
         return False
+
+    def _clash(
+        self, access: Instruction, other: Instruction, owners: dict[Instruction, LaneGroup]
+    ) -> bool:
+        own, theirs = owners[access], owners.get(other)
+        if theirs is not None and (own.size, len(own.accesses)) == (
+            theirs.size,
+            len(theirs.accesses),
+        ):
+            if own.accesses.index(access) != theirs.accesses.index(other):
+                return False  # Different lanes of aligned words are different bytes.
+        if self._aliases is None:
+            self._aliases = AliasAnalysis(self.function)
+        place = self._aliases.location(access)
+        if access.opcode == Op.STORE and self._aliases.may_read(other, place):
+            return True
+        return self._aliases.may_modify(other, place)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Final, final
 
 from imugi.isa.instructions import Declaration
@@ -36,6 +37,8 @@ class Behaviour:
         self.inputs = [Formula("input", width, [], at) for at in range(len(declaration.inputs))]
         self.sources = [at for at, each in enumerate(declaration.inputs) if each.is_register]
         self.immediates = [at for at in range(len(self.inputs)) if at not in self.sources]
+        self.fields = [each.field for each in declaration.immediates if each.field is not None]
+        self.choices = prod([(e.highest - e.lowest) // e.step + 1 for e in self.fields])
         self.formula: Formula | None = None
         self.order: list[Formula] = []
         self.obstacle = ""

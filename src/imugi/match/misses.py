@@ -108,8 +108,8 @@ class Misses:
 
 
 def _is_plain(wiring: Wiring) -> bool:
-    """With one leaf for two sources, many instructions become something trivial."""
-    return len(wiring.leaves) == len(wiring.bits)
+    """With a constant for a source, or one leaf for two, many instructions become something trivial."""
+    return len(wiring.behaviour.sources) == len(wiring.bits)
 
 
 def _slowness(gain: float) -> float:
@@ -139,8 +139,5 @@ def _contrast(wiring: Wiring, claim: tuple[Formula, Formula], example: list[int]
         evaluated(order, values)
         results.append(values[formula])
     operands = wiring.behaviour.declaration.inputs
-    given = [
-        f"{operands[at].name} = {numbers[leaf]:#x}"
-        for at, leaf in zip(wiring.behaviour.sources, wiring.leaves)
-    ]
+    given = [f"{operands[at].name} = {numbers[leaf]:#x}" for at, leaf in wiring.leaves.items()]
     return f"for {', '.join(given)}, this gives {results[0]:#x} and it gives {results[1]:#x}"

@@ -12,6 +12,7 @@ from imugi.cores.model import Core, Timing
 from imugi.isa.instructions import Declaration
 from imugi.isa.table import InstructionSet
 from imugi.isa.timing import timing_of
+from imugi.support.context import PerContext
 
 # The instructions that stand in for an operation which the processor lacks. Any other takes one.
 _EXPANDED: Final = {
@@ -34,20 +35,14 @@ class CyclePrices:
         self.core = core
         self.counts_size = counts_size
         self.branch = 1.0 if counts_size else 1 + core.branch_cost(0.5) / 2
-        self._native = {
-            value.operation
-            for each in isa.declarations.values()
-            if not each.is_custom
-            for _, value in each.statements
-            if not any([operand.operands for operand in value.operands])
-        }
+        self._isa = isa
         self._known: dict[str, float] = {}
 
     def of_operation(self, name: str) -> float:
         """Without custom instructions. `name` is as in a meaning."""
         price = self._known.get(name)
         if price is None:
-            if name in _EXPANDED and name not in self._native:
+            if name in _EXPANDED and name not in _native_operations(self._isa):
                 price = _EXPANDED[name] + (self.branch - 1 if name in _BRANCHING else 0.0)
             else:
                 reads = ["memory"] if name.startswith("load") else []
@@ -67,3 +62,20 @@ class CyclePrices:
         if self.counts_size:
             return 1.0
         return timing.holds + max(timing.latency - timing.holds, 0) / 2
+
+
+_NATIVE: Final[PerContext[dict[InstructionSet, set[str]]]] = PerContext(dict, is_cache=True)
+
+
+def _native_operations(isa: InstructionSet) -> set[str]:
+    """Those that are the whole meaning of a standard instruction."""
+    known = _NATIVE.current
+    if isa not in known:
+        known[isa] = {
+            value.operation
+            for each in isa.declarations.values()
+            if not each.is_custom
+            for _, value in each.statements
+            if not any([operand.operands for operand in value.operands])
+        }
+    return known[isa]

@@ -5,7 +5,7 @@ Test values can only show a difference. To show that there is none, these are tr
 1. The two are the same formula.
 2. They are the same operation on operands that pair off, and each pair is proved. The terms of a
    sum may come in any order. This is what makes a dot product easy: no product is looked into.
-3. Their bits have the same decision diagrams.
+3. Their bits have the same polynomials, or the same decision diagrams.
 4. Z3 finds no difference.
 
 The work of the last two is limited by counts of steps, never by time, and no proof depends on an
@@ -18,17 +18,18 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Final, final
 
-from imugi.match.diagrams import DecisionDiagrams, OutOfSteps
-from imugi.match.formula import Formula, FormulaPool, evaluated, in_order
+from imugi.match.diagrams import BitFunctions, BitPolynomials, DecisionDiagrams, OutOfSteps
+from imugi.match.formula import Formula, FormulaPool, computed, evaluated, in_order
 from imugi.support.bits import mask
 from imugi.support.operations import Word
 
 _STEPS: Final = 150_000  # For one pair of formulas; a proof may take three times as many in all.
-_SOLVER_CALLS: Final = 2
+_SOLVER_CALLS: Final = 1  # For parts, besides one for the whole.
 _DEEPEST: Final = 40
-_TRIALS: Final = 40
-_PAIRING_TRIALS: Final = 12
+_TRIALS: Final = 36
+_PAIRING_TRIALS: Final = 8
 _REORDERED: Final = ("add", "xor", "or", "and", "mul", "smin", "smax", "umin", "umax")
+_CARRYING: Final = "add sub mul ult ugt ule uge slt sgt sle sge smin smax umin umax abs".split()
 _SHIFTS: Final = ("shl", "lshr", "ashr", "fshl", "fshr")
 
 
@@ -102,7 +103,7 @@ def _number(formula: Formula) -> int:
 
 
 def _trials(parts: list[Formula], count: int) -> list[dict[Formula, int]]:
-    """Values for the inputs: random, short, extreme, or beside a constant of the formulas."""
+    """Values for the inputs: random, short, extreme, tiny, or beside a constant of the formulas."""
     inputs = _inputs(parts)
     constants = list({each.number: None for each in parts if each.op == "number"})
     state = 1
@@ -112,12 +113,14 @@ def _trials(parts: list[Formula], count: int) -> list[dict[Formula, int]]:
         for each in inputs:
             state = (state * 6364136223846793005 + 1442695040888963407) & mask(64)
             value = state ^ state >> 29
-            kind = trial % 4 if trial < _PAIRING_TRIALS else (state >> 40) % 5
+            kind = trial % 4 if trial < _PAIRING_TRIALS else (state >> 40) % 6
             if kind == 1:
                 value = (value & mask(each.width)) >> (state >> 50) % each.width
             elif kind == 2:
                 value = (value & 1) * (1 << each.width - 1) + (state >> 50) % 4 - 2
-            elif kind == 4 and constants:
+            elif kind == 5:
+                value = value % 9
+            elif kind >= 3 and trial >= _PAIRING_TRIALS and constants:
                 value = constants[(state >> 45) % len(constants)] + (0, 0, 1, -1)[state >> 62]
             found[-1][each] = value & mask(each.width)
     return found
@@ -127,10 +130,8 @@ def _difference(cone: Formula, meaning: Formula) -> list[int] | None:
     first, second = in_order(cone), in_order(meaning)
     for values in _trials(first + second, _TRIALS):
         example = _example(values)
-        if not evaluated(first, values):
-            evaluated(second, values)
-            if values[cone] != values[meaning]:
-                return example
+        if computed(first, values) != computed(second, values) and not evaluated(first, values):
+            return example
     return None
 
 
@@ -157,7 +158,7 @@ class _Attempt:
             parts = in_order(self.cone) + in_order(self.meaning)
             self.trials = _trials(parts, _PAIRING_TRIALS)
             for values in self.trials:
-                evaluated(parts, values)
+                computed(parts, values)
         found = self._judge(self.cone, self.meaning, 0)
         found.lacks_solver = self.lacks_solver and found.counterexample is None
         return found
@@ -169,7 +170,10 @@ class _Attempt:
         if cone is meaning or (depth < _DEEPEST and self._pairs_off(cone, meaning, depth)):
             found = Judgement(True)
         else:
-            found = self._by_diagrams(cone, meaning, min(self.steps, _STEPS) if depth else _STEPS)
+            steps = min(self.steps, _STEPS) if depth else _STEPS
+            if not any([each.op in _CARRYING for each in in_order(cone) + in_order(meaning)]):
+                found = self._by_bits(cone, meaning, BitPolynomials(steps // 4))
+            found = found or self._by_bits(cone, meaning, DecisionDiagrams(steps))
         if found is None and (self.solver_calls or not depth):
             self.solver_calls -= depth > 0
             self.lacks_solver = find_spec("z3") is None
@@ -202,13 +206,13 @@ class _Attempt:
     def _are_alike(self, one: Formula, other: Formula) -> bool:
         return one.width == other.width and all(each[one] == each[other] for each in self.trials)
 
-    def _by_diagrams(self, cone: Formula, meaning: Formula, steps: int) -> Judgement | None:
+    def _by_bits(self, cone: Formula, meaning: Formula, diagrams: BitFunctions) -> Judgement | None:
         from imugi.match.diagram_words import DiagramAlgebra
 
         first, second = in_order(cone), in_order(meaning)
         amounts = [each.operands[-1] for each in first + second if each.op in _SHIFTS]
         in_amounts = {part for each in amounts for part in in_order(each)}
-        diagrams = DecisionDiagrams(steps)
+        steps = diagrams.steps
         algebra = DiagramAlgebra(diagrams)
         values: dict[Formula, Word] = {}
         levels: dict[Formula, list[int]] = {}
@@ -224,7 +228,7 @@ class _Attempt:
         except OutOfSteps:
             return None
         finally:
-            self.steps -= steps - diagrams.steps
+            self.steps -= steps - max(diagrams.steps, 0)
         if not wrong:
             return Judgement(True)
         if not algebra.is_exact:

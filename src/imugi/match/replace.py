@@ -28,19 +28,19 @@ from imugi.transform.dead_code import erase_if_dead, erase_with_operands
 
 INTRINSIC: Final = "matched instruction"  # No name in a file gives this.
 PREFIX: Final = "llvm.custom."
-_MOST_FAILURES: Final = 12  # Of proofs in one round, since each may have been slow.
+_MOST_FAILURES: Final = (
+    4  # Of proofs that come to no end in one round, since each may have been slow.
+)
 
 
 @final
 class _Match:
-    """`claims` pairs the cone with the meaning. With two, the first lets upper bits be anything."""
+    """`gain` is with the cost of extending narrow leaves, which it may turn out not to need."""
 
-    def __init__(self, cone: ProgramCone, wiring: Wiring) -> None:
+    def __init__(self, cone: ProgramCone, wiring: Wiring, gain: float) -> None:
         self.cone = cone
         self.wiring = wiring
-        self.claims: list[tuple[Formula, Formula]] = []
-        self.has_loop = False
-        self.gain = 0.0
+        self.gain = gain
 
 
 @final
@@ -64,6 +64,7 @@ class MatchingRound:
         self.formulas = self.search.formulas
         self.savings = Savings(self.formulas, prices)
         self.regrouped: dict[Instruction, None] = {}  # Steps of sums, whose values have changed.
+        self.failures: dict[tuple[Formula, Formula], None] = {}
         self.is_unfinished = False
         self.has_changed_flow = False
 
@@ -72,56 +73,82 @@ class MatchingRound:
         for block in self.formulas.tree.reverse_postorder:
             for cone in self.search.cones_of(block):
                 self.misses.compare(cone, self.prover)
-                for wiring in self.search.hits(cone, self.catalogue):
-                    match = self._considered(cone, wiring)
-                    if match is not None:
-                        matches.append(match)
+                if not self._is_trifling(cone):
+                    matches += self._matches_of(cone)
         self.misses.misaligned(self.search.lanes.misaligned)
-        failed: dict[tuple[Formula, Formula], None] = {}
         matches.reverse()  # Of equals, a user goes before its operands.
         for match in sorted(matches, key=_loss):
-            if len(failed) < _MOST_FAILURES and self._is_current(match.cone):
-                if self._gain(match) > 0 and not self._proves_and_replaces(match):
-                    failed[match.claims[-1]] = None
+            if len(self.failures) < _MOST_FAILURES and self._is_current(match.cone):
+                self._try(match)
         for step in self.regrouped:
             _drop_identity(step)
 
-    def _considered(self, cone: ProgramCone, wiring: Wiring) -> _Match | None:
-        match = _Match(cone, wiring)
-        parts = in_order(cone.root, cone.cut.leaves)
-        match.has_loop = any([each in self.formulas.loop_inputs for each in parts])
-        price = self.prices.of_instruction(wiring.behaviour.declaration)
-        gain = self._gain(match)
-        if gain <= 0 and not self.misses.wants_slower(wiring, gain):
-            return None
+    def _is_trifling(self, cone: ProgramCone) -> bool:
+        """Is it sure to save no more than one cycle? Most cones are."""
+        place = cone.place
+        if cone.terms or cone.stores is not None or place.opcode == Op.PHI:
+            return False
+        for each in place.operands:
+            if isinstance(each, Instruction) and each.use_count <= place.operands.count(each):
+                if self.formulas.formulas.get(each) not in cone.cut.leaves:
+                    return False
+        return self.savings.price(place) <= 1 and not self.misses.is_thorough
+
+    def _matches_of(self, cone: ProgramCone) -> list[_Match]:
+        found: list[_Match] = []
+        saved = self._saved(cone)
+        if saved <= 1 and not self.misses.is_thorough:
+            return found
+        for wiring in self.search.hits(cone, self.catalogue):
+            gain = saved - self._price(cone, wiring)
+            if gain > 0:
+                found.append(_Match(cone, wiring, gain - self._price_of_extending(cone, wiring)))
+            else:
+                self._note_slower(cone, wiring, gain)
+        return found
+
+    def _note_slower(self, cone: ProgramCone, wiring: Wiring, gain: float) -> None:
+        claim = self._claim(cone, wiring, False) if self.misses.wants_slower(wiring, gain) else None
+        if claim is not None and self.prover.difference(claim[0], claim[1]) is None:
+            self.misses.slower(cone.place, wiring, self._price(cone, wiring), gain)
+
+    def _claim(
+        self, cone: ProgramCone, wiring: Wiring, is_loose: bool
+    ) -> tuple[Formula, Formula] | None:
+        """The cone and the meaning. If `is_loose`, narrow leaves have any upper bits."""
         pool = self.prover.pool
-        bits = cone.cut.bits
-        narrow = [pool.input(at, each) for at, each in enumerate(bits)]
-        claim = self._claim(match, narrow)
-        if claim is None:
+        widths = [self.width if is_loose else each for each in cone.cut.bits]
+        leaves = [pool.input(at, each) for at, each in enumerate(widths)]
+        closed = cone.cut.closed(cone.root, pool, leaves)
+        if closed is None or wiring.behaviour.order[-1].width < closed.width:
             return None
+        return closed, wiring.closed(pool, leaves, closed.width)
+
+    def _try(self, match: _Match) -> None:
+        cone, wiring = match.cone, match.wiring
+        gain = self._saved(cone) - self._price(cone, wiring)
+        claim = self._claim(cone, wiring, False) if gain > 0 else None
+        if claim is None:
+            return
         example = self.prover.difference(claim[0], claim[1])
         if example is not None:
             self.misses.differs(cone.place, wiring, claim, example)
-            return None
-        match.claims = [claim]
-        if min(bits) < self.width:
-            whole = [pool.input(at, self.width) for at in range(len(bits))]
-            loose = self._claim(match, whole)
-            if loose is not None and self.prover.difference(loose[0], loose[1]) is None:
-                match.claims.insert(0, loose)
-        match.gain = self._gain(match)
-        if match.gain <= 0:
-            self.misses.slower(cone.place, wiring, price, match.gain)
-            return None
-        return match
-
-    def _claim(self, match: _Match, leaves: list[Formula]) -> tuple[Formula, Formula] | None:
-        root = match.cone.root
-        cone = match.cone.cut.closed(root, self.prover.pool, leaves)
-        if cone is None or match.wiring.behaviour.order[-1].width < root.width:
-            return None
-        return cone, match.wiring.closed(self.prover.pool, leaves, root.width)
+            return
+        loose = self._claim(cone, wiring, True) if min(cone.cut.bits) < self.width else None
+        if loose is not None and self.prover.judge(loose[0], loose[1]).is_proved:
+            self._replace(match, True)
+            return
+        gain -= self._price_of_extending(cone, wiring)
+        if gain <= 0:
+            self._note_slower(cone, wiring, gain)
+            return
+        judgement = self.prover.judge(claim[0], claim[1])
+        if judgement.is_proved:
+            self._replace(match, False)
+        else:
+            self.misses.unproved(cone.place, wiring, claim, judgement)
+            if judgement.counterexample is None:
+                self.failures[claim] = None
 
     def _value_of(self, leaf: Formula) -> Value | None:
         value = self.formulas.values.get(leaf)
@@ -129,32 +156,42 @@ class MatchingRound:
             value = value.replacement
         return value
 
-    def _gain(self, match: _Match) -> float:
-        cone = match.cone
-        savings = self.savings
-        price = self.prices.of_instruction(match.wiring.behaviour.declaration)
-        kept: list[Value] = []
+    def _price(self, cone: ProgramCone, wiring: Wiring) -> float:
+        price = self.prices.of_instruction(wiring.behaviour.declaration)
+        for at, number in wiring.numbers.items():
+            if number and at in wiring.behaviour.sources:  # A loop would have it at hand.
+                price += 0.5 if self.formulas.loops.depth_of(cone.place.block) else 1.0
+        return price
+
+    def _price_of_extending(self, cone: ProgramCone, wiring: Wiring) -> float:
+        price = 0.0
         for leaf, bits in zip(cone.cut.leaves, cone.cut.bits):
+            value = self._value_of(leaf)
+            if value is not None and bits < self.width and (bits == leaf.width or wiring.is_signed):
+                price += self.savings.of_extension(value, bits, wiring.is_signed) + 0.01
+        return price
+
+    def _saved(self, cone: ProgramCone) -> float:
+        """By any instruction that computes the cone."""
+        kept: list[Value] = []
+        saved = 0.0
+        for leaf in cone.cut.leaves:
             value = self._value_of(leaf)
             if value is not None:
                 kept.append(value)
-                if len(match.claims) == 1 and (bits == leaf.width or match.wiring.is_signed):
-                    price += savings.of_extension(value, bits, match.wiring.is_signed) + 0.01
             elif leaf is not cone.rest and self.search.words[leaf].loaded is None:
-                price += self.prices.of_operation("load32")
+                saved -= self.prices.of_operation("load32")
+        finals = self.formulas.loop_inputs
+        if finals and any([each in finals for each in in_order(cone.root, cone.cut.leaves)]):
+            saved += LOOP_PRICE
         if cone.terms:
             unused = [each.user.operands[each.index] for each in cone.terms]
-            saved = savings.without([], unused, kept, cone.place)
-            saved += len(unused) - (cone.rest is None)
-            # Of matches that save the same, the one that takes no other's term goes first.
-            saved += 0.0 if saved <= price else 0.05 if cone.rest is None else 0.1
-        else:
-            gone = [cone.place] if cone.stores is None else cone.stores.accesses
-            if cone.stores is not None:
-                kept += [each.operands[1] for each in gone]
-                price += 1
-            saved = savings.without(gone, [], kept, cone.place)
-        return saved + (LOOP_PRICE if match.has_loop else 0.0) - price
+            saved += self.savings.without([], unused, kept, cone.place)
+            return saved + len(unused) - (cone.rest is None)
+        if cone.stores is None:
+            return saved + self.savings.without([cone.place], [], kept, cone.place)
+        kept += [each.operands[1] for each in cone.stores.accesses]
+        return saved + self.savings.without(cone.stores.accesses, [], kept, cone.place) - 1
 
     def _is_current(self, cone: ProgramCone) -> bool:
         """Is all that it stands on as it was?"""
@@ -182,15 +219,6 @@ class MatchingRound:
             self.is_unfinished = True
             return False
         return not any([isinstance(each, Instruction) and each.parent is None for each in needed])
-
-    def _proves_and_replaces(self, match: _Match) -> bool:
-        for claim in match.claims:
-            judgement = self.prover.judge(claim[0], claim[1])
-            if judgement.is_proved:
-                self._replace(match, claim is not match.claims[-1])
-                return True
-        self.misses.unproved(match.cone.place, match.wiring, match.claims[-1], judgement)
-        return False
 
     def _replace(self, match: _Match, is_loose: bool) -> None:
         cone = match.cone
@@ -250,8 +278,9 @@ class MatchingRound:
                     builder.resize(value, int_type(bits)), word, wiring.is_signed
                 )
             leaves.append(value)
-        given = dict(zip(behaviour.sources, [leaves[each] for each in wiring.leaves]))
-        given.update(zip(behaviour.immediates, [const_int(word, e) for e in wiring.immediates]))
+        given = {at: leaves[each] for at, each in wiring.leaves.items()}
+        for at, number in wiring.numbers.items():
+            given[at] = const_int(word, number)
         arguments = [given[at] for at in sorted(given)]
         signature = function_type(type, [each.type for each in arguments])
         callee = Function(PREFIX + behaviour.declaration.name, signature)
@@ -262,7 +291,9 @@ class MatchingRound:
 
 
 def _loss(match: _Match) -> float:
-    return -match.gain
+    """Of matches that gain the same, the one that takes no other's term goes first."""
+    cone = match.cone
+    return -match.gain - (0.0 if not cone.terms else 0.05 if cone.rest is None else 0.1)
 
 
 def _drop_identity(step: Instruction) -> None:

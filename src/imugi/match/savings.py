@@ -26,6 +26,7 @@ class Savings:
         self.formulas = formulas
         self.prices = prices
         self.frequency = BlockFrequency.of(formulas.function)
+        self._prices: dict[Instruction, float] = {}
 
     def without(
         self, gone: list[Instruction], unused: list[Value], kept: list[Value], place: Instruction
@@ -51,6 +52,12 @@ class Savings:
         return saved
 
     def price(self, instruction: Instruction) -> float:
+        price = self._prices.get(instruction)
+        if price is None:
+            price = self._prices[instruction] = self._price(instruction)
+        return price
+
+    def _price(self, instruction: Instruction) -> float:
         prices = self.prices
         opcode = instruction.opcode
         operands = instruction.operands

@@ -27,7 +27,7 @@ from imugi.match.catalogue import InstructionCatalogue, Wiring
 from imugi.match.cones import Cones, Cut
 from imugi.match.dataflow import FunctionFormulas
 from imugi.match.formula import Formula, applied, in_order, resized, with_constant
-from imugi.match.lanes import LaneFinder, LaneGroup
+from imugi.match.lanes import LaneFinder, LaneGroup, joined
 from imugi.match.sums import SumTerm, related_terms, steps_of_sum
 
 
@@ -89,11 +89,7 @@ class ConeSearch:
         return slices
 
     def _stored_word(self, group: LaneGroup) -> list[ProgramCone]:
-        lanes = [self.formulas.of(each.operands[0]) for each in group.accesses]
-        word = resized(lanes[0], 8 * group.size)
-        for at in range(1, len(lanes)):
-            lane = with_constant("shl", resized(lanes[at], word.width), at * lanes[at].width)
-            word = applied("or", [word, lane])
+        word = joined([self.formulas.of(each.operands[0]) for each in group.accesses])
         found = [ProgramCone(word, cut, group.last) for cut in self.cones.of(word)]
         for each in found:
             each.stores = group

@@ -11,7 +11,7 @@ from imugi.match.proofs import Judgement
 from imugi.prove.algebra import TERMS
 from imugi.support.operations import Word
 
-_RESOURCES: Final = 12_000_000  # Z3 counts its steps, so this does not depend on the machine.
+_RESOURCES: Final = 4_000_000  # Z3 counts its steps, so this does not depend on the machine.
 
 
 def judge(cone: Formula, meaning: Formula) -> Judgement:

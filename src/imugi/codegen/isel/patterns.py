@@ -375,12 +375,14 @@ RESPELLINGS: Final = [
 ]
 
 
+_RESPELLINGS_READ: Final[list[tuple[Expression, Expression]]] = []
+
+
 def respellings() -> list[tuple[Expression, Expression]]:
-    return [
-        (order, parse_expression(result))
-        for source, result in RESPELLINGS
-        for order in _orders(parse_expression(source), [])
-    ]
+    for source, result in [] if _RESPELLINGS_READ else RESPELLINGS:
+        for order in _orders(parse_expression(source), []):
+            _RESPELLINGS_READ.append((order, parse_expression(result)))
+    return _RESPELLINGS_READ
 
 
 def respelled(tree: Expression) -> Expression:

@@ -93,7 +93,7 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
         requested or limits.partial or limits.runtime
     ):
         return None
-    return _plan_partial(evolution, size, requested, limits)
+    return plan_partial(evolution, size, requested, limits)
 
 
 def _runs_once(loop: Loop) -> bool:
@@ -167,7 +167,7 @@ def _folds(instruction: Instruction, known: set[Value]) -> bool:
     return _are_known(instruction.operands, known)
 
 
-def _plan_partial(
+def plan_partial(
     evolution: LoopEvolution, size: int, factor: int, limits: UnrollLimits
 ) -> Plan | None:
     loop = evolution.loop
