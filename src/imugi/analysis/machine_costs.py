@@ -12,21 +12,10 @@ from imugi.cores.choose import core_named, find_core
 from imugi.cores.model import Core
 from imugi.ir.attributes import AttributeSet
 from imugi.ir.function import Function
-from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Is, Op
-from imugi.ir.value import Value
 from imugi.support.context import PerContext
 
 OFFSET_BITS: Final = 12  # Of the signed constant that a load or a store adds to its register.
 _TEMPORARIES: Final = 5  # Registers that a loop's body needs for what does not outlive a trip.
-_FLOAT_CLASSES: Final = {
-    Op.FADD: "fadd",
-    Op.FSUB: "fadd",
-    Op.FMUL: "fmul",
-    Op.FDIV: "fdiv",
-    Op.FCMP: "fcmp",
-    Op.FNEG: "fmove",
-}
 
 
 @final
@@ -63,32 +52,10 @@ class MachineCosts:
             return self.saved_registers - 1
         return self.registers - min(_TEMPORARIES, self.registers // 3)
 
-    def latency(self, instruction: Instruction) -> int:
-        """The cycles until its result can be used, if it is one instruction of the machine."""
-        opcode = instruction.opcode
-        core = self.core
-        if opcode == Op.LOAD:
-            is_narrow = instruction.type.is_int and instruction.type.width < 32
-            return core.timing("load", "lbu" if is_narrow else "lw").latency
-        if opcode == Op.MUL:
-            return 1 if _is_constant(instruction.operands[1]) else core.latency("multiply")
-        if Is.DIVISION[opcode]:
-            return core.latency("multiply" if _is_constant(instruction.operands[1]) else "divide")
-        if Is.FLOAT_CAST[opcode]:
-            return core.latency("fcvt")
-        kind = "fma" if instruction.intrinsic in ("fma", "fmuladd") else _FLOAT_CLASSES.get(opcode)
-        if kind is None:
-            return 1
-        return core.timing(kind, ".s" if instruction.operands[0].type.width <= 32 else "").latency
-
 
 _BY_ATTRIBUTES: Final[PerContext[dict[AttributeSet, MachineCosts]]] = PerContext(
     dict, is_cache=True
 )
-
-
-def _is_constant(value: Value) -> bool:
-    return value.opcode == Op.INT
 
 
 def core_for(function: Function, tune: str = "", cpu: str = "") -> Core:

@@ -1,16 +1,21 @@
 """What the commands that take the flags of `cc` share."""
 
+from __future__ import annotations
+
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
 from imugi.support.errors import InputError
 from imugi.support.terminal import PROGRESS
-from imugi.toolchain.build import Build
 from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.request import Request
+
+if TYPE_CHECKING:
+    from imugi.toolchain.build import Build
 
 COMPILER_FLAGS = [
     ("-O0 -O1 -O2 -O3 -Os -Oz", "How much to optimise"),
@@ -44,21 +49,24 @@ def take_own_flags(
     return words, own
 
 
-def prepare_build(request: Request) -> Build:
-    """Loads the plug-ins, and reads the inputs that are IR."""
-    modules = set(sys.modules)
-    own = [
-        JOBS,
-        CommandFlag("harmless", value="NAMES"),
-        CommandFlag("report-instructions"),
-        *PLUGIN_FLAGS,
-    ]
+def prepare_plugins(request: Request) -> Arguments:
+    """Loads them, and returns what `-mllvm` has passed on."""
+    own = [JOBS, CommandFlag("harmless", value="NAMES"), CommandFlag("report-instructions"), *PLUGIN_FLAGS]
     flags = load_plugins(request.own_flags, own)
     parsed = parse_flags(request.own_flags, flags)
     if parsed.inputs or parsed.has("help") or parsed.has("version"):
         word = next(iter(parsed.inputs), "-help" if parsed.has("help") else "-version")
         raise InputError(f"-mllvm takes a plug-in's option, or -jN, and not '{word}'")
     set_plugin_options(parsed)
+    return parsed
+
+
+def prepare_build(request: Request) -> Build:
+    """Loads the plug-ins, and reads the inputs that are IR."""
+    from imugi.toolchain.build import Build
+
+    modules = set(sys.modules)
+    parsed = prepare_plugins(request)
     imported = [name for name in sys.modules if name not in modules]
     files = _plugin_files(imported) if LOADED.current else []
     build = Build(request, count_jobs(parsed), files)

@@ -1,27 +1,38 @@
 """`imugi run`: builds a program for RISC-V and runs it in an emulator."""
 
+from __future__ import annotations
+
 import gc
 import os
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from imugi.cli.building import COMPILER_FLAGS, prepare_build, start_progress, take_own_flags
+from imugi.cli.building import (
+    COMPILER_FLAGS,
+    prepare_build,
+    prepare_plugins,
+    start_progress,
+    take_own_flags,
+)
 from imugi.cli.help import print_help, version_line
 from imugi.cores.choose import find_core
 from imugi.driver.files import read_bytes
-from imugi.driver.manager import Observer
 from imugi.driver.plugins import LOADED
 from imugi.simulate.boards import board_for
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
-from imugi.toolchain.build import Build
 from imugi.toolchain.cleanup import scratch_folder
 from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.emulator import Emulation, run_in_qemu
 from imugi.toolchain.programs import ProgramFailed
 from imugi.toolchain.request import Request, Source, Stop
 from imugi.toolchain.target import elf_abi
+
+if TYPE_CHECKING:
+    from imugi.driver.manager import Observer
+    from imugi.toolchain.build import Build
 
 _FLAGS = [
     ("--cycles", "Count the cycles on the core that -mtune or -mcpu names"),
@@ -84,9 +95,10 @@ def _run(request: Request, passed: list[str], emulation: Emulation) -> int:
     width = _program_width(name)
     if width:
         _refuse_build_flags(request, name)
-    build = prepare_build(request)
+        prepare_plugins(request)
+    build = None if width else prepare_build(request)
     start_progress(request)
-    xlen = width or build.target.xlen
+    xlen = width if build is None else build.target.xlen
     emulation.choose_qemu(xlen)  # For its errors, before the build.
     core = find_core(request.last_value("-mtune="), request.last_value("-mcpu="))
     if os.path.isfile(emulation.trace):
@@ -94,9 +106,9 @@ def _run(request: Request, passed: list[str], emulation: Emulation) -> int:
             if os.path.exists(path) and os.path.samefile(path, emulation.trace):
                 raise InputError("--trace would replace this input", path)
     request.packs_data = emulation.counts_cycles and core.data_cache is not None
-    objects = {} if width else _compile(request, build)
+    objects = {} if build is None else _compile(request, build)
     with scratch_folder() as scratch:
-        path = name if width else _link(request, build, objects, scratch)
+        path = name if build is None else _link(request, build, objects, scratch)
         program = read_bytes(path)
         if qemu := emulation.choose_qemu(xlen, program):
             return run_in_qemu(qemu, path, [name, *passed])

@@ -1,6 +1,7 @@
 """PicoRV32, which has no pipeline. The figures are those of its manual.
 
 They are for BARREL_SHIFTER, ENABLE_MUL and ENABLE_DIV, and memory that answers in the same cycle.
+The manual has none for `csr` and `custom`, which are estimates.
 """
 
 from imugi.cores.model import Core, blocking

@@ -19,6 +19,14 @@ def _group(word: int) -> int:
     return word & 0x7F if word & 3 == 3 else word & 3
 
 
+def _takes_any_operands(declaration: Declaration) -> bool:
+    """Is every word with its fixed bits this instruction? Then its fields need not be read."""
+    for operand in declaration.encoded:
+        if operand.register_class == "gpr_pair" or (operand.field and operand.field.reserved):
+            return False
+    return not declaration.requires
+
+
 @final
 class InstructionDecoder:
     """Where two match, the one that fixes more bits is meant: `pause` is a case of `fence`."""
@@ -26,7 +34,7 @@ class InstructionDecoder:
     def __init__(self, isa: InstructionSet) -> None:
         self._isa = isa
         self._unread: dict[int, list[Declaration]] = {}
-        self._groups: dict[int, list[tuple[int, int, Declaration]]] = {}
+        self._groups: dict[int, list[tuple[int, int, Declaration, bool]]] = {}
         self._expansions: dict[str, Compression] = {}
         for each in isa.unread():
             assert each.encoding is not None
@@ -39,10 +47,12 @@ class InstructionDecoder:
             members = [each.read() for each in self._unread.get(group, [])]
             members.sort(key=lambda each: -each.fixed_mask.bit_count())
             self._groups[group] = [
-                (each.fixed_mask, each.encoding.bits, each) for each in members if each.encoding
+                (each.fixed_mask, each.encoding.bits, each, _takes_any_operands(each))
+                for each in members
+                if each.encoding
             ]
-        for fixed, bits, declaration in self._groups[group]:
-            if word & fixed == bits and declaration.matches(word):
+        for fixed, bits, declaration, takes_any in self._groups[group]:
+            if word & fixed == bits and (takes_any or declaration.matches(word)):
                 return declaration
         return None
 

@@ -80,7 +80,7 @@ class Field:
     def decode(self, word: int) -> int:
         value = 0
         for low, length, position in self.pieces:
-            value |= (word >> position & mask(length)) << low
+            value |= (word >> position & (1 << length) - 1) << low
         if self.values is not None:
             return self.values[value]
         return to_signed(value, self.width) if self.signed else value

@@ -14,6 +14,9 @@ is about two instructions in one run of one block.
 Variables whose lives do not overlap share a slot, and the markers that kept their accesses in order
 are gone by now. So such variables count as one object, and types are not trusted of anything that
 may be in that slot.
+
+The stack protector's guard is there to catch accesses that leave their object, so it has no summary
+and meets them all.
 """
 
 from __future__ import annotations
@@ -80,8 +83,11 @@ def _have_different_types(one: MemoryOperand, two: MemoryOperand) -> bool:
 def memory_of(function: MachineFunction, instruction: MachineInstruction) -> MemoryOperand | None:
     """Its memory operand, with all that the IR can tell filled in."""
     memory = instruction.memory
-    if memory is None and instruction.slot is not None:
-        return slot_memory(instruction.slot, instruction.immediate, _LARGEST_ACCESS)
+    slot = instruction.slot
+    if slot is not None and slot is function.guard:
+        return None
+    if memory is None and slot is not None:
+        return slot_memory(slot, instruction.immediate, _LARGEST_ACCESS)
     if memory is not None and memory.access is not None:
         _summarise(function, memory, memory.access)
         memory.access = None

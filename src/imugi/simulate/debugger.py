@@ -22,6 +22,7 @@ _SIGNALS = {7: 10, 10: 30, 12: 31}  # Where gdb's number is not Linux's.
 _WATCHES = {"2": "watch", "3": "rwatch", "4": "awatch"}
 _SLICE = 1 << 18  # The instructions between two looks for Ctrl-C.
 _LONGEST_PACKET = 0x4000
+_BETWEEN_PACKETS = b"+-\3"  # Acknowledgements, and Ctrl-C.
 
 
 class _WatchpointHit(Exception):
@@ -93,9 +94,12 @@ class _GdbSession:
         self._received += data
 
     def _receive(self) -> str:
-        """TCP has checked the bytes already."""
+        """TCP has checked the bytes already. A web page's request may hold packets: refuse it."""
         while True:
-            packet, _, rest = self._received.partition(b"$")[2].partition(b"#")
+            before, _, after = self._received.partition(b"$")
+            if before.strip(_BETWEEN_PACKETS):
+                raise Fault(_SIGKILL, "what connected to the port is not gdb")
+            packet, _, rest = after.partition(b"#")
             if len(rest) >= 2:
                 self._received = rest[2:]
                 self._write(b"+")

@@ -64,12 +64,19 @@ def load_library(source: str) -> Any:
     """Its functions are there for the libraries that are loaded after it."""
     key = "\0".join([source, *_FLAGS, sys.platform, os.uname().machine])
     name = hashlib.sha256(key.encode()).hexdigest()[:32] + ".so"
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    path = Path(home, "imugi", name).absolute()
+    path = _cache_folder() / name
     try:
         return ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
     except OSError:  # It is missing, or damaged.
         return _build(source, path)
+
+
+def _cache_folder() -> Path:
+    """Never a relative one: that would load code from whatever folder the program is in."""
+    for home in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+        if os.path.isabs(home):
+            return Path(home, "imugi")
+    return Path(os.devnull, "imugi")  # No folder can be made there, so nothing is kept.
 
 
 def _build(source: str, path: Path) -> Any:

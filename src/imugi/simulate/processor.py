@@ -65,7 +65,8 @@ class Processor:
         self.xlen = xlen
         self.core = core
         self.memory = AddressSpace(1 << address_bits)
-        self.decoder = WordDecoder(xlen, extensions or [])
+        self.extensions = extensions or []
+        self.decoder = WordDecoder(xlen, self.extensions)
         self.system = UserMode(self, on_ecall)
         self.watchers: list[Watcher] = []
         self.trace: CommitTrace | None = None
@@ -275,7 +276,8 @@ class Processor:
         start, steps, at = self.pc, list[bytes](), 0
         code = self._fetch(start)
         cause, value = FETCH_FAULT, start + len(code)
-        while len(steps) < (_LONGEST_BLOCK if self.trace is None else 1) and at < len(code):
+        most = _LONGEST_BLOCK if self.trace is None else 1
+        while len(steps) < most and at < len(code):
             size = 4 if code[at] & 3 == 3 else 2
             if at + size > len(code) or start + at in self._stops:
                 break
@@ -284,11 +286,11 @@ class Processor:
             if decoded is None or (decoded.uses_floats and not self.system.has_floats_on):
                 cause, value = C.ILLEGAL_INSTRUCTION, word
                 break
-            if steps and decoded.stands_alone:
+            if steps and decoded.usage.stands_alone:
                 break
             steps.append(self._steps.get(word) or self._new_step(decoded))
             at += size
-            if decoded.control or decoded.stands_alone:
+            if decoded.control or decoded.usage.stands_alone:
                 break
         if not steps:
             self._hart.trap_value = value

@@ -7,23 +7,20 @@ the plug-ins' instructions count as one more extension, so they run as the other
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator
 from functools import cache
 
 from imugi.isa.custom import custom_instructions
 from imugi.isa.decoder import InstructionDecoder
 from imugi.isa.instructions import Declaration
-from imugi.isa.meaning import InstructionMeaning, MeaningStatement
-from imugi.isa.spelling import listed_count
 from imugi.isa.standard import DECLARED_EXTENSIONS, instruction_set
 from imugi.isa.table import InstructionSet
-from imugi.rewrite.expression import Expression
-from imugi.rewrite.semantics import evaluate
 from imugi.simulate.native import C, load_library, run_loop, runtime_text, structure
-from imugi.simulate.translate import FIRST_FLOAT, access_bytes, handler_body
+from imugi.simulate.translate import handler_body
+from imugi.simulate.usage import InstructionUsage
 from imugi.support.errors import InputError
 
 FIRST_STATE, NO_REGISTER = 64, 255
+FFLAGS, FRM, FCSR = 1, 2, 3
 _LINKS = (1, 5)
 _MOST_OPERANDS = len(structure("Step")().operands)
 # A program gets every extension but these, unless it names them. Each then displaces some others.
@@ -34,23 +31,32 @@ _ON_REQUEST = {
     **dict.fromkeys(["zilsd", "e", "h", "svinval", "smrnmi", "smctr", "ssctr", "zicfiss"], ""),
     "zclsd": "zcf",
 }
+_usage_of = cache(InstructionUsage)
 
 
 class DecodedWord:
     """`reads` and `writes` are places among the hart's registers. A short word is expanded."""
 
-    def __init__(self, word: int, declaration: Declaration, fields: dict[str, int]) -> None:
+    def __init__(
+        self, word: int, declaration: Declaration, usage: InstructionUsage, operands: list[int]
+    ) -> None:
         self.word = word
         self.size = 4 if word & 3 == 3 else 2
         self.declaration = declaration
-        self.operands = list(fields.values())
-        self.reads: list[int] = []
-        self.writes: list[int] = []
-        self.accesses = 0
-        self.access_size = 0
-        self.control: int = C.FALLS
-        self.stands_alone = False  # It needs the counters up to date, or may stop the run.
-        self.uses_floats = False
+        self.usage = usage
+        self.operands = operands
+        self.reads = usage.reads.given(operands)
+        self.writes = usage.writes.given(operands)
+        self.uses_floats = usage.has_floats
+        self.control: int = C.BRANCHES if usage.branches else C.FALLS
+        if usage.jumps and not usage.branches:
+            self.control = self._kind_of_jump()
+
+    def _kind_of_jump(self) -> int:
+        if not self.reads:
+            return int(C.JUMPS)
+        is_return = self.reads[0] in _LINKS or self.declaration.operand("rlist") is not None
+        return int(C.RETURNS if is_return else C.JUMPS_INDIRECTLY)
 
 
 class _Catalogue:
@@ -110,6 +116,7 @@ class WordDecoder:
 
     def __init__(self, xlen: int, extensions: list[str]) -> None:
         self._xlen = xlen
+        self._has_float_registers = all(_ON_REQUEST.get(each) != _FLOATS for each in extensions)
         self._standard = _standard(xlen, frozenset(_ON_REQUEST.keys() & extensions))
         self._custom = _Catalogue(custom_instructions(xlen), xlen)
         self._known: dict[int, DecodedWord | None] = {}
@@ -135,80 +142,18 @@ class WordDecoder:
         return (self._custom if declaration.is_custom else self._standard).handler(declaration)
 
     def state_register(self, name: str) -> int:
-        return self._state.setdefault(name, FIRST_STATE + len(self._state))
+        place = self._state.setdefault(name, FIRST_STATE + len(self._state))
+        if place >= NO_REGISTER:
+            raise InputError(f"the simulator holds at most {NO_REGISTER - FIRST_STATE} states")
+        return place
 
     def _describe(self, word: int, declaration: Declaration, long: int) -> DecodedWord:
-        meaning, fields = declaration.meaning, declaration.decode(long)
-        assert meaning is not None
-        decoded = DecodedWord(word, declaration, fields)
-        decoded.operands += map(self.state_register, meaning.state)
-        reads, writes, sizes = _uses(declaration)
-        if "rlist" in fields and not declaration.is_custom:
-            reads, writes, sizes = _uses_of(meaning, _listed(meaning, fields["rlist"], self._xlen))
-        decoded.reads = self._places(reads, declaration, fields)
-        decoded.writes = self._places(writes, declaration, fields)
-        decoded.accesses, decoded.access_size = len(sizes), max(sizes, default=0)
-        decoded.uses_floats = any(each.register_class == "fpr" for each in declaration.operands)
-        decoded.stands_alone = (
-            declaration.timing == "csr" or "csrs" in meaning.reads + meaning.writes
-        )
-        jumps = [each for each in meaning.statements if each.target == "pc"]
-        if declaration.is_branch or any(each.guard is not None for each in jumps):
-            decoded.control = C.BRANCHES
-        elif jumps and not decoded.reads:
-            decoded.control = C.JUMPS
-        elif jumps:
-            is_return = decoded.reads[0] in _LINKS or "rlist" in fields
-            decoded.control = C.RETURNS if is_return else C.JUMPS_INDIRECTLY
+        assert declaration.meaning is not None
+        fields = declaration.decode(long)
+        register_list = None if declaration.is_custom else fields.get("rlist")
+        usage = _usage_of(declaration, register_list, self._xlen)
+        operands = [*fields.values(), *map(self.state_register, declaration.meaning.state)]
+        decoded = DecodedWord(word, declaration, usage, operands)
+        if usage.stands_alone and fields.get("csr") in (FFLAGS, FRM, FCSR):
+            decoded.uses_floats = self._has_float_registers
         return decoded
-
-    def _places(self, names: list[str], of: Declaration, fields: dict[str, int]) -> list[int]:
-        places = []
-        for name in names:
-            operand = of.operand(name)
-            if operand is None:
-                if of.meaning is not None and name in of.meaning.state:
-                    places.append(self.state_register(name))
-                elif name[0] == "x" and name[1:].isdigit():
-                    places.append(int(name[1:]))
-            elif operand.register_class == "fpr":
-                places.append(FIRST_FLOAT + fields[name])
-            elif operand.is_register and fields[name]:
-                places.append(fields[name])
-                places += [fields[name] + 1] if operand.register_class == "gpr_pair" else []
-        return places
-
-
-def _nodes(tree: Expression) -> Iterator[Expression]:
-    yield tree
-    for operand in tree.operands:
-        yield from _nodes(operand)
-
-
-@cache
-def _uses(declaration: Declaration) -> tuple[list[str], list[str], list[int]]:
-    assert declaration.meaning is not None
-    return _uses_of(declaration.meaning, declaration.meaning.statements)
-
-
-def _uses_of(
-    meaning: InstructionMeaning, statements: list[MeaningStatement]
-) -> tuple[list[str], list[str], list[int]]:
-    """The names that those statements read and write, and the size of each access."""
-    trees = [tree for _, tree in meaning.locals]
-    trees += [tree for each in statements for tree in (each.value, each.guard) if tree is not None]
-    nodes = [node for tree in trees for node in _nodes(tree)]
-    named = {node.name.partition(".")[0] for node in nodes}
-    written = dict.fromkeys(each.target.partition(".")[0] for each in statements if each.target)
-    sizes = [size for node in nodes if (size := access_bytes(node.operation))]
-    return [name for name in meaning.reads if name in named], list(written), sizes
-
-
-def _listed(meaning: InstructionMeaning, register_list: int, xlen: int) -> list[MeaningStatement]:
-    """The statements of a push or a pop that act. Their guards ask how long its list is."""
-    count = {"count": listed_count(register_list)}
-    return [
-        each
-        for each in meaning.statements
-        if each.guard is None or evaluate(each.guard, count, xlen)
-    ]

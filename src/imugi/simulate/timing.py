@@ -7,10 +7,10 @@ import struct
 from typing import Any
 
 from imugi.cores.model import CLASSES, PREDICTORS, Core
-from imugi.isa.instructions import Declaration
 from imugi.simulate.memory import address_of, zeros
 from imugi.simulate.native import C, structure
 from imugi.simulate.steps import NO_REGISTER, DecodedWord
+from imugi.simulate.usage import InstructionUsage
 from imugi.support.errors import InputError
 
 _KINDS = {name: index for index, name in enumerate(CLASSES)}
@@ -27,7 +27,7 @@ class StepPacker:
         self.units: list[str] = []  # By the number that a tally gives.
         self._core = core
         self._pipeline = pipeline
-        self._timings: dict[tuple[Declaration, int], tuple[int, ...]] = {}
+        self._timings: dict[InstructionUsage, tuple[int, ...]] = {}
         self._buffers: list[mmap.mmap] = []
         if core is not None:
             self._set_up(core)
@@ -52,27 +52,27 @@ class StepPacker:
                 state.write_allocate = cache.write_allocate
 
     def pack(self, decoded: DecodedWord, handler: int) -> bytes:
-        core, key = self._core, (decoded.declaration, decoded.accesses)
-        if key not in self._timings:
-            self._timings[key] = _UNTIMED if core is None else self._timed(decoded, core)
-        kind, unit, checks, *cycles = self._timings[key]
+        core, usage = self._core, decoded.usage
+        if usage not in self._timings:
+            self._timings[usage] = _UNTIMED if core is None else self._timed(decoded, core)
+        kind, unit, checks, *cycles = self._timings[usage]
         return _STEP.pack(
             handler,
             *(decoded.reads + [0] * 4)[:4],
             *(decoded.writes + [NO_REGISTER] * 2)[:2],
-            *(kind, unit, checks, decoded.control, decoded.size, decoded.access_size),
+            *(kind, unit, checks, decoded.control, decoded.size, usage.access_size),
             *cycles,
             decoded.word,
             *(decoded.operands + [0] * 8)[:8],
         )
 
     def _timed(self, decoded: DecodedWord, core: Core) -> tuple[int, ...]:
-        declaration = decoded.declaration
+        declaration, accesses = decoded.declaration, decoded.usage.accesses
         kind = declaration.timing
         timing = core.timing(kind, declaration.mnemonic, declaration.latency, declaration.unit)
         busy, copies = core.busy(timing), core.unit(timing.unit).copies
         checks = 0
-        if decoded.accesses and (core.data_cache is not None or core.store_to_load):
+        if accesses and (core.data_cache is not None or core.store_to_load):
             checks |= C.LOADS if declaration.reads_memory else 0
             checks |= C.STORES if declaration.writes_memory else 0
         if timing.unit not in self.units:
@@ -81,6 +81,6 @@ class StepPacker:
             self._pipeline.copies[len(self.units)] = copies
             self.units.append(timing.unit)
         # One that makes several accesses, as a push does, makes them one after another.
-        more = 0 if kind == "atomic" else max(decoded.accesses - 1, 0) * timing.holds
+        more = 0 if kind == "atomic" else max(accesses - 1, 0) * timing.holds
         cycles = [min(each, 0xFFFF) for each in (timing.latency + more, timing.holds + more, busy)]
         return _KINDS[kind], self.units.index(timing.unit), checks, *cycles

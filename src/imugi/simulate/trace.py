@@ -6,10 +6,11 @@ from typing import TextIO
 
 from imugi.isa.csrs import csr_names
 from imugi.simulate.processor import Processor
-from imugi.simulate.steps import FIRST_STATE
+from imugi.simulate.steps import FCSR, FFLAGS, FIRST_STATE, FRM, DecodedWord
 from imugi.simulate.translate import FIRST_FLOAT
+from imugi.support.bits import mask
 
-_FFLAGS, _FRM, _FCSR = 1, 2, 3
+_KINDS = "xfc"  # Spike sorts what is written by its number, and then in this order.
 
 
 class CommitTrace:
@@ -18,6 +19,8 @@ class CommitTrace:
         self._processor = processor
         self._file = file
         self._digits = processor.xlen // 4
+        is_single = "f" in processor.extensions and "d" not in processor.extensions
+        self._float_width = 32 if is_single else 64
         self._loads: list[str] = []
         self._stores: list[str] = []
         self._fcsr = 0
@@ -36,25 +39,34 @@ class CommitTrace:
             self._loads.append(place)
 
     def commit(self, pc: int) -> None:
-        processor, digits = self._processor, self._digits
         word = self.words[pc]
-        decoded = processor.decoder.decode(word)
+        decoded = self._processor.decoder.decode(word)
         assert decoded is not None
-        parts = [f"core   0: {processor.system.privilege} 0x{pc:0{digits}x}"]
-        parts.append(f" (0x{word:0{2 * decoded.size}x})")
-        csrs = [_FFLAGS] if (processor.fcsr ^ self._fcsr) & 31 else []
-        if decoded.declaration.operand("csr") is not None:
-            _, number, source = decoded.operands
-            is_written = source or decoded.declaration.mnemonic.startswith("csrrw")
-            csrs = [] if not is_written else [_FFLAGS, _FRM] if number == _FCSR else [number]
-        for number in csrs:
-            floats = {_FFLAGS: processor.fcsr & 31, _FRM: processor.fcsr >> 5}
-            value = floats.get(number, processor.system.read_csr(number)) or 0
-            name = csr_names(processor.xlen).get(number, "unknown-csr")
-            parts.append(f" c{number}_{name} 0x{value:0{digits}x}")
-        for place in sorted(set(decoded.writes)):
-            if place < FIRST_FLOAT:
-                parts.append(f" x{place:<2} 0x{processor.register(place):0{digits}x}")
-            elif place < FIRST_STATE:
-                parts.append(f" f{place - FIRST_FLOAT:<2} 0x{processor.register(place):016x}")
-        self._file.write("".join([*parts, *self._loads, *self._stores, "\n"]))
+        head = f"core   0: {self._processor.system.privilege} 0x{pc:0{self._digits}x}"
+        head += f" (0x{word:0{2 * decoded.size}x})"
+        places = [place for place in decoded.writes if place < FIRST_STATE]
+        written = {(place % FIRST_FLOAT, place // FIRST_FLOAT) for place in places}
+        written |= {(number, _KINDS.index("c")) for number in self._written_csrs(decoded)}
+        values = [self._value(_KINDS[kind], number) for number, kind in sorted(written)]
+        self._file.write("".join([head, *values, *self._loads, *self._stores, "\n"]))
+
+    def _written_csrs(self, decoded: DecodedWord) -> list[int]:
+        declaration = decoded.declaration
+        if declaration.is_custom or declaration.operand("csr") is None:
+            return [FFLAGS] if (self._processor.fcsr ^ self._fcsr) & 31 else []
+        _, number, source = decoded.operands
+        if not source and not declaration.mnemonic.startswith("csrrw"):
+            return []
+        return [FFLAGS, FRM] if number == FCSR else [number]
+
+    def _value(self, kind: str, number: int) -> str:
+        processor = self._processor
+        if kind == "x":
+            return f" x{number:<2} 0x{processor.register(number):0{self._digits}x}"
+        if kind == "f":
+            bits = processor.float_register(number) & mask(self._float_width)
+            return f" f{number:<2} 0x{bits:0{self._float_width // 4}x}"
+        floats = {FFLAGS: processor.fcsr & 31, FRM: processor.fcsr >> 5}
+        value = floats.get(number, processor.system.read_csr(number)) or 0
+        name = csr_names(processor.xlen).get(number, "unknown-csr")
+        return f" c{number}_{name} 0x{value & mask(processor.xlen):0{self._digits}x}"

@@ -241,28 +241,36 @@ class _RegionScheduler:
         self, tasks: list[Task], graph: DependenceGraph
     ) -> list[MachineInstruction]:
         """Returns the steps of pointers that are free to pass accesses."""
-        pressure = self._pressure
-        machine = self._timings.machine
         steps: list[MachineInstruction] = []
-        for task in tasks if pressure is not None else []:
+        pressure = self._pressure
+        if pressure is None:
+            return steps
+        for task in tasks:
             instruction = task.instruction
-            old = pressure.carried[instruction.defs[0]] if pressure and instruction.defs else 0
-            is_step = instruction.declaration is machine.add_immediate and instruction.uses == [old]
-            is_step = is_step and instruction.symbol is None and instruction.slot is None
+            old = pressure.carried[instruction.defs[0]] if instruction.defs else 0
+            if not old:
+                continue
+            readers = graph.readers.get(old, [])
+            is_step = self._can_pass_accesses(instruction, old, readers)
             if is_step:
                 steps.append(instruction)
-            for reader in graph.readers.get(old, []) if old else []:
-                access = reader.instruction
-                can_rebase = is_step and access.is_access_at(old)
-                if not (
-                    can_rebase and machine.offsets.fits(access.immediate - instruction.immediate)
-                ):
-                    if reader.index < task.index:
+            for reader in readers:
+                if reader.index < task.index:
+                    if not (is_step and reader.instruction.is_access_at(old)):
                         reader.precede(task, 0)
-                    elif is_step and access.is_access_at(old):
-                        steps.pop()
-                        is_step = False
         return steps
+
+    def _can_pass_accesses(self, step: MachineInstruction, old: int, readers: list[Task]) -> bool:
+        """Does it add a number to `old`, which each access through `old` could subtract again?"""
+        if step.declaration is not self._timings.machine.add_immediate or step.uses != [old]:
+            return False
+        for reader in readers:
+            access = reader.instruction
+            field = access.declaration.immediate
+            if field is not None and access.is_access_at(old):
+                if not field.fits(access.immediate - step.immediate):
+                    return False
+        return step.symbol is None and step.slot is None
 
     def _lender(self, block: MachineBlock) -> MachineBlock | None:
         if self._pressure is None or not block.instructions[-1].declaration.is_branch:

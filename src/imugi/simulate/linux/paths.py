@@ -14,7 +14,10 @@ from imugi.simulate.processor import Processor
 _CURRENT_FOLDER = -100
 _NO_FOLLOW, _REMOVE_FOLDER, _FOLLOW, _NO_AUTOMOUNT, _EMPTY_PATH = 0x100, 0x200, 0x400, 0x800, 0x1000
 _SYNC_KINDS, _BASIC_STATUS = 0x6000, 0x7FF
+_TRUNCATE = 0o1000
 _SECOND = 10**9
+_OWN_PROGRAM = b"/proc/self/exe"
+_STREAMS = {b"/dev/stdin": b"/dev/fd/0", b"/dev/stdout": b"/dev/fd/1", b"/dev/stderr": b"/dev/fd/2"}
 
 
 class PathCalls(CallGroup):
@@ -30,12 +33,20 @@ class PathCalls(CallGroup):
         is_plain = as_int(folder) == _CURRENT_FOLDER or os.path.isabs(path)
         return path, None if is_plain else self._files.own(folder)
 
+    def _as_the_program_sees(self, path: bytes) -> bytes:
+        """These links stand for the program's files, where ours would be Python's."""
+        path = _STREAMS.get(path, path)
+        folder, _, number = path.rpartition(b"/")
+        if folder in (b"/dev/fd", b"/proc/self/fd") and number.isdigit():
+            return b"%s/%d" % (folder, self._files.own(int(number)))
+        return self._program if path == _OWN_PROGRAM else path
+
     @system_call(56)
     def _open(self, folder: int, name: int, flags: int, mode: int, *_: int) -> int:
         path, base = self._place(folder, name)
-        for prefix in (b"/dev/fd/", b"/proc/self/fd/"):  # These numbers are the program's.
-            if path.startswith(prefix) and path[len(prefix) :].isdigit():
-                path = prefix + b"%d" % self._files.own(int(path[len(prefix) :]))
+        if path == _OWN_PROGRAM and flags & (os.O_WRONLY | os.O_RDWR | _TRUNCATE):
+            raise failure(errno.ETXTBSY)
+        path = self._as_the_program_sees(path)
         return self._files.add(os.open(path, host_flags(flags), mode & 0o7777, dir_fd=base), flags)
 
     def _status_of(self, folder: int, name: int, flags: int) -> os.stat_result:
@@ -44,7 +55,9 @@ class PathCalls(CallGroup):
         path, base = self._place(folder, name)
         if not path and flags & _EMPTY_PATH:
             return os.stat("." if base is None else base)
-        return os.stat(path, dir_fd=base, follow_symlinks=not flags & _NO_FOLLOW)
+        if flags & _NO_FOLLOW:
+            return os.lstat(path, dir_fd=base)
+        return os.stat(self._as_the_program_sees(path), dir_fd=base)
 
     def _put_status(self, address: int, of: os.stat_result) -> None:
         fields = [of.st_dev, of.st_ino, of.st_mode, of.st_nlink, of.st_uid, of.st_gid, of.st_rdev]
@@ -121,7 +134,7 @@ class PathCalls(CallGroup):
         if as_int(size) <= 0:
             raise failure(errno.EINVAL)
         path, base = self._place(folder, name)
-        target = self._program if path == b"/proc/self/exe" else os.readlink(path, dir_fd=base)
+        target = self._program if path == _OWN_PROGRAM else os.readlink(path, dir_fd=base)
         self.memory.write(address, target[:size])
         return len(target[:size])
 
