@@ -16,13 +16,15 @@ import z3
 from imugi.analysis.bits.overflow import Arithmetic
 from imugi.analysis.constraints import lemmas
 from imugi.analysis.constraints.terms import plain_value, term_reading
+from imugi.analysis.loops.scev.bounds import Bounds
 from imugi.analysis.loops.scev.sums import CompoundKind, Reading, Sum, compound, number, of_term
 from imugi.formats.text.reader import read_text
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import ICMP_PREDICATES, Flag, Op
+from imugi.ir.opcodes import ICMP_PREDICATES, PREDICATE_NAMES, Flag, Op
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
+from imugi.passes.loops.hoist_checks.entry_test import comparison_for
 from imugi.prove import symbolic
 from imugi.prove.obligation import Claim, Obligation
 from imugi.prove.symbolic import formula, signed, unsigned
@@ -207,11 +209,29 @@ def _elimination_claims(width: int) -> list[Claim]:
     return claims
 
 
+def _entry_test_claims(width: int) -> list[Claim]:
+    """The comparison that stands for an inequality before a loop, in registers of two widths."""
+    place = _instruction(f"add i{width} %a, %b", width)
+    a, b = place.operands
+    claims = []
+    shapes = product(lemmas.READINGS, lemmas.READINGS, (0, -1, 2), (-2, -1, 0, 1))
+    for (first, second, factor, constant), register in product(shapes, (width, width + 2)):
+        sum = _read(a, first).plus(_read(b, second), factor).offset(constant)
+        made = comparison_for(sum, Bounds(place), register)
+        if made is not None:
+            unknowns = _Unknowns()
+            sides = [unknowns.number(each).bits(register) for each in (made.left, made.right)]
+            passes = meaning(PREDICATE_NAMES[made.predicate], [], sides, 1)[0] == 1
+            claims.append(unknowns.claim([passes == unknowns.all_hold([sum])]))
+    return claims
+
+
 def inequality_obligations() -> list[Obligation]:
     builders: dict[str, Callable[[int], list[Claim]]] = {
         "lemmas of comparisons": _comparison_claims,
         "lemmas of wrapping": _wrap_claims,
         "elimination of a term": _elimination_claims,
+        "test before a loop": _entry_test_claims,
     }
     for name, opcode in (("add", Op.ADD), ("sub", Op.SUB), ("mul", Op.MUL)):
         builders[f"lemmas of {name} with overflow"] = partial(_overflow_claims, opcode, name)
