@@ -15,8 +15,7 @@ from imugi.ir.module import Module
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.support.terminal import PROGRESS
-from imugi.support.trace import EVERYTHING, enable_channels, is_tracing, warn
-from imugi.targets.riscv.processors import CPUS
+from imugi.support.trace import EVERYTHING, enable_channels, is_tracing
 
 FLAGS: Final = [
     CommandFlag("O", "How hard to optimise: 0 to 3 (default 2)", "LEVEL", joined=True),
@@ -125,9 +124,6 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.march = parsed.value("march", "")
     options.tune = parsed.value("mtune", "")
     options.cpu = parsed.value("mcpu", "")
-    if options.cpu and options.cpu not in CPUS:
-        hint = did_you_mean(options.cpu, list(CPUS))
-        warn(f"processor '{options.cpu}' is not known, so it adds no extensions{hint}")
     options.features = parsed.words("mattr")
     options.abi = parsed.value("target-abi", "")
     options.relocation_model = parsed.choice("relocation-model", ["static", "pic"], "")

@@ -14,8 +14,7 @@ from imugi.driver.files import protect_inputs, read_bytes, write_output
 from imugi.isa.decoder import instruction_size
 from imugi.machine.target import Target
 from imugi.support.errors import InputError
-from imugi.support.names import did_you_mean, from_bytes, to_bytes
-from imugi.targets.riscv.processors import CPUS
+from imugi.support.names import from_bytes, to_bytes
 
 MACHINE_FLAGS: Final = [
     CommandFlag("mattr", "Turn extensions on or off, as in +m,-c or +rva23u64", "FEATURES"),
@@ -68,10 +67,6 @@ def main(arguments: list[str]) -> int:
 
 def chosen_target(parsed: Arguments, options: CodegenOptions) -> Target:
     options.cpu = parsed.value("mcpu")
-    if options.cpu and options.cpu not in CPUS:
-        raise InputError(
-            f"unknown processor '{options.cpu}'{did_you_mean(options.cpu, list(CPUS))}"
-        )
     options.features = options.features + parsed.words("mattr")
     return target_for(options)
 

@@ -18,7 +18,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
-from imugi.ir.types import I32, Kind, Type
+from imugi.ir.types import I32, PPC_FP128, X86_FP80, Kind, Type
 from imugi.support.errors import InputError
 
 # C functions whose structs, constants or numbers differ among machines.
@@ -28,6 +28,7 @@ _UNPORTABLE: Final = (
     "epoll_pwait semctl fegetround fesetround fegetenv fesetenv feholdexcept feupdateenv "
     "feclearexcept feraiseexcept fetestexcept fegetexceptflag fesetexceptflag"
 ).split()
+_OTHER_MACHINES: Final = ("x86.", "aarch64.", "arm.", "ppc.", "mips.", "loongarch.", "wasm.")
 
 
 def adopt_foreign_module(module: Module, layout: DataLayout, is_other_family: bool) -> None:
@@ -86,6 +87,7 @@ def _adopt_function(function: Function, layout: DataLayout, is_other_family: boo
         function.attributes = function.attributes.with_result(_signed(function.attributes.result))
     for instruction in function.instructions:
         try:
+            _check_floats(instruction)
             _check_memory(instruction, function.module.layout, layout)
             if instruction.is_call:
                 _check_call(instruction, layout, is_other_family)
@@ -96,6 +98,12 @@ def _adopt_function(function: Function, layout: DataLayout, is_other_family: boo
             raise error_in(function, error) from None
         if extends and instruction.is_call and not instruction.intrinsic:
             instruction.attributes = _with_signed_arguments(instruction)
+
+
+def _check_floats(instruction: Instruction) -> None:
+    for value in [instruction, *instruction.operands]:
+        if value.type is X86_FP80 or value.type is PPC_FP128:
+            raise InputError(f"its `long double` is {value.type}")
 
 
 def _check_memory(instruction: Instruction, old: DataLayout, new: DataLayout) -> None:
@@ -121,6 +129,8 @@ def _check_call(call: Instruction, layout: DataLayout, is_other_family: bool) ->
     elif call.intrinsic:
         if is_other_family and call.intrinsic in ("va_start", "va_copy"):
             raise InputError("it reads variadic arguments")
+        if call.intrinsic.startswith(_OTHER_MACHINES):
+            raise InputError(f"it calls '{callee.name}'")
     elif isinstance(callee, Function) and callee.is_declaration:
         name = callee.name
         if name.lstrip("_").removesuffix("64") in _UNPORTABLE or "windows" in module.triple:
@@ -132,7 +142,8 @@ def _check_call(call: Instruction, layout: DataLayout, is_other_family: bool) ->
             copied = call.parameter_attributes(index - 1, "byval") if index else None
             held = None if copied is None else copied.type_of("byval")
             is_small_copy = held is not None and layout.size_of(held) <= layout.pointer_width() // 4
-            if is_other_family and (is_small_copy or _scalar_count(type) > 2):
+            is_aligned = index != 0 and call.has_parameter_attribute(index - 1, "alignstack")
+            if is_other_family and (is_small_copy or is_aligned or _scalar_count(type) > 2):
                 raise InputError(f"it passes a struct to or from '{name}' in another way")
 
 

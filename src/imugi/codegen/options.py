@@ -29,6 +29,7 @@ class CodegenOptions:
         self.function_sections = False
         self.data_sections = False
         self.unique_section_names = True  # Else such sections share a name, and have a number.
+        self.loop_alignment = 0  # In bytes, for the first block of each loop.
         self.zeros_in_bss = True
         self.uses_init_array = True  # Else constructors go in `.ctors`.
         self.emulated_tls = False

@@ -96,6 +96,13 @@ def chosen(names: list[str], wanted: str) -> str:
     return names[-1] if names else ""
 
 
+def forget_plugins() -> None:
+    MACHINE_PASSES.current.clear()
+    ALLOCATORS.current.clear()
+    SCHEDULERS.current.clear()
+    LATE_SCHEDULERS.current.clear()
+
+
 def has_plugins() -> bool:
     return bool(
         MACHINE_PASSES.current

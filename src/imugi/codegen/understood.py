@@ -126,6 +126,7 @@ CARRIED_OUT_LISTS: Final = (
 HARMLESS_LISTS: Final = (
     "ident errno.tbaa asan.globals embedded.objects gcov debugify mir.debugify"
 ).split()
+NAMED_REGISTER: Final = "llvm.named.register."  # Clang's note of each global register variable.
 CARRIED_OUT_BUNDLES: Final = ["kcfi"]
 HARMLESS_BUNDLES: Final = ["convergencectrl"]  # And any on `llvm.assume`.
 

@@ -51,8 +51,9 @@ class Vetter:
             self._check_flags()
             known = understood.CARRIED_OUT_LISTS + understood.HARMLESS_LISTS
             for name in module.named_metadata:
-                if name.startswith("llvm.") and name[5:] not in known and name not in self.harmless:
-                    raise _refusal("the named metadata", name)
+                if name.startswith("llvm.") and not name.startswith(understood.NAMED_REGISTER):
+                    if name[5:] not in known and name not in self.harmless:
+                        raise _refusal("the named metadata", name)
         except InputError as error:
             raise InputError(error.message, module.path, detail=error.detail) from None
 

@@ -67,6 +67,15 @@ def _target_name(module: Module, options: CodegenOptions) -> str:
     )
 
 
+def _check_processor(name: str) -> None:
+    """A core that only Imugi knows gives timings, and no extensions."""
+    from imugi.cores.choose import is_own_core
+    from imugi.targets.riscv.processors import CPUS
+
+    if name not in CPUS and not is_own_core(name):
+        raise InputError(f"unknown processor '{name}'{did_you_mean(name, list(CPUS))}")
+
+
 @final
 class Machines:
     def __init__(
@@ -76,6 +85,8 @@ class Machines:
         self._options = options
         self._vetter = vetter
         self._name = _target_name(module, options)
+        if options.cpu and self._name in _BUILT_IN:  # A plug-in's target may have its own.
+            _check_processor(options.cpu)
         self._pointer_width = module.layout.pointer_width()
         self._abi = options.abi or (flag_text(module, "target-abi") if self._is_own() else "")
         self._made: dict[tuple[str, str], Machine] = {}

@@ -14,6 +14,7 @@ from imugi.driver.manager import Observer, run_pipeline
 from imugi.ir.attributes import Attribute, attribute_set
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
+from imugi.support.context import Context, current_context
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
@@ -34,6 +35,18 @@ _PLAIN_FLAG = re.compile(
 _REPORTING_FLAGS = ("-fstack-usage", "-Wframe-larger-than")
 _REPORTED_CALL = b'"dontcall-'
 _THE_IR = "<the front end's IR>"
+
+
+def _without_added_passes() -> Context:
+    """The plug-ins' instructions, rules and cores, but none of their passes on IR or machine IR."""
+    from imugi.codegen.registry import forget_plugins
+    from imugi.driver.hooks import HOOKS
+
+    context = Context(current_context())
+    with context:
+        HOOKS.current.clear()
+        forget_plugins()
+    return context
 
 
 class Build:
@@ -71,7 +84,8 @@ class Build:
 
     def run(self) -> None:
         request = self._request
-        if request.stop == Stop.LINK:
+        are_headers = request.sources and all(source.is_header for source in request.sources)
+        if request.stop == Stop.LINK and not are_headers:
             self.link(self.compile_all(request.output or "a.out"), request.output or "a.out")
             return
         self._check_inputs()
@@ -85,7 +99,8 @@ class Build:
             return
         suffixes = (".ll", ".bc") if request.emits_ir else (".s", ".o")
         for source in request.sources:
-            output = request.output or source.stem + suffixes[request.stop == Stop.ASSEMBLE]
+            usual = source.stem + suffixes[request.stop == Stop.ASSEMBLE]
+            output = request.output or (f"{source.path}.pch" if source.is_header else usual)
             self.protect_inputs(output)
             write_output(output, self._compile(source, output))
 
@@ -163,8 +178,8 @@ class Build:
         """What goes into, or is, the user's `output`."""
         request = self._request
         flags = self._dependency_flags(source, output)
-        if source.language.endswith("-header"):
-            raise InputError("precompiled headers are not supported", source.path)
+        if source.is_header:
+            return self._front_end(source).product(flags)
         if source.language.startswith("assembler"):
             if request.stop == Stop.COMPILE:
                 raise InputError("this is assembly already", source.path)
@@ -191,17 +206,22 @@ class Build:
         """The error again, at a line of the source: a line of IR that nobody sees is no help.
 
         Line tables slow every pass, so they are made only now. They do not change the code, so
-        the same error comes back.
+        the same error comes back. The plug-ins' passes are left out, since they may write files.
         """
         front_end = self._front_end(source)
         if front_end.can_run_again:
             text, _ = front_end.raw_ir([*flags, "-w", "-gline-tables-only"])
+            quiet = io.StringIO()
             try:
-                with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-                    self._translate(self._parse(text, _THE_IR), source, output)
+                with _without_added_passes(), redirect_stdout(quiet), redirect_stderr(quiet):
+                    module = self._parse(text, _THE_IR)
+                    run_pipeline(module, self._passes(), self._jobs, [])
+                    self._generate(module, source, output)
             except InputError as placed:
-                if placed.file not in ("", _THE_IR):
+                if placed.file not in ("", _THE_IR) and placed.message == error.message:
                     return placed
+            finally:
+                PROGRESS.erase()
         return InputError(error.message, source.path, detail=error.detail)
 
     def module_of(self, source: Source, flags: list[str]) -> Module:
@@ -254,14 +274,16 @@ class Build:
         request = self._request
         if request.is_verbose:
             print(f"imugi: compiling {module.path} at -{request.level}", file=sys.stderr)
-        passes = f"{request.profiling},default<{request.level}>".lstrip(",")
-        run_pipeline(module, passes, self._jobs, self._observers)
+        run_pipeline(module, self._passes(), self._jobs, self._observers)
         try:
             return (
                 self._print(module) if request.emits_ir else self._generate(module, source, output)
             )
         finally:
             PROGRESS.erase()
+
+    def _passes(self) -> str:
+        return f"{self._request.profiling},default<{self._request.level}>".lstrip(",")
 
     def _print(self, module: Module) -> bytes:
         if self._request.stop == Stop.COMPILE:
@@ -305,6 +327,9 @@ class Build:
         self._check_inputs()
         if self._request.emits_ir:
             raise InputError("-emit-llvm needs -S or -c")
+        for source in self._request.sources:
+            if source.is_header:
+                raise InputError("a header cannot be linked; precompile it alone", source.path)
         self.protect_inputs(output)
         return {source: self._compile(source, output) for source in self._request.sources}
 

@@ -40,9 +40,9 @@ _SWITCHES = {
     "-faddrsig": ("lists_significant_addresses", True),
     "-fstack-size-section": ("stack_size_section", True),
 }
-_CARRIED_OUT = {*_SWITCHES, "-ftrap-function", "-stack-usage-file"}
+_CARRIED_OUT = {*_SWITCHES, "-ftrap-function", "-stack-usage-file", "-falign-loops"}
 # The values with which these flags ask for nothing but what Imugi does anyway.
-_USUAL_VALUES = {"-exception-model": ["dwarf"], "-falign-loops": ["0", "1", "2"]}
+_USUAL_VALUES = {"-exception-model": ["dwarf"]}
 # Flags whose value is the next word, where it is wanted or may begin with a dash.
 _PAIRS = frozenset(
     """
@@ -105,6 +105,7 @@ class Cc1Line:
             if name in _SWITCHES:
                 setattr(options, *_SWITCHES[name])
         options.trap_function = self.last("-ftrap-function")
+        options.loop_alignment = int(self.last("-falign-loops") or 0)
         options.include_folders = self.values("-I")
         options.stack_usage_file = stack_usage_file if self.values("-stack-usage-file") else ""
         levels = {name: self._level_of(name) for name in _BACK_END_WARNINGS}

@@ -58,11 +58,15 @@ class FrontEnd:
         return [*program, start, *fixed, end, *users, start, *ours, end, *quiet]
 
     def assemble(self, flags: list[str]) -> bytes:
+        # For DWARF 5's ranges clang uses a relocation on which GNU ld before 2.41 crashes.
+        version = self._request.last_value("-fdebug-default-version=") or "4"
+        return self.product([*flags, f"-fdebug-default-version={version}"])
+
+    def product(self, flags: list[str]) -> bytes:
+        """What clang makes with no back end: an object of assembly, or a precompiled header."""
         with scratch_folder() as scratch:
             path = os.path.join(scratch, f"{self._source.stem}.o")
-            # For DWARF 5's ranges clang uses a relocation on which GNU ld before 2.41 crashes.
-            version = self._request.last_value("-fdebug-default-version=") or "4"
-            self.run([*flags, f"-fdebug-default-version={version}", "-c", "-o", path])
+            self.run([*flags, "-c", "-o", path])
             if os.listdir(scratch) != [os.path.basename(path)]:
                 raise self._no_single_result()
             return read_bytes(path)

@@ -31,9 +31,10 @@ _LANGUAGES = {
     ".hpp": "c++-header",
 }
 _PROFILING = {
-    "-fprofile-generate": "pgo-instr-gen",
-    "-fprofile-use": "pgo-instr-use",
-    **dict.fromkeys(["-fno-profile-generate", "-fno-profile-use"], ""),
+    **dict.fromkeys(["-fprofile-generate", "-fprofile-instr-generate"], "pgo-instr-gen"),
+    **dict.fromkeys(["-fprofile-use", "-fprofile-instr-use"], "pgo-instr-use"),
+    **dict.fromkeys(["-fno-profile-generate", "-fno-profile-instr-generate"], ""),
+    **dict.fromkeys(["-fno-profile-use", "-fno-profile-instr-use"], ""),
 }
 
 
@@ -56,6 +57,7 @@ class Source:
         self.path = path
         self.language = language
         self.is_cxx = language.startswith("c++")
+        self.is_header = language.endswith("-header")
         self.stem = os.path.splitext(os.path.basename(path))[0]
 
 
@@ -86,6 +88,9 @@ class Request:
                 self._take_flag(word)
             else:
                 self._take_input(word)
+        if self.last_value("-fcf-protection=") in ("branch", "full"):
+            # Clang's default is a scheme of labels that no back end builds. The user's own wins.
+            self.front_end_groups.insert(0, ["-mcf-branch-label-scheme=unlabeled"])
 
     @property
     def clang_groups(self) -> list[list[str]]:
@@ -166,6 +171,10 @@ class Request:
         elif re.fullmatch(r"-O(\d*|s|z|g|fast)", flag):
             self.level = _LEVELS.get(flag[2:], "O3")
             self.front_end_groups.append([flag])
+        elif flag == "-fcf-protection":
+            self.front_end_groups.append(["-fcf-protection=full"])
+        elif flag == "-fcoverage-mapping":  # Clang would ask for a profile flag that it never sees.
+            raise InputError(f"{flag} is not supported")
         elif flag == "-emit-llvm":
             self.emits_ir = True
         elif name in _PROFILING:

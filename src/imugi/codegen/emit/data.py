@@ -12,6 +12,7 @@ from imugi.codegen.emit.sections import (
 )
 from imugi.codegen.emit.symbols import Symbols, listed_in
 from imugi.codegen.machine import Machine
+from imugi.codegen.messages import error_in
 from imugi.ir.constants import (
     BlockAddress,
     ConstantBytes,
@@ -122,7 +123,7 @@ class DataWriter:
             try:
                 self._write_global(each)
             except InputError as error:
-                raise InputError(f"in @{each.name}: {error.message}", module.path) from None
+                raise error_in(each, error) from None
         return self.lines
 
     def _write_global(self, value: Global) -> None:

@@ -28,6 +28,7 @@ from imugi.mir.code import (
     MachineBlock,
     MachineFunction,
     MachineInstruction,
+    MachineLoop,
 )
 from imugi.mir.operands import Assembly
 from imugi.support.bits import log2
@@ -114,7 +115,7 @@ def emit_function(
     lines += ["\tnop"] * after
     if source.prologue is not None:
         lines += data.constant(source.prologue)
-    _emit_blocks(function, syntax, lines)
+    _emit_blocks(function, syntax, symbols.requests.loop_alignment, lines)
     lines += syntax.function_end(function)
     lines += [f"{end}:", f"\t.size\t{name}, {end}-{name}"]
     if has_unwind_table:
@@ -149,10 +150,25 @@ def _starts_with_landing_pad(function: Function, machine: Machine, symbols: Symb
     return not is_unreached and not function.has_attribute("nocf_check")
 
 
-def _emit_blocks(function: MachineFunction, syntax: Syntax, lines: list[str]) -> None:
+def _loop_tops(function: MachineFunction) -> set[MachineBlock]:
+    """The first block of each loop in the layout, which need not be its header."""
+    tops: dict[MachineLoop, MachineBlock] = {}
+    for block in function.blocks:
+        if block.loop is not None:
+            tops.setdefault(block.loop, block)
+    return set(tops.values())
+
+
+def _emit_blocks(
+    function: MachineFunction, syntax: Syntax, loop_alignment: int, lines: list[str]
+) -> None:
     is_in_frame = False
     joined = len(lines)
+    is_aligning = loop_alignment > 2 and not function.source.has_attribute("optsize")
+    aligned = _loop_tops(function) if is_aligning else set()
     for block in function.blocks:
+        if is_aligning and block in aligned:
+            lines.append(f"\t.balign\t{loop_alignment}")
         if function.target.has_landing_pads and is_entered_indirectly(block):
             lines.append("\t.p2align\t2")
         if block.address_label:
