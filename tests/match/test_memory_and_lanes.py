@@ -114,7 +114,8 @@ def test_an_access_is_the_same_access(does, body, count):
     check(defined(body), does, count)
 
 
-LOOP = """%a = getelementptr i8, ptr %p, i32 START; %b = getelementptr i8, ptr %p, i32 32; br label %loop
+LOOP = """%a = getelementptr i8, ptr %p, i32 START; %b = getelementptr i8, ptr %p, i32 32
+  br label %loop
 loop:; %i = phi i32 [0, %entry], [%j, %loop]; %s = phi i32 [7, %entry], [%t, %loop]
 %q = getelementptr i8, ptr %a, i32 %i; %u = load i8, ptr %q; %c = sext i8 %u to i32
 %w = getelementptr i8, ptr %b, i32 %i; %v = load i8, ptr %w; %d = sext i8 %v to i32

@@ -23,12 +23,12 @@ from imugi.support.operations import INTEGERS, OPERATIONS
 from imugi.transform.expand import Expander
 
 _KINDS = {
-    sums.Form.SIGNED: "signed",
-    sums.Form.UNSIGNED: "unsigned",
-    sums.Form.ADDRESS: "address",
-    sums.Form.PRODUCT: "product",
-    sums.Form.QUOTIENT: "quotient",
-    sums.Form.CHOICE: "choice",
+    sums.CompoundKind.SIGNED: "signed",
+    sums.CompoundKind.UNSIGNED: "unsigned",
+    sums.CompoundKind.ADDRESS: "address",
+    sums.CompoundKind.PRODUCT: "product",
+    sums.CompoundKind.QUOTIENT: "quotient",
+    sums.CompoundKind.CHOICE: "choice",
 }
 
 
@@ -237,14 +237,14 @@ def _evaluate(total: sums.Sum, values: Mapping[Value, int]) -> int:
 def _compound(term: sums.Compound, values: Mapping[Value, int]) -> int:
     parts = [_evaluate(each, values) for each in term.parts]
     form, width = term.form, term.width
-    if form == sums.Form.ADDRESS:
+    if form == sums.CompoundKind.ADDRESS:
         return parts[0]
-    if form == sums.Form.PRODUCT:
+    if form == sums.CompoundKind.PRODUCT:
         return parts[0] * parts[1]
-    if form == sums.Form.CHOICE:
+    if form == sums.CompoundKind.CHOICE:
         words: list[object] = [to_unsigned(each, width) for each in parts[:2]]
         holds = OPERATIONS[PREDICATE_NAMES[term.predicate]].value(INTEGERS, width, 1, words)
         return parts[2] if holds else 0
-    if form == sums.Form.SIGNED:
+    if form == sums.CompoundKind.SIGNED:
         return to_signed(parts[0], width)
-    return to_unsigned(parts[0], width) // (parts[1] if form == sums.Form.QUOTIENT else 1)
+    return to_unsigned(parts[0], width) // (parts[1] if form == sums.CompoundKind.QUOTIENT else 1)

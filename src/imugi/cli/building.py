@@ -51,7 +51,12 @@ def take_own_flags(
 
 def prepare_plugins(request: Request) -> Arguments:
     """Loads them, and returns what `-mllvm` has passed on."""
-    own = [JOBS, CommandFlag("harmless", value="NAMES"), CommandFlag("report-instructions"), *PLUGIN_FLAGS]
+    own = [
+        JOBS,
+        CommandFlag("harmless", value="NAMES"),
+        CommandFlag("report-instructions"),
+        *PLUGIN_FLAGS,
+    ]
     flags = load_plugins(request.own_flags, own)
     parsed = parse_flags(request.own_flags, flags)
     if parsed.inputs or parsed.has("help") or parsed.has("version"):

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from imugi.cli.flags import Flag, parse_flags
+from imugi.cli.flags import CommandFlag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import load_plugins, set_plugin_options
 from imugi.hardware.folder import size_lines, write_hardware
@@ -18,11 +18,14 @@ from imugi.support.extras import install_hint
 from imugi.support.terminal import report
 
 FLAGS: Final = [
-    Flag("o", "Write into this folder", "FOLDER"),
-    Flag("interface", "cfu, pcpi, both (the default), or none for no Verilog", "NAME"),
-    Flag("no-synthesis", "Estimate the area and the depth, and do not run Yosys"),
+    CommandFlag("o", "Write into this folder", "FOLDER"),
+    CommandFlag("interface", "cfu, pcpi, both (the default), or none for no Verilog", "NAME"),
+    CommandFlag("no-synthesis", "Estimate the area and the depth, and do not run Yosys"),
 ]
-_LOADING: Final = [Flag("load-pass-plugin", value="FILE"), Flag("disable-installed-plugins")]
+_LOADING: Final = [
+    CommandFlag("load-pass-plugin", value="FILE"),
+    CommandFlag("disable-installed-plugins"),
+]
 
 
 def main(arguments: list[str]) -> int:

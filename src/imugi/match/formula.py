@@ -32,7 +32,7 @@ _SHORT: Final[dict[str, Callable[..., int]]] = {
     **{"add": operator.add, "sub": operator.sub, "mul": operator.mul, "lshr": operator.rshift},
     **{"and": operator.and_, "or": operator.or_, "xor": operator.xor},
     **{"eq": operator.eq, "ne": operator.ne, "ult": operator.lt, "ugt": operator.gt},
-    **{"zext": operator.pos, "trunc": operator.pos, "umin": min, "umax": max},
+    **{"zext": int, "trunc": int, "umin": min, "umax": max},
 }
 
 

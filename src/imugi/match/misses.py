@@ -108,7 +108,7 @@ class Misses:
 
 
 def _is_plain(wiring: Wiring) -> bool:
-    """With a constant for a source, or one leaf for two, many instructions become something trivial."""
+    """With a constant for a source, or one leaf for two, many instructions become trivial."""
     return len(wiring.behaviour.sources) == len(wiring.bits)
 
 

@@ -69,7 +69,7 @@ def unroll_for_lanes(
 
 
 def _accesses(loop: Loop) -> list[Instruction]:
-    """Its loads and stores, if they are its only effects, are of one narrow type, and always run."""
+    """Its loads and stores, if they are its only effects, have one narrow type and always run."""
     if loop.children or loop.hint("llvm.loop.unroll.disable") or loop.latch is None:
         return []
     found: list[Instruction] = []
@@ -140,7 +140,7 @@ def _plan(loop: Loop, accesses: list[Instruction], size: int) -> Plan | None:
         low = builder.binary(Op.AND, builder.freeze(low), const_int(word, size - 1))
         is_aligned = builder.compare(Pred.EQ, low, const_int(word, 0))
         assert plan.exit is not None
-        whole = plan.whole or const_int(int_type(64), plan.exit.count.constant + 1)
+        whole: Value = plan.whole or const_int(int_type(64), plan.exit.count.constant + 1)
         if plan.whole is None and plan.exit.count.constant >> word.width - 1 == 0:
             whole = builder.resize(whole, word)
         plan.whole = builder.select(is_aligned, whole, const_int(whole.type, 0))
