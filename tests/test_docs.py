@@ -11,11 +11,15 @@ def test_page_runs(page, tmp_path, scripts_on_path):
     run_page(page, tmp_path)
 
 
+def prose(page):
+    return re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
+
+
 def test_links_lead_somewhere():
     links = [
         (page, target)
         for page in PAGES
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", page.read_text(encoding="utf-8"))
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", prose(page))
     ]
     assert links
     assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
