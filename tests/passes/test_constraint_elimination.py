@@ -1,6 +1,9 @@
 """Each kind of check that can be shown to pass goes, and its near miss stays."""
 
+import re
+
 import pytest
+from checked_loops import run
 
 LAYOUT = 'target datalayout = "e-m:e-p:64:64-i64:64-n32:64-S128"\ndeclare void @fail() noreturn\n'
 FAIL = "bad:\n  call void @fail()\n  unreachable\n"
@@ -171,6 +174,14 @@ out:
         ),
         ("%stored", ("store i8 %r, ptr @state", "store i16 300, ptr @state")),
         ("%stored", ("internal global", "global")),
+        ("%stored", ("internal global", "internal externally_initialized global")),
+        ("%stored", ("@state = ", "@other = alias i8, ptr @state\n@state = ")),
+        ("%stored", ("store i8 %r, ptr @state", "atomicrmw add ptr @state, i8 %r monotonic")),
+        ("%stored", ("load i8, ptr @state", "load volatile i8, ptr @state")),
+        ("%listed", ("internal constant", "internal externally_initialized constant")),
+        ("%given", ("@state = ", "@hook = global ptr @f\n@state = ")),
+        ("%given", ("@f(i8 6, i64 %i)", "@f(i8 6)")),
+        ("%given", ("i8 6,", "i8 undef,")),
     ],
 )
 def test_ranges_come_from_tables_calls_and_variables(optimise, source, miss):
@@ -204,3 +215,62 @@ def test_nothing_is_supposed_that_a_correct_program_may_well_break(optimise):
 def test_a_bound_that_may_be_poison_is_frozen_before_the_loop(optimise):
     assert "freeze" not in optimise(looped(INDEXED), "hoist-checks")
     assert "freeze" in optimise(looped(INDEXED).replace("noundef %size", "%size"), "hoist-checks")
+
+
+def trapping(text):
+    """With a failure of the kind that gets the full effort."""
+    return text.replace("@fail", "@__ubsan_fail")
+
+
+def test_a_value_that_may_be_undef_is_frozen_once_for_all_comparisons(optimise):
+    body = "%v.next = add i32 %v, 0;%at = sub nsw i32 %size, %i;%ok = icmp ult i32 %at, 1000"
+    text = optimise(trapping(looped(body)).replace("noundef %size", "%size"), "hoist-checks")
+    before = text.partition("br i1")[0].partition("entry:")[2]
+    assert before.count("icmp") >= 2
+    assert before.count("%size") == 1 and "freeze i32 %size" in before
+
+
+@pytest.mark.parametrize("flag", ["nsw", ""])
+def test_a_poison_step_does_not_hide_a_failure_on_the_first_trip(parse, optimise, flag):
+    text = trapping(looped(f"%v.next = add {flag} i32 %v, %step;%ok = icmp slt i32 %v, %size", 9))
+    text = text.replace("ptr %p", "i32 range(i32 1, 9) %step", 1)
+    text = text.replace("load volatile i8, ptr %p", "add i8 0, 0")
+    text = text.replace("[0, %entry], [%v.next", "[%n, %entry], [%v.next")
+    text = text.replace("fail()", "fail(i32)", 1).replace("fail()", "fail(i32 %i)")
+    hoisted = optimise(text, "hoist-checks")
+    assert "slow_copy" in hoisted
+    # Freezing a poison may give any number, even one outside the range that the step promises.
+    hoisted = re.sub(r"freeze (i\d+) %[\w.]+", r"add \1 0, -1", hoisted)
+    for each in (text, hoisted):
+        assert run(parse(each).get_function("f"), [None, 5, 5], 100) == [("__ubsan_fail", 0)]
+
+
+def test_a_result_that_the_test_before_a_loop_reads_gets_no_flag(parse, optimise):
+    text = f"""{LAYOUT}
+define i32 @f(i32 noundef %a, i32 noundef %b, i32 noundef %n) {{
+entry:
+  %pair = call {{i32, i1}} @llvm.umul.with.overflow.i32(i32 %a, i32 %b)
+  %size = extractvalue {{i32, i1}} %pair, 0
+  %over = extractvalue {{i32, i1}} %pair, 1
+  %both = or i32 %a, %b
+  %small = icmp ult i32 %both, 1000
+  br label %head
+head:
+  %i = phi i32 [0, %entry], [%i.next, %latch]
+  br i1 %small, label %body, label %out
+body:
+  br i1 %over, label %bad, label %fits
+fits:
+  %ok = icmp ult i32 %i, %size
+  br i1 %ok, label %latch, label %bad
+latch:
+  %i.next = add nuw i32 %i, 1
+  %more = icmp ult i32 %i.next, %n
+  br i1 %more, label %head, label %out
+{FAIL}
+out:
+  ret i32 %i
+}}"""
+    hoisted = optimise(trapping(text), "hoist-checks")
+    assert "slow_copy" in hoisted and "%over" not in hoisted
+    assert run(parse(hoisted).get_function("f"), [1 << 20, 1 << 20, 3], 100) == [("ret", 0)]

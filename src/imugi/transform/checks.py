@@ -22,7 +22,10 @@ from imugi.transform.dead_code import erase_if_dead
 
 @final
 class Removal:
-    """Make it before any edit. `sure` says of each of the check's tests whether it must pass."""
+    """`sure` says of each of the check's tests whether it must pass.
+
+    Make it before any check goes, and give the checked results no new use until it is applied.
+    """
 
     def __init__(self, check: Check, sure: list[bool]) -> None:
         self.check = check

@@ -45,6 +45,7 @@ class Expander:
 
     def __init__(self, before: Instruction) -> None:
         self.builder = Builder(before)
+        self.stand_ins: dict[Value, Value] = {}  # What to read in place of a term.
         self._layout = before.function.module.layout
         self._built: dict[tuple[Sum, Type], Value] = {}
 
@@ -110,9 +111,10 @@ class Expander:
     def _term(self, term: Term, type: Type) -> Value:
         builder = self.builder
         if isinstance(term, Value):
-            if not term.type.is_pointer:
-                return builder.resize(term, type, True)
-            address = builder.cast(Op.PTRTOINT, term, self._layout.index_type(term.type))
+            value = self.stand_ins.get(term, term)
+            if not value.type.is_pointer:
+                return builder.resize(value, type, True)
+            address = builder.cast(Op.PTRTOINT, value, self._layout.index_type(value.type))
             return builder.resize(address, type)
         parts = term.parts
         if term.form == CompoundKind.ADDRESS:

@@ -201,9 +201,11 @@ class Terms:
             result = result.plus(part, factor)
         return result
 
-    def _on_this_trip(self, recurrence: Recurrence, loop: Loop) -> Sum:
-        step = self._restated(recurrence.step)
-        return self._restated(recurrence.start).plus(step.times(self._trip(loop)))
+    def _on_this_trip(self, recurrence: Recurrence, loop: Loop) -> list[Sum]:
+        """Its value is one of these. The first trip does without the step, which may be poison."""
+        start, step = self._restated(recurrence.start), self._restated(recurrence.step)
+        whole = start.plus(step.times(self._trip(loop)))
+        return [whole, start] if self.doubtful(step, loop.header.first_non_phi) else [whole]
 
     def _loop_lemmas(self, value: Instruction, readings: list[int], own: Sum) -> list[Lemma]:
         """Ties a phi, or a product of one, to the number of the trip."""
@@ -219,15 +221,16 @@ class Terms:
         for each in [] if is_product else readings:
             found = values.of(value, each)
             if found is not None:
-                gap = own.minus(self._on_this_trip(found, loop))
-                return [Lemma([gap]), Lemma([gap.scaled(-1)])]
+                gaps = [own.minus(whole) for whole in self._on_this_trip(found, loop)]
+                return [Lemma(gaps), Lemma([gap.scaled(-1) for gap in gaps])]
         found = values.of(value)
         if found is not None and not found.is_invariant:
             if not is_product:
                 start = self.read(value.operands[1 - back_index(value, loop)], reading)
                 found = Recurrence(start, found.step)
-            whole = self._on_this_trip(found, loop)
-            return wrap_lemmas(own, whole, whole, width, reading)
+            wholes = self._on_this_trip(found, loop)
+            pairs = [wrap_lemmas(own, whole, whole, width, reading) for whole in wholes]
+            return [_one_of([pair[side] for pair in pairs]) for side in (0, 1)]
         span = None if is_product else drifts.per_trip(value, loop)
         if span is None:
             return []
@@ -265,6 +268,12 @@ class Terms:
                 lemma.is_tight = sign > 0 and passing_edge(reason.branch) < 0
                 found.append(lemma)
         return found
+
+
+def _one_of(lemmas: list[Lemma]) -> Lemma:
+    """What holds if any of them does."""
+    cases = [case for lemma in lemmas for case in lemma.cases]
+    return Lemma(cases, [each for lemma in lemmas for each in lemma.given])
 
 
 def _distinct(lemmas: list[Lemma]) -> list[Lemma]:

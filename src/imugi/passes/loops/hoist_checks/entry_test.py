@@ -2,7 +2,8 @@
 
 A supposition is in unbounded arithmetic. It becomes one comparison of two sides, each of which
 must fit a register. Where the ranges of its terms do not see to that, the test also asks that they
-be small. Each side is frozen, since the loop might have ended without ever looking at a poison.
+be small. Each value is frozen, and only once: the loop might have ended without ever looking at a
+poison, and two comparisons must not see two choices of an `undef`.
 """
 
 from __future__ import annotations
@@ -68,20 +69,20 @@ class EntryTest:
         entry = self.supposed.entry
         expander = Expander(entry)
         builder = expander.builder
-        frozen: dict[Value, Value] = {}
-
-        def defined(value: Value) -> Value:
-            if value not in frozen:
-                frozen[value] = value if is_never_poison(value, entry) else builder.freeze(value)
-            return frozen[value]
-
+        comparisons = self._comparisons()
+        assert comparisons is not None  # Its cost would have ruled it out.
+        values = [value for value, _ in self.invariants]
+        values += [value for e in comparisons for value in e.left.values() + e.right.values()]
+        for value in dict.fromkeys(values):
+            if not is_never_poison(value, entry):
+                expander.stand_ins[value] = builder.freeze(value)
         tests: list[Value] = []
         for value, outcome in dict.fromkeys(self.invariants):
-            flag = defined(value)
+            flag = expander.stand_ins.get(value, value)
             tests.append(flag if outcome else builder.binary(Op.XOR, flag, TRUE))
-        for each in self._comparisons() or []:
-            left = defined(expander.expand(each.left, int_type(each.width)))
-            right = defined(expander.expand(each.right, int_type(each.width)))
+        for each in comparisons:
+            left = expander.expand(each.left, int_type(each.width))
+            right = expander.expand(each.right, int_type(each.width))
             tests.append(builder.compare(each.predicate, left, right))
         passes: Value = tests[0] if tests else TRUE
         for test in tests[1:]:

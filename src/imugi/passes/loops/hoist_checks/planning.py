@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final, TypeAlias, final
 
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.constraints.checks import SLOW_COPY, Check, Checks
@@ -16,9 +16,10 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.opcodes import Is
 from imugi.passes.loops.hoist_checks.entry_test import EntryTest
-from imugi.transform.checks import Removal
 from imugi.transform.loop_copies import can_copy
 from imugi.transform.loop_form import preheader_of, simple_loops
+
+Verdicts: TypeAlias = dict[Check, list[bool]]  # Which tests of each check are sure to pass.
 
 _MAX_SIZE: Final = 400  # Of one loop.
 _MAX_GROWTH: Final = 2000  # Of one function.
@@ -33,13 +34,13 @@ _OUTER_BONUS: Final = 1.02  # An outer loop is larger, so it must save more than
 
 @final
 class Version:
-    """A loop that does without `removals` if `test` passes."""
+    """A loop that does without the tests in `shed` if `test` passes."""
 
-    def __init__(self, loop: Loop, test: EntryTest, removals: list[Removal], saving: float):
+    def __init__(self, loop: Loop, test: EntryTest, shed: Verdicts, saving: float) -> None:
         self.loop = loop
         self.size = blocks_size(loop.blocks)
         self.test = test
-        self.removals = removals
+        self.shed = shed
         self.saving = saving  # In instructions, for each call of the function.
 
 
@@ -53,7 +54,7 @@ class Planner:
         self._failing = {check.branch.block for check in Checks.of(function).found}
         self._prover = Prover(function, True)
         self._ranges = Ranges(function, False)
-        self.needless: list[Removal] = []  # The checks in loops that need no test at all.
+        self.needless: Verdicts = {}  # The checks in loops that need no test at all.
         self._trips: dict[Loop, int] = {}
         self._hopeless: set[Check] = set()  # If an inner loop cannot shed it, no outer one can.
 
@@ -62,7 +63,7 @@ class Planner:
         for block, check in list(self._checks.items()):
             sure = self._prover.sure_tests(check) if self._loops.loop_of(block) else [False]
             if all(sure):
-                self.needless.append(Removal(check, sure))
+                self.needless[check] = sure
                 del self._checks[block]
         chosen: list[Version] = []
         for loop in self._simple:
@@ -87,7 +88,7 @@ class Planner:
         preheader = preheader_of(loop)
         supposed = Suppositions(loop, preheader.terminator, self._prover.terms)
         test = EntryTest(supposed, self._ranges)
-        removals: list[Removal] = []
+        shed: Verdicts = {}
         saving = 0.0
         self._prover.hoisting = supposed
         for check in checks:
@@ -100,20 +101,22 @@ class Planner:
                     sure[index] = True
             gain = _CHECK_COST * self._weight(check.branch.block) * sum(sure) / len(sure)
             if gain > (test.cost() - cost) * self._weight(preheader):
-                removals.append(Removal(check, sure))
+                shed[check] = sure
                 saving += gain
             else:
                 del supposed.made[mark:], test.invariants[flags:]
                 if not any(sure):
                     self._hopeless.add(check)
         self._prover.hoisting = None
+        if not shed:
+            return None
         saving -= test.cost() * self._weight(preheader)
         time = sum([_time_of(block) * self._weight(block) for block in loop.blocks])
-        is_generated = any([each.check.is_generated for each in removals])
-        if removals and saving < (_LEAST_SHARE if is_generated else _LEAST_OWN_SHARE) * time:
-            missed("hoist-checks", removals[0].check.branch, "a copy of the loop would save little")
+        is_generated = any([check.is_generated for check in shed])
+        if saving < (_LEAST_SHARE if is_generated else _LEAST_OWN_SHARE) * time:
+            missed("hoist-checks", next(iter(shed)).branch, "a copy of the loop would save little")
             return None
-        return Version(loop, test, removals, saving) if removals else None
+        return Version(loop, test, shed, saving)
 
     def _weight(self, block: Block) -> float:
         """Roughly how often it runs."""

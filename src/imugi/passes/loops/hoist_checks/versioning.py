@@ -14,8 +14,9 @@ from imugi.ir.metadata import MDNode, MDString, MDValue
 from imugi.ir.types import I32
 from imugi.ir.value import Value
 from imugi.passes.cfg.simplifycfg import simplify_cfg
-from imugi.passes.loops.hoist_checks.planning import Planner, Version
+from imugi.passes.loops.hoist_checks.planning import Planner, Verdicts, Version
 from imugi.support.statistics import Statistic
+from imugi.transform.checks import Removal
 from imugi.transform.loop_copies import LoopCopier
 
 _NAME: Final = "hoist-checks"
@@ -32,23 +33,29 @@ def version_loops(function: Function) -> None:
         from imugi.analysis.constraints.reports import spell_suppositions
 
         words = spell_suppositions(version.test.supposed, version.test.invariants)
-        for removal in version.removals:
-            remark(_NAME, removal.check.branch, f"the loop runs without this check if {words}")
+        for check in version.shed:
+            remark(_NAME, check.branch, f"the loop runs without this check if {words}")
     # A loop may read what an earlier one leaves, which changes once that has a copy.
     tree = DominatorTree.of(function)
     versions.sort(key=lambda version: -tree.position(version.loop.header))
     tests = [version.test.build() for version in versions]
-    for removal in planner.needless:
+    # Only now: a test may read a result before its check, and then that must not get a flag.
+    removals = [_removals(version.shed) for version in versions]
+    for removal in _removals(planner.needless):
         remark(_NAME, removal.check.branch, "removed a check that passes on every trip")
         removal.apply()
-    for version, test in zip(versions, tests):
+    for version, test, own in zip(versions, tests, removals):
         if test is not TRUE:
             _add_slow_copy(version, test)
-        for removal in version.removals:
+        for removal in own:
             removal.apply()
-        _HOISTED.add(len(version.removals))
+        _HOISTED.add(len(own))
     if versions or planner.needless:
         simplify_cfg(function)
+
+
+def _removals(verdicts: Verdicts) -> list[Removal]:
+    return [Removal(check, sure) for check, sure in verdicts.items()]
 
 
 def _add_slow_copy(version: Version, test: Value) -> None:
