@@ -244,3 +244,14 @@ def test_atomics_use_what_the_machine_has(features, expected):
 def test_an_unknown_kind_of_handler_is_refused_though_it_never_returns():
     with pytest.raises(InputError, match="'SiFive-CLIC-stack-swap'"):
         compiled('define void @f() "interrupt"="SiFive-CLIC-stack-swap" {\nunreachable\n}')
+
+
+@pytest.mark.parametrize(
+    ("text", "is_saved"), [("nop; fdiv.s $0, $0, $0", True), ("fence.i", False)]
+)
+def test_a_handler_saves_the_flags_that_its_assembly_may_raise(text, is_saved):
+    handler = f"""define void @f() "interrupt"="machine" {{
+      call i32 asm sideeffect "{text}", "=r"()
+      ret void
+    }}"""
+    assert ("fscsr ra" in assembly(handler, 32, "zfinx")) == is_saved

@@ -205,10 +205,14 @@ target triple = "x86_64-pc-linux-gnu"
         (32, "store ptr %p, ptr %p", "laid out differently"),
         (32, "getelementptr { ptr, i32 }, ptr %p, i32 0, i32 1", "laid out differently"),
         (32, "call ptr @malloc(i64 8)", "may be a `long`"),
+        (64, "%v = load x86_fp80, ptr %p", "`long double` is x86_fp80"),
+        (64, "call void @llvm.x86.sse2.pause()", "llvm.x86.sse2.pause"),
+        (64, "call void @h(i128 alignstack(16) 0)", "passes a struct"),
     ],
 )
 def test_ir_that_leans_on_another_abi_is_refused(width, body, cause):
     declared = "declare i32 @_setjmp(ptr)\ndeclare void @g([4 x float])\ndeclare ptr @malloc(i64)"
+    declared += "\ndeclare void @llvm.x86.sse2.pause()\ndeclare void @h(i128)"
     with pytest.raises(InputError, match=cause) as caught:
         compiled(
             f"{X86}{declared}\ndefine void @f(ptr %p, ...) {{\n  {body}\n  ret void\n}}", width
@@ -227,3 +231,11 @@ def test_another_machines_ints_are_sign_extended_for_rv64():
     seen = []
     code = library(text, imports={"g": lambda _, word, *rest: seen.append(word) or 0})
     assert (code.call("f", 7 << 32 | 5), seen) == (5, [5])
+
+
+def test_an_unknown_processor_is_refused():
+    with pytest.raises(
+        InputError, match="unknown processor 'sifive-u7'; did you mean 'sifive-u74'"
+    ):
+        compiled(EMPTY.format(""), cpu="sifive-u7")
+    assert assembly(EMPTY.format(""), 32, cpu="vexriscv") == ["ret"]

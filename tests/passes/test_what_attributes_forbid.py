@@ -177,6 +177,26 @@ def test_inlining_keeps_code_in_its_section_and_protected(after, attribute):
     assert "@g" not in after(text.replace("@f(i32 %y)", f"@f(i32 %y) {attribute}"), "inline")
 
 
+def test_a_table_of_the_source_is_not_taken_for_a_hidden_one(after):
+    text = (
+        "@crc.table = internal constant [2 x i8] [i8 1, i8 7];"
+        "define i8 @crc(i64 %i) {; %p = getelementptr i8, ptr @crc.table, i64 %i;"
+        "%v = load i8, ptr %p; ret i8 %v; };"
+        'define i8 @f(i64 %i) section ".ram" {; %r = call i8 @crc(i64 %i); ret i8 %r; }'
+    )
+    assert "call" not in body_of(after(text, "inline"), "f")
+
+
+@pytest.mark.parametrize(("inner", "outer", "merged"), [(4, 8, 4), (16, 8, 8)])
+def test_an_inlined_array_keeps_its_guard(after, inner, outer, merged):
+    attributes = 'ssp "stack-protector-buffer-size"="{}"'.format
+    text = (
+        f"define internal void @g() {attributes(inner)} {{; ret void; }};"
+        f"define void @f() {attributes(outer)} {{; call void @g(); ret void; }}"
+    )
+    assert re.findall(r'buffer-size"="(\d+)', after(text, "inline,globaldce")) == [str(merged)]
+
+
 # Floats.
 
 

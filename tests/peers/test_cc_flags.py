@@ -163,3 +163,49 @@ def test_a_signal_during_the_link_leaves_things_as_they_were(tmp_path, scripts_o
         process.terminate()
     assert process.returncode == -signal.SIGTERM
     assert (tmp_path / "a.out").read_text() == "old" and not os.listdir(tmp_path / "tmp")
+
+
+def test_a_precompiled_header_is_made_and_used(shell):
+    files = {"a.h": "#define RESULT 7\n", "a.c": "int main(void) { return RESULT; }\n"}
+    shell("imugi cc -O1 a.h", files)
+    shell("imugi run -O1 -include-pch a.h.pch a.c", status=7)
+    assert "a header cannot be linked" in shell("imugi cc a.h a.c", status=1)
+
+
+def test_loops_are_aligned_and_branches_still_reach(shell):
+    loops = "".join(f"for (int i = 0; i < n; i++) sum += {k};" for k in range(6))
+    source = (
+        f"volatile int n = 3; int main(void) {{ int sum = 0; if (n) {{ {loops} }} return sum; }}"
+    )
+    flags = "-O1 -falign-loops=1024 a.c"
+    assert shell(f"imugi cc -S -o - {flags}", {"a.c": source}).count(".balign\t1024") == 6
+    shell(f"imugi run {flags}", status=45)
+
+
+def test_cf_protection_needs_no_choice_of_labels(shell):
+    assert "auipc x0, 0" in shell("imugi cc -fcf-protection=branch -S -o - a.c", EMPTY_MAIN)
+
+
+def test_a_profile_goes_to_the_file_that_the_flag_names(shell, tmp_path):
+    shell("imugi run -fprofile-instr-generate=counts a.c", EMPTY_MAIN)
+    assert (tmp_path / "counts").read_text().startswith("imugi-profile")
+    assert "entry_count" in shell("imugi cc -fprofile-instr-use=counts -S -emit-llvm -o - a.c")
+    assert "-fcoverage-mapping is not" in shell("imugi cc -fcoverage-mapping a.c", status=1)
+
+
+def test_a_global_register_variable_is_accepted(shell):
+    source = 'register long top asm("sp"); long f(void) { return top; }'
+    assert "a0, sp" in shell("imugi cc -O1 -S -o - a.c", {"a.c": source})
+
+
+def test_finding_the_line_of_an_error_does_not_run_a_plug_in_again(shell, tmp_path):
+    plugin = """import imugi
+@imugi.function_pass("note", "Notes each run.")
+def note(function):
+    with open("log", "a") as log:
+        log.write("ran\\n")
+imugi.add_to_pipeline("note", at="last")
+"""
+    files = {"a.c": '\nvoid f(void) { asm("bogus"); }\n', "p.py": plugin}
+    assert "a.c:2:" in shell("imugi cc -O1 -load=p.py -c a.c", files, 1)
+    assert (tmp_path / "log").read_text() == "ran\n"

@@ -23,8 +23,8 @@ def may_read_tables(function: Function) -> bool:
 
 
 def is_hidden_table(symbol: Global) -> bool:
-    """Did a pass make it?"""
-    return symbol.is_local and symbol.name.startswith(_HIDDEN)
+    """Did a pass make it? Clang names `static int table[]` in `crc` alike, but that is internal."""
+    return symbol.linkage == "private" and symbol.name.startswith(_HIDDEN)
 
 
 def add_table(module: Module, name: str, contents: Constant) -> GlobalVariable:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from imugi.codegen.frame.needs import FrameNeeds
@@ -13,6 +14,7 @@ from imugi.support.errors import InputError
 
 _FREE_IN_PRESERVE_MOST: Final = (6, 7, 28)  # The linker's stubs use them.
 _EXCEPTION_DATA: Final = 4  # The unwinder sets so many argument registers, in their slots.
+_FLOAT_OPERATION: Final = r"(?i)\bf(?!ence)\w+\.\w"  # With Zfinx, no register gives it away.
 
 
 def is_handler(function: MachineFunction) -> bool:
@@ -75,5 +77,7 @@ def saves_float_status(function: MachineFunction, machine: Machine, needs: Frame
     for block in function.blocks:
         for each in block.instructions:
             if each.mnemonic.startswith("f") and not each.mnemonic.startswith("fence"):
+                return True
+            if each.assembly and re.search(_FLOAT_OPERATION, " ".join(each.assembly.pieces)):
                 return True
     return False

@@ -1,5 +1,6 @@
 """The bytes of a text file: their encodings, and places in them for messages."""
 
+import json
 from typing import Final
 
 from imugi.support.errors import InputError
@@ -9,10 +10,6 @@ _SHOWN: Final = 100  # Characters of a long line on each side of the caret.
 
 def to_utf8(data: bytes, path: str) -> bytes:
     """From UTF-8, UTF-16 or UTF-32. Bytes that are not valid UTF-8 pass as they are."""
-    if data[:4].isascii() and 0 not in data[:4] and b"\n" in data:
-        return data  # What follows would change nothing, and its import takes 3 ms.
-    import json
-
     try:  # Like JSON, the text begins in ASCII, which is what tells these encodings apart.
         text = data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError as error:

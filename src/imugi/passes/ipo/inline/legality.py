@@ -13,7 +13,7 @@ from imugi.analysis.global_uses import globals_used_by
 from imugi.analysis.memory.pointers import is_in_frame, is_static_alloca, is_tied_to_stack
 from imugi.analysis.symbol_traits import are_understood, calls_hooks, is_understood
 from imugi.ir.attribute_table import ATTRIBUTE_POSITIONS
-from imugi.ir.attributes import AttributeSet, attribute_set
+from imugi.ir.attributes import Attribute, AttributeSet, attribute_set
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
@@ -74,6 +74,7 @@ _PROMISES: Final = (
 # Demands that the caller takes over.
 _DEMANDS: Final = ("noimplicitfloat", "speculative_load_hardening", '"no-jump-tables')
 _STACK_PROTECTORS: Final = ("sspreq", "sspstrong", "ssp")
+_BUFFER_SIZE: Final = "stack-protector-buffer-size"
 _MUST_AGREE: Final = ("strictfp", "safestack", "shadowcallstack", "vscale_range", "noprofile")
 _COMPATIBLE: Final[dict[tuple[AttributeSet, AttributeSet], bool]] = {}
 
@@ -213,6 +214,12 @@ def _is_protected(attributes: AttributeSet) -> bool:
     return any([attributes.has(name) for name in _STACK_PROTECTORS])
 
 
+def _guarded_size(attributes: AttributeSet) -> int:
+    """The smallest array for which `ssp` gives the function a guard."""
+    text = attributes.string(_BUFFER_SIZE) or ""
+    return int(text) if text.isdecimal() and len(text) < 20 else 8
+
+
 def _features(attributes: AttributeSet) -> set[str]:
     """What the code may rely on, so that a caller must offer at least as much."""
     features = (attributes.string("target-features") or "").split(",")
@@ -265,4 +272,7 @@ def merge_attributes(caller: Function, callee: Function) -> None:
     if _is_protected(own):
         strongest = next(name for name in _STACK_PROTECTORS if own.has(name) or other.has(name))
         own = own.without(_STACK_PROTECTORS).adding(strongest)
+        if _is_protected(other) and _guarded_size(other) < _guarded_size(own):
+            size = Attribute(_BUFFER_SIZE, str(_guarded_size(other)), is_string=True)
+            own = attribute_set([*own.without([size.key]).attributes, size])
     caller.attributes = caller.attributes.with_function(own)
