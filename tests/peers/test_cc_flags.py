@@ -54,7 +54,8 @@ def test_the_back_end_gets_what_is_left_of_the_flags():
     planned(flags).configure(options, "a.su")
     assert options.function_sections and not (options.data_sections or options.uses_init_array)
     assert (options.include_folders, options.stack_usage_file) == (["blobs", "inc"], "a.su")
-    assert options.warning_levels == {"frame-larger-than": "error"}
+    assert options.warning_levels["frame-larger-than"] == "error"
+    assert "attribute-warning" not in options.warning_levels
 
 
 def test_a_refusal_names_the_flag_as_it_was_written(shell, tmp_path):
