@@ -80,3 +80,40 @@ def test_words_of_our_own_buffer_are_aligned_as_far_as_the_stride_allows(optimis
     assert load("internal global", 8).endswith("align 8")
     assert load("internal global", 6).endswith("align 2")
     assert load("weak global", 8).endswith("align 1")
+
+
+def dot_products(factor, core):
+    return f"""{LAYOUT}
+    define void @f(ptr %p, ptr %out, i64 %n, i32 %k) "tune-cpu"="{core}" {{
+    entry:
+      br label %outer
+    outer:
+      %row = phi i64 [ 0, %entry ], [ %next_row, %latch ]
+      br label %loop
+    loop:
+      %i = phi i64 [ 0, %outer ], [ %next, %loop ]
+      %sum = phi i32 [ 0, %outer ], [ %more, %loop ]
+      %at = getelementptr inbounds i32, ptr %p, i64 %i
+      %x = load i32, ptr %at
+      %product = mul i32 %x, {factor}
+      %more = add i32 %sum, %product
+      %next = add nuw nsw i64 %i, 1
+      %again = icmp ne i64 %next, %n
+      br i1 %again, label %loop, label %latch
+    latch:
+      store i32 %more, ptr %out
+      %next_row = add i64 %row, 1
+      %rows = icmp ne i64 %next_row, %n
+      br i1 %rows, label %outer, label %done
+    done:
+      ret void
+    }}"""
+
+
+def test_an_unknown_count_is_unrolled_only_where_the_copies_fill_stalls(optimise):
+    def loads(*shape):
+        return optimise(dot_products(*shape), "default<O2>").count("load")
+
+    assert loads("%k", "rocket") == 5
+    assert loads("%sum", "rocket") == 1  # Each product waits for the last.
+    assert loads("%k", "picorv32") == 1  # Nothing runs beside its multiplier.

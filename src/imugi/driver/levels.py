@@ -50,7 +50,7 @@ _PIPELINE: Final = (
     ("  23sz", "jump-threading dse licm"),
     ("  23sz", "fold-branches constraint-elimination<only-checks>"),
     ("  23  ", "hoist-checks loop-load-elim"),
-    ("  2   ", "loop-unroll<no-runtime>"),
+    ("  2   ", "loop-unroll<stalling-runtime>"),
     ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
     (" 123sz", "instcombine<only-changed;no-conditions> @peephole tailcallelim"),

@@ -1,8 +1,9 @@
 """Unrolls inner loops: fully if their trips are few and known, and small ones several times.
 
 `<no-partial>` and `<no-runtime>` turn off the latter, for constant and for unknown trip counts.
-`<O3>` allows more growth. A round plans for all inner loops and then edits them, so dominators
-and loops are found once a round. Another round follows if an outer loop has become an inner one.
+`<stalling-runtime>` keeps it for unknown counts only where the loop would stall, and `<O3>` allows
+more growth. A round plans for all inner loops and then edits them, so dominators and loops are
+found once a round. Another round follows if an outer loop has become an inner one.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ from imugi.analysis.loops.bodies import never_leaves_midway
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.counts import CountedExit
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.analysis.memory.effects import accessed_type
 from imugi.analysis.memory.pointers import object_size, underlying_object
 from imugi.ir.constants import ConstantInt, const_int
@@ -43,6 +44,7 @@ class UnrollLimits:
         self.full = 150 * scale
         self.partial = 0 if "no-partial" in words else (0, 24, 80)[scale]
         self.runtime = 0 if "no-runtime" in words else 24 * scale
+        self.remainders_need_stalls = "stalling-runtime" in words
 
 
 @final
@@ -167,6 +169,26 @@ def _folds(instruction: Instruction, known: set[Value]) -> bool:
     return _are_known(instruction.operands, known)
 
 
+def _is_hot_and_stalls(loop: Loop) -> bool:
+    """Is it one block in a nest, with a slow product that the next trip need not wait for?"""
+    if loop.parent is None or len(loop.blocks) > 1:
+        return False
+    costs = MachineCosts.of(loop.function)
+    for each in loop.instructions:
+        if each.opcode == Op.MUL and not each.operands[1].is_constant:
+            timing = costs.core.timing("multiply")
+        elif each.opcode == Op.FMUL or each.intrinsic == "fmuladd":
+            if not 0 < each.type.width <= costs.widest_float:
+                return False
+            timing = costs.core.timing("fmul")
+        else:
+            continue
+        is_carried = any([factor.opcode == Op.PHI for factor in each.operands[:2]])
+        if timing.latency > timing.holds + 1 and not is_carried:
+            return True
+    return False
+
+
 def plan_partial(
     evolution: LoopEvolution, size: int, factor: int, limits: UnrollLimits
 ) -> Plan | None:
@@ -180,12 +202,17 @@ def plan_partial(
     ):
         return None
     count = exit.count
+    # The copies of a loop that stalls fill each other's waits, which is worth more bytes.
+    scale = 2 if _is_hot_and_stalls(loop) else 1
     if count.is_constant:
-        for each in [factor] if factor else [n for n in (4, 3, 2) if n * size <= limits.partial]:
+        allowed = scale * limits.partial
+        for each in [factor] if factor else [n for n in (4, 3, 2) if n * size <= allowed]:
             if (count.constant + 1) % each == 0:
                 return Plan(loop, each, exit, False)
     if not factor:
-        if 4 * size > limits.runtime or expansion_cost(count) > _MAX_SETUP_COST:
+        if 4 * size > scale * limits.runtime or expansion_cost(count) > _MAX_SETUP_COST:
+            return None
+        if scale == 1 and limits.remainders_need_stalls:
             return None
         if (evolution.most_back_edges or 0) < _FEWEST_TRIPS:
             return None
