@@ -92,7 +92,7 @@ def dot_products(factor, core):
       br label %loop
     loop:
       %i = phi i64 [ 0, %outer ], [ %next, %loop ]
-      %sum = phi i32 [ 0, %outer ], [ %more, %loop ]
+      %sum = phi i32 [ 1, %outer ], [ %more, %loop ]
       %at = getelementptr inbounds i32, ptr %p, i64 %i
       %x = load i32, ptr %at
       %product = mul i32 %x, {factor}
