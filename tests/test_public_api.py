@@ -17,7 +17,7 @@ from imugi.cli.opt import FLAGS
 
 DOCS = Path(__file__).parent.parent / "docs"
 NAMES = """
-    parse read verify run_passes to_bitcode compile_module InputError Context load_plugin
+    parse read link verify run_passes to_bitcode compile_module InputError Context load_plugin
     Module Function Block Instruction Value Argument GlobalVariable Constant ConstantInt
     Op Pred Flag LocalNames CFG Type VOID I1 I8 I16 I32 I64 PTR FLOAT DOUBLE
     int_type array_type vector_type struct_type function_type
@@ -87,6 +87,7 @@ OTHER_FLAGS = {
     "-I -D -l -L -load -mllvm -v -print-cmake-toolchain",
     "run": "--cycles --trace --gdb --board --profile --blame --emulator -march -load",
     "prove": "-widths -timeout -only -list -unroll -disable-undef-input -jN",
+    "link": "-o -S -f -internalize",
     "reduce": "-o -match",
     "explain": "-o --function --passes -march -load",
 }

@@ -83,7 +83,7 @@ from imugi.api.plugins import (
 )
 from imugi.api.running import Executable, jit
 from imugi.api.symbols import Global, GlobalAlias, GlobalVariable
-from imugi.api.tools import compile_module, parse, read, run_passes, to_bitcode, verify
+from imugi.api.tools import compile_module, link, parse, read, run_passes, to_bitcode, verify
 from imugi.api.types import (
     DOUBLE,
     FLOAT,
@@ -121,7 +121,7 @@ from imugi.support.errors import EditError, InputError
 # The comments are the headings of the reference.
 __all__ = [
     # Whole modules
-    "parse", "read", "verify", "run_passes", "to_bitcode", "compile_module", "InputError",
+    "parse", "read", "link", "verify", "run_passes", "to_bitcode", "compile_module", "InputError",
     "EditError",
     # Running
     "jit", "Executable",

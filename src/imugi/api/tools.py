@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from imugi.api import core
@@ -46,6 +46,23 @@ def read(path: str | os.PathLike[str]) -> Module:
     """As `parse`, from a file."""
     with _forgetting():
         return _trusted(read_module(os.fspath(path)))
+
+
+def link(modules: Iterable[Module]) -> Module:
+    """A new module that joins these, as `imugi link` does. They are left as they are.
+
+    It raises `InputError` if they clash, as when two define one name.
+    """
+    from imugi.linker.join import link_modules
+
+    copies: list[core.Module] = []
+    for number, module in enumerate(modules):
+        verify(module)
+        copies.append(module.copy()._ir)
+        if copies[-1].path in ("", "<string>"):
+            copies[-1].path = f"<module {number}>"
+    with _forgetting():
+        return _trusted(link_modules(copies)) if copies else Module()
 
 
 def verify(module: Module) -> None:

@@ -75,6 +75,7 @@ def prepare_build(request: Request) -> Build:
     imported = [name for name in sys.modules if name not in modules]
     files = _plugin_files(imported) if LOADED.current else []
     build = Build(request, count_jobs(parsed), files)
+    build.link_jobs = request.lto_jobs or parsed.jobs()  # By then, `make` has little else to run.
     build.harmless = parsed.words("harmless")
     build.reports_instructions = parsed.on("report-instructions")
     return build

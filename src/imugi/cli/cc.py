@@ -17,6 +17,7 @@ _FLAGS = [
     ("-E  -S  -c", "Stop after preprocessing, at assembly, or at an object"),
     ("-emit-llvm", "With -S or -c, write optimised IR"),
     ("-g  -MD", "Keep debug info; write a dependency file"),
+    ("-flto", "Optimise across files; give it both to compile and to link"),
     ("-static  -shared", "Link a static program, or a shared library"),
     ("-nostdlib  -T SCRIPT", "Link with no C library; with a linker script"),
     ("-Wl,FLAG  @FILE", "Pass a flag to the linker; read flags from a file"),

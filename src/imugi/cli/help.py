@@ -25,6 +25,12 @@ COMMANDS: Final = {
         _READS_IR,
         "-O2 -mattr=+m demo.ll -o demo.s",
     ),
+    "link": Command(
+        "Join modules of LLVM IR into one",
+        "FILE...",
+        "Each file is text or bitcode.",
+        "-S demo.ll guard.ll -o both.ll",
+    ),
     "mc": Command(
         "Assemble RISC-V assembly to an ELF object, or disassemble bytes",
         "[FILE]",

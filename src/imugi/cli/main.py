@@ -13,7 +13,7 @@ from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.support.terminal import PROGRESS, report
 
-_COMPILERS: Final = ("opt", "llc", "cc", "c++", "explain")
+_COMPILERS: Final = ("opt", "llc", "link", "cc", "c++", "explain")
 _INTERRUPTED: Final = 130
 _CLOSED_PIPE: Final = 141
 

@@ -21,13 +21,16 @@ from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
 from imugi.support.trace import is_tracing, warn
 
-FLAGS: Final = [
-    CommandFlag("passes p", "Run these passes, as in 'sroa,loop(licm),default<O2>'", "PIPELINE"),
-    *[CommandFlag(level, f"The same as -passes='default<{level}>'") for level in LEVELS],
+OUTPUT_FLAGS: Final = [
     CommandFlag("o", "Write to this file rather than to standard output", "FILE"),
     CommandFlag("S", "Write text rather than bitcode"),
     CommandFlag("f", "Write bitcode even to a terminal"),
     CommandFlag("disable-output analyze", "Write no IR"),
+]
+FLAGS: Final = [
+    CommandFlag("passes p", "Run these passes, as in 'sroa,loop(licm),default<O2>'", "PIPELINE"),
+    *[CommandFlag(level, f"The same as -passes='default<{level}>'") for level in LEVELS],
+    *OUTPUT_FLAGS,
     CommandFlag("mtriple", "Replace the module's target triple", "TRIPLE"),
     CommandFlag("strip-optnone", "Optimise the functions that clang -O0 marked optnone"),
     JOBS,
@@ -123,7 +126,7 @@ def _optimise(parsed: Arguments, steps: list[PassRun]) -> None:
     manager.run(steps)
     PROGRESS.stop()
     timer.begin()
-    _write(module, parsed)
+    write_module(module, parsed)
     timer.end("(writing)")
     if summary is not None:
         print(summary(), file=sys.stderr)
@@ -140,7 +143,7 @@ def _strip_optnone(module: Module) -> None:
             function.attributes = function.attributes.with_function(kept)
 
 
-def _write(module: Module, parsed: Arguments) -> None:
+def write_module(module: Module, parsed: Arguments) -> None:
     path = parsed.value("o", "-")
     if parsed.on("disable-output"):
         return

@@ -23,7 +23,7 @@ from imugi.toolchain.cc1 import Cc1Line
 from imugi.toolchain.cleanup import kept_on_failure, scratch_folder
 from imugi.toolchain.front_end import LOCATIONS, FrontEnd
 from imugi.toolchain.platform import Platform, choose_platform
-from imugi.toolchain.plugin_marks import dependency_rules, line_markers
+from imugi.toolchain.plugin_marks import dependency_rules, line_markers, plugin_digests
 from imugi.toolchain.request import Request, Source, Stop, names_own_core
 from imugi.toolchain.target import ClangTarget, elf_abi, march_for_abi
 
@@ -62,6 +62,7 @@ class Build:
         self.target = self._find_target()
         self.harmless: list[str] = []  # As for `llc -harmless`.
         self.reports_instructions = False
+        self.link_jobs = jobs
         self._platform: Platform | None = None
         self._observers: list[Observer] = []
         self._front_ends: dict[Source, FrontEnd] = {}
@@ -72,6 +73,7 @@ class Build:
         build = Build(request, self._jobs, self._plugin_files)
         build._platform, build._observers = self.platform, observers
         build.harmless = self.harmless
+        build.link_jobs = self.link_jobs
         build.reports_instructions = self.reports_instructions
         return build
 
@@ -298,7 +300,16 @@ class Build:
         from imugi.driver.compile import compile_module
 
         stem = source.stem if output in ("-", "a.out") else os.path.splitext(output)[0]
-        return compile_module(module, self.codegen_options(module, f"{stem}.su"), self._jobs)
+        options = self.codegen_options(module, f"{stem}.su")
+        if not self._request.uses_lto or options.filetype != "obj":
+            return compile_module(module, options, self._jobs)
+        from imugi.toolchain.lto.record import compile_with_record
+
+        level = self._request.level
+        return compile_with_record(module, options, self._jobs, level, self._plugin_marks())
+
+    def _plugin_marks(self) -> list[str]:
+        return plugin_digests(self._plugin_files, self._request.own_flags)
 
     def codegen_options(self, module: Module, stack_usage_file: str = "") -> CodegenOptions:
         """For the module that was read last. The flags fill in what it does not say itself."""
@@ -342,5 +353,12 @@ class Build:
                     write_output(items[-1], objects[item])
                 else:
                     items.append(item)
+            if self._request.uses_lto:
+                from imugi.toolchain.lto.optimise import LinkTimeOptimiser
+
+                marks, observers = self._plugin_marks(), self._observers
+                items = LinkTimeOptimiser(
+                    self.platform, marks, self.link_jobs, observers, output, scratch
+                ).run(items)
             with kept_on_failure(output, scratch):
                 self.platform.link(items, output, scratch)

@@ -40,8 +40,17 @@ class Platform(ABC):
         """The start of a clang command that knows the target and its headers."""
 
     @abstractmethod
-    def link(self, items: list[str], output: str, scratch: str) -> None:
+    def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
         """`items` are objects and the linker's flags."""
+
+    def link(self, items: list[str], output: str, scratch: str) -> None:
+        execute(self.link_command(items, output, scratch), self.request.is_verbose)
+
+    def linker_line(self, items: list[str], scratch: str) -> list[str]:
+        """What the driver would give the linker, with start files and libraries; or nothing."""
+        command = self.link_command(items, os.path.join(scratch, "trial"), scratch)
+        lines = [line for line in ask([*command, "-###"]).split("\n") if line.startswith(' "')]
+        return shlex.split(lines[-1])[1:] if lines else []
 
     def _needs_library(self) -> bool:
         return not self.request.has("-nostdlib", "-nodefaultlibs", "-nolibc", "-r")
@@ -67,10 +76,10 @@ class _Clang(Platform):
         with open(start, "rb") as file:
             return elf_abi(file.read(64)) == self.target.abi
 
-    def link(self, items: list[str], output: str, scratch: str) -> None:
-        self._link(self.front_end(self.request.links_cxx), items, output)
+    def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
+        return self._command(self.front_end(self.request.links_cxx), items, output)
 
-    def _link(self, driver: list[str], items: list[str], output: str) -> None:
+    def _command(self, driver: list[str], items: list[str], output: str) -> list[str]:
         lld = find_versioned("ld.lld")
         # Named for its kind alone, lld is still the one that is found here.
         named = [item for item in items if item.startswith(("-fuse-ld=", "--ld-path="))]
@@ -78,7 +87,7 @@ class _Clang(Platform):
         linker = [] if lld is None or is_chosen else [f"--ld-path={lld}"]
         verbose = ["-v"] if self.request.is_verbose else []
         flags = ["-Qunused-arguments", *self.request.link_flags, *verbose, *linker]
-        execute([*driver, *flags, *items, "-o", output], self.request.is_verbose)
+        return [*driver, *flags, *items, "-o", output]
 
 
 class _Bare(_Clang):
@@ -86,11 +95,11 @@ class _Bare(_Clang):
 
     system = "unknown-elf"
 
-    def link(self, items: list[str], output: str, scratch: str) -> None:
+    def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
         if self._needs_library() and not self.request.shared_flags:
             cause = f"found no C library for {self.target.march} with ABI {self.target.abi}"
             raise InputError(cause, detail=f"{install_hint('run')}\nOr link with -nostdlib.")
-        super().link(items, output, scratch)
+        return super().link_command(items, output, scratch)
 
 
 class _Picolibc(_Clang):
@@ -121,7 +130,7 @@ class _Picolibc(_Clang):
     def has_library(self) -> bool:
         return bool(self._root and self._gcc and self._ask_gcc("-print-multi-directory"))
 
-    def link(self, items: list[str], output: str, scratch: str) -> None:
+    def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
         request = self.request
         driver = self.front_end(False)
         folder = f"{self._root}/lib/{self._ask_gcc('-print-multi-directory')}"
@@ -132,12 +141,12 @@ class _Picolibc(_Clang):
             has_script = any(word.startswith(("-T", "--script")) for word in request.linker_words)
             if not request.has("-nostartfiles"):
                 start = f"{folder}/crt0.o" if has_script else os.path.join(scratch, "start.o")
-                if not has_script:
+                if not has_script and not os.path.exists(start):
                     execute([*driver, "-O1", "-c", _RUNTIME, "-o", start], request.is_verbose)
                 is_packed = request.packs_data and not has_script
                 items = [*items, start, "-T", _PACKED_DATA] if is_packed else [start, *items]
             items += ["-lc", "-lgcc"]
-        self._link(driver, items, output)
+        return self._command(driver, items, output)
 
 
 class _Zig(Platform):
@@ -175,21 +184,38 @@ class _Zig(Platform):
                 flags += [flag, value]
         return flags
 
+    def _stand_in(self) -> _Clang | None:
+        """Firmware needs nothing of zig's, and often a flag that zig's linker refuses."""
+        if self._clang is None or self._needs_library():
+            return None
+        return _Clang(self.request, self.target, self._clang)
+
     def link(self, items: list[str], output: str, scratch: str) -> None:
+        slow = "zig builds its libraries once for each target; this takes a minute or two"
+        command = self.link_command(items, output, scratch)
+        execute(command, self.request.is_verbose, slow="" if self._stand_in() else slow)
+
+    def linker_line(self, items: list[str], scratch: str) -> list[str]:
+        """Zig has to link in order to say, since only then does it build its libraries."""
+        if self._stand_in():
+            return super().linker_line(items, scratch)
+        command = self.link_command(items, os.path.join(scratch, "trial"), scratch)
+        said = ask([*command, "-v"], may_fail=True).split("\n")
+        return next((line.split()[1:] for line in said if line.startswith("ld.lld ")), [])
+
+    def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
         request = self.request
-        if self._clang is not None and not self._needs_library():
-            # Firmware needs nothing of zig's, and often a flag that zig's linker refuses.
-            _Clang(request, self.target, self._clang).link(items, output, scratch)
-            return
+        if clang := self._stand_in():
+            return clang.link_command(items, output, scratch)
         bare = "linux-none" if request.has("-shared") else "freestanding"
         system = "linux-musl" if self._needs_library() else bare
-        slow = "zig builds its libraries once for each target; this takes a minute or two"
         # Zig has its own names for machines, and builds its libraries anew for each level.
         groups = [g for g in request.front_end_groups if not re.match("-[MOgm]", g[0])]
         flags = [word for group in groups for word in group]
+        pairs = zip(["", *items], items)  # Only its linker knows `-u`.
+        items = [f"-Wl,-u,{item}" if last == "-u" else item for last, item in pairs if item != "-u"]
         # Without a level, zig would also build the run time of a sanitizer.
-        command = [*self._driver(request.links_cxx, system), "-O2", *flags, *items, "-o", output]
-        execute(command, request.is_verbose, slow=slow)
+        return [*self._driver(request.links_cxx, system), "-O2", *flags, *items, "-o", output]
 
 
 def choose_platform(request: Request, target: ClangTarget) -> Platform:

@@ -1,4 +1,4 @@
-"""Tells `make` and `ccache` that an object depends on the plug-ins that shaped it."""
+"""Tells `make`, `ccache` and a later link that an object depends on the plug-ins that shaped it."""
 
 import hashlib
 import os
@@ -20,6 +20,13 @@ def line_markers(paths: list[str]) -> bytes:
         for start in range(0, 15, 3):
             lines.append(b'# %d "%s"\n' % (int.from_bytes(digest[start : start + 3]) + 1, name))
     return b"".join(lines)
+
+
+def plugin_digests(paths: list[str], flags: list[str]) -> list[str]:
+    """Equal for two commands that load the same plug-ins, with the same options."""
+    digests = sorted([hashlib.sha256(read_bytes(path)).hexdigest() for path in paths])
+    own = re.compile(r"--?(j|jobs|load|load-pass-plugin|harmless|report-instructions)(\d*|=.*)")
+    return digests and digests + [flag for flag in flags if not own.fullmatch(flag)]
 
 
 def dependency_rules(rules: bytes, paths: list[str]) -> bytes:

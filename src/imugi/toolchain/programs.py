@@ -52,15 +52,15 @@ def find_qemu(xlen: int) -> str | None:
     return shutil.which(f"qemu-riscv{xlen}") or shutil.which(f"qemu-riscv{xlen}-static")
 
 
-def ask(command: list[str]) -> str:
-    """All that a program prints; nothing if it fails."""
+def ask(command: list[str], may_fail: bool = False) -> str:
+    """All that a program prints; nothing if it fails, unless it may."""
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
     except OSError:
         return ""
-    return "" if done.returncode else os.fsdecode(done.stdout).strip()
+    return "" if done.returncode and not may_fail else os.fsdecode(done.stdout).strip()
 
 
 def execute(

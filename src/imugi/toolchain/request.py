@@ -18,6 +18,13 @@ _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullv
 _LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
 # With these clang takes steps of its own after the IR, or none at all.
 _OTHER_STEPS = re.compile(r"-###|--?(save-temps|via-file-asm|fembed-bitcode)(=(?!off).*)?")
+# Beside a number of processes. There is one kind of link-time optimisation, and one form of object.
+_LTO_KINDS = {
+    "-flto": ("", "full", "thin", "auto", "jobserver"),
+    "-flto-jobs": ("all",),
+    "-fno-lto": ("",),
+}
+_LTO_FORMS = ("-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin")
 _LANGUAGES = {
     **dict.fromkeys([".c"], "c"),
     **dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".cp", ".C"], "c++"),
@@ -71,6 +78,8 @@ class Request:
         self.triple = ""
         self.emits_ir = False
         self.is_verbose = False
+        self.uses_lto = False
+        self.lto_jobs = 0  # From `-flto=N`.
         self.packs_data = False  # So that cache misses do not depend on the size of the code.
         self.questions: list[str] = []  # Such as -dumpmachine.
         self.own_flags: list[str] = []  # In the spelling of `opt`.
@@ -190,8 +199,18 @@ class Request:
         elif _OTHER_STEPS.fullmatch(flag):
             hint = "-v shows the commands, and -E, -S and -emit-llvm stop at each step."
             raise InputError(f"{flag} is not supported", detail=hint)
-        elif name != "-flto":  # Objects hold machine code, so there is nothing to do at link time.
+        elif name in ("-flto", "-fno-lto", "-flto-jobs"):
+            self._take_lto(name, flag.partition("=")[2])
+        elif flag not in _LTO_FORMS:
             self.front_end_groups.append([flag])
+
+    def _take_lto(self, name: str, value: str) -> None:
+        if value.isdecimal() and name != "-fno-lto":
+            self.lto_jobs = int(value)
+        elif value not in _LTO_KINDS[name]:
+            raise InputError(f"{name} cannot be '{value}'")
+        if name != "-flto-jobs":
+            self.uses_lto = name == "-flto"
 
     def _take_input(self, path: str) -> None:
         language = self._language

@@ -1,0 +1,1 @@
+"""Joins modules of IR into one. Start with `join.py`."""

@@ -1,0 +1,1 @@
+"""Link-time optimisation. Start with `optimise.py`."""

@@ -1,0 +1,108 @@
+"""What `-flto` adds to an object: its optimised IR, and how to generate code from that.
+
+The section holds a line of JSON, and then bitcode.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from imugi.codegen.options import CodegenOptions
+from imugi.driver.compile import compile_module
+from imugi.formats.bitcode.writer import write_bitcode
+from imugi.ir.constants import InlineAsm
+from imugi.ir.module import Module
+from imugi.linker.flags import MODULE_FLAGS, spell_flag
+from imugi.toolchain.lto.objects import ElfImage
+
+SECTION = ".imugi.lto"
+_VERSION = 1
+# Where units differ in these, they can still be joined. Their functions say what matters.
+_FREE_OPTIONS = "level stack_usage_file include_folders warning_levels reports_instructions".split()
+_FREE_FLAGS = re.compile("Dwarf Version|Debug Info Version|debug-info-.*|frame-pointer")
+_WORD = re.compile(r"[A-Za-z_.][\w.$]*")
+# Assembly that defines a name may not be copied or dropped, nor meet another unit's.
+_DEFINES = re.compile(
+    r"(?<![\w.${])[A-Za-z_.][\w.]*\s*(:|=(?!=))"
+    r"|\.(macro|set|equ|equiv|globl|global|weak|weakref|symver|l?comm|include|incbin)\b"
+)
+
+
+@dataclass
+class LtoRecord:
+    level: str
+    options: dict[str, Any]  # The fields of `CodegenOptions`.
+    target: list[str]  # The triple, the layout and the module flags.
+    plugins: list[str]  # Digests of their files, and their options.
+    named: list[str]  # Words of its inline assembly, any of which may be a symbol.
+    locals: list[str]
+    digest: str = ""  # Of the machine code that the IR stands for.
+    version: int = _VERSION
+
+    @property
+    def kind(self) -> str:
+        """Equal for units whose code is generated alike."""
+        fixed = {name: value for name, value in self.options.items() if name not in _FREE_OPTIONS}
+        return json.dumps([fixed, self.target])
+
+    def codegen_options(self) -> CodegenOptions:
+        options = CodegenOptions()
+        for name, value in self.options.items():
+            setattr(options, name, value)
+        return options
+
+
+def compile_with_record(
+    module: Module, options: CodegenOptions, jobs: int, level: str, plugins: list[str]
+) -> bytes:
+    record = _make_record(module, level, options, plugins)
+    if record is None:
+        return compile_module(module, options, jobs)
+    bitcode = write_bitcode(module)  # Before the back end changes the module.
+    image = ElfImage(compile_module(module, options, jobs))
+    record.digest = image.digest()
+    return image.with_section(SECTION, json.dumps(asdict(record)).encode() + b"\n" + bitcode)
+
+
+def _make_record(
+    module: Module, level: str, options: CodegenOptions, plugins: list[str]
+) -> LtoRecord | None:
+    """None if the module's assembly may depend on its being an object of its own."""
+    texts = [
+        each.callee.text
+        for function in module.definitions
+        for each in function.instructions
+        if each.is_call and isinstance(each.callee, InlineAsm)
+    ]
+    named = {word for text in texts for word in _WORD.findall(text)}
+    locals = [each.name for each in module.globals if each.is_local and each.linkage != "private"]
+    if module.assembly.strip() or named.intersection(locals) or any(map(_DEFINES.search, texts)):
+        return None
+    flags = [
+        spell_flag(flag)
+        for flag in module.named_metadata.get(MODULE_FLAGS, [])
+        if not _FREE_FLAGS.fullmatch(spell_flag(flag.operands[1]))
+    ]
+    target = [module.triple, module.layout.text, *sorted(flags)]
+    return LtoRecord(level, _fields_of(options), target, plugins, sorted(named), locals)
+
+
+def read_record(image: ElfImage) -> tuple[LtoRecord, bytes] | None:
+    """With the bitcode. None if the object has no IR, or none that is still true of it."""
+    head, _, bitcode = image.section(SECTION).partition(b"\n")
+    try:
+        record = LtoRecord(**json.loads(head))
+    except (ValueError, TypeError):
+        return None
+    is_ours = record.version == _VERSION and list(record.options) == list(
+        _fields_of(CodegenOptions())
+    )
+    return (record, bitcode) if is_ours and record.digest == image.digest() else None
+
+
+def _fields_of(options: CodegenOptions) -> dict[str, Any]:
+    fields = {name: getattr(options, name) for name in dir(options) if not name.startswith("_")}
+    return {name: value for name, value in fields.items() if not callable(value)}

@@ -1,0 +1,204 @@
+"""`imugi cc -flto` drops what is dead and keeps what is used, with each linker."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from imugi.cli.main import run_command
+
+FIRMWARE = Path(__file__).parents[2] / "examples" / "firmware"
+LINKERS = {"lld": "", "gnu": "--ld-path=/usr/bin/riscv64-linux-gnu-ld", "zig": ""}
+MIXED = {
+    "main.c": r"""
+        int printf(const char *, ...), folded(int), from_plain(void), wrapped(void), in_asm(void);
+        extern int started, __start_table[], __stop_table[];
+        __attribute__((weak)) int replaced(void) { return 0; }
+        __attribute__((weak)) int absent(void);
+        static int own(void) { return 1; }
+        int main(void) {
+          printf("%d %d %d %d %d %d %d %d\n", folded(own()), from_plain(), replaced(), !absent,
+                 started, wrapped(), in_asm(), (int)(__stop_table - __start_table));
+        }""",
+    "used.c": """
+        int pulls_constructor(void), __real_wrapped(void), started;
+        static int own(void) { return 2; }
+        int folded(int x) { return x + own(); }
+        int dead(void) { return pulls_constructor(); }
+        int for_plain(void) { return 4; }
+        int asked_for(void) { return 0; }
+        int __wrap_wrapped(void) { return __real_wrapped() + 1; }
+        int target = 8, entry __attribute__((section("table"), retain)) = 1;
+        int in_asm(void) { int *p; __asm__("lla %0, target" : "=r"(p)); return *p; }""",
+    "wrapped.c": "int wrapped(void) { return 6; }",
+    "unused.c": "extern int started;\n"
+    "__attribute__((constructor)) void never(void) { started = 9; }",
+    "plain.c": """
+        int for_plain(void);
+        int from_plain(void) { return for_plain(); }
+        int replaced(void) { return 5; }""",
+    "side.c": """
+        extern int started;
+        int pulls_constructor(void) { return 0; }
+        __attribute__((constructor)) static void start(void) { started++; }""",
+}
+
+
+@pytest.fixture
+def cc(shell, tmp_path, monkeypatch):
+    """Runs in this process, which saves starting one."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(flags, files=None, status=0):
+        shell("true", files)
+        assert run_command(["cc", "-mllvm", "-j1", *flags.split()]) == status
+
+    return run
+
+
+def symbols(shell, path):
+    return {line.split()[-1] for line in shell(f"llvm-nm-22 {path}").splitlines()}
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_archives_plain_objects_and_the_linkers_flags(cc, shell, monkeypatch, linker):
+    monkeypatch.setenv("IMUGI_TOOLCHAIN", "zig" if linker == "zig" else "system")
+    cc("-O2 -flto -c main.c used.c wrapped.c unused.c", MIXED)
+    cc("-O2 -c plain.c side.c")
+    shell("riscv64-linux-gnu-ar rcs libused.a used.o unused.o wrapped.o")
+    shell("llvm-ar-22 rcs --thin libside.a side.o")
+    link = (
+        f"-flto=auto -static {LINKERS[linker]} -Wl,--wrap=wrapped -u asked_for main.o plain.o -L."
+    )
+    cc(f"{link} -Wl,--start-group -lside -lused -Wl,--end-group")
+    assert shell("qemu-riscv64 a.out") == "3 4 5 1 1 7 8 1\n"
+    found = symbols(shell, "a.out")
+    assert "asked_for" in found and not found & {"folded", "dead", "never"}
+    cc(f"{link} -Wl,--whole-archive,libused.a,--no-whole-archive side.o")
+    assert shell("qemu-riscv64 a.out").split()[4] in ("9", "10")
+    assert "folded" not in symbols(shell, "a.out")
+
+
+@pytest.mark.parametrize("linker", ["lld", "gnu"])
+def test_a_linker_script_keeps_and_places(cc, shell, tmp_path, linker):
+    shutil.copytree(FIRMWARE, tmp_path, dirs_exist_ok=True)
+    script = (
+        (FIRMWARE / "virt.ld")
+        .read_text()
+        .replace(
+            "  .text :",
+            "  .first : { KEEP(*(.text.start)) } > flash\n"
+            "  .fast : { *placed.o(.text*) *(.text.by_section) } > flash\n  .text :",
+        )
+    )
+    files = {
+        "image.ld": script + "PROVIDE(handler = fallback);\nassigned = 0x80000040;",
+        "more.c": """
+            extern char handler[], assigned[], defined[];
+            void fallback(void) {} void dead(void) {} void aliased(void) {} void by_section(void) {}
+            __attribute__((section(".rodata.list"))) void *const list[] = {handler, defined};""",
+        "placed.c": "void in_file(void) {}",
+    }
+    flags = "-Os -flto -march=rv32imac -ffreestanding -ffunction-sections"
+    cc(f"{flags} -c start.S main.c more.c placed.c", files)
+    link = f"{LINKERS[linker]} -nostdlib -static -Wl,--build-id=none,--defsym=defined=aliased"
+    cc(f"{flags} {link} -T image.ld start.o main.o more.o placed.o")
+    assert shell("imugi run a.out").endswith("tick 3\nPowering off\n")
+    table = shell("llvm-objdump-22 -t a.out")
+    fast = {line.split()[-1] for line in table.splitlines() if "F .fast" in line}
+    assert fast == {"in_file", "by_section"}
+    assert {"fallback", "aliased", "list", "dead"} - symbols(shell, "a.out") == {"dead"}
+
+
+def test_what_is_exported_stays(cc, shell):
+    files = {
+        "a.c": "int inner(void); int outer(void) { return inner(); } int main() { return 0; }",
+        "b.c": '__attribute__((visibility("hidden"))) int inner(void) { return 7; }',
+        "caller.c": "int outer(void); int call(void) { return outer(); }",
+    }
+    cc("-O2 -flto=thin -ffat-lto-objects -fPIC -c a.c b.c", files)
+    cc("-fPIC -shared caller.c -o libcaller.so")
+    for flags, kept in [
+        ("", ""),
+        ("-shared", "outer"),
+        ("-rdynamic", "outer"),
+        ("-L. -lcaller", "outer"),
+        ("-r", "inner outer"),
+    ]:
+        cc(f"-flto a.o b.o {flags}")
+        assert symbols(shell, "a.out") & {"inner", "outer"} == set(kept.split()), flags
+
+
+def test_a_routine_that_is_called_late_is_still_the_programs_own(cc, shell):
+    files = {
+        "main.c": """
+            int printf(const char *, ...); const char *greeting(void); volatile int a = 6, b = 7;
+            void _exit(int);
+            int main(void) { printf(greeting()); return a * b; }""",
+        "own.c": """
+            void _exit(int); int __mulsi3(int a, int b) { return 40; }
+            const char *greeting(void) { return "hello\\n"; }""",
+    }
+    cc("-O2 -flto -w -march=rv32i main.c own.c", files)
+    assert shell("qemu-riscv32 a.out", status=40) == "hello\n"
+
+
+def test_units_keep_their_own_flags_and_assembly(cc, shell, capfd):
+    files = {
+        "main.c": "int a(int), b(int), c(void), d(int);\n"
+        "int main(int n) { return a(n) + b(n) + c() + d(n); }",
+        "zbb.c": "int a(int x) { return __builtin_popcount(x); }",
+        "slow.c": "int b(int x) { int kept = x; return kept; }",
+        "top.c": '__attribute__((used)) static int n = 3; asm(".globl c; c: lw a0, n; ret");',
+        "small.c": "static volatile int n = 4; int d(int x) { return n; }",
+    }
+    cc("-w -flto -g -O2 -c main.c top.c", files)
+    cc("-flto -O2 -march=rv64gc_zbb -c zbb.c")
+    cc("-flto -g -O0 -c slow.c")
+    cc("-flto -g -Oz -c small.c")
+    cc("-flto -static -v main.o zbb.o slow.o top.o small.o")
+    assert "joining main.o slow.o small.o\nimugi: joining zbb.o\n" in capfd.readouterr().err
+    shell("qemu-riscv64 -cpu rv64,zbb=true a.out", status=9)
+    assert "cpop" in shell("llvm-objdump-22 --disassemble-symbols=a a.out")
+    assert "\tsw\t" in shell("llvm-objdump-22 --disassemble-symbols=b a.out")
+    units = shell("llvm-dwarfdump-22 --verify a.out && llvm-dwarfdump-22 -r 0 a.out")
+    assert all(f'("{name}.c")' in units for name in ("main", "slow", "small"))
+
+
+def test_an_object_that_was_edited_is_linked_as_it_is(cc, shell):
+    files = {"a.c": "int new(void); int main() { return new(); }", "b.c": "int old() { return 3; }"}
+    cc("-O2 -flto -c a.c b.c", files)
+    shell("llvm-objcopy-22 --redefine-sym old=new b.o")
+    cc("-flto -static a.o b.o")
+    shell("qemu-riscv64 a.out", status=3)
+
+
+def test_the_first_weak_definition_wins_and_two_strong_ones_are_refused(cc, shell, capfd):
+    weak = "__attribute__((weak)) int f(void) {{ return {}; }}".format
+    files = {"a.c": "int f(void); int main() { return f(); }", "b.c": weak(1), "c.c": weak(2)}
+    cc("-O2 -flto -c a.c c.c", files)
+    cc("-c b.c")
+    cc("-flto -static a.o b.o c.o")
+    shell("qemu-riscv64 a.out", status=1)
+    cc("-flto a.o c.o a.c", status=1)
+    assert "duplicate symbol: main" in capfd.readouterr().err
+
+
+def test_cxx_through_cmake(shell):
+    shared = "template <class T> struct S { static inline int n = next(); virtual ~S() {} };\n"
+    files = {
+        "CMakeLists.txt": """cmake_minimum_required(VERSION 3.21)
+            project(p CXX)
+            set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+            add_library(parts STATIC parts.cpp)
+            add_executable(p main.cpp)
+            target_link_libraries(p parts)""",
+        "parts.cpp": f"int next() {{ static int n; return ++n; }}\n{shared}"
+        "void dead() {} void fail() { throw S<int>(); } int read() { return S<int>::n; }",
+        "main.cpp": f"int next(), read(); void fail();\n{shared}"
+        "int main() { try { fail(); } catch (S<int> &s) { return s.n + read() + next(); } }",
+    }
+    toolchain = '--toolchain "$(imugi cc -print-cmake-toolchain)" -DCMAKE_CXX_COMPILER_WORKS=1'
+    shell(f"cmake -G Ninja {toolchain} -DCMAKE_BUILD_TYPE=Release -B b && ninja -C b", files)
+    shell("imugi run b/p", status=4)
+    assert "_Z4deadv" not in symbols(shell, "b/p")
