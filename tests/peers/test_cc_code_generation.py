@@ -90,3 +90,23 @@ def test_incbin_searches_the_include_folders(shell):
     source = {"a.c": '__asm__(".data\\n.incbin \\"blob\\"\\n.text");'}
     shell("mkdir inc; echo found >inc/blob; imugi cc -c -Iinc a.c", source)
     assert "found" in shell("llvm-objdump-22 -s -j .data a.o")
+
+
+FOLDABLE = """
+#define SAME(name) __attribute__((noinline)) int name(int x) { return x * 77 + 5; }
+SAME(called) SAME(also_called) SAME(passed) SAME(stored) SAME(aliased)
+int alias(int) __attribute__((alias("aliased")));
+void *volatile held = stored;
+__attribute__((noinline)) int differ(void *volatile a, void *volatile b) { return a != b; }
+int main(int n, char **v) {
+    int all = differ(passed, held) && differ(alias, held) && differ(alias, passed);
+    return !all || called(n) != also_called(n);
+}
+"""
+
+
+def test_safe_folding_keeps_the_addresses_that_are_compared(shell):
+    shell("imugi cc -O1 -ffunction-sections -c a.c", {"a.c": FOLDABLE})
+    folded = shell("imugi cc -fuse-ld=lld -Wl,--icf=safe,--print-icf-sections a.o")
+    assert ".text.also_called" in folded
+    shell("imugi run a.out")
