@@ -21,6 +21,7 @@ class Generator:
         self.counters = []
         self.breaks = []
         self.count = 0
+        self.takes_poison = False
 
     def name(self):
         self.count += 1
@@ -162,6 +163,7 @@ class Generator:
         self.statements(1)
         self.lines.append(f"ret {type} {self.load('sum')}")
         defined = self.chance.choice(["noundef", ""])
+        self.takes_poison = not defined
         parameters = ", ".join(f"{type} {defined} %{name}" for name in ARGUMENTS)
         body = "\n".join(self.lines)
         return f"""target datalayout = "e-p:16:16-n8:16"
@@ -177,7 +179,10 @@ define {type} @f({parameters}) {{\n{body}\n}}"""
             odds = self.chance.choice([0, 0.2, 0.5])
             pools = [edges if self.chance.random() < odds else small for _ in ARGUMENTS]
             pools[-1] = pools[-1] + [30, 100, 100, half - 1] * 2
-            yield [self.chance.choice(pool) % (2 * half) for pool in pools]
+            words = [self.chance.choice(pool) % (2 * half) for pool in pools]
+            if self.takes_poison and self.chance.random() < 0.2:
+                words[self.chance.randrange(len(words))] = None
+            yield words
 
 
 class Undefined(Exception):

@@ -5,6 +5,8 @@ import re
 import pytest
 from checked_loops import run
 
+from imugi.analysis.constraints.checks import Checks
+
 LAYOUT = 'target datalayout = "e-m:e-p:64:64-i64:64-n32:64-S128"\ndeclare void @fail() noreturn\n'
 FAIL = "bad:\n  call void @fail()\n  unreachable\n"
 CHECKED_ADD = "call {i32, i1} @llvm.sadd.with.overflow.i32"
@@ -274,3 +276,15 @@ out:
     hoisted = optimise(trapping(text), "hoist-checks")
     assert "slow_copy" in hoisted and "%over" not in hoisted
     assert run(parse(hoisted).get_function("f"), [1 << 20, 1 << 20, 3], 100) == [("ret", 0)]
+
+
+def test_no_more_time_goes_on_the_checks_of_a_slow_copy(parse, optimise):
+    checks = Checks.of(parse(optimise(looped(INDEXED), "hoist-checks")).get_function("f"))
+    assert len(checks.found) == 1 and not checks.promising()
+
+
+def test_loads_from_other_fields_of_one_table_get_other_ranges(optimise):
+    other = "%field = getelementptr i8, ptr %entry, i64 1\n%other = load i8, ptr %field\n"
+    text = SOURCES.replace("%ok =", other + "%both = or i8 %other, %listed\n%ok =")
+    assert has_check(optimise, text.replace("SOURCE, 10", "%both, 16"))
+    assert not has_check(optimise, text.replace("SOURCE, 10", "%both, 16").replace("i8 99", "i8 7"))

@@ -8,7 +8,7 @@ from imugi.analysis.bits.domain import KnownBits, join, unknown
 from imugi.analysis.bits.known_bits import known_bits
 from imugi.analysis.bits.place import Place
 from imugi.analysis.constraints.ranges import Ranges
-from imugi.analysis.constraints.tables import entry_facts, is_small
+from imugi.analysis.constraints.tables import Tables, is_small
 from imugi.analysis.global_uses import GlobalUses, mentions
 from imugi.analysis.memory.addresses import Address, common_stride
 from imugi.analysis.symbol_traits import are_understood, is_opaque, is_ordinary_variable
@@ -27,6 +27,7 @@ from imugi.support.statistics import Statistic
 _PROMISED: Final = Statistic("infer-ranges", "Arguments, results and loads given a range")
 _MAX_DISTANCE: Final = 3  # In calls, returns and stores from a check.
 _MAX_SOURCES: Final = 64
+_MAX_STORES: Final = 256  # To one variable. Each is compared with each load.
 _MAX_USERS: Final = 32
 _MAX_WIDTH: Final = 64
 
@@ -35,6 +36,7 @@ _MAX_WIDTH: Final = 64
 class RangePromises:
     def __init__(self, module: Module) -> None:
         self._layout = module.layout
+        self._tables = Tables(module.layout)
         self._uses = GlobalUses(module)
         self._seen: set[Value] = set()
         self._ranges: dict[Function, Ranges] = {}
@@ -121,7 +123,7 @@ class RangePromises:
         stores = self._accesses[variable]
         if stores is None or not load.is_simple or variable.initializer is None:
             return
-        known = entry_facts(variable.initializer, address, load.type.width, self._layout)
+        known = self._tables.entries(variable.initializer, address, load.type.width)
         sources: list[tuple[Value, Instruction]] = []
         for store in stores:
             overlap = self._overlap(address, load, store)
@@ -141,7 +143,7 @@ class RangePromises:
         self._ranges.pop(function, None)
 
     def _stores_to(self, variable: GlobalVariable) -> list[Instruction] | None:
-        """None unless its address is used only to load and to store."""
+        """None unless its address is used only to load and to store, and not too often."""
         if not variable.is_local or variable.is_read_only or not is_ordinary_variable(variable):
             return None
         is_readable = is_small(variable, self._layout) or variable.table is None
@@ -166,7 +168,7 @@ class RangePromises:
                 return None
             elif user.opcode == Op.STORE:
                 stores.append(user)
-        return stores
+        return stores if len(stores) <= _MAX_STORES else None
 
     def _overlap(self, read: Address, load: Instruction, store: Instruction) -> int:
         written = Address(store.operands[1], self._layout)

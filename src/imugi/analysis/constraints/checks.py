@@ -59,13 +59,20 @@ class Checks(Analysis):
 
     def promising(self) -> list[Check]:
         """Those that the levels spend time on."""
-        if len(self.function.blocks) <= _SMALL_FUNCTION:
-            return self.found
-        return [each for each in self.found if each.is_generated or self._is_in_small_loop(each)]
+        return [each for each in self.found if self._is_promising(each)]
 
-    def _is_in_small_loop(self, check: Check) -> bool:
+    def _is_promising(self, check: Check) -> bool:
+        if is_in_slow_copy(check):
+            return False  # It has been tried already, and should never run.
+        if check.is_generated or len(self.function.blocks) <= _SMALL_FUNCTION:
+            return True
         loop = LoopInfo.of(self.function).loop_of(check.branch.block)
         return loop is not None and not loop.children and len(loop.own_blocks) <= _SMALL_LOOP
+
+
+def is_in_slow_copy(check: Check) -> bool:
+    loop = LoopInfo.of(check.branch.function).loop_of(check.branch.block)
+    return loop is not None and loop.hint(SLOW_COPY) is not None
 
 
 def passing_edge(branch: Instruction) -> int:

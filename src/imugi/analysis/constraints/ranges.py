@@ -50,7 +50,7 @@ from imugi.analysis.bits.rules import rule_for
 from imugi.analysis.bits.solver import Solver
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.constraints.drift import Drifts, back_index
-from imugi.analysis.constraints.tables import table_facts
+from imugi.analysis.constraints.tables import Tables
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -86,6 +86,7 @@ class Ranges:
         self.tree = DominatorTree.of(function)
         self.drifts = Drifts(function, self._evaluate, ledger)
         self._conditions = DomConditions.of(function)
+        self._tables = Tables(function.module.layout)
         self._settled: dict[Value, KnownBits] = {}
         self._unreached: set[Value] = set()  # Under the guess that is being tried.
         self._is_guessing = False
@@ -211,7 +212,7 @@ class Ranges:
             if self._is_ruled_out(operand, place):
                 return empty(value.type.width)
         known = self._evaluate(value, place)
-        return meet(known, table_facts(value)) if value.opcode == Op.LOAD else known
+        return meet(known, self._tables.loaded_by(value)) if value.opcode == Op.LOAD else known
 
     def _incoming(self, phi: Instruction, only_forward: bool) -> KnownBits:
         merged = empty(phi.type.width)

@@ -6,7 +6,7 @@ from typing import Final
 
 from imugi.analysis.bits.overflow import overflow_tested
 from imugi.analysis.bits.reasons import needed_reasons
-from imugi.analysis.constraints.checks import SLOW_COPY, Check, Checks
+from imugi.analysis.constraints.checks import Check, Checks, is_in_slow_copy
 from imugi.analysis.constraints.prover import Prover, Scene
 from imugi.analysis.constraints.suppositions import Suppositions
 from imugi.analysis.loops.forest import LoopInfo
@@ -93,7 +93,7 @@ def staying_checks(function: Function) -> list[tuple[Instruction, str]]:
 def _why_it_stays(check: Check, test: Value, outcome: bool, prover: Prover, words: _Words) -> str:
     scene = prover.scene(check.branch)
     text = f"the check that {words.test(test, outcome)} stays"
-    if _is_in_slow_copy(check.branch):
+    if is_in_slow_copy(check):
         return f"{text} in the copy of its loop that runs if the test before the loop fails"
     operation = overflow_tested(test)
     operands = [operation.left, operation.right] if operation is not None else test.operands
@@ -122,11 +122,6 @@ def _why_it_stays(check: Check, test: Value, outcome: bool, prover: Prover, word
         f"; known: {'; '.join(known) or 'nothing'}; missing: {lacking or 'a rule for this test'}"
     )
     return text + _what_would_do(check, alternatives, scene, prover, words)
-
-
-def _is_in_slow_copy(branch: Instruction) -> bool:
-    loop = LoopInfo.of(branch.function).loop_of(branch.block)
-    return loop is not None and loop.hint(SLOW_COPY) is not None
 
 
 def _what_would_do(

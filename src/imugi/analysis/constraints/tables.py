@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, final
 
 from imugi.analysis.bits.domain import KnownBits, exactly, unknown
 from imugi.analysis.fold.memory import read_bytes
@@ -18,17 +18,31 @@ from imugi.support.bits import to_signed
 _MAX_BYTES: Final = 8192
 
 
-def table_facts(load: Instruction) -> KnownBits:
-    """Of a load of an integer. Unknown unless it reads a constant variable."""
-    layout = load.function.module.layout
-    address = Address(load.operands[0], layout)
-    table = address.base
-    if not isinstance(table, GlobalVariable) or not table.is_read_only or not load.is_simple:
-        return unknown(load.type.width)
-    contents = table.known_contents if is_small(table, layout) else None
-    if contents is None:
-        return unknown(load.type.width)
-    return entry_facts(contents, address, load.type.width, layout)
+@final
+class Tables:
+    """It reads a table once for all the loads that may find the same entries."""
+
+    def __init__(self, layout: DataLayout) -> None:
+        self._layout = layout
+        self._known: dict[tuple[Value, int, int, int], KnownBits] = {}
+
+    def loaded_by(self, load: Instruction) -> KnownBits:
+        """Of a load of an integer. Unknown unless it reads a constant variable."""
+        address = Address(load.operands[0], self._layout)
+        table, width = address.base, load.type.width
+        if not isinstance(table, GlobalVariable) or not table.is_read_only or not load.is_simple:
+            return unknown(width)
+        contents = table.known_contents if is_small(table, self._layout) else None
+        return unknown(width) if contents is None else self.entries(contents, address, width)
+
+    def entries(self, contents: Value, address: Address, width: int) -> KnownBits:
+        """What the integers of `contents` have in common that lie where the address may point."""
+        stride = common_stride(address.terms, address.is_exact)
+        first = address.offset % stride if stride else address.offset
+        key = (contents, first, stride, width)
+        if key not in self._known:
+            self._known[key] = _shared_by_entries(contents, first, stride, width, self._layout)
+        return self._known[key]
 
 
 def is_small(table: GlobalVariable, layout: DataLayout) -> bool:
@@ -36,22 +50,21 @@ def is_small(table: GlobalVariable, layout: DataLayout) -> bool:
     return has_fixed_size(table.value_type) and layout.store_size(table.value_type) <= _MAX_BYTES
 
 
-def entry_facts(contents: Value, address: Address, width: int, layout: DataLayout) -> KnownBits:
-    """What the integers have in common that lie within `contents` where the address may point."""
+def _shared_by_entries(
+    contents: Value, first: int, stride: int, width: int, layout: DataLayout
+) -> KnownBits:
     if is_null(contents):
         return exactly(width, 0)
     total = layout.store_size(contents.type)
     data = read_bytes(contents, 0, total, layout) if total <= _MAX_BYTES else None
-    if data is None or width % 8:
+    if data is None or width % 8 or first < 0:
         return unknown(width)
     size = width // 8
-    stride = common_stride(address.terms, address.is_exact)
-    first = address.offset % stride if stride else address.offset
     entries = [
         int.from_bytes(data[start : start + size], "big" if layout.big_endian else "little")
         for start in range(first, total - size + 1, stride or total + 1)
     ]
-    if not entries or first < 0:
+    if not entries:
         return unknown(width)
     signed = [to_signed(entry, width) for entry in entries]
     zeros = ones = -1

@@ -54,17 +54,18 @@ class Planner:
         self._failing = {check.branch.block for check in Checks.of(function).found}
         self._prover = Prover(function, True)
         self._ranges = Ranges(function, False)
-        self.needless: Verdicts = {}  # The checks in loops that need no test at all.
+        self.needless: Verdicts = {}  # The generated checks in loops that need no test at all.
         self._trips: dict[Loop, int] = {}
         self._hopeless: set[Check] = set()  # If an inner loop cannot shed it, no outer one can.
 
     def choose(self) -> list[Version]:
         """Of loops that are apart from one another."""
         for block, check in list(self._checks.items()):
-            sure = self._prover.sure_tests(check) if self._loops.loop_of(block) else [False]
-            if all(sure):
-                self.needless[check] = sure
-                del self._checks[block]
+            if check.is_generated and self._loops.loop_of(block) is not None:
+                sure = self._prover.sure_tests(check)
+                if all(sure):
+                    self.needless[check] = sure
+                    del self._checks[block]
         chosen: list[Version] = []
         for loop in self._simple:
             if sum([each.size for each in chosen]) > _MAX_GROWTH:
