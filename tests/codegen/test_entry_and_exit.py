@@ -44,6 +44,23 @@ def test_a_handler_saves_whole_floats_and_their_status():
     assert assembly(function(HANDLER, ""), 32, "d") == ["mret"]
 
 
+def test_a_resumable_handler_returns_with_mnret():
+    lines = assembly(function('"interrupt"="rnmi"'), 32, "smrnmi")
+    assert lines[-1] == "mnret" and {"ra", "t0", "a7"} <= stored(lines)
+
+
+@pytest.mark.parametrize("body", ["", "%a = alloca [5000 x i8]\ncall void (...) @use(ptr %a)"])
+def test_a_clic_handler_swaps_the_stack_first_and_last(body):
+    kind = '"interrupt"="SiFive-CLIC-preemptible-stack-swap"'
+    lines = assembly(function(kind, body), 32, "xsfmclic")
+    assert lines[0] == lines[-2] == "csrrw sp, 0x348, sp" and lines[-1] == "mret"
+    steps = [each for each in lines[1:-2] if each.startswith("csr")]
+    assert steps == [
+        *["csrr ra, mcause", "csrr ra, mepc", "csrsi mstatus, 8"],
+        *["csrci mstatus, 8", "csrw mcause, ra", "csrw mepc, ra"],
+    ]
+
+
 def test_a_handler_saves_the_registers_that_landing_pads_set_aside():
     assert {"t0", "t2"} <= stored(assembly(function(HANDLER), features="zicfilp"))
 

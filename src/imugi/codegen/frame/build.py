@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.frame import hardening, saving
+from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import written_out
 from imugi.codegen.frame.prologue import FrameWriter
 from imugi.codegen.frame.shrink_wrap import FrameRegion
@@ -75,6 +75,8 @@ class _Frame(FrameWriter):
             block.ends_in_frame = is_inside
             if self.machine.target.has_landing_pads and hardening.is_entered_indirectly(block):
                 self._landing_pad()
+            if block is function.blocks[0]:
+                self.out.instructions += clic.stack_swap(function)
             if is_start:
                 self.prologue()
             for instruction in block.instructions:
@@ -167,6 +169,7 @@ class _Frame(FrameWriter):
         elif declaration is CALL or declaration is TAIL_CALL:
             self._call(instruction)
         elif declaration is RETURN:
+            out.instructions += clic.stack_swap(self.function)
             target.ret(out)
         elif declaration is INDIRECT_JUMP:
             target.jump(out, uses[0])

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.frame import hardening, saving
+from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import ShadowStack
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
@@ -43,6 +43,7 @@ class FrameLayout:
         self.probe_step = hardening.probe_step(function.source)
         self.shadow_stack = ShadowStack.NONE
         self.status_offset = 0  # Where a handler keeps `fcsr`, if it does.
+        self.trap_offset = 0  # And `mcause` and `mepc`.
         self.first_step = 0
         if not function.source.has_attribute("naked"):
             self._lay_out(self._registers_to_save())
@@ -66,6 +67,7 @@ class FrameLayout:
             or function.has_frame_pointer
             or needs.is_written[self.scratch]
             or saving.saves_float_status(function, machine, needs)
+            or clic.is_preemptible(function)
         )
         if needs_scratch:
             self.shadow_stack = hardening.shadow_stack_of(function.source, machine.target)
@@ -99,6 +101,9 @@ class FrameLayout:
             size = saving.saved_class(function, machine, register).size
             depth = align_up(depth + size, min(size, alignment))
             function.saved.append((register, -depth))
+        if clic.is_preemptible(function):
+            depth = align_up(depth + len(clic.TRAP_STATE) * machine.word_size, machine.word_size)
+            self.trap_offset = -depth
         if saving.saves_float_status(function, machine, self.needs):
             depth = align_up(depth + machine.word_size, machine.word_size)
             self.status_offset = -depth

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.codegen.frame import hardening, saving
+from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import ShadowStack, written_out
 from imugi.codegen.frame.layout import FrameLayout
 from imugi.codegen.frame.needs import FrameNeeds
@@ -102,11 +102,14 @@ class FrameWriter:
                     store, [], [self.scratch, self.sp], first + self.layout.status_offset
                 )
             )
+        if self.layout.trap_offset:
+            offset = first + self.layout.trap_offset
+            self.out.instructions += clic.allow_preemption(self.machine, offset)
         depth = self._probe(first) if self.layout.probe_step else first
         if function.frame_size > depth:
             self.add(self.sp, self.sp, depth - function.frame_size, self.scratch)
             self._note_depth(self.sp, function.frame_size)
-        if function.frame_size > first or self.layout.status_offset:
+        if function.frame_size > first or self.layout.status_offset or self.layout.trap_offset:
             self._reload_return_address()
 
     def _note_depth(self, base: int, depth: int) -> None:
@@ -155,6 +158,9 @@ class FrameWriter:
             self.add(self.sp, self.sp, function.frame_size - first, self.scratch)
         if function.has_frame_pointer or function.frame_size > first:
             self._directive(f"def_cfa {self._name(self.sp)}, {first}")
+        if self.layout.trap_offset:
+            offset = first + self.layout.trap_offset
+            self.out.instructions += clic.end_preemption(self.machine, offset)
         if self.layout.status_offset:
             load = self.machine.loads[self.machine.registers.integers]
             self.emit(

@@ -52,7 +52,15 @@ _AMOS: Final = {
     **{"xchg": "swap", "umin": "minu", "umax": "maxu"},
 }
 _SIZES: Final = {8: "b", 16: "h", 32: "w", 64: "d"}
-_INTERRUPT_RETURNS: Final = {"machine": "mret", "supervisor": "sret"}
+# By the kind of a handler: how it returns, and the extension that it needs.
+_INTERRUPTS: Final = {
+    "machine": ("mret", ""),
+    "supervisor": ("sret", ""),
+    "rnmi": ("mnret", "smrnmi"),
+    "SiFive-CLIC-preemptible": ("mret", "xsfmclic"),
+    "SiFive-CLIC-stack-swap": ("mret", "xsfmclic"),
+    "SiFive-CLIC-preemptible-stack-swap": ("mret", "xsfmclic"),
+}
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -96,7 +104,11 @@ class RiscV(Target):
         )
         self.code_alignment = 2 if "zca" in features else 4
         self.allows_unaligned = "unaligned-scalar-mem" in features
-        self.interrupt_kinds = list(_INTERRUPT_RETURNS)
+        self.interrupt_kinds = [
+            kind
+            for kind, (_, needed) in _INTERRUPTS.items()
+            if not needed or needed in self.extensions
+        ]
         self.has_compare_exchange = "zalrsc" in features
         self.atomic_width = width if "zalrsc" in features or "forced-atomics" in features else 0
         self.is_absolute = options.code_model == "small" and not options.is_pic
@@ -174,7 +186,7 @@ class RiscV(Target):
 
     def ret(self, out: Emitter) -> None:
         kind = out.function.source.attributes.function.string("interrupt")
-        out.emit("ret" if kind is None else _INTERRUPT_RETURNS[kind])
+        out.emit("ret" if kind is None else _INTERRUPTS[kind][0])
 
     def trap(self, out: Emitter, is_breakpoint: bool) -> None:
         out.emit("ebreak" if is_breakpoint else "unimp")

@@ -79,7 +79,7 @@ class _FunctionLowerer(Lowerer):
         function = self.function
         kind = function.attributes.function.string("interrupt")
         if kind is not None and kind not in self.graph.machine.target.interrupt_kinds:
-            raise InputError(f"interrupts of kind '{kind}' are not supported")
+            raise InputError(f"interrupts of kind '{kind}' are not supported on this machine")
         if kind is not None and (function.arguments or function.return_type is not VOID):
             raise InputError("an interrupt handler can have neither arguments nor a result")
 
