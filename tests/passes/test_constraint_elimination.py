@@ -288,3 +288,22 @@ def test_loads_from_other_fields_of_one_table_get_other_ranges(optimise):
     text = SOURCES.replace("%ok =", other + "%both = or i8 %other, %listed\n%ok =")
     assert has_check(optimise, text.replace("SOURCE, 10", "%both, 16"))
     assert not has_check(optimise, text.replace("SOURCE, 10", "%both, 16").replace("i8 99", "i8 7"))
+
+
+def test_a_checked_sum_of_one_bit_may_be_the_test_of_another_check(optimise):
+    text = f"""{LAYOUT}
+define i1 @f(i1 %a, i1 %b) {{
+  %pair = call {{i1, i1}} @llvm.uadd.with.overflow.i1(i1 %a, i1 false)
+  %sum = extractvalue {{i1, i1}} %pair, 0
+  %over = extractvalue {{i1, i1}} %pair, 1
+  br i1 %over, label %bad, label %next
+next:
+  %always = icmp uge i1 true, %b
+  %ok = and i1 %sum, %always
+  br i1 %ok, label %out, label %bad
+{FAIL}
+out:
+  ret i1 %b
+}}"""
+    text = optimise(text, "constraint-elimination<only-checks>")
+    assert "br i1 %sum" in text and "%over" not in text and "%always" not in text

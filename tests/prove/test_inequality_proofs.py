@@ -33,3 +33,13 @@ def test_a_planted_fault_gets_a_counterexample(monkeypatch, right, wrong, name):
     exec(source.replace(right, wrong), edited)
     monkeypatch.setattr(inequalities, "lemmas", SimpleNamespace(**edited))
     assert attempt(OBLIGATIONS[name], 4, 60)[0] == WRONG
+
+
+def test_a_test_before_a_loop_that_may_wrap_gets_a_counterexample(monkeypatch):
+    source = symbolic.source_of("imugi.passes.loops.hoist_checks.entry_test")
+    right = "max(high, highest) <= most"
+    assert right in source
+    edited = {}
+    exec(source.replace(right, right + " + 1"), edited)
+    monkeypatch.setattr(inequalities, "comparison_for", edited["comparison_for"])
+    assert attempt(OBLIGATIONS["test before a loop"], 3, 60)[0] == WRONG

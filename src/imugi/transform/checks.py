@@ -16,6 +16,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, TRUE, const_bool
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op, Pred
+from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.transform.dead_code import erase_if_dead
 
@@ -36,7 +37,8 @@ class Removal:
             if is_sure and overflow_tested(test) is not None:
                 for part in test.operands[0].users_view():
                     operation = arithmetic_of(part) if part.opcode == Op.EXTRACTVALUE else None
-                    if operation is not None:
+                    # A result of one bit is left as it is: another check may have it as a test.
+                    if operation is not None and part.type is not I1:
                         self._flags[part] = operation.flags
 
     def apply(self) -> None:
