@@ -130,18 +130,63 @@ def test_what_is_exported_stays(cc, shell):
         assert symbols(shell, "a.out") & {"inner", "outer"} == set(kept.split()), flags
 
 
-def test_a_routine_that_is_called_late_is_still_the_programs_own(cc, shell):
+def test_a_routine_that_is_called_late_is_still_there(cc, shell):
     files = {
         "main.c": """
-            int printf(const char *, ...); const char *greeting(void); volatile int a = 6, b = 7;
-            void _exit(int);
-            int main(void) { printf(greeting()); return a * b; }""",
-        "own.c": """
-            void _exit(int); int __mulsi3(int a, int b) { return 40; }
-            const char *greeting(void) { return "hello\\n"; }""",
+            int printf(const char *, ...); const char *greeting(void); void leave(int);
+            volatile int a = 6, b = 7;
+            void _start(void) { printf(greeting()); leave(a * b); }""",
+        "own.c": r"""
+            int __mulsi3(int a, int b) { return 40; }
+            int puts(const char *text) { return 0; }
+            const char *greeting(void) { return "hello\n"; }""",
+        "rest.s": ".globl printf, leave\nprintf: ret\nleave: li a7, 93\necall",
     }
-    cc("-O2 -flto -w -march=rv32i main.c own.c", files)
-    assert shell("qemu-riscv32 a.out", status=40) == "hello\n"
+    # With `puts` dropped, the call of `printf` would become one of `puts`.
+    cc("-O2 -flto -w -march=rv32i -nostdlib -static -Wl,--no-relax main.c own.c rest.s", files)
+    shell("qemu-riscv32 a.out", status=40)
+
+
+def test_emulated_thread_locals_and_hooks_keep_their_names(cc, shell):
+    files = {
+        "a.c": "_Thread_local int n = 5; int get(void); int main() { return get(); }",
+        "hooks.c": """
+            #define HOOK __attribute__((no_instrument_function)) void
+            extern _Thread_local int n;
+            HOOK __cyg_profile_func_enter(void *function, void *site) { n += function != 0; }
+            HOOK __cyg_profile_func_exit(void *function, void *site) {}""",
+        "b.c": "extern _Thread_local int n; int get(void) { return n; }",
+    }
+    cc("-O2 -femulated-tls -c b.c", files)
+    cc("-O2 -flto -static -femulated-tls -finstrument-functions-after-inlining a.c hooks.c b.o")
+    shell("qemu-riscv64 a.out", status=6)
+
+
+def test_assembly_does_not_find_the_static_of_another_file(cc, shell):
+    files = {
+        "a.c": 'int bump(), x; int main() { asm("lw %0, n" : "=r"(x)); return x + bump(); }',
+        "b.c": "static volatile int n = 10; int bump(void) { return n; }",
+        "c.s": ".data\n.globl n\nn: .word 3",
+        "flags": "--wrap=bump --defsym=__wrap_bump=other",
+        "d.c": "int other(void) { return 20; }",
+    }
+    cc("-O2 -flto -static a.c b.c c.s", files)
+    shell("qemu-riscv64 a.out", status=13)
+    cc("-O2 -flto -static a.c b.c c.s d.c -Wl,@flags")
+    shell("qemu-riscv64 a.out", status=23)
+
+
+def test_a_plugin_runs_once_and_is_missed_at_the_link(shell):
+    plugin = """import imugi
+@imugi.module_pass("hello")
+def hello(module): print("ran")
+imugi.add_to_pipeline("hello", at="start")"""
+    files = {"a.c": "int main() {}", "hello.py": plugin}
+    flags = "-O1 -flto -load=hello.py"
+    assert shell(f"imugi cc {flags} -c a.c", files) == "ran\n"
+    said = shell(f"imugi cc {flags} -v a.o")
+    assert "joining a.o" in said and "ran\n" not in said
+    assert "warning: a.o is not joined" in shell("imugi cc -flto a.o")
 
 
 def test_units_keep_their_own_flags_and_assembly(cc, shell, capfd):

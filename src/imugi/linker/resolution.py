@@ -148,6 +148,8 @@ def _agree(winner: Global, other: Global) -> None:
         winner.visibility = other.visibility
     if _UNNAMED_ADDRESSES.index(other.unnamed_addr) < _UNNAMED_ADDRESSES.index(winner.unnamed_addr):
         winner.unnamed_addr = other.unnamed_addr
+    if winner.is_declaration and not other.dso_local:
+        winner.dso_local = winner.implies_dso_local
     if isinstance(winner, GlobalVariable) and isinstance(other, GlobalVariable):
         if winner.is_declaration and not other.is_read_only:
             winner.is_read_only = False

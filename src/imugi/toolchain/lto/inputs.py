@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from imugi.driver.files import read_bytes
 from imugi.support.errors import InputError
+from imugi.toolchain.driver_flags import expand_response_files
 from imugi.toolchain.lto.objects import ARCHIVE_MAGIC, ELF_MAGIC, ElfImage, archive_members
 
 # Flags whose value is a script, or a list of symbols.
@@ -64,10 +65,13 @@ class LinkInputs:
         self.script_words: set[str] = set()
         self.exports = False  # Every symbol that is not hidden.
         self.unknown = ""  # Why any symbol at all may be needed.
+        # Why it is not even known which files are loaded.
+        self.unreadable = "" if whole else "the driver does not say what it links"
         self.has_entry = False  # Named by a flag or a script.
         self._seen: set[str] = set()
         self._is_whole = self._is_lazy = False
         self._is_static = "-static" in whole
+        whole = expand_response_files(whole, [])
         flags = [*_flags(users), *_flags(whole)]
         self._root = next((value for _, name, value in flags if name == "sysroot"), "")
         self._folders = [
@@ -132,24 +136,26 @@ class LinkInputs:
         if path:
             self._add_file(path, position, is_users)
         elif not is_users:  # The driver may know the user's by itself, as zig knows `-lm`.
-            self.unknown = f"-l{name} was not found"
+            self.unreadable = f"-l{name} was not found"
 
     def _add_file(self, path: str, position: int, is_users: bool) -> None:
         if not os.path.isfile(path):
             self.names.update(_NAME.findall(path))  # Perhaps the value of some flag.
-            if path.startswith("@") or path.endswith((".o", ".a", ".so")):
-                self.unknown = f"{path} cannot be read"
+            if path.endswith((".o", ".a", ".so")):
+                self.unreadable = f"{path} cannot be read"
             return
         real = os.path.realpath(path)
         data = b"" if real in self._seen else read_bytes(path)
         if real in self._seen and is_users and self._is_whole:
-            self.unknown = f"{path} is named twice"
-            for each in self.files:
-                each.is_replaceable &= os.path.realpath(each.path) != real
+            self.unreadable = f"{path} is named twice"
         self._seen.add(real)
         try:
             if data.startswith(ARCHIVE_MAGIC):
-                members = [(name, _image(each)) for name, each in archive_members(data, path)]
+                members = [
+                    (name, _image(each))
+                    for name, each in archive_members(data, path)
+                    if b"\0" in each
+                ]
                 is_lazy = not self._is_whole
                 for name, image in members:
                     self.files.append(LinkInput(image, path, name, position, is_lazy, is_users))
@@ -163,7 +169,7 @@ class LinkInputs:
             else:
                 self._add_script(os.fsdecode(data), path, position)
         except (*ElfImage.DAMAGE, InputError):  # The linker will say so, if it cannot either.
-            self.unknown = f"{path} cannot be read"
+            self.unreadable = f"{path} cannot be read"
 
     def _add_script(self, text: str, path: str, position: int) -> None:
         text = re.sub(r"/\*.*?\*/", " ", text, flags=re.S)
@@ -188,7 +194,7 @@ class LinkInputs:
             elif found := self._find([self._root + word.lstrip("="), word], folders):
                 self._add_file(found, position, False)
             elif word != "AS_NEEDED" and word not in placed:
-                self.unknown = f"{path} names {word}, which was not found"
+                self.unreadable = f"{path} names {word}, which was not found"
 
 
 def _image(data: bytes) -> ElfImage:

@@ -19,6 +19,7 @@ import sys
 from dataclasses import dataclass
 
 from imugi.analysis.global_uses import globals_held_by
+from imugi.analysis.library import is_runtime_routine
 from imugi.codegen.emit.symbols import spell_symbol
 from imugi.driver.compile import compile_module
 from imugi.driver.files import parse_module, write_output
@@ -58,8 +59,9 @@ class LinkTimeOptimiser:
         bare = [word.removeprefix("-Wl,") if word != "-Xlinker" else "--" for word in words]
         whole = self.platform.linker_line(items, self.scratch)
         inputs = LinkInputs(bare, whole)
-        if not whole:
-            inputs.unknown = "the driver does not say what it links"
+        if inputs.unreadable:
+            warn(f"nothing is optimised at link time: {inputs.unreadable}")
+            return items
         plan = LtoPlan(inputs, self.plugins)
         self._report(plan)
         if not plan.groups:
@@ -84,7 +86,7 @@ class LinkTimeOptimiser:
             called = late.union(*[each.needed for each in images])
             for group, image in zip(plan.groups, images):
                 lost = set().union(*[unit.file.image.defined for unit in group]) - image.defined
-                if lost & plan.outside_names(group, called) and called != late:
+                if lost & plan.outside_names(group, called) - plan.outside_names(group, late):
                     break
             else:
                 return objects
@@ -93,7 +95,13 @@ class LinkTimeOptimiser:
     def _compile(self, plan: LtoPlan, group: list[LtoUnit], late: set[str]) -> bytes:
         module = link_modules([parse_module(each.bitcode, each.file.name) for each in group])
         module.path = module.source_filename = JOINED_NAME
+        needed = set[str]().union(*[unit.file.image.needed for unit in group])
+        # One unit's assembly must not find another's `static` where it meant a global.
+        for name in sorted(needed.union(*[unit.record.named for unit in group])):
+            if name in module.symbols and module.symbols[name].is_local:
+                module.rename(module.symbols[name], module.unique_name(name))
         _hide(module, plan, plan.outside_names(group, late))
+        needed.difference_update(*[unit.file.image.defined for unit in group])
         leader = max([unit.record for unit in group], key=lambda each: _LEVELS.index(each.level))
         with Context(current_context()):
             HOOKS.current.clear()  # The plug-ins' passes ran when each unit was compiled.
@@ -103,7 +111,7 @@ class LinkTimeOptimiser:
         if any(unit.record.options["stack_usage_file"] for unit in group):
             number = plan.groups.index(group)
             options.stack_usage_file = f"{self.output}.lto{number or ''}.su"
-        module.assembly = _former_needs(group, module)
+        module.assembly = _former_needs(needed, plan)
         try:
             return compile_module(module, options, self.jobs)
         finally:
@@ -168,12 +176,14 @@ def _hide(module: Module, plan: LtoPlan, outside: set[str]) -> None:
         is_placed = bool(symbol.section) or _has_section_pragma(symbol)
         if plan.inputs.unknown or is_exported or is_placed or symbol in used:
             return True
+        if symbol.thread_local and f"__emutls_v.{name}" in outside:
+            return True
         return name in outside or name != symbol.name or plan.is_asked_for(name)
 
     for symbol in module.globals:
         if is_seen(symbol):
             symbol.linkage = _KEPT_LINKAGES.get(symbol.linkage, symbol.linkage)
-        if isinstance(symbol, Function) and symbol.name in plan.placed:
+        if isinstance(symbol, Function) and (symbol.name in plan.placed or symbol.section):
             # A function that is placed in RAM must not be copied into flash.
             own = symbol.attributes.function.without(["alwaysinline"]).adding("noinline")
             symbol.attributes = symbol.attributes.with_function(own)
@@ -186,12 +196,13 @@ def _has_section_pragma(symbol: Global) -> bool:
     return isinstance(symbol, GlobalVariable) and bool(symbol.attributes.attributes)
 
 
-def _former_needs(group: list[LtoUnit], module: Module) -> str:
+def _former_needs(needed: set[str], plan: LtoPlan) -> str:
     """Assembly that names what the units needed, so that the same members are taken from archives.
 
     A member that only dead code calls may still hold a constructor, or replace a weak definition.
     """
-    images = [unit.file.image for unit in group]
-    needed = set().union(*[each.needed for each in images])
-    needed.difference_update(module.symbols, *[each.defined for each in images])
-    return "".join([f"\t.globl\t{spell_symbol(name)}\n" for name in sorted(needed)])
+    names = [name for name in sorted(needed) if plan.is_in_archive(name)]
+    names = [
+        name for name in names if not (is_runtime_routine(name) or name.startswith("__riscv_"))
+    ]
+    return "".join([f"\t.globl\t{spell_symbol(name)}\n" for name in names])

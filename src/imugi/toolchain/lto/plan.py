@@ -146,5 +146,8 @@ class LtoPlan:
         names.update(*[unit.record.named for units in self.groups for unit in units])
         return names
 
+    def is_in_archive(self, name: str) -> bool:
+        return any(each.is_lazy for each in self._providers.get(name, []))
+
     def is_asked_for(self, name: str) -> bool:
         return any(fnmatchcase(name, each) for each in self.inputs.symbol_patterns)

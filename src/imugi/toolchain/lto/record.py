@@ -10,6 +10,7 @@ import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from imugi.analysis.library import is_runtime_routine
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.compile import compile_module
 from imugi.formats.bitcode.writer import write_bitcode
@@ -23,6 +24,12 @@ _VERSION = 1
 # Where units differ in these, they can still be joined. Their functions say what matters.
 _FREE_OPTIONS = "level stack_usage_file include_folders warning_levels reports_instructions".split()
 _FREE_FLAGS = re.compile("Dwarf Version|Debug Info Version|debug-info-.*|frame-pointer")
+# The back end calls these, and the functions that these attributes name.
+_LATE_ROUTINES = ("_Unwind_Resume", "__emutls_get_address")
+_NAMING_ATTRIBUTES = [
+    "trap-func-name",
+    *[f"instrument-function-{at}{when}" for at in ("entry", "exit") for when in ("", "-inlined")],
+]
 _WORD = re.compile(r"[A-Za-z_.][\w.$]*")
 # Assembly that defines a name may not be copied or dropped, nor meet another unit's.
 _DEFINES = re.compile(
@@ -37,7 +44,7 @@ class LtoRecord:
     options: dict[str, Any]  # The fields of `CodegenOptions`.
     target: list[str]  # The triple, the layout and the module flags.
     plugins: list[str]  # Digests of their files, and their options.
-    named: list[str]  # Words of its inline assembly, any of which may be a symbol.
+    named: list[str]  # Words that its code may use as symbols, unseen by the passes.
     locals: list[str]
     digest: str = ""  # Of the machine code that the IR stands for.
     version: int = _VERSION
@@ -46,7 +53,7 @@ class LtoRecord:
     def kind(self) -> str:
         """Equal for units whose code is generated alike."""
         fixed = {name: value for name, value in self.options.items() if name not in _FREE_OPTIONS}
-        return json.dumps([fixed, self.target])
+        return json.dumps([fixed, self.target, self.level == "Og"])
 
     def codegen_options(self) -> CodegenOptions:
         options = CodegenOptions()
@@ -62,7 +69,9 @@ def compile_with_record(
     if record is None:
         return compile_module(module, options, jobs)
     bitcode = write_bitcode(module)  # Before the back end changes the module.
+    declared = set(module.symbols)
     image = ElfImage(compile_module(module, options, jobs))
+    record.named += sorted(image.needed - declared)  # What the back end calls by itself.
     record.digest = image.digest()
     return image.with_section(SECTION, json.dumps(asdict(record)).encode() + b"\n" + bitcode)
 
@@ -70,7 +79,7 @@ def compile_with_record(
 def _make_record(
     module: Module, level: str, options: CodegenOptions, plugins: list[str]
 ) -> LtoRecord | None:
-    """None if the module's assembly may depend on its being an object of its own."""
+    """None if the module may depend on its being an object of its own."""
     texts = [
         each.callee.text
         for function in module.definitions
@@ -79,8 +88,13 @@ def _make_record(
     ]
     named = {word for text in texts for word in _WORD.findall(text)}
     locals = [each.name for each in module.globals if each.is_local and each.linkage != "private"]
+    if any(map(is_runtime_routine, locals)):  # It would take the calls of the other units too.
+        return None
     if module.assembly.strip() or named.intersection(locals) or any(map(_DEFINES.search, texts)):
         return None
+    attribute_sets = {function.attributes.function for function in module.definitions}
+    hooks = [each.string(name) for each in attribute_sets for name in _NAMING_ATTRIBUTES]
+    named.update(filter(None, [*hooks, options.trap_function, *_LATE_ROUTINES]))
     flags = [
         spell_flag(flag)
         for flag in module.named_metadata.get(MODULE_FLAGS, [])
