@@ -96,6 +96,7 @@ BACKEND_NAMES = """
     CUSTOM_0 CUSTOM_1 CUSTOM_2 CUSTOM_3 R4 Access B Convention Emitter I InstructionSet J
     MachineBlock MachineFunction MachineInstruction R Registers S Symbol Syntax Target
     TargetOptions U instruction pattern target Cache FunctionalUnit Timing blocking core
+    Format state hardware_loop
 """.split()
 SAMPLE = """
 @g = global i32 0

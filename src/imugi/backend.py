@@ -4,8 +4,8 @@ from imugi.codegen.regalloc.ranges import LiveRange
 from imugi.codegen.registry import machine_pass, machine_scheduler, register_allocator
 from imugi.cores.choose import core
 from imugi.cores.model import Cache, FunctionalUnit, Timing, blocking
-from imugi.isa.custom import instruction, pattern
-from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, I, J, R, S, U
+from imugi.isa.custom import hardware_loop, instruction, pattern, state
+from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, Format, I, J, R, S, U
 from imugi.isa.registers import RegisterClass, Registers, is_virtual
 from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
@@ -28,6 +28,7 @@ __all__ = [
     "Cache",
     "Convention",
     "Emitter",
+    "Format",
     "FunctionalUnit",
     "I",
     "InstructionSet",
@@ -46,8 +47,10 @@ __all__ = [
     "U",
     "blocking",
     "core",
+    "hardware_loop",
     "instruction",
     "pattern",
+    "state",
     "target",
     "LiveRange",
     "LiveRegisters",

@@ -107,6 +107,8 @@ def _run(request: Request, passed: list[str], emulation: Emulation) -> int:
                 raise InputError("--trace would replace this input", path)
     request.packs_data = emulation.counts_cycles and core.data_cache is not None
     objects = {} if build is None else _compile(request, build)
+    if request.own_target is not None:
+        request.own_target.teach_simulator()
     with scratch_folder() as scratch:
         path = name if build is None else _link(request, build, objects, scratch)
         program = read_bytes(path)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import TYPE_CHECKING, final
 
 from imugi.analysis.machine_costs import MachineCosts
 from imugi.codegen.isel.patterns import ANY, ANY_CONSTANT, VARIANTS, PatternTable, float_variant
@@ -27,6 +27,9 @@ from imugi.machine.target import Emitter, Target
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
 
+if TYPE_CHECKING:
+    from imugi.codegen.fusion.repertoire import Repertoire
+
 
 @final
 class Machine:
@@ -39,8 +42,12 @@ class Machine:
         self.word = int_type(self.width)
         self.word_size = self.width // 8
         self.layout = self._checked_layout()
-        target.isa.extend(custom_instructions(self.width))
+        self.custom = custom_instructions(self.width)
+        target.isa.extend(self.custom)
+        if "zca" not in target.extensions:  # All code must then lie at multiples of four bytes.
+            target.isa.drop([e for e in self.custom.declarations.values() if e.size == 2])
         self.table = PatternTable(target.isa, self.width)
+        self.table.has_custom_names |= bool(self.custom.declarations)
         self.add = self._needed(Dag.ADD, 0, [ANY, ANY], "rs1 + rs2")
         self.add_immediate = self._needed(Dag.ADD, 0, [ANY, ANY_CONSTANT], "rs1 + imm")
         assert self.add_immediate.immediate is not None
@@ -65,6 +72,12 @@ class Machine:
         if self.registers.has_floats_in_integers:
             self._refuse_float_registers()
         self.inverses = self._inverse_branches()
+        self.repertoire: Repertoire | None = None  # If there are custom instructions.
+        if self.table.has_custom_names:
+            from imugi.codegen.fusion.repertoire import Repertoire
+
+            self.repertoire = Repertoire(target)  # It may add register classes.
+            self.inverses.update(self.repertoire.inverse_branches())
         # By physical register:
         self.is_callee_saved = self._wholly_in(self.convention.callee_saved)
         self.is_allocatable = self._wholly_in(self.registers.order)

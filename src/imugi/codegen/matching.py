@@ -86,6 +86,8 @@ def report_instructions(
     path = module.path or module.source_filename or "imugi"
     behaviours = matcher_for(machine.target.isa, machine.width).catalogue.behaviours
     unexplained: list[str] = []
+    missed = {each[0] for each in events} - {each[0] for each in events if each[1] == _SELECTED}
+    is_brief = not is_thorough and len(missed) > _MOST_NAMED  # No program uses all of a big set.
     for name, behaviour in behaviours.items():
         own = [each for each in events if each[0] == name]
         chosen = [(place, function) for _, near, place, function, _ in own if near == _SELECTED]
@@ -98,7 +100,7 @@ def report_instructions(
                 report(f"{place}: note: '{name}' is not selected in @{function}: {text}")
         if is_quiet or chosen or any([each[1] == NEEDS_SOLVER for each in own]):
             continue
-        if own:
+        if own and not is_brief:
             _, _, place, function, text = max(own, key=_nearness)
             miss = f"the nearest miss is in @{function}: {text}"
             report(f"{place}: note: '{name}' is never selected; {miss}")

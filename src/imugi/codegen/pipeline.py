@@ -45,6 +45,7 @@ from imugi.codegen.registry import (
 from imugi.codegen.schedule.regions import schedule_after_allocation, schedule_before_allocation
 from imugi.codegen.schedule.timing import timings_for
 from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
 from imugi.machine.target import Target
 from imugi.mir.code import Form, MachineFunction
 from imugi.mir.edges import dominance_of, split_critical_edges
@@ -111,6 +112,7 @@ class Compilation:
 
         numbering = IrNumbering(function.source)
         self._run(self.stages[first : names.index(options.stop_after) + 1])
+        _note_selections(self)
         return write_function(function, numbering)
 
     def _run(self, stages: list[Stage]) -> None:
@@ -146,12 +148,16 @@ def _select(compilation: Compilation) -> None:
     function = compilation.function
     source = function.source
     is_watched = bool(compilation.observers)
-    has_custom = compilation.machine.table.has_custom_names
+    repertoire = compilation.machine.repertoire
+    has_custom = repertoire is not None
+    countdowns: list[Instruction] | None = None
+    if repertoire is not None and repertoire.wants_countdowns(source):
+        countdowns = []
     if has_custom and compilation.optimises:
         from imugi.codegen.matching import prepare_for_lanes
 
         prepare_for_lanes(source, compilation.machine, compilation.costs.core)
-    prepare(source, compilation.optimises, compilation.costs)
+    prepare(source, compilation.optimises, compilation.costs, countdowns)
     if has_custom and compilation.optimises:
         from imugi.codegen.matching import match_by_meaning
 
@@ -173,9 +179,9 @@ def _select(compilation: Compilation) -> None:
         graph.anchors = shared_anchors(source, compilation.symbols)
     if is_watched:
         graph.trace = compilation.trace = DagTrace(graph)
-        compilation.values = lower_function(graph, source)
-    else:
-        lower_function(graph, source)
+    values = lower_function(graph, source)
+    if is_watched:
+        compilation.values = values
     graph.seal()
     drop_unread_bits(graph)
     if graph.trace is not None:
@@ -184,11 +190,12 @@ def _select(compilation: Compilation) -> None:
         compilation.announce("dag")
     if select_instructions(graph, is_watched):
         expand_selects(function)
-    if has_custom:
-        from imugi.codegen.matching import selections
-
-        compilation.events += selections(function)
     split_critical_edges(function)
+    if repertoire is not None:
+        from imugi.codegen.fusion.stages import after_selection
+
+        counters = [values[each.id] for each in countdowns or [] if each.parent is not None]
+        after_selection(function, compilation.machine, repertoire, counters)
     function.has_frame_pointer |= _wants_frame_pointer(function, compilation.options)
 
 
@@ -210,6 +217,11 @@ def _optimise(compilation: Compilation) -> None:
 
 
 def _schedule(compilation: Compilation) -> None:
+    machine = compilation.machine
+    if machine.repertoire is not None:
+        from imugi.codegen.fusion.stages import before_scheduling
+
+        before_scheduling(compilation.function, machine, machine.repertoire)
     if not _schedule_by_plugin(compilation, SCHEDULERS.current) and compilation.schedules:
         schedule_before_allocation(compilation.function, compilation.timings)
 
@@ -266,6 +278,11 @@ def _assign_registers(compilation: Compilation, allocator: str) -> None:
 
 
 def _build_frame(compilation: Compilation) -> None:
+    machine = compilation.machine
+    if machine.repertoire is not None:
+        from imugi.codegen.fusion.stages import before_framing
+
+        before_framing(compilation.function, machine, machine.repertoire)
     compilation.machine.target.fold_addresses(compilation.function)
     build_frame(
         compilation.function,
@@ -281,7 +298,20 @@ def _place_blocks(compilation: Compilation) -> None:
     relax_branches(compilation.function, compilation.machine)
 
 
+def _note_selections(compilation: Compilation) -> None:
+    if compilation.machine.repertoire is not None:
+        from imugi.codegen.matching import selections
+
+        compilation.events += selections(compilation.function)
+
+
 def _print_assembly(compilation: Compilation) -> str:
+    machine = compilation.machine
+    if machine.repertoire is not None:
+        from imugi.codegen.fusion.stages import before_printing
+
+        before_printing(compilation.function, machine, machine.repertoire)
+    _note_selections(compilation)
     if compilation.scopes is not None:
         compilation.placement = mark_function(compilation.function, compilation.scopes)
     lines = emit_function(

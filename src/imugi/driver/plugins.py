@@ -9,7 +9,7 @@ from typing import Final
 from imugi.driver.failures import IN_PLUGIN
 from imugi.driver.files import read_bytes
 from imugi.support.context import PerContext
-from imugi.support.errors import InputError
+from imugi.support.errors import DeclarationError, InputError
 
 _GROUP: Final = "imugi.plugins"
 LOADED: Final[PerContext[set[str]]] = PerContext(set)
@@ -40,9 +40,22 @@ def load_plugin(file: str | os.PathLike[str]) -> None:
     try:
         code = compile(source, path, "exec")
         _run_afresh(lambda: exec(code, module.__dict__), folder)
+    except DeclarationError as error:
+        raise _placed(error) from None
     except Exception as error:
         error.add_note(f"{IN_PLUGIN} {path}")
         raise
+
+
+def _placed(error: DeclarationError) -> InputError:
+    """At the innermost line that is not Imugi's."""
+    file, line = error.file, error.line
+    frames = None if line else error.__traceback__
+    while frames is not None:
+        if frames.tb_frame.f_globals.get("__name__", "imugi").partition(".")[0] != "imugi":
+            file, line = frames.tb_frame.f_code.co_filename, frames.tb_lineno
+        frames = frames.tb_next
+    return InputError(error.message, file, line, 1, error.detail)
 
 
 def load_installed_plugins() -> None:

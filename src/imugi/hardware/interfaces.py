@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from imugi.cores import picorv32, vexriscv
 from imugi.cores.model import Core
 from imugi.hardware.meanings import XLEN, has_circuit
+from imugi.isa.custom import declared_state, loop_state
 from imugi.isa.encoding import CUSTOM_0, RD, RS1, RS2, Field
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import Operand
@@ -91,6 +92,8 @@ def why_not(declaration: Declaration, interface: UnitInterface, earlier: list[De
 
 def _beyond_any_unit(declaration: Declaration) -> str:
     meaning = declaration.meaning
+    if declaration.stands_for:
+        return "it has 16 bits, and the core hands over only instructions of 32"
     if meaning is None or declaration.encoding is None:
         return "it has no `does` to build from"
     if declaration.size != 4:
@@ -101,6 +104,13 @@ def _beyond_any_unit(declaration: Declaration) -> str:
         return "it branches, and a unit cannot set the program counter"
     if any(each.is_float for each in declaration.operands):
         return "it uses float registers, which the core does not have"
+    for name in meaning.state:
+        if name in loop_state():
+            return f"'{name}' belongs to a hardware loop, and a unit cannot steer the fetch"
+        if declared_state().get(name) is not None:
+            return f"'{name}' is a CSR too, and the core hands over no access to a CSR"
+    if declaration.operand("label") is not None:
+        return "it has a label, and a unit does not see the program counter"
     for name in meaning.operations:
         if not has_circuit(name):
             return f"there is no circuit for '{name}'"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.support.bits import mask, to_signed
-from imugi.support.errors import InputError
+from imugi.support.errors import DeclarationError
 
 LOAD: Final = 0x03
 LOAD_FP: Final = 0x07
@@ -95,6 +95,7 @@ class Encoding:
         self.bits = bits
         self.fields = fields
         self.size = 4 if bits & 3 == 3 else 2
+        self.unknown_names: list[str] = []  # Called signed, though it has no such field.
 
 
 def bit_field(position: int, length: int, signed: bool = False) -> Field:
@@ -123,13 +124,15 @@ COMPACT_REGISTERS: Final = list(range(8, 16))
 
 def _fixed(name: str, value: int, length: int, position: int) -> int:
     if not 0 <= value < 1 << length:
-        raise InputError(f"{name}={value} does not fit its field of {length} bits")
+        raise DeclarationError(f"{name}={value} does not fit its field of {length} bits")
     return value << position
 
 
 def _head(opcode: int, funct3: int) -> int:
     if opcode & 3 != 3 or opcode & 0x1C == 0x1C:
-        raise InputError(f"opcode={opcode:#x} is not that of a 32-bit instruction; try CUSTOM_0")
+        raise DeclarationError(
+            f"opcode={opcode:#x} is not that of a 32-bit instruction; try CUSTOM_0"
+        )
     return _fixed("opcode", opcode, 7, 0) | _fixed("funct3", funct3, 3, 12)
 
 
@@ -148,7 +151,7 @@ def R4(opcode: int, funct3: int, funct2: int) -> Encoding:
 def I(opcode: int, funct3: int, *, width: int = 12, upper: int = 0) -> Encoding:  # noqa: E743
     """A signed 12-bit immediate; or an unsigned one of `width` bits, with `upper` above it."""
     if not 0 <= width <= 12:
-        raise InputError(f"width={width} does not fit the immediate field of 12 bits")
+        raise DeclarationError(f"width={width} does not fit the immediate field of 12 bits")
     bits = _head(opcode, funct3) | _fixed("upper", upper, 12 - width, 20 + width)
     fields = {"rd": RD, "rs1": RS1}
     if width:
@@ -176,6 +179,7 @@ def Format(
     layout: str,
     *,
     signed: str = "",
+    unsigned: str = "",
     values: dict[str, list[int]] | None = None,
     reserved: dict[str, list[int]] | None = None,
     hints: dict[str, list[int]] | None = None,
@@ -184,7 +188,8 @@ def Format(
 
     In `010 imm[5:3] rs1' imm[2|6] rd' 00`, digits are fixed, a bare name has five bits, a name with
     a prime is one of registers 8 to 15, and brackets list the bits of the value that lie there.
-    `signed` names the signed fields; a label is always signed. `Field` explains the rest.
+    `signed` names the signed fields; a label is signed unless `unsigned` names it. `Field` explains
+    the rest.
     """
     bits = position = 0
     pieces: dict[str, list[tuple[int, int, int]]] = {}
@@ -202,19 +207,28 @@ def Format(
         for run in (runs or "4:0").split("|")[::-1]:
             high, _, low = run.partition(":")
             low = low or high
-            if not (name.isalnum() and high.isdigit() and low.isdigit() and int(low) <= int(high)):
-                raise InputError(f"'{word}' is neither bits nor a field such as imm[11:5|3]")
+            if not (
+                name.isalnum() and high.isdigit() and low.isdigit() and int(low) <= int(high) < 64
+            ):
+                raise DeclarationError(f"'{word}' is neither bits nor a field such as imm[11:5|3]")
             length = int(high) - int(low) + 1
             pieces.setdefault(name, []).append((int(low), length, position))
             position += length
     if position != (32 if bits & 3 == 3 else 16):
-        raise InputError(
+        raise DeclarationError(
             f"format '{layout}' has {position} bits; it needs 32 if it ends in 11, and else 16"
         )
+    for name in [*unsigned.split(), *(reserved or {})]:
+        if name not in pieces and name not in choices:
+            raise DeclarationError(f"format '{layout}' has no field '{name}'")
+    if not all(choices.values()):
+        raise DeclarationError(f"format '{layout}' gives a field an empty list of values")
     fields = {
         name: Field(
             sorted(pieces.get(name, [])),
-            name == "label" or name in signed.split(),
+            (name == "label" or name in signed.split())
+            and name not in unsigned.split()
+            and name in pieces,
             choices.get(name),
             reserved.get(name) if reserved else None,
             hints.get(name) if hints else None,
@@ -223,10 +237,12 @@ def Format(
     }
     for name, field in fields.items():
         held = sum([mask(length) << low for low, length, _ in field.pieces])
-        if held != (1 << field.width) - field.step:
-            raise InputError(f"format '{layout}' skips or repeats a bit of '{name}'")
+        if held != (1 << field.width) - field.step or held.bit_count() != field.mask.bit_count():
+            raise DeclarationError(f"format '{layout}' skips or repeats a bit of '{name}'")
         if field.values is not None and len(field.values) != held + 1:
-            raise InputError(f"field '{name}' needs {held + 1} values")
-    label = fields["label"].pieces if "label" in fields else []
+            raise DeclarationError(f"field '{name}' needs {held + 1} values")
+    label = fields["label"].pieces if "label" in fields and fields["label"].signed else []
     form = "b" if label == B_OFFSET.pieces else "j" if label == J_OFFSET.pieces else "r"
-    return Encoding(form if position == 32 else "", bits, fields)
+    made = Encoding(form if position == 32 else "", bits, fields)
+    made.unknown_names = [name for name in signed.split() if name not in fields]
+    return made

@@ -11,7 +11,7 @@ A 16-bit instruction has no meaning of its own. It `stands_for` a 32-bit one: se
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.isa.conditions import read_condition
 from imugi.isa.encoding import Encoding, Field
@@ -24,8 +24,12 @@ from imugi.rewrite.expression import Expression, parse_expression
 from imugi.rewrite.semantics import evaluate
 from imugi.support.errors import InputError
 
+if TYPE_CHECKING:
+    from imugi.isa.idioms import Idiom
+
 # Code runs in the default float environment unless it says otherwise, so these order nothing.
 _FLOAT_STATE: Final = ["frm", "fflags"]
+_PLAIN_KINDS: Final = [OperandKind.REGISTER, OperandKind.IMMEDIATE]
 _USUAL_NAMES: Final = [*REGISTER_OPERANDS, "imm", "label"]
 
 
@@ -68,6 +72,7 @@ class Declaration:
         self.extension = ""
         self.is_custom = False  # Stock assemblers do not know it.
         self.origin = ""  # file:line, for a plug-in's.
+        self.idiom: Idiom | None = None  # If it is selected on machine IR, and not by a pattern.
         self._tables = tables
         self._state = state
         self._float_classes = float_classes  # By type, where floats are not in float registers.
@@ -179,7 +184,9 @@ class Declaration:
         place = REGISTER_OPERANDS[name][1] if name in REGISTER_OPERANDS else name
         field = None if encoding is None else encoding.fields.get(place)
         if field is None and name not in _USUAL_NAMES:
-            raise InputError(f"'{name}' is no operand; the names are {', '.join(_USUAL_NAMES)}")
+            own = [] if encoding is None else [e for e in encoding.fields if e != "rm"]
+            names = ", ".join(dict.fromkeys([*_USUAL_NAMES, *own]))
+            raise InputError(f"'{name}' is no operand; the names are {names}")
         if encoding is not None:
             if field is None:
                 form = f"format {encoding.form.upper()}" if encoding.form else "its format"
@@ -194,7 +201,7 @@ class Declaration:
         meaning = InstructionMeaning(self.does, self.encoded, self._tables or {}, self._state or [])
         self.meaning = meaning
         named = ["memory", *[each.name for each in self.encoded]]
-        plain = [each.name for each in self.operands if each.is_register]
+        plain = [each.name for each in self.operands if each.kind in _PLAIN_KINDS]
         self.statements = meaning.for_selection([*plain, "imm", "label", "memory", *_FLOAT_STATE])
         self.implicit_reads = [each for each in meaning.reads if each not in named]
         self.implicit_writes = [each for each in meaning.writes if each not in named]
@@ -275,3 +282,4 @@ class SelectionPattern:
         self.result = parse_expression(result)
         self.when = read_condition(when) if when else None
         self.outside_loops = outside_loops  # In a loop, hoisting the constant does better.
+        self.origin = ""  # file:line, for a plug-in's.

@@ -12,7 +12,7 @@ from typing import final
 
 from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, Encoding
 from imugi.isa.instructions import Declaration, SelectionPattern
-from imugi.support.errors import InputError
+from imugi.support.errors import DeclarationError, InputError
 
 
 @final
@@ -88,6 +88,12 @@ class InstructionSet:
                 del self.declarations[each.name]
             self.removed.append(mnemonic)
 
+    def drop(self, declarations: list[Declaration]) -> None:
+        """As `remove`, for those that are at hand."""
+        for each in declarations:
+            del self.declarations[each.name]
+            self.removed.append(each.name)
+
     def extend(self, other: InstructionSet) -> None:
         """Adds another set, which may not collide with this one.
 
@@ -100,7 +106,7 @@ class InstructionSet:
             for old in list(self.declarations.values()) if is_apart else self.everything():
                 is_firm = old.name in self.declarations and old.extension != "zicond"
                 if is_firm or old.mnemonic not in other.declarations:
-                    _check_apart(old.read(), new)
+                    check_apart(old.read(), new)
             self.add(new)
         self.patterns += other.patterns
 
@@ -143,8 +149,7 @@ class InstructionSet:
         return [each.read() for each in self.unread()]
 
 
-def _check_apart(old: Declaration, new: Declaration) -> None:
-    file, _, line = new.origin.rpartition(":")
+def check_apart(old: Declaration, new: Declaration) -> None:
     if old.mnemonic == new.mnemonic and (old.encoding is None or old.shape == new.shape):
         cause = f"instruction '{new.syntax}' has the name of '{old.syntax}'"
     elif old.encoding is None or new.encoding is None:
@@ -157,4 +162,5 @@ def _check_apart(old: Declaration, new: Declaration) -> None:
             f"the encoding of '{new.mnemonic}' collides with that of '{old.mnemonic}':"
             f" {word:#010x} would be both"
         )
-    raise InputError(cause, file, int(line or "0"), 1)
+    file, _, line = new.origin.rpartition(":")
+    raise DeclarationError(cause, file, int(line or "0"), 1)

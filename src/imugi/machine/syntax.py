@@ -6,7 +6,7 @@ from mypy_extensions import mypyc_attr
 
 from imugi.isa import encoding as e
 from imugi.isa.operands import Operand, OperandKind, Role
-from imugi.isa.registers import FIRST_VIRTUAL, Registers
+from imugi.isa.registers import FIRST_VIRTUAL, Registers, first_unit
 from imugi.mir.code import MachineFunction, MachineInstruction
 
 
@@ -59,9 +59,7 @@ class Syntax:
         if operand.is_register:
             return self.register(_value_of(instruction, operand))
         if instruction.symbol is not None and _takes_symbol(instruction, operand):
-            has_no_offset = (
-                operand.role == Role.LABEL and instruction.declaration.immediate is not None
-            )
+            has_no_offset = operand.role == Role.LABEL and bool(instruction.declaration.immediates)
             return instruction.symbol.plus(0 if has_no_offset else instruction.immediate)
         value = _value_of(instruction, operand)
         if operand.kind == OperandKind.IMMEDIATE:
@@ -75,7 +73,9 @@ class Syntax:
         declaration = instruction.declaration
         assert declaration.encoding is not None
         form = declaration.encoding.form
-        word = declaration.encode([_value_of(instruction, each) for each in declaration.operands])
+        word = declaration.encode(encoded_values(instruction))
+        if not form:
+            return f"2, {word:#06x}"
         rd, rs1, rs2, rs3 = [f"x{each.decode(word)}" for each in (e.RD, e.RS1, e.RS2, e.RS3)]
         funct3 = word >> 12 & 7
         label = "" if instruction.symbol is None else instruction.symbol.name
@@ -89,6 +89,19 @@ class Syntax:
             "j": f"{rd}, {label}",
         }[form]
         return f"{form} {word & 0x7F:#04x}, {rest}"
+
+
+def encoded_values(instruction: MachineInstruction) -> list[int]:
+    """The number for each operand's field. A label is 0, unless it is a distance such as `.+8`."""
+    symbol = instruction.symbol
+    is_near = symbol is not None and symbol.name.startswith(".+")
+    values: list[int] = []
+    for each in instruction.declaration.operands:
+        value = _value_of(instruction, each)
+        if each.role == Role.LABEL and symbol is not None and is_near:
+            value = int(symbol.name[2:])
+        values.append(first_unit(value) & 31 if each.is_register else value)
+    return values
 
 
 def _value_of(instruction: MachineInstruction, operand: Operand) -> int:

@@ -189,5 +189,9 @@ def target(*names: str) -> Callable[[Maker], Maker]:
     return register
 
 
+def added_targets() -> dict[str, TargetMaker]:
+    return _ADDED.current
+
+
 def known_targets() -> dict[str, TargetMaker]:
     return {**_BUILT_IN, **_ADDED.current}

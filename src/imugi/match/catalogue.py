@@ -93,14 +93,17 @@ _NONE: Final[list[Wiring]] = []
 
 @final
 class InstructionCatalogue:
-    def __init__(self, isa: InstructionSet, width: int) -> None:
-        self.width = width
+    def __init__(self, isa: InstructionSet, width: int, is_paired: bool = False) -> None:
+        """One that `is_paired` is for the instructions that have pairs, and the other is not."""
+        self.width = 2 * width if is_paired else width
+        self.is_paired = is_paired
         self.behaviours = {
             name: Behaviour(each, width)
             for name, each in isa.declarations.items()
             if each.is_custom
         }
         self.usable = [each for each in self.behaviours.values() if each.formula is not None]
+        self.usable = [each for each in self.usable if each.width == self.width]
         self.most_sources = max([len(each.sources) for each in self.usable], default=0)
         self.reaches_memory = any([not each.declaration.is_pure for each in self.usable])
         self.lane_words = sorted({each.word_of_lanes for each in self.usable} - {0})
@@ -116,6 +119,8 @@ class InstructionCatalogue:
     def hits(self, root: Formula, cut: Cut) -> list[Wiring]:
         """The uses of instructions that agree with the cone on every probe: a few of each."""
         alike: list[Wiring] = []
+        if self.is_paired and all([each.width < self.width for each in [root, *cut.leaves]]):
+            return alike
         hints = _hints_of(root, cut) if len(cut.bits) < self.most_sources or self._has_long else ()
         keys = [(), hints] if hints and hints[0] in self._by_families else [()]
         for probe in range(3):  # Where it is poison, the instruction may give anything.

@@ -65,6 +65,7 @@ class FunctionFormulas:
         self.function = function
         self.width = width
         self.layout = function.module.layout
+        self.pointer_width = self.layout.pointer_width()  # Half of `width`, for pairs.
         self.tree = DominatorTree.of(function)
         self.loops = LoopInfo.of(function)
         self.formulas: dict[Value, Formula] = {}
@@ -78,7 +79,7 @@ class FunctionFormulas:
     def width_of(self, value: Value) -> int:
         """0 unless it is an integer or a pointer."""
         type = value.type
-        return self.width if type.is_pointer else type.width if type.is_int else 0
+        return self.pointer_width if type.is_pointer else type.width if type.is_int else 0
 
     def add(self, instruction: Instruction, given: Formula | None = None) -> Formula | None:
         """Call it on the instructions in reverse postorder. None if it is no integer."""
@@ -173,7 +174,7 @@ class FunctionFormulas:
     ) -> Formula:
         """Adds the address's distance from its base, in units of so many bytes."""
         for each in address.terms:
-            term = resized(self.of(each.value, trip), self.width, each.is_signed)
+            term = resized(self.of(each.value, trip), self.pointer_width, each.is_signed)
             if each.factor != unit:
                 term = with_constant("mul", term, each.factor // unit)
             total = term if total is None else applied("add", [total, term])
@@ -189,7 +190,7 @@ class FunctionFormulas:
             return None
         if any([each.factor % size for each in address.terms]):
             return None
-        key = (address.base, size, max(self.width, load.type.width))
+        key = (address.base, size, max(self.pointer_width, load.type.width))
         if key not in self._tables:
             data = constant_bytes(address.base, self.layout) or b""
             whole = range(0, len(data) - size + 1, size)
@@ -197,7 +198,7 @@ class FunctionFormulas:
             is_whole = len(data) == object_size(address.base, self.layout)
             fits = is_whole and 1 < len(entries) <= _LARGEST_TABLE
             self._tables[key] = (
-                looked_up(entries, constant(0, self.width), key[2]) if fits else None
+                looked_up(entries, constant(0, self.pointer_width), key[2]) if fits else None
             )
         table = self._tables[key]
         if table is None:

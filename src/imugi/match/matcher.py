@@ -28,24 +28,39 @@ class MeaningMatcher:
 
     def __init__(self, isa: InstructionSet, width: int) -> None:
         self.catalogue = InstructionCatalogue(isa, width)
+        self.catalogues = [self.catalogue]
+        if any([each.width > width for each in self.catalogue.behaviours.values()]):
+            self.catalogues.insert(0, InstructionCatalogue(isa, width, True))
         self.prover = EquivalenceProver()
 
     def run(self, function: Function, prices: CyclePrices, is_thorough: bool) -> Misses:
         misses = Misses(self.catalogue, is_thorough)
+        for catalogue in self.catalogues:
+            own = misses if catalogue is self.catalogue else Misses(catalogue, is_thorough)
+            self._match(function, catalogue, prices, own)
+            misses.nearest.update(own.nearest)
+        return misses
+
+    def _match(
+        self,
+        function: Function,
+        catalogue: InstructionCatalogue,
+        prices: CyclePrices,
+        misses: Misses,
+    ) -> None:
         # Labels are numbered among the blocks that have an address, so none of those may go.
         keeps_blocks = function.has_labels
-        if not self.catalogue.usable:
-            return misses
+        if not catalogue.usable:
+            return
         if not keeps_blocks:
             name_results_of_loops(function, self.catalogue.width)
         for _ in range(_ROUNDS):
-            round = MatchingRound(function, self.catalogue, self.prover, prices, misses)
+            round = MatchingRound(function, catalogue, self.prover, prices, misses)
             round.run()
             if round.has_changed_flow and not keeps_blocks:
                 _drop_idle_branches(function)
             if not round.is_unfinished:
                 break
-        return misses
 
 
 def name_results_of_loops(function: Function, width: int) -> None:

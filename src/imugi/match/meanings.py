@@ -29,10 +29,16 @@ class _Unsayable(Exception):
 
 @final
 class Behaviour:
-    """What a custom instruction computes. `formula` is None if there is an `obstacle`."""
+    """What a custom instruction computes. `formula` is None if there is an `obstacle`.
+
+    If it has a pair of registers, its inputs and its result are all as wide as a pair.
+    """
 
     def __init__(self, declaration: Declaration, width: int) -> None:
         self.declaration = declaration
+        self.xlen = width
+        if any([each.register_class == "gpr_pair" for each in declaration.operands]):
+            width *= 2
         self.width = width
         self.inputs = [Formula("input", width, [], at) for at in range(len(declaration.inputs))]
         self.sources = [at for at, each in enumerate(declaration.inputs) if each.is_register]
@@ -45,8 +51,14 @@ class Behaviour:
         self.word_of_lanes = 0  # How many bytes of a source it takes apart into lanes.
         self.sign_bits = 1  # Leading bits of the result that are equal.
         self.result_bits = width  # Those above are zero.
-        self._names = {each.name: made for each, made in zip(declaration.inputs, self.inputs)}
-        self._names["XLEN"] = constant(width, width)
+        self._names = {"XLEN": constant(self.xlen, self.xlen)}
+        for each, made in zip(declaration.inputs, self.inputs):
+            if each.register_class == "gpr_pair":
+                self._names[f"{each.name}.lo"] = resized(made, self.xlen)
+                high = with_constant("lshr", made, self.xlen)
+                self._names[f"{each.name}.hi"] = resized(high, self.xlen)
+            else:
+                self._names[each.name] = resized(made, self.xlen)
         try:
             formula = self._read()
         except _Unsayable as error:
@@ -72,9 +84,12 @@ class Behaviour:
             raise _Unsayable(f"uses '{unseen[0]}', which C cannot name")
         if declaration.is_branch:
             raise _Unsayable("is a branch")
-        if any([each.register_class == "gpr_pair" for each in declaration.operands]):
-            raise _Unsayable("has a pair of registers")
-        if len(meaning.statements) > 1 or len(declaration.defs) + declaration.writes_memory != 1:
+        if self.width > self.xlen and (self.width > 64 or not declaration.is_pure):
+            raise _Unsayable("has a pair of registers, and is no arithmetic on 64 bits")
+        halves = {e.target: e.value for e in meaning.statements if e.guard is None}
+        is_pair = len(meaning.statements) == 2 and sorted(halves) == ["pd.hi", "pd.lo"]
+        has_more = len(meaning.statements) > 1 or "." in meaning.statements[0].target
+        if (has_more and not is_pair) or len(declaration.defs) + declaration.writes_memory != 1:
             raise _Unsayable("has several results")
         if declaration.has_side_effects or not 0 < len(self.sources) <= MOST_SOURCES:
             raise _Unsayable("is no function of its registers")
@@ -87,6 +102,12 @@ class Behaviour:
                 raise _Unsayable("reaches memory only at times")
             guard = with_constant("ne", self._of(expand(statement.guard, MACROS)), 0)
             formula = applied("select", [guard, formula, self._names[statement.target]])
+        if is_pair:
+            low, high = [self._of(expand(halves[each], MACROS)) for each in ("pd.lo", "pd.hi")]
+            above = with_constant("shl", resized(high, self.width), self.xlen)
+            formula = applied("or", [resized(low, self.width), above])
+        elif self.width > self.xlen:
+            formula = resized(formula, self.width)
         parts = in_order(formula)
         if len([each for each in parts if each.op in ("load", "store")]) != (
             not declaration.is_pure
@@ -98,7 +119,7 @@ class Behaviour:
 
     def _of(self, tree: Expression) -> Formula:
         name = tree.operation
-        width = self.width
+        width = self.xlen
         if name == NUMBER:
             return constant(tree.number, width)
         if name == NAME:
@@ -118,6 +139,8 @@ class Behaviour:
             return Formula("store", int(size), [operands[0], resized(operands[1], int(size))])
         if name == "clmul" or name == "clmulh":
             return _carryless(operands[0], operands[1], name == "clmulh")
+        if self.width > width and name in ("mul", "mulhs", "mulhu"):
+            return self._half_of_product(name, operands)
         name = name.replace(".", "_")
         if name not in OPERATIONS or OPERATIONS[name].signature == Signature.RESIZE:
             raise _Unsayable(f"uses '{tree.operation}'")
@@ -126,6 +149,14 @@ class Behaviour:
             is_bit = test.op == "zext" and test.operands[0].width == 1
             operands[0] = test.operands[0] if is_bit else with_constant("ne", test, 0)
         return resized(applied(name, operands), width)
+
+    def _half_of_product(self, name: str, operands: list[Formula]) -> Formula:
+        """Both are cut from the wide product that C has, so no proof need look into it."""
+        assert self.declaration.meaning is not None
+        is_signed = name != "mulhu" and "mulhs" in self.declaration.meaning.operations
+        whole = applied("mul", [resized(each, self.width, is_signed) for each in operands])
+        half = whole if name == "mul" else with_constant("lshr", whole, self.xlen)
+        return resized(half, self.xlen)
 
 
 def _carryless(left: Formula, right: Formula, is_high: bool) -> Formula:

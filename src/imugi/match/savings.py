@@ -83,7 +83,7 @@ class Savings:
             if opcode == Op.MUL or Is.DIVISION[opcode]:
                 price = min(price, 1.0 if last.signed.bit_count() == 1 else 2 + 2 * (name != "mul"))
             price += 0.5 * (abs(last.signed) > _LARGEST_IMMEDIATE)
-        return price * (2 if instruction.type.width > self.formulas.width else 1)
+        return price * (2 if instruction.type.width > self.formulas.pointer_width else 1)
 
     def of_extension(self, value: Value, bits: int, is_signed: bool) -> float:
         """Loads and callers extend for nothing, as do RV64's operations on 32 bits."""

@@ -81,6 +81,7 @@ class MachineInstruction:
         self.early_defs: list[int] | None = None  # Indices of those written before uses are read.
         self.is_volatile = False  # It must run, and in order with others that are.
         self.is_local = False  # After allocation: nothing past this block reads its result.
+        self.is_counted = False  # A loop's branch on a countdown, which does not start at zero.
         self.location: MDNode | None = None
         self.block: MachineBlock | None = None  # True after `MachineFunction.instructions`.
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from imugi.cores.choose import find_core
 from imugi.cores.model import Core
+from imugi.isa.custom import is_read_only
 from imugi.simulate.endings import BadAddress
 from imugi.simulate.memory import (
     EXECUTABLE,
@@ -90,6 +91,8 @@ class Processor:
         hart.arena = address_of(self._arena)
         hart.arena_end = hart.arena + _ARENA_SIZE
         hart.cycle_limit = mask(64)
+        hart.loop_count = len(self.decoder.loop_places) // 3
+        hart.loops[: len(self.decoder.loop_places)] = self.decoder.loop_places
         if is_profiled:
             hart.tallies, hart.tally_capacity = address_of(self._new_tallies), _MOST_TALLIES
         self._loop.imugi_forget(self._pointer)
@@ -239,6 +242,13 @@ class Processor:
             place = self.decoder.state_register("jvt")
             if request == C.WRITE_CSR:
                 self.set_register(place, value & -64)
+            return self.register(place)
+        if request in (C.READ_CSR, C.WRITE_CSR) and address in self.decoder.state_csrs:
+            place = self.decoder.state_csrs[address]
+            if request == C.WRITE_CSR and is_read_only(address):
+                return None
+            if request == C.WRITE_CSR:
+                self.set_register(place, value)
             return self.register(place)
         if request == C.READ_CSR:
             return system.read_csr(address)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ctypes
 from functools import cache
 
-from imugi.isa.custom import custom_instructions
+from imugi.isa.custom import custom_instructions, declared_state, loop_state, scratch_state
 from imugi.isa.decoder import InstructionDecoder
 from imugi.isa.instructions import Declaration
 from imugi.isa.standard import DECLARED_EXTENSIONS, instruction_set
@@ -62,8 +62,9 @@ class DecodedWord:
 class _Catalogue:
     """A set of instructions, with their handlers."""
 
-    def __init__(self, isa: InstructionSet, xlen: int) -> None:
+    def __init__(self, isa: InstructionSet, xlen: int, places: dict[str, int]) -> None:
         self.decoder = InstructionDecoder(isa)
+        self._places = places
         self._isa, self._xlen = isa, xlen
         self._handlers: dict[Declaration, int | InputError] = {}
 
@@ -83,9 +84,10 @@ class _Catalogue:
         for each in self._isa.unread():
             if each.extension == extension and each.does and (meaning := each.read().meaning):
                 try:
-                    if len(each.encoded) + len(meaning.state) > _MOST_OPERANDS:
+                    unplaced = [name for name in meaning.state if name not in self._places]
+                    if len(each.encoded) + len(unplaced) > _MOST_OPERANDS:
                         raise InputError(f"the simulator takes at most {_MOST_OPERANDS} operands")
-                    body = handler_body(each, self._xlen)
+                    body = handler_body(each, self._xlen, self._places)
                     compiled[each] = numbers.setdefault(body, len(numbers))
                 except InputError as error:
                     self._handlers[each] = error
@@ -108,7 +110,7 @@ def _standard(xlen: int, requested: frozenset[str]) -> _Catalogue:
     displaced = [each for name in requested for each in _ON_REQUEST[name].split()]
     displaced += ["zcf"] if xlen == 64 else []
     usual = [each for each in DECLARED_EXTENSIONS if each not in [*_ON_REQUEST, *displaced]]
-    return _Catalogue(instruction_set(xlen, [*usual, *sorted(requested)]), xlen)
+    return _Catalogue(instruction_set(xlen, [*usual, *sorted(requested)]), xlen, {})
 
 
 class WordDecoder:
@@ -118,9 +120,15 @@ class WordDecoder:
         self._xlen = xlen
         self._has_float_registers = all(_ON_REQUEST.get(each) != _FLOATS for each in extensions)
         self._standard = _standard(xlen, frozenset(_ON_REQUEST.keys() & extensions))
-        self._custom = _Catalogue(custom_instructions(xlen), xlen)
+        places = {name: FIRST_STATE + index for index, name in enumerate(declared_state())}
+        self._custom = _Catalogue(custom_instructions(xlen), xlen, places)
         self._known: dict[int, DecodedWord | None] = {}
-        self._state: dict[str, int] = {}
+        self._state = places.copy()
+        self.loop_places = [places[name] for name in loop_state()]
+        self.compilers_places = self.loop_places + [places[name] for name in scratch_state()]
+        self.state_csrs = {
+            number: places[name] for name, number in declared_state().items() if number is not None
+        }
 
     def decode(self, word: int) -> DecodedWord | None:
         """None if it is no instruction, or one with no meaning."""
@@ -129,6 +137,8 @@ class WordDecoder:
             for catalogue in (self._custom, self._standard):
                 if declaration := catalogue.decoder.decode(word):
                     declaration, long = catalogue.decoder.expand(declaration, word)
+                    if declaration.stands_for:  # A plug-in's short form of a standard one.
+                        declaration, long = self._standard.decoder.expand(declaration, word)
                     if declaration.meaning is not None:
                         self._known[word] = self._describe(word, declaration, long)
                     break

@@ -56,10 +56,15 @@ class StepPacker:
         if usage not in self._timings:
             self._timings[usage] = _UNTIMED if core is None else self._timed(decoded, core)
         kind, unit, checks, *cycles = self._timings[usage]
+        writes = decoded.writes
+        if usage.stepped >= 0 and core is not None and core.width == 1:
+            # The sum is ready after a cycle, which delays nothing where one issues at a time.
+            base = decoded.operands[usage.stepped]
+            writes = [each for each in writes if each != base or writes.count(base) > 1]
         return _STEP.pack(
             handler,
             *(decoded.reads + [0] * 4)[:4],
-            *(decoded.writes + [NO_REGISTER] * 2)[:2],
+            *(writes + [NO_REGISTER] * 2)[:2],
             *(kind, unit, checks, decoded.control, decoded.size, usage.access_size),
             *cycles,
             decoded.word,

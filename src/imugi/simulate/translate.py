@@ -105,18 +105,22 @@ def access_bytes(operation: str) -> int:
     return (FLOAT_WIDTHS[precision] if precision else int(family.strip("loadstre"))) // 8
 
 
-def handler_body(declaration: Declaration, xlen: int) -> str:
-    """It needs `hart.h`, `meanings.h`, `floats.h` and the macro XLEN."""
-    return _Translator(declaration, xlen).body()
+def handler_body(declaration: Declaration, xlen: int, places: dict[str, int] | None = None) -> str:
+    """It needs `hart.h`, `meanings.h`, `floats.h` and the macro XLEN.
+
+    State whose place among the registers is known already, and in `places`, takes no operand.
+    """
+    return _Translator(declaration, xlen, places or {}).body()
 
 
 class _Translator(CAlgebra):
-    def __init__(self, declaration: Declaration, xlen: int) -> None:
+    def __init__(self, declaration: Declaration, xlen: int, places: dict[str, int]) -> None:
         super().__init__()
         assert declaration.meaning is not None
         self._declaration, self._meaning, self._xlen = declaration, declaration.meaning, xlen
         names = [*[each.name for each in declaration.encoded], *self._meaning.state]
         self._fields = {name: f"step->operands[{index}]" for index, name in enumerate(names)}
+        self._fields |= {name: str(places[name]) for name in self._meaning.state if name in places}
         self._classes = {each.name: each.register_class for each in declaration.encoded}
         self._locals: dict[str, CWord] = {}
 

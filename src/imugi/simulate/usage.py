@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from imugi.isa.custom import loop_state
 from imugi.isa.instructions import Declaration
 from imugi.isa.meaning import MeaningStatement
 from imugi.isa.spelling import listed_count
@@ -62,6 +63,12 @@ class InstructionUsage:
         self.branches = declaration.is_branch or any(each.guard is not None for each in jumps)
         # It needs the counters up to date, or may stop the run.
         self.stands_alone = declaration.timing == "csr" or "csrs" in meaning.reads + meaning.writes
+        self.stands_alone |= any(name in written for name in loop_state())
+        self.stepped = -1  # Which operand is a base that it moves on, without waiting for memory.
+        if declaration.idiom is not None and declaration.reads_memory:
+            self.stepped = [each.name for each in declaration.encoded].index(
+                declaration.idiom.register
+            )
 
 
 def _nodes(tree: Expression) -> Iterator[Expression]:

@@ -20,6 +20,10 @@ class InputError(Exception):
         return f"{head}\n{self.detail}" if self.detail else head
 
 
+class DeclarationError(InputError):
+    """A mistake in what a plug-in declares. The loader puts it at the line that made the call."""
+
+
 class EditError(ValueError):
     """An edit that would make the IR invalid, raised by the call that tried it."""
 

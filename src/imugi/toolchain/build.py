@@ -11,6 +11,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.files import parse_module, protect_inputs, read_bytes, read_module, write_output
 from imugi.driver.manager import Observer, run_pipeline
+from imugi.driver.plugins import LOADED
 from imugi.ir.attributes import Attribute, attribute_set
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
@@ -59,6 +60,10 @@ class Build:
             for source in request.sources
             if source.language == "ir" and request.stop > Stop.PREPROCESS
         }
+        if LOADED.current and request.own_target is None and request.last_value("-march="):
+            from imugi.toolchain.own_target import adopt_plugin_target
+
+            request.own_target = adopt_plugin_target(request)
         self.target = self._find_target()
         self.harmless: list[str] = []  # As for `llc -harmless`.
         self.reports_instructions = False
@@ -188,7 +193,7 @@ class Build:
             from imugi.toolchain.own_assembly import assembled_with_plugins
 
             front_end = self._front_end(source)
-            own = assembled_with_plugins(front_end, source, self.target.xlen, flags)
+            own = assembled_with_plugins(front_end, source, self.target.xlen, flags, request)
             return own or front_end.assemble(flags)
         if source.language == "ir":
             return self._translate(self.module_of(source, []), source, output)
@@ -331,6 +336,8 @@ class Build:
             options.relocation_model = "pic" if is_pic else ""
         if module in self._modules.values():
             line.configure_for_ir(options)
+        if request.own_target is not None:
+            request.own_target.configure(options, module)
         return options
 
     def compile_all(self, output: str) -> dict[Source, bytes]:
@@ -345,6 +352,8 @@ class Build:
         return {source: self._compile(source, output) for source in self._request.sources}
 
     def link(self, objects: dict[Source, bytes], output: str) -> None:
+        if self._request.own_target is not None and self.platform.needs_library():
+            self._request.own_target.check_library_calls()
         with scratch_folder() as scratch:
             items: list[str] = []
             for item in self._request.link_items:

@@ -10,7 +10,7 @@ from imugi.isa.custom import custom_instructions
 from imugi.support.errors import InputError
 from imugi.support.names import from_bytes
 from imugi.toolchain.front_end import FrontEnd
-from imugi.toolchain.request import Source
+from imugi.toolchain.request import Request, Source
 
 # What `clang -cc1as` may be given beside what is carried out here, and whether a value follows.
 _HARMLESS = {
@@ -22,10 +22,12 @@ _HARMLESS = {
 
 
 def assembled_with_plugins(
-    front_end: FrontEnd, source: Source, xlen: int, flags: list[str]
+    front_end: FrontEnd, source: Source, xlen: int, flags: list[str], request: Request
 ) -> bytes | None:
     """The object; or None, if clang can make it."""
+    target = request.own_target
     mnemonics = [each.mnemonic for each in custom_instructions(xlen).declarations.values()]
+    mnemonics += [each.mnemonic for each in target.own_instructions()] if target else []
     if not mnemonics:
         return None
     text = from_bytes(front_end.assembly_text(flags))
@@ -36,6 +38,8 @@ def assembled_with_plugins(
 
     options = CodegenOptions()
     options.triple = f"riscv{xlen}"
+    if target is not None:
+        options.march, options.features = target.name, target.features.copy()
     folders: list[str] = []
     settings: list[str] = []
     has_lines = False

@@ -52,7 +52,7 @@ class Platform(ABC):
         lines = [line for line in ask([*command, "-###"]).split("\n") if line.startswith(' "')]
         return shlex.split(lines[-1])[1:] if lines else []
 
-    def _needs_library(self) -> bool:
+    def needs_library(self) -> bool:
         return not self.request.has("-nostdlib", "-nodefaultlibs", "-nolibc", "-r")
 
 
@@ -96,7 +96,7 @@ class _Bare(_Clang):
     system = "unknown-elf"
 
     def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
-        if self._needs_library() and not self.request.shared_flags:
+        if self.needs_library() and not self.request.shared_flags:
             cause = f"found no C library for {self.target.march} with ABI {self.target.abi}"
             raise InputError(cause, detail=f"{install_hint('run')}\nOr link with -nostdlib.")
         return super().link_command(items, output, scratch)
@@ -137,7 +137,7 @@ class _Picolibc(_Clang):
         libgcc = os.path.dirname(self._ask_gcc("-print-libgcc-file-name"))
         items = [item for item in items if item != "-lm"]  # Its libc has the mathematics.
         items = ["-nostdlib", *items, f"-L{folder}", f"-L{libgcc}"]
-        if self._needs_library():
+        if self.needs_library():
             has_script = any(word.startswith(("-T", "--script")) for word in request.linker_words)
             if not request.has("-nostartfiles"):
                 start = f"{folder}/crt0.o" if has_script else os.path.join(scratch, "start.o")
@@ -186,7 +186,7 @@ class _Zig(Platform):
 
     def _stand_in(self) -> _Clang | None:
         """Firmware needs nothing of zig's, and often a flag that zig's linker refuses."""
-        if self._clang is None or self._needs_library():
+        if self._clang is None or self.needs_library():
             return None
         return _Clang(self.request, self.target, self._clang)
 
@@ -208,7 +208,7 @@ class _Zig(Platform):
         if clang := self._stand_in():
             return clang.link_command(items, output, scratch)
         bare = "linux-none" if request.has("-shared") else "freestanding"
-        system = "linux-musl" if self._needs_library() else bare
+        system = "linux-musl" if self.needs_library() else bare
         # Zig has its own names for machines, and builds its libraries anew for each level.
         groups = [g for g in request.front_end_groups if not re.match("-[MOgm]", g[0])]
         flags = [word for group in groups for word in group]

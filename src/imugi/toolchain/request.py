@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from typing import TYPE_CHECKING
 
 from imugi.support.errors import InputError
 from imugi.toolchain.driver_flags import expand_response_files, group_words, usual_spelling
+
+if TYPE_CHECKING:
+    from imugi.toolchain.own_target import PluginTarget
 
 _LINKER_PAIRS = frozenset("-l -L -T -u -e -z -Xlinker -rpath".split())
 _LINKER_SWITCHES = frozenset(
@@ -76,6 +80,7 @@ class Request:
         self.level = "O0"
         self.profiling = ""  # The pass that -fprofile-generate or -fprofile-use puts first.
         self.triple = ""
+        self.own_target: PluginTarget | None = None  # Known once the plug-ins are loaded.
         self.emits_ir = False
         self.is_verbose = False
         self.uses_lto = False

@@ -59,16 +59,16 @@ class ClangTarget:
             line = Cc1Line(ask([*program, *flags]))
             if line.last("-target-cpu") == self.cpu:
                 self.xlen = width
-                return _isa_string(width, line.values("-target-feature"))
+                return isa_string_of(width, line.values("-target-feature"))
         from imugi.targets.riscv.processors import CPUS
 
         if program or self.cpu not in CPUS:
             kinds = " or ".join(f"RV{width}" for width in widths)
             raise InputError(f"-mcpu={self.cpu} names no {kinds} processor that is known")
-        return _isa_string(self.xlen, [f"+{name}" for name in CPUS[self.cpu].split()])
+        return isa_string_of(self.xlen, [f"+{name}" for name in CPUS[self.cpu].split()])
 
 
-def _isa_string(width: int, features: list[str]) -> str:
+def isa_string_of(width: int, features: list[str]) -> str:
     from imugi.isa.extensions import VERSIONS
 
     names = [each[1:] for each in features if each[0] == "+" and each[1:] in {*VERSIONS, "g"}]

@@ -115,7 +115,8 @@ def emit_function(
     lines += ["\tnop"] * after
     if source.prologue is not None:
         lines += data.constant(source.prologue)
-    _emit_blocks(function, syntax, symbols.requests.loop_alignment, lines)
+    writes_raw = machine.table.has_custom_names and symbols.requests.filetype == "asm"
+    _emit_blocks(function, syntax, symbols.requests.loop_alignment, writes_raw, lines)
     lines += syntax.function_end(function)
     lines += [f"{end}:", f"\t.size\t{name}, {end}-{name}"]
     if has_unwind_table:
@@ -160,7 +161,11 @@ def _loop_tops(function: MachineFunction) -> set[MachineBlock]:
 
 
 def _emit_blocks(
-    function: MachineFunction, syntax: Syntax, loop_alignment: int, lines: list[str]
+    function: MachineFunction,
+    syntax: Syntax,
+    loop_alignment: int,
+    writes_raw: bool,
+    lines: list[str],
 ) -> None:
     is_in_frame = False
     joined = len(lines)
@@ -193,6 +198,10 @@ def _emit_blocks(
                 lines.append(syntax.instruction(instruction))
             else:
                 text = assembly_text(function, block, instruction, assembly, syntax)
+                if assembly.is_users and writes_raw:
+                    from imugi.codegen.emit.custom_assembly import in_raw_form
+
+                    text = in_raw_form(text, function, syntax)
                 if assembly.is_users:
                     lines += ["\t#APP", f"\t{text}", "\t#NO_APP"]
                 elif text:

@@ -125,12 +125,17 @@ class PatternTable:
         self.legal = [False] * len(self.patterns)  # Is there a pattern for any operands?
         self.wanted = [False] * len(OPERATION_NAMES)  # By a custom instruction.
         self.has_custom = False
+        self.has_custom_select = False  # One that chooses between two operands as they are.
         self.has_custom_names = any(each.is_custom for each in isa.declarations.values())
         for declaration in isa.declarations.values():
-            if declaration.statements:
+            if declaration.statements and declaration.idiom is None:
                 self._declare(declaration)
         for pattern in isa.patterns:
-            self._add_pattern(pattern)
+            try:
+                self._add_pattern(pattern)
+            except InputError as error:
+                file, _, line = pattern.origin.rpartition(":")
+                raise InputError(error.message, file, int(line or "0"), 1) from None
         for patterns in self.patterns:
             patterns.sort(key=_priority)
 
@@ -153,6 +158,10 @@ class PatternTable:
         if len(statements) > 1:
             statements = sorted(statements, key=_is_plain_arithmetic)
         if len(statements) > 2 or not statements[0][1].operands:
+            return
+        if len(statements) == 2 and (declaration.is_branch or not statements[1][0]):
+            return  # The second must be a value, and no value can follow a branch.
+        if not declaration.is_custom and any(e.name != "imm" for e in declaration.immediates):
             return
         inputs = [named(each.name) for each in declaration.inputs]
         result = Expression(declaration.name, inputs)
@@ -210,6 +219,8 @@ class PatternTable:
             self.has_custom = True
             for shape in made[0].shape.operations():
                 self.wanted[shape.op] = True
+                if shape.op == Dag.SELECT and not any([e.operands for e in shape.operands[1:]]):
+                    self.has_custom_select = True
         return made
 
     def _has_general(self, shape: Shape) -> bool:

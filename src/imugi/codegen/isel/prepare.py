@@ -6,19 +6,22 @@ from imugi.analysis.machine_costs import MachineCosts
 from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
+from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.mir.operands import Symbol
 from imugi.passes.loops.loop_reduce import reduce_loops
 from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrinsics
 
 
-def prepare(function: Function, optimises: bool, costs: MachineCosts) -> None:
+def prepare(
+    function: Function, optimises: bool, costs: MachineCosts, countdowns: list[Instruction] | None
+) -> None:
     # Labels are numbered among the blocks that have an address, so none of those may go.
     if function.has_labels:
         return
     lower_constant_intrinsics(function)
     if optimises:
-        reduce_loops(function, costs)
+        reduce_loops(function, costs, countdowns)
 
 
 def shared_anchors(function: Function, symbols: Symbols) -> dict[Global, tuple[Symbol, int]]:

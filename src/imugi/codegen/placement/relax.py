@@ -95,7 +95,7 @@ class _Ending:
         if self.jump is following:
             self.jump = None
         self.location = None if last is None else last.location
-        self.body = 0
+        self.body = 2 if last is not None and last.is_counted else 0  # It may be aligned.
         for each in block.instructions:
             self.body += size_of(each)
 

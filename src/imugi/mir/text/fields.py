@@ -98,6 +98,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "memory": MEMORY_RECORD,
         "is_volatile": TRUTH,
         "is_local": TRUTH,
+        "is_counted": TRUTH,
         "location": LOCATION,
     },
     "Slot": {

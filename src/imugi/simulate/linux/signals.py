@@ -28,6 +28,7 @@ _UNBLOCKABLE = 1 << SIGKILL - 1 | 1 << SIGSTOP - 1
 _DEFAULT, _IGNORE = 0, 1
 _RESTART, _NO_DEFER, _RESET = 0x10000000, 0x40000000, 0x80000000
 _INFO_SIZE, _FLOATS_SIZE = 128, 528
+_STATE_OFFSET = 272  # In the room that only floats of 128 bits would need.
 
 
 class RestartCall(Exception):
@@ -132,6 +133,10 @@ class SignalCalls(CallGroup):
         self.put_words(saved, processor.pc, *map(processor.register, range(1, 32)))
         floats = struct.pack("<32QI", *map(processor.float_register, range(32)), processor.fcsr)
         self.memory.write(saved + 32 * self.word, floats)
+        places = processor.decoder.compilers_places  # The handler may use a hardware loop too.
+        self.put_words(saved + 32 * self.word + _STATE_OFFSET, *map(processor.register, places))
+        for count in processor.decoder.loop_places[2::3]:
+            processor.set_register(count, 0)
         entry = {RA: self._handler_return, SP: frame, A0: number, A0 + 1: frame}
         for register, value in {**entry, A0 + 2: frame + _INFO_SIZE}.items():
             processor.set_register(register, value)
@@ -153,6 +158,10 @@ class SignalCalls(CallGroup):
         for number, (value, bits) in enumerate(zip([0, *registers], floats)):
             processor.set_register(number, value)
             processor.set_float_register(number, bits)
+        places = processor.decoder.compilers_places
+        kept = self.words(saved + 32 * self.word + _STATE_OFFSET, len(places))
+        for place, value in zip(places, kept):
+            processor.set_register(place, value)
         processor.jump(pc)
         return processor.register(A0)
 

@@ -75,6 +75,8 @@ struct Hart {
   u64 instruction_limit, cycle_limit;
   u64 cause, trap_value, answer, reservation;
   u32 fflags, frm;
+  u32 loop_count;
+  u8 loops[12]; /* Which registers hold the start, the end and the count of each hardware loop. */
   u8 *memory, *permissions; /* The whole address space, and a byte for each page of it. */
   u64 memory_size;
   Service service;

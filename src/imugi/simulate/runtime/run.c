@@ -46,6 +46,28 @@ int imugi_access(Hart *hart, int request, u64 address, int size, u64 value) {
   return 1;
 }
 
+/* How many of the block's steps may run before an active hardware loop ends. */
+static u64 steps_in_loops(Hart *hart, Block *block, u64 allowed) {
+  for (u8 *loop = hart->loops; loop < hart->loops + 3 * hart->loop_count; loop += 3) {
+    u64 end = hart->registers[loop[1]];
+    if (!hart->registers[loop[2]] || end <= block->start || end >= block->end) continue;
+    for (u64 each = 1; each < block->count && each < allowed; each++)
+      if (block->steps[each].pc == end) allowed = each;
+  }
+  return allowed;
+}
+
+/* Control has fallen through to `pc`. An inner loop that is done leaves it to the next. */
+static void repeat_loops(Hart *hart) {
+  for (u8 *loop = hart->loops; loop < hart->loops + 3 * hart->loop_count; loop += 3) {
+    u64 *count = hart->registers + loop[2];
+    if (*count && hart->registers[loop[1]] == hart->pc && --*count) {
+      hart->pc = hart->registers[loop[0]];
+      return;
+    }
+  }
+}
+
 INLINE int run_blocks(Hart *hart, int is_timed) {
   while (hart->instructions < hart->instruction_limit) {
     if (is_timed && hart->cycles >= hart->cycle_limit) break;
@@ -55,6 +77,7 @@ INLINE int run_blocks(Hart *hart, int is_timed) {
 
     Step *first = block->steps, *end = first + block->count, *stopped;
     u64 allowed = hart->instruction_limit - hart->instructions, count = block->count;
+    if (!LIKELY(!hart->loop_count)) allowed = steps_in_loops(hart, block, allowed);
     if (LIKELY(count <= allowed)) {
       hart->pc = block->end; /* Unless the last step jumps. */
       stopped = first->run(hart, first);
@@ -75,6 +98,8 @@ INLINE int run_blocks(Hart *hart, int is_timed) {
 
     hart->instructions += count;
     if (is_timed && count) count_cycles(hart, block, count);
+    if (!LIKELY(!hart->loop_count) && (!stopped || hart->cause > TRAP_RETURN))
+      if (hart->pc == end[-1].pc + end[-1].size) repeat_loops(hart);
     if (stopped) return hart->cause;
   }
   return PAUSED;

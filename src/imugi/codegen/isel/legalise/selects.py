@@ -48,7 +48,7 @@ def _select_by_mask(graph: Graph, condition: Node, a: Node, b: Node) -> Node | N
     fixed, other = (a, b) if is_first else (b, a)
     if not (fixed.is_number(0) or fixed.is_number(-1)) or condition.zeros < graph.width - 1:
         return None
-    if not graph.optimises or graph.table.has_custom or graph.table.is_legal(Dag.SELECT):
+    if not graph.optimises or graph.table.has_custom_select or graph.table.is_legal(Dag.SELECT):
         return None
     if _mask_cost(graph, condition) + 1 > _branch_cost(graph):
         return None

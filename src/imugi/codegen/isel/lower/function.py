@@ -11,6 +11,7 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower import (
     arithmetic,
     atomics,
+    by_name,
     call_sites,
     control,
     hooks,
@@ -214,7 +215,7 @@ class _FunctionLowerer(Lowerer):
         self.graph.symbols.vetter.check_call(call)
         name = call.intrinsic
         custom = (
-            intrinsics.custom_instruction(self, call) if self.graph.table.has_custom_names else None
+            by_name.custom_instruction(self, call) if self.graph.table.has_custom_names else None
         )
         if call.callee.opcode == Op.INLINE_ASM:
             lower_inline_assembly(self, call)
@@ -229,7 +230,7 @@ class _FunctionLowerer(Lowerer):
             if custom is None:
                 intrinsics.lower_intrinsic(self, call, name)
             else:
-                intrinsics.lower_custom_call(self, call, custom)
+                by_name.lower_custom_call(self, call, custom)
             if call.is_terminator:
                 self.jump(call.block, call.blocks[0])
         elif call.opcode == Op.INVOKE:

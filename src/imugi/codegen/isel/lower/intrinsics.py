@@ -1,4 +1,4 @@
-"""Calls of intrinsics, and of custom instructions by name."""
+"""Calls of intrinsics."""
 
 from __future__ import annotations
 
@@ -20,20 +20,18 @@ from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
 from imugi.codegen.isel.lower.riscv_intrinsics import lower_prefetch, lower_riscv_intrinsic
 from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
-from imugi.codegen.isel.values import lowered_type, member_types, zero_of
+from imugi.codegen.isel.values import lowered_type, member_types
 from imugi.ir.constants import is_null
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDString, MetadataOperand
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
-from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag, operation_of
 from imugi.mir.code import ASSEMBLY, TAIL_CALL, TRAP, MachineInstruction
 from imugi.mir.operands import Assembly
 from imugi.support.bits import align_up
 from imugi.support.errors import InputError
 
-CUSTOM_PREFIX: Final = "__riscv_"
 _WITHOUT_CODE: Final = (
     "lifetime.start lifetime.end assume donothing sideeffect invariant.end var.annotation va_end "
     "experimental.noalias.scope.decl pseudoprobe fake.use codeview.annotation "
@@ -316,62 +314,3 @@ def lower_va_arg(lowerer: Lowerer, instruction: Instruction) -> Node:
     if is_indirect:
         position = load(graph, graph.word, position, word)
     return load(graph, instruction.type, position, word)
-
-
-def custom_instruction(lowerer: Lowerer, call: Instruction) -> Declaration | None:
-    """The one that a call of the undefined `__riscv_<mnemonic>` stands for."""
-    name = call.callee.name
-    callee = call.called_function
-    if not name.startswith(CUSTOM_PREFIX) or callee is None or not callee.is_declaration:
-        return None
-    for declaration in lowerer.graph.machine.target.isa.declarations.values():
-        if declaration.is_custom and CUSTOM_PREFIX + declaration.name.replace(".", "_") == name:
-            return declaration
-    return None
-
-
-def lower_custom_call(lowerer: Lowerer, call: Instruction, declaration: Declaration) -> None:
-    graph = lowerer.graph
-    inputs = declaration.inputs
-    name = call.callee.name
-    if len(inputs) != call.argument_count or declaration.operand("label") is not None:
-        raise InputError(f"{name} must take {len(inputs)} arguments, for '{declaration}'")
-    unseen = [e for e in declaration.implicit_reads + declaration.implicit_writes if e[:1] == "x"]
-    has_pair = any([each.register_class == "gpr_pair" for each in declaration.operands])
-    if declaration.is_jump or unseen or has_pair:
-        raise InputError(
-            f"{name} cannot be called: '{declaration}' jumps, or has a pair or a fixed register",
-            detail="Use it in assembly.",
-        )
-    instruction = MachineInstruction(declaration, [], [])
-    operands: list[Node] = []
-    immediates: list[int] = []
-    for operand, argument in zip(inputs, call.arguments):
-        if operand.is_float != argument.type.is_float:
-            raise InputError(f"{name} is given a {argument.type} for operand '{operand.name}'")
-        is_signed = not call.has_parameter_attribute(call.operands.index(argument), "zeroext")
-        value = lowerer.value(argument) if operand.is_float else lowerer.word(argument, is_signed)
-        if operand.is_register:
-            operands.append(value)
-        elif (
-            value.op == Dag.CONSTANT
-            and operand.field is not None
-            and operand.field.fits(value.value)
-        ):
-            immediates.append(value.value)
-        else:
-            raise InputError(
-                f"{name}: the argument for 'imm' must be a constant that fits its field"
-            )
-    instruction.immediates = immediates
-    result = zero_of(graph, graph.word)
-    for operand in declaration.defs[::-1]:
-        result = graph.node(Dag.RESULT, call.type if operand.is_float else graph.word, NO_NODES)
-        result.register = graph.function.new_register(graph.machine.class_of(result.type))
-        instruction.defs.insert(0, result.register)
-    graph.emit(instruction, operands)
-    if call.type is not VOID:
-        type = lowered_type(graph, call.type)
-        if type.is_float != result.type.is_float or not (type.is_int or type.is_float):
-            raise InputError(f"{name} cannot return a {call.type}, for '{declaration}'")
-        lowerer.define(call, result if type.is_float else graph.resize(result, type))

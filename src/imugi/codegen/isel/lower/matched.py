@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from imugi.codegen.isel.lower.by_name import in_pair, out_of_pair
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.node import NO_NODES
 from imugi.codegen.isel.values import lowered_type
@@ -20,10 +21,20 @@ def lower_matched(lowerer: Lowerer, call: Instruction) -> None:
     declaration = behaviour.declaration
     words = [graph.words_of(lowerer.value(each))[0] for each in call.arguments]
     sources = [words[at] for at in behaviour.sources]
+    for index, at in enumerate(behaviour.sources):
+        if declaration.inputs[at].register_class == "gpr_pair":
+            sources[index] = in_pair(graph, lowerer.value(call.arguments[at]), False)
     instruction = MachineInstruction(declaration, [], [])
     instruction.immediates = [words[at].value for at in behaviour.immediates]
     if declaration.writes_memory:
         graph.emit(instruction, sources)
+        return
+    type = lowered_type(graph, call.type)
+    if declaration.defs[0].register_class == "gpr_pair":
+        pair = graph.function.new_register(graph.machine.registers.class_named("gpr_pair"))
+        instruction.defs.append(pair)
+        graph.emit(instruction, sources)
+        lowerer.define(call, graph.resize(out_of_pair(graph, pair), type))
         return
     if declaration.is_pure:
         result = graph.chosen(declaration, graph.word, sources)
@@ -33,5 +44,6 @@ def lower_matched(lowerer: Lowerer, call: Instruction) -> None:
         result.register = graph.function.new_register()
         instruction.defs.append(result.register)
         graph.emit(instruction, sources)
-    result.know(behaviour.sign_bits, graph.width - behaviour.result_bits)
-    lowerer.define(call, graph.resize(result, lowered_type(graph, call.type)))
+    if behaviour.width == graph.width:
+        result.know(behaviour.sign_bits, graph.width - behaviour.result_bits)
+    lowerer.define(call, graph.resize(result, type))

@@ -44,7 +44,12 @@ _MAX_BLOCKS: Final = 100
 
 
 @function_pass("loop-reduce", "Replaces index arithmetic in loops by pointers that step")
-def reduce_loops(function: Function, costs: MachineCosts | None = None) -> None:
+def reduce_loops(
+    function: Function,
+    costs: MachineCosts | None = None,
+    countdowns: list[Instruction] | None = None,
+) -> None:
+    """With `countdowns`, the machine counts trips for nothing. The list gets those counters."""
     if not any([_is_candidate(loop) for loop in shallow_loops(function)]):
         return
     for loop in simple_loops(function):
@@ -56,11 +61,13 @@ def reduce_loops(function: Function, costs: MachineCosts | None = None) -> None:
             induction = Induction(
                 LoopEvolution(loop), frequency, costs or MachineCosts.of(function)
             )
-            choice = choose(induction)
+            choice = choose(induction, countdowns is not None)
             if choice is not None:
                 rewrite(induction, choice)
                 erase_dead_cycles(loop.header)
                 _reduced.add()
+                if countdowns is not None and choice.is_counted and choice.tester is not None:
+                    countdowns.append(choice.tester.phi)
             _delay_increments(loop)
 
 

@@ -35,14 +35,17 @@ class Choice:
         self.recovered: list[
             tuple[InductionUse, CandidateCounter | None]
         ] = []  # Later uses, and from what.
+        self.is_counted = False  # The tester counts the trips down, and does not start at zero.
         self.cost = 0.0
 
 
-def choose(induction: Induction) -> Choice | None:
+def choose(induction: Induction, counts_for_nothing: bool = False) -> Choice | None:
     """None if the loop is best left as it is."""
     if not induction.uses:
         return None
     pricing = _Pricing(induction)
+    if counts_for_nothing:
+        pricing.insist_on_countdown()
     best = pricing.best_for([])
     # From nothing, no single counter frees the old ones; from everything, too many stay.
     for counters in (induction.counters, [c for c in induction.counters if c.type.is_pointer]):
@@ -152,6 +155,24 @@ class _Pricing:
             each: self._test_cost(each) for each in everything if self._can_test(each)
         }
         self._recoveries: dict[tuple[InductionUse, CandidateCounter | None], int] = {}
+        self._must_count_down = False
+
+    def insist_on_countdown(self) -> None:
+        """If the loop will be straight code, and the number of its trips fits a register."""
+        induction = self.induction
+        if self._countdown not in self._test_costs or len(induction.loop.blocks) != 1:
+            return
+        if induction.has_calls or any(
+            [e.opcode == Op.SELECT for e in induction.latch.instructions]
+        ):
+            return
+        most = induction.evolution.values.bounds.interval(induction.exits[0].count)[1]
+        self._must_count_down = (most + 1) >> induction.register.width == 0 or any(
+            [
+                each.step.is_constant and _never_laps(each, None, self._runs_to_the_end, induction)
+                for each in induction.counters
+            ]
+        )
 
     def improve(self, best: Choice) -> Choice:
         """Drops each counter that the loop is better without."""
@@ -164,6 +185,10 @@ class _Pricing:
         return best
 
     def best_for(self, counters: list[CandidateCounter]) -> Choice:
+        if self._must_count_down and self._countdown is not None:
+            counted = self._price(Choice([*counters, self._countdown], self._countdown))
+            counted.is_counted = True
+            return counted
         best = self._price(Choice(counters, None))
         able = [each for each in counters if each in self._test_costs]
         options: list[Choice] = []

@@ -1,0 +1,61 @@
+"""Each mistake in a plug-in is an error at the line that makes it."""
+
+import pytest
+from backend_tools import compiled
+
+from imugi.driver.plugins import load_plugin
+from imugi.support.context import Context
+from imugi.support.errors import InputError
+
+HEAD = """from imugi.backend import *
+state("a"); state("b"); state("c", csr=0x800)
+instruction("old rd, rs1, rs2", R(CUSTOM_3, 0, 0), "rs1 * rs2 + 1")
+"""
+FREE = "R(CUSTOM_0, 0, 0)"
+SHORT = "Format(\"100 100 rd' 11 rs2' 00\")"
+MISTAKES = [
+    (f'instruction("new rd, rs1", {FREE}, "rs1 +")', "'new'"),
+    (f'instruction("new rd, rs1", {FREE}, "rs2")', "names 'rs2'"),
+    (f'instruction("new rd, rs1, rs1", {FREE}, "rs1")', "'rs1' twice"),
+    (f'instruction("new rd, rs1 # x", {FREE}, "rs1")', "cannot have '#'"),
+    (f'instruction("", {FREE})', "does not start with a mnemonic"),
+    (f'instruction("new rd, step", {FREE}, "step")', "'step' is no operand"),
+    (f'instruction("new rs1", {FREE}, "branch(rs1)")', "no 'label'"),
+    (f'instruction("new fd, fs1", {FREE}, "fabs(fs1)")', "fabs.s"),
+    (f'instruction("new rd, rs1", {FREE}, "t[rs1]", tables={{"t": []}})', "table 't'"),
+    (f'instruction("new rd, rs1", {FREE}, "rs1", latency=-1)', "latency=-1"),
+    (f'instruction("new rd, rs1", {FREE}, "rs1", xlen=16)', "xlen=16"),
+    (f'instruction("old rd, rs1, rs2", {FREE}, "rs1")', "has the name of"),
+    ('instruction("new rd, imm", I(CUSTOM_0, 0), "imm = rd")', "no register"),
+    ('instruction("new rd, rs1", R(CUSTOM_3, 0, 0), "~rs1")', "collides with that of 'old'"),
+    ('instruction("new rd, rs1, rs2", R(0x33, 0, 0), "rs1")', "collides with that of 'add'"),
+    ("R(CUSTOM_0, 8, 0)", "funct3=8"),
+    ('Format("imm[11:0] rs1 000 rd 001011")', "has 31 bits"),
+    ('Format("imm[12:2|0] rs1 000 rd 0001011")', "skips or repeats"),
+    ('Format("imm[11:0 rs1 000 rd 0001011 ?")', "neither bits nor a field"),
+    ('instruction("new rd", Format("imm[11:0] rs1 000 rd 0001011", signed="x"))', "no field 'x'"),
+    (f'instruction("c.new rd, rs2", {SHORT}, stands_for="none rd, rs2")', "'none' must name"),
+    (f'instruction("c.new rd, rs2", {SHORT}, stands_for="old rd, rs2")', "operands of"),
+    (f'instruction("c.new rd, rs2", {SHORT}, stands_for="old rd, rd, 5")', "does not use 'rs2'"),
+    ('pattern("x * x", "none(x)")', "'none' is not declared"),
+    ('pattern("x * x", "old(x)")', "has 2 inputs"),
+    ('pattern("x * x", "old(x, y)")', "does not bind 'y'"),
+    ('pattern("x * C", "old(x, C)", when="is_odd(C)")', "is_odd"),
+    ('state("a")', "declared already"),
+    ('state("rd")', "something else"),
+    ('state("d", csr=0x300)', "'mstatus' already"),
+    ('state("d", csr=0x800)', "'c' already"),
+    ('hardware_loop("a", "b", "d")', "declare 'd' first"),
+    ('hardware_loop("a", "b", "b")', "has a job already"),
+    ('hardware_loop("a", "b", "c", shortest=0)', "shortest=0"),
+]
+
+
+@pytest.mark.parametrize(("line", "cause"), MISTAKES, ids=[each[1] for each in MISTAKES])
+def test_it_is_an_error_at_its_line(tmp_path, line, cause):
+    path = tmp_path / "p.py"
+    path.write_text(f"{HEAD}{line}\n")
+    with Context(), pytest.raises(InputError) as caught:
+        load_plugin(path)
+        compiled("define void @f() {\nret void\n}", 32)
+    assert str(caught.value).startswith(f"{path}:4:1: error: ") and cause in str(caught.value)
