@@ -36,6 +36,8 @@ _INFIX: Final = {
 }
 _PREFIX: Final = {"not": ("unless", 3), "-": ("neg", 11), "~": ("not", 11)}
 _MAX_DEPTH: Final = 100
+_LETTER: Final = 1  # Or a digit, `_` or `.`.
+_SPACE: Final = 2
 
 
 @final
@@ -88,6 +90,20 @@ def parse_expression(text: str) -> Expression:
     return tree
 
 
+def _kind_of(character: str) -> int:
+    return _SPACE if character.isspace() else int(character.isalnum() or character in "_.")
+
+
+_ASCII_KINDS: Final = [_kind_of(chr(code)) for code in range(128)]
+
+
+def _kind_at(text: str, index: int) -> int:
+    """From a table, since each start of `opt` reads hundreds of rules."""
+    code = ord(text[index])
+    return _ASCII_KINDS[code] if code < 128 else _kind_of(text[index])
+
+
+@final
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -101,10 +117,10 @@ class _Parser:
         text = self.text
         start = self.end
         size = len(text)
-        while start < size and text[start].isspace():
+        while start < size and _kind_at(text, start) == _SPACE:
             start += 1
         end = start
-        while end < size and (text[end].isalnum() or text[end] in "_."):
+        while end < size and _kind_at(text, end) == _LETTER:
             end += 1
         if end == start and start < size:
             end += 2 if text[start : start + 2] in _INFIX else 1
@@ -146,14 +162,14 @@ class _Parser:
             inner = self.expression(0, depth + 1)
             self.expect(")")
             return self.subscripted(inner, depth)
-        if token[:1].isdigit():
+        if token and token[0].isdigit():
             try:
                 number = int(token, 0)
             except ValueError:
                 raise self.error("a number") from None
             self.advance()
             return literal(number)
-        if not (token[:1].isalpha() or token[:1] == "_"):
+        if not token or _kind_at(token, 0) != _LETTER or ord(token[0]) == ord("."):
             raise self.error("a name, a number or '('")
         self.advance()
         if self.token != "(":

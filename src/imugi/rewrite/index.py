@@ -29,6 +29,7 @@ from imugi.support.context import PerContext
 
 # The operators of patterns, loosest first.
 _OPERATORS: Final = "|^&<>+-*"
+_OPERATOR_AT: Final = [_OPERATORS.find(chr(code)) for code in range(128)]
 _OPERATIONS: Final = ["or", "xor", "and", "shl", "lshr", "add", "sub", "mul"]
 _POWERS: Final = [0, 1, 2, 3, 3, 4, 4, 5]
 _PREFIX_SHAPES: Final = {"not": Op.XOR, "neg": Op.SUB}
@@ -45,7 +46,7 @@ def _outermost_shape(pattern: str) -> int:
             depth += 1 if code == 40 else -1
             follows_operand = True
         elif depth == 0 and code != 32:
-            index = _OPERATORS.find(pattern[position])
+            index = _OPERATOR_AT[code] if code < 128 else -1
             if index >= 0 and follows_operand and (found < 0 or _POWERS[index] <= _POWERS[found]):
                 found = index
             if code == 61:  # =
@@ -89,7 +90,8 @@ def _bit(shape: int) -> int:
 
 def _bare(tree: Expression) -> Expression:
     """Without an annotation such as `i16(...)`."""
-    return _bare(tree.operands[0]) if tree.operation[1:].isdigit() else tree
+    name = tree.operation
+    return _bare(tree.operands[0]) if name.startswith("i") and name[1:].isdigit() else tree
 
 
 def _kind(shape: int, predicate: int) -> int:

@@ -63,14 +63,15 @@ _FIRST_LETTER: Final = 13
 _PUNCTUATION: Final = bytes([byte in b"()*,:<=>[]^{|}" for byte in range(256)])
 _CACHE_SIZE: Final = 8191
 _SHORT_NUMBER: Final = 18
-_FLOAT: Final = re.compile(
+# Few files need these patterns, so `re` compiles each at its first use.
+_FLOAT: Final = (
     rb"[-+]?(?:0x[0-9a-fA-F]+\.[0-9a-fA-F]*[pP][-+]?\d+|\d+\.\d*(?:[eE][-+]?\d+)?)"
     rb"|0x[KLMHR]?[0-9a-fA-F]+|[-+](?:inf|qnan|s?nan\(0x[0-9a-fA-F]+\))"
 )
-_ESCAPE: Final = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
-_ESCAPED_NAME: Final = re.compile(rb"[-\w$.\\]+")
+_ESCAPE: Final = rb"\\([0-9a-fA-F]{2}|\\)"
+_ESCAPED_NAME: Final = rb"[-\w$.\\]+"
 # No-break and typographic spaces, zero-width ones and byte-order marks; the first in Latin-1 too.
-_ODD_SPACE: Final = re.compile(rb"\xc2?\xa0|\xe2\x80[\x80-\x8b\xaf]|\xe3\x80\x80|\xef\xbb\xbf")
+_ODD_SPACE: Final = rb"\xc2?\xa0|\xe2\x80[\x80-\x8b\xaf]|\xe3\x80\x80|\xef\xbb\xbf"
 
 
 @final
@@ -103,7 +104,7 @@ def _unescape_one(match: re.Match[bytes]) -> bytes:
 
 
 def _unescape(data: bytes) -> bytes:
-    return _ESCAPE.sub(_unescape_one, data) if b"\\" in data else data
+    return re.sub(_ESCAPE, _unescape_one, data) if b"\\" in data else data
 
 
 def decimal(digits: bytes) -> int:
@@ -277,7 +278,7 @@ class Scanner:
         self.end = self._scan_word(start) + 1
 
     def _scan_float(self) -> bool:
-        match = _FLOAT.match(self.data, self.start)
+        match = re.compile(_FLOAT).match(self.data, self.start)
         if match is None:
             return False
         self.kind = Token.FLOAT
@@ -294,7 +295,7 @@ class Scanner:
         self.kind = Token.METADATA_NAME
         self.end = self._scan_word(at) if _DIGITS[byte] else at
         if self.data[self.end] == 92:
-            match = _ESCAPED_NAME.match(self.data, at)
+            match = re.compile(_ESCAPED_NAME).match(self.data, at)
             assert match is not None
             self.word = self.named(_unescape(match.group()))
             self.end = match.end()
@@ -345,7 +346,7 @@ class Scanner:
             elif byte == 59 or (byte == 47 and data[at + 1] == 42):
                 at = self._skip_comment(at)
             else:
-                match = _ODD_SPACE.match(data, at) if byte >= 128 else None
+                match = re.compile(_ODD_SPACE).match(data, at) if byte >= 128 else None
                 if match is None:
                     return at
                 at = match.end()
