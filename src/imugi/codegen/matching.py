@@ -15,6 +15,7 @@ from imugi.cores.model import Core
 from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode
 from imugi.ir.module import Module
+from imugi.isa.compression import long_forms
 from imugi.isa.instructions import Declaration
 from imugi.match.matcher import matcher_for
 from imugi.match.misses import NEEDS_SOLVER
@@ -67,6 +68,8 @@ def selections(function: MachineFunction) -> list[InstructionEvent]:
     found: list[InstructionEvent] = []
     for each in function.instructions:
         names = [each.declaration.name] if each.declaration.is_custom else []
+        if each.declaration.is_custom and each.declaration.stands_for:
+            names += [long.partition(" ")[0] for long in long_forms(each.declaration)]
         if each.assembly is not None:
             words = " ".join(each.assembly.pieces).replace(";", " ").split()
             known = function.target.isa.declarations

@@ -351,9 +351,8 @@ def _orders(tree: Expression, repeated: list[str]) -> list[Expression]:
         return [tree]
     choices: list[list[Expression]] = [[]]
     for operand in tree.operands:
-        choices = [
-            [*start, each] for start in choices[:_MAX_ORDERS] for each in _orders(operand, repeated)
-        ]
+        own = _orders(operand, repeated)[:_MAX_ORDERS]
+        choices = [[*start, each] for start in choices[:_MAX_ORDERS] for each in own]
     op = operation_of(tree.operation)
     found: list[Expression] = []
     for operands in choices:
