@@ -24,11 +24,12 @@ from imugi.isa.registers import (
 )
 from imugi.isa.signatures import FLOAT_LETTERS
 from imugi.machine.target import Emitter, Target
-from imugi.mir.code import MachineFunction
+from imugi.mir.code import MachineFunction, MachineInstruction
 from imugi.support.errors import InputError
 
 if TYPE_CHECKING:
     from imugi.codegen.fusion.repertoire import Repertoire
+    from imugi.codegen.size.measure import Ruler
 
 
 @final
@@ -68,6 +69,7 @@ class Machine:
                 meaning = f"store.{letter}(rs1 + imm, fs2)"
                 self.stores[floats] = self._needed(Dag.STORE, variant, [Dag.ADD, ANY], meaning)
         self.has_zicond = self.table.plain(Dag.SELECT, 0, [Dag.NE, ANY, Dag.CONSTANT]) is not None
+        self.has_push = "zcmp" in target.extensions
         self.has_zfa = "zfa" in target.extensions
         if self.registers.has_floats_in_integers:
             self._refuse_float_registers()
@@ -89,6 +91,7 @@ class Machine:
             self._orders(NO_REGISTER),
             self._orders(self.registers.frame_pointer),
         ]
+        self.ruler: Ruler | None = None  # Made when first needed.
         self._costs: dict[int, int] = {}
         self._middle_end_costs: dict[Core, MachineCosts] = {}
         self._trial = Emitter(MachineFunction(Function("", function_type(VOID, [])), "", 0, target))
@@ -152,10 +155,14 @@ class Machine:
             return 1
         cost = self._costs.get(value)
         if cost is None:
-            self._trial.instructions = []
-            self.target.constant(self._trial, self.registers.return_address, value)
-            cost = self._costs[value] = len(self._trial.instructions)
+            cost = len(self.constant_steps(self.registers.return_address, value))
+            self._costs[value] = cost
         return cost
+
+    def constant_steps(self, register: int, value: int) -> list[MachineInstruction]:
+        self._trial.instructions = []
+        self.target.constant(self._trial, register, value)
+        return self._trial.instructions
 
     def _checked_layout(self) -> DataLayout:
         text = self.target.data_layout

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from imugi.analysis.machine_costs import core_for
+from imugi.codegen.choices import Try
 from imugi.codegen.emit.dwarf.marks import Placement, mark_function
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.emit.function import emit_function, needs_unwind_table
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.findings import InstructionEvent
 from imugi.codegen.frame.build import build_frame
+from imugi.codegen.frame.lists import can_call_routines
 from imugi.codegen.isel.dag_trace import DagTrace
 from imugi.codegen.isel.demand import drop_unread_bits
 from imugi.codegen.isel.legalise.legaliser import Legaliser
@@ -52,6 +54,7 @@ from imugi.mir.edges import dominance_of, split_critical_edges
 
 if TYPE_CHECKING:
     from imugi.codegen.regalloc.checker import AllocationChecker
+    from imugi.codegen.size.runs import RunFinder, Runs
 
 
 @final
@@ -74,6 +77,9 @@ class Compilation:
         is_literal = source.has_attribute("optnone") or source.has_attribute("strictfp")
         self.optimises = options.level > 0 and not is_literal
         self.schedules = self.optimises and not source.has_attribute("minsize")
+        self.is_tiny = self.optimises and source.has_attribute("minsize")
+        self.is_small = self.is_tiny or (self.optimises and source.has_attribute("optsize"))
+        self.choices = 0  # Bits of `Try`.
         self.costs = machine.costs_on(core_for(source, options.tune, options.cpu))
         self.timings = timings_for(machine, self.costs.core)
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
@@ -93,6 +99,7 @@ class Compilation:
         self.values: list[Node | None] = []  # The node of each IR value, by id.
         self.pieces: list[Bundle] = []
         self.assembly = ""
+        self.runs: Runs | None = None  # For the outliner.
 
     def run(self) -> str:
         """The function's assembly; or if asked to stop after a stage, its machine IR."""
@@ -104,6 +111,8 @@ class Compilation:
             first = names.index(options.start_after) + 1
             function.form = self.stages[first - 1].form
             options.machine_ir.fill(function)
+        elif self.is_tiny:
+            self._choose()
         if not options.stop_after:
             self._run(self.stages[first:])
             return self._finish()
@@ -114,6 +123,28 @@ class Compilation:
         self._run(self.stages[first : names.index(options.stop_after) + 1])
         _note_selections(self)
         return write_function(function, numbering)
+
+    def _choose(self) -> None:
+        """A plug-in's code may print or count, and matching is slow, so neither is tried twice."""
+        from imugi.codegen.size.trials import best_choices
+
+        if is_extended(self.machine.target) or self.machine.table.has_custom_names:
+            return
+        source = self.function.source
+        has_routines = can_call_routines(self.function, self.machine)
+        self.choices = best_choices(source, has_routines, self._size_with)
+
+    def _size_with(self, copy: Function, choices: int) -> int:
+        from imugi.codegen.size.measure import ruler_for
+
+        own = self.function
+        trial = Compilation(own.source, self.machine, self.symbols, self.options, None)
+        trial.function = MachineFunction(copy, own.name, own.index, own.target)
+        trial.choices = choices
+        trial.observers = []
+        trial.verifies = trial.has_unwind_table = False
+        trial._run(STAGES)
+        return ruler_for(self.machine).function_size(trial.function)
 
     def _run(self, stages: list[Stage]) -> None:
         for stage in stages:
@@ -157,7 +188,7 @@ def _select(compilation: Compilation) -> None:
         from imugi.codegen.matching import prepare_for_lanes
 
         prepare_for_lanes(source, compilation.machine, compilation.costs.core)
-    prepare(source, compilation.optimises, compilation.costs, countdowns)
+    prepare(source, compilation.optimises, compilation.costs, countdowns, compilation.choices)
     if has_custom and compilation.optimises:
         from imugi.codegen.matching import match_by_meaning
 
@@ -175,6 +206,8 @@ def _select(compilation: Compilation) -> None:
         function,
         compilation.optimises,
     )
+    function.distance_size = _distance_size(compilation)
+    graph.avoids_tail_calls = bool(compilation.choices & Try.NO_TAIL_CALLS)
     if compilation.optimises:
         graph.anchors = shared_anchors(source, compilation.symbols)
     if is_watched:
@@ -199,6 +232,17 @@ def _select(compilation: Compilation) -> None:
     function.has_frame_pointer |= _wants_frame_pointer(function, compilation.options)
 
 
+def _distance_size(compilation: Compilation) -> int:
+    """A distance costs an addition. It is shorter, and needs no work from the dynamic linker."""
+    target = compilation.machine.target
+    if not compilation.is_small or not target.is_standard:
+        return 0
+    if compilation.choices & Try.SHORT_TABLES:
+        return 2
+    is_loaded_near = not compilation.function.source.section  # Else it may be far from its table.
+    return 4 if is_loaded_near and (target.options.is_pic or target.registers.width == 64) else 0
+
+
 def _wants_frame_pointer(function: MachineFunction, options: CodegenOptions) -> bool:
     wanted = options.frame_pointer
     if not wanted and function.target.keeps_frame_pointers:
@@ -213,7 +257,7 @@ def _optimise(compilation: Compilation) -> None:
     if compilation.optimises:
         dominance = dominance_of(function)
         sink(function, compilation.machine, dominance)
-        hoist_and_share(function, compilation.machine, dominance)
+        hoist_and_share(function, compilation.machine, dominance, compilation.choices)
 
 
 def _schedule(compilation: Compilation) -> None:
@@ -284,6 +328,10 @@ def _build_frame(compilation: Compilation) -> None:
 
         before_framing(compilation.function, machine, machine.repertoire)
     compilation.machine.target.fold_addresses(compilation.function)
+    if compilation.is_small:
+        from imugi.codegen.size.shrink import shrink_allocated
+
+        shrink_allocated(compilation.function, compilation.machine)
     build_frame(
         compilation.function,
         compilation.machine,
@@ -294,8 +342,25 @@ def _build_frame(compilation: Compilation) -> None:
 
 def _place_blocks(compilation: Compilation) -> None:
     lay_out_blocks(compilation.function, compilation.optimises)
+    if compilation.is_small or (compilation.optimises and compilation.machine.has_push):
+        from imugi.codegen.size.shrink import shrink_placed
+
+        shrink_placed(compilation.function, compilation.machine)
     compilation.machine.target.add_hints(compilation.function)
     relax_branches(compilation.function, compilation.machine)
+
+
+def _run_finder(compilation: Compilation) -> RunFinder | None:
+    if not compilation.is_tiny or not compilation.machine.target.is_standard:
+        return None
+    from imugi.codegen.size.runs import RunFinder, may_outline_from
+
+    if not may_outline_from(compilation.function):
+        return None
+    finder = RunFinder(compilation.function, compilation.machine)
+    compilation.runs = finder.runs
+    finder.runs.has_unwind_table = compilation.has_unwind_table
+    return finder
 
 
 def _note_selections(compilation: Compilation) -> None:
@@ -312,8 +377,11 @@ def _print_assembly(compilation: Compilation) -> str:
 
         before_printing(compilation.function, machine, machine.repertoire)
     _note_selections(compilation)
+    finder = _run_finder(compilation)
     if compilation.scopes is not None:
         compilation.placement = mark_function(compilation.function, compilation.scopes)
+    if finder is not None:
+        finder.mark()
     lines = emit_function(
         compilation.function,
         compilation.machine,
@@ -322,7 +390,8 @@ def _print_assembly(compilation: Compilation) -> str:
         compilation.options.function_sections,
         compilation.has_unwind_table,
     )
-    return "\n".join([*lines, "", ""])
+    text = "\n".join([*lines, "", ""])
+    return text if finder is None else finder.unmarked(text)
 
 
 @final

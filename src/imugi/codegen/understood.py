@@ -13,7 +13,7 @@ def _strings(names: str) -> list[str]:
 
 
 CARRIED_OUT_ATTRIBUTES: Final = [
-    *"naked returns_twice optnone optsize minsize strictfp nounwind uwtable".split(),
+    *"naked returns_twice optnone optsize minsize strictfp nounwind uwtable nomerge".split(),
     *"ssp sspstrong sspreq shadowcallstack nocf_check alignstack".split(),
     *"align byval elementtype nest signext zeroext".split(),
     *_strings(
@@ -22,7 +22,7 @@ CARRIED_OUT_ATTRIBUTES: Final = [
         "patchable-function-entry patchable-function-prefix patchable-function-entry-section "
         "instrument-function-entry instrument-function-entry-inlined instrument-function-exit "
         "instrument-function-exit-inlined "
-        "probe-stack stack-probe-size hw-shadow-stack stackrealign "
+        "probe-stack stack-probe-size hw-shadow-stack stackrealign nooutline "
         "implicit-section-name bss-section data-section rodata-section relro-section"
     ),
 ]
@@ -38,7 +38,7 @@ HARMLESS_ATTRIBUTES: Final = [
     *_strings("alloc-family alloc-variant-zeroed modular-format no-prototype thunk llvm.assume"),
     # Orders and hints for passes that have run, or that Imugi does not have.
     *(
-        "alwaysinline builtin cold hot inlinehint nobuiltin noduplicate noinline nomerge nooutline "
+        "alwaysinline builtin cold hot inlinehint nobuiltin noduplicate noinline "
         "noprofile skipprofile optdebug optforfuzzing jumptable coro_elide_safe "
         "coro_only_destroy_when_complete disable_sanitizer_instrumentation nosanitize_bounds "
         "nosanitize_coverage"
@@ -75,7 +75,7 @@ SANITIZER_LIBRARIES: Final = {
 
 CARRIED_OUT_FLAGS: Final = [
     *["PIC Level", "PIE Level", "Code Model", "Dwarf Version", "SemanticInterposition"],
-    *"target-abi riscv-isa stack-protector-guard stack-protector-guard-reg".split(),
+    *"SmallDataLimit target-abi riscv-isa stack-protector-guard stack-protector-guard-reg".split(),
     *"stack-protector-guard-offset stack-protector-guard-symbol".split(),
     *"cf-protection-branch cf-protection-return cf-branch-label-scheme".split(),
 ]
@@ -83,7 +83,7 @@ HARMLESS_FLAGS: Final = [
     # Defaults for functions that passes make; the others have the attribute.
     *"uwtable frame-pointer probe-stack stack-probe-size".split(),
     # Choices among ways that link and run alike.
-    *"SmallDataLimit RtLibUseGOT direct-access-external-data DWARF64 MaxTLSAlign".split(),
+    *"RtLibUseGOT direct-access-external-data DWARF64 MaxTLSAlign".split(),
     *["Large Data Threshold", "CG Profile"],
     # Notes for passes, and for the linking of IR.
     *(
@@ -132,7 +132,7 @@ HARMLESS_BUNDLES: Final = ["convergencectrl"]  # And any on `llvm.assume`.
 
 # Beside the extensions, which only allow instructions.
 CARRIED_OUT_FEATURES: Final = [
-    *"32bit 64bit relax unaligned-scalar-mem forced-atomics".split(),
+    *"32bit 64bit relax unaligned-scalar-mem forced-atomics save-restore".split(),
     *[f"reserve-x{number}" for number in range(1, 32)],
 ]
 HARMLESS_FEATURES: Final = (
@@ -160,6 +160,5 @@ CLANG_FLAGS: Final = {
     "split-stack": "-fsplit-stack",
     "override-stack-alignment": "-mstack-alignment",
     "zero-call-used-regs": "-fzero-call-used-regs",
-    "save-restore": "-msave-restore",
     **dict.fromkeys(["function-instrument", "xray-instruction-threshold"], "-fxray-instrument"),
 }

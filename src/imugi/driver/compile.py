@@ -33,6 +33,7 @@ from imugi.support.terminal import PROGRESS
 
 if TYPE_CHECKING:
     from imugi.codegen.emit.dwarf.unit import DebugInfo
+    from imugi.codegen.size.runs import Runs
 
 
 def compile_module(module: Module, options: CodegenOptions, jobs: int = 1) -> bytes:
@@ -53,6 +54,7 @@ class _Compiled:
         self.findings: list[findings.Finding] = []
         self.events: list[findings.InstructionEvent] = []
         self.stack_usage = ""
+        self.runs: Runs | None = None
         self.observed: list[int] = []  # The globals whose address it may look at.
 
 
@@ -93,7 +95,11 @@ class _ModuleCompiler:
             uses = GlobalUses(self.module)
             self.symbols.only_called = {f for f in self.functions if uses.is_only_called(f)}
         data = DataWriter(self.symbols, self.machine, options.data_sections)
-        if options.level > 0 and not options.data_sections:
+        if options.level > 0 and self._is_for_size():
+            from imugi.codegen.size.families import variable_families
+
+            data.anchor_small_variables(variable_families(self.module, self.functions))
+        elif options.level > 0 and not options.data_sections:
             data.anchor_small_variables()
         tail = data.write()
         debug = self._debug_info()
@@ -105,7 +111,7 @@ class _ModuleCompiler:
         if shadowed:  # So rare that it is not worth finding out beforehand.
             return self._run_unshadowed(shadowed, jobs)
         self._report(results)
-        bodies = "".join([result.text for result in results])
+        bodies = "".join(self._outlined(results))
         if options.stop_after:
             from imugi.mir.text.file import write_file
 
@@ -128,6 +134,20 @@ class _ModuleCompiler:
             ]
         )
         return self._assemble(text) if options.filetype == "obj" else to_bytes(text)
+
+    def _is_for_size(self) -> bool:
+        """A cold function has `optsize` at any level, so one is not enough to tell."""
+        optimised = [each for each in self.functions if not each.has_attribute("optnone")]
+        return 2 * sum([each.has_attribute("optsize") for each in optimised]) > len(optimised)
+
+    def _outlined(self, results: list[_Compiled]) -> list[str]:
+        texts = [each.text for each in results]
+        runs = [each.runs for each in results]
+        if all([each is None for each in runs]):
+            return texts
+        from imugi.codegen.size.outline import outline
+
+        return outline(texts, runs, self.machine, self.symbols)
 
     def _run_unshadowed(self, names: list[str], jobs: int) -> bytes:
         module = self.module
@@ -213,6 +233,8 @@ class _ModuleCompiler:
         is_switched = machine.target.extensions != self.machine.target.extensions
         if is_switched and not self.options.stop_after:
             result.text = machine.target.object_syntax.switched(result.text)
+        else:
+            result.runs = compilation.runs
         result.observed = [self.symbols.global_index[each] for each in observed]
         result.shadowed = self.symbols.shadowed.copy()
         personality = personality_of(compilation.function)

@@ -16,7 +16,7 @@ FLOAT_CONSTANTS: Final = (
     "32768.0 65536.0 inf nan"
 ).split()
 _FENCE_LETTERS: Final = "iorw"
-_LISTED: Final = [1, 8, 9, *range(18, 28)]  # A register list is the first few of these.
+LISTED_REGISTERS: Final = [1, 8, 9, *range(18, 28)]  # A list is the first few of these.
 
 
 def listed_count(rlist: int) -> int:
@@ -73,8 +73,8 @@ def _float_constant(text: str) -> int:
 
 
 def _register_list(text: str) -> int:
-    places = {f"x{number}": at for at, number in enumerate(_LISTED)}
-    places |= {ABI_NAMES[number]: at for at, number in enumerate(_LISTED)}
+    places = {f"x{number}": at for at, number in enumerate(LISTED_REGISTERS)}
+    places |= {ABI_NAMES[number]: at for at, number in enumerate(LISTED_REGISTERS)}
     found: list[int] = []
     for run in re.sub(r"\s", "", text).removeprefix("{").removesuffix("}").split(","):
         first, _, last = run.partition("-")

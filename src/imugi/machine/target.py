@@ -102,6 +102,9 @@ class Target:
         self.reserved = reserve_asked(registers, options)  # The user's: they are never written.
         self.spare: list[int] = []  # Those that are not allocated, but that any code may change.
         self.has_landing_pads = False
+        self.has_save_routines = False  # Frames may be made by `__riscv_save_N`.
+        self.is_standard = False  # Its listing is for RISC-V's own assemblers and linkers.
+        self.is_relaxed = False  # The linker will shorten calls.
         self.passes_before_allocation: list[MachinePass] = []
         self.passes_after_allocation: list[MachinePass] = []
 

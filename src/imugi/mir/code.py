@@ -82,6 +82,7 @@ class MachineInstruction:
         self.is_volatile = False  # It must run, and in order with others that are.
         self.is_local = False  # After allocation: nothing past this block reads its result.
         self.is_counted = False  # A loop's branch on a countdown, which does not start at zero.
+        self.is_framing = False  # Part of a prologue or an epilogue.
         self.location: MDNode | None = None
         self.block: MachineBlock | None = None  # True after `MachineFunction.instructions`.
 
@@ -177,6 +178,7 @@ class MachineInstruction:
         made.ties = self.ties
         made.early_defs = self.early_defs
         made.is_volatile = self.is_volatile
+        made.is_framing = self.is_framing
         made.location = self.location
         return made
 
@@ -309,6 +311,7 @@ class MachineFunction:
         self.saved: list[tuple[int, int]] = []  # Each saved register, and its slot's offset.
         self.constants: dict[bytes, Symbol] = {}
         self.jump_tables: list[tuple[Symbol, list[MachineBlock]]] = []
+        self.distance_size = 0  # If those tables hold distances, and not addresses: their bytes.
         self.lost_labels: list[str] = []  # Of blocks that have an address but are never reached.
         self.variables: dict[Instruction, Slot] = {}  # The slot of each alloca.
         self.caught_types: list[Value] = []  # A selector is an index in this, plus one.
@@ -415,6 +418,10 @@ class MachineFunction:
 
     def label_of(self, block: MachineBlock) -> str:
         return f".LBB{self.index}_{block.id}"
+
+    def table_origin(self, table: Symbol) -> str:
+        """The label that its distances are from: itself, or if they are short, the entry."""
+        return table.name if self.distance_size > 2 else f".Lentry{self.index}"
 
     def selector_of(self, caught: Value) -> int:
         if caught not in self.caught_types:

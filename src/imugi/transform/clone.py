@@ -122,3 +122,18 @@ class Cloner:
         if isinstance(metadata, MDNode) and metadata.kind == "DIArgList":
             return MDNode(self._operands(metadata.operands), metadata.kind)
         return metadata
+
+
+def detached_copy(function: Function) -> Function:
+    """It refers to the module, which does not list it."""
+    copy = Function(function.name, function.value_type, function.type.address_space)
+    copy.parent, copy.attributes = function.parent, function.attributes
+    copy.calling_convention = function.calling_convention
+    copy.personality = function.personality
+    copy.linkage, copy.section, copy.line = function.linkage, function.section, function.line
+    cloner = Cloner(across_functions=True)
+    for old, new in zip(function.arguments, copy.arguments):
+        cloner.values[old] = new
+        new.name = old.name
+    cloner.clone_blocks(function.blocks, copy)
+    return copy

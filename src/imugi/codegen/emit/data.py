@@ -6,9 +6,10 @@ from typing import Final, final
 
 from imugi.codegen.emit.sections import (
     binding_directives,
+    is_small_data,
     section_directive,
     section_for,
-    usual_section,
+    small_section,
 )
 from imugi.codegen.emit.symbols import Symbols, listed_in
 from imugi.codegen.machine import Machine
@@ -69,13 +70,16 @@ class DataWriter:
         self.lines: list[str] = []
         self._groups: list[tuple[Symbol, list[GlobalVariable]]] = []
 
-    def anchor_small_variables(self) -> None:
-        """Lays small variables side by side, so that one base register reaches several."""
+    def anchor_small_variables(self, families: dict[GlobalVariable, int] | None = None) -> None:
+        """Lays small variables side by side, so that one base register reaches several.
+
+        Given `families`, it takes only those, in that order, and keeps each family apart.
+        """
         open_groups: dict[str, tuple[Symbol, list[GlobalVariable], int]] = {}
         module = self.symbols.module
         # Something out of our sight, such as a live patch, goes by the names of these.
         pinned = listed_in(module, "llvm.used") | listed_in(module, "llvm.compiler.used")
-        for variable in module.variables:
+        for variable in module.variables if families is None else list(families):
             is_plain = (
                 variable.is_exact
                 and (variable.is_local or variable.dso_local)
@@ -93,12 +97,16 @@ class DataWriter:
                 continue
             size = self._size(variable)
             alignment = self._alignment(variable)
-            if size > _LARGEST_ANCHORED or alignment > 16:
+            if (families is None and size > _LARGEST_ANCHORED) or alignment > 16:
                 continue
-            section = usual_section(self.symbols, variable)
+            if families is not None and is_small_data(self.symbols, variable):
+                continue  # The global pointer is its anchor.
+            section = small_section(self.symbols, variable)
+            section += "" if families is None else f" {families[variable]}"
             if (
                 section not in open_groups
-                or open_groups[section][2] + size + 16 > self.machine.offsets.highest
+                or open_groups[section][2] + (0 if families else size) + 16
+                > self.machine.offsets.highest
             ):
                 self._groups.append((Symbol(f".Lanchor{len(self._groups)}"), []))
                 open_groups[section] = (self._groups[-1][0], self._groups[-1][1], 0)
@@ -111,8 +119,8 @@ class DataWriter:
     def write(self) -> list[str]:
         module = self.symbols.module
         for anchor, members in self._groups:
-            usual = usual_section(self.symbols, members[0])
-            self.lines.append(section_directive(usual, usual))
+            usual = small_section(self.symbols, members[0])
+            self.lines.append(section_for(self.symbols, members[0], usual, self.has_own_sections))
             self.lines.append(
                 f"\t.p2align\t{log2(max([self._alignment(each) for each in members]))}"
             )
@@ -178,7 +186,7 @@ class DataWriter:
                 section_for(
                     self.symbols,
                     variable,
-                    usual_section(self.symbols, variable),
+                    small_section(self.symbols, variable),
                     self.has_own_sections,
                 )
             )

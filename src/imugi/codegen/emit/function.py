@@ -102,6 +102,8 @@ def emit_function(
     if symbols.has_local_label(source):
         lines.append(f"{symbols.nearest(source).name}:")
     lines += syntax.function_start(function)
+    if function.jump_tables and function.distance_size == 2:
+        lines.append(f"{function.table_origin(function.jump_tables[0][0])}:")
     if personality is not None:
         lines.append(f"{begin}:")
     if has_unwind_table:
@@ -225,13 +227,13 @@ def _emit_tables(
             lines.append(f'\t.section\t.rodata.cst{len(data)},"aM",@progbits,{len(data)}')
         lines += [f"\t.p2align\t{log2(len(data))}", f"{symbol.name}:"]
         lines.append(f"\t{DIRECTIVES[len(data)]}\t{int.from_bytes(data, 'little'):#x}")
+    size = function.distance_size or machine.word_size
     if function.jump_tables:
-        usual = ".data.rel.ro" if symbols.options.is_pic else ".rodata"
+        usual = ".data.rel.ro" if symbols.options.is_pic and not function.distance_size else ".rodata"
         group = group_of(function.source)
         name = f"{usual}.{symbols.raw_name(function.source)}" if group or has_own_section else usual
-        lines += [section_directive(name, usual, group), f"\t.p2align\t{log2(machine.word_size)}"]
+        lines += [section_directive(name, usual, group), f"\t.p2align\t{log2(size)}"]
     for symbol, targets in function.jump_tables:
         lines.append(f"{symbol.name}:")
-        lines += [
-            f"\t{DIRECTIVES[machine.word_size]}\t{function.label_of(each)}" for each in targets
-        ]
+        origin = f"-{function.table_origin(symbol)}" if function.distance_size else ""
+        lines += [f"\t{DIRECTIVES[size]}\t{function.label_of(each)}{origin}" for each in targets]

@@ -123,6 +123,20 @@ def usual_section(symbols: Symbols, value: Global) -> str:
     return ".data.rel.ro" if is_relocated else ".rodata"
 
 
+def is_small_data(symbols: Symbols, variable: GlobalVariable) -> bool:
+    """Does it go where the linker can reach it from the global pointer, in one instruction?"""
+    limit = symbols.small_data_limit
+    if not limit or variable.is_read_only or variable.thread_local:
+        return False
+    return 0 < symbols.module.layout.size_of(variable.value_type) <= limit
+
+
+def small_section(symbols: Symbols, variable: GlobalVariable) -> str:
+    """Its usual section, or the one for small data that stands for that."""
+    usual = usual_section(symbols, variable)
+    return f".s{usual[1:]}" if is_small_data(symbols, variable) else usual
+
+
 def plan_sections(symbols: Symbols) -> None:
     """Fills `symbols.sections`, for the globals that need more than their usual section."""
     module = symbols.module

@@ -63,6 +63,7 @@ class Symbols:
         self.only_called: set[Function] = set()  # Those that need no landing pad.
         self.shadowed: list[str] = []  # Names of library routines that a local must give up.
         self._is_shared_library = options.is_pic and module.flag("PIE Level") == 0
+        self.small_data_limit = 0 if options.is_pic else module.flag("SmallDataLimit")
         self.function_index = {function: index for index, function in enumerate(module.functions)}
         self.globals = module.globals
         self.global_index = {each: index for index, each in enumerate(self.globals)}

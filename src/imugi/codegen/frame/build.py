@@ -6,6 +6,7 @@ from typing import Final, final
 
 from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import written_out
+from imugi.codegen.frame.lists import may_shrink_wrap
 from imugi.codegen.frame.prologue import FrameWriter
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.machine import Machine
@@ -54,6 +55,7 @@ class _Frame(FrameWriter):
                 function.has_frame_pointer
                 or self.needs.has_far_jumps
                 or saving.saves_more_than_usual(function)
+                or not may_shrink_wrap(function, self.machine)
             )
             needy = function.blocks[:1] if is_fixed else self.needs.needy.blocks
         region = FrameRegion(function, needy, may_shrink)
@@ -79,17 +81,18 @@ class _Frame(FrameWriter):
                 self.out.instructions += clic.stack_swap(function)
             if is_start:
                 self.prologue()
+                self._mark_framing(0)
             for instruction in block.instructions:
                 if instruction.declaration is RETURN or instruction.declaration is TAIL_CALL:
-                    if is_inside:
-                        self._located(instruction, True)
                     block.ends_in_frame = False
+                    if is_inside and self._leave(instruction):
+                        continue
                 declaration = instruction.declaration
                 if declaration is INDIRECT_JUMP and self.machine.target.has_landing_pads:
                     self._guard_table_jump(block, instruction)
                 is_pseudo = declaration.encoding is None and declaration is not JUMP
                 if is_pseudo or instruction.slot is not None:
-                    self._located(instruction, False)
+                    self._located(instruction)
                 else:
                     self.out.instructions.append(instruction)
             if block.has_side_exits and block.succs[1].landing_pad is not None:
@@ -103,12 +106,22 @@ class _Frame(FrameWriter):
         self.out.instructions.insert(self.call_start, label(start))
         self.function.invokes[block] = (start, self.out.label("invoke"))
 
-    def _located(self, instruction: MachineInstruction, is_epilogue: bool) -> None:
+    def _mark_framing(self, start: int) -> None:
+        for each in self.out.instructions[start:]:
+            each.is_framing = True
+
+    def _leave(self, exit: MachineInstruction) -> bool:
+        """Takes the frame down. Has that also returned?"""
         start = len(self.out.instructions)
-        if is_epilogue:
-            self.epilogue(instruction)
-        else:
-            self._expand(instruction)
+        has_returned = self.epilogue(exit)
+        self._mark_framing(start)
+        for each in self.out.instructions[start:]:
+            each.location = exit.location
+        return has_returned
+
+    def _located(self, instruction: MachineInstruction) -> None:
+        start = len(self.out.instructions)
+        self._expand(instruction)
         if instruction.location is not None:
             for each in self.out.instructions[start:]:
                 each.location = instruction.location

@@ -14,6 +14,7 @@ from typing import Final, final
 
 from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import ShadowStack
+from imugi.codegen.frame.lists import SavedList, saved_list
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.mir.code import (
@@ -31,6 +32,14 @@ def _nearness(slot: Slot) -> tuple[bool, int]:
     return slot.is_spill, -slot.size
 
 
+def _use_counts(function: MachineFunction) -> dict[Slot | None, int]:
+    counts: dict[Slot | None, int] = {}
+    for block in function.blocks:
+        for each in block.instructions:
+            counts[each.slot] = counts.get(each.slot, 0) + 1
+    return counts
+
+
 @final
 class FrameLayout:
     """Making one sets the offsets of the function's slots, its `saved` and its `frame_size`."""
@@ -45,6 +54,7 @@ class FrameLayout:
         self.status_offset = 0  # Where a handler keeps `fcsr`, if it does.
         self.trap_offset = 0  # And `mcause` and `mepc`.
         self.first_step = 0
+        self.listed: SavedList | None = None
         if not function.source.has_attribute("naked"):
             self._lay_out(self._registers_to_save())
         elif needs.slots:
@@ -97,6 +107,13 @@ class FrameLayout:
         machine = self.machine
         alignment = machine.convention.stack_alignment
         depth = function.varargs_size
+        if machine.has_push or machine.target.has_save_routines:
+            self.listed = saved_list(function, machine, self.needs, saved)
+        listed = self.listed
+        if listed is not None:
+            function.saved += zip(listed.registers, listed.offsets)
+            saved = [each for each in saved if each not in listed.registers]
+            depth = listed.depth
         for register in saved:
             size = saving.saved_class(function, machine, register).size
             depth = align_up(depth + size, min(size, alignment))
@@ -107,6 +124,8 @@ class FrameLayout:
         if saving.saves_float_status(function, machine, self.needs):
             depth = align_up(depth + machine.word_size, machine.word_size)
             self.status_offset = -depth
+        if listed is not None:
+            alignment = max(alignment, 16)
         top = align_up(depth, alignment)
         slots = [
             each
@@ -114,7 +133,10 @@ class FrameLayout:
             if not each.is_fixed and each in self.needs.slots and each is not function.guard
         ]
         guard = function.guard
-        if guard is None:
+        if guard is None and function.source.has_attribute("optsize"):
+            counts = _use_counts(function)
+            slots.sort(key=lambda each: counts[each] / max(each.size, 1))
+        elif guard is None:
             slots.sort(key=_nearness)
         else:  # Those that the protector has put in order follow the guard.
             slots = [guard, *sorted(slots, key=lambda each: each.index < guard.index)]
@@ -128,4 +150,4 @@ class FrameLayout:
             raise InputError(f"a frame of {size} bytes is larger than the address space allows")
         self.first_step = size if size <= self._largest_step() else top
         if machine.target.reserved or function.has_dynamic_stack:
-            self._check_fixed_jobs(saved)
+            self._check_fixed_jobs([each for each, _ in function.saved])

@@ -7,6 +7,7 @@ from typing import Final
 from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import ShadowStack, written_out
 from imugi.codegen.frame.layout import FrameLayout
+from imugi.codegen.frame.lists import MOST_EXTRA_STACK, SavedList
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.machine.target import Emitter
@@ -83,13 +84,19 @@ class FrameWriter:
             self.out.instructions += hardening.shadow_push(self.machine, self.layout.shadow_stack)
         if self.layout.shadow_stack == ShadowStack.SOFTWARE:
             self._directive(hardening.shadow_unwind_rule(self.machine))
-        if first:
-            self.add(self.sp, self.sp, -first, self.scratch)
+        listed = self.layout.listed
+        singles = function.saved
+        taken = 0
+        if listed is not None:
+            singles = singles[len(listed.registers) :]
+            taken = self._save_list(listed)
+        if first > taken:
+            self.add(self.sp, self.sp, taken - first, self.scratch)
             self._directive(f"def_cfa_offset {first}")
-        for register, offset in function.saved:
+        for register, offset in singles:
             store = self.machine.stores[saving.saved_class(function, self.machine, register)]
             self.emit(MachineInstruction(store, [], [register, self.sp], first + offset))
-        for register, offset in function.saved:
+        for register, offset in singles:
             self._directive(f"offset {self._name(register)}, {offset}")
         if function.has_frame_pointer:
             self.add(self.fp, self.sp, first - function.varargs_size, self.scratch)
@@ -111,6 +118,36 @@ class FrameWriter:
             self._note_depth(self.sp, function.frame_size)
         if function.frame_size > first or self.layout.status_offset or self.layout.trap_offset:
             self._reload_return_address()
+
+    def _list_step(self, listed: SavedList) -> int:
+        """How far saving it moves the stack pointer."""
+        if not listed.is_pushed:
+            return listed.size
+        return min(self.layout.first_step, listed.size + MOST_EXTRA_STACK)
+
+    def _save_list(self, listed: SavedList) -> int:
+        step = self._list_step(listed)
+        if listed.is_pushed:
+            self.out.emit("cm.push", listed.rlist, step - listed.size)
+        else:
+            self.out.emit("call.t0", f"__riscv_save_{len(listed.registers) - 1}")
+        self._directive(f"def_cfa_offset {step}")
+        for register, offset in zip(listed.registers, listed.offsets):
+            self._directive(f"offset {self._name(register)}, {offset}")
+        return step
+
+    def _restore_list(self, listed: SavedList, returns: bool) -> None:
+        step = self._list_step(listed)
+        if self.layout.first_step > step:
+            self.add(self.sp, self.sp, self.layout.first_step - step, self.scratch)
+            self._directive(f"def_cfa_offset {step}")
+        if listed.is_pushed:
+            self.out.emit("cm.popret" if returns else "cm.pop", listed.rlist, step - listed.size)
+        else:
+            self.out.emit("tail", f"__riscv_restore_{len(listed.registers) - 1}")
+        for register in listed.registers:
+            self._directive(f"restore {self._name(register)}")
+        self._directive("def_cfa_offset 0")
 
     def _note_depth(self, base: int, depth: int) -> None:
         if not self.function.has_frame_pointer:
@@ -149,7 +186,8 @@ class FrameWriter:
             base, offset = self.locate(function.fixed_slot(function.saved[0][1]), 0)
             self.access(load, base, offset)
 
-    def epilogue(self, exit: MachineInstruction) -> None:
+    def epilogue(self, exit: MachineInstruction) -> bool:
+        """Has it also returned?"""
         function = self.function
         first = self.layout.first_step
         if function.has_dynamic_stack:
@@ -169,12 +207,25 @@ class FrameWriter:
                 )
             )
             self.emit(written_out("fscsr {0}", [], [self.scratch]))
-        for register, offset in function.saved:
-            if register not in exit.uses:  # A result may be in one that is otherwise kept.
+        returns = exit.declaration is not TAIL_CALL
+        listed = self.layout.listed
+        singles = function.saved
+        unchanged: list[int] = []
+        if listed is not None and (returns or listed.is_pushed):
+            singles = singles[len(listed.registers) :]
+        elif listed is not None:  # The routine would return.
+            unchanged = [each for each in listed.registers[2:] if not self.needs.is_written[each]]
+            listed = None
+        for register, offset in singles:
+            # A result may be in one that is otherwise kept.
+            if register not in exit.uses and register not in unchanged:
                 load = self.machine.loads[saving.saved_class(function, self.machine, register)]
                 self.emit(MachineInstruction(load, [register], [self.sp], first + offset))
-        for register, _ in function.saved:
+        for register, _ in singles:
             self._directive(f"restore {self._name(register)}")
+        if listed is not None:
+            self._restore_list(listed, returns)
+            return returns
         if first:
             self.add(self.sp, self.sp, first, self.scratch)
             self._directive("def_cfa_offset 0")
@@ -184,6 +235,7 @@ class FrameWriter:
             self._directive(f"restore {hardening.SHADOW_POINTER}")
         if exit.declaration is TAIL_CALL and exit.immediate:
             self.emit(MachineInstruction(self.machine.add, [self.sp], [self.sp, exit.uses[1]]))
+        return False
 
     def locate(self, slot: Slot, offset: int) -> tuple[int, int]:
         function = self.function

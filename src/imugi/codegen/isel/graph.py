@@ -54,6 +54,7 @@ class Graph:
         self.function = function
         self.optimises = optimises
         self.is_tiny = function.source.has_attribute("minsize")
+        self.avoids_tail_calls = False
         self.is_small = self.is_tiny or function.source.has_attribute("optsize")
         self.table = machine.table
         self.layout = machine.layout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from imugi.analysis.machine_costs import MachineCosts
+from imugi.codegen.choices import Try
 from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
@@ -14,14 +15,14 @@ from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrins
 
 
 def prepare(
-    function: Function, optimises: bool, costs: MachineCosts, countdowns: list[Instruction] | None
+    function: Function, optimises: bool, costs: MachineCosts, countdowns: list[Instruction] | None, choices: int
 ) -> None:
     # Labels are numbered among the blocks that have an address, so none of those may go.
     if function.has_labels:
         return
     lower_constant_intrinsics(function)
-    if optimises:
-        reduce_loops(function, costs, countdowns)
+    if optimises and not choices & Try.INDICES:
+        reduce_loops(function, costs, countdowns, bool(choices & Try.COUNTDOWNS))
 
 
 def shared_anchors(function: Function, symbols: Symbols) -> dict[Global, tuple[Symbol, int]]:

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.codegen.choices import Try
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.mir.code import (
+    ADDRESS,
     CALL,
     CONSTANT,
     FRAME_ADDRESS,
@@ -42,14 +44,19 @@ def is_movable(instruction: MachineInstruction, zero: int) -> bool:
     return True
 
 
-def hoist_and_share(function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
-    _Hoister(function, machine, dominance).run()
+def hoist_and_share(
+    function: MachineFunction, machine: Machine, dominance: Dominance, choices: int = 0
+) -> None:
+    _Hoister(function, machine, dominance, choices).run()
 
 
 @final
 class _Hoister:
-    def __init__(self, function: MachineFunction, machine: Machine, dominance: Dominance) -> None:
+    def __init__(
+        self, function: MachineFunction, machine: Machine, dominance: Dominance, choices: int
+    ) -> None:
         self.function = function
+        self.choices = choices
         self.machine = machine
         self.dominance = dominance
         self.blocks = blocks_by_id(function)
@@ -110,9 +117,11 @@ class _Hoister:
     def _serves(self, earlier: MachineInstruction, block: MachineBlock, is_hoisted: bool) -> bool:
         register = earlier.defs[0]
         home = self.homes[register]
+        declaration = earlier.declaration
+        if self.choices & Try.LONG_SHARING and _is_long(earlier):
+            return self._lift(earlier, block)
         if not self.dominance.dominates(home.id, block.id):
             return False
-        declaration = earlier.declaration
         if declaration is FRAME_ADDRESS or (
             declaration is CONSTANT and self.machine.constant_cost(earlier.immediate) == 1
         ):
@@ -123,9 +132,26 @@ class _Hoister:
             return is_near and self.calls_before[register] == self.calls
         return True
 
+    def _lift(self, earlier: MachineInstruction, block: MachineBlock) -> bool:
+        """Moves one that reads no register up, until it dominates the block."""
+        home = old = self.homes[earlier.defs[0]]
+        while not self.dominance.dominates(home.id, block.id):
+            parent = self.dominance.vertices[home.id].parent
+            if parent < 0 or parent == home.id:
+                return False
+            home = self.blocks[parent]
+        if home is not old:
+            if not _has_room(home):
+                return False
+            old.instructions.remove(earlier)
+            earlier.location = None
+            home.instructions.insert(len(home.instructions) - 1, earlier)
+            self.homes[earlier.defs[0]] = home
+        return True
+
     def _best_home(self, instruction: MachineInstruction, block: MachineBlock) -> MachineBlock:
         best = block
-        loop = block.loop
+        loop = None if self.choices & Try.NO_HOISTING else block.loop
         while loop is not None:
             for register in instruction.uses:
                 if register >= FIRST_VIRTUAL and loop.contains(self.homes[register]):
@@ -149,6 +175,13 @@ def _identity(instruction: MachineInstruction) -> object:
         instruction.slot if symbol is None else symbol.plus(0),
         uses[0] if len(uses) == 1 else tuple(uses),
     )
+
+
+def _is_long(instruction: MachineInstruction) -> bool:
+    """Does it make a constant or an address in more bytes than a copy takes?"""
+    if instruction.declaration is CONSTANT:
+        return not -32 <= instruction.immediate < 32
+    return instruction.declaration is ADDRESS
 
 
 def _has_room(block: MachineBlock) -> bool:

@@ -122,6 +122,8 @@ def _edges_by_saving(function: MachineFunction) -> list[_Edge]:
     number = [0] * function.block_limit
     for index, block in enumerate(function.blocks):
         number[block.id] = index
+    if function.source.has_attribute("minsize"):
+        return _edges_by_bytes(function, number)
     edges: list[_Edge] = []
     for index, block in enumerate(function.blocks):
         if _is_jump(block) or block.has_side_exits:
@@ -135,6 +137,23 @@ def _edges_by_saving(function: MachineFunction) -> list[_Edge]:
                 target = number[block.succs[side].id]
                 saving = rarer * (0.9 + 0.09 * block.flow(side) / total)
                 edges.append(_Edge(saving * (0.5 if target <= index else 1.0), index, target))
+    edges.sort(key=_loss)
+    return edges
+
+
+def _edges_by_bytes(function: MachineFunction, number: list[int]) -> list[_Edge]:
+    """Any edge saves one jump. Those go first that keep no other from falling through."""
+    entries = [0] * function.block_limit
+    for block in function.blocks:
+        for successor in block.succs if _is_jump(block) or _is_branch(block) else []:
+            entries[successor.id] += 1
+    edges: list[_Edge] = []
+    for index, block in enumerate(function.blocks):
+        is_single = _is_jump(block) or block.has_side_exits
+        for successor in block.succs[:1] if is_single else block.succs if _is_branch(block) else []:
+            target = number[successor.id]
+            rank = 3.0 if entries[successor.id] <= 1 else 2.0 if target > index else 1.0
+            edges.append(_Edge(rank + 1 / (2 + abs(target - index)), index, target))
     edges.sort(key=_loss)
     return edges
 
@@ -156,6 +175,7 @@ def _chained(function: MachineFunction) -> list[MachineBlock]:
             other_end[head] = tail
             other_end[tail] = head
     is_placed = [False] * len(blocks)
+    keeps_near = function.source.has_attribute("minsize")  # A short branch does not reach far.
     hot: list[MachineBlock] = []
     cold: list[MachineBlock] = []
     for earliest in range(len(blocks)):
@@ -165,7 +185,7 @@ def _chained(function: MachineFunction) -> list[MachineBlock]:
         while preceding[index] >= 0:
             index = preceding[index]
         chain: list[MachineBlock] = []
-        is_hot = False
+        is_hot = keeps_near
         while index >= 0:
             is_placed[index] = True
             chain.append(blocks[index])

@@ -35,6 +35,7 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import Final, final
 
+from imugi.codegen.frame.lists import may_shrink_wrap
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.regalloc.bundles import UNSPILLABLE, Bundle, Use, first_above
 from imugi.codegen.regalloc.hints import hints_for
@@ -69,7 +70,8 @@ def allocate(liveness: Liveness, optimises: bool) -> list[Bundle]:
     """All the pieces, placed."""
     function = liveness.function
     frameless: list[MachineBlock] = []  # These should need no callee-saved register.
-    if optimises and liveness.calls.positions and not function.has_frame_pointer:
+    is_wrapped = optimises and bool(liveness.calls.positions) and not function.has_frame_pointer
+    if is_wrapped and may_shrink_wrap(function, liveness.machine):
         region = FrameRegion(function, liveness.needy.blocks, True)
         frameless = region.outside()
         liveness.frame_frequency = region.frequency

@@ -70,6 +70,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "saved": list_of(tuple_of(REGISTER, INTEGER)),
         "constants": dict_of(BYTES, SYMBOL),
         "jump_tables": list_of(tuple_of(SYMBOL, list_of(BLOCK))),
+        "distance_size": INTEGER,
         "lost_labels": list_of(STRING),
         "caught_types": list_of(GLOBAL),
         "invokes": dict_of(FORMER_BLOCK, tuple_of(STRING, STRING)),
@@ -99,6 +100,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "is_volatile": TRUTH,
         "is_local": TRUTH,
         "is_counted": TRUTH,
+        "is_framing": TRUTH,
         "location": LOCATION,
     },
     "Slot": {

@@ -18,7 +18,7 @@ from imugi.prove.functions.refinement import Limits, Verdict, check_refinement, 
 from imugi.prove.obligation import PROVED, WRONG
 from imugi.support.errors import WrongPass
 from imugi.support.names import to_bytes
-from imugi.transform.clone import Cloner
+from imugi.transform.clone import detached_copy
 
 TESTED: Final = "tested"
 UNCHECKED: Final = "unchecked"
@@ -67,7 +67,7 @@ class Checker(Observer):
     def _remember(self, unit: Function | Module, text: str) -> None:
         self._unit, self._text = unit, text
         if isinstance(unit, Function):
-            self._copy, self._stamp = _copy_of(unit), _stamp_of(unit)
+            self._copy, self._stamp = detached_copy(unit), _stamp_of(unit)
 
     def _check_module(self, step: PassRun, module: Module, text: str) -> None:
         """An internal function may come to rely on its callers, so it is run through them."""
@@ -105,16 +105,3 @@ def _stamp_of(function: Function) -> object:
 def _names_a_global(function: Function) -> bool:
     operands = [operand for inst in function.instructions for operand in inst.operands]
     return any(each.is_constant and not each.type.is_int for each in operands)
-
-
-def _copy_of(function: Function) -> Function:
-    """It refers to the module, which does not list it."""
-    copy = Function(function.name, function.value_type, function.type.address_space)
-    copy.parent, copy.attributes = function.parent, function.attributes
-    copy.calling_convention = function.calling_convention
-    cloner = Cloner(across_functions=True)
-    for old, new in zip(function.arguments, copy.arguments):
-        cloner.values[old] = new
-        new.name = old.name
-    cloner.clone_blocks(function.blocks, copy)
-    return copy

@@ -92,6 +92,21 @@ class RiscvSyntax(Syntax):
         if mnemonic == "add.tp" and symbol is not None:
             offset = symbol.plus(instruction.immediate)
             return f"\tadd\t{names[defs[0]]}, {names[uses[0]]}, tp, {offset}"
+        if not uses and not defs:
+            if mnemonic == "call.t0" and symbol is not None:
+                return f"\tcall\tt0, {symbol.name}"
+            if mnemonic.startswith("cm.p"):
+                return self._push_or_pop(instruction)
         if mnemonic == "jalr.ra":
             return f"\tjalr\t{names[uses[0]]}"
         return super().instruction(instruction)
+
+    def _push_or_pop(self, instruction: MachineInstruction) -> str:
+        """Assembly gives the whole change of sp, but the word holds only what the list leaves."""
+        from imugi.isa.spelling import listed_size
+
+        rlist, extra = instruction.immediates
+        declaration = instruction.declaration
+        listed = self.operand(instruction, declaration.operands[0])
+        total = listed_size(rlist, self.registers.width) + extra
+        return f"\t{declaration.mnemonic}\t{listed}{declaration.separators[1]}{total}"

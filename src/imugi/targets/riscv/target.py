@@ -26,6 +26,7 @@ _MACROS: Final = {
     4: ["j label", "jr rs1", "jalr.ra rs1", "ret", "unimp", "add.tp rd, rs1, imm"],
     8: [
         "call label",
+        "call.t0 label",
         "tail label",
         "jump label, rs1",
         "lla rd, label",
@@ -109,6 +110,10 @@ class RiscV(Target):
             for kind, (_, needed) in _INTERRUPTS.items()
             if not needed or needed in self.extensions
         ]
+        # Libraries do not agree on the frames that they make for the embedded ABI.
+        self.has_save_routines = "save-restore" in features and not abi.endswith("e")
+        self.is_standard = True
+        self.is_relaxed = "relax" in features
         self.has_compare_exchange = "zalrsc" in features
         self.atomic_width = width if "zalrsc" in features or "forced-atomics" in features else 0
         self.is_absolute = options.code_model == "small" and not options.is_pic

@@ -177,7 +177,7 @@ def _may_leave_by(lowerer: Lowerer, call: Instruction) -> bool:
     attributes = lowerer.function.attributes.function
     if not graph.optimises or attributes.string("disable-tail-calls") == "true":
         return False
-    if lowerer.signature.returns_in_memory:
+    if lowerer.signature.returns_in_memory or graph.avoids_tail_calls:
         return False
     if hooks.hooks_of(lowerer.function, hooks.EXIT):
         return False

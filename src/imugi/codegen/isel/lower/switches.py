@@ -12,6 +12,7 @@ from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
+from imugi.ir.types import int_type
 from imugi.isa.operations import Dag
 from imugi.mir.code import INDIRECT_JUMP, MachineBlock, MachineInstruction
 from imugi.mir.operands import Symbol
@@ -206,9 +207,12 @@ class _Switch:
         if self.default in targets:
             flows[self.default] = otherwise / 2
         symbol = Symbol(graph.function.new_label("JTI"))
-        size = graph.machine.word_size
+        size = graph.function.distance_size or graph.machine.word_size
         entry = graph.binary(Dag.ADD, graph.symbol(symbol), graph.with_number(Dag.MUL, index, size))
-        address = load(graph, graph.word, entry, size)
+        address = load(graph, int_type(8 * size), entry, size)
+        if graph.function.distance_size:
+            origin = graph.symbol(Symbol(graph.function.table_origin(symbol)))
+            address = graph.binary(Dag.ADD, graph.resize(address, graph.word, size > 2), origin)
         graph.emit(MachineInstruction(INDIRECT_JUMP, [], []), [address])
         # The table names a block of its own for each edge, which may come to hold moves.
         doors: dict[Block, MachineBlock] = {}

@@ -19,6 +19,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
+from imugi.passes.ipo.inline.bytes import hidden_size
 from imugi.transform.cfg import successor_for
 
 CALL_PENALTY: Final = 5  # What a call costs beyond its instructions: registers saved round it.
@@ -36,8 +37,9 @@ class _Local:
 class Growth:
     """`size` is in machine instructions, and is exact only up to `limit`."""
 
-    def __init__(self, callee: Function, arguments: list[Constant | bool], limit: int) -> None:
+    def __init__(self, callee: Function, arguments: list[Constant | bool], limit: int, by_bytes: bool = False) -> None:
         """An argument is a constant, or else whether it points into an alloca."""
+        self._by_bytes = by_bytes
         self.size = 0
         self.has_branches = False
         self.has_loops = False
@@ -145,10 +147,12 @@ class Growth:
 
     def _charge(self, instruction: Instruction) -> None:
         self.size += instruction_size(instruction)
+        if self._by_bytes:
+            self.size += hidden_size(instruction, self._layout.pointer_width())
         if is_real_call(instruction):
             if instruction.intrinsic:
                 return  # `sroa` splits copies too.
-            self.size += CALL_PENALTY
+            self.size += 0 if self._by_bytes else CALL_PENALTY
             target = self._known.get(instruction.callee)
             if isinstance(target, Function) and not target.is_declaration:
                 self.size -= _DIRECT_CALL_BONUS

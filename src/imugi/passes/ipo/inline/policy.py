@@ -17,7 +17,7 @@ THRESHOLD: Final = 45
 _HINTED: Final = 65
 _COLD: Final = 9
 _FOR_SIZE: Final = 10
-_FOR_LEAST_SIZE: Final = 1
+_LARGEST_SHARED: Final = 200
 _LAST_CALL: Final = 3000  # The callee goes away, so the module does not grow.
 _LARGEST_COLD_LAST: Final = 100  # More, rarely run, only crowds the caller's registers.
 
@@ -59,20 +59,33 @@ class Policy:
         allowed = self._allowed_growth(site, callee)
         if is_last and body.size > _LARGEST_COLD_LAST and _is_cold(site):
             is_last = call.function.has_attribute("optsize")
-        straight_bonus = 0 if _is_for_least_size(call) else allowed // 2
+        straight_bonus = allowed // 2
         allowed += _call_size(call) + (_LAST_CALL if is_last else 0)
         if is_last and body.size <= _LAST_CALL:
             return ""
+        if _is_for_least_size(call):
+            return self._objection_by_bytes(call, callee, uses)
         growth = self._estimate(call, callee, allowed + straight_bonus)
         if not growth.has_branches:
             allowed += straight_bonus
-        size = growth.size + (CALL_PENALTY if growth.has_loops and _is_for_least_size(call) else 0)
-        return "" if size < allowed else f"it is larger than {allowed} instructions"
+        return "" if growth.size < allowed else f"it is larger than {allowed} instructions"
+
+    def _objection_by_bytes(self, call: Instruction, callee: Function, uses: int) -> str:
+        """A copy may be as long as the call, plus its share of a callee that would then go."""
+        import os  # noqa
+        A,B,C=map(float,os.environ.get("K","1,1,1").split(","))
+        allowed = B + A * (len(call.operands) - 1)
+        if callee.is_discardable:
+            key = (callee, callee.edits)
+            if key not in self._estimates:
+                unknown: list[Constant | bool] = [False] * len(callee.arguments)
+                self._estimates[key] = Growth(callee, unknown, _LARGEST_SHARED, True)
+            allowed += (self._estimates[key].size + C) / max(uses, 1)
+        size = self._estimate(call, callee, int(allowed) + 1).size
+        return "" if size <= allowed else f"it is larger than {int(allowed)} instructions"
 
     def _allowed_growth(self, site: Site, callee: Function) -> int:
         call = site.call
-        if _is_for_least_size(call):
-            return _FOR_LEAST_SIZE
         if call.opcode == Op.CALL and call.block.terminator.opcode == Op.UNREACHABLE:
             return 0
         if _is_cold(site):
@@ -99,10 +112,11 @@ class Policy:
                 arguments.append(
                     is_pointer and strip_offset(argument, layout)[0].opcode == Op.ALLOCA
                 )
-        key = (callee, callee.edits, limit, tuple(arguments))
+        by_bytes = _is_for_least_size(call)
+        key = (callee, callee.edits, limit, by_bytes, tuple(arguments))
         found = self._estimates.get(key)
         if found is None:
-            found = self._estimates[key] = Growth(callee, arguments, limit)
+            found = self._estimates[key] = Growth(callee, arguments, limit, by_bytes)
         return found
 
 

@@ -48,6 +48,7 @@ def reduce_loops(
     function: Function,
     costs: MachineCosts | None = None,
     countdowns: list[Instruction] | None = None,
+    by_bytes: bool = False,
 ) -> None:
     """With `countdowns`, the machine counts trips for nothing. The list gets those counters."""
     if not any([_is_candidate(loop) for loop in shallow_loops(function)]):
@@ -59,7 +60,7 @@ def reduce_loops(
     for loop in shallow_loops(function):
         if _is_candidate(loop) and loop.preheader is not None and loop.latch is not None:
             induction = Induction(
-                LoopEvolution(loop), frequency, costs or MachineCosts.of(function)
+                LoopEvolution(loop), frequency, costs or MachineCosts.of(function), by_bytes
             )
             choice = choose(induction, countdowns is not None)
             if choice is not None:

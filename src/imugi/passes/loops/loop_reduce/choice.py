@@ -194,7 +194,8 @@ class _Pricing:
         options: list[Choice] = []
         if able:
             options.append(Choice(counters, min(able, key=self._test_costs.__getitem__)))
-        elif self._countdown is not None and self._countdown in self._test_costs:
+        may_count_down = not able or self.induction.by_bytes
+        if may_count_down and self._countdown is not None and self._countdown in self._test_costs:
             options.append(Choice([*counters, self._countdown], self._countdown))
         for option in options:
             if self._price(option).cost < best.cost:
@@ -229,6 +230,8 @@ class _Pricing:
         induction = self.induction
         width = induction.evolution.values.width_of(counter.type)
         ends = [final_value(counter, exit, induction).wrapped(width) for exit in induction.exits]
+        if induction.by_bytes and counter is not self._countdown:  # Only a test for 0 is short.
+            return sum([expansion_cost(end) + 1.5 for end in ends])
         return sum([expansion_cost(end) for end in ends]) / induction.trips + 0.01
 
     def _price(self, choice: Choice) -> Choice:

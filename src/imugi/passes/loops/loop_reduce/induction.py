@@ -77,8 +77,13 @@ class CandidateCounter:
 @final
 class Induction:
     def __init__(
-        self, evolution: LoopEvolution, frequency: BlockFrequency, costs: MachineCosts
+        self,
+        evolution: LoopEvolution,
+        frequency: BlockFrequency,
+        costs: MachineCosts,
+        by_bytes: bool = False,
     ) -> None:
+        self.by_bytes = by_bytes  # Then each instruction counts once, wherever it is.
         self.costs = costs
         self.evolution = evolution
         self.loop = evolution.loop
@@ -89,6 +94,8 @@ class Induction:
         most = evolution.most_back_edges
         is_known = most is not None and (most < _USUAL_TRIPS or evolution.sole_exit is not None)
         self.trips = most + 1 if most is not None and is_known and most < 1000 else _USUAL_TRIPS
+        if by_bytes:
+            self.trips = 1
         self.exits = [
             each for each in evolution.exits if each.is_exact and each.test.use_count == 1
         ]
@@ -107,6 +114,8 @@ class Induction:
 
     def weight(self, block: Block) -> float:
         """How often it runs for each iteration."""
+        if self.by_bytes:
+            return 1.0
         of_block = self._frequency.of_block
         if self.loop.contains(block):
             return of_block(block) / of_block(self.loop.header)

@@ -105,6 +105,9 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
 
 def _in_single_precision(draft: Draft, inst: Instruction) -> Value | None:
     """A double has over twice a float's digits, so rounding twice does no harm to one operation."""
+    if inst.intrinsic == "fabs":
+        narrow = _narrowed(inst.operands[0], FLOAT)
+        return None if narrow is None else draft.call("fabs", [FLOAT], FLOAT, [narrow])
     if inst.opcode not in (Op.FNEG, Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV):
         return None
     operands: list[Value] = []

@@ -1,0 +1,218 @@
+"""Outlining: a sequence of instructions that a module repeats becomes a routine of its own.
+
+    f:  slli a5, a0, 3          f:  call outlined.0         outlined.0:
+        add  a5, a5, a1             ...                         slli a5, a0, 3
+        lw   a0, 4(a5)          g:  call outlined.0             add  a5, a5, a1
+    g:  the same three              ...                         lw   a0, 4(a5)
+                                                                ret
+
+A routine has no frame and no convention: it is the same instructions, on the same registers and the
+same stack. All that it needs is a register for the way back. The return address register is never
+allocated, so it is free in any function that has saved it, and on RV32 a near call through it takes
+two bytes. A function without a frame calls through t0. A sequence may end in a call, which becomes
+a tail call, and then needs no return.
+
+Functions are compiled apart, perhaps in other processes, so this works on their assembly, where
+equal lines are equal instructions. `runs.py` says which lines may move. Repeats are found by
+refinement: places that agree on n instructions are split by the next one. Then the repeat that
+saves most is taken, again and again. Taking one can only lower the worth of others, so they wait in
+a heap, and are priced afresh when they come to the top.
+"""
+
+from __future__ import annotations
+
+from heapq import heapify, heappop, heappush
+from typing import Final, final
+
+from imugi.codegen.emit.sections import section_directive
+from imugi.codegen.emit.symbols import Symbols
+from imugi.codegen.machine import Machine
+from imugi.codegen.size.runs import OTHER_LINK, RETURN_LINK, Runs
+
+_LONGEST: Final = 64
+_SHORT_REACH: Final = 2000
+_DIRECT_REACH: Final = 1 << 18  # A quarter of what `jal` reaches, as sizes are estimates.
+_HOSTS_TRIED: Final = 8
+
+
+def outline(
+    texts: list[str], runs: list[Runs | None], machine: Machine, symbols: Symbols
+) -> list[str]:
+    """Each function's new text. `runs` has None for one that is to be left alone."""
+    return _Outliner(texts, runs, machine, symbols).run()
+
+
+def _has_directive(text: str) -> bool:
+    return any(["." in each.partition("#NO_APP")[0] for each in text.split("#APP")[1:]])
+
+
+@final
+class _Repeat:
+    def __init__(self, starts: list[int], length: int, size: int, link: int) -> None:
+        self.starts = starts
+        self.length = length
+        self.size = size
+        self.link = link
+        self.host = 0  # The function that its routine follows.
+
+
+@final
+class _Outliner:
+    """A place is the number of a movable line, counted through the module."""
+
+    def __init__(
+        self, texts: list[str], runs: list[Runs | None], machine: Machine, symbols: Symbols
+    ) -> None:
+        self.texts = texts
+        self.runs = runs
+        self.symbols = symbols
+        self.has_own_sections = symbols.requests.function_sections
+        self.shortest = machine.target.code_alignment
+        self.lines: dict[int, list[str]] = {}
+        self.ends: list[int] = []  # The address after each function.
+        # By place:
+        self.owners: list[int] = []
+        self.numbers: list[int] = []
+        self.words: list[str] = []
+        self.sizes: list[int] = []
+        self.addresses: list[int] = []
+        self.follows: list[bool] = []
+        self.links: list[int] = []
+        address = 0
+        for index, own in enumerate(runs):
+            if own is None:
+                address += 4 * texts[index].count("\n")
+            else:
+                lines = self.lines[index] = texts[index].split("\n")
+                self.owners += [index] * len(own.lines)
+                self.links += [own.link] * len(own.lines)
+                self.numbers += own.lines
+                self.words += [lines[each] for each in own.lines]
+                self.sizes += own.sizes
+                self.addresses += [address + each for each in own.addresses]
+                self.follows += own.follows
+                address += own.size
+            self.ends.append(address)
+        self.follows.append(False)
+        self.is_taken = [False] * len(self.words)
+        # Only assembly that a user wrote can be far longer than its lines suggest.
+        is_measured = not any(["#APP" in each and _has_directive(each) for each in texts])
+        self.is_direct = not self.has_own_sections and address < _DIRECT_REACH and is_measured
+        self.far_call = 4 if self.is_direct or machine.target.is_relaxed else 8
+        self.has_short_call = self.far_call == 4 and self.shortest == 2 and machine.width == 32
+
+    def run(self) -> list[str]:
+        repeats = self._repeats()
+        heap = [(-self._price(each), index) for index, each in enumerate(repeats)]
+        heap = [each for each in heap if each[0] < 0]
+        heapify(heap)
+        routines: dict[int, list[str]] = {}
+        count = 0
+        while heap:
+            promised, index = heappop(heap)
+            repeat = repeats[index]
+            saving = self._price(repeat)
+            if saving >= -promised:
+                name = self.symbols.module.unique_name(f"outlined.{count}")
+                routines.setdefault(repeat.host, []).extend(self._outline(repeat, name))
+                count += 1
+            elif saving > 0:
+                heappush(heap, (-saving, index))
+        texts = self.texts.copy()
+        for index, lines in self.lines.items():
+            kept = [each for each in lines if each != "\0"]
+            texts[index] = "\n".join(kept) + "\n".join([*routines.get(index, []), ""])
+        return texts
+
+    def _repeats(self) -> list[_Repeat]:
+        found: list[_Repeat] = []
+        pending = [(list(range(len(self.words))), 0, 0)]
+        while pending:
+            starts, length, size = pending.pop()
+            groups: dict[str, list[int]] = {}
+            for start in starts:
+                if not length or self.follows[start + length]:
+                    groups.setdefault(self.words[start + length], []).append(start)
+            for group in groups.values():
+                if len(group) > 1:
+                    longer = size + self.sizes[group[0] + length]
+                    if length + 1 < _LONGEST:
+                        pending.append((group, length + 1, longer))
+                    if longer > 2:
+                        found += self._by_link(group, length + 1, longer)
+        return found
+
+    def _by_link(self, starts: list[int], length: int, size: int) -> list[_Repeat]:
+        found: list[_Repeat] = []
+        for link in (RETURN_LINK, OTHER_LINK):
+            own = [each for each in starts if self.links[each] == link]
+            if len(own) > 1:
+                found.append(_Repeat(own, length, size, link))
+        return found
+
+    def _is_thunk(self, repeat: _Repeat) -> bool:
+        return self.words[repeat.starts[0] + repeat.length - 1].startswith("\tcall\t")
+
+    def _call_size(self, repeat: _Repeat, start: int, host: int) -> int:
+        is_near = abs(self.addresses[start] - self.ends[host]) < _SHORT_REACH
+        is_short = self.has_short_call and repeat.link == RETURN_LINK and is_near
+        return 2 if is_short else self.far_call
+
+    def _free_starts(self, repeat: _Repeat) -> list[int]:
+        free: list[int] = []
+        for start in repeat.starts:
+            if not free or start >= free[-1] + repeat.length:
+                if True not in self.is_taken[start : start + repeat.length]:
+                    free.append(start)
+        return free
+
+    def _price(self, repeat: _Repeat) -> int:
+        """The bytes that it would save now. Also chooses its host."""
+        starts = self._free_starts(repeat)
+        if len(starts) < 2:
+            return 0
+        size = repeat.size
+        ending = 0 if self._is_thunk(repeat) else self.shortest
+        if len(starts) * (size - 2) <= size + ending:
+            return 0
+        owners = list(dict.fromkeys([self.owners[each] for each in starts]))
+        owners = owners[:: 1 + len(owners) // _HOSTS_TRIED]
+        best = 0
+        for host in owners + [each - 1 for each in owners if each - 1 in self.lines]:
+            gains = [max(size - self._call_size(repeat, each, host), 0) for each in starts]
+            saving = sum(gains) - size - ending
+            if saving > best:
+                best = saving
+                repeat.host = host
+        return best
+
+    def _outline(self, repeat: _Repeat, name: str) -> list[str]:
+        """Puts calls in its places, and returns the routine."""
+        is_usual = repeat.link == RETURN_LINK
+        call = f"\t{'jal' if self.is_direct else 'call'}\t{'' if is_usual else 't0, '}{name}"
+        is_described = False
+        for start in self._free_starts(repeat):
+            if self._call_size(repeat, start, repeat.host) < repeat.size:
+                runs = self.runs[self.owners[start]]
+                is_described = is_described or (runs is not None and runs.has_unwind_table)
+                lines = self.lines[self.owners[start]]
+                for place in range(start, start + repeat.length):
+                    self.is_taken[place] = True
+                    lines[self.numbers[place]] = call if place == start else "\0"
+        body = self.words[repeat.starts[0] : repeat.starts[0] + repeat.length]
+        if self._is_thunk(repeat):
+            body[-1] = body[-1].replace("call", "tail", 1)
+        else:
+            body.append("\tret" if is_usual else "\tjr\tt0")
+        if is_described:
+            column = [] if is_usual else ["\t.cfi_return_column t0"]
+            body = ["\t.cfi_startproc", *column, *body, "\t.cfi_endproc"]
+        return [
+            section_directive(f".text.{name}" if self.has_own_sections else ".text", ".text"),
+            f"\t.p2align\t{self.shortest // 2}",
+            f"\t.type\t{name},@function",
+            f"{name}:",
+            *body,
+            f"\t.size\t{name}, .-{name}",
+            "",
+        ]
