@@ -128,7 +128,7 @@ class Compilation:
         """A plug-in's code may print or count, and matching is slow, so neither is tried twice."""
         from imugi.codegen.size.trials import best_choices
 
-        if is_extended(self.machine.target) or self.machine.table.has_custom_names:
+        if is_extended(self.machine.target) or self.machine.repertoire is not None:
             return
         source = self.function.source
         has_routines = can_call_routines(self.function, self.machine)

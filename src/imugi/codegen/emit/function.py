@@ -229,7 +229,9 @@ def _emit_tables(
         lines.append(f"\t{DIRECTIVES[len(data)]}\t{int.from_bytes(data, 'little'):#x}")
     size = function.distance_size or machine.word_size
     if function.jump_tables:
-        usual = ".data.rel.ro" if symbols.options.is_pic and not function.distance_size else ".rodata"
+        usual = (
+            ".data.rel.ro" if symbols.options.is_pic and not function.distance_size else ".rodata"
+        )
         group = group_of(function.source)
         name = f"{usual}.{symbols.raw_name(function.source)}" if group or has_own_section else usual
         lines += [section_directive(name, usual, group), f"\t.p2align\t{log2(size)}"]

@@ -15,7 +15,11 @@ from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrins
 
 
 def prepare(
-    function: Function, optimises: bool, costs: MachineCosts, countdowns: list[Instruction] | None, choices: int
+    function: Function,
+    optimises: bool,
+    costs: MachineCosts,
+    countdowns: list[Instruction] | None,
+    choices: int,
 ) -> None:
     # Labels are numbered among the blocks that have an address, so none of those may go.
     if function.has_labels:

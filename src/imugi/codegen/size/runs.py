@@ -49,7 +49,9 @@ def _link_of(function: MachineFunction, machine: Machine) -> int:
     everything = [each for block in function.blocks for each in block.instructions]
     if any([each.mnemonic.startswith(("lr.", "ntl.")) for each in everything]):
         return 0  # No jump may come between these and what follows them.
-    if any([each.declaration.is_custom and each.declaration.has_side_effects for each in everything]):
+    if any(
+        [each.declaration.is_custom and each.declaration.has_side_effects for each in everything]
+    ):
         return 0  # It may set up a hardware loop, whose body must stay as it is.
     if any([each == RETURN_LINK for each, _ in function.saved]):
         return RETURN_LINK  # A `minsize` function has its frame from start to end.

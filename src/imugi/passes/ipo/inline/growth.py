@@ -37,7 +37,9 @@ class _Local:
 class Growth:
     """`size` is in machine instructions, and is exact only up to `limit`."""
 
-    def __init__(self, callee: Function, arguments: list[Constant | bool], limit: int, by_bytes: bool = False) -> None:
+    def __init__(
+        self, callee: Function, arguments: list[Constant | bool], limit: int, by_bytes: bool = False
+    ) -> None:
         """An argument is a constant, or else whether it points into an alloca."""
         self._by_bytes = by_bytes
         self.size = 0

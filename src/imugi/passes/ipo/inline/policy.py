@@ -18,6 +18,7 @@ _HINTED: Final = 65
 _COLD: Final = 9
 _FOR_SIZE: Final = 10
 _LARGEST_SHARED: Final = 200
+_ENTRY_AND_RETURN: Final = 2
 _LAST_CALL: Final = 3000  # The callee goes away, so the module does not grow.
 _LARGEST_COLD_LAST: Final = 100  # More, rarely run, only crowds the caller's registers.
 
@@ -72,15 +73,13 @@ class Policy:
 
     def _objection_by_bytes(self, call: Instruction, callee: Function, uses: int) -> str:
         """A copy may be as long as the call, plus its share of a callee that would then go."""
-        import os  # noqa
-        A,B,C=map(float,os.environ.get("K","1,1,1").split(","))
-        allowed = B + A * (len(call.operands) - 1)
+        allowed = float(len(call.operands))
         if callee.is_discardable:
             key = (callee, callee.edits)
             if key not in self._estimates:
                 unknown: list[Constant | bool] = [False] * len(callee.arguments)
                 self._estimates[key] = Growth(callee, unknown, _LARGEST_SHARED, True)
-            allowed += (self._estimates[key].size + C) / max(uses, 1)
+            allowed += (self._estimates[key].size + _ENTRY_AND_RETURN) / max(uses, 1)
         size = self._estimate(call, callee, int(allowed) + 1).size
         return "" if size <= allowed else f"it is larger than {int(allowed)} instructions"
 
