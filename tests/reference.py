@@ -76,7 +76,8 @@ def _table(rows):
 
 def _class(name, kind):
     lines = ["", f"### `{name}`", "", inspect.getdoc(kind)]
-    bases = [base.__name__ for base in kind.__mro__[1:] if base.__name__ in imugi.__all__]
+    public = [getattr(imugi, each) for each in imugi.__all__]
+    bases = [base.__name__ for base in kind.__mro__[1:] if base in public]
     if bases:
         lines += ["", f"It has the members of `{bases[0]}` too."]
     if issubclass(kind, enum.Enum):

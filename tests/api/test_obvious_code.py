@@ -242,6 +242,7 @@ NO_EDITS = """
     Builder(ret).binary(Pred.SLT, add, add)
     Builder(ret).binary(Op.ADD, add, 1)
     add.pointer
+    Builder(ret).extract_value(const_null(struct_type([I32])), 0)
     copy.deepcopy(add)
 """.strip().splitlines()
 
@@ -372,3 +373,99 @@ def test_mypy_catches_just_the_wrong_calls(tmp_path):
     report = subprocess.run(command, capture_output=True, text=True).stdout
     flagged = {int(line.split(":")[1]) for line in report.splitlines() if ": error:" in line}
     assert flagged == {n for n, line in enumerate(TYPED.split("\n"), 1) if "# wrong" in line}
+
+
+def test_a_call_is_no_tail_call_once_it_is_given_a_local():
+    module = parse("""
+        declare ptr @malloc(i64)
+        declare i32 @peek(ptr captures(none)) memory(argmem: read)
+        define i32 @f(ptr %other) {
+          %heap = tail call ptr @malloc(i64 8)
+          %field = getelementptr i8, ptr %heap, i64 4
+          store i32 7, ptr %field
+          %a = tail call i32 @peek(ptr %field)
+          %b = tail call i32 @peek(ptr %other)
+          %sum = add i32 %a, %b
+          ret i32 %sum
+        }""")
+    heap = module.definitions[0].instructions[0]
+    heap.replace_and_erase(Builder(heap).alloca(I64))
+    assert "%a = call" in str(module) and "%b = tail call" in str(module)
+    run_passes(module)
+    assert "store i32 7" in str(module)
+
+
+@pytest.mark.parametrize("triple", ["", "riscv32-unknown-elf"])
+def test_variadic_arguments_are_promoted_as_in_c(triple):
+    module = Module(triple)
+    printf = module.declare_function("printf", function_type(I32, [PTR], variadic=True))
+    function = module.declare_function("f", function_type(VOID, [PTR, FLOAT, I1]))
+    build = Builder(function.add_block())
+    call = build.call(printf, function.arguments)
+    assert "(ptr %0, double %4, i1 zeroext %2)" in str(call) and call.previous.opcode == Op.FPEXT
+    with pytest.raises(EditError, match="double"):
+        build.va_arg(function.arguments[0], FLOAT)
+
+
+def test_a_function_is_inlined_by_hand():
+    module = parse(
+        SWITCH + "\ndefine i32 @caller(i32 %y) {\n %r = call i32 @f(i32 %y)\n ret i32 %r}"
+    )
+    callee, caller = module.definitions
+    call = caller.instructions[0]
+    rest = split_block(call)
+    result = Builder(rest).phi(I32)
+    copies = ValueMap(dict(zip(callee.arguments, call.arguments)))
+    for block in callee.blocks:
+        copies[block] = caller.add_block()
+    for each in callee.instructions:
+        build = Builder(copies[each.block])
+        if each.opcode == Op.RET:
+            result.add_incoming(copies[each.returned_value], build.jump(rest).block)
+        else:
+            copies[each] = build.copy(each, copies)
+    caller.entry.terminator.set_successor(0, copies[callee.entry])
+    call.replace_and_erase(result)
+    assert set(callee.blocks) < set(copies)
+    module.remove([callee])
+    assert [jit(module)["caller"](x) for x in (0, 2)] == [0, 7]
+
+
+def test_a_copy_that_is_passed_by_value_is_not_specialised():
+    module = parse("@g = global i64 0\ndefine void @f(ptr byval(i64) %p) {\n ret void\n}")
+    function, known = module.definitions[0], module.variables[0]
+    with pytest.raises(EditError, match="copy on the stack"):
+        clone_function(function, "twin", ValueMap({function.arguments[0]: known}))
+    with pytest.raises(TypeError, match="ValueMap"):
+        clone_function(function, "twin", {})
+
+
+@pytest.mark.parametrize("use", [jit, compile_module, Module.copy])
+def test_an_unfinished_function_is_named(use):
+    module = Module()
+    module.declare_function("unfinished", function_type(VOID, [])).add_block()
+    with pytest.raises(InputError, match="in @unfinished"):
+        use(module)
+
+
+def test_a_fault_names_its_function():
+    program = jit(
+        parse("""
+        define i32 @outer(ptr %p) {
+          %x = call i32 @inner(ptr %p)
+          ret i32 %x
+        }
+        define internal i32 @inner(ptr %p) {
+          %x = load i32, ptr %p
+          ret i32 %x
+        }""")
+    )
+    with pytest.raises(RuntimeError, match="in @inner: invalid access to address 0x0"):
+        program["outer"](None)
+    assert program["outer"](b"\5\0\0") == 5
+
+
+def test_the_base_of_analyses_can_be_asked_for():
+    function = parse(SIMPLE).definitions[0]
+    assert Analysis.of(function).function is function
+    assert isinstance(LoopInfo.of(function), LoopInfo)

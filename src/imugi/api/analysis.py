@@ -26,25 +26,29 @@ class Analysis:
     cfg_only: ClassVar[bool] = False
     _slot: ClassVar[type[cache.Analysis]]
 
-    def __init_subclass__(cls) -> None:
-        def compute(slot: Any, function: core.Function) -> None:
-            slot.result = cls(wrap(function))
-
-        members = {"cfg_only": cls.cfg_only, "__init__": compute}
-        cls._slot = type(cls.__name__, (cache.Analysis,), members)
-
     def __init__(self, function: Function) -> None:
         self.function = function
 
     @classmethod
     def of(cls, function: Function) -> Self:
         """The result for the function as it is now. One that you hold does not follow edits."""
+        if "_slot" not in vars(cls):
+            cls._slot = _cached_form(cls)
         slot: Any = cls._slot.of(unwrap(function, core.Function))
         return cast("Self", slot.result)
 
     def __repr__(self) -> str:
         function = getattr(self, "function", None)
         return f"<{type(self).__name__}{'' if function is None else f' of @{function.name}'}>"
+
+
+def _cached_form(kind: type[Analysis]) -> type[cache.Analysis]:
+    """An analysis of the IR's own whose `result` is the user's, so that one cache serves both."""
+
+    def compute(slot: Any, function: core.Function) -> None:
+        slot.result = kind(wrap(function))
+
+    return type(kind.__name__, (cache.Analysis,), {"cfg_only": kind.cfg_only, "__init__": compute})
 
 
 class BlockAnalysis(Analysis):

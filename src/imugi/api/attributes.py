@@ -207,6 +207,6 @@ def pass_as_the_abi_says(call: core.Instruction) -> None:
         call.attributes = extensions_for(call.subtype, triple).with_result(EMPTY_SET)
     else:
         agree_with_callee(call)
-    for index in range(len(call.subtype.fields), call.argument_count if triple else 0):
+    for index in range(len(call.subtype.fields), call.argument_count):
         own = extension_for(call.operands[index].type, triple)
         call.attributes = call.attributes.with_parameter(index, own)

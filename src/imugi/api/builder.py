@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from imugi.api import core
 from imugi.api.blocks import Block
@@ -19,11 +19,21 @@ from imugi.ir.opcodes import RMW_OPERATIONS
 from imugi.ir.type_rules import is_value_type
 from imugi.ir.types import I1, I32, VOID, struct_type, vector_type
 from imugi.support.errors import EditError
+from imugi.transform.clone import drop_alias_scopes
+
+if TYPE_CHECKING:
+    from imugi.api.copying import ValueMap
 
 AtomicOperation: TypeAlias = Literal[
     "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub",
     "fmax", "fmin", "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum",
 ]  # fmt: skip
+
+
+def _member_path(path: Sequence[int]) -> list[int]:
+    if not isinstance(path, Sequence) or not all(isinstance(each, int) for each in path):
+        raise TypeError(f"a path is a list of Python's ints, such as [1], not {path!r}")
+    return [*path]
 
 
 class Builder(CallBuilder):
@@ -180,16 +190,16 @@ class Builder(CallBuilder):
     def extract_value(
         self, aggregate: Value, path: Sequence[int], *, name: str = ""
     ) -> Instruction:
-        """A member of a struct or an array that is a value, not in memory."""
-        whole = self._value(aggregate)
-        return self._make(Op.EXTRACTVALUE, name, lambda build: build.extract_value(whole, [*path]))
+        """A member of a struct or an array that is a value: the `path` `[1]` is its second."""
+        whole, steps = self._value(aggregate), _member_path(path)
+        return self._make(Op.EXTRACTVALUE, name, lambda build: build.extract_value(whole, steps))
 
     def insert_value(
         self, aggregate: Value, value: Value, path: Sequence[int], *, name: str = ""
     ) -> Instruction:
         """The struct or the array with one member replaced."""
-        whole, part = self._value(aggregate), self._value(value)
-        return self._make(Op.INSERTVALUE, name, lambda b: b.insert_value(whole, part, [*path]))
+        whole, part, steps = self._value(aggregate), self._value(value), _member_path(path)
+        return self._make(Op.INSERTVALUE, name, lambda b: b.insert_value(whole, part, steps))
 
     def extract_element(self, vector: Value, index: Value, *, name: str = "") -> Instruction:
         """A lane of a vector."""
@@ -253,22 +263,28 @@ class Builder(CallBuilder):
         return self._make(Op.UNREACHABLE, "", lambda build: build.unreachable())
 
     def copy(
-        self, original: Instruction, values: Mapping[Value, Value] | None = None
+        self, original: Instruction, values: ValueMap | Mapping[Any, Any] | None = None
     ) -> Instruction:
-        """A copy of any instruction, which uses `values[x]` wherever the original uses `x`."""
+        """A copy of any instruction, with `values[x]` for each value or block `x` that it names."""
+
+        def mapped(each: Any) -> object:
+            return values[each] if values is not None and each in values else each
+
         model = unwrap(original, core.Instruction)
         function = self._ir.block.function
-        given = values or {}
-        operands = [operand_for(function, given.get(each, each)) for each in original.operands]
-        for each in model.blocks:
-            block_of(function, wrap(each))
+        is_local = model.function is function
+        operands = [operand_for(function, mapped(each)) for each in original.operands]
+        blocks = [block_of(function, mapped(wrap(each))) for each in model.blocks]
         adopt_type(function.module, model.type)
         adopt_type(function.module, model.subtype)
-        is_local = model.function is function
         made = model.clone(operands)
-        if not is_local:
+        if blocks:
+            made.blocks = blocks
+        drop_alias_scopes(made)  # They hold within one copy of a body, not between two.
+        if not is_local:  # These name the debug scopes of the other function.
             made.location = None
             made.set_metadata("DIAssignID", None)
+            made.set_metadata("llvm.loop", None)
         return self._insert(made, model.name)
 
     def _target(self, block: Block) -> core.Block:

@@ -59,6 +59,11 @@ class Cursor:
         own = place._ir if isinstance(place, Block) else unwrap(place, core.Instruction)
         self._ir = core.Builder(own)
 
+    def __repr__(self) -> str:
+        before = self._ir.before
+        place = "at the end of a block" if before is None else f"before `{before!r}`"
+        return f"<Builder in @{self._ir.block.function.name}, {place}>"
+
     def _block(self) -> core.Block:
         before = self._ir.before
         return self._ir.block if before is None else before.block

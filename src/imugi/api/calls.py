@@ -26,7 +26,10 @@ class CallBuilder(Cursor):
     def call(
         self, callee: Value, arguments: Sequence[Value], type: Type | None = None, *, name: str = ""
     ) -> Instruction:
-        """A call that follows the ABI. For a mere pointer, give the function `type`."""
+        """A call that follows the ABI. For a mere pointer, give the function `type`.
+
+        A `float` that goes to the `...` of a function such as `printf` is made a `double`, as in C.
+        """
         return self._call(core.Op.CALL, callee, arguments, type, None, name)
 
     def invoke(
@@ -84,6 +87,8 @@ class CallBuilder(Cursor):
 
     def va_arg(self, list_pointer: Value, type: Type, *, name: str = "") -> Instruction:
         """The next variadic argument. The intrinsic `va_start` sets up the list."""
+        if self._type(type) is types.FLOAT:
+            raise EditError("a variadic float arrives as a double: read that, and truncate it")
         made = core.Instruction(core.Op.VA_ARG, self._type(type), [self._value(list_pointer)])
         return self._insert(made, name)
 
@@ -126,6 +131,11 @@ class CallBuilder(Cursor):
         made.subtype = signature
         call = self._insert(made, name)
         if not made.intrinsic and not isinstance(target, InlineAsm):
+            for index in range(len(signature.fields), len(arguments)):
+                if operands[index].type is types.FLOAT:
+                    wide = core.Builder(made).cast(core.Op.FPEXT, operands[index], types.DOUBLE)
+                    operands = [*operands[:index], wide, *operands[index + 1 :]]
+                    made.set_operands(operands)
             pass_as_the_abi_says(made)
         return call
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import overload
 
 from imugi.analysis.global_uses import GlobalUses
+from imugi.analysis.memory.pointers import is_in_frame
 from imugi.api import core
 from imugi.api.attributes import agree_with_callee, extension_for
 from imugi.api.blocks import Block
@@ -26,7 +27,7 @@ from imugi.transform.loop_copies import can_copy
 class ValueMap:
     """What stands for each value and block in a copy: `copies[original]`.
 
-    Anything that was not copied stands for itself.
+    Anything that was not copied stands for itself, until you assign `copies[original] = other`.
     """
 
     __slots__ = ("_cloner",)
@@ -34,9 +35,7 @@ class ValueMap:
     def __init__(self, values: Mapping[Value, Value] | None = None) -> None:
         self._cloner = Cloner()
         for old, new in (values or {}).items():
-            if unwrap(old, core.Value).type is not unwrap(new, core.Value).type or old.is_constant:
-                raise EditError(f"`{new!r}` cannot stand for `{old!r}`")
-            self._cloner.values[old._ir] = new._ir
+            self[old] = new
 
     @overload
     def __getitem__(self, original: Block) -> Block: ...
@@ -47,11 +46,33 @@ class ValueMap:
             return wrap(self._cloner.block(original._ir))
         return wrap(self._cloner.value(unwrap(original, core.Value)))
 
+    @overload
+    def __setitem__(self, original: Block, other: Block) -> None: ...
+    @overload
+    def __setitem__(self, original: Value, other: Value) -> None: ...
+    def __setitem__(self, original: Block | Value, other: Block | Value) -> None:
+        if isinstance(original, Block):
+            self._cloner.blocks[original._ir] = unwrap(other, core.Block)
+            return
+        old, new = unwrap(original, core.Value), unwrap(other, core.Value)
+        if old.type is not new.type or old.is_constant:
+            raise EditError(f"`{other!r}` cannot stand for `{original!r}`")
+        self._cloner.values[old] = new
+
+    def __iter__(self) -> Iterator[Block | Value]:
+        return iter([*map(wrap, self._cloner.blocks), *map(wrap, self._cloner.values)])
+
     def __contains__(self, original: Block | Value) -> bool:
         return original._ir in self._cloner.blocks or original._ir in self._cloner.values
 
     def __repr__(self) -> str:
         return f"<ValueMap of {len(self._cloner.blocks)} blocks>"
+
+
+def _or_new(values: ValueMap | None) -> ValueMap:
+    if not isinstance(values, ValueMap | None):
+        raise TypeError(f"expected ValueMap, not {type(values).__name__}: write ValueMap(values)")
+    return values or ValueMap()
 
 
 def can_clone(blocks: Iterable[Block]) -> bool:
@@ -67,13 +88,13 @@ def clone_blocks(blocks: Iterable[Block], values: ValueMap | None = None) -> Val
     edges into the copies, to mend their phis, and to join values with an `SSAUpdater`.
     """
     handles = list(dict.fromkeys(blocks))
-    copies = values or ValueMap()
+    copies = _or_new(values)
     if not handles:
         return copies
     function = unwrap(handles[0], core.Block).function
     originals = [block_of(function, each) for each in handles]
     cloner = copies._cloner
-    if cloner.blocks:
+    if any(block in cloner.blocks for block in originals):
         raise EditError("each copy needs a ValueMap of its own")
     if not can_copy(originals):
         raise EditError("these blocks cannot be copied: ask can_clone")
@@ -92,11 +113,14 @@ def clone_function(function: Function, name: str, values: ValueMap | None = None
     An argument that `values` maps to a constant is replaced by it, and `values` gains the rest.
     """
     original = unwrap(function, core.Function)
-    cloner = (values or ValueMap())._cloner
+    cloner = _or_new(values)._cloner
     if original.is_declaration or original.has_labels:
         raise EditError(f"@{original.name} has no body, or takes the addresses of its blocks")
     if cloner.blocks or not all(each.is_constant for each in cloner.values.values()):
         raise EditError("a copy of a function needs a new ValueMap, which holds only constants")
+    for argument in original.arguments:
+        if argument in cloner.values and is_in_frame(argument):
+            raise EditError(f"`{argument!r}` is a copy on the stack, so no constant stands for it")
     return wrap(copy_function(original, checked_name(name), cloner))
 
 
@@ -129,7 +153,10 @@ def inline_call(call: Instruction) -> list[Instruction]:
 
 
 def can_change_signature(function: Function) -> bool:
-    """Whether it is a local definition, not variadic, that is only ever called directly."""
+    """Whether it is a local definition, not variadic, that is only ever called directly.
+
+    It must not be `optnone`, as all are from `clang -O0`, or have a string attribute of your own.
+    """
     own = unwrap(function, core.Function)
     return signature.can_change_signature(own, GlobalUses(own.module))
 
@@ -151,7 +178,7 @@ def change_signature(
     if not signature.can_change_signature(own, uses):
         raise EditError(
             f"the signature of @{own.name} cannot change: it must be an internal definition that "
-            "is only called directly, and neither variadic nor optnone"
+            "is only called directly, is neither variadic nor optnone, and has no unknown attribute"
         )
     kept = [each._ir for each in parameters if isinstance(each, Argument)]
     added = [each for each in parameters if not isinstance(each, Argument)]

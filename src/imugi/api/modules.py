@@ -20,7 +20,8 @@ from imugi.ir.intrinsics.attributes import intrinsic_attributes
 from imugi.ir.intrinsics.signatures import find_intrinsic
 from imugi.ir.metadata import MDNode
 from imugi.ir.types import VOID, function_type, identified_struct
-from imugi.support.errors import EditError
+from imugi.ir.verify import verify_module
+from imugi.support.errors import EditError, InputError
 from imugi.support.names import to_bytes
 from imugi.transform import symbols as tables
 
@@ -193,7 +194,11 @@ class Module(Handle, of=core.Module):
 
     def copy(self) -> Module:
         """A copy that shares nothing that can be edited. The module must be valid."""
-        return _restore(*self.__reduce__()[1])
+        try:
+            return _restore(*self.__reduce__()[1])
+        except InputError:
+            verify_module(self._ir)  # It names the function, where the parser names a line of ours.
+            raise
 
     def __repr__(self) -> str:
         settle(self._ir)

@@ -18,6 +18,7 @@ from imugi.api.symbols import GlobalVariable
 from imugi.api.tools import compile_module
 from imugi.api.types import DOUBLE, FLOAT, I32, I64, PTR, VOID, Type, array_type, function_type
 from imugi.api.values import ConstantInt, Value, const_int, const_null
+from imugi.simulate.endings import Fault
 from imugi.support.bits import align_up, to_signed, to_unsigned
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean, from_bytes, to_bytes
@@ -49,8 +50,9 @@ def jit(
     `imports` has a Python function for each one that the module only declares. A parameter of it
     that is annotated `str` or `bytes` gets the C string, and any other pointer comes as an address.
     `malloc`, `calloc`, `free`, `memcpy`, `memmove`, `memset` and `memcmp` are supplied. `flags` are
-    those of `imugi llc`, and the target is by default RV64. A call fails once it has run
-    `limit` instructions.
+    those of `imugi llc`, and the target is by default RV64. A call raises `RuntimeError` if
+    the code faults, and `InputError` once it has run `limit` instructions. Constructors run now,
+    and destructors never.
     """
     return Executable(module, imports or {}, flags, limit)
 
@@ -88,7 +90,13 @@ class Executable:
         for name, host in {**supplied, **imports}.items():
             self._add_import(copy, name, host)
         code = compile_module(copy, _FEATURES, *flags, "-filetype=obj")
-        self._library = Library(code, imports={"imugi.host": self._call_host})
+        try:
+            self._library = Library(code, imports={"imugi.host": self._call_host})
+        except InputError as error:
+            if not error.message.startswith("undefined symbol"):
+                raise
+            hint = "there is no C library, so define it or give a Python function in `imports`"
+            raise InputError(f"{error.message}: {hint}") from None
         for name in constructors:
             self[name]()
 
@@ -147,11 +155,20 @@ class Executable:
         words = [self._encode(type, each) for type, each in zip(signature.fields, arguments)]
         slots = self._library.symbols["imugi.slots"]
         self.write(slots, b"".join(words))
-        self._library.call(f"imugi.enter.{name}", limit=self._limit)
+        try:
+            self._library.call(f"imugi.enter.{name}", limit=self._limit)
+        except Fault as fault:
+            raise RuntimeError(f"in @{self._running(name)}: {fault}") from None
         for each, word in zip(arguments, words):
             if isinstance(each, bytearray):
                 each[:] = self.read(int.from_bytes(word, "little"), len(each))
         return self._decode(signature.element, slots)
+
+    def _running(self, called: str) -> str:
+        """The function that the processor is in: the last that starts at or before it."""
+        symbols, pc = self._library.symbols, self._library.processor.pc
+        starts = [(symbols[name], name) for name in self._signatures if name in symbols]
+        return max([each for each in starts if each[0] <= pc], default=(0, called))[1]
 
     def _call_host(self, processor: Processor, number: int, slots: int, *_: int) -> None:
         host, signature = self._hosts[number]
@@ -244,6 +261,8 @@ def _add_entries(module: Module) -> None:
                 module.add(GlobalVariable(f"imugi.address.{variable.name}", PTR, variable))
     row = array_type(I64, max([len(each.arguments) for each in functions], default=0) + 1)
     slots = module.add(GlobalVariable("imugi.slots", row, const_null(row)))
+    for function in module.definitions:
+        function.linkage = "external"  # So that a fault can be traced to its symbol.
     for function in [each for each in functions if each.name]:
         entry = module.declare_function(f"imugi.enter.{function.name}", function_type(VOID, []))
         build = Builder(entry.add_block())

@@ -131,7 +131,10 @@ class Global(Constant, of=core.Global):
         self._ir.metadata = kept if new is None else [*kept, (kind, new)]
 
     def replace_all_uses_with(self, other: Value) -> None:
-        """Puts another constant in its place in every instruction, initializer and alias."""
+        """Puts another constant in its place in every instruction, initializer and alias.
+
+        That includes the body of `other`, so build a wrapper's call of the original afterwards.
+        """
         old = self._ir
         new = unwrap(other, core.Constant)
         if new.type is not old.type:

@@ -96,11 +96,12 @@ def compile_module(module: Module, *flags: str) -> bytes:
     from imugi.cli.flags import parse_flags
     from imugi.cli.plugin_flags import load_plugins, set_plugin_options
 
-    unwrap(module, core.Module)
+    own = unwrap(module, core.Module)
     arguments = [*flags, "-j1"]  # A caller may have threads, which do not survive a fork.
     with Context(current_context()), _forgetting():  # The flags hold for this call alone.
         parsed = parse_flags(arguments, load_plugins(arguments, llc.FLAGS))
         if parsed.inputs or parsed.has("o"):
             raise InputError("compile_module takes no input or output file")
         set_plugin_options(parsed)
+        verify_module(own)
         return llc.compile_with(parse(str(module))._ir, parsed)  # A copy: compiling edits it.

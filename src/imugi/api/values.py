@@ -84,7 +84,7 @@ class Value(Handle, of=core.Value):
         return self._ir.is_constant
 
     def replace_all_uses_with(self, other: Value) -> None:
-        """Makes its users use `other`, but for `other` itself. It also works on a global."""
+        """Makes its users use `other`, but for `other` itself. `Global` has its own."""
         value = self._ir
         if not isinstance(value, core.Instruction | core.Argument):
             raise EditError("a constant does not know its users: call replace_operand on each")

@@ -16,6 +16,7 @@ from typing import final
 from imugi.analysis.call_graph import CallGraph
 from imugi.analysis.memory.captures import is_captured
 from imugi.analysis.memory.effects import may_throw
+from imugi.analysis.memory.pointers import is_in_frame
 from imugi.ir.attribute_table import FUNCTION_PROMISES, PARAMETER_PROMISES, RESULT_PROMISES
 from imugi.ir.attributes import (
     AttributeList,
@@ -28,6 +29,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Flag, Op
+from imugi.ir.value import Value
 from imugi.passes.ipo.function_attrs import infer_attributes
 
 
@@ -47,11 +49,33 @@ def _is_whole(function: Function) -> bool:
 
 
 def _unmark_tail_calls(function: Function) -> None:
-    """`tail` promises that the callee sees no local variable, which a hook may now have kept."""
+    """`tail` promises that the callee sees no local variable.
+
+    A hook may now have kept the address of one, or an argument may have been replaced by it.
+    """
     instructions = function.instructions
-    if any([each.opcode == Op.ALLOCA and is_captured(each) for each in instructions]):
-        for each in instructions:
+    variables: list[Value] = [each for each in instructions if each.opcode == Op.ALLOCA]
+    variables.extend([each for each in function.arguments if is_in_frame(each)])
+    if any([is_captured(each) for each in variables]):
+        unmarked = instructions
+    else:
+        unmarked = _users_of_addresses(variables)
+    for each in unmarked:
+        if each.flags & Flag.TAIL:
             each.set_flags(each.flags & ~Flag.TAIL)
+
+
+def _users_of_addresses(pointers: list[Value]) -> list[Instruction]:
+    """What uses these, or a pointer that is computed from one."""
+    found: dict[Instruction, None] = {}
+    pending = pointers.copy()
+    while pending:
+        for user in pending.pop().users_view():
+            if user not in found:
+                found[user] = None
+                if user.type.is_pointer and user.opcode != Op.LOAD:
+                    pending.append(user)
+    return list(found)
 
 
 @final
