@@ -16,6 +16,7 @@ from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import must_follow
 from imugi.mir.liveness import LiveRegisters
 from imugi.mir.operands import Access, Symbol
+from imugi.support.docstrings import restore_docstrings
 
 __all__ = [
     "CUSTOM_0",
@@ -62,3 +63,4 @@ __all__ = [
     "may_alias",
     "must_follow",
 ]
+restore_docstrings(globals())

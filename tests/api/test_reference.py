@@ -8,6 +8,9 @@ from documents import ROOT
 from reference import members, reference, sections
 
 import imugi
+import imugi.backend
+import imugi.riscv
+from imugi.support.docstrings import docstring_in_source
 
 THINGS = {name: getattr(imugi, name) for name in imugi.__all__}
 CLASSES = {name: each for name, each in THINGS.items() if inspect.isclass(each)}
@@ -23,6 +26,14 @@ def test_every_name_and_member_has_a_docstring():
     assert [name for name, each in THINGS.items() if not each.__doc__] == []
     for name, kind in CLASSES.items():
         assert [key for key, each in members(kind).items() if not each.__doc__] == [], name
+
+
+@pytest.mark.parametrize("module", [imugi.backend, imugi.riscv], ids=["backend", "riscv"])
+def test_the_back_ends_names_have_docstrings_even_when_compiled(module):
+    assert module.__doc__
+    for thing in filter(callable, [getattr(module, name) for name in module.__all__]):
+        found = docstring_in_source(thing.__module__, thing.__name__)
+        assert found and inspect.cleandoc(found) == inspect.getdoc(thing), thing
 
 
 @pytest.mark.parametrize("name", CLASSES)

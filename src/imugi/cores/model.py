@@ -73,6 +73,8 @@ def blocking(cycles: int) -> Timing:
 
 @final
 class FunctionalUnit:
+    """A part of a core that runs instructions. If not `pipelined`, a copy takes one at a time."""
+
     def __init__(self, copies: int = 1, pipelined: bool = True) -> None:
         self.copies = _checked("copies", copies, 1, _WIDEST)
         self.pipelined = pipelined

@@ -160,18 +160,22 @@ def I(opcode: int, funct3: int, *, width: int = 12, upper: int = 0) -> Encoding:
 
 
 def S(opcode: int, funct3: int) -> Encoding:
+    """Two sources and a signed 12-bit immediate, with no result, as a store has."""
     return Encoding("s", _head(opcode, funct3), {"rs1": RS1, "rs2": RS2, "imm": S_IMMEDIATE})
 
 
 def B(opcode: int, funct3: int) -> Encoding:
+    """Two sources and a label within 4 KiB, as a branch has."""
     return Encoding("b", _head(opcode, funct3), {"rs1": RS1, "rs2": RS2, "label": B_OFFSET})
 
 
 def U(opcode: int) -> Encoding:
+    """A result and a 20-bit immediate, as `lui` has."""
     return Encoding("u", _head(opcode, 0), {"rd": RD, "imm": U_IMMEDIATE})
 
 
 def J(opcode: int) -> Encoding:
+    """A result and a label within 1 MiB, as `jal` has."""
     return Encoding("j", _head(opcode, 0), {"rd": RD, "label": J_OFFSET})
 
 

@@ -41,6 +41,7 @@ class Bank:
 
 
 def is_virtual(register: int) -> bool:
+    """Whether the register allocator has yet to choose a real register for it."""
     return register >= FIRST_VIRTUAL
 
 

@@ -17,6 +17,8 @@ from imugi.support.errors import DeclarationError, InputError
 
 @final
 class InstructionSet:
+    """The instructions that a target has, by mnemonic, and the patterns that select them."""
+
     def __init__(self, is_lazy: bool = False) -> None:
         self.declarations: dict[str, Declaration] = {}
         self.patterns: list[SelectionPattern] = []

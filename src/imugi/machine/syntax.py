@@ -12,6 +12,8 @@ from imugi.mir.code import MachineFunction, MachineInstruction
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Syntax:
+    """How a target spells its assembly."""
+
     def __init__(self, registers: Registers) -> None:
         self.registers = registers
         self.has_call_frame_information = True

@@ -288,6 +288,8 @@ class MachineBlock:
 
 @final
 class MachineFunction:
+    """A function in machine IR: its blocks, its virtual registers and its frame."""
+
     def __init__(self, source: Function, name: str, index: int, target: Target) -> None:
         self.source = source
         self.target = target
