@@ -8,7 +8,18 @@ of operands and the encodings are those of LLVM, which has all but the hardware 
 
 from functools import partial
 
-from imugi.backend import CUSTOM_0, CUSTOM_1, Format, I, R, S, hardware_loop, instruction, state
+from imugi.backend import (
+    CUSTOM_0,
+    CUSTOM_1,
+    Format,
+    I,
+    R,
+    S,
+    hardware_loop,
+    instruction,
+    pattern,
+    state,
+)
 
 declare = partial(instruction, xlen=32)
 
@@ -98,6 +109,8 @@ for name, funct2, funct3, funct7, does in [
     layout = f"{funct2:02b} more low rs1 {funct3:03b} rd 1011011"
     declare(f"cv.{name} rd, rs1, more, low", Format(layout), does)
     plain(f"cv.{name}r rd, rs1, rs2", funct7, f"more = rs2[9:5]; low = rs2[4:0]; {does}")
+
+pattern("ashr(x << C1, C2)", "cv.extract(x, 31 - C2, C2 - C1)", when="ule(C1, C2)", xlen=32)
 
 plain("cv.ror rd, rs1, rs2", 0x20, "rotr(rs1, rs2)")
 plain("cv.ff1 rd, rs1", 0x21, "cttz(rs1)")

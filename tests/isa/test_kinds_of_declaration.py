@@ -247,3 +247,23 @@ def test_a_unit_refuses_what_it_cannot_carry(declare, refusal):
     declare()
     with pytest.raises(InputError, match=refusal):
         check_carried(list(custom_instructions(32).declarations.values()), PCPI)
+
+
+@pytest.mark.parametrize("bit", [1, 13, 30])
+def test_a_bit_becomes_a_mask_whatever_is_declared(bit):
+    instruction("new rd, rs1", R(CUSTOM_0, 0, 0), "select(rs1 == 0, 0, ctlz(rs1) - 1)")
+    text = function(f"%a = lshr T %x, {bit}; %c = trunc T %a to i1; %r = select i1 %c, T %y, T 0")
+    assert mnemonics(text, tune="cv32e40p") == ["slli", "srai", "and", "ret"]
+    code = library(text, 32, tune="cv32e40p")
+    assert [code.call("f", x, 9, 0) for x in (1 << bit, ~(1 << bit))] == [9, 0]
+
+
+def test_a_clamp_in_conditional_expressions_has_no_branch(optimise):
+    text = function(
+        "%c = icmp slt T %x, -128; br i1 %c, label %done, label %more"
+        "; more:; %d = icmp sgt T %x, 127; br i1 %d, label %high, label %join"
+        "; high:; br label %join; join:; %a = phi T [127, %high], [%x, %more]; br label %done"
+        "; done:; %r = phi T [-128, %entry], [%a, %join]"
+    )
+    names = mnemonics(optimise(text, "default<O2>"), 32, "zbb")
+    assert sorted(names) == ["li", "li", "max", "min", "ret"]

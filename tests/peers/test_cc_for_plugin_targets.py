@@ -59,3 +59,7 @@ def test_a_call_that_the_library_would_misread_is_refused(shell):
 
 def test_another_layout_of_data_is_refused(shell):
     assert "imugi llc" in shell("imugi cc -load=p.py -march=loose32 -c a.c", FILES, 1)
+
+
+def test_so_is_link_time_optimisation(shell):
+    assert "-flto is not" in shell("imugi cc -load=p.py -march=mine32 -flto -c a.c", FILES, 1)

@@ -103,6 +103,8 @@ def adopt_plugin_target(request: Request) -> PluginTarget | None:
     if request.last_value("-march=").partition("+")[0] not in added_targets():
         return None
     own = PluginTarget(request)
+    if request.uses_lto:
+        raise InputError(f"-flto is not supported for a plug-in's target, such as '{own.name}'")
     kept = [each for each in request.front_end_groups if not each[0].startswith("-march=")]
     request.front_end_groups = [*kept, [f"-march={own.march}"], [f"-mabi={own.target.abi}"]]
     return own

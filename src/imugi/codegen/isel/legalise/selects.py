@@ -54,8 +54,17 @@ def _select_by_mask(graph: Graph, condition: Node, a: Node, b: Node) -> Node | N
         return None
     if is_first == fixed.is_number(0):
         condition = graph.invert(condition)
-    ones = graph.binary(Dag.SUB, graph.number(0), condition)
-    return graph.binary(Dag.AND if fixed.is_number(0) else Dag.OR, other, ones)
+    return graph.binary(Dag.AND if fixed.is_number(0) else Dag.OR, other, _spread(graph, condition))
+
+
+def _spread(graph: Graph, bit: Node) -> Node:
+    """All ones if it is set. A bit from the middle of a word takes two shifts: up, and down."""
+    source = bit.operands[0] if bit.op == Dag.AND and bit.operands[1].is_number(1) else bit
+    if source is bit or source.op != Dag.LSHR or source.operands[1].op != Dag.CONSTANT:
+        return graph.binary(Dag.SUB, graph.number(0), bit)
+    top = graph.width - 1
+    raised = graph.with_number(Dag.SHL, source.operands[0], top - (source.operands[1].value & top))
+    return graph.with_number(Dag.ASHR, raised, top)
 
 
 def _mask_cost(graph: Graph, condition: Node) -> int:
