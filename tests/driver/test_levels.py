@@ -6,7 +6,7 @@ import pytest
 from imugi.driver.levels import LEVELS, ORDERINGS, PLACES, pipeline_for
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "passes.md").read_text()
-ROWS = re.findall(r"^\| (`[^|]*)\|([0-3sz ]*)\|", MANUAL.partition("## Passes")[2], re.M)
+ROWS = re.findall(r"^\| (`[^|]*)\|([0-3szg ]*)\|", MANUAL.partition("## Passes")[2], re.M)
 DOCUMENTED = {name: levels for names, levels in ROWS for name in re.findall("`(.*?)`", names)}
 
 

@@ -158,7 +158,7 @@ class _ElfWriter:
         if fragment is not None:
             home = min(fragment.section.index, _FIRST_RESERVED)
             value = symbol.address
-            if fragment.section.flags & SectionFlag.TLS:
+            if fragment.section.flags & SectionFlag.TLS and symbol.name != fragment.section.name:
                 type = SymbolType.TLS
         elif symbol.common_alignment:
             home = _COMMON

@@ -76,7 +76,8 @@ class Compilation:
         )
         is_literal = source.has_attribute("optnone") or source.has_attribute("strictfp")
         self.optimises = options.level > 0 and not is_literal
-        self.schedules = self.optimises and not source.has_attribute("minsize")
+        self.reorders = self.optimises and not source.has_attribute("optdebug")
+        self.schedules = self.reorders and not source.has_attribute("minsize")
         self.is_tiny = self.optimises and source.has_attribute("minsize")
         self.is_small = self.is_tiny or (self.optimises and source.has_attribute("optsize"))
         self.choices = 0  # Bits of `Try`.
@@ -84,7 +85,7 @@ class Compilation:
         self.timings = timings_for(machine, self.costs.core)
         self.syntax = target.syntax if options.filetype == "asm" else target.object_syntax
         self.scopes = scopes
-        self.placement: Placement = ([], [])
+        self.placement: Placement = ([], [], [])
         is_described = needs_unwind_table(source) or scopes is not None or options.has_debug_frame
         self.has_unwind_table = is_described and self.syntax.has_call_frame_information
         self.stage = "codegen-prepare"
@@ -188,7 +189,7 @@ def _select(compilation: Compilation) -> None:
         from imugi.codegen.matching import prepare_for_lanes
 
         prepare_for_lanes(source, compilation.machine, compilation.costs.core)
-    prepare(source, compilation.optimises, compilation.costs, countdowns, compilation.choices)
+    prepare(source, compilation.reorders, compilation.costs, countdowns, compilation.choices)
     if has_custom and compilation.optimises:
         from imugi.codegen.matching import match_by_meaning
 
@@ -215,6 +216,11 @@ def _select(compilation: Compilation) -> None:
     values = lower_function(graph, source)
     if is_watched:
         compilation.values = values
+    tracker = None
+    if compilation.scopes is not None and compilation.scopes.variables:
+        from imugi.codegen.isel.variables import TermMaker
+
+        tracker = TermMaker(graph, values, compilation.scopes)
     graph.seal()
     drop_unread_bits(graph)
     if graph.trace is not None:
@@ -223,6 +229,8 @@ def _select(compilation: Compilation) -> None:
         compilation.announce("dag")
     if select_instructions(graph, is_watched):
         expand_selects(function)
+    if tracker is not None:
+        tracker.finish()
     split_critical_edges(function)
     if repertoire is not None:
         from imugi.codegen.fusion.stages import after_selection
@@ -254,7 +262,7 @@ def _wants_frame_pointer(function: MachineFunction, options: CodegenOptions) -> 
 
 def _optimise(compilation: Compilation) -> None:
     function = compilation.function
-    if compilation.optimises:
+    if compilation.reorders:
         dominance = dominance_of(function)
         sink(function, compilation.machine, dominance)
         hoist_and_share(function, compilation.machine, dominance, compilation.choices)
@@ -379,7 +387,7 @@ def _print_assembly(compilation: Compilation) -> str:
     _note_selections(compilation)
     finder = _run_finder(compilation)
     if compilation.scopes is not None:
-        compilation.placement = mark_function(compilation.function, compilation.scopes)
+        compilation.placement = mark_function(compilation.function, compilation.scopes, machine)
     if finder is not None:
         finder.mark()
     lines = emit_function(

@@ -13,7 +13,8 @@ def _strings(names: str) -> list[str]:
 
 
 CARRIED_OUT_ATTRIBUTES: Final = [
-    *"naked returns_twice optnone optsize minsize strictfp nounwind uwtable nomerge".split(),
+    *"naked returns_twice optnone optsize minsize strictfp nounwind uwtable".split(),
+    *"nomerge optdebug".split(),
     *"ssp sspstrong sspreq shadowcallstack nocf_check alignstack".split(),
     *"align byval elementtype nest signext zeroext".split(),
     *_strings(
@@ -39,7 +40,7 @@ HARMLESS_ATTRIBUTES: Final = [
     # Orders and hints for passes that have run, or that Imugi does not have.
     *(
         "alwaysinline builtin cold hot inlinehint nobuiltin noduplicate noinline "
-        "noprofile skipprofile optdebug optforfuzzing jumptable coro_elide_safe "
+        "noprofile skipprofile optforfuzzing jumptable coro_elide_safe "
         "coro_only_destroy_when_complete disable_sanitizer_instrumentation nosanitize_bounds "
         "nosanitize_coverage"
     ).split(),

@@ -15,6 +15,7 @@ from imugi.isa.registers import FIRST_VIRTUAL, units_of
 from imugi.mir.code import Form, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import is_barrier, must_follow
 from imugi.mir.spelling import operation_text, register_text
+from imugi.mir.variables import forget_places, rename_values
 from imugi.mir.verifier import fault_at, verify_machine_function
 from imugi.support.errors import InputError, InvalidCode
 
@@ -35,6 +36,8 @@ def run_checked(compilation: Compilation, title: str, run: Callable[[], object])
         run()
         verify_machine_function(function)
         changed = [each for each in function.instructions if before.get(each) != _state(each)]
+        if function.terms and function.form == form:
+            _distrust(function, changed)
         if function.form == form:
             _check_order(function, orders, set(changed))
             _check_saved(function, changed)
@@ -49,6 +52,18 @@ def run_checked(compilation: Compilation, title: str, run: Callable[[], object])
         message = f"the plug-in's {title} left wrong code: {fault.cause}"
         raise InputError(message, detail=fault.place) from None
     compilation.running = ""
+
+
+def _distrust(
+    function: MachineFunction,
+    changed: list[MachineInstruction],
+) -> None:
+    """A debugger must not look for values where a plug-in may have put others."""
+    if function.form == Form.SSA:
+        doubted = {register for each in changed for register in each.defs}
+        rename_values(function, [0 if n in doubted else n for n in range(len(function.classes))])
+    elif any([each.defs for each in changed]):
+        forget_places(function)
 
 
 def _state(instruction: MachineInstruction) -> object:

@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr
 
 from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
-from imugi.codegen.emit.dwarf.marks import Placement
+from imugi.codegen.emit.dwarf.marks import Placement, move_into_calls
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes, is_wanted
 from imugi.codegen.emit.exceptions import personality_of, pointer_to
 from imugi.codegen.emit.function import needs_unwind_table
@@ -147,7 +147,10 @@ class _ModuleCompiler:
             return texts
         from imugi.codegen.size.outline import outline
 
-        return outline(texts, runs, self.machine, self.symbols)
+        texts, inner_labels = outline(texts, runs, self.machine, self.symbols)
+        for each in results if inner_labels else []:
+            move_into_calls(each.placement, inner_labels)
+        return texts
 
     def _run_unshadowed(self, names: list[str], jobs: int) -> bytes:
         module = self.module

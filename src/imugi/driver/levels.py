@@ -1,4 +1,4 @@
-"""What `-O0` to `-Oz` run.
+"""What `-O0` to `-Oz`, and `-Og`, run.
 
 A run of function passes is shared among worker processes, and bodies are costly to move, so there
 are only two such runs, with the work on the whole module between them. The size levels differ
@@ -7,14 +7,16 @@ less here than in the passes, which read each function's `optsize` and `minsize`
 
 from typing import Final
 
-LEVELS: Final = ("O0", "O1", "O2", "O3", "Os", "Oz")
+LEVELS: Final = ("O0", "O1", "O2", "O3", "Os", "Oz", "Og")
 # Where a plug-in's passes may join a level.
 PLACES: Final = ("start", "peephole", "loops", "last")
 
 # Each row has the levels that run it, then its passes. `@` marks one of the places.
 _PIPELINE: Final = (
-    ("0123sz", "@start"),
-    ("0     ", "always-inline"),
+    ("0123szg", "@start"),
+    ("0     g", "always-inline"),
+    # For debugging: each variable stays in its slot, and each store in its place.
+    ("      g", "mark-optdebug lower-expect early-cse lower-constant-intrinsics fold-branches dce"),
     # Tidy each function, so that the inliner sees its true size.
     (" 123sz", "lower-expect sroa simplifycfg early-cse instcombine<no-conditions> @peephole"),
     (" 123sz", "simplifycfg"),
@@ -54,8 +56,8 @@ _PIPELINE: Final = (
     ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
     (" 123sz", "instcombine<only-changed;no-conditions> @peephole tailcallelim"),
-    (" 123sz", "report-checks"),
-    ("0123sz", "@last"),
+    (" 123szg", "report-checks"),
+    ("0123szg", "@last"),
 )
 
 # In each level that runs both passes of a row, some run of the first precedes some run of the

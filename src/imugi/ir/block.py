@@ -133,6 +133,11 @@ class Block:
                 self._loose_records = None
         else:
             before.previous = instruction
+            records = before.debug_records
+            if records is not None and instruction.opcode != Op.PHI and not instruction.is_pad:
+                # It does part of the work of `before`, so it must see the same variables.
+                before.debug_records = None
+                instruction.debug_records = records + (instruction.debug_records or [])
             # Small steps suit the usual pattern: many insertions before one instruction.
             instruction.order = low + min((before.order - low) >> 1, 64)
             if instruction.order == low:

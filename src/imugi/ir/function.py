@@ -165,6 +165,10 @@ class Function(Global):
             for successor in block.succs:
                 if successor not in doomed:
                     successor.remove_incoming(block)
+        if self.metadata and self.get_metadata("dbg") is not None:
+            from imugi.ir.debug.lost_assignments import forget_assignments
+
+            forget_assignments(blocks)
         for block in blocks:
             while block.last is not None:
                 last = block.last
@@ -227,6 +231,10 @@ class Function(Global):
         instruction.order = instruction.id * ORDER_GAP + ORDER_GAP
         instruction.search_from = 0
         instruction.replacement = None
+        if instruction.debug_records is not None:
+            from imugi.ir.debug.formulas import settled
+
+            instruction.debug_records = [settled(each) for each in instruction.debug_records]
         instruction.forget_users()
         self.note_opcode(instruction.opcode)
         if early_users and instruction in early_users:

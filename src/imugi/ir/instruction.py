@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, final
 
 from imugi.ir.attributes import NO_ATTRIBUTES, AttributeSet
-from imugi.ir.metadata import DebugRecord, MDNode
+from imugi.ir.metadata import DebugRecord, MDNode, MDWord
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Is, Op
 from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
@@ -320,7 +320,13 @@ class Instruction(Value):
         other.block.link(self, other)
 
     def insert_after(self, other: Instruction) -> None:
-        other.block.link(self, other.next)
+        following = other.next
+        records = None if following is None else following.debug_records
+        if following is not None and records is not None:
+            following.debug_records = None
+        other.block.link(self, following)
+        if following is not None and records is not None:
+            following.debug_records = records
 
     def detach(self) -> None:
         """Takes it out of its block, with its operands and users, to be inserted elsewhere."""
@@ -328,14 +334,34 @@ class Instruction(Value):
 
     def move_before(self, other: Instruction) -> None:
         if other is not self:
+            if self.location is not None and self.next is not other:
+                self.mark_moved()
             self.detach()
             self.insert_before(other)
+
+    def mark_moved(self) -> None:
+        """It no longer runs where its line does, so a debugger must not stop at it."""
+        location = self.location
+        if location is not None and location.kind and location.text("isImplicitCode") != "true":
+            self.location = location.with_field("isImplicitCode", MDWord("true"))
+
+    def salvage(self) -> None:
+        """Before it loses its operands: tells debug records how to do without it."""
+        if self.descriptions is not None and self.parent is not None and self.operands:
+            from imugi.ir.debug.formulas import formula_of, leave_formula
+
+            module = self.function.parent
+            formula = [] if module is None else formula_of(self, module.layout)
+            if formula:
+                leave_formula(self, formula)
 
     def erase(self) -> None:
         """Removes it for good. Erasing a terminator leaves its successors' phis as they are."""
         if self.use_count and any(user is not self for user in self.users_view()):
             user = next(user for user in self.users_view() if user is not self)
             raise EditError(f"cannot erase `{self!r}`: it is still used by `{user!r}`")
+        if self.descriptions is not None:
+            self.salvage()
         if self.parent is not None:
             self.detach()
         self.set_operands([], NO_BLOCKS)

@@ -38,6 +38,19 @@ class MDValue(Metadata):
 
     def __init__(self, value: Value) -> None:
         self.value = value
+        self.formula: list[str | MDValue] | None = None  # See `debug/formulas.py`.
+        self.point_at(value)
+
+    def point_at(self, value: Value) -> None:
+        self.value = value
+        self.formula = None
+        if Is.LOCAL[value.opcode]:
+            value = self.value = self.current() or value
+            if value.descriptions is not None:
+                self.formula = value.descriptions[0].formula
+                value.descriptions.append(self)
+            elif Is.LOCAL[value.opcode]:
+                value.descriptions = [self]
 
     def current(self) -> Value | None:
         """The value, or what took its place. None if it was erased and nothing did."""

@@ -10,6 +10,7 @@ from imugi.support.errors import EditError
 
 if TYPE_CHECKING:
     from imugi.ir.instruction import Instruction
+    from imugi.ir.metadata import MDValue
 
 NO_OPERANDS: Final[list[Value]] = []
 _NO_USERS: Final[list[Instruction]] = []
@@ -30,7 +31,8 @@ class Value:
         self.name = ""
         self.id = -1  # Unique among a function's values and below its `value_limit`.
         self.use_count = 0
-        self.replacement: Value | None = None  # Debug records follow this once it is erased.
+        self.replacement: Value | None = None  # What took over its uses.
+        self.descriptions: list[MDValue] | None = None  # What debug records name it by.
         self.handle: object = None  # What stands for it in `imugi.api`.
         self._users = _NO_USERS  # Shared until it has one.
         self._former_users: list[Instruction] | None = None
@@ -70,6 +72,11 @@ class Value:
         self.replacement = other
         if Is.LOCAL[other.opcode]:
             other.replacement = None  # It is in use again, and replacements must form no cycle.
+        descriptions = self.descriptions
+        if descriptions is not None:
+            self.descriptions = None
+            for description in descriptions:
+                description.point_at(other)
 
     def add_user(self, user: Instruction) -> None:
         if Is.LOCAL[self.opcode]:

@@ -49,6 +49,7 @@ LABEL: Final = _pseudo("LABEL", size=0)  # Defines `symbol`.
 DIRECTIVE: Final = _pseudo("DIRECTIVE", size=0)  # A line for the assembler, in `directive`.
 
 _NO_IMMEDIATES: Final[list[int]] = []
+NOTHING_HELD: Final[list[tuple[int, int]]] = []
 
 
 class Form:
@@ -84,6 +85,9 @@ class MachineInstruction:
         self.is_counted = False  # A loop's branch on a countdown, which does not start at zero.
         self.is_framing = False  # Part of a prologue or an epilogue.
         self.location: MDNode | None = None
+        # For a debugger: see `variables.py`. The list is shared, so replace it rather than edit it.
+        self.point = 0
+        self.holds = NOTHING_HELD
         self.block: MachineBlock | None = None  # True after `MachineFunction.instructions`.
 
     @property
@@ -179,8 +183,14 @@ class MachineInstruction:
         made.early_defs = self.early_defs
         made.is_volatile = self.is_volatile
         made.is_framing = self.is_framing
-        made.location = self.location
+        made.locate_at(self)
+        made.holds = self.holds
         return made
+
+    def locate_at(self, other: MachineInstruction) -> None:
+        """Makes it part of the same step of the source."""
+        self.location = other.location
+        self.point = other.point
 
     # Edits. Each gives the block a new list, so a loop over the old one goes on undisturbed.
 
@@ -220,7 +230,7 @@ class MachineInstruction:
                 raise EditError(f"this '{each.mnemonic}' is in a block already: move or copy it")
             each.block = block
             if each.location is None:
-                each.location = self.location
+                each.locate_at(self)
         return others
 
     def _splice(self, replacements: list[MachineInstruction]) -> None:
@@ -270,6 +280,7 @@ class MachineBlock:
         self.address_label = ""  # If the program takes its address.
         self.landing_pad: Instruction | None = None  # If the unwinder enters here.
         self.has_side_exits = False  # An invoke or an asm goto ends it: it goes on to `succs[0]`.
+        self.holds = NOTHING_HELD  # On entry, for a debugger: see `variables.py`.
         self.has_copies = False  # As allocation left it.
         self.starts_in_frame = False  # Has the prologue run, and the epilogue not?
         self.ends_in_frame = False
@@ -316,6 +327,11 @@ class MachineFunction:
         self.distance_size = 0  # If those tables hold distances, and not addresses: their bytes.
         self.lost_labels: list[str] = []  # Of blocks that have an address but are never reached.
         self.variables: dict[Instruction, Slot] = {}  # The slot of each alloca.
+        # For a debugger: see `variables.py`.
+        self.has_points = False
+        self.variable_parts: list[tuple[int, int, int]] = []
+        self.terms: list[tuple[str, int, list[int]]] = []
+        self.assignments: list[tuple[int, int, int]] = []
         self.caught_types: list[Value] = []  # A selector is an index in this, plus one.
         self.invokes: dict[MachineBlock, tuple[str, str]] = {}  # The labels round each.
         self.label_count = 0

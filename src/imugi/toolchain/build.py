@@ -320,7 +320,7 @@ class Build:
         """For the module that was read last. The flags fill in what it does not say itself."""
         request, line = self._request, self._cc1
         options = CodegenOptions()
-        options.level = {"O0": 0, "O1": 1, "O3": 3}.get(request.level, 2)
+        options.level = {"O0": 0, "O1": 1, "Og": 1, "O3": 3}.get(request.level, 2)
         options.filetype = "asm" if request.stop == Stop.COMPILE else "obj"
         options.harmless = self.harmless
         options.reports_instructions = self.reports_instructions

@@ -19,7 +19,7 @@ _LINKER_SWITCHES = frozenset(
 )
 _LINKER_PREFIXES = ("-l", "-L", "-T", "-Wl,", "-fuse-ld=", "--ld-path=", "-rtlib=", "--rtlib=")
 _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullversion")
-_LEVELS = {"": "O1", "g": "O1", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
+_LEVELS = {"": "O1", "g": "Og", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
 # With these clang takes steps of its own after the IR, or none at all.
 _OTHER_STEPS = re.compile(r"-###|--?(save-temps|via-file-asm|fembed-bitcode)(=(?!off).*)?")
 # Beside a number of processes. There is one kind of link-time optimisation, and one form of object.

@@ -97,7 +97,9 @@ class Cloner:
         return copies
 
     def clone_records(self, records: list[DebugRecord]) -> list[DebugRecord]:
-        return [DebugRecord(record.kind, self._operands(record.operands)) for record in records]
+        from imugi.ir.debug.formulas import settled
+
+        return [DebugRecord(each.kind, self._operands(settled(each).operands)) for each in records]
 
     def _finish(self, original: Instruction, made: Instruction) -> None:
         if made.blocks:

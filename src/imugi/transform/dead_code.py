@@ -41,6 +41,8 @@ def erase_dead_cycles(header: Block) -> None:
     for phi in header.phis:
         cycle = _dead_cycle(phi) if phi.parent is not None else []
         operands = [operand for each in cycle for operand in each.operands]
+        for each in reversed(cycle):
+            each.salvage()
         for each in cycle:
             each.set_operands([])
         for each in cycle:

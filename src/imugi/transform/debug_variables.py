@@ -1,13 +1,19 @@
-"""Keeps the debugger's view of a variable right when its stack slot is split or promoted."""
+"""Keeps the debugger's view of variables right as their slots, stores and blocks change."""
 
 from typing import Final
 
+from imugi.analysis.memory.pointers import underlying_objects
+from imugi.ir.block import Block
+from imugi.ir.constants import const_poison
+from imugi.ir.debug.formulas import FRAGMENT, expression_of, words_of
+from imugi.ir.debug.lost_assignments import prepend_records
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue, MDWord, Metadata
+from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
+from imugi.transform.clone import Cloner
 
-_FRAGMENT: Final = "DW_OP_LLVM_fragment"
 _MAX_TYPEDEFS: Final = 32
 
 
@@ -35,25 +41,23 @@ def take_declarations(
     return taken
 
 
-def _words(record: DebugRecord) -> list[str]:
-    expression = record.operands[2]
-    operands = expression.operands if isinstance(expression, MDNode) else []
-    return [each.text if isinstance(each, MDWord) else "" for each in operands]
-
-
 def _attach(record: DebugRecord, before: Instruction) -> None:
     before.debug_records = [*(before.debug_records or []), record]
 
 
 def describe_value(declarations: list[DebugRecord], value: Value, before: Instruction) -> None:
-    """Says that from here on the declared slot holds `value`."""
+    """From here on the declared slot holds `value`. A phi stands for its block's start."""
     for declaration in declarations:
-        words = _words(declaration)
-        if not words or words[0] == _FRAGMENT or words == ["DW_OP_deref"]:
-            _attach(DebugRecord("value", [MDValue(value), *declaration.operands[1:]]), before)
+        words = words_of(declaration.operands[2])
+        if not words or words[0] == FRAGMENT or words == ["DW_OP_deref"]:
+            record = DebugRecord("value", [MDValue(value), *declaration.operands[1:]])
+            if before.opcode == Op.PHI:
+                prepend_records(before.block, [record])
+            else:
+                _attach(record, before)
 
 
-def _size_in_bits(variable: Metadata | None) -> int:
+def size_in_bits(variable: Metadata | None) -> int:
     type = variable.node("type") if isinstance(variable, MDNode) else None
     for _ in range(_MAX_TYPEDEFS):
         if type is None:
@@ -68,15 +72,85 @@ def declare_part(declarations: list[DebugRecord], part: Instruction, start: int,
     """Says that `part`, an alloca, holds these bytes of the declared slot."""
     for declaration in declarations:
         _, variable, expression, location = declaration.operands
-        words = _words(declaration)
-        if words and words[0] != _FRAGMENT:
+        words = words_of(declaration.operands[2])
+        if words and words[0] != FRAGMENT:
             continue
         base = int(words[1]) if words else 0
-        whole = int(words[2]) if words else _size_in_bits(variable)
+        whole = int(words[2]) if words else size_in_bits(variable)
         size = (end - start) * 8
         if end * 8 > whole or part.next is None:
             continue
         if size < whole:
-            fragment = [_FRAGMENT, str(base + start * 8), str(size)]
-            expression = MDNode([MDWord(word) for word in fragment], "DIExpression")
+            expression = expression_of([FRAGMENT, str(base + start * 8), str(size)])
         _attach(DebugRecord("declare", [MDValue(part), variable, expression, location]), part.next)
+
+
+def _lose(descriptions: list[MDValue]) -> None:
+    for each in descriptions:
+        each.point_at(const_poison(each.value.type))
+
+
+def forget_contents(write: Instruction) -> None:
+    """Before a write is dropped or delayed: the variable that it sets can no longer be shown."""
+    if write.location is not None or write.function.get_metadata("dbg") is not None:
+        for slot in underlying_objects(write.operands[1 if write.opcode == Op.STORE else 0]):
+            if slot.opcode == Op.ALLOCA and slot.descriptions is not None:
+                _lose(slot.descriptions)
+                slot.descriptions = None
+
+
+def drop_dead_records(start: Block) -> None:
+    """For a block that is known never to run, and those that only it leads to."""
+    dead = [start] if start.function.get_metadata("dbg") is not None else []
+    entries = {start: 0}  # How many of a block's ways in may still be taken.
+    for block in dead:
+        for instruction in block.instructions:
+            instruction.debug_records = None
+        for successor in block.succs:
+            entries[successor] = entries.get(successor, len(successor.preds)) - 1
+            if entries[successor] == 0:
+                dead.append(successor)
+
+
+def _rewrite_records(blocks: list[Block], cloner: Cloner) -> None:
+    for block in blocks:
+        for instruction in block.instructions:
+            if instruction.debug_records is not None:
+                instruction.debug_records = cloner.clone_records(instruction.debug_records)
+
+
+def confine_records(blocks: list[Block]) -> None:
+    """For blocks that were copied: beyond them, their values may not be the ones that were made."""
+    if blocks[0].function.get_metadata("dbg") is None:
+        return
+    old: list[MDValue] = []
+    for block in blocks:
+        for instruction in block.instructions:
+            old += instruction.descriptions or []
+            instruction.descriptions = None
+    if old:
+        _rewrite_records(blocks, Cloner())
+        _lose(old)
+
+
+def join_records(
+    block: Block, copy: Block, phis: dict[Value, list[Instruction]], region: list[Block]
+) -> None:
+    """Where a block and its copy meet, has records name the `phis` that join their values.
+
+    A successor that is in the `region` must dominate the rest of it.
+    """
+    own = block.instructions
+    records = [r for each in own for r in each.debug_records or [] if r.kind == "value"]
+    for successor in dict.fromkeys(copy.succs):
+        if any([each is not block and each is not copy for each in successor.preds]):
+            continue
+        cloner = Cloner()
+        for value in own:
+            joined = [each for each in phis.get(value, []) if each.parent is successor]
+            cloner.values[value] = joined[0] if joined else const_poison(value.type)
+        if successor in region:
+            _rewrite_records([each for each in region if each not in (block, copy)], cloner)
+        if len(successor.preds) > 1:
+            prepend_records(successor, cloner.clone_records(records))
+    confine_records([block])

@@ -15,6 +15,7 @@ from imugi.transform.cfg import (
 )
 from imugi.transform.clone import Cloner, can_duplicate
 from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.debug_variables import confine_records
 from imugi.transform.ssa_funnel import Funnel
 from imugi.transform.ssa_updater import SSAUpdater
 
@@ -62,6 +63,7 @@ class LoopCopier:
 
     def finish(self) -> None:
         """Makes each use beyond the exits read the value of the copy that ran last."""
+        confine_records(self._blocks)
         if not self._escaping:
             return
         copied = [cloner.block(block) for cloner in self.copies for block in self._blocks]

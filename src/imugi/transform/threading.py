@@ -7,9 +7,11 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
+from imugi.ir.value import Value
 from imugi.transform.cfg import can_redirect, split_predecessors
 from imugi.transform.clone import Cloner, can_duplicate
 from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.debug_variables import join_records
 from imugi.transform.ssa_funnel import Funnel
 from imugi.transform.ssa_updater import SSAUpdater
 
@@ -70,6 +72,8 @@ class Threader:
             else:
                 made.append(cloner.clone_instruction(original))
                 made[-1].insert_before(jump)
+        if terminator.debug_records is not None:
+            jump.debug_records = cloner.clone_records(terminator.debug_records)
         block.remove_incoming(copy)
         jump.set_successor(0, target)
         jump.location = terminator.location
@@ -90,6 +94,7 @@ def join_copy(block: Block, copy: Block, cloner: Cloner, region: list[Block]) ->
     shared = [value for value in block.instructions if _is_used_elsewhere(value)]
     funnel = Funnel(region) if shared else None
     walked = 0
+    phis: dict[Value, list[Instruction]] = {}
     for value in shared:
         updater = SSAUpdater(value.type, value.name)
         updater.funnel = funnel
@@ -97,6 +102,9 @@ def join_copy(block: Block, copy: Block, cloner: Cloner, region: list[Block]) ->
         updater.define(copy, cloner.value(value))
         updater.rewrite_uses(value)
         walked += updater.blocks_walked
+        phis[value] = updater.phis
+    if block.function.get_metadata("dbg") is not None:
+        join_records(block, copy, phis, region)
     return walked
 
 

@@ -29,6 +29,7 @@ from imugi.mir.code import (
     MachineInstruction,
     label,
 )
+from imugi.mir.variables import CALLED
 from imugi.support.errors import InputError
 from imugi.support.trace import channel
 
@@ -116,7 +117,7 @@ class _Frame(FrameWriter):
         has_returned = self.epilogue(exit)
         self._mark_framing(start)
         for each in self.out.instructions[start:]:
-            each.location = exit.location
+            each.locate_at(exit)
         return has_returned
 
     def _located(self, instruction: MachineInstruction) -> None:
@@ -124,7 +125,10 @@ class _Frame(FrameWriter):
         self._expand(instruction)
         if instruction.location is not None:
             for each in self.out.instructions[start:]:
-                each.location = instruction.location
+                each.locate_at(instruction)
+        if self.function.terms and len(self.out.instructions) > start:
+            holds = instruction.holds
+            self.out.instructions[-1].holds = [CALLED, *holds] if instruction.is_call else holds
 
     def _landing_pad(self) -> None:
         self.emit(written_out(hardening.landing_pad_text(self.machine.target), [], []))

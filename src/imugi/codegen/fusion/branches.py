@@ -34,7 +34,7 @@ def _fold(
             for declaration in repertoire.compares.get(key, []):
                 if declaration.immediates[0].fits(number):
                     made = MachineInstruction(declaration, [], [branch.uses[int(is_left)]], number)
-                    made.location = branch.location
+                    made.locate_at(branch)
                     block.instructions[-1] = made
                     block.instructions.remove(constant)
                     if is_inverted:
@@ -85,7 +85,7 @@ def fold_counters(function: MachineFunction, machine: Machine, repertoire: Reper
             if step and declaration is not None and declaration.uses[0].fits(counter):
                 made = code[at] = MachineInstruction(declaration, [counter], [counter])
                 made.symbol = branch.symbol
-                made.location = branch.location
+                made.locate_at(branch)
                 code.remove(step)
                 break
 

@@ -156,7 +156,7 @@ def _make_loop(block: MachineBlock, end: int, machine: Machine, setup: LoopSetup
     made = MachineInstruction(declaration, [], [counter])
     made.immediates = setup.numbers
     made.symbol = Symbol(f".+{distance}")
-    made.location = body[0].location
+    made.locate_at(body[0])
     opening = [".p2align\t2"] if is_padded else []
     opening += [".option\tpush", ".option\tnorelax", ".option\tnorvc"]
     code = [*[directive(each) for each in opening], made, *body, directive(".option\tpop")]

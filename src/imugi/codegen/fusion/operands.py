@@ -54,7 +54,7 @@ def _shortened(
         word = way.shorten(encoded_values(long))
         if word >= 0:
             made = from_fields(function, way.short.name, list(way.short.decode(word).values()))
-            made.location = long.location
+            made.locate_at(long)
             return made
     return long
 

@@ -170,5 +170,6 @@ class _UpdateFolder:
         )
         made.memory = access.memory
         made.is_volatile = access.is_volatile
-        made.location = copy.location = access.location
+        made.locate_at(access)
+        copy.locate_at(access)
         return [copy, made]

@@ -16,6 +16,7 @@ from imugi.cores.model import Core
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import DOUBLE, FLOAT, HALF, VOID, Type, int_type
+from imugi.ir.value import Value
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.mir.code import (
@@ -66,6 +67,8 @@ class Graph:
         self.block = self.new_block(1.0, None)
         self.position = 0  # Of the current IR block in the dominator tree's preorder.
         self.origin: Instruction | None = None
+        self.points: list[int] = []  # Of IR instructions, by id, if a debugger needs them.
+        self.address_slots: dict[Value, Slot] = {}  # Those that hold the addresses of allocas.
         self.as_built: dict[Node, Node] = {}  # Comparisons, before their operands were extended.
         self.anchors: dict[Global, tuple[Symbol, int]] = {}  # Those that this function shares.
         self._count = 0

@@ -127,6 +127,7 @@ class _Selector:
         self.emitted: list[MachineInstruction] = []
         self.first_emitted = 0
         self.location: MDNode | None = None
+        self.point = 0
         self.for_phis: dict[MachineBlock, list[MachineInstruction]] = {}  # Leaves for successors.
 
     def select_phis(self, block: MachineBlock) -> None:
@@ -151,6 +152,8 @@ class _Selector:
             if node.marks & Mark.NEEDED or is_kept(node):
                 origin = node.origin
                 self.location = None if origin is None else origin.location
+                if self.graph.points:
+                    self.point = 0 if origin is None else self.graph.points[origin.id]
                 self.first_emitted = len(self.emitted)
                 self._select(node)
                 _reverse_from(self.emitted, self.first_emitted)
@@ -170,6 +173,7 @@ class _Selector:
 
     def _add(self, instruction: MachineInstruction) -> MachineInstruction:
         instruction.location = self.location
+        instruction.point = self.point
         classes = self.function.classes
         ties = instruction.ties
         for index in range(len(ties)):

@@ -22,6 +22,7 @@ from imugi.mir.code import (
     Phi,
 )
 from imugi.mir.edges import blocks_by_id
+from imugi.mir.variables import rename_values
 from imugi.support.dominance import Dominance
 
 _LEAST_GAIN: Final = 1.5  # How much more often an instruction must run where it is.
@@ -93,6 +94,7 @@ class _Hoister:
                 block.instructions[:] = kept
         for phi in phis:
             phi.inputs = [same[each] for each in phi.inputs]
+        rename_values(self.function, same)
 
     def _stays(self, instruction: MachineInstruction, block: MachineBlock) -> bool:
         register = instruction.defs[0]

@@ -80,6 +80,7 @@ class _Sinker:
             target = self._destination(instruction, block) if may_move else None
             if target is not None:
                 instruction.block = target
+                instruction.point = 0  # A debugger must not stop at its line here.
                 moved.append(instruction)
         if moved:
             block.instructions = [each for each in instructions if each.block is block]

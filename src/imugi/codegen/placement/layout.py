@@ -63,6 +63,8 @@ def _skip_empty_blocks(function: MachineFunction) -> None:
         if is_empty and not block.address_label and block.landing_pad is None:
             if _destination(block.succs[0], onward) is not block:
                 onward[block.id] = block.succs[0]
+                if block.holds and len(block.succs[0].preds) == 1:
+                    block.succs[0].holds = block.holds + block.succs[0].holds
                 continue
         kept.append(block)
     function.blocks = kept
@@ -76,7 +78,7 @@ def _skip_empty_blocks(function: MachineFunction) -> None:
             succs[index] = _destination(succs[index], onward)
         if _is_branch(block) and succs[0] is succs[1]:
             jump = MachineInstruction(JUMP, [], [])
-            jump.location = block.instructions[-1].location
+            jump.locate_at(block.instructions[-1])
             block.instructions[-1] = jump
             succs.pop()
             block.first_flow = block.frequency
@@ -219,6 +221,10 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
                 2 * _SHORT if is_hot and any(each.address_label for each in target.succs[:1]) else 0
             )
         if len(instructions) <= limit:
+            if target.holds and len(block.instructions) > 1:
+                block.instructions[-2].holds = block.instructions[-2].holds + target.holds
+            elif target.holds:
+                block.holds = block.holds + target.holds
             block.instructions[-1:] = [each.copy() for each in instructions]
             block.succs = target.succs.copy()
             block.copy_flows(target)

@@ -94,7 +94,7 @@ class _Ending:
         self.onward = self.jump
         if self.jump is following:
             self.jump = None
-        self.location = None if last is None else last.location
+        self.last = last
         self.body = 2 if last is not None and last.is_counted else 0  # It may be aligned.
         for each in block.instructions:
             self.body += size_of(each)
@@ -160,7 +160,8 @@ def _write(out: Emitter, machine: Machine, ending: _Ending) -> None:
     if last is not None:
         _jump(out, machine, last, ending.is_far)
     for index in range(start, len(out.instructions)):
-        out.instructions[index].location = ending.location
+        if ending.last is not None:
+            out.instructions[index].locate_at(ending.last)
 
 
 def _jump(out: Emitter, machine: Machine, target: MachineBlock, is_far: bool) -> None:

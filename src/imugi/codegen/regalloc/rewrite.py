@@ -16,12 +16,15 @@ from imugi.codegen.regalloc.occupancy import Occupancy
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, units_of
 from imugi.mir.code import COPY, JOIN, SPLIT, MachineBlock, MachineInstruction
 from imugi.mir.operands import Slot
+from imugi.mir.variables import find_definitions, note_places, wanted_values
 
 _SLOT_PROBES: Final = 24
 
 
 def rewrite(liveness: Liveness, pieces: list[Bundle]) -> None:
+    definitions = find_definitions(liveness.function) if liveness.function.terms else []
     _Rewriter(liveness, pieces).run()
+    note_places(definitions)
 
 
 @final
@@ -57,6 +60,7 @@ class _Rewriter:
         for spans in self.spans.values():
             spans.sort(key=_start)
         self.is_stored_at_def = [False] * count
+        self.shown = wanted_values(self.function)  # Those that a debugger will look for.
         self.inside: dict[int, list[Move]] = {}  # By the position that they go before.
         # No edge is critical, so its moves go at the start of one block or the end of the other.
         self.edges: list[list[Move] | None] = [None] * (2 * len(self.function.blocks))
@@ -245,6 +249,8 @@ class _Rewriter:
         liveness = self.liveness
         for phi in block.phis:
             target = self._place(phi.result, liveness.starts[index])
+            if phi.result in self.shown and len(block.preds) > 1:
+                block.holds = [*block.holds, (phi.result, target)]
             for register, source in zip(phi.inputs, block.preds):
                 origin = liveness.order[source.id]
                 if liveness.is_made_on_edges(register):
@@ -311,7 +317,7 @@ class _Rewriter:
             count = len(out)
             self.sequencer.emit([move], position, position + 1, out)
             for each in out[count:]:
-                each.location = copy.location
+                each.locate_at(copy)
         elif before != after:
             copy.defs[0] = after
             copy.uses[0] = before

@@ -60,6 +60,10 @@ def stand_for_all(kept: MachineInstruction, others: list[MachineInstruction]) ->
     for each in others:
         if each.location is not kept.location:
             kept.location = None
+        if each.point != kept.point:
+            kept.point = 0
+        if each.holds != kept.holds:
+            kept.holds = [held for held in kept.holds if held in each.holds]
         kept.is_volatile = kept.is_volatile or each.is_volatile
     if kept.memory is not None:
         kept.memory = kept.memory.in_another_iteration()

@@ -37,9 +37,13 @@ _HOSTS_TRIED: Final = 8
 
 def outline(
     texts: list[str], runs: list[Runs | None], machine: Machine, symbols: Symbols
-) -> list[str]:
-    """Each function's new text. `runs` has None for one that is to be left alone."""
-    return _Outliner(texts, runs, machine, symbols).run()
+) -> tuple[list[str], set[str]]:
+    """Each function's new text, and the labels that stood inside what is now a call.
+
+    `runs` has None for a function that is to be left alone.
+    """
+    outliner = _Outliner(texts, runs, machine, symbols)
+    return outliner.run(), outliner.inner_labels
 
 
 def _has_directive(text: str) -> bool:
@@ -69,6 +73,7 @@ class _Outliner:
         self.has_own_sections = symbols.requests.function_sections
         self.shortest = machine.target.code_alignment
         self.lines: dict[int, list[str]] = {}
+        self.inner_labels: set[str] = set()
         self.ends: list[int] = []  # The address after each function.
         # By place:
         self.owners: list[int] = []
@@ -186,6 +191,13 @@ class _Outliner:
                 repeat.host = host
         return best
 
+    def _note_marks(self, lines: list[str], first: int, last: int) -> None:
+        """Debug info's marks between these lines will all follow the call. One `.loc` is enough."""
+        self.inner_labels.update([each[:-1] for each in lines[first:last] if each.endswith(":")])
+        for index in [n for n in range(first, last) if lines[n].startswith("\t.loc")][:-1]:
+            if not lines[index].endswith("prologue_end"):
+                lines[index] = "\0"
+
     def _outline(self, repeat: _Repeat, name: str) -> list[str]:
         """Puts calls in its places, and returns the routine."""
         is_usual = repeat.link == RETURN_LINK
@@ -196,6 +208,9 @@ class _Outliner:
                 runs = self.runs[self.owners[start]]
                 is_described = is_described or (runs is not None and runs.has_unwind_table)
                 lines = self.lines[self.owners[start]]
+                self._note_marks(
+                    lines, self.numbers[start], self.numbers[start + repeat.length - 1]
+                )
                 for place in range(start, start + repeat.length):
                     self.is_taken[place] = True
                     lines[self.numbers[place]] = call if place == start else "\0"

@@ -91,5 +91,5 @@ def _pair(
         elif targets == [_A0, _A1] and sources[0] in _PAIRABLE and sources[1] in _PAIRABLE:
             made = function.make("cm.mva01s", sources[0], sources[1])
     if made is not None:
-        made.location = first.location
+        made.locate_at(first)
     return made

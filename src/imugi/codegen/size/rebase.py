@@ -91,7 +91,7 @@ class _Rebaser:
         most = 0
         for offset in dict.fromkeys([0, *[e.immediate for e in sharers[:4] if is_base]]):
             setup = MachineInstruction(self.machine.add_immediate, [new], [old], offset)
-            setup.location = first.location
+            setup.locate_at(first)
             shortened = [each for each in sharers if self._is_short(each, is_base, new, offset)]
             gain = 2 * len(shortened) - self.ruler.size(setup)
             if gain > most:

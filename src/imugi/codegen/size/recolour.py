@@ -24,6 +24,7 @@ from imugi.codegen.size.webs import ShortWay, Web, WebSite, find_webs, has_free_
 from imugi.isa.registers import FIRST_FLOAT
 from imugi.isa.spelling import LISTED_REGISTERS
 from imugi.mir.code import CALL, COPY, MachineFunction
+from imugi.mir.variables import Renaming
 
 _ROUNDS: Final = 4
 _MOST_EVICTED: Final = 6
@@ -55,10 +56,12 @@ def recolour(function: MachineFunction, machine: Machine) -> list[int]:
         else:
             for web, register in zip(movable, before):
                 web.register = register
+    renaming = Renaming(function)
     for site in sites:
         instruction = site.instruction
         instruction.defs = _renamed(instruction.defs, site.defs)
         instruction.uses = _renamed(instruction.uses, site.uses)
+    renaming.follow()
     for block in function.blocks:
         block.instructions = [
             each

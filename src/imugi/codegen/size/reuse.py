@@ -140,7 +140,7 @@ class _Reuser:
             if base == value[0] and self.machine.offsets.fits(distance):
                 declaration = self.machine.add_immediate if distance else COPY
                 made = MachineInstruction(declaration, original.defs.copy(), [register], distance)
-                made.location = original.location
+                made.locate_at(original)
                 if self.ruler.size(made) < self.ruler.size(best):
                     best = made
         return best

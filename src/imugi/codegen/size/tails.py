@@ -210,6 +210,8 @@ def empty_short_sides(function: MachineFunction, machine: Machine) -> None:
                 continue
             needed = on_entry[other.id] | bits_of(branch.uses)
             if all([_is_harmless(each, needed, machine) for each in work]):
+                for each in work:
+                    each.point = 0  # A debugger must not stop at a line that may not run.
                 block.instructions[-1:] = [*work, branch]
                 side.instructions = side.instructions[-1:]
                 on_entry[side.id] = on_entry[side.succs[0].id]

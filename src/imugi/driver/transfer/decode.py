@@ -129,7 +129,7 @@ class _Decoder:
                 operand.add_user(instruction)
             position = end
         for metadata, number in self.local_metadata:
-            metadata.value = values[number]
+            metadata.point_at(values[number])
 
     def some(self, numbers: list[int]) -> list[Any]:
         return [self.things[number] for number in numbers]

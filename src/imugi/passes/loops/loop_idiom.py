@@ -24,6 +24,7 @@ from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
+from imugi.transform.debug_variables import forget_contents
 from imugi.transform.expand import Expander, pointer_base
 from imugi.transform.loop_form import preheader_of, simple_loops
 from imugi.transform.memory_calls import may_call_library
@@ -163,6 +164,7 @@ class _Idiom:
             aligned = EMPTY_SET.adding("align", str(min(alignment, self.size & -self.size)))
             call.attributes = call.attributes.with_parameter(position, aligned)
         remark("loop-idiom", store, f"replaced by {name} before the loop")
+        forget_contents(store)
         erase_with_operands(store)
         _replaced.add()
 

@@ -45,6 +45,7 @@ from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
+from imugi.transform.debug_variables import forget_contents
 from imugi.transform.memory_calls import declared_alignment, resized_call
 
 _BUDGET: Final = 800  # For one write, in units of passing one instruction.
@@ -138,6 +139,7 @@ class _ForwardSearch:
         low = self.low
         high = self.high
         if not self.is_read and (not goes_on or self._is_dead_after(write.block, low, high)):
+            forget_contents(write)
             erase_with_operands(write)
             _ERASED.add()
         elif write.opcode == Op.CALL and self.location.size > 0:
@@ -150,6 +152,7 @@ class _ForwardSearch:
         high = min(high + -high % step, self.location.size)
         if high - low < self.location.size:
             resized_call(write, low, high - low)
+            forget_contents(write)
             erase_with_operands(write)
             _SHORTENED.add()
 

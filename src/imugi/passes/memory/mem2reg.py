@@ -187,9 +187,7 @@ def _connect(slot: _Slot, phis: list[Instruction], takes_shortcuts: bool) -> int
     for phi in updater.phis:
         phis.append(phi)
         if slot.declarations is not None:
-            place = phi.block.insertion_point
-            if place is not None:
-                describe_value(slot.declarations, phi, place)
+            describe_value(slot.declarations, phi, phi)
     return updater.blocks_walked
 
 

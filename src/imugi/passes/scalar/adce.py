@@ -38,6 +38,8 @@ def adce(function: Function) -> None:
                             work.append(operand)
             instruction = instruction.previous
     dead = [instruction for instruction in reversed(doubtful) if not is_live[instruction.id]]
+    for instruction in reversed(dead):
+        instruction.salvage()
     for instruction in dead:
         instruction.set_operands([])
     for instruction in dead:

@@ -29,6 +29,7 @@ from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.debug_variables import forget_contents
 from imugi.transform.edge_facts import EdgeFacts
 from imugi.transform.motion import keep_common_claims, reuse_load
 from imugi.transform.value_table import AvailableExpressions
@@ -206,7 +207,9 @@ class RedundancyWalk:
             return False
         unread = self._unread_store
         if unread is not None and unread.operands[1] is pointer:
-            if unread.operands[0].type is value.type:
+            is_shown = store.function.has_attribute("optdebug")
+            if unread.operands[0].type is value.type and not is_shown:
+                forget_contents(unread)
                 self._erase(unread)
                 _STORES.add()
         self._log.append(store)

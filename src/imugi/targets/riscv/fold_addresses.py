@@ -33,7 +33,7 @@ def fold_addresses(function: MachineFunction, is_absolute: bool) -> None:
                 low = Symbol(out.label("pcrel_hi")).part("pcrel_lo")
                 high = out.emit("auipc", instruction.defs[0], symbol.part("pcrel_hi"))
             high.immediate = offset
-            high.location = instruction.location
+            high.locate_at(instruction)
             for user in users:
                 user.symbol = low
                 user.immediate = offset if is_absolute else 0

@@ -17,6 +17,6 @@ def hint_locality(function: MachineFunction) -> None:
             memory = instruction.memory
             if memory is not None and memory.nontemporal:
                 hinted.append(function.make(_HINTS.get(memory.nontemporal, "ntl.all")))
-                hinted[-1].location = instruction.location
+                hinted[-1].locate_at(instruction)
             hinted.append(instruction)
         block.instructions[:] = hinted

@@ -100,8 +100,9 @@ def _add_constant(entry: DebugEntry, attribute: int, metadata: Metadata | None) 
 
 @final
 class Describer:
-    def __init__(self, root: DebugEntry, files: Files) -> None:
-        self.root = root
+    def __init__(self, roots: dict[MDNode, DebugEntry], files: Files) -> None:
+        self.roots = roots  # By unit.
+        self.root = next(iter(roots.values()))  # For what names no unit: the first that needs it.
         self.files = files
         self.entries: dict[MDNode, DebugEntry] = {}
         self._pending: list[tuple[MDNode, DebugEntry]] = []
@@ -118,6 +119,10 @@ class Describer:
         self._pending.append((node, DebugEntry(tag_of(node))))
         return self._pending[-1][1]
 
+    def root_for(self, node: MDNode) -> DebugEntry:
+        unit = node.node("unit") or node.node("scope")
+        return self.root if unit is None else self.roots.get(unit, self.root)
+
     def add_import(self, node: MDNode) -> None:
         """Only whole namespaces: the single names that library headers import are many."""
         if node.text("tag") == "DW_TAG_imported_module":
@@ -131,7 +136,7 @@ class Describer:
                 if not entry.is_placed:
                     is_apart = _declaration_of(node) is not None
                     scope = None if is_apart else enclosing_scope(node.node("scope"))
-                    (self.entry(scope) or self.root).adopt(entry)
+                    (self.entry(scope) or self.root_for(node)).adopt(entry)
                 self._fill(node, entry)
 
     def _fill(self, node: MDNode, entry: DebugEntry) -> None:
@@ -193,7 +198,10 @@ class Describer:
             entry.refer(At.CONTAINING_TYPE, self.entry(node.node("extraData")))
         elif entry.tag == "DW_TAG_subrange_type":
             for key, attribute in _BOUNDS.items():
-                if _constant(node.field(key)) != -1 or key != "count":
+                bound = node.node(key)
+                if bound is not None and bound.kind in ("DILocalVariable", "DIGlobalVariable"):
+                    entry.refer(attribute, self.entry(bound))
+                elif _constant(node.field(key)) != -1 or key != "count":
                     _add_constant(entry, attribute, node.field(key))
         elif kind == "DIGlobalVariable":
             if node.text("isLocal") != "true" and node.node("declaration") is None:

@@ -69,6 +69,7 @@ class DwarfForm:
     STRING: Final = 0x08
     SIGNED: Final = 0x0D
     UNSIGNED: Final = 0x0F
+    FAR_REFERENCE: Final = 0x10
     REFERENCE: Final = 0x13
     SECTION_OFFSET: Final = 0x17
     EXPRESSION: Final = 0x18
@@ -95,7 +96,9 @@ class DebugEntry:
         self.values: list[bytes | Linked | DebugEntry] = []
         self.children: list[DebugEntry] = []
         self.is_placed = False
-        self.offset = 0
+        self.references: list[tuple[int, DebugEntry]] = []  # Each with its form's place in `shape`.
+        self.unit = 0
+        self.offset = 0  # In the section.
 
     def adopt(self, child: DebugEntry) -> DebugEntry:
         self.children.append(child)
@@ -123,6 +126,7 @@ class DebugEntry:
     def refer(self, attribute: int, other: DebugEntry | None) -> None:
         if other is not None:
             self.add(attribute, DwarfForm.REFERENCE, other)
+            self.references.append((len(self.shape) - 1, other))
 
     def expression(self, attribute: int, operations: bytes) -> None:
         self.add(attribute, DwarfForm.EXPRESSION, unsigned_leb(len(operations)) + operations)
@@ -149,6 +153,9 @@ def _flatten(
         code = 0
         if entry is not None:
             entry.offset = offset
+            for place, other in entry.references:
+                if other.unit != entry.unit:
+                    entry.shape[place] = DwarfForm.FAR_REFERENCE
             tag = unsigned_leb(tags[entry.tag] if entry.tag in tags else int(entry.tag))
             key = tag + (b"\1" if entry.children else b"\0") + bytes(entry.shape) + b"\0\0"
             code = codes.setdefault(key, len(codes) + 1)
@@ -168,32 +175,59 @@ def _flatten(
     return order, offset
 
 
-def unit_directives(root: DebugEntry, version: int, word_size: int) -> list[str]:
+def unit_directives(roots: list[DebugEntry], version: int, word_size: int) -> list[str]:
     abbreviations = "\t.word\t.Ldebug_abbrev"
     header = [f"\t.byte\t{_COMPILE_UNIT}, {word_size}", abbreviations]
     if version < 5:
         header = [abbreviations, f"\t.byte\t{word_size}"]
+    for index, root in enumerate(roots[1:], 1):
+        family = [root]
+        for entry in family:
+            entry.unit = index
+            family += entry.children
     codes: dict[bytes, int] = {}
-    order, size = _flatten(root, 11 if version < 5 else 12, codes)
+    orders: list[list[tuple[int, DebugEntry | None]]] = []
+    starts = [0]
+    for root in roots:
+        order, end = _flatten(root, starts[-1] + (11 if version < 5 else 12), codes)
+        orders.append(order)
+        starts.append(end)
     lines = debug_section("abbrev")
     lines += [_ascii(unsigned_leb(code) + key) for key, code in codes.items()]
-    lines += [
-        "\t.byte\t0",
-        *debug_section("info"),
-        f"\t.word\t{size - 4}",
-        f"\t.half\t{version}",
-        *header,
-    ]
-    for code, entry in order:
-        data = unsigned_leb(code)
-        for value in [] if entry is None else entry.values:
-            if isinstance(value, bytes):
-                data += value
-            elif isinstance(value, DebugEntry):
-                data += value.offset.to_bytes(4, "little")
-            else:
-                lines += [_ascii(data)] if data else []
-                lines.append(f"\t{DIRECTIVES[value.size]}\t{value.text}")
-                data = b""
-        lines += [_ascii(data)] if data else []
+    lines += ["\t.byte\t0", *debug_section("info")]
+    for index, order in enumerate(orders):
+        size = starts[index + 1] - starts[index]
+        lines += [f"\t.word\t{size - 4}", f"\t.half\t{version}", *header]
+        _write_entries(order, index, starts[index], lines)
     return lines
+
+
+def _write_entries(
+    order: list[tuple[int, DebugEntry | None]], unit: int, start: int, lines: list[str]
+) -> None:
+    for code, entry in order:
+        values: list[bytes | Linked] = [unsigned_leb(code)]
+        for value in [] if entry is None else entry.values:
+            if not isinstance(value, DebugEntry):
+                values.append(value)
+            elif value.unit == unit:
+                values.append((value.offset - start).to_bytes(4, "little"))
+            else:
+                values.append(Linked(f".Ldebug_info+{value.offset}", 4))
+        write_values(values, lines)
+
+
+def write_values(values: list[bytes | Linked], lines: list[str]) -> None:
+    data = b""
+    for value in values:
+        if isinstance(value, bytes):
+            data += value
+        else:
+            lines += [_ascii(data)] if data else []
+            lines.append(f"\t{DIRECTIVES[value.size]}\t{value.text}")
+            data = b""
+    lines += [_ascii(data)] if data else []
+
+
+def size_of_values(values: list[bytes | Linked]) -> int:
+    return sum([len(each) if isinstance(each, bytes) else each.size for each in values])

@@ -8,6 +8,7 @@ from imugi.ir.debug.dwarf import enumeration
 from imugi.ir.metadata import MDNode, MDWord
 from imugi.support.leb128 import unsigned_leb
 
+Operations = list[bytes | str]  # A string is a symbol, and stands for its address.
 _WITH_NUMBER: Final = ("DW_OP_plus_uconst", "DW_OP_constu")
 _ALONE: Final = ("DW_OP_deref", "DW_OP_plus", "DW_OP_minus", "DW_OP_mul", "DW_OP_stack_value")
 

@@ -1,66 +1,176 @@
-"""Puts `.loc` directives, and a label wherever the scope changes, into a finished function."""
+"""Puts `.loc` directives into a finished function, and labels where scopes and variables change."""
 
 from __future__ import annotations
 
-from imugi.codegen.emit.dwarf.scopes import FunctionScopes
-from imugi.ir.metadata import MDNode
-from imugi.mir.code import MachineFunction, MachineInstruction, directive, label
+from typing import TYPE_CHECKING, final
 
-# The scope of each stretch of the code, by index; and each variable's offset in the frame, or 0.
-Placement = tuple[list[int], list[int]]
+from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression, operation
+from imugi.codegen.emit.dwarf.scopes import FunctionScopes
+from imugi.codegen.machine import Machine
+from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, directive, label
+from imugi.mir.variables import ENTRY_POINT
+from imugi.support.leb128 import signed_leb
+
+if TYPE_CHECKING:
+    from imugi.codegen.emit.dwarf.locations import VariableLocator
+
+Row = tuple[str, int, int, int, bool]  # A label, a file, a line, a column; does the prologue end?
+# The scope of each stretch of the code, by index; where each variable is between pairs of labels,
+# which are empty if it never moves; and the line table, if the assembler is not to make it.
+Placement = tuple[list[int], list[list[tuple[str, str, Operations]]], list[Row]]
 
 
 def stretch_label(function_index: int, stretch: int) -> str:
     return f".Lscope{function_index}_{stretch}"
 
 
-def _location_of(instruction: MachineInstruction, scopes: FunctionScopes) -> MDNode | None:
-    location = instruction.location
-    if location is None or instruction.is_marker or location not in scopes.places:
-        return None
-    return location if location.number("line") else None
-
-
-def _first_location(
-    instructions: list[MachineInstruction], scopes: FunctionScopes
-) -> MDNode | None:
-    for each in instructions:
-        location = _location_of(each, scopes)
-        if location is not None:
-            return location
-    return None
-
-
-def mark_function(function: MachineFunction, scopes: FunctionScopes) -> Placement:
+def mark_function(function: MachineFunction, scopes: FunctionScopes, machine: Machine) -> Placement:
     """Code with no location counts as part of what is before it, or first in its block."""
-    subprogram = scopes.subprogram
-    place = f"{scopes.file} {subprogram.number('scopeLine') or subprogram.number('line')} 0"
-    stretches = [0]
-    marked = [label(stretch_label(function.index, 0)), directive(f"\t.loc\t{place}")]
-    last: MDNode | None = None
-    for block in function.blocks:
-        opening = None if last is None else _first_location(block.instructions, scopes)
+    return _Marker(function, scopes, machine).run()
+
+
+def move_into_calls(placement: Placement, labels: set[str]) -> None:
+    """The labels were inside what are now calls, and so take effect at their last bytes."""
+    for stretches in placement[1]:
+        for index, (start, end, operations) in enumerate(stretches):
+            start, end = [f"{each}-1" if each in labels else each for each in (start, end)]
+            stretches[index] = (start, end, operations)
+
+
+@final
+class _Marker:
+    def __init__(self, function: MachineFunction, scopes: FunctionScopes, machine: Machine) -> None:
+        self.function = function
+        self.scopes = scopes
+        self.stretches = [0]
+        self.rows: list[Row] = []
+        self.marked = [label(stretch_label(function.index, 0))]
+        self.place = (0, 0, 0)
+        self.is_in_prologue = True
+        self.count = 0  # Of the labels for variables.
+        self.last_points: dict[MachineBlock, int] = {}
+        self.locator: VariableLocator | None = None
+        if function.has_points:
+            from imugi.codegen.emit.dwarf import locations
+
+            self.locator = locations.VariableLocator(function, scopes, machine)
+
+    def run(self) -> Placement:
+        function = self.function
+        subprogram = self.scopes.subprogram
+        line = subprogram.number("scopeLine") or subprogram.number("line")
+        self._add_row((self.scopes.file, line, 0), False)
+        for block in function.blocks:
+            self._mark_block(block)
+            block.instructions = self.marked
+            self.marked = []
+        lists: list[list[tuple[str, str, Operations]]] = [[] for _ in self.scopes.variables]
+        if self.locator is not None:
+            self.locator.finish(f".Lfunc_end{function.index}")
+            lists = self.locator.lists
+        for variable in self.scopes.variables:
+            slot = None if variable.alloca is None else function.variables.get(variable.alloca)
+            operations = encode_expression(variable.expression)
+            if slot is not None and slot.offset and operations is not None:
+                address = operation("fbreg") + signed_leb(slot.offset)
+                lists[variable.index] = [("", "", [address + operations])]
+        return self.stretches, lists, self.rows
+
+    def _add_row(self, place: tuple[int, int, int], ends_prologue: bool) -> None:
+        file, line, column = self.place = place
+        if self.scopes.files.has_own_tables:
+            name = f".Lline{self.function.index}_{len(self.rows)}"
+            self.rows.append((name, file, line, column, ends_prologue))
+            self.marked.append(label(name))
+        else:
+            mark = " prologue_end" if ends_prologue else ""
+            self.marked.append(directive(f"\t.loc\t{file} {line} {column}{mark}"))
+
+    def _has_line(self, instruction: MachineInstruction) -> bool:
+        location = instruction.location
+        if location is None or instruction.is_marker or location not in self.scopes.places:
+            return False
+        if self.function.has_points and not instruction.point:
+            return False
+        return location.number("line") != 0 and location.text("isImplicitCode") != "true"
+
+    def _stops(self, block: MachineBlock) -> list[MachineInstruction]:
+        """Those where memory is as the source has it: none that has changed places with a store."""
+        found = [each for each in block.instructions if self._has_line(each)]
+        if not self.function.has_points:
+            return found
+        early: set[MachineInstruction] = set()
+        first_pending = 0
+        for each in found[::-1]:
+            if 0 < first_pending < each.point:
+                early.add(each)
+            elif each.declaration.writes_memory:
+                first_pending = each.point
+        stops: list[MachineInstruction] = []
+        last_done = 0
+        for each in found:
+            if each not in early and (each.point >= last_done or not each.declaration.is_pure):
+                stops.append(each)
+            if each.declaration.writes_memory:
+                last_done = max(last_done, each.point)
+        return stops
+
+    def _mark_block(self, block: MachineBlock) -> None:
+        stops = self._stops(block)[::-1]
+        opening = None if self.is_in_prologue or not stops else stops[-1]
+        point = self.last_points.get(block.preds[0], 0) if len(block.preds) == 1 else 0
+        point = ENTRY_POINT if block is self.function.blocks[0] else point
+        locator = self.locator
+        if locator is not None:
+            locator.enter(block)
+        # A breakpoint on the function must not land on a loop's first line, to be hit each trip.
+        is_bare = self.is_in_prologue and not stops and any([each.loop for each in block.succs])
         for instruction in block.instructions:
-            location = _location_of(instruction, scopes)
-            if opening is not None and not instruction.is_marker:
-                location = opening
+            if (
+                is_bare
+                and instruction is block.instructions[-1]
+                and instruction.declaration.is_pure
+            ):
+                self._add_row(self.place, True)
+                self.is_in_prologue = False
+            if not instruction.is_marker:
+                stop = stops.pop() if stops and stops[-1] is instruction else opening
                 opening = None
-            if location is not None and location is not last:
-                file, scope = scopes.places[location]
-                if scope.index != stretches[-1]:
-                    marked.append(label(stretch_label(function.index, len(stretches))))
-                    stretches.append(scope.index)
-                now = f"{file} {location.number('line')} {location.number('column')}"
-                if last is None or now != place:
-                    mark = " prologue_end" if last is None else ""
-                    marked.append(directive(f"\t.loc\t{now}{mark}"))
-                place = now
-                last = location
-            marked.append(instruction)
-        block.instructions = marked
-        marked = []
-    slots = [
-        None if each.alloca is None else function.variables.get(each.alloca)
-        for each in scopes.variables
-    ]
-    return stretches, [0 if slot is None else slot.offset for slot in slots]
+                if stop is not None:
+                    self._move_to(stop)
+                    point = stop.point
+            if locator is None:
+                self.marked.append(instruction)
+            else:
+                self._follow(locator, instruction, point)
+        self.last_points[block] = point
+
+    def _move_to(self, stop: MachineInstruction) -> None:
+        location = stop.location
+        assert location is not None
+        file, scope = self.scopes.places[location]
+        if scope.index != self.stretches[-1]:
+            self.marked.append(label(stretch_label(self.function.index, len(self.stretches))))
+            self.stretches.append(scope.index)
+        place = (file, location.number("line"), location.number("column"))
+        if self.is_in_prologue or place != self.place:
+            self._add_row(place, self.is_in_prologue)
+        self.is_in_prologue = False
+
+    def _follow(
+        self, locator: VariableLocator, instruction: MachineInstruction, point: int
+    ) -> None:
+        if not instruction.is_marker:
+            locator.move_to(point, self.scopes.all[self.stretches[-1]])
+            self._update(locator, "")
+        self.marked.append(instruction)
+        # A debugger looks up a caller's variables at the last byte of the call.
+        if locator.places.spoil(instruction):
+            self._update(locator, "-1")
+        locator.places.step(instruction)
+
+    def _update(self, locator: VariableLocator, offset: str) -> None:
+        name = f".Lvariables{self.function.index}_{self.count}"
+        if locator.update(name + offset):
+            self.marked.append(label(name))
+            self.count += 1

@@ -6,10 +6,12 @@ import os.path
 from typing import final
 
 from imugi.codegen.emit.data import quoted
+from imugi.codegen.emit.dwarf.expressions import encode_expression
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue
 from imugi.support.names import to_bytes
+from imugi.transform.debug_variables import size_in_bits
 
 
 def nodes_in(holder: MDNode | None) -> list[MDNode]:
@@ -32,8 +34,9 @@ def enclosing_scope(node: MDNode | None) -> MDNode | None:
 class Files:
     """Numbers files in the order of asking: from 0 in DWARF 5, and from 1 before."""
 
-    def __init__(self, main: MDNode | None, version: int) -> None:
-        self._first = int(version < 5)
+    def __init__(self, main: MDNode | None, version: int, has_own_tables: bool) -> None:
+        self.has_own_tables = has_own_tables  # See `line_table.py`.
+        self._first = int(version < 5 or has_own_tables)
         self.directory = "" if main is None else main.text("directory")
         self.main_name = self._path(main)
         self._by_path = {self.main_name: self._first}
@@ -44,7 +47,8 @@ class Files:
             return "<unknown>"
         name = file.text("filename") or "<stdin>"
         directory = file.text("directory")
-        return name if directory == self.directory else os.path.join(directory, name)
+        is_near = directory == self.directory and not self.has_own_tables
+        return name if is_near else os.path.join(directory, name)
 
     def number(self, holder: MDNode) -> int:
         """Of the file that a scope, a type or a variable is in."""
@@ -54,7 +58,13 @@ class Files:
             self._by_node[file] = self._by_path.setdefault(self._path(file), following)
         return self._by_node[file]
 
+    @property
+    def paths(self) -> list[str]:
+        return list(self._by_path)
+
     def directives(self) -> list[str]:
+        if self.has_own_tables:
+            return []
         directory = quoted(to_bytes(self.directory or ".")) + " "
         return [
             f"\t.file\t{number} {'' if number else directory}{quoted(to_bytes(path))}"
@@ -64,8 +74,12 @@ class Files:
 
 @final
 class Variable:
-    def __init__(self, node: MDNode) -> None:
+    def __init__(self, index: int, node: MDNode, is_inlined: bool) -> None:
+        self.index = index
         self.node = node
+        self.size = size_in_bits(node)  # 0 if it is not known.
+        self.is_own_parameter = node.number("arg") != 0 and not is_inlined
+        self.has_records = False
         self.alloca: Instruction | None = None  # If it lives there all the time.
         self.expression: MDNode | None = None
 
@@ -135,20 +149,27 @@ class FunctionScopes:
             return None
         variables = self._scope(node.node("scope"), call).variables
         if node not in variables:
-            variables[node] = Variable(node)
+            variables[node] = Variable(len(self.variables), node, call is not None)
             self.variables.append(variables[node])
         return variables[node]
 
-    def _read(self, record: DebugRecord) -> None:
-        if record.kind == "label":
-            return
-        value, node, expression = record.operands[:3]
+    def variable_of(self, record: DebugRecord) -> Variable | None:
+        node = None if record.kind == "label" else record.operands[1]
         location = record.operands[-1]
         if not isinstance(node, MDNode) or not isinstance(location, MDNode):
+            return None
+        return self._variable(node, location.node("inlinedAt"))
+
+    def _read(self, record: DebugRecord) -> None:
+        variable = self.variable_of(record)
+        if variable is None:
             return
-        variable = self._variable(node, location.node("inlinedAt"))
-        if variable is not None and record.kind == "declare" and isinstance(value, MDValue):
-            address = value.current()
-            if isinstance(address, Instruction) and isinstance(expression, MDNode):
+        value, _, expression = record.operands[:3]
+        address = value.current() if isinstance(value, MDValue) else None
+        is_same = not variable.has_records or address is variable.alloca
+        variable.has_records = True
+        variable.alloca = None
+        if record.kind == "declare" and is_same and isinstance(address, Instruction):
+            if isinstance(expression, MDNode) and encode_expression(expression) is not None:
                 variable.alloca = address
                 variable.expression = expression

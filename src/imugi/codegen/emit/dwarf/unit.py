@@ -1,4 +1,4 @@
-"""A module's debug sections. Even a module linked from several has one compile unit."""
+"""A module's debug sections. One that was linked from several keeps their compile units."""
 
 from __future__ import annotations
 
@@ -12,25 +12,29 @@ from imugi.codegen.emit.dwarf.entries import (
     DwarfForm,
     Linked,
     debug_section,
+    size_of_values,
     unit_directives,
+    write_values,
 )
-from imugi.codegen.emit.dwarf.expressions import encode_expression, operation
+from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression, operation
+from imugi.codegen.emit.dwarf.line_table import line_table
 from imugi.codegen.emit.dwarf.marks import Placement, stretch_label
 from imugi.codegen.emit.dwarf.scopes import (
     Files,
     FunctionScopes,
     LexicalScope,
-    Variable,
     is_wanted,
     nodes_in,
 )
+from imugi.codegen.emit.dwarf.thread_locals import SEGMENT_START, thread_local_address
 from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode
-from imugi.support.leb128 import signed_leb, unsigned_leb
+from imugi.support.leb128 import unsigned_leb
 
 _Range = tuple[str, str]
 _START_END: Final = 6  # DW_RLE_start_end
+_LOCATION_START_END: Final = 7  # DW_LLE_start_end
 _INLINED: Final = 1  # DW_INL_inlined
 
 
@@ -64,9 +68,9 @@ class DebugInfo:
         self.symbols = symbols
         self.word_size = word_size
         self.version = 4 if 0 < symbols.module.flag("Dwarf Version") < 5 else 5
-        self.files = Files(units[0].node("file"), self.version)
-        self.root = DebugEntry("DW_TAG_compile_unit")
-        self.describer = Describer(self.root, self.files)
+        self.files = Files(units[0].node("file"), self.version, len(units) > 1)
+        self.roots = {each: DebugEntry("DW_TAG_compile_unit") for each in units}
+        self.describer = Describer(self.roots, self.files)
         self.scopes_of: dict[Function, FunctionScopes] = {}
         for function in functions:
             function.load()
@@ -75,68 +79,102 @@ class DebugInfo:
                 self.scopes_of[function] = FunctionScopes(function, subprogram, self.files)
         self._inlined: set[MDNode] = set()
         self._range_lines: list[str] = []
+        self._location_lines: list[str] = []
+        self._has_thread_locals = False
+        self._located: set[DebugEntry] = set()  # The globals that have been given a place.
 
     def sections(self, placements: dict[Function, Placement]) -> list[str]:
         """After this, `files` is complete."""
-        self._add_globals()
-        self._add_retained()
-        for scopes in self.scopes_of.values():
+        describer = self.describer
+        members: dict[DebugEntry, list[Function]] = {each: [] for each in self.roots.values()}
+        for function, scopes in self.scopes_of.items():
+            members[describer.root_for(scopes.subprogram)].append(function)
             for scope in scopes.all:
                 if scope.call is not None and scope.node.kind == "DISubprogram":
-                    self._add_inlined(scope.node)
-        self.describer.finish()
-        code = [self._add_function(each, placements[each]) for each in self.scopes_of]
-        self.describer.finish()
-        self._fill_root(code)
-        lines = unit_directives(self.root, self.version, self.word_size)
-        return [*lines, *self._range_section(), *debug_section("line")]
+                    self._inlined.add(scope.node)
+        addresses = self._global_addresses()
+        listed = {each for unit in self.units for each in nodes_in(unit.node("globals"))}
+        strays = [each for each in addresses if each not in listed]
+        described: set[MDNode] = set()
+        code: list[list[_Range]] = []
+        for unit, root in self.roots.items():
+            describer.root = root
+            own = strays + nodes_in(unit.node("globals"))
+            for node in sorted(own, key=lambda each: each not in addresses):
+                self._add_global(node, addresses.get(node))
+            self._add_retained(unit)
+            for function in members[root]:
+                for scope in self.scopes_of[function].all:
+                    if scope.node in self._inlined and scope.node not in described:
+                        described.add(scope.node)
+                        self._add_inlined(scope.node)
+            describer.finish()
+            code.append([self._add_function(each, placements[each]) for each in members[root]])
+            describer.finish()
+        tables: list[str] = []
+        for index, (unit, root) in enumerate(self.roots.items()):
+            table = f".Ldebug_line{index}" if self.files.has_own_tables else ".Ldebug_line"
+            self._fill_root(unit, code[index], table)
+            if self.files.has_own_tables:
+                rows = [(placements[f][2], end) for f, (_, end) in zip(members[root], code[index])]
+                tables += line_table(table, self.files.paths, rows, self.word_size)
+        return [
+            *([f"\t.weak\t{SEGMENT_START}"] if self._has_thread_locals else []),
+            *unit_directives(list(self.roots.values()), self.version, self.word_size),
+            *self._list_section("ranges", "rnglists", self._range_lines),
+            *self._list_section("loc", "loclists", self._location_lines),
+            *debug_section("line"),
+            *tables,
+        ]
 
-    def _fill_root(self, code: list[_Range]) -> None:
-        root = self.root
-        root.text(At.PRODUCER, self.units[0].text("producer"))
-        root.number(At.LANGUAGE, enumerated(self.units[0], "language"))
-        root.text(At.NAME, self.files.main_name)
-        root.text(At.COMP_DIR, self.files.directory)
-        root.add(At.STMT_LIST, DwarfForm.SECTION_OFFSET, Linked(".Ldebug_line", 4))
-        if len(code) > 1:
+    def _fill_root(self, unit: MDNode, code: list[_Range], table: str) -> None:
+        root = self.roots[unit]
+        file = unit.node("file")
+        root.text(At.PRODUCER, unit.text("producer"))
+        root.number(At.LANGUAGE, enumerated(unit, "language"))
+        root.text(At.NAME, "<unknown>" if file is None else file.text("filename") or "<stdin>")
+        root.text(At.COMP_DIR, "" if file is None else file.text("directory"))
+        root.add(At.STMT_LIST, DwarfForm.SECTION_OFFSET, Linked(table, 4))
+        if code:  # DWARF 4's lists count from the unit's lowest address, so that is given as 0.
             root.add(At.LOW_PC, DwarfForm.ADDRESS, bytes(self.word_size))
-        if code:
-            self._add_ranges(root, code)
+            self._add_range_list(root, code)
 
-    def _add_globals(self) -> None:
-        addresses: dict[MDNode, str] = {}
+    def _global_addresses(self) -> dict[MDNode, list[bytes | Linked]]:
+        addresses: dict[MDNode, list[bytes | Linked]] = {}
+        size = self.word_size
         for variable in self.symbols.module.variables:
-            is_here = not variable.is_declaration and variable.linkage != "available_externally"
-            for kind, node in variable.metadata:
-                if kind == "dbg" and is_here and not variable.thread_local:
-                    addresses[node] = self.symbols.of(variable).name
-        listed = [each for unit in self.units for each in nodes_in(unit.node("globals"))]
-        done: set[DebugEntry] = set()
-        for node in list(addresses) + listed:
-            entry = self.describer.entry(node.node("var"))
-            operations = encode_expression(node.node("expr"))
-            if entry is None or operations is None or entry in done:
+            if variable.is_declaration or variable.linkage == "available_externally":
                 continue
-            done.add(entry)
-            if node in addresses:
-                head = unsigned_leb(1 + self.word_size + len(operations)) + operation("addr")
-                address = Linked(addresses[node], self.word_size)
-                entry.add(At.LOCATION, DwarfForm.EXPRESSION, head, address, operations)
-            elif operations.startswith(operation("constu")):
-                entry.expression(At.LOCATION, operations)
+            for node in [node for kind, node in variable.metadata if kind == "dbg"]:
+                if variable.thread_local:
+                    addresses[node] = thread_local_address(self.symbols, variable, size)
+                    self._has_thread_locals = True
+                else:
+                    name = self.symbols.of(variable).name
+                    addresses[node] = [operation("addr"), Linked(name, size)]
+        return addresses
 
-    def _add_retained(self) -> None:
-        for unit in self.units:
-            for node in nodes_in(unit.node("enums")) + nodes_in(unit.node("retainedTypes")):
-                self.describer.entry(node)
-            for node in nodes_in(unit.node("imports")):
-                self.describer.add_import(node)
+    def _add_global(self, node: MDNode, address: list[bytes | Linked] | None) -> None:
+        entry = self.describer.entry(node.node("var"))
+        operations = encode_expression(node.node("expr"))
+        if entry is None or operations is None or entry in self._located:
+            return
+        self._located.add(entry)
+        if address is not None:
+            _add_location(entry, [*address, operations])
+        elif operations.startswith(operation("constu")):
+            entry.expression(At.LOCATION, operations)
+
+    def _add_retained(self, unit: MDNode) -> None:
+        for node in nodes_in(unit.node("enums")) + nodes_in(unit.node("retainedTypes")):
+            self.describer.entry(node)
+        for node in nodes_in(unit.node("imports")):
+            self.describer.add_import(node)
 
     def _add_inlined(self, subprogram: MDNode) -> None:
         """Its own entry describes it without code, and each copy's refers to that."""
         entry = self.describer.entry(subprogram)
-        if entry is not None and subprogram not in self._inlined:
-            self._inlined.add(subprogram)
+        if entry is not None:
             entry.number(At.INLINE, _INLINED)
             retained = nodes_in(subprogram.node("retainedNodes"))
             variables = [each for each in retained if each.kind == "DILocalVariable"]
@@ -145,15 +183,14 @@ class DebugInfo:
 
     def _add_function(self, function: Function, placement: Placement) -> _Range:
         scopes = self.scopes_of[function]
-        stretches, offsets = placement
+        stretches, locations, _ = placement
         index = self.symbols.function_index[function]
         labels = [stretch_label(index, each) for each in range(len(stretches))]
         ranges = _scope_ranges(scopes, stretches, [*labels, f".Lfunc_end{index}"])
-        slots = dict(zip(scopes.variables, offsets))
         is_needed = self._needed_scopes(scopes)
         entries: list[DebugEntry] = []  # By scope; one that has none of its own has its parent's.
         for scope in scopes.all:
-            parent = self.root if scope.parent is None else entries[scope.parent.index]
+            parent = self.describer.root if scope.parent is None else entries[scope.parent.index]
             if not ranges[scope.index] or not is_needed[scope.index]:
                 entries.append(parent)
                 continue
@@ -162,7 +199,7 @@ class DebugInfo:
             self._add_ranges(entries[-1], ranges[scope.index])
             for node in sorted(scope.variables, key=_argument_order):
                 entry = self._instance(node, tag_of(node), entries[-1], is_copy)
-                _locate(entry, scope.variables[node], slots[scope.variables[node]])
+                self._locate(entry, locations[scope.variables[node].index])
         entries[0].expression(At.FRAME_BASE, operation("call_frame_cfa"))
         return ranges[0][0]
 
@@ -194,14 +231,18 @@ class DebugInfo:
             entry = parent.adopt(DebugEntry(tag))
             entry.refer(At.ABSTRACT_ORIGIN, described)
             return entry
-        return described if described.is_placed or parent is self.root else parent.adopt(described)
+        is_outermost = parent is self.describer.root
+        return described if described.is_placed or is_outermost else parent.adopt(described)
 
     def _add_ranges(self, entry: DebugEntry, ranges: list[_Range]) -> None:
         if len(ranges) == 1:
             start, end = ranges[0]
             entry.add(At.LOW_PC, DwarfForm.ADDRESS, Linked(start, self.word_size))
             entry.add(At.HIGH_PC, DwarfForm.DATA_4, Linked(f"{end}-{start}", 4))
-            return
+        else:
+            self._add_range_list(entry, ranges)
+
+    def _add_range_list(self, entry: DebugEntry, ranges: list[_Range]) -> None:
         lines = self._range_lines
         label = f".Lranges{len(lines)}"
         entry.add(At.RANGES, DwarfForm.SECTION_OFFSET, Linked(label, 4))
@@ -212,23 +253,46 @@ class DebugInfo:
             lines.append(f"\t{word}\t{start}, {end}")
         lines.append("\t.byte\t0" if self.version >= 5 else f"\t{word}\t0, 0")
 
-    def _range_section(self) -> list[str]:
-        if not self._range_lines:
+    def _locate(self, entry: DebugEntry, stretches: list[tuple[str, str, Operations]]) -> None:
+        if not stretches:
+            return
+        if not stretches[0][0]:
+            _add_location(entry, self._linked(stretches[0][2]))
+            return
+        lines = self._location_lines
+        label = f".Llocations{len(lines)}"
+        entry.add(At.LOCATION, DwarfForm.SECTION_OFFSET, Linked(label, 4))
+        word = DIRECTIVES[self.word_size]
+        lines.append(f"{label}:")
+        for start, end, operations in stretches:
+            values = self._linked(operations)
+            size = size_of_values(values)
+            if size >> 16 == 0:
+                lines += [f"\t.byte\t{_LOCATION_START_END}"] if self.version >= 5 else []
+                lines.append(f"\t{word}\t{start}, {end}")
+                length = unsigned_leb(size) if self.version >= 5 else size.to_bytes(2, "little")
+                write_values([length, *values], lines)
+        lines.append("\t.byte\t0" if self.version >= 5 else f"\t{word}\t0, 0")
+
+    def _linked(self, operations: Operations) -> list[bytes | Linked]:
+        size = self.word_size
+        return [each if isinstance(each, bytes) else Linked(each, size) for each in operations]
+
+    def _list_section(self, old_name: str, name: str, lines: list[str]) -> list[str]:
+        if not lines:
             return []
         if self.version < 5:
-            return debug_section("ranges") + self._range_lines
+            return debug_section(old_name) + lines
         return [
-            *debug_section("rnglists"),
-            "\t.word\t.Ldebug_rnglists_end-.Ldebug_rnglists-4",
+            *debug_section(name),
+            f"\t.word\t.Ldebug_{name}_end-.Ldebug_{name}-4",
             f"\t.half\t{self.version}",
             f"\t.byte\t{self.word_size}, 0",
             "\t.word\t0",
-            *self._range_lines,
-            ".Ldebug_rnglists_end:",
+            *lines,
+            f".Ldebug_{name}_end:",
         ]
 
 
-def _locate(entry: DebugEntry, variable: Variable, offset: int) -> None:
-    operations = encode_expression(variable.expression)
-    if offset and operations is not None:
-        entry.expression(At.LOCATION, operation("fbreg") + signed_leb(offset) + operations)
+def _add_location(entry: DebugEntry, values: list[bytes | Linked]) -> None:
+    entry.add(At.LOCATION, DwarfForm.EXPRESSION, unsigned_leb(size_of_values(values)), *values)

@@ -9,7 +9,7 @@ from imugi.codegen.frame.hardening import probe_step
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.protector import risk_of
-from imugi.codegen.isel.memory import load
+from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type
 from imugi.ir.block import Block
@@ -94,6 +94,8 @@ def lower_static_allocas(lowerer: Lowerer, allocas: list[Instruction], may_share
         if address.slot is not None:
             address.slot.alignment = max(address.slot.alignment, alloca.alignment)
             graph.function.variables[alloca] = address.slot
+        else:
+            _keep_address(graph, alloca, address)
 
 
 def _has_markers(alloca: Instruction) -> bool:
@@ -159,7 +161,16 @@ def lower_dynamic_alloca(lowerer: Lowerer, alloca: Instruction) -> Node:
         _probe_down(graph, top, address, step)
     else:
         graph.write_register(pointer, address)
+    _keep_address(graph, alloca, address)
     return address
+
+
+def _keep_address(graph: Graph, alloca: Instruction, address: Node) -> None:
+    """In code that is meant for debugging, an address that is worked out also stays in a slot."""
+    if not graph.optimises or graph.function.source.has_attribute("optdebug"):
+        size = graph.machine.word_size
+        slot = graph.address_slots[alloca] = graph.function.new_slot(size, size)
+        store(graph, address, graph.frame(slot), size)
 
 
 def _probe_down(graph: Graph, top: Node, bottom: Node, step: int) -> None:

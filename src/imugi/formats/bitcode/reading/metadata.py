@@ -54,7 +54,7 @@ class MetadataReader:
     def resolve_values(self) -> None:
         """A body's metadata comes before the instructions that it names."""
         for metadata, number in self._tables.local_values.items():
-            metadata.value = self._tables.values[number]
+            metadata.point_at(self._tables.values[number])
             if metadata.value.opcode == Op.INLINE_ASM:
                 raise Malformed("inline assembly is used as metadata")
         self._tables.local_values = {}

@@ -115,6 +115,7 @@ def _have_one_user(row: list[Instruction], block: Block) -> bool:
 
 def _sink(row: list[Instruction], varying: list[int], block: Block) -> None:
     made = row[0].clone()
+    made.mark_moved()
     for index in varying:
         phi = Builder(block).phi(made.operands[index].type)
         for each in row:

@@ -22,6 +22,7 @@ from imugi.ir.value import Value
 from imugi.passes.loops.licm.memory import LoopMemory
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_if_dead
+from imugi.transform.debug_variables import forget_contents
 from imugi.transform.loop_form import has_dedicated_exits, preheader_of
 from imugi.transform.ssa_updater import SSAUpdater
 
@@ -125,5 +126,6 @@ def _promote(accesses: list[Instruction], initial: Instruction, exits: list[Bloc
         holder.erase()
     for access in accesses if exits is not None else []:
         if access.opcode == Op.STORE:
+            forget_contents(access)
             access.erase()
     erase_if_dead(initial)

@@ -7,6 +7,7 @@ from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.sums import Compound, Sum, of_term
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
+from imugi.ir.debug.formulas import conversion, leave_formula, number_words
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I8
@@ -31,6 +32,8 @@ def rewrite(induction: Induction, choice: Choice) -> None:
     ]
     for counter in choice.counters:
         _insert(counter, induction, _is_relied_on_blindly(counter, induction, choice), setup)
+    if induction.loop.function.get_metadata("dbg") is not None:
+        _describe_old_counters(induction, choice)
     for use, _, _ in served:
         if use.is_late:
             use.user.move_before(induction.latch.terminator)
@@ -50,6 +53,35 @@ def rewrite(induction: Induction, choice: Choice) -> None:
         erase_if_dead(exit.test)
     for old in reversed(induction.derived):
         erase_if_dead(old)
+
+
+def _describe_old_counters(induction: Induction, choice: Choice) -> None:
+    """Tells a debugger how to count the trips on a new counter, should an old one die."""
+    for phi in induction.loop.header.phis:
+        old = induction.derived.get(phi)
+        if old is None or not old.step.is_constant:
+            continue
+        steady = [each for each in choice.counters if each.step.is_constant and each.step.constant]
+        # One whose start is a constant or a slot is best, since that is always at hand.
+        steady.sort(key=lambda each: not all([_is_fixed(v) for v in each.start.values()]))
+        for counter in steady[:1]:
+            widths = [_width(each, induction) for each in (counter.phi, phi)]
+            if widths[0] < widths[1] or widths[0] > 64:
+                continue
+            formula: list[str | Value] = [counter.phi, counter.phi.operands[0], "DW_OP_minus"]
+            if old.step.constant != counter.step.constant:
+                formula += [*number_words(counter.step.constant), "DW_OP_div"]
+                formula += [*number_words(old.step.constant), "DW_OP_mul"]
+            formula += conversion(widths[0], widths[1], False)
+            leave_formula(phi, [*formula, phi.incoming(preheader_of(induction.loop)), "DW_OP_plus"])
+
+
+def _is_fixed(value: Value) -> bool:
+    return value.is_constant or value.opcode == Op.ALLOCA
+
+
+def _width(value: Value, induction: Induction) -> int:
+    return induction.layout.size_in_bits(value.type)
 
 
 def _is_relied_on_blindly(counter: CandidateCounter, induction: Induction, choice: Choice) -> bool:

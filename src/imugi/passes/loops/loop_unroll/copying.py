@@ -57,6 +57,9 @@ def unroll(plan: Plan) -> list[Block]:
         header.remove_incoming(preheader)
         preheader.terminator.set_successor(0, first.block(header))
     copier.finish()
+    if plan.whole is None:  # The original never runs, so none of its assignments is lost with it.
+        for instruction in loop.instructions:
+            instruction.debug_records = None
     exit = plan.exit
     for cloner in copier.copies:
         if exit is not None and (cloner is not last or plan.is_full):

@@ -32,6 +32,7 @@ from imugi.ir.value import Value
 from imugi.support.bits import common_alignment
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
+from imugi.transform.debug_variables import forget_contents
 from imugi.transform.memory_calls import declared_alignment, make_memory_call, set_pointer
 
 _MAX_DISTANCE: Final = 100
@@ -110,6 +111,7 @@ def simplify_copy(copy: Instruction, aliases: AliasAnalysis) -> None:
         or _forward(copy, writer, target, source, passed, aliases)
         or _write_in_place(copy, writer, target, passed, aliases)
     ):
+        forget_contents(copy)
         _REMOVED.add()
     elif (
         _may_become(copy, "memcpy")

@@ -21,6 +21,7 @@ from imugi.ir.value import Value
 from imugi.support.bits import mask
 from imugi.support.statistics import Statistic
 from imugi.transform.dead_code import erase_with_operands
+from imugi.transform.debug_variables import forget_contents
 from imugi.transform.memory_calls import (
     constant_length,
     declared_alignment,
@@ -123,5 +124,6 @@ def _merge(run: list[_Fill], end: int, layout: DataLayout) -> None:
     made = make_memory_call(last, "memset", pointer, const_int(I8, first.byte), length)
     set_pointer(made, 0, pointer, first.alignment)
     for fill in run:
+        forget_contents(fill.write)
         erase_with_operands(fill.write)
     _MERGED.add(len(run))

@@ -46,6 +46,8 @@ def erase_dead_cycle(work: Worklist, phi: Instruction) -> bool:
                     return False
                 web.append(user)
     operands = [operand for inst in web for operand in inst.operands]
+    for inst in reversed(web):
+        inst.salvage()
     for inst in web:
         inst.set_operands([])
     for inst in web:
