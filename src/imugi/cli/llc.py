@@ -34,6 +34,7 @@ FLAGS: Final = [
     CommandFlag("data-sections", "Put each variable in a section of its own"),
     CommandFlag("unique-section-names", "=false gives those sections numbers rather than names"),
     CommandFlag("nozero-initialized-in-bss", "Put variables that start as zero in .data"),
+    CommandFlag("enable-machine-outliner", "=never keeps minsize functions whole", "WHEN"),
     CommandFlag("use-ctors", "List constructors in .ctors rather than .init_array"),
     CommandFlag("trap-func", "Call this function for llvm.trap", "NAME"),
     CommandFlag("emulated-tls", "Reach thread-local variables through __emutls_get_address"),
@@ -133,6 +134,10 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.data_sections = parsed.on("data-sections")
     options.unique_section_names = parsed.value("unique-section-names", "1") == "1"
     options.zeros_in_bss = not parsed.on("nozero-initialized-in-bss")
+    outliner = parsed.value("enable-machine-outliner", "never")
+    if outliner != "never":
+        raise InputError("-enable-machine-outliner takes only 'never': minsize asks for outlining")
+    options.outlines = not parsed.has("enable-machine-outliner")
     options.uses_init_array = not parsed.on("use-ctors")
     options.trap_function = parsed.value("trap-func", "")
     options.emulated_tls = parsed.on("emulated-tls")

@@ -30,6 +30,8 @@ class CodegenOptions:
         self.data_sections = False
         self.unique_section_names = True  # Else such sections share a name, and have a number.
         self.loop_alignment = 0  # In bytes, for the first block of each loop.
+        self.outlines = True  # From `minsize` functions.
+        self.groups_variables = True  # So that they share a base register.
         self.zeros_in_bss = True
         self.uses_init_array = True  # Else constructors go in `.ctors`.
         self.emulated_tls = False

@@ -359,7 +359,8 @@ def _place_blocks(compilation: Compilation) -> None:
 
 
 def _run_finder(compilation: Compilation) -> RunFinder | None:
-    if not compilation.is_tiny or not compilation.machine.target.is_standard:
+    is_wanted = compilation.is_tiny and compilation.options.outlines
+    if not is_wanted or not compilation.machine.target.is_standard:
         return None
     from imugi.codegen.size.runs import RunFinder, may_outline_from
 

@@ -95,11 +95,12 @@ class _ModuleCompiler:
             uses = GlobalUses(self.module)
             self.symbols.only_called = {f for f in self.functions if uses.is_only_called(f)}
         data = DataWriter(self.symbols, self.machine, options.data_sections)
-        if options.level > 0 and self._is_for_size():
+        groups_variables = options.level > 0 and options.groups_variables
+        if groups_variables and self._is_for_size():
             from imugi.codegen.size.families import variable_families
 
             data.anchor_small_variables(variable_families(self.module, self.functions))
-        elif options.level > 0 and not options.data_sections:
+        elif groups_variables and not options.data_sections:
             data.anchor_small_variables()
         tail = data.write()
         debug = self._debug_info()

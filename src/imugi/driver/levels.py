@@ -26,6 +26,7 @@ _PIPELINE: Final = (
     (" 12 sz", "inline"),
     ("   3  ", "inline<threshold=250>"),
     (" 123sz", "argpromotion deadargelim globalopt elim-avail-extern globaldce switch-to-table"),
+    ("    sz", "constmerge mergefunc"),
     ("  23  ", "crc-to-table"),
     ("  23sz", "infer-ranges"),
     (" 123sz", "globals-aa"),

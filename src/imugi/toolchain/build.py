@@ -323,6 +323,7 @@ class Build:
         options.level = {"O0": 0, "O1": 1, "Og": 1, "O3": 3}.get(request.level, 2)
         options.filetype = "asm" if request.stop == Stop.COMPILE else "obj"
         options.harmless = self.harmless
+        options.groups_variables = request.groups_variables
         options.reports_instructions = self.reports_instructions
         line.configure(options, stack_usage_file)
         if request.stop == Stop.COMPILE:  # GNU as does not know the directive.

@@ -104,6 +104,7 @@ class Cc1Line:
         for name, _ in self.flags:
             if name in _SWITCHES:
                 setattr(options, *_SWITCHES[name])
+        options.outlines = "-enable-machine-outliner=never" not in self.values("-mllvm")
         options.trap_function = self.last("-ftrap-function")
         options.loop_alignment = int(self.last("-falign-loops") or 0)
         options.include_folders = self.values("-I")

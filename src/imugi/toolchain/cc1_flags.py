@@ -129,7 +129,8 @@ ACCEPTED_FAMILIES = (
     *("-D", "-U", "-I", "-F", "-W", "-R", "-i", "-fdiagnostics-", "-fdump-", "-fmodule"),
     *("-fbuiltin-", "-fvisibility", "-fopenmp", "-fobjc-", "-fsanitize-"),
 )
-# What clang's driver itself may pass to LLVM after `-mllvm`, and is harmless in the same ways.
+# What clang's driver itself may pass to LLVM after `-mllvm`, and is harmless in the same ways;
+# but `cc1.py` carries out the one that turns off outlining.
 ACCEPTED_LLVM_OPTIONS = frozenset(
     """
     -treat-scalable-fixed-error-as-warning -enable-matrix -enable-machine-outliner -global-isel

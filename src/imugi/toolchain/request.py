@@ -83,6 +83,7 @@ class Request:
         self.own_target: PluginTarget | None = None  # Known once the plug-ins are loaded.
         self.emits_ir = False
         self.is_verbose = False
+        self.groups_variables = True
         self.uses_lto = False
         self.lto_jobs = 0  # From `-flto=N`.
         self.packs_data = False  # So that cache misses do not depend on the size of the code.
@@ -193,6 +194,8 @@ class Request:
             self.emits_ir = True
         elif name in _PROFILING:
             self.profiling = _profiling_pass(name, flag.partition("=")[2])
+        elif flag in ("-mglobal-merge", "-mno-global-merge"):  # Clang has them only for ARM.
+            self.groups_variables = flag == "-mglobal-merge"
         elif flag == "-v":
             self.is_verbose = True
         elif flag.startswith(_QUESTIONS):

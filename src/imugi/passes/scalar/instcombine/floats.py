@@ -98,6 +98,9 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
         if cast.type.is_int:
             return draft.accept(draft.resize(inner, cast.type, source.opcode == Op.SITOFP))
         return draft.accept(draft.make(source.opcode, cast.type, [inner]))
+    if opcode == Op.FPTRUNC and source.intrinsic == "fabs" and inner.opcode == Op.FPEXT:
+        if inner.operands[0].type is cast.type:
+            return draft.accept(draft.call("fabs", [cast.type], cast.type, [inner.operands[0]]))
     if cast.type is FLOAT and source.type is DOUBLE:
         return draft.accept(_in_single_precision(draft, source), 1)
     return None
@@ -105,9 +108,6 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
 
 def _in_single_precision(draft: Draft, inst: Instruction) -> Value | None:
     """A double has over twice a float's digits, so rounding twice does no harm to one operation."""
-    if inst.intrinsic == "fabs":
-        narrow = _narrowed(inst.operands[0], FLOAT)
-        return None if narrow is None else draft.call("fabs", [FLOAT], FLOAT, [narrow])
     if inst.opcode not in (Op.FNEG, Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV):
         return None
     operands: list[Value] = []
