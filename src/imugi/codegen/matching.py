@@ -16,7 +16,10 @@ from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode
 from imugi.ir.module import Module
 from imugi.isa.compression import long_forms
+from imugi.isa.custom import scratch_state
 from imugi.isa.instructions import Declaration
+from imugi.match.cones import Cut
+from imugi.match.formula import Formula
 from imugi.match.matcher import matcher_for
 from imugi.match.misses import NEEDS_SOLVER
 from imugi.match.prices import CyclePrices
@@ -25,6 +28,7 @@ from imugi.support.terminal import report
 
 _SELECTED: Final = 100.0  # Nearer than any miss.
 _MOST_NAMED: Final = 8
+_DEAREST: Final = 8  # Cycles for an instruction on lanes, past which no loop is unrolled for it.
 
 
 def _place(function: Function, location: MDNode | None) -> str:
@@ -47,7 +51,11 @@ def prepare_for_lanes(function: Function, machine: Machine, core: Core) -> None:
     if catalogue.lane_words and not (prices.counts_size or function.has_labels):
         from imugi.match.unrolling import unroll_for_lanes
 
-        unroll_for_lanes(function, catalogue, prices)
+        def is_wanted(root: Formula, cut: Cut) -> bool:
+            hits = catalogue.hits(root, cut) if len(cut.leaves) <= catalogue.most_sources else []
+            return any([prices.of_instruction(e.behaviour.declaration) < _DEAREST for e in hits])
+
+        unroll_for_lanes(function, machine.width, catalogue.lane_words, is_wanted)
 
 
 def match_by_meaning(
@@ -101,6 +109,8 @@ def report_instructions(
         for _, near, place, function, text in own:
             if near == NEEDS_SOLVER:
                 report(f"{place}: note: '{name}' is not selected in @{function}: {text}")
+        if not chosen and _is_for_scratch(behaviour.declaration):
+            continue
         if is_quiet or chosen or any([each[1] == NEEDS_SOLVER for each in own]):
             continue
         if own and not is_brief:
@@ -118,6 +128,12 @@ def report_instructions(
         names += f" and {more} more" if more > 0 else ""
         verb = "is" if len(unexplained) == 1 else "are"
         report(f"{path}: note: {names} {verb} never selected; -report-instructions says why")
+
+
+def _is_for_scratch(declaration: Declaration) -> bool:
+    """It only moves scratch state, for other instructions or for interrupt handlers."""
+    state = declaration.implicit_reads + declaration.implicit_writes
+    return len(declaration.operands) == len(state) == 1 and state[0] in scratch_state()
 
 
 def _nearness(event: InstructionEvent) -> float:

@@ -14,7 +14,7 @@ from imugi.isa.encoding import Field
 from imugi.isa.table import InstructionSet
 from imugi.match.cones import PROBES, Cut
 from imugi.match.formula import Formula, FormulaPool, computed, constant
-from imugi.match.meanings import Behaviour
+from imugi.match.meanings import Behaviour, scratch_set_by
 from imugi.support.bits import mask, to_signed
 
 _FEW_IMMEDIATES: Final = 64
@@ -102,10 +102,15 @@ class InstructionCatalogue:
             for name, each in isa.declarations.items()
             if each.is_custom
         }
-        self.usable = [each for each in self.behaviours.values() if each.formula is not None]
+        self.setters = {scratch_set_by(e.declaration): e for e in self.behaviours.values()}
+        self.setters.pop("", None)
+        for each in self.behaviours.values():
+            if each.scratch and each.scratch not in self.setters and not each.obstacle:
+                each.obstacle = f"reads '{each.scratch}', which no instruction sets from a register"
+        self.usable = [each for each in self.behaviours.values() if not each.obstacle]
         self.usable = [each for each in self.usable if each.width == self.width]
         self.most_sources = max([len(each.sources) for each in self.usable], default=0)
-        self.reaches_memory = any([not each.declaration.is_pure for each in self.usable])
+        self.reaches_memory = any([not each.is_pure for each in self.usable])
         self.lane_words = sorted({each.word_of_lanes for each in self.usable} - {0})
         self._has_long = any([each.choices > _MOST_IMMEDIATES for each in self.usable])
         self._by_families: dict[int, list[Behaviour]] = {}

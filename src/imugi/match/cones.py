@@ -3,7 +3,8 @@
 A cut of a value is a set of values, its leaves, through which every path from it to the function's
 inputs passes. What lies between is a cone. In `t = a & b; u = t + c`, u has the cuts {t, c} and
 {a, b, c}. A value's cuts are the unions of one cut of each operand, so one pass finds them all.
-There can be very many, so each value keeps those whose leaves look most like true boundaries.
+There can be very many, so each value keeps those whose leaves look most like true boundaries. It
+keeps a few of each size, so that to allow more leaves never loses a cut that has fewer.
 
 A cone's fingerprint is its value when the leaves have those of a probe. Cones with the same cut
 share their work, so a fingerprint takes about one operation, however deep the cone is.
@@ -14,6 +15,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
 from imugi.match.dataflow import FunctionFormulas
 from imugi.match.formula import Formula, FormulaPool, in_order, integer_value, is_poison, used_bits
 from imugi.support.bits import mask
@@ -27,7 +29,8 @@ PROBES: Final = [
     [0xCBBB9D5D41C95E26, 0x629A292A367CD507, 0x9159015AB070DD92, 0x152FECD8F70E5939],
     [-77, 201, -40000, 90],
 ]
-_MOST_CUTS: Final = 9
+_MOST_CUTS: Final = [1, 4, 6, 5, 4]  # By the number of leaves.
+_MOST_THROUGH_LOADS: Final = 4
 _LARGEST_CONE: Final = 3000
 
 Leaves = tuple[int, ...]  # Places in `Cones.leaves`, in order.
@@ -153,16 +156,17 @@ class Cones:
                 deep = self._through_loads.get(operands[at])
                 if deep and formula not in self._through_loads:
                     others = [*choices[:at], deep, *choices[at + 1 :]]
-                    self._through_loads[formula] = self.merged(others)[: _MOST_CUTS // 2]
+                    self._through_loads[formula] = self.merged(others)[:_MOST_THROUGH_LOADS]
         if isinstance(value, Instruction) and value in self.formulas.regions:
             inner = [each for each in inner if self.is_at_hand(self.cut(each), value)]
         self._inner[formula] = self._offered[formula] = inner
         if (value is not None or formula in self.words) and 1 < formula.width:
             if formula.width <= self.formulas.width:
                 is_shared = value is not None and value.use_count > 1
+                is_source = not inner or (value is not None and value.opcode == Op.LOAD)
                 self._offered[formula] = [(len(self.leaves),), *inner]
                 self.leaves.append(formula)
-                self._penalties.append(1 if not inner else 2 if is_shared else 4)
+                self._penalties.append(1 if is_source else 2 if is_shared else 4)
 
     def merged(self, choices: list[list[Leaves]]) -> list[Leaves]:
         """The best unions of one from each list."""
@@ -178,15 +182,25 @@ class Cones:
                         if len(both) <= self.most:
                             unions[tuple(sorted(both))] = None
                 found = list(unions)
-            if len(found) > _MOST_CUTS:  # The first is the shallowest, which later cones build on.
-                found = [found[0], *sorted(found[1:], key=self._penalty)[: _MOST_CUTS - 1]]
+            if len(found) > _MOST_CUTS[1]:
+                found = self._best(found)
         return found
 
-    def _penalty(self, leaves: Leaves) -> int:
+    def _best(self, cuts: list[Leaves]) -> list[Leaves]:
+        """The first of each size is the shallowest, which later cones build on."""
+        dropped: list[Leaves] = []
+        for size in range(1, self.most + 1):
+            own = [each for each in cuts if len(each) == size]
+            if len(own) > _MOST_CUTS[size]:
+                dropped += sorted(own[1:], key=self._penalty)[_MOST_CUTS[size] - 1 :]
+        return [each for each in cuts if each not in dropped] if dropped else cuts
+
+    def _penalty(self, leaves: Leaves) -> float:
+        """Of equals, the deeper is better."""
         total = 0
         for each in leaves:
             total += self._penalties[each]
-        return total
+        return total + leaves[-1] / len(self.leaves)
 
     def is_at_hand(self, cut: Cut, place: Instruction) -> bool:
         """Have all its leaves been computed by then?"""

@@ -203,7 +203,10 @@ class FunctionFormulas:
         table = self._tables[key]
         if table is None:
             return None
-        entry = table.with_operands([self._sum(None, address, size, trip)])
+        index = self._sum(None, address, size, trip)
+        if size > 1 and not address.is_exact:  # The address may wrap round, back into the table.
+            index = with_constant("and", index, index.ones // size)
+        entry = table.with_operands([index])
         entry.flags = ("",)
         return resized(folded(entry), load.type.width)
 

@@ -12,6 +12,7 @@ from imugi.match.misses import Misses
 from imugi.match.prices import CyclePrices
 from imugi.match.proofs import EquivalenceProver
 from imugi.match.replace import MatchingRound
+from imugi.match.scratch import fill_scratch_state
 from imugi.passes.cfg.simplifycfg import simplify_cfg
 from imugi.passes.loops.lcssa import close_loops
 from imugi.passes.loops.loop_deletion import delete_loops
@@ -39,6 +40,7 @@ class MeaningMatcher:
             own = misses if catalogue is self.catalogue else Misses(catalogue, is_thorough)
             self._match(function, catalogue, prices, own)
             misses.nearest.update(own.nearest)
+        fill_scratch_state(function, self.catalogue)
         return misses
 
     def _match(

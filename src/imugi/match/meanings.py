@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 from typing import Final, final
 
+from imugi.isa.custom import scratch_state
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import MACROS, expand
 from imugi.match.formula import (
@@ -40,9 +41,15 @@ class Behaviour:
         if any([each.register_class == "gpr_pair" for each in declaration.operands]):
             width *= 2
         self.width = width
-        self.inputs = [Formula("input", width, [], at) for at in range(len(declaration.inputs))]
+        self.names = [each.name for each in declaration.inputs]
         self.sources = [at for at, each in enumerate(declaration.inputs) if each.is_register]
-        self.immediates = [at for at in range(len(self.inputs)) if at not in self.sources]
+        self.immediates = [at for at in range(len(self.names)) if at not in self.sources]
+        self.scratch = _scratch_read_by(declaration)  # If there is some, it is the last source.
+        if self.scratch:
+            self.sources.append(len(self.names))
+            self.names.append(self.scratch)
+        self.inputs = [Formula("input", width, [], at) for at in range(len(self.names))]
+        self.is_pure = declaration.is_pure or bool(self.scratch)
         self.fields = [each.field for each in declaration.immediates if each.field is not None]
         self.choices = prod([(e.highest - e.lowest) // e.step + 1 for e in self.fields])
         self.formula: Formula | None = None
@@ -59,6 +66,8 @@ class Behaviour:
                 self._names[f"{each.name}.hi"] = resized(high, self.xlen)
             else:
                 self._names[each.name] = resized(made, self.xlen)
+        if self.scratch:
+            self._names[self.scratch] = self.inputs[-1]
         try:
             formula = self._read()
         except _Unsayable as error:
@@ -80,7 +89,7 @@ class Behaviour:
         if any([each.is_float for each in declaration.operands]):
             raise _Unsayable("works on floats")
         unseen = declaration.implicit_reads + declaration.implicit_writes
-        if unseen:
+        if unseen and not self.scratch:
             raise _Unsayable(f"uses '{unseen[0]}', which C cannot name")
         if declaration.is_branch:
             raise _Unsayable("is a branch")
@@ -91,14 +100,15 @@ class Behaviour:
         has_more = len(meaning.statements) > 1 or "." in meaning.statements[0].target
         if (has_more and not is_pair) or len(declaration.defs) + declaration.writes_memory != 1:
             raise _Unsayable("has several results")
-        if declaration.has_side_effects or not 0 < len(self.sources) <= MOST_SOURCES:
+        has_effects = declaration.has_side_effects and not self.scratch
+        if has_effects or not (declaration.uses and len(self.sources) <= MOST_SOURCES):
             raise _Unsayable("is no function of its registers")
         for name, tree in meaning.locals:
             self._names[name] = self._of(expand(tree, MACROS))
         statement = meaning.statements[0]
         formula = self._of(expand(statement.value, MACROS))
         if statement.guard is not None:
-            if not declaration.is_pure:
+            if not self.is_pure:
                 raise _Unsayable("reaches memory only at times")
             guard = with_constant("ne", self._of(expand(statement.guard, MACROS)), 0)
             formula = applied("select", [guard, formula, self._names[statement.target]])
@@ -109,9 +119,7 @@ class Behaviour:
         elif self.width > self.xlen:
             formula = resized(formula, self.width)
         parts = in_order(formula)
-        if len([each for each in parts if each.op in ("load", "store")]) != (
-            not declaration.is_pure
-        ):
+        if len([each for each in parts if each.op in ("load", "store")]) != (not self.is_pure):
             raise _Unsayable("reaches memory more than once")
         if any([each not in parts for each in self.inputs]):
             raise _Unsayable("has an operand that it does not use")
@@ -157,6 +165,29 @@ class Behaviour:
         whole = applied("mul", [resized(each, self.width, is_signed) for each in operands])
         half = whole if name == "mul" else with_constant("lshr", whole, self.xlen)
         return resized(half, self.xlen)
+
+
+def _scratch_read_by(declaration: Declaration) -> str:
+    """If to read one register of it is all that keeps the instruction from being pure."""
+    meaning = declaration.meaning
+    reads = declaration.implicit_reads
+    if meaning is None or len(reads) != 1 or reads[0] not in scratch_state():
+        return ""
+    if declaration.implicit_writes or declaration.reads_memory or declaration.writes_memory:
+        return ""
+    has_pair = any([each.register_class == "gpr_pair" for each in declaration.operands])
+    return "" if has_pair or "nothing" in meaning.operations else reads[0]
+
+
+def scratch_set_by(declaration: Declaration) -> str:
+    """If all that it does is to copy its one operand there."""
+    meaning = declaration.meaning
+    if meaning is None or len(meaning.statements) != 1 or len(declaration.operands) != 1:
+        return ""
+    only, source = meaning.statements[0], declaration.operands[0]
+    is_copy = only.guard is None and only.value.name == source.name
+    is_plain = is_copy and source.register_class == "gpr" and not declaration.defs
+    return only.target if is_plain and only.target in scratch_state() else ""
 
 
 def _carryless(left: Formula, right: Formula, is_high: bool) -> Formula:

@@ -101,8 +101,8 @@ class Misses:
                 inputs = [prover.pool.input(at, size) for at, size in enumerate(bits)]
                 closed = cone.cut.closed(cone.root, prover.pool, inputs)
                 if closed is not None:
-                    names = [each.declaration.inputs[at].name for at in each.sources]
-                    meaning = spelled(each.order[-1], [e.name for e in each.declaration.inputs], 5)
+                    names = [each.names[at] for at in each.sources]
+                    meaning = spelled(each.order[-1], each.names, 5)
                     text = f"this computes {spelled(closed, names, 5)}, and it computes {meaning}"
                     self._note(each, likeness, cone.place, text)
 
@@ -138,6 +138,6 @@ def _contrast(wiring: Wiring, claim: tuple[Formula, Formula], example: list[int]
         values = {each: numbers[each.number] for each in order if each.op == "input"}
         evaluated(order, values)
         results.append(values[formula])
-    operands = wiring.behaviour.declaration.inputs
-    given = [f"{operands[at].name} = {numbers[leaf]:#x}" for at, leaf in wiring.leaves.items()]
+    names = wiring.behaviour.names
+    given = [f"{names[at]} = {numbers[leaf]:#x}" for at, leaf in wiring.leaves.items()]
     return f"for {', '.join(given)}, this gives {results[0]:#x} and it gives {results[1]:#x}"

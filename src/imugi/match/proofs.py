@@ -2,7 +2,7 @@
 
 Test values can only show a difference. To show that there is none, these are tried in turn:
 
-1. The two are the same formula.
+1. The two are the same formula, perhaps once the cone is on whole words (`word_form.py`).
 2. They are the same operation on operands that pair off, and each pair is proved. The terms of a
    sum may come in any order. This is what makes a dot product easy: no product is looked into.
 3. Their bits have the same polynomials, or the same decision diagrams.
@@ -47,7 +47,8 @@ class Judgement:
 class EquivalenceProver:
     """Its formulas are the pool's."""
 
-    def __init__(self) -> None:
+    def __init__(self, uses_solver: bool = True) -> None:
+        self.uses_solver = uses_solver
         self.pool = FormulaPool()
         self._tested: dict[tuple[Formula, Formula], list[int] | None] = {}
         self._judged: dict[tuple[Formula, Formula], Judgement] = {}
@@ -73,7 +74,7 @@ class EquivalenceProver:
         if [(each.op, each.width) for each in first] != [(each.op, each.width) for each in second]:
             return Judgement(False)
         if not first:
-            return _Attempt(cone, meaning).run()
+            return _Attempt(cone, meaning, self.uses_solver).run()
         pairs = list(zip(first[0].operands, second[0].operands))
         if first[0].op == "load":
             pool = self.pool
@@ -82,7 +83,7 @@ class EquivalenceProver:
                 (pool.copy(cone, {first[0]: loaded}), pool.copy(meaning, {second[0]: loaded}))
             )
         for one, other in pairs:
-            found = _Attempt(one, other).run()
+            found = _Attempt(one, other, self.uses_solver).run()
             if not found.is_proved:
                 found.counterexample = None
                 return found
@@ -144,7 +145,8 @@ def _example(values: dict[Formula, int]) -> list[int]:
 
 @final
 class _Attempt:
-    def __init__(self, cone: Formula, meaning: Formula) -> None:
+    def __init__(self, cone: Formula, meaning: Formula, uses_solver: bool) -> None:
+        self.uses_solver = uses_solver
         self.cone = cone
         self.meaning = meaning
         self.steps = 2 * _STEPS
@@ -174,7 +176,7 @@ class _Attempt:
             if not any([each.op in _CARRYING for each in in_order(cone) + in_order(meaning)]):
                 found = self._by_bits(cone, meaning, BitPolynomials(steps // 4))
             found = found or self._by_bits(cone, meaning, DecisionDiagrams(steps))
-        if found is None and (self.solver_calls or not depth):
+        if found is None and self.uses_solver and (self.solver_calls or not depth):
             self.solver_calls -= depth > 0
             self.lacks_solver = find_spec("z3") is None
             if not self.lacks_solver:

@@ -1,11 +1,13 @@
 """Puts custom instructions in the place of the cones that they are proved to compute.
 
-Each becomes a call of a function that is in no module, and that only lowering understands. The
-matches that save most go first. One that an earlier match has disturbed waits for the next round.
+Proofs are dear, so the matches are chosen first (`cover.py`), on their fingerprints. If one of the
+chosen then fails its proof, the choice is made again without it. One that an earlier replacement
+has disturbed waits for the next round.
 """
 
 from __future__ import annotations
 
+from itertools import permutations
 from typing import Final, final
 
 from imugi.analysis.fold.integer_operations import IDENTITIES
@@ -13,34 +15,33 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.intrinsics.attributes import intrinsic_attributes
 from imugi.ir.opcodes import Op
-from imugi.ir.types import Type, function_type, int_type
+from imugi.ir.types import Type, int_type
 from imugi.ir.value import Value
+from imugi.match.calls import call_of
 from imugi.match.catalogue import InstructionCatalogue, Wiring
+from imugi.match.cover import Cover, Offer
 from imugi.match.formula import Formula, in_order
 from imugi.match.misses import Misses
 from imugi.match.prices import CyclePrices
 from imugi.match.proofs import EquivalenceProver
-from imugi.match.savings import LOOP_PRICE, Savings
+from imugi.match.savings import Savings
 from imugi.match.search import ConeSearch, ProgramCone
+from imugi.match.word_form import word_form
 from imugi.transform.dead_code import erase_if_dead, erase_with_operands
 
-INTRINSIC: Final = "matched instruction"  # No name in a file gives this.
-PREFIX: Final = "llvm.custom."
-_MOST_FAILURES: Final = (
-    4  # Of proofs that come to no end in one round, since each may have been slow.
-)
+_MOST_FAILURES: Final = 4  # Of proofs that come to no end in a round: each may have been slow.
+_MOST_CHOICES: Final = 6
+_SMALL_CONE: Final = 6
 
 
 @final
 class _Match:
-    """`gain` is with the cost of extending narrow leaves, which it may turn out not to need."""
-
-    def __init__(self, cone: ProgramCone, wiring: Wiring, gain: float) -> None:
+    def __init__(self, cone: ProgramCone, wiring: Wiring) -> None:
         self.cone = cone
         self.wiring = wiring
-        self.gain = gain
+        self.is_proved = False
+        self.is_loose = False  # The upper bits of narrow leaves do not matter.
 
 
 @final
@@ -73,49 +74,92 @@ class MatchingRound:
         for block in self.formulas.tree.reverse_postorder:
             for cone in self.search.cones_of(block):
                 self.misses.compare(cone, self.prover)
-                if not self._is_trifling(cone):
-                    matches += self._matches_of(cone)
+                if self.misses.is_thorough or not self.savings.is_trifling(cone):
+                    matches += [_Match(cone, e) for e in self.search.hits(cone, self.catalogue)]
         self.misses.misaligned(self.search.lanes.misaligned)
-        matches.reverse()  # Of equals, a user goes before its operands.
-        for match in sorted(matches, key=_loss):
-            if len(self.failures) < _MOST_FAILURES and self._is_current(match.cone):
-                self._try(match)
+        for match in self._chosen(matches) if matches else []:
+            if self._is_current(match.cone):
+                self._replace(match)
         for step in self.regrouped:
             _drop_identity(step)
+        # What is left of a sum may suit an instruction that had to give way.
+        self.is_unfinished |= any([each.cone.place in self.regrouped for each in matches])
 
-    def _is_trifling(self, cone: ProgramCone) -> bool:
-        """Is it sure to save no more than one cycle? Most cones are."""
-        place = cone.place
-        if cone.terms or cone.stores is not None or place.opcode == Op.PHI:
-            return False
-        for each in place.operands:
-            if isinstance(each, Instruction) and each.use_count <= place.operands.count(each):
-                if self.formulas.formulas.get(each) not in cone.cut.leaves:
-                    return False
-        return self.savings.price(place) <= 1 and not self.misses.is_thorough
+    # Choosing.
 
-    def _matches_of(self, cone: ProgramCone) -> list[_Match]:
-        found: list[_Match] = []
-        saved = self._saved(cone)
-        if saved <= 1 and not self.misses.is_thorough:
-            return found
-        for wiring in self.search.hits(cone, self.catalogue):
-            gain = saved - self._price(cone, wiring)
-            if gain > 0:
-                found.append(_Match(cone, wiring, gain - self._price_of_extending(cone, wiring)))
-            else:
-                self._note_slower(cone, wiring, gain)
-        return found
+    def _chosen(self, matches: list[_Match]) -> list[_Match]:
+        cover = Cover(self.search, self.savings, self.savings.usual_weights())
+        offers: dict[Offer, _Match] = {}
+        for match in matches:
+            offer = self._offer(cover, match)
+            if offer.hope > 0:
+                offers[offer] = match
+            self._note_if_slower(cover, offer, match)
+        for _ in range(_MOST_CHOICES):
+            chosen = cover.best(list(offers))[0]
+            doubted: set[Instruction] = set()
+            for offer in [each for each in chosen if not offers[each].is_proved]:
+                match = offers[offer]
+                self._prove(match)
+                if not match.is_proved:
+                    del offers[offer]
+                    doubted.add(match.cone.place)
+                elif not match.is_loose and self._price_of_extending(match):
+                    del offers[offer]
+                    dearer = self._offer(cover, match)
+                    offers[dearer] = match
+                    self._note_if_slower(cover, dearer, match)
+            if all([each in offers for each in chosen]):
+                return [offers[each] for each in chosen]
+            # A cone that has fooled the fingerprints once is likely to again.
+            for offer, match in list(offers.items()):
+                if match.cone.place in doubted and self._tested_claim(match) is None:
+                    del offers[offer]
+        proved = [offer for offer, match in offers.items() if match.is_proved]
+        return [offers[each] for each in cover.best(proved)[0]]
 
-    def _note_slower(self, cone: ProgramCone, wiring: Wiring, gain: float) -> None:
-        claim = self._claim(cone, wiring, False) if self.misses.wants_slower(wiring, gain) else None
-        if claim is not None and self.prover.difference(claim[0], claim[1]) is None:
-            self.misses.slower(cone.place, wiring, self._price(cone, wiring), gain)
+    def _offer(self, cover: Cover, match: _Match) -> Offer:
+        """Until it is proved, it hopes that its leaves need no extending."""
+        behaviour = match.wiring.behaviour
+        price = self._price(match)
+        price += self._price_of_extending(match) * (1.0 if match.is_proved else 0.001)
+        if not behaviour.scratch:
+            return cover.offer(match.cone, price)
+        setting = self.prices.of_instruction(self.catalogue.setters[behaviour.scratch].declaration)
+        held = match.wiring.leaves.get(behaviour.sources[-1], -1)
+        return cover.offer(match.cone, price + setting * (held < 0), held, setting)
 
-    def _claim(
-        self, cone: ProgramCone, wiring: Wiring, is_loose: bool
-    ) -> tuple[Formula, Formula] | None:
+    def _price(self, match: _Match) -> float:
+        wiring = match.wiring
+        price = self.prices.of_instruction(wiring.behaviour.declaration)
+        for at, number in wiring.numbers.items():
+            if number and at in wiring.behaviour.sources:  # A loop would have it at hand.
+                price += 0.5 if self.formulas.loops.depth_of(match.cone.place.block) else 1.0
+        return price
+
+    def _price_of_extending(self, match: _Match) -> float:
+        price = 0.0
+        is_signed = match.wiring.is_signed
+        for leaf, bits in zip(match.cone.cut.leaves, match.cone.cut.bits):
+            value = self._value_of(leaf)
+            if value is not None and bits < self.width and (bits == leaf.width or is_signed):
+                price += self.savings.of_extension(value, bits, is_signed)
+        return price
+
+    def _note_if_slower(self, cover: Cover, offer: Offer, match: _Match) -> None:
+        wiring = match.wiring
+        if self.misses.wants_slower(wiring, min(offer.hope / offer.weight, 0.0)):
+            gain = cover.gain(offer) / offer.weight
+            if gain <= 0 and self.misses.wants_slower(wiring, gain):
+                claim = self._claim(match, False)
+                if claim is not None and self.prover.difference(claim[0], claim[1]) is None:
+                    self.misses.slower(match.cone.place, wiring, self._price(match), gain)
+
+    # Proving.
+
+    def _claim(self, match: _Match, is_loose: bool) -> tuple[Formula, Formula] | None:
         """The cone and the meaning. If `is_loose`, narrow leaves have any upper bits."""
+        cone, wiring = match.cone, match.wiring
         pool = self.prover.pool
         widths = [self.width if is_loose else each for each in cone.cut.bits]
         leaves = [pool.input(at, each) for at, each in enumerate(widths)]
@@ -124,31 +168,53 @@ class MatchingRound:
             return None
         return closed, wiring.closed(pool, leaves, closed.width)
 
-    def _try(self, match: _Match) -> None:
-        cone, wiring = match.cone, match.wiring
-        gain = self._saved(cone) - self._price(cone, wiring)
-        claim = self._claim(cone, wiring, False) if gain > 0 else None
+    def _tested_claim(self, match: _Match) -> tuple[Formula, Formula] | None:
+        """None if test values refute it."""
+        claim = self._claim(match, False)
+        example = None if claim is None else self.prover.difference(claim[0], claim[1])
+        if claim is None or example is None:
+            return claim
+        self.misses.differs(match.cone.place, match.wiring, claim, example)
+        return None
+
+    def _prove(self, match: _Match) -> None:
+        claim = self._tested_claim(match)
         if claim is None:
             return
-        example = self.prover.difference(claim[0], claim[1])
-        if example is not None:
-            self.misses.differs(cone.place, wiring, claim, example)
+        if claim[0] is not claim[1] and self._has_same_form(match, claim[0]):
+            match.is_proved = match.is_loose = True
             return
-        loose = self._claim(cone, wiring, True) if min(cone.cut.bits) < self.width else None
+        if len(self.failures) >= _MOST_FAILURES:
+            return
+        loose = self._claim(match, True) if min(match.cone.cut.bits) < self.width else None
         if loose is not None and self.prover.judge(loose[0], loose[1]).is_proved:
-            self._replace(match, True)
-            return
-        gain -= self._price_of_extending(cone, wiring)
-        if gain <= 0:
-            self._note_slower(cone, wiring, gain)
+            match.is_proved = match.is_loose = True
             return
         judgement = self.prover.judge(claim[0], claim[1])
-        if judgement.is_proved:
-            self._replace(match, False)
-        else:
-            self.misses.unproved(cone.place, wiring, claim, judgement)
+        match.is_proved = judgement.is_proved
+        if not judgement.is_proved:
+            self.misses.unproved(match.cone.place, match.wiring, claim, judgement)
             if judgement.counterexample is None:
                 self.failures[claim] = None
+
+    def _has_same_form(self, match: _Match, closed: Formula) -> bool:
+        """Is the meaning the cone's word form? It may be with the sources of another wiring."""
+        cone, wiring = match.cone, match.wiring
+        if min(cone.cut.bits) == self.width and len(in_order(closed)) < _SMALL_CONE:
+            return False
+        pool = self.prover.pool
+        form = word_form(cone.root, cone.cut, pool, self.width)
+        count = len(cone.cut.leaves)
+        inputs = [pool.input(at, self.width) for at in range(count)]
+        for order in [] if form is None else list(permutations(range(count))):
+            leaves = {at: order[leaf] for at, leaf in wiring.leaves.items()}
+            other = Wiring(wiring.behaviour, wiring.bits, leaves, False, wiring.numbers)
+            if other.closed(pool, inputs, self.width) is form:
+                match.wiring = other
+                return True
+        return False
+
+    # Replacing.
 
     def _value_of(self, leaf: Formula) -> Value | None:
         value = self.formulas.values.get(leaf)
@@ -156,57 +222,10 @@ class MatchingRound:
             value = value.replacement
         return value
 
-    def _price(self, cone: ProgramCone, wiring: Wiring) -> float:
-        price = self.prices.of_instruction(wiring.behaviour.declaration)
-        for at, number in wiring.numbers.items():
-            if number and at in wiring.behaviour.sources:  # A loop would have it at hand.
-                price += 0.5 if self.formulas.loops.depth_of(cone.place.block) else 1.0
-        return price
-
-    def _price_of_extending(self, cone: ProgramCone, wiring: Wiring) -> float:
-        price = 0.0
-        for leaf, bits in zip(cone.cut.leaves, cone.cut.bits):
-            value = self._value_of(leaf)
-            if value is not None and bits < self.width and (bits == leaf.width or wiring.is_signed):
-                price += self.savings.of_extension(value, bits, wiring.is_signed) + 0.01
-        return price
-
-    def _saved(self, cone: ProgramCone) -> float:
-        """By any instruction that computes the cone."""
-        kept: list[Value] = []
-        saved = 0.0
-        for leaf in cone.cut.leaves:
-            value = self._value_of(leaf)
-            if value is not None:
-                kept.append(value)
-            elif leaf is not cone.rest and self.search.words[leaf].loaded is None:
-                saved -= self.prices.of_operation("load32")
-        finals = self.formulas.loop_inputs
-        if finals and any([each in finals for each in in_order(cone.root, cone.cut.leaves)]):
-            saved += LOOP_PRICE
-        if cone.terms:
-            unused = [each.user.operands[each.index] for each in cone.terms]
-            saved += self.savings.without([], unused, kept, cone.place)
-            return saved + len(unused) - (cone.rest is None)
-        if cone.stores is None:
-            return saved + self.savings.without([cone.place], [], kept, cone.place)
-        kept += [each.operands[1] for each in cone.stores.accesses]
-        return saved + self.savings.without(cone.stores.accesses, [], kept, cone.place) - 1
-
     def _is_current(self, cone: ProgramCone) -> bool:
         """Is all that it stands on as it was?"""
         needed: list[Value | None] = [cone.place, *cone.steps]
         needed += [] if cone.stores is None else cone.stores.accesses
-        if any([isinstance(each, Instruction) and each.parent is None for each in needed]):
-            is_whole = all(
-                [each.user.parent is not None and not each.is_taken for each in cone.terms]
-            )
-            if cone.terms and is_whole:  # Lesser matches must not take its terms meanwhile.
-                self.is_unfinished = True
-                self.regrouped.update(dict.fromkeys(cone.steps))
-            return False
-        if any([each.is_taken for each in cone.terms]):
-            return False
         read: list[Value | None] = [] if cone.terms else [cone.place]
         for leaf in cone.cut.leaves:
             group = self.search.words.get(leaf)
@@ -215,32 +234,32 @@ class MatchingRound:
                 needed.append(self._value_of(leaf))
             else:
                 needed.append(group.loaded or group.first)
-        if any([each in self.regrouped for each in read]):
-            self.is_unfinished = True
-            return False
-        return not any([isinstance(each, Instruction) and each.parent is None for each in needed])
+        is_gone = any([isinstance(each, Instruction) and each.parent is None for each in needed])
+        is_disturbed = is_gone or any([each in self.regrouped for each in read])
+        self.is_unfinished |= is_disturbed
+        return not is_disturbed
 
-    def _replace(self, match: _Match, is_loose: bool) -> None:
+    def _replace(self, match: _Match) -> None:
         cone = match.cone
         place = cone.place
         if cone.terms:
-            self._replace_terms(match, is_loose)
+            self._replace_terms(match)
             return
         builder = Builder(place.block.first_non_phi if place.opcode == Op.PHI else place)
         builder.location = place.location or builder.location
         if cone.stores is not None:
-            cone.stores.store(self._call(builder, match, int_type(cone.root.width), is_loose))
+            cone.stores.store(self._call(builder, match, int_type(cone.root.width)))
             for each in cone.stores.accesses:
                 erase_with_operands(each)
             return
-        call = self._call(builder, match, place.type, is_loose)
+        call = self._call(builder, match, place.type)
         if place.opcode != Op.STORE:
             place.replace_all_uses_with(call)
         parts = [self.formulas.values.get(each) for each in in_order(cone.root, cone.cut.leaves)]
         self.has_changed_flow |= any([each in self.formulas.regions for each in [place, *parts]])
         erase_with_operands(place)
 
-    def _replace_terms(self, match: _Match, is_loose: bool) -> None:
+    def _replace_terms(self, match: _Match) -> None:
         """The terms become zeros, and the instruction comes in where the last of them did."""
         cone = match.cone
         place = cone.place
@@ -248,7 +267,7 @@ class MatchingRound:
         builder = Builder(place.next)
         builder.location = place.location
         users = place.users
-        total = self._call(builder, match, place.type, is_loose)
+        total = self._call(builder, match, place.type)
         if cone.rest is None:
             total = builder.binary(place.opcode, place, total)
         for user in users:
@@ -259,19 +278,17 @@ class MatchingRound:
         for term in cone.terms:
             old = term.user.operands[term.index]
             term.user.set_operand(term.index, const_int(place.type, IDENTITIES[place.opcode]))
-            term.is_taken = True
             erase_if_dead(old)
         self.has_changed_flow |= bool(self.formulas.regions)
 
-    def _call(self, builder: Builder, match: _Match, type: Type, is_loose: bool) -> Instruction:
+    def _call(self, builder: Builder, match: _Match, type: Type) -> Instruction:
         cone, wiring = match.cone, match.wiring
-        behaviour = wiring.behaviour
         word = int_type(self.width)
         leaves: list[Value] = []
         for leaf, bits in zip(cone.cut.leaves, cone.cut.bits):
             value = cone.place if leaf is cone.rest else self._value_of(leaf)
             value = value or self.search.words[leaf].load()
-            if not is_loose and bits < self.width:
+            if not match.is_loose and bits < self.width:
                 if value.type.is_pointer:
                     value = builder.cast(Op.PTRTOINT, value, word)
                 value = builder.resize(
@@ -281,19 +298,7 @@ class MatchingRound:
         given = {at: leaves[each] for at, each in wiring.leaves.items()}
         for at, number in wiring.numbers.items():
             given[at] = const_int(word, number)
-        arguments = [given[at] for at in sorted(given)]
-        signature = function_type(type, [each.type for each in arguments])
-        callee = Function(PREFIX + behaviour.declaration.name, signature)
-        callee.intrinsic = INTRINSIC
-        if behaviour.declaration.is_pure:
-            callee.attributes = intrinsic_attributes("smax")
-        return builder.call(callee, arguments)
-
-
-def _loss(match: _Match) -> float:
-    """Of matches that gain the same, the one that takes no other's term goes first."""
-    cone = match.cone
-    return -match.gain - (0.0 if not cone.terms else 0.05 if cone.rest is None else 0.1)
+        return call_of(wiring.behaviour, builder, type, [given[at] for at in sorted(given)])
 
 
 def _drop_identity(step: Instruction) -> None:

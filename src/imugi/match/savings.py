@@ -1,4 +1,4 @@
-"""The cycles that a match saves: those of the instructions that nothing needs any longer."""
+"""What each of a function's instructions costs, and so what a match saves if it goes."""
 
 from __future__ import annotations
 
@@ -7,16 +7,14 @@ from typing import Final, final
 from imugi.analysis.cfg.frequency import BlockFrequency
 from imugi.analysis.fold.integer_operations import operation_of
 from imugi.analysis.memory.addresses import Address
-from imugi.analysis.memory.effects import has_side_effects
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.match.dataflow import FunctionFormulas
 from imugi.match.prices import CyclePrices
+from imugi.match.search import ProgramCone
 
-_LONGEST_WALK: Final = 400
-LOOP_PRICE: Final = 20.0  # For a loop that goes. Its trips are not known.
 _LARGEST_IMMEDIATE: Final = 2047
 
 
@@ -25,31 +23,33 @@ class Savings:
     def __init__(self, formulas: FunctionFormulas, prices: CyclePrices) -> None:
         self.formulas = formulas
         self.prices = prices
-        self.frequency = BlockFrequency.of(formulas.function)
         self._prices: dict[Instruction, float] = {}
 
-    def without(
-        self, gone: list[Instruction], unused: list[Value], kept: list[Value], place: Instruction
-    ) -> float:
-        """If these instructions go, and these values lose a use each. In cycles at `place`."""
-        here = max(self.frequency.of_block(place.block), 1e-9)
-        lost: dict[Value, int] = {}
-        saved = 0.0
-        work = unused.copy()
-        for each in gone:
-            saved += self.price(each)
-            work += each.operands
-        for _ in range(_LONGEST_WALK):
-            if not work:
-                break
-            value = work.pop()
-            if not isinstance(value, Instruction) or value in kept:
-                continue
-            lost[value] = lost.get(value, 0) + 1
-            if lost[value] == value.use_count and not has_side_effects(value):
-                saved += self.price(value) * min(self.frequency.of_block(value.block) / here, 1.0)
-                work += value.operands
-        return saved
+    def usual_weights(self) -> list[float]:
+        """How much each block counts, by its id."""
+        function = self.formulas.function
+        weights = [1.0] * function.block_limit
+        for block in [] if self.prices.counts_size else function.blocks:
+            weights[block.id] = max(BlockFrequency.of(function).of_block(block), 1e-9)
+        return weights
+
+    def is_trifling(self, cone: ProgramCone) -> bool:
+        """Is it one cheap operation, on leaves or on one step that others need too? Most are."""
+        place = cone.place
+        if cone.terms or cone.stores is not None or place.opcode == Op.PHI:
+            return False
+        for each in place.operands:
+            if self._is_inside(each, cone):
+                if each.use_count <= place.operands.count(each):
+                    return False
+                if any([self._is_inside(operand, cone) for operand in each.operands]):
+                    return False
+        return self.price(place) <= 1
+
+    def _is_inside(self, value: Value, cone: ProgramCone) -> bool:
+        if not isinstance(value, Instruction):
+            return False
+        return self.formulas.formulas.get(value) not in cone.cut.leaves
 
     def price(self, instruction: Instruction) -> float:
         price = self._prices.get(instruction)
@@ -62,7 +62,9 @@ class Savings:
         opcode = instruction.opcode
         operands = instruction.operands
         if opcode == Op.PHI:
-            return self._of_branches(instruction)
+            return 0.0
+        if Is.BRANCH[opcode]:
+            return (prices.branch + 1) * (len(instruction.blocks) - 1)
         if opcode == Op.LOAD:
             is_table = Address(operands[0], self.formulas.layout).base.is_constant
             return prices.of_operation("load32") + 0.5 * is_table
@@ -92,19 +94,3 @@ class Savings:
         if bits == 32:
             return 0.0 if is_signed else 1.5
         return self.prices.of_operation("sext8") if is_signed else 1.0
-
-    def _of_branches(self, phi: Instruction) -> float:
-        """They go only if they decide nothing else."""
-        blocks = self.formulas.regions.get(phi, [])
-        if len(phi.block.phis) > 1:
-            return 0.0
-        here = max(self.frequency.of_block(phi.block), 1e-9)
-        price = 0.0
-        for at, block in enumerate(blocks):
-            if any([each not in blocks and each is not phi.block for each in block.succs]):
-                return 0.0
-            if at and any([has_side_effects(each) for each in block.instructions]):
-                return 0.0
-            if len(block.succs) > 1:
-                price += (self.prices.branch + 1) * min(self.frequency.of_block(block) / here, 1.0)
-        return price

@@ -7,7 +7,7 @@ These share no shape, so no pattern finds one in the other. But they give the sa
 1. The function's values become formulas, with its branches as selects (`dataflow.py`).
 2. Each value's cones are listed and fingerprinted: evaluated on a few test values (`cones.py`).
 3. A table gives the instructions that have the same fingerprint (`catalogue.py`).
-4. Those that would save most cycles (`savings.py`) are proved equal (`proofs.py`), and replace
+4. Those that together save most cycles (`cover.py`) are proved equal (`proofs.py`), and replace
    their cones (`replace.py`). Test values never suffice.
 
 This file does the second and third steps. Besides the values themselves, it tries sets of the terms
@@ -56,6 +56,7 @@ class ConeSearch:
         self.cones = Cones(self.formulas, most, sees_loads)
         self.lanes = LaneFinder(function, lane_words)
         self.words: dict[Formula, LaneGroup] = {}
+        self.slices: set[Formula] = set()
 
     def cones_of(self, block: Block) -> list[ProgramCone]:
         """Ask for the blocks in reverse postorder."""
@@ -86,6 +87,7 @@ class ConeSearch:
                 for at, load in enumerate(group.accesses):
                     bits = load.type.width
                     slices[load] = resized(with_constant("lshr", word, at * bits), bits)
+        self.slices.update(slices.values())
         return slices
 
     def _stored_word(self, group: LaneGroup) -> list[ProgramCone]:
@@ -125,7 +127,7 @@ class ConeSearch:
         accesses = [each for each in parts if each.op == "load" or each.op == "store"]
         if len(accesses) > 1 or (accesses and not self._may_access(accesses[0], cone)):
             return []
-        return [each for each in found if each.behaviour.declaration.is_pure != bool(accesses)]
+        return [each for each in found if each.behaviour.is_pure != bool(accesses)]
 
     def _may_access(self, formula: Formula, cone: ProgramCone) -> bool:
         """Is the access aligned, and could it be made at the cone's place instead?"""

@@ -28,7 +28,6 @@ class SumTerm:
         self.user = user
         self.index = index
         self.formula = formula
-        self.is_taken = False
 
 
 def _is_inner(instruction: Instruction, user: Instruction) -> bool:

@@ -2,15 +2,19 @@
 
     for (i = 0; i < n; i++) sum += a[i] * b[i];
 
-Four trips are run on formulas, with each load as the next lane of a word. If the sum that they
-leave, or the word that they store, has an instruction's fingerprint, the loop gets a copy that does
-four trips at once. The original does those that are left over. It also does them all if a test on
-the way in finds that an array is not aligned. Matching then proves the copy like any other code.
+Four trips are run on formulas, with each load as the next lane of a word. If a value that they
+compute from those words has an instruction's fingerprint, the loop gets a copy that does four trips
+at once. The original does those that are left over. It also does them all if a test on the way in
+finds that an array is not aligned. Matching then proves the copy like any other code.
+
+A loop that takes two elements a trip needs only two copies, and one that takes a whole word of
+them, such as a pair of 16-bit numbers, needs only the test.
 """
 
 from __future__ import annotations
 
-from typing import Final
+from collections.abc import Callable
+from typing import Final, final
 
 from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.analysis.loops.scev import LoopEvolution
@@ -22,12 +26,11 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
-from imugi.match.catalogue import InstructionCatalogue
 from imugi.match.cones import Cut
 from imugi.match.dataflow import FunctionFormulas
-from imugi.match.formula import Formula, in_order, resized, with_constant
+from imugi.match.formula import Formula, constant, in_order, resized, with_constant
 from imugi.match.lanes import Alignments, is_lane_access, joined
-from imugi.match.prices import CyclePrices
+from imugi.match.meanings import MOST_SOURCES
 from imugi.passes.loops.loop_unroll.copying import unroll
 from imugi.passes.loops.loop_unroll.planning import Plan, UnrollLimits, plan_partial
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks
@@ -35,31 +38,48 @@ from imugi.transform.expand import Expander
 from imugi.transform.loop_copies import can_copy, tidy_blocks
 from imugi.transform.loop_form import latch_of, preheader_of, simple_loops
 
-_LARGEST: Final = 50
+_LARGEST: Final = 80
+
+
+@final
+class _LaneLoop:
+    """`runs` has the accesses of one trip to each array, from the lowest address up."""
+
+    def __init__(self, evolution: LoopEvolution, runs: list[list[Instruction]], size: int) -> None:
+        self.evolution = evolution
+        self.loop = evolution.loop
+        self.runs = runs
+        self.size = size
+        self.bits = accessed_type(runs[0][0]).width
+        self.copies = 8 * size // (self.bits * len(runs[0]))
 
 
 def unroll_for_lanes(
-    function: Function, catalogue: InstructionCatalogue, prices: CyclePrices
+    function: Function, width: int, sizes: list[int], is_wanted: Callable[[Formula, Cut], bool]
 ) -> None:
+    """`sizes` are those of words, in bytes. `is_wanted` says if an instruction could do a cone."""
     if is_sanitized(function) or not any(map(_accesses, LoopInfo.of(function).innermost_first)):
         return
-    plans: list[tuple[Plan, int]] = []
+    plans: list[tuple[Plan, int, list[bool]]] = []
     for loop in simple_loops(function):
         accesses = _accesses(loop)
-        for size in catalogue.lane_words[::-1] if accesses else []:
-            plan = _plan(loop, accesses, size) if _fits(loop, size, catalogue, prices) else None
-            if plan is not None:
-                plans.append((plan, size))
-                break
+        for size in sizes[::-1] if accesses else []:
+            lanes = _as_lanes(loop, accesses, size)
+            if lanes is not None and any(is_wanted(*each) for each in _cones(lanes, width)):
+                plan = _plan(lanes)
+                if plan is not None:
+                    starts = [each[0] for each in lanes.runs]
+                    plans.append((plan, size, [each in starts for each in accesses]))
+                    break
     made: list[Block] = []
-    for plan, size in plans:
+    for plan, size, are_starts in plans:
         count = len(plan.loop.blocks)
         blocks = unroll(plan)
         made += blocks
-        for block in blocks[:count]:  # The first copy's accesses start the words.
-            for each in block.instructions:
-                if is_lane_access(each):
-                    each.alignment = max(each.alignment, size)
+        copies = [e for block in blocks[:count] for e in block.instructions if is_lane_access(e)]
+        for each, is_start in zip(copies, are_starts) if len(copies) == len(are_starts) else []:
+            if is_start:  # In the first copy, it starts a word.
+                each.alignment = max(each.alignment, size)
     if made:
         tidy_blocks(made)
         remove_unreachable_blocks(function)
@@ -70,7 +90,7 @@ def unroll_for_lanes(
 
 def _accesses(loop: Loop) -> list[Instruction]:
     """Its loads and stores, if they are its only effects, have one narrow type and always run."""
-    if loop.children or loop.hint("llvm.loop.unroll.disable") or loop.latch is None:
+    if loop.children or loop.latch is None:
         return []
     found: list[Instruction] = []
     instructions = loop.instructions
@@ -82,56 +102,112 @@ def _accesses(loop: Loop) -> list[Instruction]:
     return found if len({accessed_type(each) for each in found}) == 1 else []
 
 
-def _fits(loop: Loop, size: int, catalogue: InstructionCatalogue, prices: CyclePrices) -> bool:
-    """Would some instruction do a word's worth of trips?"""
-    accesses = _accesses(loop)
-    bits = accessed_type(accesses[0]).width
-    formulas = FunctionFormulas(loop.function, catalogue.width)
-    phis = loop.header.phis
-    if bits >= 8 * size or not all([formulas.width_of(each) for each in phis]):
-        return False
-    words = {each: Formula("input", 8 * size, []) for each in accesses if each.opcode == Op.LOAD}
-    stored: dict[Instruction, list[Formula]] = {e: [] for e in accesses if e.opcode == Op.STORE}
-    state = [formulas.of(each) for each in phis]
-    for at in range(0, 8 * size, bits):
-        lanes: dict[Value, Formula] = {
-            load: resized(with_constant("lshr", word, at), bits) for load, word in words.items()
-        }
-        trip = formulas.trip(loop, state, lanes)
-        if trip is None:
-            return False
-        for store, values in stored.items():
-            values.append(formulas.of(store.operands[0], trip))
-        state = [formulas.of(each.incoming(latch_of(loop)), trip) for each in phis]
-    for root in state + [joined(each) for each in stored.values()]:
-        parts = in_order(root)
-        leaves = [each for each in parts if each.op == "input"]
-        is_narrow = all([each.width <= catalogue.width for each in [root, *leaves]])
-        if is_narrow and len(leaves) <= catalogue.most_sources:
-            if any([each in leaves for each in words.values()]):
-                for wiring in catalogue.hits(root, Cut(leaves)):
-                    if prices.of_instruction(wiring.behaviour.declaration) < 16 * size // bits:
-                        return True
-    return False
-
-
-def _plan(loop: Loop, accesses: list[Instruction], size: int) -> Plan | None:
-    """With the test of alignment in place, if one is needed."""
-    step = accessed_type(accesses[0]).width // 8
+def _as_lanes(loop: Loop, accesses: list[Instruction], size: int) -> _LaneLoop | None:
+    """None unless so many trips take a whole word from each array."""
+    element = accessed_type(accesses[0]).width // 8
     evolution = LoopEvolution(loop)
-    addresses = [evolution.values.of(each.operands[-1]) for each in accesses]
-    strides = [e for e in addresses if e and e.step.is_constant and e.step.constant == step]
-    if len(strides) < len(accesses) or not can_copy(loop.blocks):
+    rows: dict[object, dict[int, Instruction]] = {}
+    lengths: set[int] = set()
+    for each in accesses:
+        address = evolution.values.of(each.operands[-1])
+        if address is None or element >= size:
+            return None
+        step = address.step
+        if all([factor % size == 0 for factor in [step.constant, *step.terms.values()]]):
+            lengths.add(size)
+        else:
+            lengths.add(step.constant if step.is_constant else 0)
+        start = address.start
+        row = rows.setdefault((each.opcode, start.offset(-start.constant), step), {})
+        if row.setdefault(start.constant, each) is not each:
+            return None
+    length = lengths.pop()
+    if lengths or length < element or size % length:
+        return None
+    # The optimiser leaves this hint too, on a loop that it has unrolled itself.
+    if length == element and loop.hint("llvm.loop.unroll.disable"):
+        return None
+    runs: list[list[Instruction]] = []
+    for row in rows.values():
+        while row:
+            offsets = range(min(row), min(row) + length, element)
+            if not all([each in row for each in offsets]):
+                return None
+            runs.append([row.pop(each) for each in offsets])
+    return _LaneLoop(evolution, runs, size)
+
+
+def _cones(lanes: _LaneLoop, width: int) -> list[tuple[Formula, Cut]]:
+    """What a word's worth of trips computes from several lanes of a word, the last first."""
+    loop = lanes.loop
+    formulas = FunctionFormulas(loop.function, width)
+    phis = loop.header.phis
+    if not all([formulas.width_of(each) for each in phis]):
+        return []
+    loads = [each for each in lanes.runs if each[0].opcode == Op.LOAD]
+    stores = [each for each in lanes.runs if each[0].opcode == Op.STORE]
+    words = [Formula("input", 8 * lanes.size, []) for _ in loads]
+    slices: dict[Formula, Formula] = {}
+    roots: list[Formula] = []
+    # From zero, a sum is the terms alone, for an instruction that does not accumulate.
+    for is_from_zero in (True, False):
+        state = [
+            constant(0, formulas.width_of(e)) if is_from_zero else formulas.of(e) for e in phis
+        ]
+        stored: list[list[Formula]] = [[] for _ in stores]
+        for copy in range(lanes.copies):
+            loaded: dict[Value, Formula] = {}
+            for run, word in zip(loads, words):
+                for at, load in enumerate(run):
+                    moved = with_constant("lshr", word, (copy * len(run) + at) * lanes.bits)
+                    loaded[load] = resized(moved, lanes.bits)
+                    slices[loaded[load]] = word
+            trip = formulas.trip(loop, state, loaded)
+            if trip is None:
+                return []
+            for run, values in zip(stores, stored):
+                values += [formulas.of(each.operands[0], trip) for each in run]
+            state = [formulas.of(each.incoming(latch_of(loop)), trip) for each in phis]
+        roots += state + [joined(each) for each in stored]
+    return _of_several_lanes(roots, slices, width)
+
+
+def _of_several_lanes(
+    roots: list[Formula], slices: dict[Formula, Formula], width: int
+) -> list[tuple[Formula, Cut]]:
+    """`slices` gives the word of each lane."""
+    found: list[tuple[Formula, Cut]] = []
+    sources: dict[Formula, list[Formula]] = {each: [each] for each in slices}
+    for root in roots:
+        for part in in_order(root, list(sources)):
+            own = list({each: None for operand in part.operands for each in sources[operand]})
+            sources[part] = [part] if part.op == "input" else own
+            leaves = list({slices.get(each, each): None for each in own})
+            is_narrow = all([each.width <= width for each in [part, *leaves]])
+            if is_narrow and len(leaves) < len(own) and len(leaves) <= MOST_SOURCES:
+                found.append((part, Cut(leaves)))
+    return found[::-1]
+
+
+def _plan(lanes: _LaneLoop) -> Plan | None:
+    """With the test of alignment in place, if one is needed."""
+    loop, evolution, size = lanes.loop, lanes.evolution, lanes.size
+    if not can_copy(loop.blocks):
         return None
     entry = preheader_of(loop).terminator
     expander = Expander(entry)
     builder = expander.builder
     alignments = Alignments(loop.function)
-    starts = [expander.expand(e.start, a.operands[-1].type) for e, a in zip(strides, accesses)]
+    starts: list[Value] = []
+    for run in lanes.runs:
+        pointer = run[0].operands[-1]
+        address = evolution.values.of(pointer)
+        assert address is not None
+        starts.append(expander.expand(address.start, pointer.type))
     remainders = {each: alignments.remainder(each, size, entry) for each in starts}
     plan = None
     if max(remainders.values()) <= 0:
-        plan = plan_partial(evolution, 0, size // step, UnrollLimits(loop.function, []))
+        plan = plan_partial(evolution, 0, lanes.copies, UnrollLimits(loop.function, []))
     if plan is not None and min(remainders.values()) < 0:
         word = loop.function.module.layout.index_type(starts[0].type)
         low: Value = const_int(word, 0)

@@ -8,8 +8,8 @@ from imugi.codegen.isel.node import NO_NODES
 from imugi.codegen.isel.values import lowered_type
 from imugi.ir.instruction import Instruction
 from imugi.isa.operations import Dag
+from imugi.match.calls import matched_name
 from imugi.match.matcher import matcher_for
-from imugi.match.replace import PREFIX
 from imugi.mir.code import MachineInstruction
 
 
@@ -17,16 +17,17 @@ def lower_matched(lowerer: Lowerer, call: Instruction) -> None:
     """A narrow operand goes in as it is: the proof has shown that its upper bits do not matter."""
     graph = lowerer.graph
     catalogue = matcher_for(graph.machine.target.isa, graph.width).catalogue
-    behaviour = catalogue.behaviours[call.callee.name.removeprefix(PREFIX)]
+    behaviour = catalogue.behaviours[matched_name(call)]
     declaration = behaviour.declaration
     words = [graph.words_of(lowerer.value(each))[0] for each in call.arguments]
-    sources = [words[at] for at in behaviour.sources]
-    for index, at in enumerate(behaviour.sources):
+    registers = behaviour.sources[: len(declaration.uses)]  # Scratch state is set already.
+    sources = [words[at] for at in registers]
+    for index, at in enumerate(registers):
         if declaration.inputs[at].register_class == "gpr_pair":
             sources[index] = in_pair(graph, lowerer.value(call.arguments[at]), False)
     instruction = MachineInstruction(declaration, [], [])
     instruction.immediates = [words[at].value for at in behaviour.immediates]
-    if declaration.writes_memory:
+    if not declaration.defs:
         graph.emit(instruction, sources)
         return
     type = lowered_type(graph, call.type)
