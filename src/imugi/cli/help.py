@@ -87,6 +87,13 @@ COMMANDS: Final = {
         "The folder also gets test benches, a C header, an opcode listing and a reference page.",
         "absdiff.py -no-synthesis -o unit",
     ),
+    "discover": Command(
+        "Find the custom instructions that would speed up a program",
+        "FILE... -o FOLDER [-- ARGUMENT...]",
+        f"{_MIXED_INPUTS} Other flags go to clang.\n"
+        "If several sources define main, those programs share one extension.",
+        "absdiff.c --no-synthesis --trials=1 -o found",
+    ),
 }
 
 

@@ -25,9 +25,11 @@ def write_hardware(
     *,
     measures: bool = True,
     inputs: Sequence[str] = (),
+    known: dict[str, tuple[UnitSize, bool]] | None = None,
 ) -> dict[str, tuple[UnitSize, bool]]:
     """Returns the size of each unit's file, and whether Yosys measured it, or it is an estimate.
 
+    `known` has those that the caller has found already.
     If an instruction cannot be carried, it raises InputError and writes nothing.
     """
     units = {f"{each.name}.v": FunctionUnit(declarations, each) for each in interfaces}
@@ -38,7 +40,7 @@ def write_hardware(
         files[name] = verilog(unit)
         files[f"{unit.interface.name}_bench.v"] = bench(declarations, unit.interface)
         size = synthesise(files[name], unit.interface.module) if measures else estimate_unit(unit)
-        sizes[name] = size, measures
+        sizes[name] = (known or {}).get(name, (size, measures))
     files["instructions.h"] = header(declarations)
     files["rv_xcustom"] = opcode_listing(declarations)
     files["instructions.md"] = reference_page(declarations, list(interfaces), size_lines(sizes))

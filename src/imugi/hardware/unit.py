@@ -73,7 +73,7 @@ class FunctionUnit:
         self.cells: list[Cell] = circuit.trim([word for word, _ in self.outputs()])
         if self.state and interface.overlaps:
             self.write_lead = min((0, 1), key=self._cut)
-        self._cut(self.write_lead)
+        self.cycle = self._cut(self.write_lead)  # The slowest stage, in look-up tables.
 
     def outputs(self) -> list[tuple[Bits, int]]:
         """Each word that the control logic reads, and the stage in which it does."""

@@ -12,7 +12,7 @@ from elftools.common.exceptions import ELFError
 from imugi.cores.choose import find_core
 from imugi.cores.model import Core
 from imugi.simulate.boards import Board, board_for
-from imugi.simulate.elf import extensions_of, loadable_segments, open_elf
+from imugi.simulate.elf import extensions_of, loadable_segments, open_elf, symbols_of
 from imugi.simulate.endings import Exit
 from imugi.simulate.linux.kernel import Kernel
 from imugi.simulate.memory import MAPPED
@@ -60,6 +60,10 @@ class Process:
         except OSError as error:
             raise InputError(f"cannot load it: {os.strerror(error.errno or 0)}", path) from None
         self.base = 0 if self._kernel is None else self._kernel.base
+
+    def address_of(self, name: str) -> int | None:
+        found = [each["st_value"] for each in symbols_of(self._elf) if each.name == name]
+        return self.base + int(found[0]) if found else None
 
     def trace_to(self, file: TextIO) -> None:
         self.processor.trace = CommitTrace(self.processor, file)
