@@ -7,8 +7,10 @@ from documents import run_help_example
 
 from imugi.cli.help import COMMANDS
 
+WITH_CLANG = ("cc", "c++", "run", "discover")  # Their examples run among the peers.
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in ("cc", "c++", "run")])
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in WITH_CLANG])
 def test_the_example_runs(name, tmp_path, scripts_on_path):
     run_help_example(name, tmp_path)
 

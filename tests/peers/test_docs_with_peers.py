@@ -16,6 +16,6 @@ def test_page_runs(page, tmp_path, scripts_on_path, monkeypatch):
     run_page(page, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["cc", "c++", "run"])
+@pytest.mark.parametrize("name", ["cc", "c++", "run", "discover"])
 def test_the_example_of_help_runs(name, tmp_path, scripts_on_path):
     run_help_example(name, tmp_path)
