@@ -17,7 +17,8 @@ PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 _FILE_NAME = re.compile(r"(?:#|;|//) ([\w-]+\.\w+)\n")
 _PEER = re.compile(
-    r"^\$ .*(\bclang|\bqemu|\briscv64-\S*(gcc|as)\b|-22\b|\bimugi[ -](cc|run|discover|explain \S+\.c)\b)",
+    r"^\$ .*(\bclang|\bqemu|\briscv64-\S*(gcc|as)\b|-22\b"
+    r"|\bimugi[ -](cc|run|discover|explain \S+\.c)\b)",
     re.M,
 )
 _REFUSED_BY_LLC = """

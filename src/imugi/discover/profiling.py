@@ -75,7 +75,7 @@ def _prepare(function: Function) -> None:
     is_small = function.has_attribute("optsize") or function.has_attribute("minsize")
     if not (is_small or function.has_labels):
         unroll_for_lanes(function, XLEN, [WORD_OF_LANES], lambda _, cut: len(cut.leaves) <= 3)
-    prepare(function, True, MachineCosts.of(function), None)
+    prepare(function, True, MachineCosts.of(function), None, 0)
     if not function.has_labels:
         name_results_of_loops(function, XLEN)
 

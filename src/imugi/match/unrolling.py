@@ -38,7 +38,9 @@ from imugi.transform.expand import Expander
 from imugi.transform.loop_copies import can_copy, tidy_blocks
 from imugi.transform.loop_form import latch_of, preheader_of, simple_loops
 
-_LARGEST: Final = 80
+_LARGEST: Final = 150
+_LARGEST_UNROLLED: Final = 320
+_LARGEST_OF_SEVERAL_WORDS: Final = 200
 
 
 @final
@@ -60,7 +62,7 @@ def unroll_for_lanes(
     """`sizes` are those of words, in bytes. `is_wanted` says if an instruction could do a cone."""
     if is_sanitized(function) or not any(map(_accesses, LoopInfo.of(function).innermost_first)):
         return
-    plans: list[tuple[Plan, int, list[bool]]] = []
+    plans: list[tuple[Plan, _LaneLoop, list[bool]]] = []
     for loop in simple_loops(function):
         accesses = _accesses(loop)
         for size in sizes[::-1] if accesses else []:
@@ -69,17 +71,21 @@ def unroll_for_lanes(
                 plan = _plan(lanes)
                 if plan is not None:
                     starts = [each[0] for each in lanes.runs]
-                    plans.append((plan, size, [each in starts for each in accesses]))
+                    plans.append((plan, lanes, [each in starts for each in accesses]))
                     break
     made: list[Block] = []
-    for plan, size, are_starts in plans:
+    for plan, lanes, are_starts in plans:
         count = len(plan.loop.blocks)
         blocks = unroll(plan)
         made += blocks
-        copies = [e for block in blocks[:count] for e in block.instructions if is_lane_access(e)]
-        for each, is_start in zip(copies, are_starts) if len(copies) == len(are_starts) else []:
-            if is_start:  # In the first copy, it starts a word.
-                each.alignment = max(each.alignment, size)
+        for first in range(0, plan.factor * count, lanes.copies * count):  # These start words.
+            copied = [
+                each for block in blocks[first : first + count] for each in block.instructions
+            ]
+            copies = [each for each in copied if is_lane_access(each)]
+            for each, is_start in zip(copies, are_starts) if len(copies) == len(are_starts) else []:
+                if is_start:
+                    each.alignment = max(each.alignment, lanes.size)
     if made:
         tidy_blocks(made)
         remove_unreachable_blocks(function)
@@ -134,7 +140,8 @@ def _as_lanes(loop: Loop, accesses: list[Instruction], size: int) -> _LaneLoop |
             if not all([each in row for each in offsets]):
                 return None
             runs.append([row.pop(each) for each in offsets])
-    return _LaneLoop(evolution, runs, size)
+    lanes = _LaneLoop(evolution, runs, size)
+    return lanes if lanes.copies * len(loop.instructions) <= _LARGEST_UNROLLED else None
 
 
 def _cones(lanes: _LaneLoop, width: int) -> list[tuple[Formula, Cut]]:
@@ -189,6 +196,17 @@ def _of_several_lanes(
     return found[::-1]
 
 
+def _factor(lanes: _LaneLoop) -> int:
+    """With its lanes in one instruction, a small loop is mostly counting. It takes more words."""
+    count = lanes.evolution.back_edges
+    if count is not None and count.is_constant:
+        for factor in (4 * lanes.copies, 2 * lanes.copies):
+            is_small = factor * len(lanes.loop.instructions) <= _LARGEST_OF_SEVERAL_WORDS
+            if is_small and (count.constant + 1) % factor == 0:
+                return factor
+    return lanes.copies
+
+
 def _plan(lanes: _LaneLoop) -> Plan | None:
     """With the test of alignment in place, if one is needed."""
     loop, evolution, size = lanes.loop, lanes.evolution, lanes.size
@@ -207,7 +225,7 @@ def _plan(lanes: _LaneLoop) -> Plan | None:
     remainders = {each: alignments.remainder(each, size, entry) for each in starts}
     plan = None
     if max(remainders.values()) <= 0:
-        plan = plan_partial(evolution, 0, lanes.copies, UnrollLimits(loop.function, []))
+        plan = plan_partial(evolution, 0, _factor(lanes), UnrollLimits(loop.function, []))
     if plan is not None and min(remainders.values()) < 0:
         word = loop.function.module.layout.index_type(starts[0].type)
         low: Value = const_int(word, 0)

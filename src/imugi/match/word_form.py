@@ -77,6 +77,8 @@ class _Words:
             return zero
         elif operands[-1] is zero and op in ("add", "sub", "or", "xor", "shl", "lshr", "ashr"):
             return operands[0]
+        elif op == "and" and operands[1] is self.number(-1):
+            return operands[0]
         elif operands[0] is zero and op in ("add", "or", "xor"):
             return operands[1]
         return self.pool.resized(self.pool.shared(applied(op, operands)), self.width)
