@@ -145,6 +145,17 @@ def test_a_call_is_no_tail_call_once_a_local_has_escaped():
     assert "tail" not in str(module)
 
 
+def test_a_function_reads_memory_once_its_constant_is_writable():
+    module = parse("""
+        @secret = constant i8 7
+        define i8 @f() memory(none) {
+          %x = load i8, ptr @secret
+          ret i8 %x
+        }""")
+    module.variables[0].is_read_only = False
+    assert module.definitions[0].attributes.get("memory").startswith("read")
+
+
 def test_the_optimiser_keeps_a_plug_ins_counter():
     caller = "\ndefine void @main(ptr %p) {\n call i32 @top(ptr %p)\n ret void\n}"
     module = parse("@calls = global i32 0\n" + PURE + caller)

@@ -195,6 +195,9 @@ class GlobalVariable(Global, of=core.GlobalVariable):
 
     @is_read_only.setter
     def is_read_only(self, is_read_only: bool) -> None:
+        if self._ir.is_read_only and not is_read_only:
+            for user in self._users():  # `memory(none)` lets a function read a constant.
+                user.count_edit()
         self._ir.is_read_only = bool(is_read_only)
 
     @property
