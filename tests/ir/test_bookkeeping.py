@@ -34,15 +34,15 @@ def test_successors_follow_the_terminator(parse):
 
 def test_a_function_may_hold_each_opcode_that_it_does(parse):
     function = parse(LOOP).functions[0]
-    assert all(function.may_hold(each.opcode, each.opcode) for each in function.instructions)
-    assert not function.may_hold(Op.SUB, Op.XOR)
+    assert all(function.may_hold(each.opcode) for each in function.instructions)
+    assert not function.may_hold_any([Op.SUB, Op.XOR])
     n = function.arguments[0]
     made = Builder(function.entry.terminator).binary(Op.XOR, n, n)
-    assert function.may_hold(Op.SUB, Op.XOR)
+    assert function.may_hold_any([Op.SUB, Op.XOR])
     made.erase()
     function.normalise()
-    assert not function.may_hold(Op.SUB, Op.XOR)
-    assert function.may_hold(Op.ADD, Op.XOR)
+    assert not function.may_hold_any([Op.SUB, Op.XOR])
+    assert function.may_hold_any([Op.XOR, Op.ADD])
 
 
 def test_normalising_lists_users_in_the_order_of_the_text(parse):

@@ -8,7 +8,7 @@ from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Is, Op
+from imugi.ir.opcodes import OPCODE_NAMES, Is, Op
 from imugi.ir.types import I1
 from imugi.support.bits import is_power_of_two
 
@@ -48,7 +48,7 @@ _FREE_OPCODES: Final = frozenset(
         Op.INSERTVALUE,
     ]
 )
-_IS_FREE: Final = [opcode in _FREE_OPCODES for opcode in range(Op.CLEANUPPAD + 1)]
+_IS_FREE: Final = [opcode in _FREE_OPCODES for opcode in range(len(OPCODE_NAMES))]
 _JUMP_TABLE_SIZE: Final = 4
 _SOFT_FLOAT_SIZE: Final = 5  # A library call, and the moves round it.
 

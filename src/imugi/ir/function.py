@@ -123,10 +123,16 @@ class Function(Global):
                 return True
         return False
 
-    def may_hold(self, first: int, last: int) -> bool:
-        """False if it surely has no instruction with an opcode in this range: a walk is spared."""
+    def may_hold(self, opcode: int) -> bool:
+        """False if it surely has no instruction with this opcode, which spares a walk."""
         self.load()
-        return self._opcodes & 2 * _bit(last) - _bit(first) != 0
+        return self._opcodes & _bit(opcode) != 0
+
+    def may_hold_any(self, opcodes: list[int]) -> bool:
+        for opcode in opcodes:
+            if self.may_hold(opcode):
+                return True
+        return False
 
     def note_opcode(self, opcode: int) -> None:
         self._opcodes |= _bit(opcode)

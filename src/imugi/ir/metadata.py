@@ -85,7 +85,6 @@ class MDNode(Metadata):
         self.kind = kind
         self.keys = _NO_KEYS if keys is None else keys
         self.distinct = distinct
-        self.id = -1  # Scratch for whoever numbers nodes.
 
     def field(self, key: str) -> Metadata | None:
         keys = self.keys

@@ -124,6 +124,11 @@ def _named(names: str, *others: list[bool]) -> list[bool]:
     return membership(OPCODE_NAMES, names, others)
 
 
+def opcodes_in(*properties: list[bool]) -> list[int]:
+    """Those that have any of the properties: `opcodes_in(Is.SHIFT, Is.BITWISE)`."""
+    return [opcode for opcode, is_in in enumerate(_named("", *properties)) if is_in]
+
+
 class Is:
     """Properties of opcodes, each a table: `Is.SHIFT[opcode]`."""
 
@@ -137,6 +142,7 @@ class Is:
     ADDRESS_CONSTANT: Final = _named("expression block_address", GLOBAL)
     SYMBOLIC_CONSTANT: Final = _named("", COMPOUND_CONSTANT, ADDRESS_CONSTANT)  # May name a global.
     CONSTANT: Final = _named("", DATA_CONSTANT, ADDRESS_CONSTANT)
+    CONSTANT_OPERATOR: Final = _named("dso_local_equivalent no_cfi ptrauth")  # No instruction's.
 
     # Control.
     BRANCH: Final = _named("br switch")

@@ -21,11 +21,13 @@ from imugi.ir.opcodes import (
     ICMP_PREDICATES,
     OPCODE_NAMES,
     Flag,
+    Is,
     Op,
     Pred,
     inverse_predicate,
     is_equality_predicate,
     is_signed_predicate,
+    opcodes_in,
     swapped_predicate,
 )
 from imugi.ir.value import Value
@@ -39,7 +41,7 @@ _INTRINSIC_SHAPES: Final = {
 }
 # The shape of each operation that a pattern can match: its opcode, or a number of its own.
 SHAPES: Final[dict[str, int]] = {
-    **{OPCODE_NAMES[op]: op for op in [*range(Op.ADD, Op.XOR + 1), Op.TRUNC, Op.ZEXT, Op.SEXT]},
+    **{OPCODE_NAMES[op]: op for op in opcodes_in(Is.INTEGER_BINARY, Is.INTEGER_CAST)},
     "select": Op.SELECT,
     **dict.fromkeys(ICMP_PREDICATES, Op.ICMP),
     **{INTRINSIC_OPERATIONS[name]: shape for name, shape in _INTRINSIC_SHAPES.items()},
@@ -91,11 +93,11 @@ class MatchStep:
         self.number = term.number  # A literal, or the slot that must hold the same value.
         self.arity = len(term.operands)
         self.first_operand = 0
-        self.has_two_ways = False
-        self.is_second_way = False
+        self.is_commutable = False
+        self.is_commuted = False
         self.is_shielded = False  # In an arm of a select, where poison may go unnoticed.
         self.inverter: MatchStep | None = (
-            None  # The select whose second way inverts this comparison.
+            None  # The select that inverts this comparison when commuted.
         )
         self.follows_root = False  # Is it inverted with the whole pattern?
         self.is_inverted = False
@@ -139,7 +141,7 @@ class RulePattern:
         step = MatchStep(_COMPARISON if term.name in ICMP_PREDICATES else _OPERATION, term, slot)
         step.first_operand = len(self.terms)
         step.is_shielded = is_shielded
-        step.has_two_ways = term.name in COMMUTATIVE and not term.operands[1].is_constant
+        step.is_commutable = term.name in COMMUTATIVE and not term.operands[1].is_constant
         self.steps.append(step)
         self.terms += term.operands
         position = len(self.steps)
@@ -148,7 +150,7 @@ class RulePattern:
             self._add_steps(step.first_operand + index, bound, is_shielded or is_arm)
         if step.shape == Op.SELECT and term.operands[0].name in ICMP_PREDICATES:
             if not term.operands[0].is_constant:
-                step.has_two_ways = True
+                step.is_commutable = True
                 self.steps[position].inverter = step
 
     def match(self, root: Instruction, is_inverted: bool) -> bool:
@@ -168,18 +170,18 @@ class RulePattern:
         steps = self.steps
         while position < len(steps):
             step = steps[position]
-            step.is_second_way = False
+            step.is_commuted = False
             position = position + 1 if self._test(step) else self._backtrack(position + 1)
             if position < 0:
                 return False
         return True
 
     def _backtrack(self, end: int) -> int:
-        """Takes the second way at the last step before `end` that has one; says where to go on."""
+        """Commutes the last step before `end` that still can be, and says where to go on."""
         for position in range(end - 1, -1, -1):
             step = self.steps[position]
-            if step.has_two_ways and not step.is_second_way:
-                step.is_second_way = True
+            if step.is_commutable and not step.is_commuted:
+                step.is_commuted = True
                 if self._test(step):
                     return position + 1
         return -1
@@ -212,7 +214,7 @@ class RulePattern:
         first = step.first_operand
         for index in range(step.arity):
             slots[first + index] = operands[index]
-        if step.is_second_way:
+        if step.is_commuted:
             last = step.arity - 1
             slots[first + last] = operands[last - 1]
             slots[first + last - 1] = operands[last]
@@ -221,7 +223,7 @@ class RulePattern:
     def _test_comparison(self, step: MatchStep, compare: Instruction) -> bool:
         inverter = step.inverter
         step.is_inverted = (
-            step.follows_root and self.is_inverted if inverter is None else inverter.is_second_way
+            step.follows_root and self.is_inverted if inverter is None else inverter.is_commuted
         )
         predicate = inverse_predicate(compare.predicate) if step.is_inverted else compare.predicate
         wanted = step.predicate
@@ -233,7 +235,7 @@ class RulePattern:
         if is_equality:
             if predicate != wanted:
                 return False
-            if step.is_second_way:
+            if step.is_commuted:
                 left, right = right, left
         else:
             if is_signed_predicate(predicate) != is_signed_predicate(wanted):

@@ -19,12 +19,13 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDString, MDValue
-from imugi.ir.opcodes import Op, Pred, is_equality_predicate
+from imugi.ir.opcodes import Is, Op, Pred, is_equality_predicate, opcodes_in
 from imugi.support.bits import is_power_of_two
 
 # Weights of edges, beside 1 for an ordinary one.
 _DEAD_END: Final = 2.0**-20
 _COLD: Final = 1 / 16
+_CALL_SITES: Final = opcodes_in(Is.CALL_SITE)
 _LOOP_EXIT: Final = 1 / 31
 _LIKELY: Final = 20 / 12
 
@@ -103,7 +104,7 @@ def _comparison_weight(branch: Instruction) -> float:
 def _own_heat(block: Block) -> float:
     if block.terminator.opcode == Op.UNREACHABLE or block.first_non_phi.is_pad:
         return _DEAD_END
-    instruction = block.first if block.function.may_hold(Op.INVOKE, Op.CALL) else None
+    instruction = block.first if block.function.may_hold_any(_CALL_SITES) else None
     while instruction is not None:
         if instruction.is_call and instruction.has_attribute("cold"):
             return _COLD

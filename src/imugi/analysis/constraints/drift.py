@@ -47,7 +47,7 @@ class Drifts:
         self._loops = LoopInfo.of(function)
         self._ask = ask
         self._ledger = ledger
-        self._evolutions: dict[Loop, LoopEvolution] = {}
+        self._scevs: dict[Loop, LoopEvolution] = {}
 
     def loop_of(self, phi: Instruction) -> Loop | None:
         """The loop that it heads, if that has one way in and one back edge."""
@@ -57,10 +57,10 @@ class Drifts:
             return None
         return loop if loop.latch is not None and len(loop.blocks) <= _MAX_BLOCKS else None
 
-    def evolution(self, loop: Loop) -> LoopEvolution:
-        found = self._evolutions.get(loop)
+    def scev(self, loop: Loop) -> LoopEvolution:
+        found = self._scevs.get(loop)
         if found is None:
-            found = self._evolutions[loop] = LoopEvolution(loop)
+            found = self._scevs[loop] = LoopEvolution(loop)
         return found
 
     def per_trip(self, phi: Instruction, loop: Loop, depth: int = 0) -> Span | None:
@@ -79,7 +79,7 @@ class Drifts:
         bounds = Bounds(loop.header.first_non_phi, lambda value: self._ask(value, place))
         most = self._until_nothing_is_left(loop)
         ledger = self._ledger
-        for exit in self.evolution(loop).exits:
+        for exit in self.scev(loop).exits:
             if ledger is None or ledger.use(exit_reason(loop, exit)) is not None:
                 high = max(bounds.interval(exit.count)[1], 0)
                 most = high if most is None else min(most, high)

@@ -184,7 +184,7 @@ class Ranges:
             found += [operand, *self._partners(operand, Place(value))]
         loop = self.drifts.loop_of(value)
         if loop is not None:
-            for exit in self.drifts.evolution(loop).exits:
+            for exit in self.drifts.scev(loop).exits:
                 found += exit.count.values()
         return found
 

@@ -217,7 +217,7 @@ class Terms:
         if loop is None or first is None or drifts.loop_of(first) is None:
             return []
         width, reading = value.type.width, readings[0]
-        values = drifts.evolution(loop).values
+        values = drifts.scev(loop).values
         for each in [] if is_product else readings:
             found = values.of(value, each)
             if found is not None:
@@ -249,7 +249,7 @@ class Terms:
             given = [] if step.is_constant else [step.scaled(sign)]
             found.append(Lemma([own.scaled(sign)], given))
             found[-1].is_tight = sign > 0
-            for exit in self.ranges.drifts.evolution(loop).exits:
+            for exit in self.ranges.drifts.scev(loop).exits:
                 if exit.test.operands[1].opcode == Op.NULL:
                     continue  # No loop is meant to walk until its pointer wraps.
                 count = exit.count

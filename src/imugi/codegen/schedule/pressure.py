@@ -36,9 +36,9 @@ class Pressure:
         self._invariants: dict[MachineLoop, set[int]] = {}  # That each loop uses.
         self._idle: dict[MachineLoop, list[int]] = {}  # By bank.
         for block in function.blocks:
-            self._survey(block)
+            self._count_uses(block)
 
-    def _survey(self, block: MachineBlock) -> None:
+    def _count_uses(self, block: MachineBlock) -> None:
         loop = block.loop
         for phi in block.phis:
             self._homes[phi.result] = loop

@@ -255,13 +255,19 @@ CASTS: Final[list[int]] = [
     *[Op.TRUNC, Op.ZEXT, Op.SEXT, Op.FPTOUI, Op.FPTOSI, Op.UITOFP, Op.SITOFP, Op.FPTRUNC],
     *[Op.FPEXT, Op.PTRTOINT, Op.INTTOPTR, Op.BITCAST, Op.ADDRSPACECAST, Op.PTRTOADDR],
 ]
-# The integer operators have the order of `Op`, from `Op.ADD`.
+INTEGER_OPERATORS: Final[list[int]] = [
+    *[Op.ADD, Op.SUB, Op.MUL, Op.UDIV, Op.SDIV, Op.UREM, Op.SREM],
+    *[Op.SHL, Op.LSHR, Op.ASHR, Op.AND, Op.OR, Op.XOR],
+]
 FLOAT_OPERATORS: Final[dict[int, int]] = {
     0: Op.FADD,
     1: Op.FSUB,
     2: Op.FMUL,
     4: Op.FDIV,
     6: Op.FREM,
+}
+OPERATOR_CODES: Final = {
+    opcode: code for code, opcode in [*enumerate(INTEGER_OPERATORS), *FLOAT_OPERATORS.items()]
 }
 
 _FAST_MATH: Final[list[int]] = [

@@ -115,7 +115,7 @@ class Speller:
         self._constants: dict[Value, str] = {}
         self._sets: dict[AttributeSet, str] = {}
         self._kinds: dict[str, str] = {}
-        self._node_names: list[str] = []
+        self._node_names: dict[MDNode, str] = {}
         self._unnamed: dict[Global, int] | None = None
         self._other_names: dict[Function, LocalNames] = {}
 
@@ -252,24 +252,22 @@ class Speller:
         return self.typed(value)
 
     def node(self, node: MDNode) -> str:
-        if not self._is_numbered(node):
-            if _is_inline(node):
-                return self.node_body(node)
-            self._number(node)
-        return self._node_names[node.id]
-
-    def _is_numbered(self, node: MDNode) -> bool:
-        return 0 <= node.id < len(self.nodes) and self.nodes[node.id] is node
+        name = self._node_names.get(node)
+        if name is not None:
+            return name
+        if _is_inline(node):
+            return self.node_body(node)
+        self._number(node)
+        return self._node_names[node]
 
     def _number(self, root: MDNode) -> None:
         stack = [root]
         while stack:
             node = stack.pop()
-            if self._is_numbered(node) or _is_inline(node):
+            if node in self._node_names or _is_inline(node):
                 continue
-            node.id = len(self.nodes)
+            self._node_names[node] = f"!{len(self.nodes)}"
             self.nodes.append(node)
-            self._node_names.append(f"!{node.id}")
             listed = node.node("operands") if node.kind == "GenericDINode" else None
             operands = node.operands if listed is None else listed.operands
             for index in range(len(operands) - 1, -1, -1):

@@ -17,6 +17,7 @@ from imugi.ir.opcodes import (
     Is,
     Op,
     Ordering,
+    opcodes_in,
 )
 from imugi.ir.type_rules import address_type, indexed_type, is_valid_cast
 from imugi.ir.types import I1, I32, TOKEN, VOID, Kind, Type, struct_type
@@ -29,9 +30,9 @@ _FIXED_COUNTS: Final = {
     0: [Op.UNREACHABLE, Op.FENCE],
     1: [Op.INDIRECTBR, Op.RESUME, Op.CLEANUPRET, Op.CATCHRET, Op.CATCHSWITCH, Op.FNEG, Op.FREEZE]
     + [Op.EXTRACTVALUE, Op.ALLOCA, Op.LOAD, Op.VA_ARG, Op.DSO_LOCAL_EQUIVALENT, Op.NO_CFI]
-    + list(range(Op.TRUNC, Op.ADDRSPACECAST + 1)),
+    + opcodes_in(Is.CAST),
     2: [Op.ICMP, Op.FCMP, Op.EXTRACTELEMENT, Op.INSERTVALUE, Op.STORE, Op.ATOMICRMW]
-    + list(range(Op.ADD, Op.FREM + 1)),
+    + opcodes_in(Is.BINARY),
     3: [Op.SELECT, Op.INSERTELEMENT, Op.SHUFFLEVECTOR, Op.CMPXCHG],
 }
 _MAY_HAVE_NONE: Final = [Op.RET, Op.BR, Op.PHI, Op.LANDINGPAD]

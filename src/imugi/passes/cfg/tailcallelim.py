@@ -35,7 +35,7 @@ _FRAME_INTRINSICS: Final = ("va_start", "frameaddress", "stacksave", "localescap
 def eliminate_tail_calls(function: Function) -> None:
     if function.attributes.function.string("disable-tail-calls") == "true":
         return
-    if not function.may_hold(Op.CALL, Op.CALL):
+    if not function.may_hold(Op.CALL):
         return
     calls: list[Instruction] = []
     frame: list[Value] = [each for each in function.arguments if is_in_frame(each)]

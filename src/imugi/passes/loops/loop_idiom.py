@@ -45,11 +45,11 @@ def recognise_idioms(function: Function) -> None:
         stores = [each for each in accesses if _is_candidate(each, loop)]
         if not stores or len(accesses) > _MAX_ACCESSES or not never_leaves_midway(loop):
             continue
-        evolution = LoopEvolution(loop)
-        exit = evolution.sole_exit
+        scev = LoopEvolution(loop)
+        exit = scev.sole_exit
         for store in stores:
             if exit is not None and DominatorTree.of(function).dominates(store.block, exit.block):
-                _Idiom(evolution, exit.count, accesses, store).try_to_replace()
+                _Idiom(scev, exit.count, accesses, store).try_to_replace()
 
 
 def _is_candidate(store: Instruction, loop: Loop) -> bool:
@@ -64,9 +64,9 @@ def _is_candidate(store: Instruction, loop: Loop) -> bool:
 @final
 class _Idiom:
     def __init__(
-        self, evolution: LoopEvolution, count: Sum, accesses: list[Instruction], store: Instruction
+        self, scev: LoopEvolution, count: Sum, accesses: list[Instruction], store: Instruction
     ) -> None:
-        self.evolution = evolution
+        self.scev = scev
         self.count = count
         self.accesses = accesses
         self.store = store
@@ -82,11 +82,11 @@ class _Idiom:
         if type.scalar.address_space or type.is_aggregate:
             return
         target = self._sweep(self.store)
-        most = self.evolution.most_back_edges or 0
+        most = self.scev.most_back_edges or 0
         is_short = not self.count.is_constant and (most + 1) * self.size < _FEWEST_BYTES
         if target is None or is_short:
             return
-        if isinstance(value, Instruction) and not self.evolution.loop.is_invariant(value):
+        if isinstance(value, Instruction) and not self.scev.loop.is_invariant(value):
             self._copy(value, target)
             return
         byte = self._byte_of(value)
@@ -103,7 +103,7 @@ class _Idiom:
     def _sweep(self, access: Instruction) -> Recurrence | None:
         """Its address, if each iteration's element adjoins the last."""
         pointer = access.operands[-1]
-        found = None if pointer.type.address_space else self.evolution.values.of(pointer)
+        found = None if pointer.type.address_space else self.scev.values.of(pointer)
         if found is None or not found.step.is_constant or abs(found.step.constant) != self.size:
             return None
         return found
@@ -148,7 +148,7 @@ class _Idiom:
         store = self.store
         pointer = store.operands[1].type
         index = self.layout.index_type(pointer)
-        expander = Expander(preheader_of(self.evolution.loop).terminator)
+        expander = Expander(preheader_of(self.scev.loop).terminator)
         expander.builder.location = store.location
         arguments = [expander.expand(self._lowest(target), pointer)]
         alignments = [store.alignment]

@@ -57,7 +57,7 @@ def mem2reg(function: Function) -> None:
 def entry_allocas(function: Function) -> list[Instruction]:
     """The plain allocas of one element in the entry block."""
     found: list[Instruction] = []
-    instruction = function.entry.first if function.may_hold(Op.ALLOCA, Op.ALLOCA) else None
+    instruction = function.entry.first if function.may_hold(Op.ALLOCA) else None
     while instruction is not None:
         if instruction.opcode == Op.ALLOCA and not instruction.flags:
             count = instruction.operands[0]

@@ -16,7 +16,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Is, Op
+from imugi.ir.opcodes import Is, Op, opcodes_in
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
@@ -24,11 +24,12 @@ from imugi.transform.dead_code import erase_if_dead
 
 _regrouped: Final = Statistic("reassociate", "Chains regrouped")
 _MAX_LINKS: Final = 32
+_INTEGER_BINARY: Final = opcodes_in(Is.INTEGER_BINARY)
 
 
 @function_pass("reassociate", "Regroups sums and the like, so that constants and invariants meet")
 def reassociate(function: Function) -> None:
-    if not function.may_hold(Op.ADD, Op.XOR):
+    if not function.may_hold_any(_INTEGER_BINARY):
         return
     for block in DominatorTree.of(function).reverse_postorder:
         for root in block.instructions:

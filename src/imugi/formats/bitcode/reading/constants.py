@@ -5,6 +5,7 @@ from typing import Final, final
 from imugi.formats.bitcode.codes import (
     CASTS,
     FLOAT_OPERATORS,
+    INTEGER_OPERATORS,
     ConstantCode,
     decode_flags,
 )
@@ -82,9 +83,9 @@ _OPERAND_FIELDS: Final[dict[int, list[int]]] = {
 def binary_opcode(field: int, type: Type) -> int:
     if type.scalar.is_float:
         return FLOAT_OPERATORS[field]
-    if field > Op.XOR - Op.ADD or not type.scalar.is_int:
+    if field >= len(INTEGER_OPERATORS) or not type.scalar.is_int:
         raise Malformed("a binary operator does not suit its operands")
-    return Op.ADD + field
+    return INTEGER_OPERATORS[field]
 
 
 def comparison_opcode(predicate: int) -> int:

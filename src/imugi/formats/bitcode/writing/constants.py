@@ -5,6 +5,7 @@ from typing import Final, final
 from imugi.formats.bitcode.bit_writer import BlockWriter
 from imugi.formats.bitcode.codes import (
     CASTS,
+    OPERATOR_CODES,
     BlockId,
     ConstantCode,
     encode_flags,
@@ -157,7 +158,7 @@ class ValueTable:
         if Is.CAST[operator]:
             return ConstantCode.CAST, [CASTS.index(operator), *first]
         if Is.BINARY[operator]:
-            return ConstantCode.BINARY, [operator - Op.ADD, *numbers, flags]
+            return ConstantCode.BINARY, [OPERATOR_CODES[operator], *numbers, flags]
         if operator == Op.EXTRACTELEMENT:
             return ConstantCode.EXTRACTELEMENT, first + self._typed(operands[1])
         if operator == Op.INSERTELEMENT:

@@ -4,8 +4,8 @@ from typing import Final, final
 
 from imugi.formats.bitcode.codes import (
     CASTS,
-    FLOAT_OPERATORS,
     METADATA_IN_BUNDLE,
+    OPERATOR_CODES,
     AllocaBit,
     BodyCode,
     CallBit,
@@ -20,7 +20,6 @@ from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
 
-_FLOAT_CODES: Final = {opcode: code for code, opcode in FLOAT_OPERATORS.items()}
 # Records that are their operands, then any indices or blocks. `t` has its type, `v` has none.
 _PLAIN: Final[dict[int, tuple[int, str]]] = {
     Op.RET: (BodyCode.RET, "t"),
@@ -145,7 +144,7 @@ class InstructionEncoder:
             return BodyCode.FNEG
         self._value(instruction.operands[1])
         if Is.BINARY[opcode]:
-            self.fields.append(_FLOAT_CODES[opcode] if Is.FLOAT_BINARY[opcode] else opcode - Op.ADD)
+            self.fields.append(OPERATOR_CODES[opcode])
             return BodyCode.BINARY
         self.fields.append(instruction.predicate)
         return BodyCode.COMPARE

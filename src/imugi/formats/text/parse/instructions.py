@@ -25,7 +25,7 @@ from imugi.formats.text.parse.values import (
 from imugi.ir.block import Block
 from imugi.ir.constants import const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import OPCODE_NAMES, ORDERING_NAMES, RMW_OPERATIONS, Flag, Is, Op
+from imugi.ir.opcodes import OPCODE_NAMES, ORDERING_NAMES, RMW_OPERATIONS, Flag, Is, Op, opcodes_in
 from imugi.ir.type_rules import address_type, indexed_type
 from imugi.ir.types import I1, I32, TOKEN, VOID, Kind, Type, pointer_type, struct_type
 from imugi.ir.value import Value
@@ -39,7 +39,8 @@ def parse_instruction(p: Parser) -> Instruction:
     if not Is.INSTRUCTION[opcode]:
         flags = TAIL_MARKERS.get(p.word.text, 0) if p.kind == Token.WORD else 0
         if not flags:
-            raise p.expected("an instruction", OPCODE_NAMES[Op.RET : Op.CLEANUPPAD + 1])
+            names = [OPCODE_NAMES[each] for each in opcodes_in(Is.INSTRUCTION)]
+            raise p.expected("an instruction", names)
         p.advance()
         if not p.at("call"):
             raise p.expected("'call'")

@@ -16,7 +16,7 @@ from imugi.ir.function import Function
 from imugi.ir.limits import MAX_ALIGNMENT, MAX_NESTING
 from imugi.ir.metadata import MDNode, MDValue, MDWord
 from imugi.ir.module import Module
-from imugi.ir.opcodes import OPCODE_NAMES, Op
+from imugi.ir.opcodes import OPCODE_NAMES, Is, opcodes_in
 from imugi.ir.types import Type
 from imugi.ir.upgrade.newer import LostHints
 from imugi.ir.value import Value
@@ -86,7 +86,7 @@ class Parser(Scanner):
 
         for type in SIMPLE_TYPES:
             self._reserve(type.text).type = type
-        for opcode in range(Op.RET, len(OPCODE_NAMES)):
+        for opcode in opcodes_in(Is.INSTRUCTION, Is.CONSTANT_OPERATOR):
             self._reserve(OPCODE_NAMES[opcode]).opcode = opcode
         for text, flag in FLAGS.items():
             self._reserve(text).flag = flag

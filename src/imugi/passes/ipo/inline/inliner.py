@@ -204,7 +204,7 @@ class Inliner:
 def _calls_through_locals(function: Function) -> list[Instruction]:
     """Those whose target is read from a local, such as a comparison function kept in a struct."""
     found: list[Instruction] = []
-    for call in function.instructions if function.may_hold(Op.ALLOCA, Op.ALLOCA) else []:
+    for call in function.instructions if function.may_hold(Op.ALLOCA) else []:
         if call.is_call and call.callee.opcode == Op.LOAD:
             if underlying_object(call.callee.operands[0]).opcode == Op.ALLOCA:
                 found.append(call)

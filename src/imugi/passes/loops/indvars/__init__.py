@@ -39,19 +39,19 @@ def simplify_counters(function: Function) -> None:
     for loop in simple_loops(function):
         if len(loop.blocks) > _MAX_BLOCKS or loop.header.first is loop.header.first_non_phi:
             continue
-        evolution = LoopEvolution(loop)
-        if not any([evolution.values.of(phi) for phi in loop.header.phis]):
+        scev = LoopEvolution(loop)
+        if not any([scev.values.of(phi) for phi in loop.header.phis]):
             continue
         edits = function.edits
-        _merge_counters(evolution.values)
-        _use_ranges(evolution.values)
+        _merge_counters(scev.values)
+        _use_ranges(scev.values)
         if function.edits != edits:
-            evolution = LoopEvolution(loop)
-        _replace_final_values(evolution)
-        if widen_counters(evolution.values):
+            scev = LoopEvolution(loop)
+        _replace_final_values(scev)
+        if widen_counters(scev.values):
             erase_dead_cycles(loop.header)
-            evolution = LoopEvolution(loop)
-        _test_for_equality(evolution)
+            scev = LoopEvolution(loop)
+        _test_for_equality(scev)
         erase_dead_cycles(loop.header)
 
 
@@ -73,9 +73,9 @@ def _use_ranges(values: Recurrences) -> None:
                     instruction.replace_and_erase(made)
 
 
-def _replace_final_values(evolution: LoopEvolution) -> None:
-    loop = evolution.loop
-    exit = evolution.sole_exit
+def _replace_final_values(scev: LoopEvolution) -> None:
+    loop = scev.loop
+    exit = scev.sole_exit
     if exit is None:
         return
     target = exit.block.succs[1 - exit.stay]
@@ -84,9 +84,9 @@ def _replace_final_values(evolution: LoopEvolution) -> None:
     if not escaping or len(target.preds) != 1:
         return
     finals = {
-        value: found.at(exit.count).wrapped(evolution.values.width_of(value.type))
+        value: found.at(exit.count).wrapped(scev.values.width_of(value.type))
         for value in escaping
-        if (found := evolution.values.of(value)) is not None
+        if (found := scev.values.of(value)) is not None
     }
     # If the loop can then be deleted, any price is worth paying.
     dies = len(finals) == len(escaping) and not any([has_side_effects(i) for i in instructions])
@@ -103,10 +103,10 @@ def _replace_final_values(evolution: LoopEvolution) -> None:
         erase_if_dead(value)
 
 
-def _test_for_equality(evolution: LoopEvolution) -> None:
-    loop = evolution.loop
-    values = evolution.values
-    for exit in evolution.exits:
+def _test_for_equality(scev: LoopEvolution) -> None:
+    loop = scev.loop
+    values = scev.values
+    for exit in scev.exits:
         test = exit.test
         if not exit.is_exact or exit.block is not loop.latch or test.parent is None:
             continue

@@ -49,7 +49,7 @@ def choose(induction: Induction, counts_for_nothing: bool = False) -> Choice | N
     best = pricing.best_for([])
     # From nothing, no single counter frees the old ones; from everything, too many stay.
     for counters in (induction.counters, [c for c in induction.counters if c.type.is_pointer]):
-        found = pricing.improve(pricing.best_for(counters))
+        found = pricing.prune(pricing.best_for(counters))
         if found.cost < best.cost:
             best = found
     return best if best.counters else None
@@ -67,10 +67,10 @@ def recover(
     """A later use's value from the counter, or with none, from the trip count."""
     wanted = use.recurrence
     if counter is None:
-        exit = induction.evolution.sole_exit
+        exit = induction.scev.sole_exit
         return None if exit is None else wanted.at(exit.count)
-    width = induction.evolution.values.width_of(counter.type)
-    if induction.evolution.values.width_of(use.value.type) > width:
+    width = induction.scev.values.width_of(counter.type)
+    if induction.scev.values.width_of(use.value.type) > width:
         return None
     now = of_term(counter.next if use.is_late else counter.phi)
     offset = counter.offset_for(use)
@@ -83,7 +83,7 @@ def recover(
     factor = wanted.step.divided(stride)
     if factor is not None:
         return use.start.plus(travelled.times(factor))
-    most = induction.evolution.most_back_edges
+    most = induction.scev.most_back_edges
     if not is_power_of_two(abs(stride)) or not _never_laps(counter, most, True, induction):
         return None
     forward = travelled.scaled(1 if stride > 0 else -1)
@@ -96,7 +96,7 @@ def _never_laps(
 ) -> bool:
     """Does it travel less than its type's range, in `most` back edges or in all that do run?"""
     stride = abs(counter.step.constant)
-    width = induction.evolution.values.width_of(counter.type)
+    width = induction.scev.values.width_of(counter.type)
     if most is not None and ((most + 1) * stride) >> width == 0:
         return True
     # Its accesses are all within one object, which is less than half of memory.
@@ -141,7 +141,7 @@ class _Pricing:
             value: [] if value.opcode == Op.PHI else induction.invariant_operands(value)
             for value in induction.derived
         }
-        self._runs_to_the_end = induction.evolution.sole_exit is not None and never_leaves_midway(
+        self._runs_to_the_end = induction.scev.sole_exit is not None and never_leaves_midway(
             induction.loop
         )
         self._countdown: CandidateCounter | None = None
@@ -166,7 +166,7 @@ class _Pricing:
             [e.opcode == Op.SELECT for e in induction.latch.instructions]
         ):
             return
-        most = induction.evolution.values.bounds.interval(induction.exits[0].count)[1]
+        most = induction.scev.values.bounds.interval(induction.exits[0].count)[1]
         self._must_count_down = (most + 1) >> induction.register.width == 0 or any(
             [
                 each.step.is_constant and _never_laps(each, None, self._runs_to_the_end, induction)
@@ -174,7 +174,7 @@ class _Pricing:
             ]
         )
 
-    def improve(self, best: Choice) -> Choice:
+    def prune(self, best: Choice) -> Choice:
         """Drops each counter that the loop is better without."""
         for counter in best.counters:
             if counter is not self._countdown:
@@ -217,9 +217,9 @@ class _Pricing:
         induction = self.induction
         if not induction.exits or not counter.step.is_constant:
             return False
-        width = induction.evolution.values.width_of(counter.type)
+        width = induction.scev.values.width_of(counter.type)
         for exit in induction.exits:
-            most = induction.evolution.values.bounds.interval(exit.count)[1]
+            most = induction.scev.values.bounds.interval(exit.count)[1]
             if abs(counter.step.constant) == 1 and most >> width == 0:
                 continue
             if not _never_laps(counter, most, self._runs_to_the_end, induction):
@@ -228,7 +228,7 @@ class _Pricing:
 
     def _test_cost(self, counter: CandidateCounter) -> float:
         induction = self.induction
-        width = induction.evolution.values.width_of(counter.type)
+        width = induction.scev.values.width_of(counter.type)
         ends = [final_value(counter, exit, induction).wrapped(width) for exit in induction.exits]
         if induction.by_bytes and counter is not self._countdown:  # Only a test for 0 is short.
             return sum([expansion_cost(end) + 1.5 for end in ends])

@@ -78,27 +78,25 @@ class CandidateCounter:
 class Induction:
     def __init__(
         self,
-        evolution: LoopEvolution,
+        scev: LoopEvolution,
         frequency: BlockFrequency,
         costs: MachineCosts,
         by_bytes: bool = False,
     ) -> None:
         self.by_bytes = by_bytes  # Then each instruction counts once, wherever it is.
         self.costs = costs
-        self.evolution = evolution
-        self.loop = evolution.loop
+        self.scev = scev
+        self.loop = scev.loop
         self.latch = latch_of(self.loop)
-        self.layout = evolution.values.layout
+        self.layout = scev.values.layout
         self.register = int_type(max(self.layout.native_widths or [self.layout.pointer_width()]))
         self._frequency = frequency
-        most = evolution.most_back_edges
-        is_known = most is not None and (most < _USUAL_TRIPS or evolution.sole_exit is not None)
+        most = scev.most_back_edges
+        is_known = most is not None and (most < _USUAL_TRIPS or scev.sole_exit is not None)
         self.trips = most + 1 if most is not None and is_known and most < 1000 else _USUAL_TRIPS
         if by_bytes:
             self.trips = 1
-        self.exits = [
-            each for each in evolution.exits if each.is_exact and each.test.use_count == 1
-        ]
+        self.exits = [each for each in scev.exits if each.is_exact and each.test.use_count == 1]
         self.derived: dict[Instruction, Recurrence] = {}
         self.uses: list[InductionUse] = []
         self.later_uses: list[InductionUse] = []  # Those after the loop.
@@ -125,7 +123,7 @@ class Induction:
         work = self.loop.header.phis
         for value in work:
             if value not in self.derived:
-                found = self.evolution.values.of(value)
+                found = self.scev.values.of(value)
                 if found is not None and not found.is_invariant:
                     self.derived[value] = found
                     work.extend([u for u in value.users_view() if self.loop.contains(u.block)])

@@ -69,12 +69,12 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
     size = max(blocks_size(loop.blocks), 1)
     if requested == 1 or size > _MAX_REQUESTED_SIZE or not can_copy(loop.blocks):
         return None
-    evolution = LoopEvolution(loop)
-    most = evolution.most_back_edges
+    scev = LoopEvolution(loop)
+    most = scev.most_back_edges
     if most is None:
         return None
     trips = most + 1
-    exact = [e for e in evolution.exits if e.is_exact and e.count.is_constant]
+    exact = [e for e in scev.exits if e.is_exact and e.count.is_constant]
     exit = next(iter([each for each in exact if each.count.constant == most]), None)
     if is_forced and (requested or trips) >= trips and trips * size <= _MAX_REQUESTED_SIZE:
         return Plan(loop, trips, exit, True)
@@ -95,7 +95,7 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
         requested or limits.partial or limits.runtime
     ):
         return None
-    return plan_partial(evolution, size, requested, limits)
+    return plan_partial(scev, size, requested, limits)
 
 
 def _runs_once(loop: Loop) -> bool:
@@ -189,11 +189,9 @@ def _is_hot_and_stalls(loop: Loop) -> bool:
     return False
 
 
-def plan_partial(
-    evolution: LoopEvolution, size: int, factor: int, limits: UnrollLimits
-) -> Plan | None:
-    loop = evolution.loop
-    exit = evolution.sole_exit
+def plan_partial(scev: LoopEvolution, size: int, factor: int, limits: UnrollLimits) -> Plan | None:
+    loop = scev.loop
+    exit = scev.sole_exit
     if exit is None or exit.block is not loop.latch:
         return None
     size += sum([_misalignment_cost(each) for each in loop.instructions])
@@ -214,12 +212,12 @@ def plan_partial(
             return None
         if scale == 1 and limits.remainders_need_stalls:
             return None
-        if (evolution.most_back_edges or 0) < _FEWEST_TRIPS:
+        if (scev.most_back_edges or 0) < _FEWEST_TRIPS:
             return None
         factor = 4
     counter = exit.test.operands[0].type
-    counter = evolution.values.layout.index_type(counter) if counter.is_pointer else counter
-    if not is_power_of_two(factor) or (evolution.most_back_edges or 0) >> counter.width:
+    counter = scev.values.layout.index_type(counter) if counter.is_pointer else counter
+    if not is_power_of_two(factor) or (scev.most_back_edges or 0) >> counter.width:
         return None
     if factor >> counter.width:
         return None

@@ -14,7 +14,7 @@ from imugi.transform.memory_calls import may_call_library
 @function_pass("memcpyopt", "Removes needless copies, and merges stores into memsets.")
 def memcpyopt(function: Function) -> None:
     has_no_calls = function.module.intrinsics.isdisjoint(("memset", "memcpy", "memmove"))
-    if has_no_calls and not function.may_hold(Op.STORE, Op.STORE):
+    if has_no_calls and not function.may_hold(Op.STORE):
         return
     aliases = AliasAnalysis(function)
     makes_calls = may_call_library(function)

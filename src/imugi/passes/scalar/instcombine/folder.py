@@ -8,7 +8,7 @@ from typing import final
 from imugi.analysis.fold.simplify import simplify_with
 from imugi.ir.constants import const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Is, Op, swapped_predicate
+from imugi.ir.opcodes import OPCODE_NAMES, Is, Op, swapped_predicate
 from imugi.ir.types import I1
 from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine import rules as rules  # Importing the tables fills the list.
@@ -30,7 +30,7 @@ class Fold:
 
 
 def by_opcode(folds: list[Fold]) -> list[list[Fold]]:
-    table: list[list[Fold]] = [[] for _ in range(Op.PTRAUTH)]
+    table: list[list[Fold]] = [[] for _ in OPCODE_NAMES]
     for fold in folds:
         for opcode in fold.opcodes:
             table[opcode].append(fold)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Final, final
 
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op
+from imugi.ir.opcodes import OPCODE_NAMES, Is, Op, opcodes_in
 from imugi.passes.scalar.instcombine import (
     addresses,
     aggregates,
@@ -34,10 +34,11 @@ from imugi.passes.scalar.instcombine import (
 from imugi.passes.scalar.instcombine.folder import Fold, by_opcode
 from imugi.passes.scalar.instcombine.worklist import Worklist
 
-_LOGIC: Final = [Op.AND, Op.OR, Op.XOR]
-_SHIFTS: Final = [Op.SHL, Op.LSHR, Op.ASHR]
-_RESIZES: Final = [Op.TRUNC, Op.ZEXT, Op.SEXT]
-_OPERATIONS: Final = list(range(Op.CALL, Op.FCMP + 1))
+_LOGIC: Final = opcodes_in(Is.BITWISE)
+_SHIFTS: Final = opcodes_in(Is.SHIFT)
+_RESIZES: Final = opcodes_in(Is.INTEGER_CAST)
+_INTEGER_BINARY: Final = opcodes_in(Is.INTEGER_BINARY)
+_OPERATIONS: Final = [Op.CALL, *opcodes_in(Is.OPERATOR)]
 
 FOLDS: Final = by_opcode(
     [
@@ -66,7 +67,7 @@ FOLDS: Final = by_opcode(
             signs.fold_inverted_operands,
             [*_LOGIC, Op.ADD, Op.SUB, Op.ICMP, Op.SELECT, Op.CALL],
         ),
-        Fold("arithmetic on booleans", booleans.fold_booleans, [*range(Op.ADD, Op.FADD), Op.ICMP]),
+        Fold("arithmetic on booleans", booleans.fold_booleans, [*_INTEGER_BINARY, Op.ICMP]),
         Fold("an operation on a select", selects.fold_into_select, _OPERATIONS),
         Fold("one index at a time", addresses.split_address, [Op.GETELEMENTPTR]),
         Fold("two offsets", addresses.merge_addresses, [Op.GETELEMENTPTR]),
@@ -79,8 +80,8 @@ FOLDS: Final = by_opcode(
         Fold("one lane", aggregates.fold_lane, [Op.EXTRACTELEMENT]),
         Fold("a shuffle", aggregates.fold_shuffle, [Op.SHUFFLEVECTOR]),
         Fold("two bitcasts", aggregates.fold_bitcast, [Op.BITCAST]),
-        Fold("float arithmetic", floats.fold_arithmetic, list(range(Op.FADD, Op.FREM))),
-        Fold("a float conversion", floats.fold_conversion, list(range(Op.FPTRUNC, Op.PTRTOINT))),
+        Fold("float arithmetic", floats.fold_arithmetic, [Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV]),
+        Fold("a float conversion", floats.fold_conversion, opcodes_in(Is.FLOAT_CAST)),
         Fold("a float comparison", floats.fold_comparison, [Op.FCMP]),
         Fold("a magnitude", floats.fold_magnitude, [Op.CALL]),
         Fold("a needless freeze", freezes.fold_freeze, [Op.FREEZE]),
@@ -123,6 +124,8 @@ _EDITS: Final = [
         canonical.infer_flags,
         [Op.ADD, Op.SUB, Op.MUL, *_SHIFTS, Op.OR, Op.TRUNC, Op.ZEXT],
     ),
-    Edit("a use on one path", branches.sink, [*range(Op.CALL, Op.PHI), Op.LOAD]),
+    Edit("a use on one path", branches.sink, [Op.CALL, Op.LOAD, *opcodes_in(Is.COMPUTATION)]),
 ]
-EDITS: Final = [[edit for edit in _EDITS if opcode in edit.opcodes] for opcode in range(Op.PTRAUTH)]
+EDITS: Final = [
+    [edit for edit in _EDITS if opcode in edit.opcodes] for opcode in range(len(OPCODE_NAMES))
+]
