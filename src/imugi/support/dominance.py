@@ -1,7 +1,23 @@
 """Dominators of any graph whose nodes are numbered, by the semi-NCA algorithm.
 
-Semidominators come from a depth-first tree with path compression, as in Lengauer and Tarjan;
-each immediate dominator is then the nearest common ancestor of the parent and the semidominator.
+A node dominates another if every path from the entry to the other passes it. Iterating over sets
+finds that in quadratic time. This takes two passes over a depth-first tree instead.
+
+Number the nodes as the walk meets them. The semidominator of `w` is the lowest node that has a path
+to `w` on which all the nodes between are higher than `w`: the earliest point from which one can
+leave the tree's path and come back at `w`. Lengauer and Tarjan find these from the last node to the
+first, with path compression. Then, from the first to the last, each immediate dominator is the
+nearest common ancestor, in the dominator tree so far, of the node's parent and its semidominator.
+
+    tree edges: 0 -> 1 -> 2 -> 3        other edges: 0 -> 2 and 1 -> 3
+
+    node    parent    semidominator    immediate dominator
+    1       0         0                0
+    2       1         0                0
+    3       2         1                0
+
+Node 1 does not dominate 3, since 0 -> 2 -> 3 avoids it. The second pass sees that: in the dominator
+tree 1 and 2 are siblings, and their common ancestor is 0.
 """
 
 from typing import final

@@ -5,6 +5,12 @@ heuristic that applies: cold paths, loop exits, then the form of the comparison.
 loop by loop, innermost first: one unit of flow enters the header, the share that comes back gives
 the trips, and the loop then stands in its parent as one node with weighted exits. Flow round a
 cycle that is no natural loop is not counted twice.
+
+    entry -> head        head -> left (1/4), right (3/4)
+    left -> head         right -> head (5/6), exit (1/6)
+
+Of one unit that enters `head`, 1/4 + 3/4 * 5/6 = 7/8 comes back. So `head` runs 1 / (1 - 7/8) = 8
+times for each entry, `left` twice, `right` 6 times, and `exit` once.
 """
 
 from __future__ import annotations

@@ -1,5 +1,14 @@
 """Where a predecessor settles a small block's branch, gives it a copy without the branch.
 
+    a:     br label %join
+    b:     br label %join
+    join:  %x = phi i32 [0, %a], [%y, %b]
+           %zero = icmp eq i32 %x, 0
+           br i1 %zero, label %then, label %else
+
+Coming from `a`, the test must hold. So `a` gets a copy of `join` in which `%x` is 0, and which
+jumps straight to `then`. What `join` defined now has two definitions, so later uses may need phis.
+
 Each round first asks all its questions, which need dominators, and then makes all its edits. An
 answer survives the other edits, because each new path stands for an old one that could be taken.
 """

@@ -2,6 +2,15 @@
 
 The copies replace the loop, except when the trips may leave a remainder. Then they form a loop of
 their own that runs first, and after it the last copy's own test decides if the original runs too.
+For four copies of a loop that has `n` trips:
+
+    whole = n & -4
+    if whole == 0: goto original
+    do { body; body; body; body; done += 4 } while (done != whole)
+    if the last copy's test says to leave: goto exit
+    original: do { body } while (test)
+
+If `n` is too large for its type and wraps to 0, the original makes all the trips.
 """
 
 from __future__ import annotations
