@@ -1,0 +1,52 @@
+"""The source keeps the shape that docs/architecture.md describes."""
+
+import re
+from pathlib import Path
+
+import grimp
+
+from imugi.support.components import strongly_connected_components
+
+ROOT = Path(__file__).parent.parent
+SOURCE = ROOT / "src" / "imugi"
+ARCHITECTURE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+TEXTS = {path: path.read_text(encoding="utf-8") for path in sorted(SOURCE.rglob("*.py"))}
+
+
+def test_nothing_tests_the_order_of_opcodes():
+    """`Is` has the properties to ask for instead."""
+    order = re.compile(r"[<>]=? Op\.[A-Z]|\bOp\.[A-Z_]+ [<>]=? |range\(Op\.")
+    assert order.search("Op.CALL <= opcode")
+    assert [path.name for path, text in TEXTS.items() if order.search(text)] == []
+
+
+def test_analyses_and_rewrites_import_in_no_circle():
+    """An import inside a function counts too."""
+    graph = grimp.build_graph("imugi", exclude_type_checking_imports=True, cache_dir=None)
+    names = sorted(
+        graph.find_descendants("imugi.analysis") | graph.find_descendants("imugi.rewrite")
+    )
+    imports = [
+        [
+            names.index(each)
+            for each in graph.find_modules_directly_imported_by(name)
+            if each in names
+        ]
+        for name in names
+    ]
+    assert any(imports)
+    circles = [each for each in strongly_connected_components(imports) if len(each) > 1]
+    assert [[names[index] for index in each] for each in circles] == []
+
+
+def test_the_table_of_layers_lists_each_folder():
+    rows = re.findall(r"^\| (`.*?) \|", ARCHITECTURE.split("\n## ")[1], re.M)
+    folders = {path.parent.name for path in SOURCE.glob("*/__init__.py")}
+    assert set(re.findall(r"`(\w+)`", " ".join(rows))) == folders
+
+
+def test_the_files_that_the_architecture_names_exist():
+    paths = [path.as_posix() for path in [*TEXTS, *(ROOT / "tests").rglob("*.py")]]
+    named = re.findall(r"`([\w/]+\.py)`", ARCHITECTURE)
+    assert named
+    assert [each for each in named if not any(path.endswith("/" + each) for path in paths)] == []
