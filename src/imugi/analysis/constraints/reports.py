@@ -21,7 +21,7 @@ from imugi.ir.value import Value
 _MAX_RELATIONS: Final = 3
 
 
-class _Words:
+class _Wording:
     def __init__(self, function: Function) -> None:
         self.names = LocalNames(function)
 
@@ -61,7 +61,7 @@ class _Words:
 
 def why_it_passes(check: Check, sure: list[bool]) -> str:
     function = check.branch.function
-    words = _Words(function)
+    words = _Wording(function)
     tests = [words.test(*test) for test, is_sure in zip(check.tests, sure) if is_sure]
     reasons = needed_reasons(lambda ledger: Prover(function, True, ledger).sure_tests(check))
     because = "".join([f"; {reason.describe(words.names)}" for reason in reasons])
@@ -69,7 +69,7 @@ def why_it_passes(check: Check, sure: list[bool]) -> str:
 
 
 def spell_suppositions(supposed: Suppositions, truths: list[tuple[Value, bool]]) -> str:
-    words = _Words(supposed.entry.function)
+    words = _Wording(supposed.entry.function)
     parts = [words.inequality(sum) for sum in supposed.sums]
     parts += [words.test(value, outcome) for value, outcome in dict.fromkeys(truths)]
     return " and ".join(parts) or "it is entered"
@@ -81,7 +81,7 @@ def staying_checks(function: Function) -> list[tuple[Instruction, str]]:
     if not checks:
         return []
     prover = Prover(function, True)
-    words = _Words(function)
+    words = _Wording(function)
     return [
         (check.branch, _why_it_stays(check, test, outcome, prover, words))
         for check in checks
@@ -90,7 +90,7 @@ def staying_checks(function: Function) -> list[tuple[Instruction, str]]:
     ]
 
 
-def _why_it_stays(check: Check, test: Value, outcome: bool, prover: Prover, words: _Words) -> str:
+def _why_it_stays(check: Check, test: Value, outcome: bool, prover: Prover, words: _Wording) -> str:
     scene = prover.scene(check.branch)
     text = f"the check that {words.test(test, outcome)} stays"
     if is_in_slow_copy(check):
@@ -125,7 +125,7 @@ def _why_it_stays(check: Check, test: Value, outcome: bool, prover: Prover, word
 
 
 def _what_would_do(
-    check: Check, alternatives: list[list[Sum]], scene: Scene, prover: Prover, words: _Words
+    check: Check, alternatives: list[list[Sum]], scene: Scene, prover: Prover, words: _Wording
 ) -> str:
     loop = LoopInfo.of(check.branch.function).loop_of(check.branch.block)
     if loop is None:

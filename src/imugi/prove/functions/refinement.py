@@ -18,7 +18,7 @@ from imugi.prove.functions.conventions import find_broken_term
 from imugi.prove.functions.model import ModelWorld
 from imugi.prove.functions.terms import formula, solve
 from imugi.prove.functions.unknowns import Unknowns
-from imugi.prove.interpret.trial import Trial
+from imugi.prove.interpret.trial import TrialRun
 from imugi.prove.interpret.values import Unmodelled
 from imugi.prove.obligation import PROVED, UNKNOWN, WRONG
 
@@ -46,14 +46,14 @@ _TOO_FREE: Final = Verdict(UNKNOWN, "cannot match the arbitrary values of the tw
 def check_refinement(
     before: Function, after: Function, limits: Limits, across_modules: bool
 ) -> Verdict:
-    """See `Trial` for `across_modules`."""
+    """See `TrialRun` for `across_modules`."""
     obstacle = _find_obstacle(before, after)
     if obstacle:
         return Verdict(UNKNOWN, obstacle)
     broken = find_broken_term(before, after)
     if broken:
         return Verdict(WRONG, broken)
-    trial = Trial(before, after, across_modules)
+    trial = TrialRun(before, after, across_modules)
     verdict = _Prover(trial, limits).prove()
     # A proof takes callees on trust, and an internal one is judged only through its callers.
     callees = [inst.called_function for inst in before.instructions if across_modules]
@@ -65,10 +65,10 @@ def check_refinement(
 
 def try_inputs(before: Function, after: Function, limits: Limits) -> Verdict:
     """Without the solver, for a function that is the same in modules that are not."""
-    return _search(Trial(before, after, True), limits, Verdict(UNKNOWN))
+    return _search(TrialRun(before, after, True), limits, Verdict(UNKNOWN))
 
 
-def _search(trial: Trial, limits: Limits, verdict: Verdict) -> Verdict:
+def _search(trial: TrialRun, limits: Limits, verdict: Verdict) -> Verdict:
     found = trial.search(limits.has_undef)
     return Verdict(WRONG, found) if found else verdict._replace(agreements=trial.agreements)
 
@@ -118,7 +118,7 @@ def _is_seen_once(argument: Argument) -> bool:
 
 
 class _Prover:
-    def __init__(self, trial: Trial, limits: Limits) -> None:
+    def __init__(self, trial: TrialRun, limits: Limits) -> None:
         self._trial = trial
         self._limits = limits
         self._milliseconds = limits.milliseconds

@@ -30,7 +30,7 @@ _SHOWN: Final = 8
 Difference = tuple[str, str]  # What each version does.
 
 
-class Trial:
+class TrialRun:
     """`across_modules` says that more than this function may have changed. Then only what other
     modules can see counts, and the run starts from the initial state of the module's own globals.
     """

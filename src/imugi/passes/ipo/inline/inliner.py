@@ -39,7 +39,7 @@ from imugi.passes.ipo.globaldce import remove_if_unreachable
 from imugi.passes.ipo.inline.cleanup import clean_up
 from imugi.passes.ipo.inline.expansion import inline_call
 from imugi.passes.ipo.inline.legality import CalleeSummary, find_deterrent, find_obstacle
-from imugi.passes.ipo.inline.policy import Policy, Site
+from imugi.passes.ipo.inline.policy import InlineSite, Policy
 from imugi.support.names import spell_name
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks
@@ -115,7 +115,7 @@ class Inliner:
 
     def _inline_calls(self, caller: Function, calls: list[Instruction]) -> list[Instruction]:
         """Returns the calls through pointers that this has made direct."""
-        sites = [Site(c, _frequency(c.block), None) for c in calls if self._is_candidate(c)]
+        sites = [InlineSite(c, _frequency(c.block), None) for c in calls if self._is_candidate(c)]
         self._exception_type = (
             CalleeSummary.of(caller).exception_type if caller.personality else None
         )
@@ -151,14 +151,14 @@ class Inliner:
             return False
         return not call.function.has_attribute("optnone")
 
-    def _decide(self, site: Site, callee: Function) -> bool:
+    def _decide(self, site: InlineSite, callee: Function) -> bool:
         objection = self._objection(site, callee)
         if wants_remarks():
             verdict = f"is not inlined: {objection}" if objection else "is inlined"
             remark("inline", site.call, f"@{spell_name(callee.name)} {verdict}")
         return not objection
 
-    def _objection(self, site: Site, callee: Function) -> str:
+    def _objection(self, site: InlineSite, callee: Function) -> str:
         call = site.call
         origin = site.parent
         while origin is not None:
@@ -181,7 +181,7 @@ class Inliner:
         recurses = self._graph.is_recursive(call.function)
         return self._policy.objection(site, callee, self._use_counts.get(callee, 0), recurses)
 
-    def _inline(self, site: Site, callee: Function, sites: list[Site]) -> None:
+    def _inline(self, site: InlineSite, callee: Function, sites: list[InlineSite]) -> None:
         caller = site.call.function
         size = CalleeSummary.of(callee).size
         self._budget -= size
@@ -191,7 +191,7 @@ class Inliner:
         _INLINED.add()
         for call, origin in inline_call(site.call, callee):
             if self._is_candidate(call):
-                sites.append(Site(call, site.frequency * _frequency(origin), site))
+                sites.append(InlineSite(call, site.frequency * _frequency(origin), site))
         # Until the caller's uses are next counted, take it that it gained all the callee's.
         for symbol, count in self._uses[callee].items():
             self._add_use(caller, symbol, count)

@@ -29,10 +29,10 @@ _LARGEST_FRAME_IN_RECURSION: Final = 1024
 
 
 @final
-class Site:
+class InlineSite:
     """A call that may be inlined. `parent` is the site whose inlining brought it here."""
 
-    def __init__(self, call: Instruction, frequency: float, parent: Site | None) -> None:
+    def __init__(self, call: Instruction, frequency: float, parent: InlineSite | None) -> None:
         self.call = call
         self.callee = call.called_function
         self.frequency = frequency
@@ -46,7 +46,7 @@ class Policy:
         self._widely_used: set[Function] = set()  # It stays so as its calls are inlined.
         self._estimates: dict[object, Growth] = {}
 
-    def objection(self, site: Site, callee: Function, uses: int, recurses: bool) -> str:
+    def objection(self, site: InlineSite, callee: Function, uses: int, recurses: bool) -> str:
         """Why it does not pay; empty if it does. `uses` are the callee's; the caller `recurses`."""
         call = site.call
         is_last = uses == 1 and callee.is_local
@@ -83,7 +83,7 @@ class Policy:
         size = self._estimate(call, callee, int(allowed) + 1).size
         return "" if size <= allowed else f"it is larger than {int(allowed)} instructions"
 
-    def _allowed_growth(self, site: Site, callee: Function) -> int:
+    def _allowed_growth(self, site: InlineSite, callee: Function) -> int:
         call = site.call
         if call.opcode == Op.CALL and call.block.terminator.opcode == Op.UNREACHABLE:
             return 0
@@ -119,7 +119,7 @@ class Policy:
         return found
 
 
-def _is_cold(site: Site) -> bool:
+def _is_cold(site: InlineSite) -> bool:
     return site.frequency < _COLD_FREQUENCY or site.call.has_attribute("cold")
 
 
