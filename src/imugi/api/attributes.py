@@ -208,5 +208,6 @@ def pass_as_the_abi_says(call: core.Instruction) -> None:
     else:
         agree_with_callee(call)
     for index in range(len(call.subtype.fields), call.argument_count):
-        own = extension_for(call.operands[index].type, triple)
-        call.attributes = call.attributes.with_parameter(index, own)
+        type = call.operands[index].type
+        if triple or type.width < 32:  # `va_arg` of an int reads 32 bits, so it needs no guess.
+            call.attributes = call.attributes.with_parameter(index, extension_for(type, triple))
