@@ -41,7 +41,8 @@ def check_syntax(syntax: str, tables: dict[str, list[int]], state: list[str]) ->
             raise InputError(f"{head}: '{name}' cannot name an operand: it names something else")
         if names.count(name) > 1:
             raise InputError(f"{head}: its syntax has '{name}' twice")
-    for name, entries in tables.items():
+    given: dict[str, object] = dict(tables)  # They may be anything, whatever the annotation says.
+    for name, entries in given.items():
         cause = name_fault(name) or ("state has that name" if name in state else "")
         if not entries or not all([type(each) is int for each in _as_objects(entries)]):
             cause = "it must be a list of whole numbers, with at least one"
