@@ -38,15 +38,17 @@ def flatten(name, value, found):
 
 
 def variables(frame, line, is_caller):
-    """A caller's arrays are left out, since the callee may be part way through writing them."""
+    """A caller's aggregates in memory are left out: the callee may be writing them."""
     found = {}
     block = frame.block()
     while True:
         for symbol in block:
             is_local = symbol.is_argument or symbol.is_variable
             if is_local and 0 < symbol.line < line and symbol.addr_class != gdb.SYMBOL_LOC_STATIC:
-                if not is_caller or symbol.type.strip_typedefs().code != gdb.TYPE_CODE_ARRAY:
-                    flatten(f"{symbol.name}:{symbol.line}", symbol.value(frame), found)
+                value = symbol.value(frame)
+                is_scalar = value.type.strip_typedefs().is_scalar
+                if is_scalar or not is_caller or value.address is None:
+                    flatten(f"{symbol.name}:{symbol.line}", value, found)
         if block.function is not None:
             return found
         block = block.superblock

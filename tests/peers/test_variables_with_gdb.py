@@ -82,7 +82,12 @@ def reference(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "flags, suffix, linker",
-    [(["-Og"], ".o", "gnu"), (["-O2"], ".o", "lld"), (["-O3", "-gdwarf-4"], ".s", "gnu")],
+    [
+        (["-Og"], ".o", "gnu"),
+        (["-O2"], ".o", "lld"),
+        (["-O3", "-gdwarf-4"], ".s", "gnu"),
+        (["-Oz"], ".o", "gnu"),
+    ],
 )
 def test_each_value_is_right_or_optimised_out(reference, tmp_path, flags, suffix, linker):
     code = tmp_path / f"code{suffix}"
@@ -99,6 +104,21 @@ def test_each_value_is_right_or_optimised_out(reference, tmp_path, flags, suffix
         seen = {name for _, shown in stops for name, value in shown.items() if value is not None}
         wanted = "i:23 before:24 item:25 unused:15 both:59.high narrow:60 half:62 a:71 second:78"
         assert set(wanted.split()) <= seen
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["-Og"], ["-O3"], ["-Oz", "--target=riscv32-unknown-elf", "-march=rv32imac_zcb_zcmp"]],
+)
+def test_debug_info_does_not_change_the_code(tmp_path, flags):
+    code = tmp_path / "code.o"
+    listings = []
+    for debug in ("-g0", "-g"):
+        output_of(*CC, *flags, debug, "-c", HERE / "stepped.c", "-o", code)
+        listings.append(output_of("llvm-objdump-22", "-s", "-j.text", code))
+    assert listings[0] == listings[1]
+    output_of("ld.lld-22", "--unresolved-symbols=ignore-all", "-emain", code, "-o", tmp_path / "a")
+    output_of("llvm-dwarfdump-22", "--verify", tmp_path / "a")
 
 
 SPECIAL = """

@@ -9,7 +9,6 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
 from imugi.transform.dead_code import erase_if_dead, erase_with_operands
-from imugi.transform.debug_variables import drop_dead_records
 
 
 def has_phis(block: Block) -> bool:
@@ -204,9 +203,12 @@ def fold_terminator(block: Block) -> bool:
             if other is not target:
                 return False
     replace_with_jump(terminator, target)
-    for other in blocks:
-        if not other.preds:
-            drop_dead_records(other)
+    if block.function.get_metadata("dbg") is not None:
+        from imugi.transform.debug_variables import drop_dead_records
+
+        for other in blocks:
+            if not other.preds:
+                drop_dead_records(other)
     return True
 
 

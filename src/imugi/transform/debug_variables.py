@@ -101,7 +101,7 @@ def forget_contents(write: Instruction) -> None:
 
 def drop_dead_records(start: Block) -> None:
     """For a block that is known never to run, and those that only it leads to."""
-    dead = [start] if start.function.get_metadata("dbg") is not None else []
+    dead = [start]
     entries = {start: 0}  # How many of a block's ways in may still be taken.
     for block in dead:
         for instruction in block.instructions:

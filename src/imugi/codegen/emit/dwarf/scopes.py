@@ -11,7 +11,6 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue
 from imugi.support.names import to_bytes
-from imugi.transform.debug_variables import size_in_bits
 
 
 def nodes_in(holder: MDNode | None) -> list[MDNode]:
@@ -75,6 +74,8 @@ class Files:
 @final
 class Variable:
     def __init__(self, index: int, node: MDNode, is_inlined: bool) -> None:
+        from imugi.transform.debug_variables import size_in_bits
+
         self.index = index
         self.node = node
         self.size = size_in_bits(node)  # 0 if it is not known.

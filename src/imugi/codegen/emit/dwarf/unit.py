@@ -198,8 +198,10 @@ class DebugInfo:
             entries.append(self._scope_entry(scope, parent, is_copy))
             self._add_ranges(entries[-1], ranges[scope.index])
             for node in sorted(scope.variables, key=_argument_order):
-                entry = self._instance(node, tag_of(node), entries[-1], is_copy)
-                self._locate(entry, locations[scope.variables[node].index])
+                found = locations[scope.variables[node].index]
+                # A copy that is nowhere needs no entry: a debugger falls back on the original's.
+                if found or not is_copy or self.describer.entry(node) is None:
+                    self._locate(self._instance(node, tag_of(node), entries[-1], is_copy), found)
         entries[0].expression(At.FRAME_BASE, operation("call_frame_cfa"))
         return ranges[0][0]
 

@@ -7,7 +7,6 @@ from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.sums import Compound, Sum, of_term
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
-from imugi.ir.debug.formulas import conversion, leave_formula, number_words
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I8
@@ -57,6 +56,8 @@ def rewrite(induction: Induction, choice: Choice) -> None:
 
 def _describe_old_counters(induction: Induction, choice: Choice) -> None:
     """Tells a debugger how to count the trips on a new counter, should an old one die."""
+    from imugi.ir.debug.formulas import conversion, leave_formula, number_words
+
     for phi in induction.loop.header.phis:
         old = induction.derived.get(phi)
         if old is None or not old.step.is_constant:
