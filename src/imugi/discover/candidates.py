@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from imugi.discover.profiling import WORD_OF_LANES, HotFunction
 from imugi.hardware.meanings import XLEN
-from imugi.match.cones import PROBES
 from imugi.match.cover import Cover, Offer
 from imugi.match.formula import (
     Formula,
@@ -16,6 +15,7 @@ from imugi.match.formula import (
     computed,
     constant,
     in_order,
+    resized,
     with_constant,
 )
 from imugi.match.prices import CyclePrices
@@ -24,7 +24,6 @@ from imugi.match.savings import Savings
 from imugi.match.scratch import loop_to_leave
 from imugi.match.search import ConeSearch, ProgramCone
 from imugi.match.word_form import word_form
-from imugi.support.bits import mask
 
 IMMEDIATE = 3  # The number of the input that stands for it. The sources come before.
 _LEAST_HOPE = 2e-5  # Of the program's cycles, for one place.
@@ -82,7 +81,7 @@ def candidates_in(
     found: dict[tuple[Formula, bool], Candidate] = {}
     for site in sorted(sites, key=lambda each: -each.hope)[:_MOST_CONES]:
         cone = site.cone
-        for form in (word_form(cone.root, cone.cut, pool, XLEN), tricks.form_of(cone)):
+        for form in (word_form(cone.root, cone.cut, pool, XLEN), tricks.form_of(site)):
             parts = [] if form is None else in_order(form)
             inputs = [each for each in parts if each.op == "input"]
             if form and len(inputs) == len(cone.cut.leaves) < len(parts) <= _LARGEST_FORM:
@@ -131,21 +130,25 @@ class _BitTricks:
         lengths = [applied("sub", [constant(XLEN - less, XLEN), plain[1]]) for less in (0, 1)]
         self._tricks = [*plain, *lengths, with_constant("and", plain[0], 1)]
 
-    def form_of(self, cone: ProgramCone) -> Formula | None:
+    def form_of(self, site: Site) -> Formula | None:
         """It goes by test values. The compiler's proof comes later, and trials show if it fails."""
-        cut, root, pool = cone.cut, cone.root, self._pool
-        if len(cut.leaves) > 1 or len(in_order(root, cut.leaves)) < _SMALLEST_TRICK:
+        cut, root, pool = site.cone.cut, site.cone.root, self._pool
+        parts = in_order(root, cut.leaves)
+        loop_inputs = site.cover.formulas.loop_inputs
+        sources = [each for part in parts for each in loop_inputs.get(part, [])] or cut.leaves
+        if len(set(sources)) > 1 or len(parts) < _SMALLEST_TRICK or sources[0].width > XLEN:
             return None
-        bits = cut.bits[0]
-        probe = {self._word: PROBES[0][0] & mask(bits)}
-        for trick in self._tricks:
-            if computed(in_order(trick), dict(probe)) & root.ones == cut.fingerprint(root, 0):
-                word = pool.input(0, XLEN)
-                if bits < XLEN:
-                    word = pool.copy(with_constant("and", word, mask(bits)), {})
+        word = word_form(resized(sources[0], XLEN), cut, pool, XLEN)
+        value = cut.fingerprint(root, 0)
+        for trick in [] if word is None else self._tricks:
+            probe = {self._word: abs(cut.fingerprint(sources[0], 0))}
+            if word and computed(in_order(trick), probe) & root.ones == value:
                 form = pool.copy(trick, {self._word: word})
-                closed = cut.closed(root, pool, [pool.resized(pool.input(0, XLEN), bits)])
-                meaning = pool.resized(form, root.width)
-                if closed is not None and self._prover.difference(closed, meaning) is None:
+                inputs = [pool.resized(pool.input(at, XLEN), e) for at, e in enumerate(cut.bits)]
+                closed = cut.closed(root, pool, inputs)
+                if (
+                    closed
+                    and self._prover.difference(closed, pool.resized(form, root.width)) is None
+                ):
                     return form
         return None

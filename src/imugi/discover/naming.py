@@ -12,7 +12,7 @@ from imugi.discover.candidates import Candidate, Site
 from imugi.discover.notation import operation_name, shown_parts
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
-from imugi.match.formula import in_order
+from imugi.match.formula import Formula, in_order
 
 _MOST_LINES = 8
 _WORDS = {"lshr": "shift", "ashr": "shift", "shl": "shift", "lookup": "table", "mulhs": "mul"}
@@ -55,6 +55,13 @@ def _inlined_function(location: MDNode) -> str:
     return "" if scope is None else scope.text("name")
 
 
+def _operation(part: Formula) -> str:
+    is_scaling = part.op == "mul" and any(
+        e.number.bit_count() == 1 and e.op == "number" for e in part.operands
+    )
+    return "shl" if is_scaling else operation_name(part)
+
+
 def _stem(candidate: Candidate) -> str:
     """The small function that it mostly is; or else the operations that it has most of."""
     site = max(candidate.sites, key=lambda each: each.hope)
@@ -64,11 +71,16 @@ def _stem(candidate: Candidate) -> str:
         if name and 2 * count >= names.total():
             return name[:24]
     parts = [each for each in shown_parts(candidate.form) if each.operands]
-    operations = [operation_name(each) for each in parts if "ext" not in each.op or len(parts) < 2]
+    operations = [_operation(each) for each in parts if "ext" not in each.op or len(parts) < 2]
     words = Counter(_WORDS.get(each, each) for each in operations)
     if "min" in words and "max" in words:
         words["clamp"] = words.pop("min") + words.pop("max")
-    plain = ("shift", "and", "or", "test")
+    products = [e for e in parts if e.op == "mul" and all(o.operands for o in e.operands)]
+    if len(products) > 1 and "add" in words and "clamp" not in words:
+        return "dot"
+    if "abs" in words and "sub" in words and set(words) <= {"abs", "sub", "add", "shift"}:
+        return "sad" if words["abs"] > 1 else "absdiff"
+    plain = ("shift", "and", "or", "test", "add", "sub")
     kept = sorted(words, key=lambda each: (each in plain, -words[each]))[:2]
     return "_".join(each for each in words if each in kept) or "extend"
 

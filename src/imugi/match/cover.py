@@ -194,9 +194,7 @@ class Cover:
             home = block if loop is None else self.formulas.tree.immediate_dominator(loop.header)
             made.setting = setting * self.weights[(home or block).id]
             made.way.needs.append(self._added((leaf, home), made.setting, []))
-        if made.is_joint:
-            made.frees = self.gain(made) + made.way.price + made.setting
-        elif self._walks.setdefault(cone, made) is made:
+        if self._walks.setdefault(cone, made) is made:
             self._share_out(made)
         else:
             made.frees, made.shares = self._walks[cone].frees, self._walks[cone].shares
@@ -204,8 +202,15 @@ class Cover:
 
     def _share_out(self, offer: Offer) -> None:
         """Each node passes its share on to those that it needs, divided among their users."""
-        shares = {offer.node: 1.0}
-        work = [-offer.node]
+        cone = offer.cone
+        parts = [each.user.operands[each.index] for each in cone.terms]
+        parts += [] if cone.stores is None else [each.operands[0] for each in cone.stores.accesses]
+        shares: dict[int, float] = {} if parts else {offer.node: 1.0}
+        for each in self._nodes_of(parts):
+            shares[each] = shares.get(each, 0.0) + 1 / max(self._plain_uses[each], 1)
+        if parts:  # The steps that add them up, or the stores.
+            offer.frees = offer.weight * (len(parts) - (cone.rest is None))
+        work = sorted([-each for each in shares])
         for _ in range(_LONGEST_WALK):
             if not work:
                 break

@@ -28,6 +28,7 @@ from imugi.analysis.memory.pointers import object_size
 from imugi.ir.block import Block
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
+from imugi.ir.globals import GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import VOID
@@ -47,6 +48,7 @@ _MOST_BLOCKS: Final = 70  # Between a phi and its dominator: an unrolled loop ov
 _MOST_CASES: Final = 16
 _LARGEST_LOOP: Final = 40
 _MOST_LOOP_INPUTS: Final = 4
+_MOST_LOOP_RESULTS: Final = 3
 _LARGEST_TABLE: Final = 1024
 
 
@@ -74,6 +76,7 @@ class FunctionFormulas:
         self.loop_inputs: dict[Formula, list[Formula]] = {}  # All that a final value depends on.
         self._last_trips: dict[Loop, LoopTrip | None] = {}
         self._tables: dict[tuple[Value, int, int], Formula | None] = {}
+        self._contents: dict[Value, bytes] = {}
         self._block: Block | None = None
 
     def width_of(self, value: Value) -> int:
@@ -150,7 +153,7 @@ class FunctionFormulas:
             entry = self._entry(instruction, trip)
             if entry is None and trip is None:
                 return Formula("load", width, [self.of(operands[0])])
-            return entry
+            return entry or self._known_entry(instruction, self.of(operands[0], trip))
         return self._half_of_pair(instruction, trip) if opcode == Op.EXTRACTVALUE else None
 
     def _half_of_pair(self, part: Instruction, trip: LoopTrip | None) -> Formula | None:
@@ -192,7 +195,7 @@ class FunctionFormulas:
             return None
         key = (address.base, size, max(self.pointer_width, load.type.width))
         if key not in self._tables:
-            data = constant_bytes(address.base, self.layout) or b""
+            data = self._bytes_of(address.base)
             whole = range(0, len(data) - size + 1, size)
             entries = [int.from_bytes(data[at : at + size], "little") for at in whole]
             is_whole = len(data) == object_size(address.base, self.layout)
@@ -209,6 +212,30 @@ class FunctionFormulas:
         entry = table.with_operands([index])
         entry.flags = ("",)
         return resized(folded(entry), load.type.width)
+
+    def _bytes_of(self, variable: Value) -> bytes:
+        if variable not in self._contents:
+            self._contents[variable] = constant_bytes(variable, self.layout) or b""
+        return self._contents[variable]
+
+    def _known_entry(self, load: Instruction, address: Formula) -> Formula | None:
+        """On one trip, a pointer that steps through a constant table is at a known place in it."""
+        offset = 0
+        while address.op == "add" and address.operands[1].op == "number":
+            offset = offset + address.operands[1].number & address.ones
+            address = address.operands[0]
+        start = self.values.get(address)
+        if start is None or not start.is_constant or not load.type.is_int or load.type.width % 8:
+            return None
+        place = Address(start, self.layout)
+        if place.base.opcode != Op.VARIABLE or place.terms:
+            return None
+        offset = offset + place.offset & address.ones
+        data = self._bytes_of(place.base)
+        if offset + load.type.width // 8 > len(data):
+            return None
+        entry = data[offset : offset + load.type.width // 8]
+        return constant(int.from_bytes(entry, "little"), load.type.width)
 
     # Branches.
 
@@ -293,7 +320,7 @@ class FunctionFormulas:
         return self._last_trips[loop]
 
     def inputs_of(self, loop: Loop) -> list[Value] | None:
-        """None unless it only computes, from a few values, for the sake of one result."""
+        """None unless it only computes, from a few values, for the sake of a few results."""
         if loop.children or loop.latch is None or len(loop.header.preds) != 2:
             return None
         instructions = loop.instructions
@@ -301,10 +328,9 @@ class FunctionFormulas:
             return None
         inputs: dict[Value, None] = {}
         results: dict[Instruction, None] = {}
-        users: dict[Instruction, None] = {}
         for each in instructions:
             if each.opcode == Op.LOAD:
-                if not Address(each.operands[0], self.layout).base.is_constant:
+                if not self._reads_table(each, loop):
                     return None
             elif not (Is.PURE[each.opcode] or Is.BRANCH[each.opcode] or operation_of(each)):
                 return None
@@ -313,10 +339,17 @@ class FunctionFormulas:
                     inputs[operand] = None
             for user in each.users_view():
                 if not loop.contains(user.block):
-                    results[each] = users[user] = None
-        if len(inputs) > _MOST_LOOP_INPUTS or min(len(results), len(users)) != 1:
+                    results[each] = None
+        if len(inputs) > _MOST_LOOP_INPUTS or not 0 < len(results) <= _MOST_LOOP_RESULTS:
             return None
         return list(inputs) if all([self.width_of(each) for each in inputs]) else None
+
+    def _reads_table(self, load: Instruction, loop: Loop) -> bool:
+        base = Address(load.operands[0], self.layout).base
+        if isinstance(base, Instruction) and base.opcode == Op.PHI and base.block is loop.header:
+            starts = [each for each in base.operands if loop.is_invariant(each)]
+            base = Address(starts[0], self.layout).base if starts else base
+        return load.is_simple and isinstance(base, GlobalVariable) and base.is_read_only
 
     def _run(self, loop: Loop, inputs: list[Value]) -> LoopTrip | None:
         latch = loop.latch
