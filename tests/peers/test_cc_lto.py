@@ -207,7 +207,8 @@ def test_units_keep_their_own_flags_and_assembly(cc, shell, capfd):
     shell("qemu-riscv64 -cpu rv64,zbb=true a.out", status=9)
     assert "cpop" in shell("llvm-objdump-22 --disassemble-symbols=a a.out")
     assert "\tsw\t" in shell("llvm-objdump-22 --disassemble-symbols=b a.out")
-    assert "No errors" in shell("llvm-dwarfdump-22 --verify a.out")
+    units = shell("llvm-dwarfdump-22 --verify a.out && llvm-dwarfdump-22 --debug-info -r 0 a.out")
+    assert all(f'("{name}.c")' in units for name in ("main", "slow", "small"))
 
 
 def test_an_object_that_was_edited_is_linked_as_it_is(cc, shell):
