@@ -20,7 +20,7 @@ def wants_remarks() -> bool:
 
 
 def remark(pass_name: str, place: Instruction, message: str) -> None:
-    """Call it before the edit, while `place` is still in its block."""
+    """Best before the edit: once `place` is erased, it no longer knows its function."""
     for listener in LISTENERS.current:
         listener(pass_name, place, message)
 

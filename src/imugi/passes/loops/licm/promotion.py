@@ -75,6 +75,7 @@ def _try_to_promote(
         return
     initial = Builder(preheader_of(loop).terminator).load(type, pointer, alignment)
     initial.set_metadata("tbaa", tag)
+    initial.location = first.location
     _promote(accesses, initial, loop.exits if sinks else None)
     _promoted.add()
 
@@ -104,13 +105,14 @@ def _may_store_at_exits(accesses: list[Instruction], loop: Loop, memory: LoopMem
 def _promote(accesses: list[Instruction], initial: Instruction, exits: list[Block] | None) -> None:
     updater = SSAUpdater(initial.type)
     updater.define(initial.block, initial)
-    for access in accesses:
-        if access.opcode == Op.STORE:
-            updater.define(access.block, access.operands[0])
+    stores = [each for each in accesses if each.opcode == Op.STORE]
+    for store in stores:
+        updater.define(store.block, store.operands[0])
     for block in exits or []:
         value = updater.value_at_start(block)
         store = Builder(block.first_non_phi).store(value, initial.operands[0], initial.alignment)
         store.set_metadata("tbaa", initial.get_metadata("tbaa"))
+        store.location = stores[-1].location or store.location
     # A stored value may itself be one of the loads, so each is held by a use until all are known.
     holders: list[Instruction] = []
     last: Instruction | None = None
@@ -124,8 +126,7 @@ def _promote(accesses: list[Instruction], initial: Instruction, exits: list[Bloc
     for load, holder in zip([each for each in accesses if each.opcode == Op.LOAD], holders):
         load.replace_and_erase(holder.operands[0])
         holder.erase()
-    for access in accesses if exits is not None else []:
-        if access.opcode == Op.STORE:
-            forget_contents(access)
-            access.erase()
+    for store in stores if exits is not None else []:
+        forget_contents(store)
+        store.erase()
     erase_if_dead(initial)

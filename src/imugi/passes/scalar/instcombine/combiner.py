@@ -87,11 +87,10 @@ class Combiner:
                 return True
         if self.may_create:
             for edit in EDITS[inst.opcode]:
-                place = inst.next or inst if wants_remarks() else None
                 if edit.run(work, inst):
                     _EDITED.add()
-                    if place is not None and place.parent is not None:
-                        remark(self.name, inst if inst.parent is not None else place, edit.name)
+                    if wants_remarks():
+                        remark(self.name, inst, edit.name)
                     if inst.parent is not None:
                         work.changed(inst)
                     return True
