@@ -55,8 +55,8 @@ def _show_selection(compilation: Compilation, event: str) -> None:
     folder = compilation.options.dag_folder
     for block in compilation.function.blocks:
         _show_dag(trace, block, "Initial", trace.as_built(block), folder)
-        if _LEGALISE.on and block in trace.story:
-            _LEGALISE.say("\n".join(trace.story[block]))
+        if _LEGALISE.on and trace.steps(block):
+            _LEGALISE.say(trace.steps(block))
         _show_dag(trace, block, "Legalized", trace.as_legalised(block), folder)
 
 

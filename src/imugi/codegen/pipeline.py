@@ -214,8 +214,9 @@ def _select(compilation: Compilation) -> None:
     if is_watched:
         graph.trace = compilation.trace = DagTrace(graph)
     values = lower_function(graph, source)
-    if is_watched:
+    if graph.trace is not None:
         compilation.values = values
+        graph.trace.finish(values)
     tracker = None
     if compilation.scopes is not None and compilation.scopes.variables:
         from imugi.codegen.isel.variables import TermMaker
@@ -223,9 +224,7 @@ def _select(compilation: Compilation) -> None:
         tracker = TermMaker(graph, values, compilation.scopes)
     graph.seal()
     drop_unread_bits(graph)
-    if graph.trace is not None:
-        for block in function.blocks:
-            graph.trace.catch_up(block)
+    if is_watched:
         compilation.announce("dag")
     if select_instructions(graph, is_watched):
         expand_selects(function)

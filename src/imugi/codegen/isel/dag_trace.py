@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.codegen.isel.as_built import AsBuilt
 from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import VOID
@@ -88,70 +89,88 @@ class DagTrace:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.built: dict[MachineBlock, list[Node]] = {}
-        self.story: dict[MachineBlock, list[str]] = {}
         self.results: dict[Node, Node] = {}  # What each built node was legalised to.
-        self._asked: dict[Node, Node] = {}
+        self._built: list[tuple[MachineBlock, Node, list[Node]]] = []  # With its first operands.
+        self._made: dict[Node, list[Node]] = {}  # What the legalisation of each one placed.
+        self._decisions: dict[Node, str] = {}
+        self._dags: dict[MachineBlock, Operands] = {}
+        self._steps: dict[MachineBlock, list[str]] = {}
         self._open: list[tuple[MachineBlock, int]] = []
         self._noted: dict[MachineBlock, int] = {}
-
-    def catch_up(self, block: MachineBlock) -> None:
-        """Adds the nodes that were placed as they are, without being legalised."""
-        placed = self.graph.nodes[block.id]
-        self.built.setdefault(block, []).extend(placed[self._noted.get(block, 0) :])
-        self._noted[block] = len(placed)
-
-    def as_built(self, block: MachineBlock) -> Operands:
-        """Once lowering is over: each node that it asked for, with the operands that it meant."""
-        if not self._asked:  # A user holds what legalisation gave back for its operand.
-            self._asked = {
-                made: node
-                for node, result in self.results.items()
-                for made in [result, *legal_parts([result]), *holders_of(result)]
-                if made.id > node.id and not DagIs.LEAF[made.op]
-            }
-        folded: dict[Node, Node] = {}  # Older nodes that were given back for one in this block.
-        operands: Operands = {}
-        for node in self.graph.phis[block.id] + self.built[block]:
-            operands[node] = [
-                folded.get(each) or self._asked.get(each, each)
-                for operand in _inputs(node)
-                for each in ([operand] if operand in self._asked else _unbundled(operand))
-            ]
-            result = self.results.get(node, node)
-            if result.id < node.id and not DagIs.LEAF[result.op]:
-                folded[result] = node
-        return operands
-
-    def as_legalised(self, block: MachineBlock) -> Operands:
-        nodes = self.graph.phis[block.id] + self.graph.nodes[block.id]
-        return {each: each.operands for each in nodes if each.demanded}
 
     def begin(self, node: Node) -> None:
         block = self.graph.block
         if not self._open:
-            self.catch_up(block)
-            self.built[block].append(node)
+            self._catch_up(block)
+            self._built.append((block, node, node.operands.copy()))
             node.origin = self.graph.origin
         self._open.append((block, len(self.graph.nodes[block.id])))
 
     def end(self, node: Node, result: Node) -> Node:
         block, start = self._open.pop()
-        if self._open:
-            return result
-        placed = self.graph.nodes[block.id]
-        self._noted[block] = len(placed)
-        self.results[node] = result
-        lines = self.story.setdefault(block, [])
-        lines.append(f"Legalizing node: {describe(node)}")
-        lines.append(self._decision(node, result))
-        lines += [
-            f"Creating new node: {describe(each)}" for each in placed[start:] if each is not node
-        ]
-        if result is not node:
-            lines.append(f"Replaced by: {describe(result)}")
-        lines.append("")
+        if not self._open:
+            placed = self.graph.nodes[block.id]
+            self._noted[block] = len(placed)
+            self.results[node] = result
+            self._made[node] = [each for each in placed[start:] if each is not node]
+            self._decisions[node] = self._decision(node, result)
         return result
+
+    def _catch_up(self, block: MachineBlock) -> None:
+        """Adds the nodes that were placed as they are, without being legalised."""
+        placed = self.graph.nodes[block.id]
+        self._built += [
+            (block, each, each.operands) for each in placed[self._noted.get(block, 0) :]
+        ]
+        self._noted[block] = len(placed)
+
+    def finish(self, values: list[Node | None]) -> None:
+        """When lowering is over, and before anything edits the graph."""
+        graph = self.graph
+        for block in graph.function.blocks:
+            self._catch_up(block)
+        makers = {each: node for node, made in self._made.items() for each in made}
+        meant = AsBuilt(graph, values, makers)
+        for _, node, operands in sorted(self._built, key=lambda each: each[1].id):
+            meant.add(node, operands, self.results.get(node, node))
+        meant.add_phis()
+        for block in graph.function.blocks:
+            self._dags[block] = {each: meant.operands[each] for each in graph.phis[block.id]}
+        for block, node, _ in self._built:
+            self._dags[block][node] = meant.operands[node]
+        for block, dag in self._dags.items():
+            self._steps[block] = self._describe_steps(dag)
+
+    def as_built(self, block: MachineBlock) -> Operands:
+        """Each node that lowering asked for, with the operands that it meant."""
+        return self._dags[block]
+
+    def as_legalised(self, block: MachineBlock) -> Operands:
+        nodes = self.graph.phis[block.id] + self.graph.nodes[block.id]
+        return {each: each.operands for each in nodes if each.demanded}
+
+    def steps(self, block: MachineBlock) -> str:
+        """What legalisation did with each node of the DAG as built."""
+        return "\n".join(self._steps[block])
+
+    def _describe_steps(self, dag: Operands) -> list[str]:
+        lines: list[str] = []
+        known = set(with_leaves(dag))
+        for node, operands in dag.items():
+            if node not in self.results:
+                continue
+            result = self.results[node]
+            lines += [f"Legalizing node: {describe(node, operands)}", self._decisions[node]]
+            made = with_leaves({each: each.operands for each in self._made[node]})
+            for each in made + [each for each in result.parts if DagIs.LEAF[each.op]]:
+                if each not in known:
+                    known.add(each)
+                    lines.append(f"Creating new node: {describe(each)}")
+            if result is not node:
+                known.add(result)
+                lines.append(f"Replaced by: {describe(result)}")
+            lines.append("")
+        return lines
 
     def _decision(self, node: Node, result: Node) -> str:
         graph = self.graph
@@ -174,7 +193,3 @@ def holders_of(node: Node) -> list[Node]:
             part = part.replacement
         found.append(part)
     return found
-
-
-def _unbundled(node: Node) -> list[Node]:
-    return legal_parts([node]) if node.op == Dag.PARTS else [node]
