@@ -9,7 +9,7 @@ SOURCES := $(shell find src/imugi -type f -not -name '*.pyc')
 # The tests start Imugi hundreds of times, and each start would compile its source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-peers lint compiled test-compiled clean
+.PHONY: demo test test-peers lint compiled test-compiled playground clean
 
 demo: .venv/installed
 	@echo '== examples/demo.ll, after imugi opt -O2'
@@ -39,8 +39,12 @@ compiled: .venv-compiled/installed
 test-compiled: compiled
 	$(COMPILED)/python $(PYTEST) --ignore=tests/peers
 
+# Needs Node.js and npm, which fetches Pyodide, clang and CodeMirror.
+playground: .venv/tools
+	$(BIN)/python playground/build.py
+
 clean:
-	rm -rf .venv .venv-compiled build src/*.egg-info
+	rm -rf .venv .venv-compiled build src/*.egg-info playground/node_modules
 
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv

@@ -1,13 +1,11 @@
 """What `imugi explain` puts in its page, read back without a browser."""
 
-import json
 import re
 import sys
-import zlib
-from base64 import b64decode
 from pathlib import Path
 
 import pytest
+from explain_pages import check_dags_as_built, read_page
 
 from imugi.cli.main import run_command
 from imugi.explain.layout import MOST_BOXES, lay_out
@@ -43,27 +41,6 @@ done:
   ret i64 %3
 }
 """
-
-
-class Story:
-    def __init__(self, data):
-        self.__dict__.update(data)
-
-    def stage(self, title):
-        return next(each for each in self.stages if each["title"] == title)
-
-    def listing(self, stage):
-        runs = stage["runs"]
-        return [line for a, b in zip(runs[::2], runs[1::2]) for line in self.lines[a:b]]
-
-    def texts(self, stage):
-        return [line[0] for line in self.listing(stage)]
-
-
-def read_page(path):
-    blobs = re.findall(r'class="data">([^<]*)<', path.read_text(encoding="utf-8"))
-    index, *stories = [json.loads(zlib.decompress(b64decode(each))) for each in blobs]
-    return dict(zip(index["functions"], map(Story, stories)))
 
 
 @pytest.fixture
@@ -222,6 +199,7 @@ def test_boxes_do_not_overlap_and_edges_go_down():
         (NEST, ["--function=next"], "no function named 'next' is defined; did you mean 'nest'?"),
         (NEST, ["--function"], "needs a value"),
         (NEST, ["--passes=gnv"], "gnv"),
+        (NEST, ["--backend=myrisc"], "unknown target 'myrisc'"),
         (NEST, ["more.ll"], "expected one input file"),
         ("declare void @f()", [], "nothing to show"),
         ("define void @f() {\n  nonsense\n}", [], "in.ll:2:3: error"),
@@ -247,3 +225,80 @@ def test_the_pipeline_stage_draws_a_row_for_each_instruction(explain):
     rows = story.texts(story.stage("pipeline"))
     assert any(row.startswith("bb.") and "cycles" in row for row in rows)
     assert all("#" in row.partition("|")[2] for row in rows if not row.startswith("bb."))
+
+
+def test_a_change_of_attributes_is_no_stage_and_in_no_diff(explain):
+    text = """define i32 @f(ptr %p) {
+      %a = load i32, ptr %p
+      %unused = add i32 %a, 1
+      ret i32 %a
+    }"""
+    story = explain(text, "--passes=function-attrs,dce")["f"]
+    assert [each["title"] for each in story.stages[:3]] == ["input", "dce", "legalise"]
+    stage = story.stage("dce")
+    before, after = story.texts({"runs": stage["before"]}), story.texts(stage)
+    assert "memory(argmem: read)" in after[0] and stage["unstaged"] == ["function-attrs"]
+    assert set(before) ^ set(after) == {"  %unused = add i32 %a, 1"}
+
+
+def test_the_runs_of_a_pass_are_numbered_by_the_pipeline(explain):
+    story = explain(NEST, "--passes=dce,repeat<2>(instsimplify),dce")["nest"]
+    assert story.stage("instsimplify")["run"] == [1, 2]
+
+
+def test_a_remark_names_an_instruction_that_the_pass_erased(explain):
+    text = """define i32 @f(i32 %x, ptr %p) {
+      %a = mul i32 %x, 8
+      store i32 undef, ptr %p
+      ret i32 %a
+    }"""
+    story = explain(text, "--passes=instcombine")["f"]
+    named = {story.lines[line][0] for line, _ in story.stage("instcombine")["remarks"]}
+    assert named == {"  %a = mul i32 %x, 8", "  store i32 undef, ptr %p, align 4"}
+
+
+@pytest.mark.parametrize("march", ["rv32imac", "rv64gc"])
+def test_a_dag_as_built_has_every_node_and_each_has_a_user(explain, march):
+    text = """define i64 @f(ptr %p, i32 %n, i64 %start) {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i32 [ 0, %entry ], [ %next, %latch ]
+      %sum = phi i64 [ %start, %entry ], [ %total, %latch ]
+      %at = getelementptr i8, ptr %p, i32 %i
+      %byte = load i8, ptr %at
+      %word = zext i8 %byte to i32
+      %wide = zext i8 %byte to i64
+      %is_digit = icmp ult i32 %word, 58
+      br i1 %is_digit, label %latch, label %done
+    latch:
+      %total = add i64 %sum, %wide
+      %next = trunc i64 %total to i32
+      %more = icmp slt i32 %word, %n
+      br i1 %more, label %loop, label %done
+    done:
+      ret i64 %sum
+    }"""
+    blocks = explain(text, "-O0", f"-march={march}")["f"].stage("legalise")["blocks"]
+    check_dags_as_built(blocks)
+
+
+def test_the_frame_names_aligned_and_variable_locals(explain):
+    text = """declare void @use(ptr, ptr)
+    define void @f(i64 %n) {
+      %line = alloca [64 x i8], align 64
+      %row = alloca i32, i64 %n
+      call void @use(ptr %line, ptr %row)
+      ret void
+    }"""
+    *_, aligned, variable = explain(text)["f"].stage("frame")["frame"]["cells"]
+    assert aligned[2:] == ["local FI(0), 112 bytes, with room to align to 64", ["%line"]]
+    assert variable == [None, "local", "variable length, in units of i32", ["%row"]]
+
+
+def test_another_back_end_gives_what_llc_does(explain):
+    text = (EXAMPLES / "wide_sum.ll").read_text()
+    story = explain(text, "--backend=myriscvx32")["wide_sum"]
+    assert run_command(["llc", "-march=myriscvx32", "in.ll", "-o", "in.s"]) == 0
+    assembly = "\n".join(story.texts(story.stage("assembly")))
+    assert ".frame" in assembly and assembly in Path("in.s").read_text()

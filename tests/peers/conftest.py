@@ -3,6 +3,26 @@ import subprocess
 import pytest
 
 
+@pytest.fixture(scope="session")
+def browser():
+    """Chromium, for all the tests that need it."""
+    from browsers import chromium
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=120_000)
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def playground():
+    """The address of the playground, on loopback."""
+    from browsers import served_playground
+
+    with served_playground() as address:
+        yield address
+
+
 @pytest.fixture
 def shell(tmp_path, scripts_on_path):
     """`shell(command, files, status)` writes the files, and gives all that the command prints."""

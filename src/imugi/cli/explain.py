@@ -1,11 +1,14 @@
 """`imugi explain`: compiles one file, and writes a page of what each stage did."""
 
+import shlex
+
 from imugi.cli.building import COMPILER_FLAGS, prepare_build, take_own_flags
 from imugi.cli.help import print_help, version_line
 from imugi.driver.files import write_output
 from imugi.driver.pipeline import parse_pipeline
 from imugi.support.errors import InputError
 from imugi.support.extras import require_extra
+from imugi.toolchain.driver_flags import group_words, usual_spelling
 from imugi.toolchain.programs import ProgramFailed
 from imugi.toolchain.request import Request, Source
 
@@ -13,13 +16,14 @@ _FLAGS = [
     ("-o FILE", "Write to this file; by default the input's name with .html"),
     ("--function=NAME", "Show only this function; may be repeated"),
     ("--passes=PIPELINE", "Run these passes, as `imugi opt` would, rather than the level's"),
+    ("--backend=NAME", "Generate code with this target, such as myriscvx, as `llc -march` would"),
     *[row for row in COMPILER_FLAGS if not row[0].startswith("-l NAME")],
 ]
 _CLANG_FLAGS = ["-gline-tables-only", "-fno-discard-value-names"]
 
 
 def main(arguments: list[str]) -> int:
-    words, own = take_own_flags(arguments, [], ["function", "passes"])
+    words, own = take_own_flags(arguments, [], ["function", "passes", "backend"])
     if "help" in own:
         print_help("explain", _FLAGS)
         return 0
@@ -28,7 +32,7 @@ def main(arguments: list[str]) -> int:
         return 0
     require_extra("explain", ["grandalf"], "imugi explain needs grandalf to lay out its graphs")
     try:
-        _explain(Request(["-O2", *words]), own)
+        _explain(words, own)
     except ProgramFailed:
         return 1
     return 0
@@ -43,11 +47,26 @@ def _only_source(request: Request) -> Source:
     raise InputError("expected a .c, .cpp, .ll or .bc file", request.inputs[0])
 
 
-def _explain(request: Request, own: dict[str, list[str]]) -> None:
+def _settings(words: list[str], own: dict[str, list[str]]) -> str:
+    """The flags that bear on the code, for the page's header."""
+    groups = [usual_spelling(group) for group in group_words(words)]
+    flags = [
+        word
+        for typed, (flag, *_) in zip(group_words(words), groups)
+        if flag.startswith(("-", "@")) and flag not in ("-", "-o", "-v")
+        for word in typed
+    ]
+    level = [] if any(flag.startswith("-O") for flag in flags) else ["-O2"]
+    ours = [f"--{name}={own[name][-1]}" for name in ("passes", "backend") if name in own]
+    return shlex.join([*level, *flags, *ours])
+
+
+def _explain(words: list[str], own: dict[str, list[str]]) -> None:
     from imugi.explain.page import render_page
     from imugi.explain.record import record
     from imugi.explain.source import SourceFile
 
+    request = Request(["-O2", *words])
     source = _only_source(request)
     build = prepare_build(request)
     output = request.output or ("-" if source.path == "-" else f"{source.stem}.html")
@@ -56,6 +75,10 @@ def _explain(request: Request, own: dict[str, list[str]]) -> None:
     steps = parse_pipeline(passes)
     file = SourceFile("-" if source.language == "ir" else source.path)
     module = build.module_of(source, _CLANG_FLAGS)
-    stories = record(module, steps, build.codegen_options(module), file, own.get("function", []))
-    page = render_page(source.path, passes if "passes" in own else f"-{request.level}", stories)
-    write_output(output, page)
+    options = build.codegen_options(module)
+    if "backend" in own:
+        options.march = own["backend"][-1]
+        if not options.march.startswith("riscv"):  # The defaults of `cc` are RISC-V's.
+            options.abi, options.features = "", []
+    stories = record(module, steps, options, file, own.get("function", []))
+    write_output(output, render_page(source.path, _settings(words, own), stories))

@@ -14,9 +14,10 @@ from imugi.explain.dags import Dags
 from imugi.explain.frame import describe_frame
 from imugi.explain.naming import spelled
 from imugi.explain.source import SourceFile
-from imugi.explain.story import Story
+from imugi.explain.story import Place, Story
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
+from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.isa.operations import DagIs
 from imugi.isa.registers import FIRST_VIRTUAL
@@ -24,6 +25,7 @@ from imugi.machine.syntax import Syntax
 from imugi.mir.code import MachineInstruction
 from imugi.mir.spelling import block_heading, instruction_text, phi_text
 
+_MOST_HOSTS = 8
 # Each stage's title and summary, and whether it is shown as a diff.
 _MACHINE_STAGES = {
     "isel": ("isel", "Patterns cover the DAGs with instructions, on virtual registers", False),
@@ -47,13 +49,13 @@ class MachineRecorder:
         self._function = compilation.function
         self._syntax = compilation.machine.target.object_syntax
         self._origins: dict[MDNode | None, Instruction] = {}
-        self._places: dict[Instruction, int] = {}
+        self._places: dict[Instruction, Place] = {}
         self._holders: dict[MachineInstruction, list[tuple[int, int]]] = {}  # Physical, virtual.
         self._virtual: dict[MachineInstruction, list[int]] = {}  # Operands at the last stage.
         self._listing: list[int] = []
         self._rows: list[int] = []  # In the last listing, of each of the allocator's positions.
         for instruction in self._function.source.instructions:
-            self._places[instruction] = file.line_of(instruction.location)
+            self._places[instruction] = file.place_of(instruction.location)
             instruction.location = MDNode([])
             self._origins[instruction.location] = instruction
 
@@ -66,6 +68,7 @@ class MachineRecorder:
         else:
             if stage == "isel":
                 self._note_parts()
+                self._note_hosts()
             elif stage == "regalloc":
                 self._add_live_ranges()
                 self._note_holders()
@@ -87,7 +90,7 @@ class MachineRecorder:
         trace = self._compilation.trace
         assert trace is not None
         names = {node: spelled(value) for value, nodes in self._values()[::-1] for node in nodes}
-        dags = Dags(trace, names, self._places)
+        dags = Dags(trace, names, self._places, self._story.namer)
         summary = "Each block's operations, before and after they are fitted to the machine's types"
         self._story.add_stage("dags", "legalise", summary, [])["blocks"] = [
             dags.of_block(block, self._story.is_detailed) for block in self._function.blocks
@@ -102,6 +105,20 @@ class MachineRecorder:
                 if each.register >= FIRST_VIRTUAL
             ]
 
+    def _note_hosts(self) -> None:
+        """An instruction that left no code was selected together with those that use it."""
+        name_of = self._story.namer.name_of
+        coded = {self._origins.get(each.location) for each in self._function.instructions}
+        hosts: dict[Instruction, list[Instruction]] = {}
+        for each in reversed(self._function.source.instructions):
+            if each in coded:
+                hosts[each] = [each]
+            elif each.opcode != Op.PHI and each.opcode != Op.ALLOCA:
+                found = [host for user in each.users_view() for host in hosts.get(user, [])]
+                hosts[each] = list(dict.fromkeys(found))[:_MOST_HOSTS]
+                if found:
+                    self._story.hosts[name_of(each)] = [name_of(host) for host in hosts[each]]
+
     def _add_listing(self, stage: str) -> None:
         function = self._function
         pool = self._story.lines
@@ -111,21 +128,21 @@ class MachineRecorder:
             self._rows.append(len(listing))
             phis = [f"  {phi_text(function, block, each)}" for each in block.phis]
             for line in [block_heading(block), *phis]:
-                listing.append(pool.add((block, line), (line, "", 0, [])))
+                listing.append(pool.add((block, line), (line, "", (), [])))
             for instruction in block.instructions:
                 self._rows.append(len(listing))
                 line = f"  {instruction_text(function, instruction)}"
                 listing.append(self._line(line, instruction, self._syntax))
             if block.succs:
                 line = f"  # successors: {', '.join([f'bb.{each.id}' for each in block.succs])}"
-                listing.append(pool.add((block, line), (line, "", 0, [])))
+                listing.append(pool.add((block, line), (line, "", (), [])))
         self._rows.append(len(listing))
         title, summary, is_diff = _MACHINE_STAGES.get(stage, (stage, "A plug-in's pass", True))
         if listing != self._listing or stage == "prologepilog":
             added = self._story.add_stage("machine", title, summary, listing)
             added["follows"] = is_diff
             if stage == "prologepilog":
-                added["frame"] = describe_frame(function, self._compilation.machine)
+                added["frame"] = describe_frame(self._compilation)
         self._listing = listing
 
     def _line(self, text: str, instruction: MachineInstruction, syntax: Syntax) -> int:
@@ -134,7 +151,8 @@ class MachineRecorder:
             (syntax.register(physical), syntax.register(virtual))
             for physical, virtual in self._holders.get(instruction, [])
         ]
-        name, place = ("", 0) if origin is None else (spelled(origin), self._places[origin])
+        name = "" if origin is None else self._story.namer.name_of(origin)
+        place = () if origin is None else self._places[origin]
         return self._story.lines.add((instruction, text), (text, name, place, held))
 
     def _add_live_ranges(self) -> None:
@@ -169,7 +187,7 @@ class MachineRecorder:
         for block in self._function.blocks:
             rows, cycles, stalls = pipeline_rows(block, timings)
             heading = f"bb.{block.id}:  # {cycles} cycles, {stalls} of them stalls"
-            listing.append(self._story.lines.add((block, heading), (heading, "", 0, [])))
+            listing.append(self._story.lines.add((block, heading), (heading, "", (), [])))
             for instruction, row in rows:
                 text = instruction_text(self._function, instruction).partition("\n")[0]
                 listing.append(self._line(f"  {text[:32]:33}|{row}", instruction, self._syntax))
@@ -193,5 +211,5 @@ class MachineRecorder:
             if pending and line == pending[-1][0]:
                 listing.append(self._line(line, pending.pop()[1], syntax))
             else:
-                listing.append(self._story.lines.add(number, (line, "", 0, [])))
+                listing.append(self._story.lines.add(number, (line, "", (), [])))
         self._story.add_stage("assembly", "assembly", "What the assembler is given", listing)

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from imugi.codegen.machine import Machine
+from imugi.codegen.isel.lower.stack import is_static
+from imugi.codegen.isel.node import Node
+from imugi.codegen.pipeline import Compilation
 from imugi.explain.naming import spelled
 from imugi.explain.story import Json
-from imugi.mir.code import MachineFunction
+from imugi.ir.opcodes import Op
 from imugi.mir.operands import Slot
 
 
-def describe_frame(function: MachineFunction, machine: Machine) -> Json:
-    """Each cell has its offset from the stack pointer, a kind, a label and the values in it."""
+def describe_frame(compilation: Compilation) -> Json:
+    """Each cell has its offset from the stack pointer, a kind, a label and the values in it.
+
+    Space that is taken as the function runs has no offset.
+    """
+    function, machine = compilation.function, compilation.machine
     size = function.frame_size
     names: dict[Slot, list[str]] = {}
-    for alloca, slot in function.variables.items():
-        names.setdefault(slot, []).append(spelled(alloca))
+    alignments: dict[Slot, int] = {}  # Of the locals that are found inside a larger slot.
+    growing: list[tuple[None, str, str, list[str]]] = []
+    for alloca in [each for each in function.source.instructions if each.opcode == Op.ALLOCA]:
+        if not is_static(alloca):
+            label = f"variable length, in units of {alloca.subtype.text}"
+            growing.append((None, "local", label, [spelled(alloca)]))
+        elif slot := function.variables.get(alloca) or _slot_in(compilation.values[alloca.id]):
+            names.setdefault(slot, []).append(spelled(alloca))
+            if alloca.alignment > slot.alignment:
+                alignments[slot] = alloca.alignment
     spell = machine.target.object_syntax.register
     cells: list[tuple[int, str, str, list[str]]] = [
         (size + offset, "saved", f"saved {spell(register)}", [])
@@ -24,6 +38,7 @@ def describe_frame(function: MachineFunction, machine: Machine) -> Json:
         if slot.size and (slot.offset or slot.is_fixed):
             kind = "spill" if slot.is_spill else "guard" if slot is function.guard else "local"
             label = f"{kind} FI({slot.index}), {slot.size} bytes"
+            label += f", with room to align to {alignments[slot]}" if slot in alignments else ""
             cells.append((size + slot.offset, kind, label, names.get(slot, [])))
         elif slot.is_fixed and slot.offset >= 0:
             cells.append((size + slot.offset, "argument", f"argument FI({slot.index})", []))
@@ -32,4 +47,11 @@ def describe_frame(function: MachineFunction, machine: Machine) -> Json:
         cells.append((size - function.varargs_size, "argument", label, []))
     if function.outgoing.size:
         cells.append((0, "argument", f"outgoing arguments, {function.outgoing.size} bytes", []))
-    return {"size": size, "cells": sorted(cells, reverse=True)}
+    return {"size": size, "cells": [*sorted(cells, reverse=True), *growing]}
+
+
+def _slot_in(address: Node | None) -> Slot | None:
+    """The slot that an address is rounded from."""
+    if address is None or address.slot is not None:
+        return address and address.slot
+    return next(filter(None, map(_slot_in, address.operands)), None)

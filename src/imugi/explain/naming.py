@@ -10,6 +10,7 @@ import re
 from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import OPCODE_NAMES
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.support.names import spell_name
@@ -39,6 +40,17 @@ class Namer:
         self._live: dict[Value | Block, str] = {}
         self._owners: dict[str, Value | Block] = {}
         self._suffixes: dict[str, int] = {}
+        self._effects: dict[Instruction, str] = {}
+
+    def name_of(self, instruction: Instruction) -> str:
+        """One that has no result goes by its opcode and a number, such as `store 2`."""
+        if instruction.name:
+            return spelled(instruction)
+        if instruction not in self._effects:
+            stem = f"{OPCODE_NAMES[instruction.opcode]} "
+            self._suffixes[stem] = self._suffixes.get(stem, 0) + 1
+            self._effects[instruction] = f"{stem}{self._suffixes[stem]}"
+        return self._effects[instruction]
 
     def rename(self, function: Function) -> list[Instruction]:
         """Names what is new. Returns the instructions that have gone, along with their names."""

@@ -14,21 +14,32 @@ from string import Template
 
 from imugi.explain.story import Story
 
-_SCRIPTS = ["model.js", "listing.js", "pictures.js", "inspector.js", "main.js"]
+_STYLES = ["theme.css", "page.css", "code.css", "pictures.css"]
+_SCRIPTS = [
+    *["model.js", "choice.js", "listing.js", "picture.js", "graphs.js", "machine.js"],
+    *["inspector.js", "address.js", "main.js", "input.js"],
+]
+_START = 'openPage([...document.querySelectorAll("script.data")].map((each) => each.textContent));'
 
 
 def render_page(path: str, settings: str, stories: list[Story]) -> bytes:
     index = {"path": path, "settings": settings, "functions": [each.name for each in stories]}
+    data = "\n".join([_packed(index), *[_packed(each.to_json()) for each in stories]])
+    return render_viewer(data, _START)
+
+
+def render_viewer(data: str, start: str) -> bytes:
+    """`start` is the script that calls `openPage`."""
     page = Template(_asset("page.html")).substitute(
-        style=_asset("page.css"),
-        data="\n".join([_packed(index), *[_packed(each.to_json()) for each in stories]]),
-        script="\n".join([_asset(name) for name in _SCRIPTS]),
+        style="\n".join([_asset(name) for name in _STYLES]),
+        data=data,
+        script="\n".join([*[_asset(name) for name in _SCRIPTS], start]),
     )
     return page.encode()
 
 
 def _asset(name: str) -> str:
-    return files("imugi.explain").joinpath(name).read_text(encoding="utf-8")
+    return files("imugi.explain").joinpath("web", name).read_text(encoding="utf-8")
 
 
 def _packed(data: object) -> str:

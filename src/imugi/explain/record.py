@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from imugi.analysis.remarks import LISTENERS
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.pipeline import Compilation
@@ -9,7 +11,7 @@ from imugi.driver.compile import compile_module
 from imugi.driver.manager import Observer, PassManager
 from imugi.driver.pipeline import PassRun
 from imugi.explain.back import MachineRecorder
-from imugi.explain.middle import IrRecorder
+from imugi.explain.middle import Cause, IrRecorder
 from imugi.explain.source import SourceFile
 from imugi.explain.story import Story
 from imugi.formats.text.spelling import Speller
@@ -40,7 +42,9 @@ def record(
             raise InputError(message, module.path)
     if not defined:
         raise InputError("no function is defined, so there is nothing to show", module.path)
-    watcher = _Watcher(module, file, wanted)
+    # `repeat<N>` lists one object many times, and each run is to have its own number.
+    steps = [PassRun(each.definition, each.parameters, each.is_named) for each in steps]
+    watcher = _Watcher(module, steps, file, wanted)
     try:
         PassManager(module, 1, [watcher]).run(steps)
     finally:
@@ -59,8 +63,22 @@ def _key(function: Function) -> object:
     return function.name or function
 
 
+def _number_runs(steps: list[PassRun]) -> dict[PassRun, tuple[int, int]]:
+    totals = Counter([each.name for each in steps])
+    seen: Counter[str] = Counter()
+    numbers: dict[PassRun, tuple[int, int]] = {}
+    for step in steps:
+        seen[step.name] += 1
+        numbers[step] = (seen[step.name], totals[step.name])
+    return numbers
+
+
 class _Watcher(Observer):
-    def __init__(self, module: Module, file: SourceFile, wanted: list[str]) -> None:
+    def __init__(
+        self, module: Module, steps: list[PassRun], file: SourceFile, wanted: list[str]
+    ) -> None:
+        self._runs = _number_runs(steps)
+        self._unit: Function | Module = module  # What the running pass works on.
         self.recorders: dict[object, IrRecorder] = {}
         self._module = module
         self._file = file
@@ -75,19 +93,19 @@ class _Watcher(Observer):
                 " bits, and DAGs are not drawn; --function=NAME shows less code in more detail"
             )
         for function in module.definitions:
-            self._record(function, "input", "The IR before any pass", True)
+            self._record(function, Cause("input", "The IR before any pass", True))
 
     def _shows(self, function: Function) -> bool:
         return not self._wanted or function.name in self._wanted
 
-    def _record(self, function: Function, title: str, summary: str, is_trusted: bool) -> None:
+    def _record(self, function: Function, cause: Cause) -> None:
         if not self._shows(function) or function.is_declaration:
             return
         key = _key(function)
         if key not in self.recorders:
             story = Story(function.name or self._speller.value(function), self._is_detailed)
             self.recorders[key] = IrRecorder(story, self._file, self._speller)
-        self.recorders[key].record(function, title, summary, is_trusted)
+        self.recorders[key].record(function, cause)
 
     def listen(self, is_on: bool) -> None:
         if self._hear in LISTENERS.current:
@@ -96,11 +114,12 @@ class _Watcher(Observer):
             LISTENERS.current.append(self._hear)
 
     def _hear(self, pass_name: str, place: Instruction, message: str) -> None:
-        recorder = None if place.parent is None else self.recorders.get(_key(place.function))
-        if recorder is not None:
-            recorder.remarks.append(message)
+        unit = self._unit if place.parent is None else place.function
+        if isinstance(unit, Function) and _key(unit) in self.recorders:
+            self.recorders[_key(unit)].remarks.append((place, message))
 
     def before(self, step: PassRun, unit: Function | Module) -> None:
+        self._unit = unit
         is_worthwhile = isinstance(unit, Module) or (
             self._shows(unit) and unit.value_limit <= _MOST_REMARKED
         )
@@ -113,8 +132,9 @@ class _Watcher(Observer):
         functions = [unit] if isinstance(unit, Function) else unit.definitions
         watched = [_key(unit)] if isinstance(unit, Function) else list(self.recorders)
         present = {_key(each): each for each in functions if each.parent is not None}
+        cause = Cause(step.name, definition.summary, is_trusted, self._runs[step])
         for function in present.values():
-            self._record(function, step.name, definition.summary, is_trusted)
+            self._record(function, cause)
         for key in watched:
             if key in self.recorders and key not in present:
                 story = self.recorders[key].story
@@ -125,7 +145,8 @@ class _Watcher(Observer):
         if not self._shows(function):
             return
         if stage == "codegen-prepare":
-            self._record(function, stage, "Reduces the strength of loops for the back end", False)
+            summary = "Reduces the strength of loops for the back end"
+            self._record(function, Cause(stage, summary, False))
             recorder = self.recorders[_key(function)]
             recorder.analyse(function)
             self._machine = MachineRecorder(recorder.story, compilation, self._file)

@@ -6,6 +6,7 @@ import os
 import re
 
 from imugi.driver.files import read_bytes
+from imugi.explain.story import Place
 from imugi.ir.metadata import MDNode
 
 _LEAD_IN = 2  # Lines above a function's name, where its return type may stand.
@@ -24,6 +25,7 @@ class SourceFile:
         self.lines = [line.decode("utf-8", "replace") for line in text.splitlines()]
         self._numbers: dict[str, dict[int, int]] = {}  # Real lines, by the file and line claimed.
         self._by_node: dict[MDNode, dict[int, int]] = {}
+        self._places: dict[MDNode | None, Place] = {}
         numbers = self._numbers_in(path)
         claimed = 1
         for number, line in enumerate(self.lines, 1):
@@ -33,17 +35,23 @@ class SourceFile:
                 claimed = int(directive[1])
                 numbers = self._numbers_in(directive[2]) if directive[2] else numbers
 
-    def line_of(self, location: MDNode | None) -> int:
-        """0 if unknown. Code from a header counts as the call that it was inlined at."""
+    def place_of(self, location: MDNode | None) -> Place:
+        """Its line, then those of the calls that it was inlined at, if they are in this file."""
+        if location not in self._places:
+            self._places[location] = tuple(dict.fromkeys(self._lines_of(location)))
+        return self._places[location]
+
+    def _lines_of(self, location: MDNode | None) -> list[int]:
+        lines: list[int] = []
         for _ in range(_DEEPEST_INLINING):
             if location is None or not self.lines:
                 break
             scope = location.node("scope") if location.kind == "DILocation" else location
             line = self._numbers_of(scope).get(location.number("line"))
             if line is not None:
-                return line
+                lines.append(line)
             location = location.node("inlinedAt")
-        return 0
+        return lines
 
     def excerpt(self, first: int, own: list[int], mentioned: list[int]) -> list[tuple[int, str]]:
         """A function's numbered lines from `first` to the last of its `own`, then the others."""

@@ -13,9 +13,10 @@ from imugi.explain.naming import Namer
 
 Json = dict[str, Any]
 Item = TypeVar("Item")
-# Its text, the value that it computes, its source line, and the virtual register in each
+Place = tuple[int, ...]  # A line of the source, then those of the calls that it was inlined at.
+# Its text, the name of its IR instruction or block, its place, and the virtual register in each
 # physical one that it names.
-Line = tuple[str, str, int, list[tuple[str, str]]]
+Line = tuple[str, str, Place, list[tuple[str, str]]]
 
 
 class Pool(Generic[Item]):
@@ -44,10 +45,12 @@ class Story:
         self.source: list[tuple[int, str]] = []
         self.became: dict[str, tuple[int, str]] = {}  # At which stage, and what, for each name.
         self.parts: dict[str, list[str]] = {}  # The DAG nodes and virtual registers of each value.
+        # For an IR instruction with no machine code of its own, those whose code does its work.
+        self.hosts: dict[str, list[str]] = {}
         self.removed_by = ""  # The pass, if any, after which the function is gone.
 
     def add_stage(self, kind: str, title: str, summary: str, lines: list[int]) -> Json:
-        self.stages.append({"kind": kind, "title": title, "summary": summary, "runs": _runs(lines)})
+        self.stages.append({"kind": kind, "title": title, "summary": summary, "runs": runs(lines)})
         return self.stages[-1]
 
     def to_json(self) -> Json:
@@ -59,16 +62,17 @@ class Story:
             "stages": self.stages,
             "became": self.became,
             "parts": self.parts,
+            "hosts": self.hosts,
             "removedBy": self.removed_by,
         }
 
 
-def _runs(numbers: list[int]) -> list[int]:
+def runs(numbers: list[int]) -> list[int]:
     """The start and the end of each run of consecutive numbers."""
-    runs: list[int] = []
+    bounds: list[int] = []
     for number in numbers:
-        if runs and runs[-1] == number:
-            runs[-1] += 1
+        if bounds and bounds[-1] == number:
+            bounds[-1] += 1
         else:
-            runs += [number, number + 1]
-    return runs
+            bounds += [number, number + 1]
+    return bounds

@@ -9,6 +9,8 @@ from imugi.support.errors import InputError
 
 def install_hint(extra: str) -> str:
     """It names this Python, whose pip knows Imugi's extras without looking Imugi up."""
+    if sys.platform == "emscripten":
+        return "That cannot run in the playground; install Imugi for it."
     return f"Install the extra with: {shlex.quote(sys.executable)} -m pip install 'imugi[{extra}]'"
 
 

@@ -1,11 +1,6 @@
-// What is known of the chosen value, and what became of it.
+// What is known of the chosen value or line, and what became of it.
 
 const MOST_FACTS = 40;
-
-function quotation(story, number) {
-  return make("div", { class: "quotation" }, tokens(story.lines[number]).map(
-    (piece, index) => (index === 0 && typeof piece === "string" ? piece.trimStart() : piece)));
-}
 
 function bitStrip(bits) {
   const kinds = { 0: "zero", 1: "one", "?": "unknown" };
@@ -49,9 +44,8 @@ function lifeOf(story, name) {
     else events.push([stage, "removed"]);
     last = line;
   }
-  const parts = (story.parts.get(name) ?? [name]).filter((part) => /^%\d/.test(part));
   const stage = story.stages.find((each) => each.ranges);
-  for (const part of stage ? parts : []) {
+  for (const part of stage ? story.registersOf(name) : []) {
     const names = new Map(stage.registers);
     const places = stage.ranges.filter((range) => range[0] === part)
       .map((range) => names.get(range[1]) ?? "no register");
@@ -60,31 +54,48 @@ function lifeOf(story, name) {
   return events;
 }
 
+// The stages at which the number of a source line's instructions changes.
+function lifeOfLine(story, place) {
+  const events = [];
+  let last = 0;
+  for (const stage of story.stages.filter((each) => each.runs.length)) {
+    const count = story.contents(stage)
+      .filter((line) => line.owner && line.place.includes(place)).length;
+    if (count !== last) events.push([stage, `${count || "no"} instruction${count === 1 ? "" : "s"}`]);
+    last = count;
+  }
+  return events;
+}
+
+function lifeTable(events) {
+  return events.length && [
+    make("h2", {}, "Its life"),
+    make("dl", { class: "life" }, events.map(([when, what]) => [
+      make("dt", {}, make("button", { "data-stage": when.index }, when.label)),
+      make("dd", {}, what),
+    ])),
+  ];
+}
+
 function inspect(story, stage, chosen) {
+  if (chosen.place) {
+    const title = make("h2", { class: "chosen" }, `Line ${chosen.place}`);
+    return [title, lifeTable(lifeOfLine(story, chosen.place))];
+  }
   if (!chosen.name) {
-    const hint = chosen.place
-      ? `What came from line ${chosen.place} is lit in every stage.`
-      : "Click a value, or press n, to follow it through the stages and see its known bits.";
-    return [note(hint)];
+    return [note("Click a value or an instruction, or press n, to follow it through the stages.")];
   }
   const ir = story.irAt(stage);
   const name = story.heir(chosen.name, stage);
   const cards = factCards(story, name, factsOf(story, name, ir));
-  const isValue = !story.lines.some((line) => line.owner === name && line.text.endsWith(":"));
-  const life = [...new Set([chosen.name, name])].flatMap((each) => lifeOf(story, each));
+  const isBlock = story.lines.some((line) => line.owner === name && line.text.endsWith(":"));
   const nothing = ir.facts ? "None." : "Only the last IR has them: the input is large.";
   return [
     make("h2", { class: "chosen" }, name === chosen.name ? name : `${chosen.name}, now ${name}`),
-    isValue && [
-      make("h2", {}, `Known bits ${ir.follows ? "after" : "in the"} ${ir.title}`),
+    name.startsWith("%") && !isBlock && [
+      make("h2", {}, `Known bits ${ir.follows ? "after" : "in the"} ${ir.label}`),
       cards.length ? cards : note(nothing),
     ],
-    life.length && [
-      make("h2", {}, "Its life"),
-      make("dl", { class: "life" }, life.map(([when, what]) => [
-        make("dt", {}, make("button", { "data-stage": when.index }, when.title)),
-        make("dd", {}, what),
-      ])),
-    ],
+    lifeTable([...new Set([chosen.name, name])].flatMap((each) => lifeOf(story, each))),
   ];
 }

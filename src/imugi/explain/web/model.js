@@ -1,8 +1,7 @@
 // One function's story, as story.py wrote it, and the questions that the views ask of it.
 
-async function unpack(index) {
-  const text = atob(document.querySelectorAll("script.data")[index].textContent);
-  const bytes = Uint8Array.from(text, (letter) => letter.charCodeAt(0));
+async function unpack(packed) {
+  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
@@ -21,33 +20,54 @@ class Story {
       Object.entries(data.became).map(([name, [at, into]]) => [name, { at: at + hasSource, into }]),
     );
     this.parts = new Map(Object.entries(data.parts));
+    this.hosts = new Map(Object.entries(data.hosts));
     this.wholes = new Map([...this.parts].reverse().flatMap(([name, parts]) =>
       parts.map((part) => [part, name])));
+    const labels = new Set();
     this.stages.forEach((stage, index) => {
       stage.index = index;
+      // The label names the stage in the address, so no two have the same.
+      const [run, runs] = stage.run ?? [1, 1];
+      stage.label = runs > 1 ? `${stage.title} #${run}` : stage.title;
+      while (labels.has(stage.label)) stage.label += "′";
+      labels.add(stage.label);
       stage.follows ??= stage.kind === "ir" && this.stages[index - 1]?.kind === "ir";
     });
     this.irStages = this.stages.filter((stage) => stage.kind === "ir");
   }
 
   listing(stage) {
-    const numbers = [];
-    for (let run = 0; run < stage.runs.length; run += 2) {
-      for (let line = stage.runs[run]; line < stage.runs[run + 1]; line++) numbers.push(line);
-    }
-    return numbers;
+    return expand(stage.runs);
+  }
+
+  // Its lines, or the nodes of its DAGs. Either has an `owner` and a `place`.
+  contents(stage) {
+    if (stage.blocks) return stage.blocks.flatMap((block) => block.before.boxes);
+    return this.listing(stage).map((number) => this.lines[number]);
+  }
+
+  // The stage of this label; if an edit has left none, another run of its pass, or the first.
+  stageNamed(label = "") {
+    return this.stages.find((each) => each.label === label)
+      ?? this.stages.find((each) => each.title === label.replace(/ #\d+$/, ""))
+      ?? this.stages[0];
   }
 
   // Each row is a line's number and its mark: "+", "-" or none.
   rows(stage, asDiff) {
     const lines = this.listing(stage);
     if (!asDiff || !stage.follows) return lines.map((line) => [line, ""]);
-    return diff(this.listing(this.stages[stage.index - 1]), lines);
+    return diff(expand(stage.before ?? this.stages[stage.index - 1].runs), lines);
   }
 
   // The IR that a stage shows, or that it starts from or leads to.
   irAt(stage) {
     return this.irStages.findLast((each) => each.index <= stage.index) ?? this.irStages[0];
+  }
+
+  // The registers that hold a value, once it is in machine code.
+  registersOf(name) {
+    return (this.parts.get(name) ?? [name]).filter((part) => /^%\d/.test(part));
   }
 
   // What a value has become by this stage.
@@ -67,6 +87,14 @@ class Story {
     const heir = this.heir(name, stage);
     return new Set([...names, heir, ...(this.parts.get(heir) ?? [])]);
   }
+}
+
+function expand(runs) {
+  const numbers = [];
+  for (let run = 0; run < runs.length; run += 2) {
+    for (let line = runs[run]; line < runs[run + 1]; line++) numbers.push(line);
+  }
+  return numbers;
 }
 
 // No line is in a listing twice, so the common lines are a longest increasing subsequence.

@@ -1,5 +1,5 @@
 // Code as rows of text. Attributes say what can be lit:
-// data-value names a value, data-owner the value that a row computes, data-place a source line.
+// data-value names a value, data-owner a row's IR instruction, and data-place its source lines.
 
 const ROW_HEIGHT = 18; // As --row in the style sheet.
 const ROWS_IN_CHUNK = 200;
@@ -19,6 +19,10 @@ function make(tag, attributes = {}, ...children) {
   return node;
 }
 
+function note(text) {
+  return make("p", { class: "note" }, text);
+}
+
 function valueToken(text, name = text, kind = "name") {
   return make("span", { class: kind, "data-value": name }, text);
 }
@@ -26,7 +30,7 @@ function valueToken(text, name = text, kind = "name") {
 function tokens(line) {
   const { text, owner } = line;
   if (/^\S.*:$/.test(text)) return [owner ? valueToken(text, owner, "label") : make("b", {}, text)];
-  if (/^\s+\.[a-z]/.test(text)) return [make("span", { class: "quiet" }, text)];
+  if (/^\s+\.(?!insn)[a-z]/.test(text)) return [make("span", { class: "quiet" }, text)];
   const held = [...(line.held ?? [])];
   const pieces = [];
   let end = 0;
@@ -69,9 +73,15 @@ function codeListing(story, rows) {
       class: `row ${{ "+": "added", "-": "removed" }[mark] ?? ""}`,
       "data-line": number,
       "data-owner": line.owner,
-      "data-place": line.place || "",
+      "data-place": line.place.join(" "),
     }, tokens(line));
   }));
+}
+
+function quotation(story, number) {
+  const line = story.lines[number];
+  return make("div", { class: "quotation", "data-owner": line.owner }, tokens(line).map(
+    (piece, index) => (index === 0 && typeof piece === "string" ? piece.trimStart() : piece)));
 }
 
 function sourceListing(story) {
@@ -82,8 +92,10 @@ function sourceListing(story) {
   }));
 }
 
-function remarkList(title, remarks) {
-  const items = remarks.map((text) => make("li", {}, tokens({ text })));
+// Each remark is the line of its instruction, and what is said of it.
+function remarkList(story, title, remarks) {
+  const items = remarks.map(([line, text]) =>
+    make("li", {}, quotation(story, line), make("div", { class: "said" }, tokens({ text }))));
   return make("details", { class: "remarks", open: remarks.length <= 4 ? "open" : "" },
     make("summary", {}, `${title} (${remarks.length})`), make("ul", {}, items));
 }

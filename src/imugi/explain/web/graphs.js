@@ -1,11 +1,4 @@
-// The CFG, the DAGs, the live ranges and the frame. layout.py has placed the boxes.
-
-const MARGIN = 14;
-const LANE = 24;
-
-function note(text) {
-  return make("p", { class: "note" }, text);
-}
+// The CFG and the DAGs. layout.py has placed the boxes.
 
 // Spreads the ends of edges along the tops or the bottoms of their boxes.
 function spread(layout, routes, side, order) {
@@ -39,13 +32,6 @@ function routeEdges(layout, routes, inOrder) {
       if (!isLast) route.path += ` V${y}`;
     });
   }
-}
-
-function canvas(layout, parts) {
-  const [width, height] = layout.size.map((each) => each + 2 * MARGIN);
-  const viewBox = `${-MARGIN} ${-MARGIN} ${width} ${height}`;
-  const style = `width: ${width}px; min-width: ${width * 0.7}px`;
-  return make("svg:svg", { class: "graph", viewBox, style }, parts);
 }
 
 function box(layout, index, attributes, lines) {
@@ -84,7 +70,7 @@ function flowGraph(graph) {
     class: `box depth${Math.min(graph.depths[index], 3)}`,
     "data-value": name,
   }, [graph.labels[index]]));
-  return canvas(layout, [routes.map((route) => flowEdge(graph, route)), boxes]);
+  return picture("Control flow", layout, [routes.map((route) => flowEdge(graph, route)), boxes]);
 }
 
 function controlFlow(story, stage) {
@@ -96,11 +82,11 @@ function controlFlow(story, stage) {
       make("span", { class: "quiet" }, ` ${blocks.length} block${blocks.length > 1 ? "s" : ""}`)));
   const key = [["true", "true"], ["false", "false"], ["back", "back edge"]];
   return [
-    make("h2", {}, "Control flow"),
     graph.layout ? flowGraph(graph) : note(`${graph.names.length} blocks are too many to draw.`),
     graph.layout && make("p", { class: "key" },
       key.map(([kind, text]) => make("span", { class: kind }, text))),
-    loops.length && [make("h2", {}, "Loop nest"), make("ul", { class: "loops" }, loops)],
+    loops.length && make("div", { class: "nest" },
+      make("h2", {}, "Loop nest"), make("ul", { class: "loops" }, loops)),
   ];
 }
 
@@ -109,7 +95,7 @@ function nodeAttributes(node, kind) {
     class: `${kind} ${node.kind} ${node.illegal ? "illegal" : ""}`,
     "data-value": node.owner || node.key,
     "data-node": node.key,
-    "data-place": node.line || "",
+    "data-place": node.place.join(" "),
   };
 }
 
@@ -122,75 +108,36 @@ function dagText(dag) {
   ]));
 }
 
-function dagGraph(dag) {
+function exitMark(layout, index) {
+  return `M${layout.boxes[index][2] / 2} ${layout.height / 2 - 13} v13 h-13 z`;
+}
+
+function dagGraph(caption, dag) {
   const routes = dag.edges.map(([upper, lower]) => ({ upper, lower }));
   routeEdges(dag.layout, routes, true);
-  return canvas(dag.layout, [
+  return picture(caption, dag.layout, [
     routes.map(({ path }) => make("svg:path", { class: "edge", d: path, "marker-end": "url(#arrow)" })),
     dag.boxes.map((node, index) => {
       const made = box(dag.layout, index, nodeAttributes(node, "box"), [node.label, node.note]);
       made.append(make("svg:title", {}, node.owner));
+      if (node.leaves) made.append(make("svg:path", { class: "exit", d: exitMark(dag.layout, index) }));
       return made;
     }),
   ]);
 }
 
 function dagBlocks(stage) {
-  const figure = (caption, dag) =>
-    make("figure", {}, make("figcaption", {}, caption), dag.layout ? dagGraph(dag) : dagText(dag));
+  const figure = (caption, dag) => dag.layout
+    ? dagGraph(caption, dag)
+    : make("figure", {}, make("figcaption", {}, caption), dagText(dag));
   return [
-    note("Orange nodes have a type that no register has. Dashed ones are made elsewhere."),
+    note("Orange nodes have a type that no register has. Dashed ones come from another block. " +
+      "A blue corner marks one that a phi or another block uses."),
     stage.blocks.map((block) => make("section", { class: "dags" },
       make("h2", {}, `bb.${block.id} ${block.name}`),
       figure("As built", block.before),
       figure("Legalised", block.after),
       block.steps && make("details", {},
         make("summary", {}, "Each step"), make("pre", {}, block.steps)))),
-  ];
-}
-
-// Values in no register share as few columns as they can.
-function rangeColumns(stage) {
-  const columns = new Map(stage.registers.map(([number], column) => [number, column]));
-  const ends = [];
-  const bars = stage.ranges.toSorted((a, b) => a[2] - b[2]).map(([name, where, start, end]) => {
-    if (columns.has(where)) return { name, start, end, column: columns.get(where) };
-    const free = ends.findIndex((each) => each <= start);
-    const spare = free < 0 ? ends.length : free;
-    ends[spare] = end;
-    return { name, start, end, column: columns.size + spare, isSpilt: true };
-  });
-  return [bars, [...stage.registers.map(([, name]) => name), ...ends.map(() => "–")]];
-}
-
-function liveRanges(story, stage, code) {
-  const [bars, titles] = rangeColumns(stage);
-  const width = titles.length * LANE;
-  const height = story.listing(stage).length * ROW_HEIGHT;
-  const drawn = bars.map(({ name, start, end, column, isSpilt }) => make("svg:g", {
-    class: `box bar ${isSpilt ? "spilt" : ""}`,
-    "data-value": name,
-    transform: `translate(${column * LANE + 2} ${start * ROW_HEIGHT})`,
-  },
-  make("svg:rect", { width: LANE - 4, height: Math.max((end - start) * ROW_HEIGHT - 1, 3), rx: 3 }),
-  end - start >= 1 && make("svg:text", { x: LANE / 2 - 2, y: 11 }, name.slice(1)),
-  make("svg:title", {}, `${name} ${story.wholes.get(name) ?? ""}`)));
-  return [
-    bars.some((bar) => bar.isSpilt) &&
-      note("A value in a column marked – is on the stack, or is made again where it is needed."),
-    make("div", { class: "lanes" },
-      titles.map((title) => make("span", { style: `width: ${LANE}px` }, title))),
-    make("div", { class: "ranges" }, make("svg:svg", { width, height }, drawn), code),
-  ];
-}
-
-function frameTable({ size, cells }) {
-  if (!size && !cells.length) return [make("h2", {}, "Frame"), note("This function needs none.")];
-  return [
-    make("h2", {}, `Frame of ${size} bytes`),
-    make("table", { class: "frame" }, cells.map(([offset, kind, label, names]) => make("tr", {},
-      make("th", {}, `sp+${offset}`),
-      make("td", { class: kind }, label, names.map((name) => make("div", {}, valueToken(name))))))),
-    note("The stack grows downwards."),
   ];
 }

@@ -1,0 +1,164 @@
+"""Writes the playground, a folder for any static host: `python playground/build.py [FOLDER]`.
+
+The page is in `page/`, and the compiler's side in `worker/`. Large files are compressed here and
+expanded by the worker, so the size of the download does not depend on the host.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import tomllib
+import zipfile
+import zlib
+from importlib.metadata import distribution
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from imugi.explain.page import render_viewer
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+MODULES = HERE / "node_modules"
+PYODIDE = MODULES / "pyodide"
+CLANG = MODULES / "@yowasp/clang/gen"
+# Of clang's own headers, those of standard C and of RISC-V.
+CLANG_HEADERS = re.compile(r"include/(_*(std|float|riscv)\w*|inttypes|iso646|limits|tgmath)\.h")
+
+
+def package_folder(name: str) -> Path:
+    spec = find_spec(name)
+    if spec is None or spec.origin is None:
+        sys.exit(f"the playground needs the package {name}: pip install '.[explain,run]'")
+    return Path(spec.origin).parent
+
+
+def install_libraries() -> None:
+    installed = MODULES / ".package-lock.json"
+    wanted = HERE / "package-lock.json"
+    if not installed.exists() or installed.stat().st_mtime < wanted.stat().st_mtime:
+        subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=HERE, check=True)
+
+
+def read_examples() -> dict[str, dict[str, str]]:
+    examples = tomllib.loads((HERE / "examples.toml").read_text(encoding="utf-8"))
+    for example in examples.values():
+        example["language"] = Path(example["program"]).suffix[1:]
+        for part in ("program", "plugin"):
+            name = example.get(part)
+            example[part] = (ROOT / "examples" / name).read_text(encoding="utf-8") if name else ""
+    return examples
+
+
+def python_archive(scratch: Path) -> Path:
+    """Imugi as bytecode, which only Pyodide's own Python can make, and what it imports."""
+    path = scratch / "imugi.zip"
+    subprocess.run(["node", HERE / "precompile.js", ROOT / "src", path], check=True)
+    grandalf, web = package_folder("grandalf"), ROOT / "src/imugi/explain/web"
+    with zipfile.ZipFile(path, "a") as archive:
+        for file in sorted(grandalf.rglob("*.py")):
+            archive.write(file, file.relative_to(grandalf.parent))
+        for file in sorted(web.iterdir()):
+            archive.write(file, file.relative_to(ROOT / "src"))
+        for file in sorted((HERE / "worker").glob("*.py")):
+            archive.write(file, file.name)
+        file = package_folder("mypy_extensions") / "mypy_extensions.py"
+        archive.write(file, file.name)
+    return path
+
+
+class PlainMember(tarfile.TarInfo):
+    """Clang's loader cannot read the slash that usually ends a folder's name."""
+
+    def get_info(self) -> dict[str, Any]:
+        return {**super().get_info(), "name": self.name}
+
+
+def header_archive(scratch: Path) -> Path:
+    """Clang comes with a C library for WebAssembly. RISC-V's takes its place, from ziglang."""
+    path = scratch / "llvm-resources.tar"
+    musl = package_folder("ziglang") / "lib/libc/include"
+    with tarfile.open(CLANG / path.name) as whole:
+        with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT, tarinfo=PlainMember) as archive:
+            archive.add(scratch, "include", recursive=False)
+            for member in whole:
+                if CLANG_HEADERS.fullmatch(member.name):
+                    archive.addfile(member, whole.extractfile(member))
+            for name in ("generic-musl", "riscv32-linux-musl", "riscv64-linux-musl"):
+                archive.add(musl / name, name)
+    return path
+
+
+def pack(files: list[Path], folder: Path) -> dict[str, int]:
+    """Returns the size of each, as it is downloaded."""
+    return {
+        file.name: (folder / f"{file.name}.z").write_bytes(zlib.compress(file.read_bytes()))
+        for file in files
+    }
+
+
+def write_compiler(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        python = [PYODIDE / "pyodide.asm.wasm", PYODIDE / "python_stdlib.zip"]
+        sizes = {
+            "Python and Imugi": pack([*python, python_archive(scratch)], folder),
+            "clang": pack([*sorted(CLANG.glob("*.wasm")), header_archive(scratch)], folder),
+        }
+    (folder / "sizes.json").write_text(json.dumps(sizes))
+    for file in ["pyodide.mjs", "pyodide.asm.mjs", "pyodide-lock.json"]:
+        shutil.copy(PYODIDE / file, folder)
+    shutil.copy(CLANG / "bundle.js", folder / "clang.js")
+    for file in (HERE / "worker").glob("*.js"):
+        shutil.copy(file, folder)
+
+
+def write_page(folder: Path) -> None:
+    page = HERE / "page"
+    bundle = [MODULES / ".bin/esbuild", "--bundle", "--minify", "--log-level=warning"]
+    subprocess.run([*bundle, page / "app.js", page / "app.css", f"--outdir={folder}"], check=True)
+    (folder / "examples.json").write_text(json.dumps(read_examples()))
+    start = (page / "in-frame.js").read_text(encoding="utf-8")
+    (folder / "view.html").write_bytes(render_viewer("", start))
+    shutil.copy(page / "index.html", folder)
+
+
+def write_licences(folder: Path) -> None:
+    """The folder hands these libraries on to each visitor."""
+    locked = json.loads((HERE / "package-lock.json").read_text())["packages"]
+    parts: list[tuple[str, list[Path]]] = []
+    for name, each in locked.items():
+        if name and "esbuild" not in name:
+            title = f"npm: {name.removeprefix('node_modules/')} {each['version']}"
+            parts.append((f"{title}, {each['license']}", sorted((HERE / name).glob("LICENSE*"))))
+    for name in ("grandalf", "mypy_extensions"):
+        found = distribution(name)
+        files = [Path(each.locate()) for each in found.files or [] if "LICENSE" in each.name]
+        parts.append((f"PyPI: {name} {found.version}", files))
+    parts.append(("The headers of musl", [package_folder("ziglang") / "lib/libc/musl/COPYRIGHT"]))
+    parts.append(("Imugi, and clang with the LLVM exceptions", [ROOT / "LICENSE"]))
+    texts = [
+        "\n\n".join([f"==== {title}", *[file.read_text(encoding="utf-8") for file in files]])
+        for title, files in parts
+    ]
+    (folder / "licences.txt").write_text("\n\n".join(texts), encoding="utf-8")
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "build/playground"
+    if not shutil.which("npm"):
+        sys.exit("the playground is built with Node.js and npm, and there is no npm on the PATH")
+    install_libraries()
+    (folder / "compiler").mkdir(parents=True, exist_ok=True)
+    write_compiler(folder / "compiler")
+    write_licences(folder)
+    write_page(folder)
+    print(f"To try it: python3 -m http.server --bind 127.0.0.1 --directory {folder}")
+
+
+if __name__ == "__main__":
+    main()

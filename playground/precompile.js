@@ -1,0 +1,23 @@
+// node precompile.js SOURCES ARCHIVE: writes a zip file of Imugi's bytecode, so that no visitor's
+// browser has to compile its source.
+
+import { writeFileSync } from "node:fs";
+import { loadPyodide } from "pyodide";
+
+const [sources, archive] = process.argv.slice(2);
+const python = await loadPyodide();
+python.mountNodeFS("/sources", sources);
+python.runPython(`
+import pathlib, py_compile, zipfile
+
+# These need Z3, a C compiler or Yosys.
+LEFT_OUT = ("prove", "simulate", "hardware")
+
+with zipfile.ZipFile("/imugi.zip", "w") as archive:
+    for path in sorted(pathlib.Path("/sources/imugi").rglob("*.py")):
+        name = path.relative_to("/sources")
+        if name.parts[1] not in LEFT_OUT:
+            py_compile.compile(path, "/one.pyc", str(name), doraise=True)
+            archive.write("/one.pyc", name.with_suffix(".pyc"))
+`);
+writeFileSync(archive, python.FS.readFile("/imugi.zip"));
