@@ -12,7 +12,7 @@ import zlib
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from browsers import PLAYGROUND, ROOT, chromium, served_playground  # noqa: E402
+from browsers import PLAYGROUND, ROOT, chromium, served_playground
 
 EDITS = 7
 PATIENCE = 300_000  # Milliseconds.

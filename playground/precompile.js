@@ -11,7 +11,7 @@ python.runPython(`
 import pathlib, py_compile, zipfile
 
 # These need Z3, a C compiler or Yosys.
-LEFT_OUT = ("prove", "simulate", "hardware")
+LEFT_OUT = ("prove", "simulate", "hardware", "discover")
 
 with zipfile.ZipFile("/imugi.zip", "w") as archive:
     for path in sorted(pathlib.Path("/sources/imugi").rglob("*.py")):

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -174,3 +176,15 @@ def test_facts_about_the_whole_module_do_not_outlast_a_plug_in(with_plugin):
         "ret i32 %"
         in with_plugin(source, "-p=globals-aa,leak,gvn", "-print-after=gvn", input=text).stderr
     )
+
+
+def test_no_folder_of_the_package_hides_a_name_of_the_api():
+    script = """
+import importlib, pkgutil, imugi.api
+for folder in pkgutil.iter_modules(imugi.__path__):
+    if folder.name in imugi.api.__all__:
+        importlib.import_module(f"imugi.{folder.name}")
+assert [each for each in imugi.__all__ if getattr(imugi, each) != getattr(imugi.api, each)] == []
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
