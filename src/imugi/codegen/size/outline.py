@@ -102,7 +102,9 @@ class _Outliner:
         self.is_taken = [False] * len(self.words)
         # Only assembly that a user wrote can be far longer than its lines suggest.
         is_measured = not any(["#APP" in each and _has_directive(each) for each in texts])
-        self.is_direct = not self.has_own_sections and address < _DIRECT_REACH and is_measured
+        is_apart = any([each in symbols.sections for each in symbols.function_index])
+        is_together = not (self.has_own_sections or is_apart)
+        self.is_direct = is_together and address < _DIRECT_REACH and is_measured
         self.far_call = 4 if self.is_direct or machine.target.is_relaxed else 8
         self.has_short_call = self.far_call == 4 and self.shortest == 2 and machine.width == 32
 

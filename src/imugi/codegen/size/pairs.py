@@ -59,10 +59,10 @@ def _return_zero(function: MachineFunction, block: MachineBlock, machine: Machin
 
 def _pair_moves(function: MachineFunction, block: MachineBlock, machine: Machine) -> None:
     """Moves of a0 and a1, both to or both from saved registers."""
-    for first in block.instructions.copy():
-        if not _is_move(first, machine) or first.is_framing or first not in block.instructions:
+    for start in range(len(block.instructions) - 2, -1, -1):
+        first = block.instructions[start]
+        if not _is_move(first, machine) or first.is_framing:
             continue
-        start = block.instructions.index(first)
         between: list[MachineInstruction] = []
         for index in range(start + 1, min(start + _WINDOW, len(block.instructions))):
             second = block.instructions[index]
