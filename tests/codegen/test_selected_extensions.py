@@ -381,3 +381,19 @@ def test_objects_use_the_short_forms_of_zcb():
     short = bytes.fromhex("4d9d 8280")  # c.mul a0, a1; c.ret
     assert short in compiled(text, 64, "m c zcb", filetype="obj")
     assert short not in compiled(text, 64, "m c", filetype="obj")
+
+
+@pytest.mark.parametrize("features", ["m d", "m zfinx"])
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("set.fpenv(i32 %b)", 0x4A),
+        ("set.fpmode(i32 %b)", 0x55),
+        ("reset.fpenv()", 0),
+        ("reset.fpmode()", 0x15),
+    ],
+)
+def test_the_mode_changes_without_the_flags(features, change, expected):
+    lines = ["call void @llvm.set.fpenv(i32 %a)", f"call void @llvm.{change}"]
+    text = function("f", "i32", ["i32"] * 2, *lines, "%r = call i32 @llvm.get.fpenv.i32()")
+    assert library(text, 32, features).call("f", 0x35, 0x4A) == expected
