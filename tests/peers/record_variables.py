@@ -71,6 +71,8 @@ class Row(gdb.Breakpoint):
             if frame.type() == gdb.INLINE_FRAME or start.line != place.line:  # Not in the prologue.
                 stops.append((place.line, variables(frame, place.line, depth > 0)))
             frame = frame.older()
+            if frame is None:
+                break
         return False
 
 
@@ -81,6 +83,8 @@ rows = {pc: Row(f"*{pc}", internal=True) for pc in {each.pc for each in table if
 while gdb.selected_inferior().pid:
     gdb.execute("continue", to_string=True)
     if gdb.selected_inferior().pid:
-        rows.pop(gdb.newest_frame().pc()).delete()
+        row = rows.pop(gdb.newest_frame().pc())
+        assert row.hits > MOST_HITS, f"gdb could not read the variables at {row.location}"
+        row.delete()
 with open(OUTPUT, "w") as file:
     json.dump([stops, sorted(cut_short)], file)
