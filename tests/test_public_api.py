@@ -89,6 +89,9 @@ OTHER_FLAGS = {
     "prove": "-widths -timeout -only -list -unroll -disable-undef-input -jN",
     "link": "-o -S -f -internalize",
     "reduce": "-o -match",
+    "hardware": "-o -interface -no-synthesis",
+    "discover": "-o --area --max-instructions --depth --sources --no-state --trials "
+    "--no-synthesis --stdin --ignore-output --board -march -mtune",
     "explain": "-o --function --passes -march -load",
 }
 SCRIPTS = ["imugi", "imugi-opt", "imugi-llc", "imugi-cc", "imugi-c++"]

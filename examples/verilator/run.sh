@@ -20,6 +20,8 @@ verilator --cc --exe --build --x-initial 0 --x-assign 0 -Wno-fatal -Wno-lint -Wn
   "$here/$core.v" "$design" "$folder/$unit" "$here/bench.cpp" >"$folder/$core.log" 2>&1 ||
   { cat "$folder/$core.log" >&2; exit 1; }
 
-imugi cc -O2 -march=rv32im "-mtune=$core" "-DCORE_$core" -Wno-unselected-instructions \
-  -nostartfiles "$here/runtime.c" "$@" -o "$folder/$core/program"
+flags="-O2 -march=rv32im -mtune=$core"
+[ -f "$folder/$core/runtime.o" ] ||
+  imugi cc $flags "-DCORE_$core" -c "$here/runtime.c" -o "$folder/$core/runtime.o"
+imugi cc $flags -nostartfiles "$folder/$core/runtime.o" "$@" -o "$folder/$core/program"
 "$folder/$core/Vtop" "$folder/$core/program"

@@ -159,3 +159,23 @@ def test_a_word_is_not_loaded_before_a_store_that_has_been_put_off():
     declare(ADD)
     instruction("dot rd, rs1", R(CUSTOM_0, 1, 0), DOT.replace("rs2", "rs1"))
     assert library(text, 32).call("f", DATA, 12) == expected
+
+
+@pytest.mark.parametrize("trips", ["16", "18", "%x"])
+def test_a_loop_that_takes_two_elements_a_trip_gets_words_too(trips):
+    second = "".join(
+        f"%{name}2 = getelementptr i8, ptr %{name}, i32 1; %{name}3 = load i8, ptr %{name}2"
+        f"; %{name}4 = sext i8 %{name}3 to i32; "
+        for name in "qw"
+    )
+    loop = LOOP.replace("START", "%x").replace("TRIPS", trips).replace("%i, 1", "%i, 2")
+    loop = loop.replace(
+        "%t = add i32 %s,", f"{second}%n = mul i32 %q4, %w4; %o = add i32 %s, %n; %t = add i32 %o,"
+    )
+    text = defined(loop.replace("icmp ne", "icmp ult"))
+    plain = library(text, 32)
+    declare(DOT.removeprefix("rd + "))
+    assert uses(text) > 0
+    packed = library(text, 32)
+    for x in range(1, 10):
+        assert packed.call("f", DATA, x) == plain.call("f", DATA, x)

@@ -8,7 +8,7 @@ from textwrap import wrap
 from imugi.discover.candidates import Candidate
 from imugi.discover.generalise import MOST_IMMEDIATE_BITS
 from imugi.discover.notation import STATE
-from imugi.discover.sizing import Slot, slots_of
+from imugi.discover.sizing import OpcodeSlot, slots_of
 
 _WIDTH = 100
 
@@ -47,7 +47,7 @@ def _comment(text: str) -> str:
     return line if len(line) <= 2 * _WIDTH else f"{line[: 2 * _WIDTH]}..."
 
 
-def _encoding(slot: Slot) -> str:
+def _encoding(slot: OpcodeSlot) -> str:
     low, high = slot.functions
     if slot.immediate_bits:
         return f'Format("{slot.layout}")'
@@ -56,7 +56,7 @@ def _encoding(slot: Slot) -> str:
     return f"R(CUSTOM_0, funct3={low}, funct7={high << MOST_IMMEDIATE_BITS})"
 
 
-def _arguments(slot: Slot) -> list[str]:
+def _arguments(slot: OpcodeSlot) -> list[str]:
     meaning = slot.meaning
     lines = [f'    does="{meaning.does}",']
     if len(lines[0]) > _WIDTH or len(meaning.statements) > 2:

@@ -15,7 +15,7 @@ from imugi.discover.notation import (
     shown_operands,
     shown_parts,
 )
-from imugi.discover.sizing import Slot
+from imugi.discover.sizing import OpcodeSlot
 from imugi.discover.trials import Discovery, FoundInstruction, Trial
 from imugi.match.formula import Formula
 
@@ -123,7 +123,7 @@ def _section(found: FoundInstruction) -> str:
     return "\n".join([*lines, _dataflow(slot.candidate.form, slot)])
 
 
-def _caption(part: Formula, slot: Slot) -> str:
+def _caption(part: Formula, slot: OpcodeSlot) -> str:
     """Constants are written in the box that uses them, with a dot for each other operand."""
     if part.op == "input":
         return input_name(part, slot.is_held)
@@ -134,7 +134,7 @@ def _caption(part: Formula, slot: Slot) -> str:
     return f" {SIGNS[name][0]} ".join(words) if name in SIGNS else f"{name}({', '.join(words)})"
 
 
-def _dataflow(form: Formula, slot: Slot) -> str:
+def _dataflow(form: Formula, slot: OpcodeSlot) -> str:
     """Each operation is a row below its last operand, and as near under its operands as it fits."""
     parts = shown_parts(form)
     operands = {part: [e for e in shown_operands(part) if e.op != "number"] for part in parts}

@@ -21,7 +21,7 @@ _SELECTING = 3  # Levels of logic that choose among the instructions' results.
 
 
 @dataclass
-class Slot:
+class OpcodeSlot:
     """One declaration: a candidate, or else the instruction on state whose syntax is `fixed`."""
 
     number: int
@@ -81,10 +81,10 @@ class Slot:
         return made
 
 
-def slots_of(chosen: list[Candidate]) -> list[Slot]:
-    slots = [Slot(at, each, each.is_held) for at, each in enumerate(chosen)]
+def slots_of(chosen: list[Candidate]) -> list[OpcodeSlot]:
+    slots = [OpcodeSlot(at, each, each.is_held) for at, each in enumerate(chosen)]
     fixed = list(_ON_STATE) if any(each.is_held for each in chosen) else []
-    return slots + [Slot(at, None, False, each) for at, each in enumerate(fixed, len(slots))]
+    return slots + [OpcodeSlot(at, None, False, each) for at, each in enumerate(fixed, len(slots))]
 
 
 class UnitSizer:
@@ -95,7 +95,7 @@ class UnitSizer:
         self._sizes: dict[frozenset[Candidate], UnitSize] = {}
 
     def _unit(self, chosen: list[Candidate]) -> FunctionUnit:
-        slots = [Slot(at, each, each.sources > 2) for at, each in enumerate(chosen)]
+        slots = [OpcodeSlot(at, each, each.sources > 2) for at, each in enumerate(chosen)]
         slots += slots_of(chosen)[len(chosen) :]
         return FunctionUnit([each.declaration() for each in slots], self.interface)
 

@@ -10,7 +10,7 @@ from imugi.discover.generalise import shortlist
 from imugi.discover.naming import ReplacedLine, give_names, replaced_lines
 from imugi.discover.plugin import plugin_text
 from imugi.discover.profiling import hot_functions
-from imugi.discover.sizing import Slot, UnitSizer, slots_of
+from imugi.discover.sizing import OpcodeSlot, UnitSizer, slots_of
 from imugi.discover.workload import Measurement, Workload
 from imugi.hardware.estimate import UnitSize
 from imugi.hardware.interfaces import UnitInterface
@@ -52,7 +52,7 @@ class Trial:
 class FoundInstruction:
     """`saved` is what it adds to those before it, in cycles."""
 
-    slot: Slot
+    slot: OpcodeSlot
     executed: int
     saved: int
     is_measured: bool
@@ -201,7 +201,7 @@ class ExtensionSearch:
         trials = list(self._trials.values())
         return Discovery(programs, self._before, best, trials, found, size, is_synthesised)
 
-    def _described(self, slot: Slot, best: Trial) -> FoundInstruction:
+    def _described(self, slot: OpcodeSlot, best: Trial) -> FoundInstruction:
         executed = best.measured.executed[slot.mnemonic]
         candidate = slot.candidate
         if candidate is None:

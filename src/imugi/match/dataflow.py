@@ -38,6 +38,7 @@ from imugi.match.formula import (
     applied,
     constant,
     folded,
+    in_order,
     looked_up,
     resized,
     with_constant,
@@ -135,6 +136,10 @@ class FunctionFormulas:
             if not self.width_of(operands[0]):
                 return None
             made = Formula(name, width, [self.of(e, trip) for e in operands[: operation.arity]])
+            if trip is not None and name in ("eq", "ne") and operands[0].type.is_pointer:
+                one, other = self._place_of(made.operands[0]), self._place_of(made.operands[1])
+                if one[0] is not None and one[0] is other[0]:  # Is it at the end of a table?
+                    return constant((one[1] == other[1]) == (name == "eq"), 1)
             bits = flags_of(instruction, operands)
             may_trap = Is.DIVISION[opcode] or Is.SHIFT[opcode] and operands[1].opcode != Op.INT
             if bits or may_trap:
@@ -218,24 +223,27 @@ class FunctionFormulas:
             self._contents[variable] = constant_bytes(variable, self.layout) or b""
         return self._contents[variable]
 
-    def _known_entry(self, load: Instruction, address: Formula) -> Formula | None:
-        """On one trip, a pointer that steps through a constant table is at a known place in it."""
+    def _place_of(self, address: Formula) -> tuple[Value | None, int]:
+        """The variable and the offset in it, if both are known."""
         offset = 0
         while address.op == "add" and address.operands[1].op == "number":
-            offset = offset + address.operands[1].number & address.ones
+            offset += address.operands[1].number
             address = address.operands[0]
         start = self.values.get(address)
-        if start is None or not start.is_constant or not load.type.is_int or load.type.width % 8:
+        if start is not None and start.is_constant:
+            place = Address(start, self.layout)
+            if place.base.opcode == Op.VARIABLE and not place.terms:
+                return place.base, offset + place.offset & address.ones
+        return None, 0
+
+    def _known_entry(self, load: Instruction, address: Formula) -> Formula | None:
+        """On one trip, a pointer that steps through a constant table is at a known place in it."""
+        variable, offset = self._place_of(address)
+        if variable is None or not load.type.is_int or load.type.width % 8:
             return None
-        place = Address(start, self.layout)
-        if place.base.opcode != Op.VARIABLE or place.terms:
-            return None
-        offset = offset + place.offset & address.ones
-        data = self._bytes_of(place.base)
-        if offset + load.type.width // 8 > len(data):
-            return None
-        entry = data[offset : offset + load.type.width // 8]
-        return constant(int.from_bytes(entry, "little"), load.type.width)
+        entry = self._bytes_of(variable)[offset : offset + load.type.width // 8]
+        is_inside = 8 * len(entry) == load.type.width
+        return constant(int.from_bytes(entry, "little"), load.type.width) if is_inside else None
 
     # Branches.
 
@@ -381,9 +389,11 @@ class FunctionFormulas:
             finals = [
                 applied("select", [again, late, early]) for late, early in zip(finals, earlier)
             ]
+        given = [self.of(value) for value in inputs]
         for each in finals:
             if each.operands and each not in self.values:
-                self.loop_inputs[each] = [self.of(value) for value in inputs]
+                read = {operand for part in in_order(each, given) for operand in part.operands}
+                self.loop_inputs[each] = [formula for formula in given if formula in read]
         return self.trip(loop, finals, {})
 
     def trip(
