@@ -21,6 +21,7 @@ FIRST_FLOAT: Final = 32
 FIRST_VECTOR: Final = 64
 FIRST_GROUP: Final = 96
 FIRST_VIRTUAL: Final = 352
+LISTED_REGISTERS: Final = [1, 8, 9, *range(18, 28)]  # A list of Zcmp's is the first few.
 NO_REGISTER: Final = -1
 MOST_UNITS: Final = 8  # In a group.
 _FIRST_VECTOR_GROUP: Final = 128

@@ -7,7 +7,7 @@ from typing import Final
 
 from imugi.isa.csrs import csr_names, csr_numbers
 from imugi.isa.operands import ROUNDING_MODES, OperandKind
-from imugi.isa.registers import ABI_NAMES
+from imugi.isa.registers import ABI_NAMES, LISTED_REGISTERS
 from imugi.support.errors import InputError
 
 FLOAT_CONSTANTS: Final = (
@@ -16,7 +16,6 @@ FLOAT_CONSTANTS: Final = (
     "32768.0 65536.0 inf nan"
 ).split()
 _FENCE_LETTERS: Final = "iorw"
-LISTED_REGISTERS: Final = [1, 8, 9, *range(18, 28)]  # A list is the first few of these.
 
 
 def listed_count(rlist: int) -> int:

@@ -14,7 +14,7 @@ from typing import Final, final
 from imugi.codegen.frame import hardening, saving
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
-from imugi.isa.spelling import LISTED_REGISTERS, listed_size
+from imugi.isa.registers import LISTED_REGISTERS
 from imugi.mir.code import RETURN, MachineFunction
 from imugi.support.bits import align_up
 
@@ -30,8 +30,6 @@ class SavedList:
         self.registers = LISTED_REGISTERS[:count]
         self.rlist = min(count + 3, 15)
         self.size = align_up(count * word_size, 16)
-        if is_pushed:
-            self.size = listed_size(self.rlist, 8 * word_size)
         self.depth = count * word_size if is_pushed else self.size  # Where other things may start.
         self.offsets = [
             (index - count if is_pushed else -1 - index) * word_size for index in range(count)

@@ -6,7 +6,7 @@ from typing import Final
 
 from imugi.codegen.machine import Machine
 from imugi.codegen.size.motion import commute
-from imugi.isa.spelling import LISTED_REGISTERS
+from imugi.isa.registers import LISTED_REGISTERS
 from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction
 
 _A0: Final = 10

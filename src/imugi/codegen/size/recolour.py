@@ -21,8 +21,7 @@ from imugi.codegen.frame import lists, saving
 from imugi.codegen.machine import Machine
 from imugi.codegen.size.measure import ruler_for
 from imugi.codegen.size.webs import ShortWay, Web, WebSite, find_webs, has_free_operands
-from imugi.isa.registers import FIRST_FLOAT
-from imugi.isa.spelling import LISTED_REGISTERS
+from imugi.isa.registers import FIRST_FLOAT, LISTED_REGISTERS
 from imugi.mir.code import CALL, COPY, MachineFunction
 from imugi.mir.variables import Renaming
 
