@@ -1,6 +1,7 @@
 """The source keeps the shape that docs/architecture.md describes."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import grimp
@@ -11,6 +12,18 @@ ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "src" / "imugi"
 ARCHITECTURE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
 TEXTS = {path: path.read_text(encoding="utf-8") for path in sorted(SOURCE.rglob("*.py"))}
+
+
+def test_no_two_classes_share_a_name():
+    """Those of `api` are handles, each named after what it stands for."""
+    names = Counter(
+        name
+        for path, text in TEXTS.items()
+        if not path.is_relative_to(SOURCE / "api")
+        for name in re.findall(r"^class (\w+)", text, re.M)
+    )
+    assert names["MachineFunction"] == 1
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_nothing_tests_the_order_of_opcodes():
