@@ -44,6 +44,12 @@ def test_erased_values_leave_formulas(optimise):
     assert records(optimise(function(body), "adce")) == expected
 
 
+def test_a_formula_with_a_negative_number_can_be_read_back(optimise):
+    text = optimise(function("%s = add i64 %a, -4\nx := %s\nret i64 0"), "dce")
+    words = f"DW_OP_consts, {2**64 - 4}, DW_OP_plus, DW_OP_stack_value"
+    assert records(optimise(text, "verify")) == [("i64 %a", words)]
+
+
 def test_an_assignment_in_an_erased_block_makes_the_variable_unknown(optimise):
     body = "x := 1\nbr i1 %c, label %then, label %join\nthen:\nx := 2\nbr label %join\n"
     text = optimise(function(body + "join:\nret i64 %a"), "simplifycfg")

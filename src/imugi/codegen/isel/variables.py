@@ -22,7 +22,7 @@ from imugi.ir.value import Value
 from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import NO_REGISTER
 from imugi.mir.variables import HELD
-from imugi.support.bits import mask
+from imugi.support.bits import mask, to_signed
 
 _DEPTH: Final = 3
 _MOST_HOLDERS: Final = 8
@@ -114,9 +114,9 @@ class TermMaker:
         number = 0
         if name in ("constu", "consts", "plus_uconst") or word == CONVERT:
             text = pending.pop() if pending else ""
-            if not isinstance(text, str) or not text.removeprefix("-").isdigit():
+            if not isinstance(text, str) or not text.isdigit():
                 return UNKNOWN
-            number = int(text)
+            number = to_signed(int(text), 64)
         if name in ("constu", "consts", "plus_uconst"):
             stack.append(self._term("constant", _ANY_WIDTH, [number]))
             if name != "plus_uconst":

@@ -15,6 +15,7 @@ from imugi.ir.metadata import DebugRecord, MDNode, MDValue, MDWord, Metadata
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I1, Kind
 from imugi.ir.value import Value
+from imugi.support.bits import to_unsigned
 
 if TYPE_CHECKING:
     from imugi.ir.instruction import Instruction
@@ -41,7 +42,8 @@ _TESTS: Final = {Pred.EQ: "DW_OP_eq", Pred.NE: "DW_OP_ne"}
 
 
 def number_words(number: int) -> list[str | Value]:
-    return ["DW_OP_consts" if number < 0 else "DW_OP_constu", str(number)]
+    """An expression spells even a signed number by its 64 bits."""
+    return ["DW_OP_consts" if number < 0 else "DW_OP_constu", str(to_unsigned(number, 64))]
 
 
 def conversion(old: int, new: int, is_signed: bool) -> list[str | Value]:
