@@ -23,6 +23,7 @@ INTERPRETED = [
     *["backend.py", "riscv.py", "support/docstrings.py"],
     "support/errors.py",  # Users catch these, and compiled classes have no docstrings.
     *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],
+    *["isa/standard/v", "assembler/vectors.py"],  # Compiled, their strings would slow each start.
     "match/diagram_words.py",  # Its `==` gives a diagram.
 ]
 PARTS = 24

@@ -85,7 +85,7 @@ LLC_FLAGS = """
 OTHER_FLAGS = {
     "cc": "-o -E -S -c -emit-llvm -g -MD -static -shared -nostdlib -T -Wl -O0 -Oz -march -mabi "
     "-I -D -l -L -load -mllvm -v -print-cmake-toolchain",
-    "run": "--cycles --trace --gdb --board --profile --blame --emulator -march -load",
+    "run": "--cycles --trace --gdb --vlen --board --profile --blame --emulator -march -load",
     "prove": "-widths -timeout -only -list -unroll -disable-undef-input -jN",
     "link": "-o -S -f -internalize",
     "reduce": "-o -match",
@@ -99,7 +99,7 @@ BACKEND_NAMES = """
     CUSTOM_0 CUSTOM_1 CUSTOM_2 CUSTOM_3 R4 Access B Convention Emitter I InstructionSet J
     MachineBlock MachineFunction MachineInstruction R Registers S Symbol Syntax Target
     TargetOptions U instruction pattern target Cache FunctionalUnit Timing blocking core
-    Format state hardware_loop
+    Format state hardware_loop VectorUnit
 """.split()
 SAMPLE = """
 @g = global i32 0

@@ -3,7 +3,7 @@
 from imugi.codegen.regalloc.ranges import LiveRange
 from imugi.codegen.registry import machine_pass, machine_scheduler, register_allocator
 from imugi.cores.choose import core
-from imugi.cores.model import Cache, FunctionalUnit, Timing, blocking
+from imugi.cores.model import Cache, FunctionalUnit, Timing, VectorUnit, blocking
 from imugi.isa.custom import hardware_loop, instruction, pattern, state
 from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, Format, I, J, R, S, U
 from imugi.isa.registers import RegisterClass, Registers, is_virtual
@@ -45,6 +45,7 @@ __all__ = [
     "Target",
     "TargetOptions",
     "Timing",
+    "VectorUnit",
     "U",
     "blocking",
     "core",

@@ -80,3 +80,21 @@ def test_gdb_breaks_watches_and_writes(shell, tmp_path, march, arguments, end, s
             running.kill()
     assert re.search(rf"bump \(by=2\).*Old value = 0\nNew value = 4.*{end}", output.decode(), re.S)
     assert running.returncode == status
+
+
+def test_a_program_that_clang_has_vectorised_runs_at_any_length(shell):
+    source = """#include <stdio.h>
+    short a[1000]; float b[1000]; int order[1000];
+    int main(int count, char **words) {
+      long sum = 0;
+      for (int i = 0; i < 1000; i++) a[i] = i * i * count, order[i] = i * 7 % 1000;
+      for (int i = 0; i < 1000; i++) b[i] = a[order[i]] > 0 ? a[i] / 3.0f : -i;
+      for (int i = 0; i < 499; i++) sum += (long)b[2 * i] * (long)b[2 * i + 1];
+      printf("%ld\\n", sum);
+    }"""
+    shell("clang-22 --target=riscv64-linux-gnu -march=rva23u64 -O2 -c a.c", {"a.c": source})
+    shell("imugi cc -static a.o -o vectors")
+    expected = shell("imugi run a.c")
+    assert shell("imugi run vectors") == shell("imugi run --vlen=1024 vectors") == expected
+    assert "busy vector unit" in shell("imugi run --cycles --profile vectors 2>&1")
+    assert "at least 128 bits" in shell("imugi run --vlen=64 vectors", status=1)

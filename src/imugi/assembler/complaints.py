@@ -53,12 +53,14 @@ def unknown_instruction(
             return InputError(f"'{mnemonic}' is only for RV{96 - width}")
         if found:
             return InputError(_needs(mnemonic, found[0].extension, enabled))
-    if mnemonic.startswith("v") and "zve32x" in enabled:
-        return InputError(f"cannot assemble '{mnemonic}': V is enabled, but Imugi lacks it")
-    if mnemonic.startswith("vset") or (mnemonic.startswith("v") and ".v" in mnemonic):
-        return InputError(f"'{mnemonic}' needs the V extension, which Imugi lacks")
     lacking = [each for each in enabled if each.startswith(("x", "q", "p")) or each == "zibi"]
-    hint = did_you_mean(mnemonic, [each.mnemonic for each in isa.unread()])
+    known = [each.mnemonic for each in isa.unread()]
+    if mnemonic.startswith("v") and "zve32x" in enabled:
+        from imugi.isa.standard.v import lacking_vector_extensions, vector_instructions
+
+        known += list(vector_instructions(width))
+        lacking += lacking_vector_extensions(enabled)
+    hint = did_you_mean(mnemonic, known)
     if lacking:
         hint = f" that Imugi has; it lacks {', '.join(lacking)}, which a plug-in can declare"
     return InputError(f"'{mnemonic}' is no instruction of the enabled extensions{hint}")

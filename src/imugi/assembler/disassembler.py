@@ -23,6 +23,7 @@ class Disassembler:
     def __init__(self, isa: InstructionSet, width: int, extensions: list[str]) -> None:
         self.uses_aliases = True  # And writes a 16-bit instruction as the one it stands for.
         self._width = width
+        self._extensions = extensions
         self._register_count = 16 if "e" in extensions else 32
         self._decoder = InstructionDecoder(isa)
         self._aliases: dict[str, list[tuple[str, list[str]]]] = {}
@@ -37,6 +38,10 @@ class Disassembler:
         assembles to the same instruction.
         """
         declaration = self._decoder.decode(word)
+        if declaration is None and "zve32x" in self._extensions:
+            from imugi.assembler.vectors import vector_text
+
+            return vector_text(word, self._width, self._extensions, self.uses_aliases, address >= 0)
         if declaration is None:
             return ""
         if self.uses_aliases and not _is_hint(declaration, word):

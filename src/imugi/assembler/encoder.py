@@ -103,6 +103,12 @@ class Encoder:
         syntaxes = [each.shape.syntax for each in forms] + [each.shape.syntax for each in aliases]
         if syntaxes:
             raise InputError(f"wrong operands: expected '{syntaxes[0]}'")
+        if mnemonic.startswith("v"):
+            from imugi.assembler.vectors import VectorEncoder
+
+            vectors = VectorEncoder(self.unit, self.extensions, self._integer_register)
+            if vectors.emit(mnemonic, operands):
+                return
         raise unknown_instruction(mnemonic, self.isa, self.unit.width, self.extensions)
 
     def _expand(self, alias: Alias, texts: list[str]) -> None:

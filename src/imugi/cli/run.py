@@ -40,12 +40,13 @@ _FLAGS = [
     ("--trace=FILE", "Write a line for each instruction, in the format of Spike's commit log"),
     ("--gdb=PORT", "Wait for gdb on that port of 127.0.0.1"),
     ("--board=NAME", "Run on a board, such as virt, or on linux. By default the program tells"),
+    ("--vlen=BITS", "The length of a vector register. By default the least that -march promises"),
     ("--blame", "Find the pass that changes what the program prints or returns"),
     ("--emulator=qemu|builtin", "By default QEMU, if it is installed and can do the job"),
     *COMPILER_FLAGS,
 ]
 _SWITCHES = ["cycles", "profile", "blame"]
-_VALUED = ["emulator", "board", "trace", "gdb"]
+_VALUED = ["emulator", "board", "trace", "gdb", "vlen"]
 _PROGRAM_TYPES = (b"\2\0", b"\3\0")  # An ELF file's `e_type`.
 
 
@@ -83,6 +84,10 @@ def _emulation(own: dict[str, str]) -> Emulation:
         if not re.fullmatch("[0-9]{1,5}", own["gdb"]) or int(own["gdb"]) > 0xFFFF:
             raise InputError(f"--gdb={own['gdb']} names no port; try --gdb=1234")
         emulation.gdb_port = int(own["gdb"])
+    if "vlen" in own:
+        if own["vlen"] not in [str(32 << each) for each in range(12)]:
+            raise InputError(f"--vlen={own['vlen']} is no power of two from 32 to 65536")
+        emulation.vector_length = int(own["vlen"])
     return emulation
 
 

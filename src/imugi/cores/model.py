@@ -101,6 +101,34 @@ class Cache:
 
 
 @final
+class VectorUnit:
+    """It runs one instruction at a time, and `width` bits of it a cycle; by default, a register.
+
+    A scalar result is ready `latency` cycles after that, and a reduction takes `reduction` more.
+    The others are the cycles for each element, of the instructions that take one at a time.
+    """
+
+    def __init__(
+        self,
+        width: int = 0,
+        *,
+        latency: int = 2,
+        reduction: int = 8,
+        access: int = 1,
+        divide: int = 4,
+        float_divide: int = 2,
+        ordered_sum: int = 4,
+    ) -> None:
+        self.width = _checked("width", width, 0, 1 << 16)
+        self.latency = _checked("latency", latency, 0)
+        self.reduction = _checked("reduction", reduction, 0)
+        self.access = _checked("access", access, 1)
+        self.divide = _checked("divide", divide, 1)
+        self.float_divide = _checked("float_divide", float_divide, 1)
+        self.ordered_sum = _checked("ordered_sum", ordered_sum, 1)
+
+
+@final
 class Core:
     """`docs/cores.md` explains each keyword. Those left over in `classes` name timing classes."""
 
@@ -122,6 +150,7 @@ class Core:
         waits_for_custom: bool = False,
         instruction_cache: Cache | None = None,
         data_cache: Cache | None = None,
+        vector: VectorUnit | None = None,
         **classes: int | Timing,
     ) -> None:
         self.name = name
@@ -138,6 +167,7 @@ class Core:
         self.waits_for_custom = waits_for_custom
         self.instruction_cache = instruction_cache
         self.data_cache = data_cache
+        self.vector = vector or VectorUnit()
         self._units = {
             "alu": FunctionalUnit(width),
             "divider": FunctionalUnit(1, False),

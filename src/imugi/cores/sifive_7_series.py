@@ -3,7 +3,7 @@
 A second pair of ALUs late in the pipeline lets arithmetic and branches take a result early.
 """
 
-from imugi.cores.model import Core
+from imugi.cores.model import Core, VectorUnit
 
 CORE = Core(
     "sifive-7-series",
@@ -23,6 +23,7 @@ CORE = Core(
     single={"fadd": 5, "fmul": 5, "fma": 5, "fdiv": 27, "fsqrt": 27},
     instructions={"divw divuw remw remuw": 34},
     bypasses={"load multiply divide -> alu shift branch": 2},
+    vector=VectorUnit(256),
     predictor="dynamic",
     mispredict=3,
 )

@@ -1,6 +1,6 @@
 """SpacemiT's X60, in the K1: two instructions a cycle. The latencies are those of LLVM's model."""
 
-from imugi.cores.model import Core, FunctionalUnit
+from imugi.cores.model import Core, FunctionalUnit, VectorUnit
 
 CORE = Core(
     "spacemit-x60",
@@ -20,6 +20,7 @@ CORE = Core(
     fcmp=6,
     single={"fadd": 4, "fmul": 4, "fma": 5, "fdiv": 15, "fsqrt": 15},
     instructions={"mulw": 3, "divw divuw remw remuw": 12},
+    vector=VectorUnit(128),
     predictor="dynamic",
     mispredict=9,
 )

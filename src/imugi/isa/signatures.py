@@ -78,6 +78,11 @@ class OperationType:
 _KNOWN: Final[dict[str, OperationType]] = {}
 
 
+def float_effects(family: str) -> tuple[str, str]:
+    """What an operation such as `fadd` reads and writes besides its operands."""
+    return _ON_FLOATS[family][1] if family in _ON_FLOATS else _PLAIN
+
+
 def operation_type(name: str, count: int) -> OperationType:
     """That of an operation which is given `count` operands. Raises InputError if there is none."""
     found = _KNOWN.get(name)

@@ -27,10 +27,12 @@ MSCRATCH, MEPC, MCAUSE, MTVAL, MIP = 0x340, 0x341, 0x342, 0x343, 0x344
 MCOUNTINHIBIT, MCYCLE, MINSTRET = 0x320, 0xB00, 0xB02
 _IDENTITIES = range(0xF11, 0xF16)  # `mhartid` and its neighbours.
 _ENABLED, _WAS_ENABLED, _WAS_MACHINE, _FLOATS = 1 << 3, 1 << 7, 3 << 11, 3 << 13  # In `mstatus`.
+_VECTORS = 3 << 9
+_UNITS = _FLOATS | _VECTORS
 _SOFTWARE, _TIMER, _EXTERNAL = 3, 7, 11
 # The bits of each CSR that a program can change.
 _CHANGEABLE = {
-    MSTATUS: _ENABLED | _WAS_ENABLED | _WAS_MACHINE | _FLOATS,
+    MSTATUS: _ENABLED | _WAS_ENABLED | _WAS_MACHINE | _UNITS,
     MIE: 1 << _SOFTWARE | 1 << _TIMER | 1 << _EXTERNAL,
     MTVEC: ~2,
     MEPC: ~1,
@@ -45,11 +47,12 @@ class BareMetal(UserMode):
     def __init__(self, processor: Processor, board: Board) -> None:
         self.processor = processor
         self.privilege = MACHINE
-        self.has_floats_on = False
+        self.has_floats_on = self.has_vectors_on = False
         self._board = board
         self._changeable = {**_CHANGEABLE, **dict.fromkeys(board.csrs, -1)}
         self._csrs = dict.fromkeys(self._changeable, 0)
         self._csrs[MISA] = processor.xlen // 32 << processor.xlen - 2 | _LETTERS
+        self._csrs[MISA] |= (processor.vector_length >= 128) << ord("v") - ord("a")
         self._counter_offsets = {MCYCLE: 0, MINSTRET: 0}
         self._timer = BoardTimer(lambda: processor.cycles, board.cycles_per_tick)
         uart = Uart()
@@ -125,7 +128,12 @@ class BareMetal(UserMode):
         is_stuck = pc == handler and self.privilege == MACHINE
         if is_stuck or not self._csrs[MTVEC] or not self._board.holds(handler, 2):
             fault = fault_for(cause, value, pc)
-            if cause == C.ILLEGAL_INSTRUCTION and self.processor.decoder.uses_floats(value):
+            decoded = (
+                self.processor.decoder.decode(value) if cause == C.ILLEGAL_INSTRUCTION else None
+            )
+            if decoded and decoded.vector and not self.has_vectors_on:
+                fault = Fault(fault.signal, f"{fault}; set mstatus.VS before using vectors")
+            elif decoded and decoded.uses_floats and not self.has_floats_on:
                 fault = Fault(fault.signal, f"{fault}; set mstatus.FS before using floats")
             raise Fault(fault.signal, f"{fault}, and board '{self._board.name}' has no handler")
         cause += self.privilege if cause == C.ECALL else 0
@@ -136,7 +144,7 @@ class BareMetal(UserMode):
         csrs[MEPC], csrs[MTVAL] = processor.pc, value
         csrs[MCAUSE] = is_interrupt << processor.xlen - 1 | cause
         was_enabled = _WAS_ENABLED if csrs[MSTATUS] & _ENABLED else 0
-        csrs[MSTATUS] = csrs[MSTATUS] & _FLOATS | was_enabled | self.privilege << 11
+        csrs[MSTATUS] = csrs[MSTATUS] & _UNITS | was_enabled | self.privilege << 11
         self.privilege = MACHINE
         is_vectored = is_interrupt and csrs[MTVEC] & 1
         processor.jump((csrs[MTVEC] & ~3) + (4 * cause if is_vectored else 0))
@@ -147,7 +155,7 @@ class BareMetal(UserMode):
         status = self._csrs[MSTATUS]
         self.privilege = MACHINE if status & _WAS_MACHINE else USER
         enabled = _ENABLED if status & _WAS_ENABLED else 0
-        self._csrs[MSTATUS] = status & _FLOATS | _WAS_ENABLED | enabled
+        self._csrs[MSTATUS] = status & _UNITS | _WAS_ENABLED | enabled
         self.processor.jump(self._csrs[MEPC])
         return True
 
@@ -183,8 +191,9 @@ class BareMetal(UserMode):
         if counter:
             is_allowed = self.privilege == MACHINE or self._csrs[MCOUNTEREN] >> (number & 3) & 1
             return self._count(counter) >> shift if is_allowed else None
-        if number == MSTATUS and self.has_floats_on:  # They always count as changed.
-            return self._csrs[MSTATUS] | _FLOATS | 1 << self.processor.xlen - 1
+        if number == MSTATUS and self._csrs[MSTATUS] & _UNITS:  # They always count as changed.
+            changed = _FLOATS * self.has_floats_on | _VECTORS * self.has_vectors_on
+            return self._csrs[MSTATUS] | changed | 1 << self.processor.xlen - 1
         return self._pending() if number == MIP else self._csrs.get(number)
 
     def write_csr(self, number: int, value: int) -> bool:
@@ -198,9 +207,10 @@ class BareMetal(UserMode):
             return True
         if number == MSTATUS:
             value &= -1 if value & _WAS_MACHINE == _WAS_MACHINE else ~_WAS_MACHINE
-            if bool(value & _FLOATS) != self.has_floats_on:
+            are_on = (bool(value & _FLOATS), bool(value & _VECTORS))
+            if are_on != (self.has_floats_on, self.has_vectors_on):
                 self.processor.memory.is_code_stale = True
-                self.has_floats_on = bool(value & _FLOATS)
+                self.has_floats_on, self.has_vectors_on = are_on
         changeable = self._changeable[number]
         self._csrs[number] = self._csrs[number] & ~changeable | value & changeable
         self.processor.pause_at_cycle(0)

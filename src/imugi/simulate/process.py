@@ -35,6 +35,7 @@ class Process:
         *,
         core: Core | str | None = None,
         board: Board | str = "",
+        vector_length: int = 0,
     ) -> None:
         path = arguments[0]
         self.board = board if isinstance(board, Board) else board_for(data, board)
@@ -50,6 +51,7 @@ class Process:
                 core=core,
                 is_profiled=is_profiled,
                 address_bits=36 if elf.elfclass == 64 and self.board is None else 32,
+                vector_length=vector_length,
             )
             if self.board is None:
                 self.processor.system = self._kernel = Kernel(self.processor, elf, arguments)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import re
 import struct
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from imugi.cores.choose import find_core
@@ -23,7 +25,7 @@ from imugi.simulate.memory import (
     zeros,
 )
 from imugi.simulate.native import C, run_loop, structure
-from imugi.simulate.steps import DecodedWord, WordDecoder
+from imugi.simulate.steps import VECTOR_CSRS, DecodedWord, WordDecoder
 from imugi.simulate.system import FETCH_FAULT, LOAD_FAULT, STORE_FAULT, UserMode
 from imugi.simulate.timing import StepPacker
 from imugi.simulate.translate import FIRST_FLOAT
@@ -32,6 +34,7 @@ from imugi.support.errors import InputError
 
 if TYPE_CHECKING:
     from imugi.simulate.trace import CommitTrace
+    from imugi.simulate.vector_unit import VectorRegisters
 
 RA, SP, T0, A0, A7 = 1, 2, 5, 10, 17
 NOWHERE = 1  # No instruction has an odd address.
@@ -50,6 +53,18 @@ def _refuse_call() -> None:
     raise InputError("the code makes a system call; link it, and use `imugi run`")
 
 
+def _vector_length(asked: int, extensions: list[str]) -> int:
+    """By default the least that the extensions promise, or that of V."""
+    promised = [int(each[3:-1]) for each in extensions if re.fullmatch(r"zvl\d+b", each)]
+    least = max(promised + [128] * ("v" in extensions), default=0)
+    length = asked or least or 128
+    if length not in [32 << each for each in range(12)]:
+        raise InputError(f"a vector has a power of two from 32 to 65536 bits, not {length}")
+    if length < least:
+        raise InputError(f"the program needs vectors of at least {least} bits, not {length}")
+    return length
+
+
 class Processor:
     """`extensions` settles those that conflict, such as Zcmp and Zcd. `core` counts cycles."""
 
@@ -62,11 +77,14 @@ class Processor:
         core: Core | None = None,
         is_profiled: bool = False,
         address_bits: int = 32,
+        vector_length: int = 0,
     ) -> None:
         self.xlen = xlen
         self.core = core
         self.memory = AddressSpace(1 << address_bits)
         self.extensions = extensions or []
+        self.vector_length = _vector_length(vector_length, self.extensions)
+        self.has_used_vectors = False
         self.decoder = WordDecoder(xlen, self.extensions)
         self.system = UserMode(self, on_ecall)
         self.watchers: list[Watcher] = []
@@ -119,6 +137,13 @@ class Processor:
     @fcsr.setter
     def fcsr(self, value: int) -> None:
         self._hart.frm, self._hart.fflags = value >> 5 & 7, value & 31
+
+    @cached_property
+    def vectors(self) -> VectorRegisters:
+        from imugi.simulate.vector_unit import VectorRegisters
+
+        self.has_used_vectors = True
+        return VectorRegisters(self.xlen, self.vector_length, self.core)
 
     def jump(self, address: int) -> None:
         self._hart.pc = to_unsigned(address, self.xlen)
@@ -250,6 +275,10 @@ class Processor:
             if request == C.WRITE_CSR:
                 self.set_register(place, value)
             return self.register(place)
+        if request in (C.READ_CSR, C.WRITE_CSR) and address in VECTOR_CSRS:
+            if system.has_vectors_on and request == C.READ_CSR:
+                return self.vectors.read_csr(address)
+            return 0 if system.has_vectors_on and self.vectors.write_csr(address, value) else None
         if request == C.READ_CSR:
             return system.read_csr(address)
         if request == C.WRITE_CSR:
@@ -293,7 +322,11 @@ class Processor:
                 break
             word = int.from_bytes(code[at : at + size], "little")
             decoded = self.decoder.decode(word)
-            if decoded is None or (decoded.uses_floats and not self.system.has_floats_on):
+            if (
+                decoded is None
+                or (decoded.uses_floats and not self.system.has_floats_on)
+                or (decoded.vector and not self.system.has_vectors_on)
+            ):
                 cause, value = C.ILLEGAL_INSTRUCTION, word
                 break
             if steps and decoded.usage.stands_alone:
@@ -312,9 +345,12 @@ class Processor:
         return int(C.PAUSED)
 
     def _new_step(self, decoded: DecodedWord) -> bytes:
-        handler = self.decoder.handler(decoded.declaration)
-        self._steps[decoded.word] = self.packer.pack(decoded, handler)
-        return self._steps[decoded.word]
+        if decoded.vector:
+            step = self.vectors.step(decoded, self.packer)
+        else:
+            step = self.packer.pack(decoded, self.decoder.handler(decoded.declaration))
+        self._steps[decoded.word] = step
+        return step
 
     def _forget_code(self) -> None:
         self._loop.imugi_forget(self._pointer)

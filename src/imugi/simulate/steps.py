@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 from functools import cache
+from typing import TYPE_CHECKING
 
 from imugi.isa.custom import custom_instructions, declared_state, loop_state, scratch_state
 from imugi.isa.decoder import InstructionDecoder
@@ -19,8 +20,13 @@ from imugi.simulate.translate import handler_body
 from imugi.simulate.usage import InstructionUsage
 from imugi.support.errors import InputError
 
+if TYPE_CHECKING:
+    from imugi.isa.standard.v.model import VectorInstruction
+
 FIRST_STATE, NO_REGISTER = 64, 255
 FFLAGS, FRM, FCSR = 1, 2, 3
+VECTOR_CSRS = (0x8, 0x9, 0xA, 0xF, 0xC20, 0xC21, 0xC22)
+_VECTOR_OPCODES = (0x07, 0x27, 0x57)  # The first two are shared with floats.
 _LINKS = (1, 5)
 _MOST_OPERANDS = len(structure("Step")().operands)
 # A program gets every extension but these, unless it names them. Each then displaces some others.
@@ -36,6 +42,8 @@ _usage_of = cache(InstructionUsage)
 
 class DecodedWord:
     """`reads` and `writes` are places among the hart's registers. A short word is expanded."""
+
+    vector: VectorInstruction | None = None
 
     def __init__(
         self, word: int, declaration: Declaration, usage: InstructionUsage, operands: list[int]
@@ -142,11 +150,12 @@ class WordDecoder:
                     if declaration.meaning is not None:
                         self._known[word] = self._describe(word, declaration, long)
                     break
-        return self._known[word]
+            else:
+                if word & 0x7F in _VECTOR_OPCODES:
+                    from imugi.simulate.vector_unit import decode_vector_word
 
-    def uses_floats(self, word: int) -> bool:
-        decoded = self.decode(word)
-        return decoded is not None and decoded.uses_floats
+                    self._known[word] = decode_vector_word(word, self._xlen)
+        return self._known[word]
 
     def handler(self, declaration: Declaration) -> int:
         return (self._custom if declaration.is_custom else self._standard).handler(declaration)

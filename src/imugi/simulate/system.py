@@ -14,14 +14,13 @@ if TYPE_CHECKING:
 USER, MACHINE = 0, 3
 FETCH_FAULT, BREAKPOINT, LOAD_FAULT, STORE_FAULT = 1, 3, 5, 7
 CYCLE, TIME, INSTRET, UPPER_HALF = 0xC00, 0xC01, 0xC02, 0x80
-_VECTOR_OPCODE = 0x57
 
 
 class UserMode:
     """No devices and no privileged state. `ecall` calls a function, and any other trap is fatal."""
 
     privilege = USER
-    has_floats_on = True
+    has_floats_on = has_vectors_on = True
 
     def __init__(self, processor: Processor, on_ecall: Callable[[], None]) -> None:
         self.processor = processor
@@ -64,8 +63,7 @@ class UserMode:
 
 def fault_for(cause: int, value: int, pc: int) -> Fault:
     if cause == C.ILLEGAL_INSTRUCTION:
-        hint = "; the simulator has no vector unit" if value & 0x7F == _VECTOR_OPCODE else ""
-        return Fault(SIGILL, f"illegal instruction {value:#010x} at {pc:#x}{hint}")
+        return Fault(SIGILL, f"illegal instruction {value:#010x} at {pc:#x}")
     if cause == BREAKPOINT:
         return Fault(SIGTRAP, f"breakpoint at {pc:#x}")
     if cause in (C.MISALIGNED_LOAD, C.MISALIGNED_STORE):

@@ -51,11 +51,20 @@ class StepPacker:
                 state.ways, state.miss = cache.ways, cache.miss
                 state.write_allocate = cache.write_allocate
 
-    def pack(self, decoded: DecodedWord, handler: int) -> bytes:
+    def pack(
+        self,
+        decoded: DecodedWord,
+        handler: int,
+        operands: list[int] | None = None,
+        takes_vector_unit: bool = False,
+    ) -> bytes:
         core, usage = self._core, decoded.usage
         if usage not in self._timings:
             self._timings[usage] = _UNTIMED if core is None else self._timed(decoded, core)
         kind, unit, checks, *cycles = self._timings[usage]
+        if takes_vector_unit and core is not None:  # It is of no class, so has no bypass or gap.
+            kind, unit, checks = len(_KINDS), self._unit_number("vector", 1), C.VARIES
+            cycles = [1, 1, 1]
         writes = decoded.writes
         if usage.stepped >= 0 and core is not None and core.width == 1:
             # The sum is ready after a cycle, which delays nothing where one issues at a time.
@@ -68,7 +77,7 @@ class StepPacker:
             *(kind, unit, checks, decoded.control, decoded.size, usage.access_size),
             *cycles,
             decoded.word,
-            *(decoded.operands + [0] * 8)[:8],
+            *((operands or decoded.operands) + [0] * 8)[:8],
         )
 
     def _timed(self, decoded: DecodedWord, core: Core) -> tuple[int, ...]:
@@ -80,12 +89,15 @@ class StepPacker:
         if accesses and (core.data_cache is not None or core.store_to_load):
             checks |= C.LOADS if declaration.reads_memory else 0
             checks |= C.STORES if declaration.writes_memory else 0
-        if timing.unit not in self.units:
-            if len(self.units) == len(self._pipeline.copies):
-                raise InputError(f"a core may have at most {len(self.units)} units")
-            self._pipeline.copies[len(self.units)] = copies
-            self.units.append(timing.unit)
         # One that makes several accesses, as a push does, makes them one after another.
         more = 0 if kind == "atomic" else max(accesses - 1, 0) * timing.holds
         cycles = [min(each, 0xFFFF) for each in (timing.latency + more, timing.holds + more, busy)]
-        return _KINDS[kind], self.units.index(timing.unit), checks, *cycles
+        return _KINDS[kind], self._unit_number(timing.unit, copies), checks, *cycles
+
+    def _unit_number(self, name: str, copies: int) -> int:
+        if name not in self.units:
+            if len(self.units) == len(self._pipeline.copies):
+                raise InputError(f"a core may have at most {len(self.units)} units")
+            self._pipeline.copies[len(self.units)] = copies
+            self.units.append(name)
+        return self.units.index(name)

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from imugi.isa.csrs import csr_names
 from imugi.simulate.processor import Processor
-from imugi.simulate.steps import FCSR, FFLAGS, FIRST_STATE, FRM, DecodedWord
+from imugi.simulate.steps import FCSR, FFLAGS, FIRST_STATE, FRM, VECTOR_CSRS, DecodedWord
 from imugi.simulate.translate import FIRST_FLOAT
 from imugi.support.bits import mask
 
@@ -67,6 +67,7 @@ class CommitTrace:
             bits = processor.float_register(number) & mask(self._float_width)
             return f" f{number:<2} 0x{bits:0{self._float_width // 4}x}"
         floats = {FFLAGS: processor.fcsr & 31, FRM: processor.fcsr >> 5}
-        value = floats.get(number, processor.system.read_csr(number)) or 0
+        owner = processor.vectors if number in VECTOR_CSRS else processor.system
+        value = floats.get(number, owner.read_csr(number)) or 0
         name = csr_names(processor.xlen).get(number, "unknown-csr")
         return f" c{number}_{name} 0x{value & mask(processor.xlen):0{self._digits}x}"

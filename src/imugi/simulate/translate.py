@@ -31,10 +31,10 @@ from imugi.support.errors import InputError
 from imugi.support.operations import OPERATIONS
 
 FIRST_FLOAT = 32  # Among the hart's registers.
-_FORMATS = {"h": "(Format){5, 10}", "bf": "(Format){8, 7}", "s": "(Format){8, 23}"}
-_FORMATS["d"] = "(Format){11, 52}"
+FLOAT_FORMATS = {"h": "(Format){5, 10}", "bf": "(Format){8, 7}", "s": "(Format){8, 23}"}
+FLOAT_FORMATS["d"] = "(Format){11, 52}"
 # {f} is the operation's format, {g} a conversion's source, and {0} onwards the operands.
-_ON_FLOATS = {
+FLOAT_TEMPLATES = {
     "fadd": "imugi_add(hart, {f}, mode, {0}, {1})",
     "fsub": "imugi_add(hart, {f}, mode, {0}, {1} ^ sign_bit({f}))",
     "fmul": "imugi_multiply(hart, {f}, mode, {0}, {1})",
@@ -197,7 +197,7 @@ class _Translator(CAlgebra):
         if half:
             return f"if ({self._fields[operand]}) {register} = {value};"
         if self._classes.get(name) == "fpr":
-            return f"{register} = boxed({_FORMATS[kind]}, {value});"
+            return f"{register} = boxed({FLOAT_FORMATS[kind]}, {value});"
         if self._classes.get(name) == "gpr_pair":
             high = self._register(f"{name}.hi")
             return f"if ({self._fields[name]}) {register} = (u32){value}, {high} = {value} >> 32;"
@@ -223,8 +223,8 @@ class _Translator(CAlgebra):
         if kind == INTEGER:
             return self.let(register)
         if self._classes[name] == "fpr" and not is_raw:
-            return self.let(f"unboxed({_FORMATS[kind]}, {register})")
-        return self.let(f"{register} & all_bits({_FORMATS[kind]})")
+            return self.let(f"unboxed({FLOAT_FORMATS[kind]}, {register})")
+        return self.let(f"{register} & all_bits({FLOAT_FORMATS[kind]})")
 
     def _value(self, tree: Expression, is_raw: bool = False) -> CWord:
         name, xlen = tree.operation, self._xlen
@@ -253,7 +253,7 @@ class _Translator(CAlgebra):
         if name == "read_csr":
             self.lines.append(f"if (!imugi_csr(hart, READ_CSR, {values[0]}, 0)) return step;")
             return self.wrap(self.let("hart->answer"), xlen)
-        if family in _ON_FLOATS:
+        if family in FLOAT_TEMPLATES:
             return self._on_floats(name, values)
         if name in _ON_INTEGERS:
             return self.wrap(self.let(_ON_INTEGERS[name].format(*values)), xlen)
@@ -270,9 +270,9 @@ class _Translator(CAlgebra):
     def _on_floats(self, name: str, values: list[CWord]) -> CWord:
         family, precision = name.split(".")[:2]
         signature = operation_type(name, len(values))
-        formats = {"f": _FORMATS[precision], "g": _FORMATS.get(signature.operands[0])}
+        formats = {"f": FLOAT_FORMATS[precision], "g": FLOAT_FORMATS.get(signature.operands[0])}
         result = self.let(
-            _ON_FLOATS[family].format(*values, **formats, width=FLOAT_WIDTHS[precision])
+            FLOAT_TEMPLATES[family].format(*values, **formats, width=FLOAT_WIDTHS[precision])
         )
         return self.wrap(result, self._xlen) if signature.result == INTEGER else result
 

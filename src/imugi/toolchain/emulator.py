@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -38,6 +39,7 @@ class Emulation:
         self.is_profiled = False
         self.board = ""
         self.trace = ""
+        self.vector_length = 0
         self.gdb_port: int | None = None
 
     def choose_qemu(self, xlen: int, program: bytes = b"") -> str | None:
@@ -46,12 +48,14 @@ class Emulation:
             "count cycles": self.counts_cycles,
             "profile": self.is_profiled,
             "write the trace": self.trace,
+            "take --vlen": self.vector_length,
             "serve gdb for Imugi": self.gdb_port is not None,
             "run a board's program as a process": board_for(program, self.board),
             "run custom instructions": custom_instructions(xlen).declarations,
         }
         lacking = [job for job, is_needed in needs.items() if is_needed]
-        qemu = None if lacking or self.emulator not in ("", "qemu") else find_qemu(xlen)
+        is_wanted = self.emulator == "qemu" if self.emulator else not _has_vectors(program)
+        qemu = find_qemu(xlen) if is_wanted and not lacking else None
         if qemu is None and self.emulator == "qemu":
             absent = f"found no qemu-riscv{xlen} on the PATH"
             raise InputError(f"QEMU cannot {lacking[0]}" if lacking else absent)
@@ -62,7 +66,14 @@ class Emulation:
     def simulate(self, program: bytes, arguments: list[str]) -> int:
         from imugi.simulate.process import Process
 
-        process = Process(program, arguments, self.is_profiled, core=self.core, board=self.board)
+        process = Process(
+            program,
+            arguments,
+            self.is_profiled,
+            core=self.core,
+            board=self.board,
+            vector_length=self.vector_length,
+        )
         try:
             with _tracing(process, self.trace):
                 if self.gdb_port is None:
@@ -85,6 +96,12 @@ class Emulation:
         if self.is_profiled:
             print(process.profile(), file=sys.stderr)
         return status
+
+
+def _has_vectors(program: bytes) -> bool:
+    """And is static. Whether QEMU has vectors, and how long, depends on its version."""
+    is_dynamic = b"/lib/ld-" in program[:4096]
+    return not is_dynamic and re.search(rb"\x05rv(32|64)\w+_zve32x", program) is not None
 
 
 @contextmanager

@@ -150,7 +150,8 @@ class Kernel(UserMode):
         words += [_AT_PHNUM, elf["e_phnum"], _AT_ENTRY, self.base + elf["e_entry"]]
         words += [_AT_UID, os.getuid(), _AT_EUID, os.geteuid(), _AT_GID, os.getgid()]
         words += [_AT_EGID, os.getegid(), _AT_SECURE, 0, _AT_CLKTCK, 100, _AT_PAGESZ, PAGE]
-        words += [_AT_HWCAP, sum(1 << ord(letter) - ord("a") for letter in "imafdc")]
+        letters = "imafdcv" if processor.vector_length >= 128 else "imafdc"
+        words += [_AT_HWCAP, sum(1 << ord(letter) - ord("a") for letter in letters)]
         words += [_AT_RANDOM, random, 0, 0]
         size = processor.xlen // 8
         # So far aligned that the environment's size does not move the stack in the cache.

@@ -43,6 +43,7 @@ class SignalCalls(CallGroup):
         self._actions = [(_DEFAULT, 0, 0)] * (_LAST + 1)  # The handler, flags, and what it blocks.
         self._blocked = self._pending = 0
         self._is_waiting = self._is_listening = self.has_handlers = False
+        self._vector_states: dict[int, bytes] = {}  # By the frame of the handler that is running.
         self._timers: set[int] = set()
         # Where `ucontext_t` keeps the blocked signals and the registers, after a `siginfo_t`.
         self._mask_offset = _INFO_SIZE + 5 * self.word
@@ -137,6 +138,8 @@ class SignalCalls(CallGroup):
         self.put_words(saved + 32 * self.word + _STATE_OFFSET, *map(processor.register, places))
         for count in processor.decoder.loop_places[2::3]:
             processor.set_register(count, 0)
+        if processor.has_used_vectors:
+            self._vector_states[frame] = processor.vectors.set_aside()
         entry = {RA: self._handler_return, SP: frame, A0: number, A0 + 1: frame}
         for register, value in {**entry, A0 + 2: frame + _INFO_SIZE}.items():
             processor.set_register(register, value)
@@ -162,6 +165,8 @@ class SignalCalls(CallGroup):
         kept = self.words(saved + 32 * self.word + _STATE_OFFSET, len(places))
         for place, value in zip(places, kept):
             processor.set_register(place, value)
+        if frame in self._vector_states:
+            processor.vectors.restore(self._vector_states.pop(frame))
         processor.jump(pc)
         return processor.register(A0)
 

@@ -26,8 +26,8 @@ enum { TRAP_RETURN = 64, WAIT = 65, FENCE_INSTRUCTIONS = 66 };
 enum { UNDECODED = 67, PAUSED = 68, OUT_OF_ROOM = 69 };
 /* How a step may leave its block. */
 enum { FALLS = 0, BRANCHES = 1, JUMPS = 2, RETURNS = 3, JUMPS_INDIRECTLY = 4 };
-/* What the caches must see of a step. */
-enum { LOADS = 1, STORES = 2, STARTS_LINE = 4 };
+/* What the caches must see of a step; and whether its handler sets `busy` each time. */
+enum { LOADS = 1, STORES = 2, STARTS_LINE = 4, VARIES = 8 };
 /* What a tally counts: events, and from ISSUE on, cycles. */
 enum { EXECUTED = 0, JUMPED = 1, ISSUE = 2, OPERAND = 3, UNIT = 4, GAP = 5, BLOCKING = 6 };
 enum { TAKEN = 7, MISPREDICTED = 8, FETCH_MISS = 9, DATA_MISS = 10, STORE_TO_LOAD = 11 };

@@ -61,8 +61,10 @@ INLINE int is_foreseen(Pipeline *core, Step *step, u64 target, int is_taken) {
 INLINE u64 outcome_of(Hart *hart, Block *block, u64 count) {
   Pipeline *core = &hart->pipeline;
   u64 hash = mixed(0, count);
-  for (u64 at = block->first_check; at < count; at += block->steps[at].to_next_check)
-    hash = mixed(hash, block->steps[at].events = events_of(core, block->steps + at));
+  for (u64 at = block->first_check; at < count; at += block->steps[at].to_next_check) {
+    Step *step = block->steps + at;
+    hash = mixed(hash, (step->events = events_of(core, step)) | step->busy << 8);
+  }
   Step *last = block->steps + count - 1;
   if (!last->control) return hash << 2 | IS_FORESEEN;
   if (hart->tallies && last->control == JUMPS_INDIRECTLY) hash = mixed(hash, hart->pc);

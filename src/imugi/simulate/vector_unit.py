@@ -1,0 +1,183 @@
+"""A hart's vector registers and CSRs, and the steps of its vector instructions.
+
+It is made when a program first uses vectors. What depends on `vtype` is worked out here for every
+type at once: under which ones a word is legal, how wide its operands are, and how long it takes.
+The handlers in `runtime/vectors.c` only look that up.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from functools import cache
+from typing import Any
+
+from imugi.cores.model import Core
+from imugi.isa.extensions import apply_features
+from imugi.isa.instructions import Declaration
+from imugi.isa.operands import ROUNDING_MODES
+from imugi.isa.standard.v import decode_vector, vector_instructions
+from imugi.isa.standard.v.model import (
+    ELEMENT_WIDTHS,
+    GROUP_EIGHTHS,
+    OperandLayout,
+    VectorInstruction,
+    VectorWalk,
+)
+from imugi.isa.standard.v.timing import cycles_by_element, cycles_by_group
+from imugi.simulate.memory import address_of, zeros
+from imugi.simulate.native import load_library, run_loop, runtime_text
+from imugi.simulate.steps import DecodedWord
+from imugi.simulate.timing import StepPacker
+from imugi.simulate.translate import FIRST_FLOAT
+from imugi.simulate.usage import InstructionUsage
+from imugi.simulate.vector_elements import PARAMETERS, element_body
+from imugi.support.bits import mask
+
+_VSTART, _VXSAT, _VXRM, _VL, _VTYPE, _BYTES, _XLEN, _WIDEST = range(8)  # In `Vectors`.
+_CSRS = {0x8: _VSTART, 0x9: _VXSAT, 0xA: _VXRM, 0xC20: _VL, 0xC21: _VTYPE, 0xC22: _BYTES}
+_VCSR = 0xF
+_SOURCES = {"vs1": 0, "rs1": 1, "fs1": 2, "imm": 3, "uimm": 3}
+_PLACES = [("vd", "vs3", "rd", "fd"), tuple(_SOURCES), ("vs2", "rs2", "type")]
+_INVALID_TYPE = 32
+# Each valid type's SEW and LMUL, by its low five bits.
+_TYPES = {
+    row << 3 | code: (sew, lmul)
+    for row, sew in enumerate(ELEMENT_WIDTHS)
+    for code, lmul in GROUP_EIGHTHS.items()
+    if sew <= 8 * lmul
+}
+_HEADERS = ("hart.h", "meanings.h", "floats.h", "vectors.h")
+_EXTENSIONS = set(apply_features(["v", "zvfh", "zvbb"]))
+
+
+@cache
+def _walks() -> Any:
+    run_loop()
+    load_library(runtime_text("hart.h", "floats.h", "floats.c"))
+    return load_library(
+        runtime_text(*_HEADERS, "arena.h", "outcome.h", "vector_floats.c", "vectors.c")
+    )
+
+
+@cache
+def _element(body: str, extension: str) -> int:
+    library, numbers = _elements(extension)
+    return ctypes.cast(library[f"element{numbers[body]}"], ctypes.c_void_p).value or 0
+
+
+def _widths(instruction: VectorInstruction) -> list[int]:
+    return [sew for sew in ELEMENT_WIDTHS if instruction.takes_width(sew, _EXTENSIONS)]
+
+
+@cache
+def _elements(extension: str) -> tuple[Any, dict[str, int]]:
+    """Instructions that mean the same, as the forms of a family do, share a function."""
+    numbers: dict[str, int] = {}
+    for each in vector_instructions(64).values():
+        for sew in _widths(each) if each.does and each.extension == extension else []:
+            numbers.setdefault(element_body(each, sew), len(numbers))
+    code = "".join(f"u64 element{n}({PARAMETERS}) {{{body}\n}}\n" for body, n in numbers.items())
+    _walks()
+    return load_library(runtime_text(*_HEADERS) + code), numbers
+
+
+@cache
+def _stand_in(instruction: VectorInstruction) -> tuple[Declaration, InstructionUsage]:
+    """What a profile or a trace reads of it."""
+    declaration = Declaration(instruction.mnemonic, None, "nothing()")
+    return declaration, InstructionUsage(declaration, None, 64)
+
+
+def decode_vector_word(word: int, xlen: int) -> DecodedWord | None:
+    instruction = decode_vector(word, xlen)
+    if instruction is None:
+        return None
+    values = dict(zip(instruction.operands, instruction.decode(word)))
+    operands = [values[each] if (each := instruction.operand(*e)) else 0 for e in _PLACES]
+    decoded = DecodedWord(word, *_stand_in(instruction), operands)
+    decoded.vector = instruction
+    decoded.uses_floats = any(each.is_float for each in values)
+    for each, number in values.items():
+        if each.name[0] == "f" or (each.name[0] == "r" and number):
+            places = decoded.writes if each is instruction.result else decoded.reads
+            places.append(number + FIRST_FLOAT * (each.name[0] == "f"))
+    return decoded
+
+
+class VectorRegisters:
+    """Each has `length` bits. If that is 32, so has the widest element."""
+
+    def __init__(self, xlen: int, length: int, core: Core | None) -> None:
+        self._xlen, self._length, self._core = xlen, length, core
+        self._extensions = _EXTENSIONS - ({"zve64x", "zve64d"} if length == 32 else set())
+        self._buffer = zeros(8 * (_WIDEST + 1) + 32 * length // 8)
+        self._state = memoryview(self._buffer).cast("Q")
+        self._state[_BYTES], self._state[_XLEN] = length // 8, xlen
+        self._state[_VTYPE], self._state[_WIDEST] = 1 << xlen - 1, min(length, 64)
+        self._shapes: dict[VectorInstruction, Any] = {}
+
+    def read_csr(self, number: int) -> int:
+        state = self._state
+        return state[_VXRM] << 1 | state[_VXSAT] if number == _VCSR else state[_CSRS[number]]
+
+    def write_csr(self, number: int, value: int) -> bool:
+        if number == _VCSR:
+            self._state[_VXRM], self._state[_VXSAT] = value >> 1 & 3, value & 1
+        elif _CSRS[number] < _VL:
+            self._state[_CSRS[number]] = value & (self._length - 1, 1, 3)[_CSRS[number]]
+        return number == _VCSR or _CSRS[number] < _VL
+
+    def set_aside(self) -> bytes:
+        """All the state, for `restore`. A signal's handler then starts at element 0."""
+        saved, self._state[_VSTART] = self._buffer[:], 0
+        return saved
+
+    def restore(self, saved: bytes) -> None:
+        self._buffer[:] = saved
+
+    def step(self, decoded: DecodedWord, packer: StepPacker) -> bytes:
+        instruction, word = decoded.vector, decoded.word
+        assert instruction is not None
+        function = _walks()[f"imugi_{instruction.walk.name.lower()}"]
+        handler = ctypes.cast(function, ctypes.c_void_p).value or 0
+        if instruction not in self._shapes:
+            words = self._shape(instruction)
+            self._shapes[instruction] = (ctypes.c_uint64 * len(words))(*words)
+        operands = [*decoded.operands, instruction.is_masked(word), self._legal(instruction, word)]
+        operands += [ctypes.addressof(self._shapes[instruction]), address_of(self._buffer)]
+        return packer.pack(decoded, handler, operands, instruction.walk is not VectorWalk.CONFIGURE)
+
+    def _legal(self, instruction: VectorInstruction, word: int) -> int:
+        if "vtype" not in instruction.reads:
+            is_legal = instruction.extension in self._extensions and instruction.allows(word, 8, 8)
+            return mask(_INVALID_TYPE + 1) if is_legal else 0
+        widths = [sew for sew in ELEMENT_WIDTHS if instruction.takes_width(sew, self._extensions)]
+        return sum(
+            1 << index
+            for index, (sew, lmul) in _TYPES.items()
+            if sew in widths and instruction.allows(word, sew, lmul)
+        )
+
+    def _shape(self, instruction: VectorInstruction) -> list[int]:
+        """The words of a `Shape`."""
+        widths = _widths(instruction) if instruction.does else []
+        words = [
+            _element(element_body(instruction, sew), instruction.extension) if sew in widths else 0
+            for sew in ELEMENT_WIDTHS
+        ]
+        for names in _PLACES:
+            each = instruction.operand(*names)
+            if each is not None and (each.layout is OperandLayout.WORD or each.name == "uimm"):
+                words += [self._xlen] * len(ELEMENT_WIDTHS)
+            else:  # One that it lacks may be read all the same, as a mask in v0.
+                words += [each.width(sew) if each else 1 for sew in ELEMENT_WIDTHS]
+        source = instruction.operand(*_SOURCES)
+        words += [_SOURCES[source.name if source else "imm"], "index" in instruction.words]
+        words += [any(each.is_float for each in instruction.operands), instruction.writes_memory]
+        words += [instruction.fields, ROUNDING_MODES["rtz" if instruction.rounding else "dyn"]]
+        if self._core is None:
+            return words + [0] * (_INVALID_TYPE + 3)
+        unit = self._core.vector
+        words += [unit.latency, cycles_by_element(instruction, unit)]
+        types = [_TYPES.get(index, (8, 8)) for index in range(_INVALID_TYPE + 1)]
+        return words + [cycles_by_group(instruction, unit, self._length, *each) for each in types]

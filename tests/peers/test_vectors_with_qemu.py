@@ -1,0 +1,204 @@
+"""Every vector instruction computes what QEMU does, at random types, lengths, masks and data.
+
+A case is a block of data. The program loads all the registers from it, runs the instruction, and
+stores them back. At the end it prints all the blocks.
+"""
+
+import os
+import random
+import shutil
+import struct
+import subprocess
+
+import pytest
+from assembly import contents, object_of
+from simulated_programs import BASE, executable
+from test_simulator_with_qemu import random_float, random_integer
+
+from imugi.assembler.vectors import vector_text
+from imugi.isa.extensions import apply_features
+from imugi.isa.standard.v import vector_instructions
+from imugi.isa.standard.v.model import ELEMENT_WIDTHS, GROUP_EIGHTHS, VectorWalk
+from imugi.simulate.process import Process
+
+EXTENSIONS = apply_features(["v", "zvfh", "zvbb"])
+DATA, ROUNDS = BASE + (1 << 18), int(os.environ.get("VECTOR_ROUNDS", "1"))
+WORDS = "a0 a1 fa0 fcsr vcsr vl vtype".split()  # Eight bytes each, at the start of a case.
+REGISTERS, SCRATCH = 64, 960
+KINDS = {16: "h", 32: "s", 64: "d"}
+
+
+def harness(xlen, length):
+    """`enter` is at 4 and `leave` at 256. s0 points at the case, and s1 is its size."""
+    size = "w" if xlen == 32 else "d"
+
+    def transfer(way, whole):
+        lines = [f"{way}{size} a0, 0(s0); {way}{size} a1, 8(s0); f{way}d fa0, 16(s0)"]
+        lines += [f"addi t0, s0, {REGISTERS}"]
+        return lines + [f"{whole} v{n}, (t0); addi t0, t0, {length}" for n in range(0, 32, 8)]
+
+    lines = ["j 1f", *transfer("l", "vl8r.v"), "lw t0, 24(s0); fscsr t0"]
+    lines += [f"lw t0, 32(s0); csrw vcsr, t0; lw t0, 40(s0); l{size} t1, 48(s0)"]
+    lines += ["vsetvl zero, t0, t1; ret; .org 256", *transfer("s", "vs8r.v")]
+    lines += [f"csrr t0, {e}; s{size} t0, {8 * WORDS.index(e)}(s0)" for e in WORDS[3:]]
+    return [*lines, "add s0, s0, s1; ret; 1:"]
+
+
+class Trial:
+    def __init__(self, xlen, length):
+        self.xlen, self.length, self.chance = xlen, length, random.Random(xlen + length)
+        # No case crosses a page: there QEMU may abort on a first-fault load.
+        self.size = 1 << (REGISTERS + 4 * length + SCRATCH - 1).bit_length()
+        self.scratch = self.size - SCRATCH
+        self.cases, self.names, self.words = [], [], []
+        # A case's registers are slices of these, since making each element anew is slow.
+        self.pools = {
+            (bits, is_float): b"".join(
+                (self.element(bits, is_float) % 2**bits).to_bytes(bits // 8, "little")
+                for _ in range(4096)
+            )
+            for bits in ELEMENT_WIDTHS
+            for is_float in [False, True][: 1 + (bits > 8)]
+        }
+
+    def element(self, bits, is_float):
+        if is_float:
+            return random_float(self.chance, KINDS[bits])
+        return random_integer(self.chance, bits)
+
+    def slice(self, size, bits=64, is_float=False):
+        pool = self.pools[bits, is_float]
+        start = self.chance.randrange(len(pool) - size) & -8
+        return pool[start : start + size]
+
+    def choose(self, instruction, sew):
+        """A legal word and group, if there are any. Operands are close, so that they overlap."""
+        chance = self.chance
+        for _ in range(60):
+            code, lmul = chance.choice(list(GROUP_EIGHTHS.items()))
+            near, values = chance.choice([0, 8, 16]), []
+            for each in instruction.operands:
+                if each.is_vector:
+                    number = chance.choice([near + chance.randrange(8), chance.randrange(32)])
+                    values.append(number & -instruction.alignment(each, sew, lmul))
+                elif each.name[0] in "rf":
+                    values.append(11 if each.name == "rs2" else 10)
+                else:
+                    values.append(each.field.decode(chance.getrandbits(32)))
+            word = instruction.encode(values, chance.random() < 0.5)
+            if sew <= 8 * lmul and instruction.allows(word, sew, lmul):
+                if not instruction.reads_at_two_widths(word, sew, lmul):
+                    return word, code, lmul
+        return None
+
+    def add(self, instruction, sew):
+        chosen = self.choose(instruction, sew)
+        if chosen is None:
+            return
+        (word, code, lmul), chance, step = chosen, self.chance, self.length // 8
+        most, type = (
+            step * lmul // sew,
+            chance.getrandbits(2) << 6 | sew.bit_length() - 4 << 3 | code,
+        )
+        vl = chance.choice([most, most, chance.randint(0, most), chance.randint(0, most + 1)])
+        registers = bytearray(chance.randbytes(32 * step))
+        a0, a1, fa0 = self.element(min(sew, self.xlen), False), 0, self.element(max(sew, 16), True)
+        if chance.random() < 0.5:
+            a0 = self.element(self.xlen, False)
+        is_access = instruction.reads_memory or instruction.writes_memory
+        for each in instruction.sources:
+            size, bits = instruction.registers(each, sew, lmul) * step, max(each.width(sew), 8)
+            data = self.slice(size, bits, each.is_float)
+            if each.is_index and (is_access or chance.random() < 0.7):
+                picks = chance.choices(
+                    range(256 if is_access else min(most + 2, 256)), k=size * 8 // bits
+                )
+                data = b"".join(n.to_bytes(bits // 8, "little") for n in picks)
+            elif each.width(sew) == 1 and chance.random() < 0.5:
+                data = bytes(a & b & c for a, b, c in zip(data, self.slice(size), self.slice(size)))
+            start = each.field.decode(word) * step
+            registers[start : start + size] = data
+        if is_access:
+            a0 = DATA + self.size * len(self.cases) + self.scratch + 416 + chance.choice([0, 0, 3])
+            a1 = chance.randint(-416 // most + 1, 416 // most)
+        elif any(each.is_index for each in instruction.operands) and chance.random() < 0.8:
+            a0 = chance.randint(0, most + 1)
+        elif instruction.walk is VectorWalk.SLIDE_DOWN:
+            a0 %= 2**31  # QEMU's sum of this and the index may wrap round.
+        elif "slide1" in instruction.mnemonic and sew > self.xlen:
+            a0 %= 2**31  # QEMU does not extend its sign.
+        elif instruction.walk is VectorWalk.CONFIGURE:
+            a0, a1 = chance.randint(0, 300), chance.choice([type, type, 4, 0x20, 0x100])
+            word = instruction.encode([chance.choice([0, 10]), 10, 11 if word >> 30 == 2 else type])
+        words = [a0 % 2**self.xlen, a1 % 2**self.xlen, fa0, chance.randrange(5) << 5]
+        head = struct.pack("<7Q8x", *words, chance.randrange(4) << 1, vl, type)
+        self.cases.append((head + registers).ljust(self.scratch, b"\0") + self.slice(SCRATCH))
+        self.words.append(word)
+        text = vector_text(word, self.xlen, EXTENSIONS, False, False)
+        self.names.append(f"{text} with SEW {sew}, LMUL {lmul / 8}, vl {vl}")
+
+    def program(self):
+        def assembled(lines):
+            return contents(object_of("\n".join(lines), f"rv{self.xlen}gv"))
+
+        code = assembled([*harness(self.xlen, self.length), f"li s0, {DATA}; li s1, {self.size}"])
+        code += assembled([f"li s2, {BASE}"])
+        enter, leave = assembled(["jalr 4(s2)"]), assembled(["jalr 256(s2)"])
+        code += b"".join(enter + struct.pack("<I", word) + leave for word in self.words)
+        code += assembled([f"li a0, 1; li a1, {DATA}; sub a2, s0, a1; li a7, 64; ecall"])
+        code += assembled(["li a0, 0; li a7, 93; ecall"])
+        assert len(code) < DATA - BASE
+        return executable(self.xlen, code.ljust(DATA - BASE, b"\0") + b"".join(self.cases))
+
+    def difference(self, index, ours, theirs):
+        rows = zip(*[struct.iter_unpack("<Q", each) for each in (self.cases[index], ours, theirs)])
+        shown = [
+            f"  {WORDS[at] if at < len(WORDS) else 8 * at - REGISTERS}: {was:#x}"
+            f" -> ours {mine:#x}, QEMU's {other:#x}"
+            for at, ((was,), (mine,), (other,)) in enumerate(rows)
+            if mine != other
+        ]
+        return "\n".join([self.names[index], *shown[:3]])
+
+
+def run_in_qemu(path, xlen, length):
+    qemu = shutil.which(f"qemu-riscv{xlen}", path="/opt/qemu-10/usr/bin:" + os.environ["PATH"])
+    cpu = f"rv{xlen},v=true,vlen={length},zfh=true,zvfh=true,zvbb=true"
+    return subprocess.run([qemu, "-cpu", cpu, path], stdout=subprocess.PIPE, check=True).stdout
+
+
+def assert_same(trial, path, capture):
+    path.write_bytes(trial.program())
+    path.chmod(0o700)
+    theirs = run_in_qemu(path, trial.xlen, trial.length)
+    assert Process(path.read_bytes(), ["trial"], vector_length=trial.length).run() == 0
+    ours, size = capture.readouterr().out, trial.size
+    assert len(ours) == len(theirs) == size * len(trial.cases)
+    blocks = [(ours[at : at + size], theirs[at : at + size]) for at in range(0, len(ours), size)]
+    wrong = {trial.names[n].split()[0]: n for n, (a, b) in enumerate(blocks) if a != b}
+    shown = [trial.difference(n, *blocks[n]) for n in list(wrong.values())[:12]]
+    assert not wrong, "\n".join([" ".join(wrong), *shown])
+
+
+@pytest.mark.parametrize("xlen, length", [(64, 128), (32, 256)])
+def test_each_instruction_computes_what_qemu_does(xlen, length, tmp_path, capfdbinary):
+    trial, table = Trial(xlen, length), vector_instructions(xlen)
+    for instruction in table.values():
+        for sew in ELEMENT_WIDTHS:
+            if instruction.takes_width(sew, EXTENSIONS):
+                for _ in range(ROUNDS * (1 if instruction.fields > 1 else 3)):
+                    trial.add(instruction, sew)
+    assert len({name.split()[0] for name in trial.names}) == len(table)
+    assert_same(trial, tmp_path / "trial", capfdbinary)
+
+
+def test_the_estimates_of_every_half_are_qemus(tmp_path, capfdbinary):
+    trial = Trial(64, 1024)
+    for name in ("vfrec7.v", "vfrsqrt7.v"):
+        for first in range(0, 1 << 16, 512):
+            head = struct.pack("<7Q8x", 0, 0, 0, first // 512 % 5 << 5, 0, 512, 0b001011)
+            halves = struct.pack("<512H", *range(first, first + 512))
+            trial.cases.append((head + halves).ljust(trial.size, b"\0"))
+            trial.words.append(vector_instructions(64)[name].encode([8, 0]))
+            trial.names.append(f"{name} from {first:#x}")
+    assert_same(trial, tmp_path / "trial", capfdbinary)
