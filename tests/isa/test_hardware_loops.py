@@ -4,17 +4,20 @@ import random
 import signal
 
 import pytest
+from assembly import read_elf
 from backend_tools import compiled
 from custom_machines import agrees, declare_loop, declare_updates, loop, mnemonics
 from simulated_programs import BASE, BOARD_BASE, EXIT, executable
 
+from imugi.backend import machine_pass
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.assembly import assemble_for, target_for
 from imugi.isa.custom import instruction, state
-from imugi.isa.encoding import CUSTOM_3, B, R
+from imugi.isa.encoding import CUSTOM_3, B, Format, R
 from imugi.simulate.elf import open_elf
 from imugi.simulate.linker import Image
 from imugi.simulate.process import Process
+from imugi.support.context import Context
 from imugi.support.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("own_context")
@@ -82,6 +85,38 @@ done:
   ret i32 %t
 }"""
 
+COUNTDOWN = """
+define i32 @f(i32 %p, i32 %n, i32 %k) DEBUG {
+entry:
+  %any = icmp ne i32 %n, 0
+  br i1 %any, label %loop, label %done
+loop:
+  %i = phi i32 [%n, %entry], [%next, %loop]
+  %s = phi i32 [%p, %entry], [%t, %loop]
+  RECORD
+  %m = mul i32 %s, %k
+  %t = add i32 %m, 1
+  %next = add i32 %i, -1
+  %again = icmp ne i32 %next, 0
+  br i1 %again, label %loop, label %done
+done:
+  %r = phi i32 [%p, %entry], [%t, %loop]
+  %z = add i32 %r, %n
+  ret i32 %z
+}"""
+VARIABLE = """
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "a.c", directory: "/source")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = distinct !DISubprogram(name: "f", file: !1, line: 1, spFlags: DISPFlagDefinition, unit: !0,
+  type: !DISubroutineType(types: !{!6}))
+!4 = !DILocalVariable(name: "i", scope: !3, file: !1, line: 1, type: !6)
+!5 = !DILocation(line: 2, scope: !3)
+!6 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
+"""
+
 
 @pytest.mark.parametrize(("width", "features"), [(32, "m"), (64, "m c")])
 @pytest.mark.parametrize("name", COUNTED)
@@ -115,8 +150,45 @@ def test_the_body_is_aligned_long_enough_and_never_shortened():
     declare_loop()
     listing = compiled(COUNTED["a short body"], 32, "m c").decode().split("\t.p2align\t2\n")[-1]
     lines = listing.partition("\t.option\tpop")[0].splitlines()
-    assert lines[1:3] == ["\t.option\tnorelax", "\t.option\tnorvc"]
-    assert lines[3].endswith(".+16") and len(lines[4:]) == 3
+    assert [lines[1], lines[3]] == ["\t.option\tnorelax", "\t.option\tnorvc"]
+    assert lines[2].endswith(".+16") and len(lines[4:]) == 3
+
+
+def test_no_short_instruction_stands_where_assemblers_refuse_it():
+    declare_loop(aligned=False)
+    instruction("c.nand rd, rs2", Format("100 111 rd' 11 rs2' 00"), "~(rd & rs2)")
+    nand = "%{0}a = and i32 {1}, {2} ; %{0} = xor i32 %{0}a, -1"
+    body = [nand.format("u", "%s", "%x"), "%m = mul i32 %u, %x", nand.format("t", "%m", "%k")]
+    names = mnemonics(loop(" ; ".join(body)), 32, "m c")
+    assert names.count("c.nand") == 2 and "repeat" not in names
+
+
+def test_a_late_pass_may_rely_on_the_counter_s_last_value():
+    declare_loop()
+
+    @machine_pass("add-zero", after="prologepilog")
+    def add_the_counter(function):
+        for each in function.instructions:
+            if each.mnemonic == "bne":
+                addition = function.make("add", 10, 10, max(each.uses))
+                each.block.succs[1].instructions[0].insert_before(addition)
+
+    text = COUNTDOWN.replace("RECORD", "").replace("DEBUG", "")
+    assert "repeat" in mnemonics(text) and agrees(text, rows=[(1, 3), (9, 5)])
+
+
+def test_a_debugger_is_not_sent_to_a_counter_that_no_longer_counts():
+    def has_place():
+        text = COUNTDOWN.replace("RECORD", "#dbg_value(i32 %i, !4, !DIExpression(), !5)")
+        text = text.replace("DEBUG", "!dbg !3").replace("%s, %k", "%s, %k, !dbg !5") + VARIABLE
+        dwarf = read_elf(compiled(text, 32, filetype="obj")).get_dwarf_info(False)
+        entries = [e for e in next(dwarf.iter_CUs()).iter_DIEs() if e.tag == "DW_TAG_variable"]
+        return any("DW_AT_location" in each.attributes for each in entries)
+
+    with Context():
+        assert has_place()
+    declare_loop()
+    assert not has_place()
 
 
 def chain(count):

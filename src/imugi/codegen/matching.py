@@ -16,7 +16,8 @@ from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode
 from imugi.ir.module import Module
 from imugi.isa.compression import long_forms
-from imugi.isa.custom import scratch_state
+from imugi.isa.custom import loop_state, scratch_state
+from imugi.isa.idioms import IdiomKind
 from imugi.isa.instructions import Declaration
 from imugi.match.cones import Cut
 from imugi.match.formula import Formula
@@ -29,6 +30,11 @@ from imugi.support.terminal import report
 _SELECTED: Final = 100.0  # Nearer than any miss.
 _MOST_NAMED: Final = 8
 _DEAREST: Final = 8  # Cycles for an instruction on lanes, past which no loop is unrolled for it.
+_WANTED: Final = {
+    IdiomKind.UPDATE: "no block has such an access beside a step of its pointer that fits",
+    IdiomKind.COMPARE: "no branch makes its comparison with a constant that fits",
+    IdiomKind.COUNT: "no loop ends by counting to zero in its steps",
+}
 
 
 def _place(function: Function, location: MDNode | None) -> str:
@@ -141,6 +147,12 @@ def _nearness(event: InstructionEvent) -> float:
 
 
 def _reason(declaration: Declaration, obstacle: str, level: int) -> str:
+    if declaration.idiom is not None:
+        return _WANTED[declaration.idiom.kind]
+    if declaration.stands_for:
+        return f"no '{declaration.stands_for}' has operands that fit it"
+    if any([name in loop_state() for name in declaration.implicit_writes]):
+        return "it is for a hardware loop, and no straight inner loop could be set up with it alone"
     if not level:
         return "at -O0, the program must have its very shape"
     if not obstacle:

@@ -333,7 +333,8 @@ def _build_frame(compilation: Compilation) -> None:
     if machine.repertoire is not None:
         from imugi.codegen.fusion.stages import before_framing
 
-        before_framing(compilation.function, machine, machine.repertoire)
+        late = [e for e in compilation.stages if e.form >= Form.FRAMED and e not in STAGES]
+        before_framing(compilation.function, machine, machine.repertoire, bool(late))
     compilation.machine.target.fold_addresses(compilation.function)
     if compilation.is_small:
         from imugi.codegen.size.shrink import shrink_allocated

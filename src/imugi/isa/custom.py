@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Final, final
 
 from imugi.isa.encoding import Encoding
@@ -103,20 +104,22 @@ def instruction(
     xlen: int = 0,
     latency: int = 0,
     unit: str = "",
-    tables: dict[str, list[int]] | None = None,
+    tables: Mapping[str, Sequence[int]] | None = None,
     stands_for: str = "",
 ) -> None:
     """Adds an instruction to every target, or to those whose registers have `xlen` bits."""
     from imugi.isa.idioms import idiom_of
-    from imugi.isa.soundness import check_declaration, check_syntax, is_for_patterns
+    from imugi.isa.soundness import check_declaration, check_syntax, is_for_patterns, listed
 
     if latency < 0:
         raise DeclarationError(f"latency={latency} is not a number of cycles")
+    does = re.sub("#.*", "", does)
+    lists = listed(tables or {})
     named = [each for each in dict.fromkeys(re.findall(r"\w+", does)) if each in _STATE.current]
     try:
-        check_syntax(syntax, tables or {}, list(_STATE.current))
+        check_syntax(syntax, lists, list(_STATE.current))
         declaration = Declaration(
-            syntax, encoding, does, stands_for=stands_for, tables=tables, state=named
+            syntax, encoding, does, stands_for=stands_for, tables=lists, state=named
         )
         check_declaration(declaration, _rivals(xlen), xlen)
     except InputError as error:

@@ -214,7 +214,10 @@ def Format(
             if not (
                 name.isalnum() and high.isdigit() and low.isdigit() and int(low) <= int(high) < 64
             ):
-                raise DeclarationError(f"'{word}' is neither bits nor a field such as imm[11:5|3]")
+                raise DeclarationError(
+                    f"'{word}' is neither bits nor a field such as imm[11:5|3]",
+                    detail="A name has only letters and digits, and higher bits come first.",
+                )
             length = int(high) - int(low) + 1
             pieces.setdefault(name, []).append((int(low), length, position))
             position += length
@@ -224,6 +227,9 @@ def Format(
         )
     for name in [*unsigned.split(), *(reserved or {})]:
         if name not in pieces and name not in choices:
+            raise DeclarationError(f"format '{layout}' has no field '{name}'")
+    for name, listed in choices.items():
+        if name not in pieces and len(listed) > 1:  # One value needs no bits.
             raise DeclarationError(f"format '{layout}' has no field '{name}'")
     if not all(choices.values()):
         raise DeclarationError(f"format '{layout}' gives a field an empty list of values")

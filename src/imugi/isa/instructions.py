@@ -238,13 +238,14 @@ class Declaration:
                 if each.name == "imm":
                     self.immediate = each.field
                 continue
+            if meaning is not None and each.name in meaning.reads:
+                # A store may keep its data in the field that is usually the result's.
+                each.is_result = each.is_result and each.name in meaning.writes
             is_read = not each.is_result
             each.is_written = each.is_result
             if meaning is not None:
                 each.is_written = each.is_written or each.name in meaning.writes
-                # A register that is written only at times must come in with its old value.
-                guarded = [s.target.partition(".")[0] for s in meaning.statements if s.guard]
-                is_read = is_read or each.name in meaning.reads or each.name in guarded
+                is_read = is_read or each.name in meaning.reads or meaning.may_keep(each.name)
             if each.is_written:
                 each.role = Role.DEFINED
                 each.index = len(self.defs)

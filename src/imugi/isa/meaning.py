@@ -136,6 +136,8 @@ class InstructionMeaning:
         """Its type, which must be `wanted` unless that is "". Notes what it reads and writes."""
         name = tree.operation
         if name == NAME:
+            if f"{tree.name}.lo" in self.types:
+                raise InputError(f"'{tree.name}' is a pair: say {tree.name}.lo or {tree.name}.hi")
             if tree.name not in self.types and not self._is_implicit(tree.name):
                 raise InputError(f"its meaning names '{tree.name}', which its syntax does not have")
             if tree.name != "XLEN" and not self._is_local(tree.name):
@@ -157,6 +159,12 @@ class InstructionMeaning:
         if wanted and type != wanted:
             raise InputError(f"'{tree}' is {_spelled(type)}, where {_spelled(wanted)} is needed")
         return type
+
+    def may_keep(self, name: str) -> bool:
+        """Is the register set only at times, or is only half of the pair? Then it is read too."""
+        own = [each for each in self.statements if each.target.partition(".")[0] == name]
+        halves = {each.target for each in own if each.target != name}
+        return len(halves) == 1 or any([each.guard is not None for each in own])
 
     def for_selection(self, plain: list[str]) -> list[tuple[str, Expression]]:
         """Each statement's target and value, without locals; none, if the graph cannot say it.

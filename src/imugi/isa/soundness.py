@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Final
 
 from imugi.isa.compression import long_forms
+from imugi.isa.custom import declared_state
 from imugi.isa.encoding import Field
 from imugi.isa.instructions import Declaration
+from imugi.isa.meaning import InstructionMeaning
+from imugi.isa.notation import has_shorthands
 from imugi.isa.operands import REGISTER_OPERANDS, Operand, OperandKind
 from imugi.isa.registers import ABI_NAMES
+from imugi.rewrite.expression import NUMBER, Expression
 from imugi.support.errors import InputError
 
 _NAME: Final = r"[A-Za-z][A-Za-z0-9_]*"
 # Meanings, or the lists of what they read and write, give these a sense of their own.
 _TAKEN: Final = r"x\d+|pc|next_pc|XLEN|memory|csrs|frm|fflags|reservation|if|for|in|and|or|not"
+# Assembly spells these operands in ways that only the standard instructions have a use for.
+_SPELT_ODDLY: Final = ("constant", "pred", "succ", "rlist", "spimm")
 USUAL_EXTENSIONS: Final = "m a f d zba zbb zbs zbc zbkb zicond zicsr".split()
 
 
@@ -37,25 +44,34 @@ def check_syntax(syntax: str, tables: dict[str, list[int]], state: list[str]) ->
         raise InputError(f"{head}: its syntax cannot have {odd[0]!r}")
     names: list[str] = re.findall(r"\w+", rest)
     for name in names:
-        if re.fullmatch(_TAKEN, name) or name in state or name in tables:
+        if re.fullmatch(_TAKEN, name) or name in [*state, *tables, *_SPELT_ODDLY]:
             raise InputError(f"{head}: '{name}' cannot name an operand: it names something else")
         if names.count(name) > 1:
             raise InputError(f"{head}: its syntax has '{name}' twice")
-    given: dict[str, object] = dict(tables)  # They may be anything, whatever the annotation says.
-    for name, entries in given.items():
+    for name, entries in tables.items():
         cause = name_fault(name) or ("state has that name" if name in state else "")
-        if not entries or not all([type(each) is int for each in _as_objects(entries)]):
+        if not entries:
             cause = "it must be a list of whole numbers, with at least one"
         if cause:
             raise InputError(f"{head}: table '{name}': {cause}")
 
 
-def _as_objects(entries: object) -> list[object]:
-    return entries if isinstance(entries, list) else [None]
+def listed(tables: Mapping[str, object]) -> dict[str, list[int]]:
+    """A table may be any sequence, such as `bytes`. One that is not of numbers comes out empty."""
+    found: dict[str, list[int]] = {}
+    for name, table in tables.items():
+        entries: list[object] = list(table) if isinstance(table, Sequence) else []
+        numbers = [each for each in entries if isinstance(each, int)]
+        found[name] = numbers if len(numbers) == len(entries) else []
+    return found
 
 
 def check_declaration(declaration: Declaration, others: list[Declaration], xlen: int) -> None:
     cause = _operand_fault(declaration) or _short_form_fault(declaration, others, xlen)
+    meaning = declaration.meaning
+    if meaning is not None:
+        cause = cause or _assignment_fault(declaration, meaning)
+        cause = cause or _width_fault(meaning, xlen, has_shorthands(declaration.does))
     if cause:
         raise InputError(f"instruction '{declaration.mnemonic}': {cause}")
 
@@ -73,9 +89,48 @@ def _operand_fault(declaration: Declaration) -> str:
         if each.is_register and field is not None and not 0 <= field.lowest <= field.highest < 32:
             return f"the field of '{each.name}' holds numbers that no register has"
         if meaning is not None and each.name in meaning.writes and not each.is_register:
-            return f"its meaning sets '{each.name}', which is no register"
+            names = ", ".join(REGISTER_OPERANDS)
+            return f"its meaning sets '{each.name}', which is no register; those are {names}"
     if declaration.is_branch and declaration.operand("label") is None:
         return "it branches, but its syntax has no 'label'"
+    return ""
+
+
+def _trees(meaning: InstructionMeaning) -> list[Expression]:
+    guards = [each.guard for each in meaning.statements if each.guard is not None]
+    return [*[e for _, e in meaning.locals], *[e.value for e in meaning.statements], *guards]
+
+
+def _assignment_fault(declaration: Declaration, meaning: InstructionMeaning) -> str:
+    always = [each.target for each in meaning.statements if each.target and each.guard is None]
+    for name in always:
+        if always.count(name) > 1:
+            return f"its meaning sets '{name}' twice; keep the first value under a local name"
+    read = [name for each in _trees(meaning) for name in each.names()] if meaning.locals else []
+    registers = [each.name for each in declaration.operands if each.is_register]
+    for name in [each for each, _ in meaning.locals if each not in read]:
+        from difflib import get_close_matches
+
+        for meant in get_close_matches(name, [*registers, *declared_state()], 1, 0.7):
+            return f"its meaning sets '{name}', which nothing reads; did you mean '{meant}'?"
+    for each in declaration.defs:
+        if each.name not in meaning.writes and "nothing" not in meaning.operations:
+            return f"its meaning never sets '{each.name}'"
+    return ""
+
+
+def _width_fault(meaning: InstructionMeaning, xlen: int, has_lanes: bool) -> str:
+    """A lane past the end of a register would wrap round to another, as a shift's amount does."""
+    width = xlen or 64
+    work = _trees(meaning)
+    while work:
+        tree = work.pop()
+        work += tree.operands
+        if width == 32 and tree.operation in ("load64", "store64"):
+            return f"'{tree.operation}' does not fit a register of 32 bits"
+        if tree.operation in ("shl", "lshr", "ashr") and tree.operands[1].operation == NUMBER:
+            if has_lanes and tree.operands[1].number >= width:
+                return f"a register of {width} bits has no bit {tree.operands[1].number}"
     return ""
 
 

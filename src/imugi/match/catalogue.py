@@ -230,15 +230,27 @@ class InstructionCatalogue:
         if key not in self._known_orders:
             found: dict[object, tuple[int, ...]] = {}
             others = {at: 3 + 2 * at for at in range(len(behaviour.inputs)) if at not in sources}
+            has_test = any([each.op in ("eq", "ne", "select") for each in behaviour.order])
+            edges = _edge_rows(count) if has_test else []
             for order in product(range(count), repeat=len(sources)):
                 if len(set(order)) == count:
                     leaves = dict(zip(sources, order))
                     wiring = Wiring(behaviour, (self.width,) * count, leaves, False, others)
                     outputs = [wiring.output(each) for each in range(len(PROBES))]
                     is_telling = len(set(outputs)) == len(outputs) and not others
+                    outputs += [wiring.applied_to(each) for each in edges if is_telling]
                     found.setdefault(tuple(outputs) if is_telling else order, order)
             self._known_orders[key] = list(found.values())
         return self._known_orders[key]
+
+
+def _edge_rows(count: int) -> list[list[int]]:
+    """Each leaf is zero in one, and each two are equal in one, as they are in no probe."""
+    usual = PROBES[0][:count]
+    rows: list[list[int]] = []
+    for at in range(count):
+        rows += [[*usual[:at], each, *usual[at + 1 :]] for each in [0, *usual[:at]]]
+    return rows
 
 
 def _values_of(field: Field) -> list[int]:

@@ -86,6 +86,7 @@ def fold_counters(function: MachineFunction, machine: Machine, repertoire: Reper
                 made = code[at] = MachineInstruction(declaration, [counter], [counter])
                 made.symbol = branch.symbol
                 made.locate_at(branch)
+                made.holds = step.holds
                 code.remove(step)
                 break
 

@@ -11,7 +11,8 @@ So until then it stays an ordinary loop that counts down, which is right whateve
 1. Strength reduction gives a loop of one block such a counter, if it can show that the count is
    not zero. `mark_loops` notes that on the branch, as `is_counted`.
 2. After allocation, `prepare_loops` draws the moves of the back edge into the body, pads a body
-   that is too short, and notes whether anything else reads the counter.
+   that is too short, and notes whether anything else reads the counter. Our own later passes
+   never come to rely on its last value. A plug-in's might, so with one of those the step stays.
 3. Once blocks are placed, `make_loops` swaps the step and the branch for the set-up. `relax.py` has
    left room for the padding, so every other branch still reaches. The body is neither compressed
    nor relaxed, so its length is known.
@@ -87,7 +88,9 @@ def _may_be_in_body(instruction: MachineInstruction, setup: LoopSetup) -> bool:
     return is_straight(instruction) and not {loop.start, loop.end, loop.count} & set(touched)
 
 
-def prepare_loops(function: MachineFunction, machine: Machine, setup: LoopSetup) -> None:
+def prepare_loops(
+    function: MachineFunction, machine: Machine, setup: LoopSetup, keeps_steps: bool
+) -> None:
     blocks = [each for each in function.blocks if each.instructions[-1].is_counted]
     live = LiveRegisters(function) if blocks else None
     zero = machine.registers.zero
@@ -112,7 +115,7 @@ def prepare_loops(function: MachineFunction, machine: Machine, setup: LoopSetup)
             continue
         branch.is_counted = True
         readers = [each for each in body if each.reads(counter)]
-        step.is_local = counter not in needed and readers == [step]
+        step.is_local = not keeps_steps and counter not in needed and readers == [step]
         # Copies and addresses may yet vanish, so they do not count.
         length = len([e for e in body if e.declaration is not COPY and not e.is_rematerialisable])
         for _ in range(setup.loop.shortest - length + int(step.is_local)):
@@ -140,7 +143,8 @@ def _make_loop(block: MachineBlock, end: int, machine: Machine, setup: LoopSetup
         return
     if _lacks_high_part(body):
         return
-    if step.is_local and [each for each in body if each.reads(counter)] == [step]:
+    drops_step = step.is_local and [each for each in body if each.reads(counter)] == [step]
+    if drops_step:
         body.remove(step)
     declaration = setup.declaration
     distance = declaration.size + sum([each.declaration.size for each in body])
@@ -151,17 +155,20 @@ def _make_loop(block: MachineBlock, end: int, machine: Machine, setup: LoopSetup
         return
     is_compressed = "zca" in machine.target.extensions
     is_padded = setup.loop.is_aligned and is_compressed
-    if setup.loop.is_aligned and any([each.declaration.size != 4 for each in body]):
+    if any([each.declaration.size != 4 for each in body]):  # An assembler would refuse it there.
+        return
+    if setup.loop.is_aligned and declaration.size != 4:
         return
     made = MachineInstruction(declaration, [], [counter])
     made.immediates = setup.numbers
     made.symbol = Symbol(f".+{distance}")
-    made.locate_at(body[0])
+    made.locate_at(branch)  # So a breakpoint on the body's first line is met on each trip.
     opening = [".p2align\t2"] if is_padded else []
-    opening += [".option\tpush", ".option\tnorelax", ".option\tnorvc"]
-    code = [*[directive(each) for each in opening], made, *body, directive(".option\tpop")]
-    block.instructions[: end + 1] = code
-    block.succs = [each for each in block.succs if each is not block]
+    code = [directive(each) for each in [*opening, ".option\tpush", ".option\tnorelax"]]
+    code += [made, directive(".option\tnorvc"), *body, directive(".option\tpop")]
+    block.instructions[: end + 1] = code  # It is still its own successor, as debug info must know.
+    if drops_step:
+        block.holds = [(value, place) for value, place in block.holds if place != counter]
 
 
 def _lacks_high_part(body: list[MachineInstruction]) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from imugi.codegen.fusion.branches import is_straight
 from imugi.codegen.fusion.repertoire import Repertoire
 from imugi.isa.operands import Operand
-from imugi.isa.registers import FIRST_FLOAT
+from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, first_unit
 from imugi.machine.syntax import encoded_values
 from imugi.mir.code import MachineFunction, MachineInstruction
 
@@ -34,16 +35,21 @@ def _narrowed(
     registers = function.target.registers
     whole = own.element if operand.is_float else registers.class_named(operand.register_class)
     narrow = repertoire.narrow_classes.get((operand, whole))
-    return register if narrow is None else function.new_register(narrow)
+    if narrow is None:
+        return register
+    # The field may lack only what is never allocated, such as x0.
+    lacks = any([first_unit(e) in registers.order for e in own.members if not narrow.has[e]])
+    return function.new_register(narrow) if lacks or register < FIRST_VIRTUAL else register
 
 
 def shorten(function: MachineFunction, repertoire: Repertoire) -> None:
-    """An assembler would not shorten a custom instruction, which it gets as `.insn`."""
+    """An assembler knows no custom short form, and gets a custom long one as `.insn`."""
     for block in function.blocks:
         if any([each.directive.endswith("norvc") for each in block.instructions]):
             continue  # A hardware loop, whose length is settled.
         for at, long in enumerate(block.instructions):
-            if long.declaration.is_custom and long.symbol is None:
+            is_plain = long.declaration.option is None and is_straight(long)
+            if long.symbol is None and (long.declaration.is_custom or is_plain):
                 block.instructions[at] = _shortened(function, repertoire, long)
 
 
@@ -54,7 +60,11 @@ def _shortened(
         word = way.shorten(encoded_values(long))
         if word >= 0:
             made = from_fields(function, way.short.name, list(way.short.decode(word).values()))
+            # It has no meaning to say that it reads `rd`, and outlining and debug info must know.
+            made.uses += [each for each in long.uses if each not in made.uses]
+            made.defs += [each for each in long.defs if each not in made.defs]
             made.locate_at(long)
+            made.holds, made.memory, made.is_framing = long.holds, long.memory, long.is_framing
             return made
     return long
 

@@ -35,9 +35,12 @@ def before_scheduling(function: MachineFunction, machine: Machine, repertoire: R
         narrow_operands(function, repertoire)
 
 
-def before_framing(function: MachineFunction, machine: Machine, repertoire: Repertoire) -> None:
+def before_framing(
+    function: MachineFunction, machine: Machine, repertoire: Repertoire, has_late_passes: bool
+) -> None:
+    """With `has_late_passes`, a plug-in's pass is yet to run."""
     if repertoire.setup is not None:
-        prepare_loops(function, machine, repertoire.setup)
+        prepare_loops(function, machine, repertoire.setup, has_late_passes)
 
 
 def before_printing(function: MachineFunction, machine: Machine, repertoire: Repertoire) -> None:

@@ -108,6 +108,7 @@ class Pattern:
         self.when: Expression | None = None
         self.outside_loops = False
         self.is_custom = False
+        self.repeats = 1  # The most times that it has any one operation, as `d * d` has `d`.
         self.second: Shape | None = None  # What the instruction's other result is.
         self.second_def = 0
         steps = step.all()
@@ -204,11 +205,13 @@ class PatternTable:
         if len(names) > MAX_BINDINGS:
             raise InputError(f"pattern '{text}' has more than {MAX_BINDINGS} names")
         step = self._step(self._with_width(result), names, None, text)
+        repeats = _most_repeats(trees[0]) if is_custom else 1
         made: list[Pattern] = []
         for order in _orders(trees[0], _repeated_names(trees))[:_MAX_ORDERS]:
             seen: list[str] = []
             pattern = Pattern(self.shape(order, names, seen), step, names, text)
             pattern.is_custom = is_custom
+            pattern.repeats = repeats
             if len(trees) == 2:
                 pattern.second = self.shape(trees[1], names, seen)
             made.append(pattern)
@@ -338,6 +341,16 @@ def _leaves(tree: Expression) -> list[str]:
     for each in tree.operands:
         found += _leaves(each)
     return found
+
+
+def _most_repeats(tree: Expression) -> int:
+    counts: dict[str, int] = {}
+    work = [tree]
+    while work:
+        each = work.pop()
+        counts[repr(each)] = counts.get(repr(each), 0) + 1
+        work += [operand for operand in each.operands if operand.operands]
+    return max(counts.values())
 
 
 def _repeated_names(trees: list[Expression]) -> list[str]:

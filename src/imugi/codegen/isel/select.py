@@ -384,6 +384,8 @@ class _Selector:
             return is_alone and home is self.block and is_plain and self._is_undisturbed(node)
         if is_alone and (home is None or home.frequency >= self.block.frequency):
             return True
+        if 1 < node.uses <= pattern.repeats and home is self.block:
+            return True  # Its users may all be in the pattern. `worth.py` will see.
         # Doing it twice is free if it is cheap and takes no further instruction.
         is_cheap = (
             op != Dag.MUL
