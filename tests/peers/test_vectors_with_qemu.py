@@ -22,7 +22,7 @@ from imugi.isa.standard.v.model import ELEMENT_WIDTHS, GROUP_EIGHTHS, VectorWalk
 from imugi.simulate.process import Process
 
 EXTENSIONS = apply_features(["v", "zvfh", "zvbb"])
-DATA, ROUNDS = BASE + (1 << 18), int(os.environ.get("VECTOR_ROUNDS", "1"))
+DATA = BASE + (1 << 18)
 WORDS = "a0 a1 fa0 fcsr vcsr vl vtype".split()  # Eight bytes each, at the start of a case.
 REGISTERS, SCRATCH = 64, 960
 KINDS = {16: "h", 32: "s", 64: "d"}
@@ -186,7 +186,7 @@ def test_each_instruction_computes_what_qemu_does(xlen, length, tmp_path, capfdb
     for instruction in table.values():
         for sew in ELEMENT_WIDTHS:
             if instruction.takes_width(sew, EXTENSIONS):
-                for _ in range(ROUNDS * (1 if instruction.fields > 1 else 3)):
+                for _ in range(1 if instruction.fields > 1 else 3):
                     trial.add(instruction, sew)
     assert len({name.split()[0] for name in trial.names}) == len(table)
     assert_same(trial, tmp_path / "trial", capfdbinary)
@@ -202,3 +202,38 @@ def test_the_estimates_of_every_half_are_qemus(tmp_path, capfdbinary):
             trial.words.append(vector_instructions(64)[name].encode([8, 0]))
             trial.names.append(f"{name} from {first:#x}")
     assert_same(trial, tmp_path / "trial", capfdbinary)
+
+
+def test_the_same_words_are_illegal(tmp_path, capfdbinary):
+    """Each runs with no elements. A handler of SIGILL marks its byte, and skips it."""
+    start = f"""j 1f
+        ld t0, 176(a2); addi t0, t0, 4; sd t0, 176(a2); li t0, 1; sb t0, 0(s0); ret
+    1:  li t0, {BASE + 4}; addi sp, sp, -1024; sd t0, 0(sp); sd zero, 8(sp); sd zero, 16(sp)
+        li a0, 4; mv a1, sp; li a2, 0; li a3, 8; li a7, 134; ecall; li s0, {DATA}; mv a0, sp"""
+    end = f"""li a0, 1; li a1, {DATA}; sub a2, s0, a1; li a7, 64; ecall
+        li a0, 0; li a7, 93; ecall"""
+    chance, table, lines, names = random.Random(2), vector_instructions(64), [start], []
+    for instruction in [each for each in table.values() if each.walk is not VectorWalk.CONFIGURE]:
+        for _ in range(1 if instruction.fields > 1 else 5):
+            row, (code, lmul) = chance.randrange(4), chance.choice(list(GROUP_EIGHTHS.items()))
+            numbers = [chance.choice([0, 0, 4, 6, 8, 8, 12, 16, 1, 7, 30]) for _ in range(3)]
+            scalars = {"rs1": 10, "rd": 28}
+            values = [
+                number if each.is_vector else scalars.get(each.name, 0)
+                for each, number in zip(instruction.operands, numbers)
+            ]
+            word, sew = instruction.encode(values, chance.random() < 0.3), 8 << row
+            if sew <= 8 * lmul and not instruction.reads_at_two_widths(word, sew, lmul):
+                lines.append(f"vsetivli zero, 0, {row << 3 | code}; .word {word}; addi s0, s0, 1")
+                text = vector_text(word, 64, EXTENSIONS, False, False)
+                names.append(f"{text or hex(word)} with SEW {sew}, LMUL {lmul / 8}")
+    code = contents(object_of("\n".join([*lines, end]), "rv64gv"))
+    path = tmp_path / "trial"
+    path.write_bytes(executable(64, code.ljust(DATA - BASE + len(names), b"\0")))
+    path.chmod(0o700)
+    theirs = run_in_qemu(path, 64, 128)
+    assert Process(path.read_bytes(), ["trial"]).run() == 0
+    ours = capfdbinary.readouterr().out
+    assert len(ours) == len(theirs) == len(names) and 0.2 < sum(ours) / len(ours) < 0.8
+    wrong = [f"{name}: ours {a}" for name, a, b in zip(names, ours, theirs) if a != b]
+    assert not wrong, "\n".join(wrong[:40])

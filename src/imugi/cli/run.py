@@ -20,6 +20,7 @@ from imugi.cli.help import print_help, version_line
 from imugi.cores.choose import find_core
 from imugi.driver.files import read_bytes
 from imugi.driver.plugins import LOADED
+from imugi.isa.extensions import VECTOR_LENGTHS
 from imugi.simulate.boards import board_for
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
@@ -85,7 +86,7 @@ def _emulation(own: dict[str, str]) -> Emulation:
             raise InputError(f"--gdb={own['gdb']} names no port; try --gdb=1234")
         emulation.gdb_port = int(own["gdb"])
     if "vlen" in own:
-        if own["vlen"] not in [str(32 << each) for each in range(12)]:
+        if own["vlen"] not in map(str, VECTOR_LENGTHS):
             raise InputError(f"--vlen={own['vlen']} is no power of two from 32 to 65536")
         emulation.vector_length = int(own["vlen"])
     return emulation

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import re
 import struct
 from collections import Counter
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from imugi.cores.choose import find_core
 from imugi.cores.model import Core
 from imugi.isa.custom import is_read_only
+from imugi.isa.extensions import VECTOR_LENGTHS
 from imugi.simulate.endings import BadAddress
 from imugi.simulate.memory import (
     EXECUTABLE,
@@ -55,10 +55,10 @@ def _refuse_call() -> None:
 
 def _vector_length(asked: int, extensions: list[str]) -> int:
     """By default the least that the extensions promise, or that of V."""
-    promised = [int(each[3:-1]) for each in extensions if re.fullmatch(r"zvl\d+b", each)]
+    promised = [each for each in VECTOR_LENGTHS if f"zvl{each}b" in extensions]
     least = max(promised + [128] * ("v" in extensions), default=0)
     length = asked or least or 128
-    if length not in [32 << each for each in range(12)]:
+    if length not in VECTOR_LENGTHS:
         raise InputError(f"a vector has a power of two from 32 to 65536 bits, not {length}")
     if length < least:
         raise InputError(f"the program needs vectors of at least {least} bits, not {length}")

@@ -54,8 +54,9 @@ class Emulation:
             "run custom instructions": custom_instructions(xlen).declarations,
         }
         lacking = [job for job, is_needed in needs.items() if is_needed]
-        is_wanted = self.emulator == "qemu" if self.emulator else not _has_vectors(program)
-        qemu = find_qemu(xlen) if is_wanted and not lacking else None
+        qemu = None if lacking or self.emulator not in ("", "qemu") else find_qemu(xlen)
+        if qemu and not self.emulator and _has_vectors(program):
+            qemu = None
         if qemu is None and self.emulator == "qemu":
             absent = f"found no qemu-riscv{xlen} on the PATH"
             raise InputError(f"QEMU cannot {lacking[0]}" if lacking else absent)
