@@ -327,3 +327,17 @@ def test_a_signal_handler_may_run_a_loop_too():
         action: .word mend, 0, 0, 0"""
     text = INTERRUPTED.partition("define void @handler")[0]
     assert Process(image(start, text, BASE), ["program"]).run() == 9
+
+
+def test_a_loop_that_is_unrolled_for_lanes_is_counted_too():
+    declare_loop()
+    does = "rd + sum(rs1.b[i] * rs2.b[i] for i in range(4))"
+    instruction("dot rd, rs1, rs2", R(CUSTOM_3, 0, 0), does)
+    text = loop(
+        "%at = getelementptr inbounds i8, ptr %from, i32 %i ; %b = load i8, ptr %at"
+        " ; %w = zext i8 %b to i32 ; %m = mul i32 %w, %w ; %t = add i32 %s, %m",
+        before="%from = getelementptr i8, ptr %p, i32 %k",
+    ).replace("%x = load i32, ptr %q", "")
+    names = mnemonics(text)
+    assert "dot" in names and names.count("repeat") == 2  # The other takes what is left over.
+    assert agrees(text, rows=[(n, k) for n in (0, 3, 4, 9, 40) for k in (0, 1)])

@@ -76,6 +76,7 @@ def unroll_for_lanes(
     made: list[Block] = []
     for plan, lanes, are_starts in plans:
         count = len(plan.loop.blocks)
+        plan.shows_count = True  # A hardware loop needs it.
         blocks = unroll(plan)
         made += blocks
         for first in range(0, plan.factor * count, lanes.copies * count):  # These start words.

@@ -21,7 +21,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import const_bool, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDString, Metadata
-from imugi.ir.opcodes import Op, Pred
+from imugi.ir.opcodes import Flag, Op, Pred
 from imugi.ir.value import Value
 from imugi.passes.loops.loop_unroll.planning import Plan
 from imugi.transform.cfg import split_block
@@ -124,7 +124,8 @@ def _keep_remainder(plan: Plan, whole: Value, first: Cloner, last: Cloner) -> Bl
     jump = bottom.terminator
     builder = Builder(jump)
     done = Builder(top).phi(type)
-    more = builder.binary(Op.ADD, done, const_int(type, plan.factor))
+    flags = Flag.NUW if plan.shows_count else 0  # It cannot step over `whole`.
+    more = builder.binary(Op.ADD, done, const_int(type, plan.factor), flags)
     done.set_operands([const_int(type, 0), more], [preheader, bottom])
     jump.set_operands([builder.compare(Pred.NE, more, whole)], [top, after])
     jump.set_metadata("llvm.loop", test.get_metadata("llvm.loop"))

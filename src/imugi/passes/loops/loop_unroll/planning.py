@@ -57,6 +57,7 @@ class Plan:
         self.exit = exit
         self.is_full = is_full
         self.whole: Instruction | None = None  # If there is a remainder, the trips without it.
+        self.shows_count = False  # Later passes can work out the copies' trips, at some set-up.
 
 
 def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
