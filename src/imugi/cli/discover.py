@@ -188,7 +188,7 @@ def _write(
     text = plugin_text(found.best.chosen, heading, comments)
     has_unit = all(each.slot.registers <= 2 for each in found.instructions)
     name = f"{settings.interface.name}.v" if has_unit else "the logic"
-    known = {name: (found.size, found.is_synthesised)}
+    known = {name: (found.size, settings.synthesises)}
     interfaces = list(INTERFACES.values()) if has_unit else []
     declarations = [each.slot.declaration() for each in found.instructions]
     write_hardware(declarations, folder, interfaces, measures=False, inputs=inputs, known=known)

@@ -22,7 +22,8 @@ from imugi.match.prices import CyclePrices
 from imugi.match.proofs import EquivalenceProver
 from imugi.support.terminal import PROGRESS
 
-_MARGIN = 0.9  # The estimate of area may be so much too low.
+# The estimate of area may be too low. It gets these shares of the budget, with Yosys and without.
+_CHECKED_SHARE, _UNCHECKED_SHARE = 0.85, 0.6
 _MOST_RETRIES = 2
 # By default a large program, or a long one, gets fewer trials. The work is in IR instructions.
 _FEWEST_TRIALS, _MOST_TRIALS, _WORK, _CYCLES_A_UNIT = 3, 20, 500_000, 20_000
@@ -46,6 +47,7 @@ class Trial:
     speed_up: float
     size: UnitSize
     executed: dict[Candidate, int]
+    synthesised: UnitSize | None = None
 
 
 @dataclass
@@ -61,8 +63,10 @@ class FoundInstruction:
     def __str__(self) -> str:
         if self.slot.candidate is None:
             return f"runs {self.executed:,} times"
-        verb = f"{'saves' if self.saved >= 0 else 'costs'}{'' if self.is_measured else ' about'}"
-        return f"runs {self.executed:,} times and {verb} {abs(self.saved):,} cycles"
+        if self.saved <= 0:
+            return f"runs {self.executed:,} times and pays only with others"
+        about = "" if self.is_measured else "about "
+        return f"runs {self.executed:,} times and saves {about}{self.saved:,} cycles"
 
 
 @dataclass
@@ -73,7 +77,6 @@ class Discovery:
     trials: list[Trial]
     instructions: list[FoundInstruction]
     size: UnitSize
-    is_synthesised: bool
 
     def summary(self) -> list[str]:
         return [
@@ -109,25 +112,37 @@ class ExtensionSearch:
 
     def run(self) -> Discovery:
         """If Yosys finds the unit larger or deeper than estimated, it starts again with less."""
-        settings = self._settings
-        limit = settings.budget
-        budget = replace(limit, cells=int(limit.cells * _MARGIN))
+        limit = self._settings.budget
+        share = _CHECKED_SHARE if self._settings.synthesises else _UNCHECKED_SHARE
+        budget = replace(limit, cells=int(limit.cells * share))
         while True:
-            best = self._best(budget)
-            size = best.size
-            if settings.synthesises:
-                PROGRESS.show("running Yosys")
-                declarations = [each.declaration() for each in slots_of(best.chosen)]
-                unit = FunctionUnit(declarations, settings.interface)
-                size = synthesise(verilog(unit), settings.interface.module)
-            if not best.chosen or (size.cells <= limit.cells and size.depth <= limit.depth):
-                return self._confirmed(best, size)
-            if size.cells > limit.cells:
-                budget.cells = int(best.size.cells * limit.cells / size.cells * _MARGIN)
+            self._propose(budget)
+            if self._fits(self._leader()):
+                self._prune()
+            best = self._leader()
+            size = self._size(best)
+            if self._fits(best):
+                return self._confirmed(best)
+            budget.cells = int(best.size.cells * min(limit.cells / size.cells, 1) * _CHECKED_SHARE)
             if size.depth > limit.depth:
                 budget.depth = max(budget.depth - (size.depth - limit.depth), 1)
-                budget.cells = int(budget.cells * _MARGIN)
             self._trials = {key: each for key, each in self._trials.items() if not key}
+
+    def _size(self, trial: Trial) -> UnitSize:
+        """As exactly as it can be known."""
+        if not self._settings.synthesises:
+            return trial.size
+        if trial.synthesised is None:
+            PROGRESS.show("running Yosys")
+            give_names(trial.chosen)
+            interface = self._settings.interface
+            unit = FunctionUnit([each.declaration() for each in slots_of(trial.chosen)], interface)
+            trial.synthesised = synthesise(verilog(unit), interface.module)
+        return trial.synthesised
+
+    def _fits(self, trial: Trial) -> bool:
+        size, limit = self._size(trial), self._settings.budget
+        return not trial.chosen or (size.cells <= limit.cells and size.depth <= limit.depth)
 
     def _sized(self, budget: Budget) -> list[Candidate]:
         found = []
@@ -139,19 +154,23 @@ class ExtensionSearch:
                 found.append(each)
         return found
 
-    def _best(self, budget: Budget) -> Trial:
+    def _propose(self, budget: Budget) -> None:
         self._sizer = UnitSizer(self._settings.interface)
         allowed = self._sized(budget)
         self._chooser = Chooser(allowed, self._sizer)
         first = self._realised(allowed, budget)
         if any(each.is_held for each in first.chosen):  # The model is least sure of these.
             self._realised([each for each in allowed if not each.is_held], budget)
-        # Each member of the best set so far must then show that it adds to those before it.
-        kept = self._try([])
-        for each in self._leader().chosen:
-            more = self._try([*kept.chosen, each])
-            kept = max(kept, more, key=_merit)
-        return self._leader()
+
+    def _prune(self) -> None:
+        """Adds the leader's members one by one, and tries it without each that adds too little."""
+        leader = None
+        while leader is not self._leader():
+            leader = self._leader()
+            steps = [self._try(leader.chosen[:count]) for count in range(len(leader.chosen) + 1)]
+            for member, before, after in zip(leader.chosen, steps, steps[1:]):
+                if _merit(after) <= _merit(before):
+                    self._try([each for each in self._leader().chosen if each is not member])
 
     def _leader(self) -> Trial:
         return max(self._trials.values(), key=_merit)
@@ -186,20 +205,17 @@ class ExtensionSearch:
             chosen, found, found.speed_up(self._before), self._sizer.size(chosen), executed
         )
 
-    def _confirmed(self, best: Trial, size: UnitSize) -> Discovery:
+    def _confirmed(self, best: Trial) -> Discovery:
         """The figure that is reported comes from the unchanged source, built as a user would."""
-        is_synthesised = self._settings.synthesises
         if best.chosen:
             PROGRESS.show("compiling the source with the result")
-            best = self._measured(best.chosen, True)
+            best = replace(self._measured(best.chosen, True), synthesised=best.synthesised)
             self._trials[frozenset(best.chosen)] = best
-            if best.speed_up <= 1:
-                best, is_synthesised = self._try([]), False
-                size = best.size
+            best = best if best.speed_up > 1 else self._try([])
         programs = [each.path for each in self._workload.mains]
         found = [self._described(each, best) for each in slots_of(best.chosen)]
         trials = list(self._trials.values())
-        return Discovery(programs, self._before, best, trials, found, size, is_synthesised)
+        return Discovery(programs, self._before, best, trials, found, self._size(best))
 
     def _described(self, slot: OpcodeSlot, best: Trial) -> FoundInstruction:
         executed = best.measured.executed[slot.mnemonic]
