@@ -116,3 +116,16 @@ def test_state_is_set_before_a_loop_that_leaves_it_alone(has_call):
 def test_state_that_is_the_programs_own_is_never_borrowed():
     found = same_after(function(use("r", "%x", "%y", "%z")), lambda: with_state(False))
     assert "hold" not in found and "new" not in found
+
+
+def test_a_sum_is_not_regrouped_once_another_match_reads_one_of_its_steps():
+    text = function(
+        "%a = and T %x, %y; %b = xor T %x, %y; %c = lshr T %b, 1; %s = add T %z, %a"
+        "; %t = add T %s, %c; %u = udiv T %t, 77; %r = mul T %u, %t"
+    )
+
+    def declare():
+        instruction("mean rd, rs1, rs2", R(CUSTOM_0, 0, 0), "(rs1 & rs2) + ((rs1 ^ rs2) >> 1)")
+        instruction("new rd, rs1, rs2", R(CUSTOM_0, 1, 0), "udiv(rs1 + (rs2 >> 1), 77)")
+
+    assert "new" in same_after(text, declare)

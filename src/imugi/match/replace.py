@@ -236,6 +236,8 @@ class MatchingRound:
                 needed.append(group.loaded or group.first)
         is_gone = any([isinstance(each, Instruction) and each.parent is None for each in needed])
         is_disturbed = is_gone or any([each in self.regrouped for each in read])
+        # The steps of a sum are about to change, so no earlier match may have come to read one.
+        is_disturbed = is_disturbed or any([each.use_count > 1 for each in cone.steps[:-1]])
         self.is_unfinished |= is_disturbed
         return not is_disturbed
 
