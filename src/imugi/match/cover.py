@@ -209,7 +209,7 @@ class Cover:
         for each in self._nodes_of(parts):
             shares[each] = shares.get(each, 0.0) + 1 / max(self._plain_uses[each], 1)
         if parts:  # The steps that add them up, or the stores.
-            offer.frees = offer.weight * (len(parts) - (cone.rest is None))
+            offer.frees = self._step(offer) * (len(parts) - (cone.rest is None))
         work = sorted([-each for each in shares])
         for _ in range(_LONGEST_WALK):
             if not work:
@@ -228,6 +228,9 @@ class Cover:
                     part = shares[node] / max(self._plain_uses[each], 1)
                     shares[each] = shares.get(each, 0.0) + part
 
+    def _step(self, offer: Offer) -> float:
+        return self.savings.prices.step * offer.weight
+
     def _apply(self, offer: Offer, undo: list[tuple[int, Way]]) -> float:
         """Returns the change in cycles, and adds the old ways to `undo`."""
         cone = offer.cone
@@ -237,13 +240,13 @@ class Cover:
         for term in cone.terms:  # Each takes one step of the sum with it.
             node = self._nodes[term.user]
             old = ways.get(node, self._ways[node])
-            ways[node] = Way(old.price - offer.weight, old.needs.copy())
+            ways[node] = Way(old.price - self._step(offer), old.needs.copy())
             for each in self._nodes_of([term.user.operands[term.index]]):
                 ways[node].needs.remove(each)
         own = offer.way
         if offer.is_joint:
             rest = ways[offer.node]
-            last = offer.weight if cone.rest is None else 0.0  # The store, or adding it in.
+            last = self._step(offer) if cone.rest is None else 0.0  # The store, or adding it in.
             own = Way(rest.price + own.price + last, rest.needs + own.needs)
         ways[offer.node] = own
         change = 0.0

@@ -34,7 +34,8 @@ class CyclePrices:
     def __init__(self, isa: InstructionSet, core: Core, counts_size: bool) -> None:
         self.core = core
         self.counts_size = counts_size
-        self.branch = 1.0 if counts_size else 1 + core.branch_cost(0.5) / 2
+        self.step = self._of_timing(core.timing("alu"))  # The simplest instruction.
+        self.branch = 1.0 if counts_size else self.step + core.branch_cost(0.5) / 2
         self._isa = isa
         self._known: dict[str, float] = {}
 
@@ -43,7 +44,8 @@ class CyclePrices:
         price = self._known.get(name)
         if price is None:
             if name in _EXPANDED and name not in _native_operations(self._isa):
-                price = _EXPANDED[name] + (self.branch - 1 if name in _BRANCHING else 0.0)
+                price = _EXPANDED[name] * self.step
+                price += self.branch - self.step if name in _BRANCHING else 0.0
             else:
                 reads = ["memory"] if name.startswith("load") else []
                 kind = "shift" if name in _SHIFTS else timing_of([name], reads, [])

@@ -44,7 +44,7 @@ class Savings:
                     return False
                 if any([self._is_inside(operand, cone) for operand in each.operands]):
                     return False
-        return self.price(place) <= 1
+        return self.price(place) <= self.prices.step
 
     def _is_inside(self, value: Value, cone: ProgramCone) -> bool:
         if not isinstance(value, Instruction):
@@ -59,32 +59,34 @@ class Savings:
 
     def _price(self, instruction: Instruction) -> float:
         prices = self.prices
+        step = prices.step
         opcode = instruction.opcode
         operands = instruction.operands
         if opcode == Op.PHI:
             return 0.0
         if Is.BRANCH[opcode]:
-            return (prices.branch + 1) * (len(instruction.blocks) - 1)
+            return (prices.branch + step) * (len(instruction.blocks) - 1)
         if opcode == Op.LOAD:
             is_table = Address(operands[0], self.formulas.layout).base.is_constant
-            return prices.of_operation("load32") + 0.5 * is_table
+            return prices.of_operation("load32") + 0.5 * step * is_table
         if opcode == Op.GETELEMENTPTR:
             terms = Address(instruction, self.formulas.layout).terms
             is_variable = not all([each.is_constant for each in operands[1:]])
-            return 1.0 + (terms[-1].factor != 1) if terms and is_variable else 0.0
+            return step * (1 + (terms[-1].factor != 1)) if terms and is_variable else 0.0
         if opcode == Op.ZEXT or opcode == Op.SEXT:
             return self.of_extension(operands[0], operands[0].type.width, opcode == Op.SEXT)
         name = operation_of(instruction)
         if not name or opcode == Op.TRUNC:
-            return 0.0 if Is.COMPUTATION[opcode] else 1.0
-        price = 0.5 if opcode == Op.ICMP else prices.of_operation(name)  # A branch compares too.
+            return 0.0 if Is.COMPUTATION[opcode] else step
+        price = step / 2 if opcode == Op.ICMP else prices.of_operation(name)  # Branches compare.
         if name in ("fshl", "fshr") and operands[0] is operands[1]:
             price = prices.of_operation("rotl")
         last = operands[-1]
         if isinstance(last, ConstantInt):
             if opcode == Op.MUL or Is.DIVISION[opcode]:
-                price = min(price, 1.0 if last.signed.bit_count() == 1 else 2 + 2 * (name != "mul"))
-            price += 0.5 * (abs(last.signed) > _LARGEST_IMMEDIATE)
+                steps = 1 if last.signed.bit_count() == 1 else 2 if name == "mul" else 4
+                price = min(price, steps * step)
+            price += 0.5 * step * (abs(last.signed) > _LARGEST_IMMEDIATE)
         return price * (2 if instruction.type.width > self.formulas.pointer_width else 1)
 
     def of_extension(self, value: Value, bits: int, is_signed: bool) -> float:
@@ -93,4 +95,4 @@ class Savings:
             return 0.0
         if bits == 32:
             return 0.0 if is_signed else 1.5
-        return self.prices.of_operation("sext8") if is_signed else 1.0
+        return self.prices.of_operation("sext8") if is_signed else self.prices.step
