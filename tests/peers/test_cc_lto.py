@@ -230,6 +230,43 @@ def test_the_first_weak_definition_wins_and_two_strong_ones_are_refused(cc, shel
     assert "duplicate symbol: main" in capfd.readouterr().err
 
 
+def test_the_heaps_state_is_read_again_after_an_allocation(cc, shell):
+    files = {
+        "a.c": """
+            void *malloc(unsigned long), *volatile kept; long used(void);
+            int main() { long before = used(); kept = malloc(32); return used() - before; }""",
+        "heap.c": """
+            static _Alignas(16) char heap[1 << 16]; static long top;
+            long used(void) { return top; }
+            void *__wrap_malloc(unsigned long n) { return heap + (top += n + 15 & -16) - n; }""",
+    }
+    cc("-O2 -flto -w -static -Wl,--wrap=malloc a.c heap.c", files)
+    shell("qemu-riscv64 a.out", status=32)
+
+
+def test_gnu_ld_takes_the_same_members_as_without_it(cc, shell):
+    files = {
+        "a.c": "int shared, later(void); int main() { return shared + later(); }",
+        "b.c": "int twice(void); int later(void) { return twice(); }",
+        "common.c": "int shared = 10;",
+        "first.c": "int twice(void) { return 1; }",
+        "second.c": "int twice(void) { return 2; }",
+    }
+    cc("-O2 -flto -fcommon -c a.c b.c", files)
+    cc("-c common.c first.c second.c")
+    shell("llvm-ar-22 rcs first.a common.o first.o && llvm-ar-22 rcs second.a second.o")
+    for flag in ("", "-flto"):
+        cc(f"{flag} -static {LINKERS['gnu']} a.o first.a b.o second.a")
+        shell("qemu-riscv64 a.out", status=12)
+
+
+def test_a_unit_that_must_not_be_relaxed_is_kept_apart(cc, capfd):
+    cc("-O2 -flto -c a.c", {"a.c": "int f(void); int main() { return f(); }"})
+    cc("-O2 -flto -mno-relax -c b.c", {"b.c": "int f(void) { return 0; }"})
+    cc("-flto -v a.o b.o")
+    assert "joining a.o\nimugi: joining b.o\n" in capfd.readouterr().err
+
+
 def test_cxx_through_cmake(shell):
     shared = "template <class T> struct S { static inline int n = next(); virtual ~S() {} };\n"
     files = {

@@ -58,6 +58,7 @@ class ElfImage:
         self.defined: set[str] = set()
         self.strong: set[str] = set()  # Those that may have no second definition.
         self.weak: set[str] = set()  # Those that another, and different, one may replace.
+        self.common: set[str] = set()  # GNU ld takes a member of an archive for these too.
         self.needed: set[str] = set()  # Undefined, and worth taking a member of an archive for.
         self.mentioned: set[str] = set()  # All of its global symbols.
         self._read_symbols()
@@ -83,6 +84,8 @@ class ElfImage:
                     self.needed.update([name] if is_strong else [])
                     continue
                 self.defined.add(name)
+                if home == _COMMON:
+                    self.common.add(name)
                 if home >= _FIRST_RESERVED or not self.sections[home].flags & _GROUP:
                     (self.strong if is_strong else self.weak).add(name)
 

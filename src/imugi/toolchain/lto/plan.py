@@ -119,6 +119,13 @@ class LtoPlan:
                 and kinds.get(other) != kind
                 and not self._is_certain(other, name)
             ]
+            # GNU ld would then search the archives that it has overtaken, too.
+            overtaken += [
+                name
+                for name in sorted(file.image.needed)
+                for first, *others in [self._providers.get(name) or [file]]
+                if others and first not in self._sure and start <= first.position < file.position
+            ]
             if overtaken:
                 self.left_out.append((file, f"the order decides which {overtaken[0]} is used"))
             else:
@@ -132,6 +139,7 @@ class LtoPlan:
         loaded = set(self._sure)
         wanted = {*late, *inputs.names, *[name for each in loaded for name in each.image.needed]}
         wanted.update([name for name in self._providers if self.is_asked_for(name)])
+        wanted.update(*[each.image.common for each in loaded])
         pending = list(wanted)
         while pending:
             name = pending.pop()

@@ -30,6 +30,8 @@ _NAMING_ATTRIBUTES = [
     "trap-func-name",
     *[f"instrument-function-{at}{when}" for at in ("entry", "exit") for when in ("", "-inlined")],
 ]
+# The passes take the heap's own state to be out of the program's sight, so it must stay there.
+_HEAP = re.compile(r"(__wrap_)?_?([mc]alloc|realloc|aligned_alloc|free|strn?dup|sbrk)(_r)?")
 _WORD = re.compile(r"[A-Za-z_.][\w.$]*")
 # Assembly that defines a name may not be copied or dropped, nor meet another unit's.
 _DEFINES = re.compile(
@@ -90,6 +92,8 @@ def _make_record(
     locals = [each.name for each in module.globals if each.is_local and each.linkage != "private"]
     if any(map(is_runtime_routine, locals)):  # It would take the calls of the other units too.
         return None
+    if any(_HEAP.fullmatch(each.name) and not each.is_local for each in module.definitions):
+        return None
     if module.assembly.strip() or named.intersection(locals) or any(map(_DEFINES.search, texts)):
         return None
     attribute_sets = {function.attributes.function for function in module.definitions}
@@ -100,6 +104,8 @@ def _make_record(
         for flag in module.named_metadata.get(MODULE_FLAGS, [])
         if not _FREE_FLAGS.fullmatch(spell_flag(flag.operands[1]))
     ]
+    features = ",".join([each.string("target-features") or "" for each in attribute_sets])
+    flags += {"-relax"}.intersection(features.split(","))  # That holds for a whole object.
     target = [module.triple, module.layout.text, *sorted(flags)]
     return LtoRecord(level, _fields_of(options), target, plugins, sorted(named), locals)
 
