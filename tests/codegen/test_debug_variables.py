@@ -70,6 +70,34 @@ def test_a_slot_that_has_lost_a_store_is_not_shown(optimise):
     assert records(kept) == [("ptr %x", "")] and kept.count("store ") == 2
 
 
+@pytest.mark.parametrize("kind, is_shown", [("declare", False), ("value", True)])
+def test_a_parameter_in_memory_is_a_slot_too_but_a_pointer_is_not(optimise, kind, is_shown):
+    body = f"#dbg_{kind}(ptr %p, !5, !DIExpression(), !6)\n"
+    body += "store i64 1, ptr %p\nstore i64 2, ptr %p\nret i64 0"
+    assert records(optimise(function(body), "dse")) == [
+        ("ptr %p" if is_shown else "ptr poison", "")
+    ]
+
+
+def test_an_argument_that_is_no_longer_passed_is_not_shown(optimise):
+    caller = "\ndefine i64 @h() {\n%r = call i64 @f(i64 1, i64 2, i1 0, ptr null)\nret i64 %r\n}"
+    text = optimise(function("x := %a\nret i64 %b") + caller, "deadargelim")
+    assert "@f(i64 poison" in text and records(text) == [("i64 poison", "")]
+
+
+def test_a_result_that_becomes_a_running_total_is_not_shown(optimise):
+    body = """br i1 %c, label %again, label %end
+    again:
+        %r = call i64 @f(i64 %b, i64 %a, i1 false, ptr %p) @3
+        %all = mul i64 %r, %a
+        x := %all
+        ret i64 %all
+    end:
+        ret i64 %b"""
+    text = optimise(function(body), "tailcallelim")
+    assert "call i64 @f" not in text and "#dbg_value(i64 %all" not in text
+
+
 LOOP = """entry:
     br label %loop @2
 loop:

@@ -106,6 +106,16 @@ def test_each_value_is_right_or_optimised_out(reference, tmp_path, flags, suffix
         assert set(wanted.split()) <= seen
 
 
+def test_locals_in_memory_are_right_where_stores_have_moved(tmp_path):
+    source = HERE / "stored.c"
+    reference, _ = reference_stops(source, tmp_path)
+    for level in ("-O2", "-Oz"):
+        output_of(*CC, level, "-c", source, "-o", tmp_path / "code.o")
+        stops, _ = stops_of(link(tmp_path / "code.o"), source, 2)
+        assert wrong_stops(stops, reference) == []
+        assert any(name.startswith("cell") and v for _, shown in stops for name, v in shown.items())
+
+
 @pytest.mark.parametrize(
     "flags",
     [["-Og"], ["-O3"], ["-Oz", "--target=riscv32-unknown-elf", "-march=rv32imac_zcb_zcmp"]],
@@ -143,6 +153,14 @@ def test_shows_thread_locals_and_variable_length_arrays(tmp_path, level, linker)
     commands = ["break special.c:10", "continue", "p own", "p cells", "p aligned"]
     printed = under_gdb(link(tmp_path / "code.o", linker), *commands)
     assert re.findall(r"\$\d = (.*)", printed) == ["50", "{1, 2, 5}", "10"]
+
+
+@pytest.mark.parametrize("linker", LINKERS)
+def test_a_shared_library_with_thread_locals_links(tmp_path, linker):
+    (tmp_path / "special.c").write_text(SPECIAL)
+    output_of(*CC, "-fPIC", "-c", tmp_path / "special.c", "-o", tmp_path / "code.o")
+    output_of(LINKERS[linker], "-shared", tmp_path / "code.o", "-o", tmp_path / "code.so")
+    output_of("llvm-dwarfdump-22", "--verify", tmp_path / "code.so")
 
 
 UNITS = {

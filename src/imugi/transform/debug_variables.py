@@ -5,9 +5,9 @@ from typing import Final
 from imugi.analysis.memory.pointers import underlying_objects
 from imugi.ir.block import Block
 from imugi.ir.constants import const_poison
-from imugi.ir.debug.formulas import FRAGMENT, expression_of, words_of
+from imugi.ir.debug.formulas import FRAGMENT, expression_of, subjects_of, words_of
 from imugi.ir.debug.lost_assignments import prepend_records
-from imugi.ir.function import Function
+from imugi.ir.function import Argument, Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import DebugRecord, MDNode, MDValue, MDWord, Metadata
 from imugi.ir.opcodes import Op
@@ -15,6 +15,8 @@ from imugi.ir.value import Value
 from imugi.transform.clone import Cloner
 
 _MAX_TYPEDEFS: Final = 32
+_STRUCT_IN_MEMORY: Final = ("sret", "byval", "dead_on_return")
+_LONGEST_OPENING: Final = 100  # Instructions, among which parameters are declared.
 
 
 def take_declarations(
@@ -90,13 +92,36 @@ def _lose(descriptions: list[MDValue]) -> None:
         each.point_at(const_poison(each.value.type))
 
 
+def forget_value(value: Value) -> None:
+    """Before it becomes something else than the records that name it say."""
+    if value.descriptions is not None:
+        _lose(value.descriptions)
+        value.descriptions = None
+
+
+def _is_home(argument: Argument) -> bool:
+    """Does it point to a variable of its own function: a large parameter, or the result?"""
+    if any([argument.attributes.has(name) for name in _STRUCT_IN_MEMORY]):
+        return True
+    instruction = argument.function.entry.first  # Before version 22, clang gives no attribute.
+    for _ in range(_LONGEST_OPENING):
+        if instruction is None:
+            break
+        for record in instruction.debug_records or []:
+            if any([each.value is argument for each in subjects_of(record)]):
+                return record.kind == "declare" or "DW_OP_deref" in words_of(record.operands[2])
+        instruction = instruction.next
+    return False
+
+
 def forget_contents(write: Instruction) -> None:
     """Before a write is dropped or delayed: the variable that it sets can no longer be shown."""
     if write.location is not None or write.function.get_metadata("dbg") is not None:
         for slot in underlying_objects(write.operands[1 if write.opcode == Op.STORE else 0]):
-            if slot.opcode == Op.ALLOCA and slot.descriptions is not None:
-                _lose(slot.descriptions)
-                slot.descriptions = None
+            if slot.descriptions is None:
+                continue
+            if slot.opcode == Op.ALLOCA or (isinstance(slot, Argument) and _is_home(slot)):
+                forget_value(slot)
 
 
 def drop_dead_records(start: Block) -> None:

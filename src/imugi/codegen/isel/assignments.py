@@ -15,7 +15,7 @@ from imugi.ir.block import Block
 from imugi.ir.debug.formulas import STACK_VALUE, record_formula, split_fragment, words_of
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.metadata import DebugRecord, MDValue
+from imugi.ir.metadata import DebugRecord
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.mir.variables import ENTRY_POINT
@@ -163,10 +163,8 @@ def _meaning(record: DebugRecord) -> list[str | Value]:
         return []
     if record.kind == "declare":
         return [*formula, IN_MEMORY]
-    address = record.operands[4] if record.kind == "assign" else None
-    slot = address.current() if isinstance(address, MDValue) else None
-    if slot is not None and not _is_lost(slot):
-        return []  # The slot may be written through a pointer, and may have lost stores too.
+    if record.kind == "assign":
+        return []  # Its slot may have lost stores, and those through a pointer have no record.
     last = formula[-1]
     if not isinstance(last, str):
         return formula

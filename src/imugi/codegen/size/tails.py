@@ -64,6 +64,12 @@ def _free_ends(instructions: list[MachineInstruction]) -> dict[object, MachineIn
     return found
 
 
+def _pass_over(moved: MachineInstruction, others: list[MachineInstruction]) -> None:
+    """A debugger must not stop where a store has been made too soon, or not yet."""
+    for each in others if moved.declaration.writes_memory else []:
+        each.point = 0
+
+
 def _lasts(block: MachineBlock) -> dict[object, MachineInstruction]:
     return _free_ends(block.instructions[-2 : -2 - _WINDOW : -1])
 
@@ -157,6 +163,7 @@ class _TailMerger:
                 continue
             copies = [lasts.pop(each)[key] for each in group]
             for block, copy in zip(group, copies):
+                _pass_over(copy, block.instructions[block.instructions.index(copy) + 1 :])
                 block.instructions.remove(copy)
             shared = self._new_join(group)
             shared.instructions.insert(0, copies[0])
@@ -187,8 +194,10 @@ def _hoist_one(block: MachineBlock, first: MachineBlock, second: MachineBlock) -
         # Far from its slot, the return address register is scratch, so it holds nothing for long.
         if any([block.instructions[-1].reads(register) or register == 1 for register in each.defs]):
             continue
-        first.instructions.remove(each)
-        second.instructions.remove(others[key])
+        for side, copy in ((first, each), (second, others[key])):
+            passed = side.instructions[: side.instructions.index(copy)]
+            _pass_over(copy, [block.instructions[-1], *passed])
+            side.instructions.remove(copy)
         stand_for_all(each, [others[key]])
         block.instructions.insert(len(block.instructions) - 1, each)
         return True

@@ -26,6 +26,7 @@ from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import remove_unreachable_blocks, split_block
+from imugi.transform.debug_variables import forget_value
 
 _ELIMINATED: Final = Statistic("tailcallelim", "Recursive calls made jumps")
 _FRAME_INTRINSICS: Final = ("va_start", "frameaddress", "stacksave", "localescape", "eh.dwarf.cfa")
@@ -213,6 +214,7 @@ def _jump_to_top(
         phi.add_incoming(argument, block)
     accumulation = recursion.accumulation
     if total is not None and accumulation is not None:
+        forget_value(accumulation)
         accumulation.replace_operand(call, total)
         accumulation.set_flags(0)
     if total is not None:

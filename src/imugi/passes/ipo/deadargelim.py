@@ -20,6 +20,7 @@ from imugi.ir.types import TOKEN, VOID
 from imugi.ir.value import Value
 from imugi.passes.registry import module_pass
 from imugi.support.statistics import Statistic
+from imugi.transform.debug_variables import forget_value
 from imugi.transform.signature import (
     MAX_ARGUMENTS,
     can_change_signature,
@@ -107,6 +108,7 @@ def _stop_passing_unused(function: Function, uses: GlobalUses) -> None:
             continue
         if any([argument.attributes.has(name) for name in _HAS_MEANING_UNUSED]):
             continue
+        forget_value(argument)
         relaxed = argument.attributes.without(DEMANDS_A_VALUE)
         function.attributes = function.attributes.with_parameter(index, relaxed)
         for call in calls:

@@ -8,6 +8,7 @@ from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression, 
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.machine import Machine
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, directive, label
+from imugi.mir.operands import Storage
 from imugi.mir.variables import ENTRY_POINT
 from imugi.support.leb128 import signed_leb
 
@@ -37,6 +38,13 @@ def move_into_calls(placement: Placement, labels: set[str]) -> None:
             stretches[index] = (start, end, operations)
 
 
+def _is_source_store(instruction: MachineInstruction) -> bool:
+    """Not a spill, nor the saving of a register."""
+    memory = instruction.memory
+    is_spill = memory is not None and memory.storage == Storage.SPILL
+    return instruction.declaration.writes_memory and instruction.point != 0 and not is_spill
+
+
 @final
 class _Marker:
     def __init__(self, function: MachineFunction, scopes: FunctionScopes, machine: Machine) -> None:
@@ -49,6 +57,7 @@ class _Marker:
         self.is_in_prologue = True
         self.count = 0  # Of the labels for variables.
         self.last_points: dict[MachineBlock, int] = {}
+        self.has_locals_in_memory = any([kind == "at" for kind, _, _ in function.terms])
         self.locator: VariableLocator | None = None
         if function.has_points:
             from imugi.codegen.emit.dwarf import locations
@@ -96,28 +105,41 @@ class _Marker:
 
     def _stops(self, block: MachineBlock) -> list[MachineInstruction]:
         """Those where memory is as the source has it: none that has changed places with a store."""
-        found = [each for each in block.instructions if self._has_line(each)]
         if not self.function.has_points:
-            return found
+            return [each for each in block.instructions if self._has_line(each)]
         early: set[MachineInstruction] = set()
         first_pending = 0
-        for each in found[::-1]:
+        for each in block.instructions[::-1]:
             if 0 < first_pending < each.point:
                 early.add(each)
-            elif each.declaration.writes_memory:
+            elif _is_source_store(each):
                 first_pending = each.point
         stops: list[MachineInstruction] = []
         last_done = 0
-        for each in found:
-            if each not in early and (each.point >= last_done or not each.declaration.is_pure):
+        for each in block.instructions:
+            # An access that faults should show its own line, unless a local would then be wrong.
+            may_be_late = not (each.declaration.is_pure or self.has_locals_in_memory)
+            is_in_order = each not in early and (each.point >= last_done or may_be_late)
+            if is_in_order and self._has_line(each):
                 stops.append(each)
-            if each.declaration.writes_memory:
+            if _is_source_store(each):
                 last_done = max(last_done, each.point)
         return stops
 
+    def _opening(
+        self, block: MachineBlock, stops: list[MachineInstruction]
+    ) -> MachineInstruction | None:
+        """The first stop's line starts with the block, unless an earlier store is still to come."""
+        if self.is_in_prologue or not stops:
+            return None
+        first = stops[-1]
+        before = block.instructions[: block.instructions.index(first)]
+        is_pending = any([_is_source_store(each) and each.point < first.point for each in before])
+        return None if is_pending else first
+
     def _mark_block(self, block: MachineBlock) -> None:
         stops = self._stops(block)[::-1]
-        opening = None if self.is_in_prologue or not stops else stops[-1]
+        opening = self._opening(block, stops)
         point = self.last_points.get(block.preds[0], 0) if len(block.preds) == 1 else 0
         point = ENTRY_POINT if block is self.function.blocks[0] else point
         locator = self.locator

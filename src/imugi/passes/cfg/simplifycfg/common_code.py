@@ -41,6 +41,8 @@ def hoist_common(block: Block) -> bool:
         if not _is_movable(kept) or not all([is_identical(kept, each) for each in row]):
             return block.function.edits != edits
         kept.move_before(branch)
+        if branch.location is not None and has_side_effects(kept):
+            branch.mark_moved()  # At its line, memory would be ahead of the source.
         for each in row:
             keep_common_claims(kept, each)
             each.replace_and_erase(kept)
@@ -125,5 +127,7 @@ def _sink(row: list[Instruction], varying: list[int], block: Block) -> None:
     if row[0].use_count:
         row[0].users_view()[0].replace_and_erase(made)
     for each in row:
+        if each.location is not None and has_side_effects(each):
+            each.block.terminator.mark_moved()  # At its line, memory would be behind the source.
         keep_common_claims(made, each)
         each.erase()
