@@ -58,8 +58,6 @@ class VariableLocator:
 
     def enter(self, block: MachineBlock) -> None:
         self.places.enter(block)
-        self._watchers = {}
-        self._stale.update(self._visible)
 
     def move_to(self, point: int, scope: LexicalScope) -> None:
         position = bisect_right(self._log_points, point)

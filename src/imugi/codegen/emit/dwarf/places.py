@@ -52,6 +52,7 @@ class ValuePlaces:
                 self.enter(block)
                 for instruction in block.instructions:
                     self.step(instruction)
+                self.moved.clear()
                 for successor in block.succs:
                     old = entering.get(successor)
                     held = self.held
@@ -61,12 +62,12 @@ class ValuePlaces:
                         stale.add(successor)
 
     def enter(self, block: MachineBlock) -> None:
+        self.moved += self.held.values()
         self.held = {}
         self._places = {}
         for place, value in self._entering.get(block, {}).items():
             self._put(place, value)
         self._define(block.holds)
-        self.moved.clear()
 
     def place_of(self, value: int) -> int:
         """-1 if it is nowhere."""
