@@ -10,14 +10,10 @@ python.mountNodeFS("/sources", sources);
 python.runPython(`
 import pathlib, py_compile, zipfile
 
-# These need Z3, a C compiler or Yosys.
-LEFT_OUT = ("prove", "simulate", "hardware", "discover")
-
 with zipfile.ZipFile("/imugi.zip", "w") as archive:
     for path in sorted(pathlib.Path("/sources/imugi").rglob("*.py")):
         name = path.relative_to("/sources")
-        if name.parts[1] not in LEFT_OUT:
-            py_compile.compile(path, "/one.pyc", str(name), doraise=True)
-            archive.write("/one.pyc", name.with_suffix(".pyc"))
+        py_compile.compile(path, "/one.pyc", str(name), doraise=True)
+        archive.write("/one.pyc", name.with_suffix(".pyc"))
 `);
 writeFileSync(archive, python.FS.readFile("/imugi.zip"));

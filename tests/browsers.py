@@ -19,7 +19,7 @@ _CHROMIUM_FLAGS = [
     *["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"],
     *["--disable-background-networking", "--disable-component-update"],
 ]
-_PATIENCE = 180  # Seconds.
+_PATIENCE = 120  # Seconds.
 
 
 def _program(name):
@@ -130,6 +130,8 @@ def firefox():
     from websockets.sync.client import connect
 
     with tempfile.TemporaryDirectory() as profile:
+        # It is to look up no host, such as those that it asks for updates.
+        Path(profile, "user.js").write_text('user_pref("network.dns.disabled", true);')
         command = [_program("firefox-esr"), "--headless", "--no-remote", "--profile", profile]
         command += ["--remote-debugging-port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

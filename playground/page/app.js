@@ -173,6 +173,7 @@ const BUTTONS = {
     Object.assign(opened, { view: original.view, isShown: false });
     element("language").value = editors.program.language = original.language;
     for (const [name, editor] of Object.entries(editors)) editor.text = original[name];
+    compile();
   },
   async share() {
     try {

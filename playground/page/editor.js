@@ -35,10 +35,10 @@ const colours = syntaxHighlighting(HighlightStyle.define([
 
 const code = [basicSetup, lintGutter(), keymap.of([indentWithTab])];
 const LANGUAGES = {
-  c: [code, cpp()],
-  ll: [code, ir],
+  c: [code, cpp(), EditorView.lineWrapping],
+  ll: [code, ir, EditorView.lineWrapping],
   py: [code, python(), indentUnit.of("    "), placeholder("A pass, a rule or an instruction, in Python")],
-  flags: [minimalSetup, placeholder("-O2")],
+  flags: [minimalSetup, EditorView.lineWrapping, placeholder("-O2")],
 };
 
 export class Editor {
@@ -50,7 +50,6 @@ export class Editor {
     this.#view = new EditorView({ parent });
     this.#extensions = [
       colours,
-      EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": label }),
       EditorView.updateListener.of((update) => update.docChanged && onEdit()),
     ];

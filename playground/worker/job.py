@@ -16,7 +16,7 @@ from imugi.support.context import Context
 
 _MOST_OUTPUT = 100_000  # Characters. A plug-in may print in a loop that never ends.
 _PACKED = re.compile(r'class="data">([^<]*)<')
-_ABSENT = re.compile(r"No module named '(z3|elftools|imugi\.(prove|simulate|hardware|discover))'")
+_ABSENT = re.compile("No module named '(z3|elftools)'")
 _ABSENT_NOTE = "note: proofs and simulation cannot run in the playground; install Imugi for them"
 
 

@@ -41,8 +41,9 @@ class Visit:
         self.page.goto(f"{self.address}#{name}")
         expect(self.page.locator("#examples")).to_have_value(name)
         self.page.click("#reset")
-        self.page.wait_for_selector("body[data-state=busy]", timeout=120_000)
-        self.wait("done")
+        expect(self.page.locator("body")).not_to_have_attribute("data-state", "busy")
+        state = self.page.get_attribute("body", "data-state")
+        assert state == "done", self.page.text_content("#output")
 
     def wait(self, state):
         expect(self.page.locator("body")).to_have_attribute("data-state", state)
@@ -163,7 +164,7 @@ def test_a_narrow_window_shows_one_pane_at_a_time(shared):
     shared.open("guard")
     page = shared.page
     page.set_viewport_size({"width": 390, "height": 760})
-    panes = {"Program": "#program", "Plug-in": "#plugin", "Stages": "#view"}
+    panes = {"Program": "#program", "Plug-in": "#plugin", "Result": "#view"}
     for label, shown in panes.items():
         page.locator("nav").get_by_text(label).click()
         assert [each for each in panes.values() if page.is_visible(each)] == [shown]

@@ -39,7 +39,7 @@ async function show(address) {
     fill("stages", story.stages.map(stageButton),
       story.removedBy && note(`Then ${story.removedBy} removed this function.`));
   }
-  chosen = name === address.function ? address.chosen : {};
+  chosen = name === (address.function ?? name) ? address.chosen : {};
   showStage(story.stageNamed(address.stage));
   return true;
 }
