@@ -1,6 +1,7 @@
 """VexRiscv's `FullCfu` build for LiteX, with memory that answers in the same cycle.
 
-The figures are measured on its Verilog. Custom instructions go to its custom function unit.
+The figures are measured on its Verilog. Custom instructions go to its custom function unit, which
+takes one each cycle if `imugi hardware` wrote it.
 """
 
 from imugi.cores.model import Cache, Core, Timing
@@ -12,7 +13,7 @@ CORE = Core(
     multiply=3,
     divide=Timing(35, holds=34),
     custom=2,
-    gaps={"load store branch -> custom": 3, "custom -> custom": 2},
+    gaps={"load store branch -> custom": 3},
     waits_for_custom=True,
     predictor="static",
     taken_branch=1,

@@ -72,25 +72,28 @@ class Chooser:
         used = {self._owners[each] for each in self.covered(chosen)[0]}
         return [each for each in chosen if each in used]
 
-    def _least_missed(self, chosen: Extension, among: Extension, by_area: bool) -> Candidate:
+    def _by_loss(self, chosen: Extension, among: Extension, by_area: bool) -> Extension:
+        """Those that would be missed least come first."""
         whole = self.covered(chosen)[1]
 
         def loss(each: Candidate) -> float:
             lost = whole - self.covered(_without(chosen, each))[1]
             return lost / (each.cells + _CELLS_A_SLOT if by_area else 1)
 
-        return min(among, key=loss)
+        return sorted(among, key=loss)
 
     def _shrunk(self, chosen: Extension, budget: Budget, kept: Candidate | None) -> Extension:
         while True:
-            is_many = len(slots_of(chosen)) > budget.instructions
+            excess = len(slots_of(chosen)) - budget.instructions
+            is_many = excess > 0
             may_be_large = sum(e.cells + 2 * _CELLS_A_SLOT for e in chosen) > budget.cells
             if not chosen or not (
                 is_many or (may_be_large and self._sizer.size(chosen).cells > budget.cells)
             ):
                 return chosen
             among = _without(chosen, kept) or chosen
-            chosen = _without(chosen, self._least_missed(chosen, among, not is_many))
+            dropped = self._by_loss(chosen, among, not is_many)[: max(excess // 4, 1)]
+            chosen = [each for each in chosen if each not in dropped]
 
     def _toggled(self, chosen: Extension, each: Candidate) -> Extension:
         return self._used(_without(chosen, each) if each in chosen else [*chosen, each])
@@ -115,7 +118,7 @@ class Chooser:
         left = max([self._improved(each, allowed, budget) for each in starts], key=self._merit)
         ordered: Extension = []
         while left:
-            ordered.insert(0, self._least_missed(left, left, True))
+            ordered.insert(0, self._by_loss(left, left, True)[0])
             left = _without(left, ordered[0])
         return ordered
 
