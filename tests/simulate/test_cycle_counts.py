@@ -45,7 +45,7 @@ def cycles_a_trip(core, body):
         ("lw a0, 0(s1); addi a0, a0, 1; addi s1, s1, 32; nop", 21),
         ("sw a0, 0(s1); addi s1, s1, 32", 5),
         (f"nop; nop; lw a4, 0(sp); {CUSTOM}; nop; nop", 11),
-        (f"nop; nop; {CUSTOM}; {CUSTOM}; nop; nop", 10),
+        (f"nop; nop; {CUSTOM}; {CUSTOM}; nop; nop", 9),  # With a unit from `imugi hardware`.
     ],
 )
 def test_vexriscv(xlen, body, cycles):
