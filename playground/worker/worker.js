@@ -1,6 +1,7 @@
 // The compiler's thread: Python with Imugi in it, and clang once something asks for it.
 
-import "./downloads.js";
+// Firefox takes a static import here for a new worker, which the page's policy forbids.
+await import("./downloads.js");
 
 const clang = { tools: null, isWanted: false };
 

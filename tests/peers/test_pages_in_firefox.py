@@ -35,7 +35,8 @@ def test_the_explain_page(tab, imugi, tmp_path):
 
 def test_the_playground(tab, playground):
     tab.visit(playground)
-    tab.until("$('body[data-state=done]')")
+    tab.until("$('body:is([data-state=done], [data-state=error], [data-state=stopped])')")
+    assert tab.until("document.body.dataset.state + $('#output').textContent") == "done"
     tab.until("$('#inspector').textContent.includes('always 0')", tab.frame())
     tab.click("#flags .cm-content")
     tab.type(" -march=rv32i")
