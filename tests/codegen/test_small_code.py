@@ -177,6 +177,24 @@ def test_some_functions_are_kept_whole(attributes):
     assert "outlined" not in compiled(mixers(attributes, True), 32, "m c").decode()
 
 
+def test_no_call_through_t0_is_made_while_t1_holds_a_value():
+    """GNU as builds the address for `call t0, f` in t1."""
+    text = mixers(TINY, False).replace(
+        "%a = add i32 %x, 1", '%t = call i32 asm sideeffect "", "={x6}"()\n%a = add i32 %x, %t'
+    )
+    assert "t0, outlined" not in compiled(text, 32, "m c relax", function_sections=True).decode()
+
+
+def test_no_call_becomes_a_tail_call_if_t1_is_reserved():
+    text = "declare i32 @g(i32, i32)\n" + "".join(
+        f"define i32 @f{n}() {TINY} {{\n%a = call i32 @g(i32 123456, i32 654321)\n"
+        f"%r = add i32 %a, {n + 1}\nret i32 %r\n}}\n"
+        for n in range(4)
+    )
+    assert "tail g" in assembly(text, 32, "c")
+    assert "tail g" not in assembly(text, 32, "c reserve-x6")
+
+
 def test_unwind_rules_do_not_change_the_code():
     for features in ("m c", "m c zcmp", "m c save-restore"):
         for text in mixers(TINY, True), dispatcher(32, 8):

@@ -31,6 +31,22 @@ def test_functions_that_may_differ_stay(optimise, text):
 
 
 @pytest.mark.parametrize(
+    "mark", ['"instrument-function-entry-inlined"="mcount"', '"patchable-function-entry"="2"']
+)
+def test_functions_that_are_watched_stay(optimise, mark):
+    text = twins().replace("(i32 %x) {", f"(i32 %x) {mark} {{")
+    assert optimise(text, "mergefunc").count(" mul ") == 2
+
+
+@pytest.mark.parametrize("linkage, left", [("", 2), ("hidden", 1)])
+def test_none_is_sent_to_a_function_that_a_program_may_override(optimise, linkage, left):
+    text = (
+        twins(linkage=linkage) + '\n!llvm.module.flags = !{!0}\n!0 = !{i32 8, !"PIC Level", i32 2}'
+    )
+    assert optimise(text, "mergefunc").count(" mul ") == left
+
+
+@pytest.mark.parametrize(
     "use, kind, left",
     [
         ("load i32, ptr %p", "constant", 1),

@@ -14,6 +14,7 @@ from imugi.mir.code import MachineFunction, MachineInstruction, directive
 
 RETURN_LINK: Final = 1
 OTHER_LINK: Final = 5  # t0, which processors also predict returns through.
+_FAR_SCRATCH: Final = 6  # t1. `tail` spoils it, and so does `call t0` as GNU as expands it.
 _MARK: Final = "\0outlinable"
 _ALSO_MOVABLE: Final = ("lla", "call", "cm.mvsa01", "cm.mva01s")
 
@@ -53,11 +54,14 @@ def _link_of(function: MachineFunction, machine: Machine) -> int:
         [each.declaration.is_custom and each.declaration.has_side_effects for each in everything]
     ):
         return 0  # It may set up a hardware loop, whose body must stay as it is.
+    if not machine.is_allocatable[_FAR_SCRATCH]:
+        return 0
     if any([each == RETURN_LINK for each, _ in function.saved]):
         return RETURN_LINK  # A `minsize` function has its frame from start to end.
     if not machine.is_allocatable[OTHER_LINK] or saves_more_than_usual(function):
         return 0
-    is_used = any([each.reads(OTHER_LINK) or each.writes(OTHER_LINK) for each in everything])
+    spoilt = (OTHER_LINK, _FAR_SCRATCH)
+    is_used = any([each.reads(r) or each.writes(r) for each in everything for r in spoilt])
     return 0 if is_used else OTHER_LINK
 
 

@@ -28,6 +28,14 @@ _LONGEST_LEFT: Final = 2  # Instructions that are no longer than a tail call.
 _MOST_ROUNDS: Final = 4  # Callers may be alike once their callees are one.
 _MOST_RIVALS: Final = 16
 _APART: Final = ("optnone", "naked", "nomerge", "returns_twice", "presplitcoroutine", '"interrupt')
+# Something watches these being entered, and tells them apart.
+_WATCHED: Final = (
+    '"instrument-function-entry',
+    '"instrument-function-entry-inlined',
+    '"instrument-function-exit',
+    '"instrument-function-exit-inlined',
+    '"patchable-function-entry',
+)
 _IN_MEMORY: Final = ("byval", "inalloca", "preallocated", "swifterror")
 _UNIQUE_METADATA: Final = ("DIAssignID", "llvm.loop", "srcloc", "heapallocsite")
 
@@ -56,7 +64,7 @@ def _may_merge(function: Function) -> bool:
         return False
     if function.prefix is not None or function.prologue is not None or function.value_type.variadic:
         return False
-    if any([function.has_attribute(each) for each in _APART]):
+    if any([function.has_attribute(each) for each in _APART + _WATCHED]):
         return False
     if any([kind != "dbg" and kind != "prof" for kind, _ in function.metadata]):
         return False
@@ -74,9 +82,16 @@ def _duplicates(functions: list[Function]) -> list[tuple[Function, Function]]:
         kept = next(iter([each for each in alike if _agree(function, each)]), None)
         if kept is not None:
             pairs.append((function, kept))
-        elif len(alike) < _MOST_RIVALS:
+        elif len(alike) < _MOST_RIVALS and _binds_here(function):
             alike.append(function)
     return pairs
+
+
+def _binds_here(function: Function) -> bool:
+    """Else a program that overrides it in a shared library would change its duplicates too."""
+    if function.is_local or function.dso_local or function.visibility:
+        return True
+    return not function.module.flag("PIC Level")
 
 
 def _outline_of(function: Function) -> object:
