@@ -37,6 +37,6 @@ globalThis.fetch = async (url, options) => {
     return await fetchPacked(name, group);
   } catch (error) {
     postMessage({ kind: "failed", message: `cannot load ${group.what}: ${error.message}` });
-    throw error;
+    return new Promise(() => {}); // The page now ends this worker.
   }
 };
