@@ -44,7 +44,7 @@ def check_syntax(syntax: str, tables: dict[str, list[int]], state: list[str]) ->
         raise InputError(f"{head}: its syntax cannot have {odd[0]!r}")
     names: list[str] = re.findall(r"\w+", rest)
     for name in names:
-        if re.fullmatch(_TAKEN, name) or name in [*state, *tables, *_SPELT_ODDLY]:
+        if re.fullmatch(_TAKEN, name) or name in state or name in tables or name in _SPELT_ODDLY:
             raise InputError(f"{head}: '{name}' cannot name an operand: it names something else")
         if names.count(name) > 1:
             raise InputError(f"{head}: its syntax has '{name}' twice")
