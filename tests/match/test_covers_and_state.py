@@ -1,7 +1,7 @@
 """Matches that pay only together, loops with several results, and operands in scratch state."""
 
 import pytest
-from backend_tools import compiled
+from backend_tools import compiled, library
 from matching import function, listing, results, samples
 
 from imugi.backend import CUSTOM_0, R, instruction, state
@@ -67,10 +67,11 @@ def test_an_address_that_wraps_round_into_a_table_is_no_poison():
     )
 
 
-def with_state(is_scratch=True):
+def with_state(is_scratch=True, can_save=True):
     state("third", scratch=is_scratch)
     instruction("hold rs1", R(CUSTOM_0, 0, 0), "third = rs1")
-    instruction("held rd", R(CUSTOM_0, 1, 0), "rd = third")
+    if can_save:
+        instruction("held rd", R(CUSTOM_0, 1, 0), "rd = third")
     instruction("new rd, rs1, rs2", R(CUSTOM_0, 2, 0), "umin(rs1 * 5 ^ rs2, third) - (rs2 & third)")
 
 
@@ -96,7 +97,7 @@ CALL = "%c = call T @g(T %a, T %x, T %y)"
 )
 def test_state_is_set_again_only_if_it_may_have_changed(body, holds):
     found = same_after(function(body, head=CALLEE), with_state)
-    assert (found.count("hold") - 1, found.count("new") - 1) == (holds, 2)
+    assert (found.count("hold") - 3, found.count("new") - 1) == (holds, 2)  # @g, and restoring.
 
 
 @pytest.mark.parametrize("has_call", [False, True])
@@ -111,6 +112,37 @@ def test_state_is_set_before_a_loop_that_leaves_it_alone(has_call):
     same_after(text, with_state)
     own = compiled(text, 32).decode().partition("\nf:")[2]
     assert ("\n.LBB" in own[own.index("# hold") : own.index("# new")]) != has_call
+
+
+CROWD = "; ".join(f"%v{n} = load volatile T, ptr @m" for n in range(30))
+DRAIN = "; ".join(f"store volatile T %v{n}, ptr @m" for n in range(30))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        use("r", "%x", "%y", "%z"),
+        f"{CROWD}; {use('r', '%x', '%y', '%z')}; {DRAIN}",
+        f"{use('a', '%x', '%y', '%z')}; %r = tail call T @g(T %a, T %x, T %y)",
+    ],
+    ids=["leaf", "spills", "tail call"],
+)
+def test_a_plain_function_leaves_state_as_an_interrupt_found_it(body):
+    text = function(body, head=f"@m = global i32 0\n{CALLEE}")
+    assert "new" in same_after(text, with_state)
+    text += """
+    define i32 @interrupted(i32 %x) {
+      call void asm sideeffect "hold $0", "r"(i32 %x)
+      call i32 @f(i32 1, i32 2, i32 3)
+      %r = call i32 asm sideeffect "held $0", "=r"()
+      ret i32 %r
+    }"""
+    assert library(text, 32).call("interrupted", 1234) == 1234
+
+
+def test_state_that_cannot_be_saved_is_never_borrowed():
+    found = same_after(function(use("r", "%x", "%y", "%z")), lambda: with_state(can_save=False))
+    assert "hold" not in found and "new" not in found
 
 
 def test_state_that_is_the_programs_own_is_never_borrowed():

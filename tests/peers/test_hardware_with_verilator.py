@@ -12,6 +12,7 @@ from imugi.backend import CUSTOM_0, Format, R, instruction, state
 state("third", scratch=True)
 state("total")
 instruction("hold rs1", R(CUSTOM_0, 0, 0), "third = rs1")
+instruction("held rd", R(CUSTOM_0, 0, 1), "rd = third")
 instruction("limit rd, rs1, rs2", R(CUSTOM_0, 1, 0), "smax(smin(rs1 + rs2, third), -third)")
 SHORT = Format("00 imm rs2 rs1 010 rd 0001011")
 instruction("mix rd, rs1, rs2, imm", SHORT, "rotl(rs1 ^ rs2, imm)")

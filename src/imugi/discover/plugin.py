@@ -32,7 +32,7 @@ def plugin_text(
     if has_state:
         lines[-1] += ", state"
         lines += ["", "# The core passes two operands. A third waits here, put there by x.hold."]
-        lines += ["# An interrupt handler saves it with x.held."]
+        lines += ["# A function that changes it first saves it with x.held."]
         lines += [f'state("{STATE}", scratch=True)']
     for slot, encoding in zip(slots, encodings):
         own = comments.get(slot.candidate, []) if comments and slot.candidate else []

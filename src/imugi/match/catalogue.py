@@ -14,7 +14,7 @@ from imugi.isa.encoding import Field
 from imugi.isa.table import InstructionSet
 from imugi.match.cones import PROBES, Cut
 from imugi.match.formula import Formula, FormulaPool, computed, constant
-from imugi.match.meanings import Behaviour, scratch_set_by
+from imugi.match.meanings import Behaviour, scratch_saved_by, scratch_set_by
 from imugi.support.bits import mask, to_signed
 
 _FEW_IMMEDIATES: Final = 64
@@ -104,9 +104,12 @@ class InstructionCatalogue:
         }
         self.setters = {scratch_set_by(e.declaration): e for e in self.behaviours.values()}
         self.setters.pop("", None)
-        for each in self.behaviours.values():
-            if each.scratch and each.scratch not in self.setters and not each.obstacle:
+        saved = [scratch_saved_by(each.declaration) for each in self.behaviours.values()]
+        for each in [e for e in self.behaviours.values() if e.scratch and not e.obstacle]:
+            if each.scratch not in self.setters:
                 each.obstacle = f"reads '{each.scratch}', which no instruction sets from a register"
+            elif each.scratch not in saved:
+                each.obstacle = f"reads '{each.scratch}', which no instruction saves in a register"
         self.usable = [each for each in self.behaviours.values() if not each.obstacle]
         self.usable = [each for each in self.usable if each.width == self.width]
         self.most_sources = max([len(each.sources) for each in self.usable], default=0)

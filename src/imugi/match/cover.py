@@ -194,6 +194,9 @@ class Cover:
             home = block if loop is None else self.formulas.tree.immediate_dominator(loop.header)
             made.setting = setting * self.weights[(home or block).id]
             made.way.needs.append(self._added((leaf, home), made.setting, []))
+            # The function must also save the state, and put it back.
+            saving = 2 * setting * self.weights[self.instructions[0].block.id]
+            made.way.needs.append(self._added("saving", saving, []))
         if self._walks.setdefault(cone, made) is made:
             self._share_out(made)
         else:

@@ -190,6 +190,16 @@ def scratch_set_by(declaration: Declaration) -> str:
     return only.target if is_plain and only.target in scratch_state() else ""
 
 
+def scratch_saved_by(declaration: Declaration) -> str:
+    """If all that it does is to copy that to its one operand."""
+    meaning = declaration.meaning
+    if meaning is None or len(meaning.statements) != 1 or len(declaration.operands) != 1:
+        return ""
+    only, target = meaning.statements[0], declaration.operands[0]
+    is_copy = only.guard is None and only.target == target.name and target.register_class == "gpr"
+    return only.value.name if is_copy and only.value.name in scratch_state() else ""
+
+
 def _carryless(left: Formula, right: Formula, is_high: bool) -> Formula:
     width = left.width
     total = zero = constant(0, width)

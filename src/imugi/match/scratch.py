@@ -2,11 +2,13 @@
 
     state("third", scratch=True)
     instruction("hold rs1", ..., does="third = rs1")
+    instruction("held rd", ..., does="rd = third")
     instruction("choose rd, rs1, rs2", ..., does="third & rs1 | ~third & rs2")
 
 Matching takes `choose` for a function of three values. Afterwards a `hold` goes before each use,
 unless the state has that value already, or before the loop if the whole loop needs only the one.
-No call preserves the state. An interrupt handler does: see `codegen/fusion/handlers.py`.
+A callee may be in assembly, so no call is trusted to preserve the state. Yet a compiled function
+puts back what it found there, in case it serves an interrupt: see `codegen/fusion/handlers.py`.
 """
 
 from __future__ import annotations

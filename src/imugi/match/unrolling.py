@@ -47,9 +47,9 @@ _LARGEST_OF_SEVERAL_WORDS: Final = 200
 class _LaneLoop:
     """`runs` has the accesses of one trip to each array, from the lowest address up."""
 
-    def __init__(self, evolution: LoopEvolution, runs: list[list[Instruction]], size: int) -> None:
-        self.evolution = evolution
-        self.loop = evolution.loop
+    def __init__(self, scev: LoopEvolution, runs: list[list[Instruction]], size: int) -> None:
+        self.scev = scev
+        self.loop = scev.loop
         self.runs = runs
         self.size = size
         self.bits = accessed_type(runs[0][0]).width
@@ -112,11 +112,11 @@ def _accesses(loop: Loop) -> list[Instruction]:
 def _as_lanes(loop: Loop, accesses: list[Instruction], size: int) -> _LaneLoop | None:
     """None unless so many trips take a whole word from each array."""
     element = accessed_type(accesses[0]).width // 8
-    evolution = LoopEvolution(loop)
+    scev = LoopEvolution(loop)
     rows: dict[object, dict[int, Instruction]] = {}
     lengths: set[int] = set()
     for each in accesses:
-        address = evolution.values.of(each.operands[-1])
+        address = scev.values.of(each.operands[-1])
         if address is None or element >= size:
             return None
         step = address.step
@@ -141,7 +141,7 @@ def _as_lanes(loop: Loop, accesses: list[Instruction], size: int) -> _LaneLoop |
             if not all([each in row for each in offsets]):
                 return None
             runs.append([row.pop(each) for each in offsets])
-    lanes = _LaneLoop(evolution, runs, size)
+    lanes = _LaneLoop(scev, runs, size)
     return lanes if lanes.copies * len(loop.instructions) <= _LARGEST_UNROLLED else None
 
 
@@ -199,7 +199,7 @@ def _of_several_lanes(
 
 def _factor(lanes: _LaneLoop) -> int:
     """With its lanes in one instruction, a small loop is mostly counting. It takes more words."""
-    count = lanes.evolution.back_edges
+    count = lanes.scev.back_edges
     if count is not None and count.is_constant:
         for factor in (4 * lanes.copies, 2 * lanes.copies):
             is_small = factor * len(lanes.loop.instructions) <= _LARGEST_OF_SEVERAL_WORDS
@@ -210,7 +210,7 @@ def _factor(lanes: _LaneLoop) -> int:
 
 def _plan(lanes: _LaneLoop) -> Plan | None:
     """With the test of alignment in place, if one is needed."""
-    loop, evolution, size = lanes.loop, lanes.evolution, lanes.size
+    loop, scev, size = lanes.loop, lanes.scev, lanes.size
     if not can_copy(loop.blocks):
         return None
     entry = preheader_of(loop).terminator
@@ -220,13 +220,13 @@ def _plan(lanes: _LaneLoop) -> Plan | None:
     starts: list[Value] = []
     for run in lanes.runs:
         pointer = run[0].operands[-1]
-        address = evolution.values.of(pointer)
+        address = scev.values.of(pointer)
         assert address is not None
         starts.append(expander.expand(address.start, pointer.type))
     remainders = {each: alignments.remainder(each, size, entry) for each in starts}
     plan = None
     if max(remainders.values()) <= 0:
-        plan = plan_partial(evolution, 0, _factor(lanes), UnrollLimits(loop.function, []))
+        plan = plan_partial(scev, 0, _factor(lanes), UnrollLimits(loop.function, []))
     if plan is not None and min(remainders.values()) < 0:
         word = loop.function.module.layout.index_type(starts[0].type)
         low: Value = const_int(word, 0)

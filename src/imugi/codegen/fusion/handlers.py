@@ -1,11 +1,30 @@
-"""An interrupt handler saves the state that the compiler uses: scratch, and the hardware loop."""
+"""Keeps the state that the compiler uses safe from interrupts: scratch, and the hardware loop.
+
+Many handlers are a few lines of assembly that save the standard registers and call a plain
+function. So every function that changes scratch state puts it back, as it does a saved register.
+"""
 
 from __future__ import annotations
 
 from imugi.codegen.fusion.repertoire import Repertoire
 from imugi.isa.custom import declared_state, is_read_only, scratch_state
-from imugi.mir.code import RETURN, MachineFunction, MachineInstruction
+from imugi.mir.code import RETURN, TAIL_CALL, MachineFunction, MachineInstruction
 from imugi.support.errors import InputError
+
+
+def save_scratch(function: MachineFunction, repertoire: Repertoire) -> None:
+    """For a function that is no handler. State that cannot be read back is never borrowed."""
+    for name in scratch_state():
+        if (name, False) not in repertoire.accessors or (name, True) not in repertoire.accessors:
+            continue
+        instructions = function.instructions
+        if any([name in each.declaration.implicit_writes for each in instructions]):
+            kept = function.new_register()
+            first = [each for each in function.blocks[0].instructions if not each.is_copy][0]
+            first.insert_before(_access(function, repertoire, name, kept, False))
+            for each in instructions:
+                if each.declaration is RETURN or each.declaration is TAIL_CALL:
+                    each.insert_before(_access(function, repertoire, name, kept, True))
 
 
 def save_state(function: MachineFunction, repertoire: Repertoire) -> None:

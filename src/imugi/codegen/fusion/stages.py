@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from imugi.codegen.frame.saving import is_handler
 from imugi.codegen.fusion.branches import fold_compared_constants, fold_counters
-from imugi.codegen.fusion.handlers import save_state
+from imugi.codegen.fusion.handlers import save_scratch, save_state
 from imugi.codegen.fusion.loops import make_loops, mark_loops, prepare_loops
 from imugi.codegen.fusion.operands import narrow_operands, shorten
 from imugi.codegen.fusion.repertoire import Repertoire
@@ -22,8 +22,10 @@ def after_selection(
     if repertoire.may_use_loops(function.source):
         phis = [each.register for each in counters if each is not None and each.op == Dag.PHI]
         mark_loops(function, machine, phis)
-    elif is_handler(function):
+    if is_handler(function):
         save_state(function, repertoire)
+    else:
+        save_scratch(function, repertoire)
     if repertoire.compares:
         fold_compared_constants(function, repertoire)
 
