@@ -20,6 +20,7 @@ _RAW_IR = ["-c", "-Xclang", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o
 LOCATIONS = "-Rpass=^$"
 # Coroutines and matrices are in raw IR as intrinsics that only LLVM's own passes can lower.
 _UNFINISHED = re.compile(rb"\ndeclare [^@\n]*@llvm\.(?:coro|matrix)\.")
+_OWN_WARNING = re.compile("-W(no-)?unselected-instructions")  # Clang has no such name.
 
 
 class FrontEnd:
@@ -52,6 +53,8 @@ class FrontEnd:
     def _command(self, users: list[str], ours: list[str]) -> list[str]:
         """Clang may call a flag unused only if it is the user's, and no link follows."""
         quiet = ["-Qunused-arguments"] if self._request.stop == Stop.LINK else []
+        if any(_OWN_WARNING.fullmatch(each) for each in users):
+            quiet.append("-Wno-unknown-warning-option")
         start, end = "--start-no-unused-arguments", "--end-no-unused-arguments"
         count = next(index for index, word in enumerate(self._clang) if word.startswith("-"))
         program, fixed = self._clang[:count], self._clang[count:]
