@@ -112,8 +112,8 @@ def test_pairs_may_be_spilt_round_a_call():
         %u# = xor i32 %t, 7# ; %e# = sext i32 %u# to i64
         %m# = mul i64 %w, %e# ; %b# = add i64 %a#, %m#
         %q# = getelementptr i64, ptr %p, i32 -1# ; store volatile i64 %b#, ptr %q#"""
-    phis, steps = zip(*[each.replace("#", str(n)).split("|") for n in range(9)])
+    phis, steps = zip(*[each.replace("#", str(n)).split("|") for n in range(16)])
     callee = "define i32 @g(i32 %a) noinline { ; %b = mul i32 %a, -99999 ; ret i32 %b ; }"
     body = ["%w = sext i32 %x to i64 ; %t = call i32 @g(i32 %x)", *steps]
     text = loop("\n".join(body), head=callee).replace("%q = get", "\n".join([*phis, "%q = get"]))
-    assert mnemonics(text, verify=True).count("mac") == 9 and agrees(text)
+    assert mnemonics(text, verify=True).count("mac") == 16 and agrees(text)

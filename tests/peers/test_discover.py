@@ -4,6 +4,11 @@ import re
 
 import pytest
 
+from imugi.cli.discover import main
+from imugi.discover import trials
+from imugi.hardware.estimate import UnitSize
+from imugi.support.context import Context
+
 QUICK = "imugi discover --no-synthesis --trials=2"
 MIXER = """
 #include <stdio.h>
@@ -49,6 +54,54 @@ def test_with_no_room_the_extension_is_empty_and_works(shell):
     assert "No instruction would help" in said and "1.00 times as fast" in said
     shell("imugi cc -O2 -march=rv32im -load=found/extension.py -c a.c")
     assert "PASS" in shell("iverilog -o bench found/cfu_bench.v found/cfu.v && vvp bench")
+
+
+@pytest.mark.parametrize("first", [UnitSize(3100, 9), UnitSize(100, 16)], ids=["large", "deep"])
+def test_the_search_starts_again_if_yosys_disagrees(first, tmp_path, monkeypatch, capfd):
+    units = []
+
+    def synthesise(text, module):
+        units.append(text)
+        return first if len(units) == 1 else UnitSize(77, 9)
+
+    monkeypatch.setattr(trials, "synthesise", synthesise)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.c").write_bytes(mixer(5, 11).replace("bold", "gr\xe2s").encode("latin-1"))
+    with Context():
+        assert main(["--trials=1", "--max-instructions=1", "--no-state", "a.c", "-o", "found"]) == 0
+    assert "cfu.v: 77 cells, 9 deep (measured" in capfd.readouterr().out
+    assert (tmp_path / "found/cfu.v").read_text() == units[1]
+    assert (units[0] == units[1]) == (first.depth == 16)  # Depth is no reason for less area.
+    plugin = (tmp_path / "found/extension.py").read_text(encoding="utf-8")
+    assert "static unsigned turn" in plugin or first.cells > 3000  # Though the line is no UTF-8.
+
+
+BARE = """
+__asm__(".globl _start; _start: li sp, 0x80100000; call main");
+int main(void) {
+  unsigned a = *(volatile char *)0x10000005, b = 2;
+  for (int i = 0; i < 900; i++) a = ((a ^ b) << 5 | (a ^ b) >> 27) + i, b += a;
+  *(volatile char *)0x10000000 = 'a' + b % 16;
+  *(volatile int *)0x100000 = 0x5555;
+}
+"""
+
+
+def test_firmware_for_picorv32_runs_on_a_board(shell):
+    flags = "-march=rv32im -mtune=picorv32 --board=virt -nostdlib -static a.c"
+    flags += " -Wl,-N,-Ttext=0x80000000,--image-base=0"
+    said = shell(f"{QUICK} {flags} -o found", {"a.c": BARE}).splitlines()
+    before, after = cycles(said[-2])
+    assert said[-1].startswith("pcpi.v: ") and after < before
+    assert cycles(shell(f"imugi run --cycles {flags} -load=found/extension.py")) == [after]
+
+
+def test_the_note_on_idle_instructions_can_be_turned_off(shell):
+    plugin = "from imugi.backend import *\n"
+    plugin += 'instruction("new rd, rs1", R(CUSTOM_0, 0, 0), "rs1 * 9 ^ 5")'
+    command = "imugi cc -O2 -march=rv32im -Werror -load=new.py -c a.c"
+    assert "never selected" in shell(command, {"a.c": "void f(void) {}", "new.py": plugin})
+    assert shell(f"{command} -Wno-unselected-instructions") == ""
 
 
 CHOICE = """

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import linecache
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from imugi.codegen.messages import source_place
 from imugi.discover.candidates import Candidate, Site
@@ -27,7 +28,10 @@ class ReplacedLine:
 
     @property
     def text(self) -> str:
-        return " ".join(linecache.getline(self.file, self.number).split())
+        """Empty if the file is a pipe, or only a name in a `#line`."""
+        lines = Path(self.file).read_bytes().splitlines() if os.path.isfile(self.file) else []
+        line = b"".join(lines[self.number - 1 : self.number])
+        return " ".join(line.decode("utf-8-sig", "replace").split())
 
 
 def _locations(site: Site) -> list[MDNode]:

@@ -123,8 +123,10 @@ class ExtensionSearch:
             size = self._size(best)
             if self._fits(best):
                 return self._confirmed(best)
-            budget.cells = int(best.size.cells * min(limit.cells / size.cells, 1) * _CHECKED_SHARE)
-            if size.depth > limit.depth:
+            if size.cells > limit.cells or budget.depth == 1:
+                estimated = min(best.size.cells, budget.cells)
+                budget.cells = int(estimated * min(limit.cells / size.cells, 1) * _CHECKED_SHARE)
+            if size.depth > limit.depth:  # More stages mend that, and need no less area.
                 budget.depth = max(budget.depth - (size.depth - limit.depth), 1)
             self._trials = {key: each for key, each in self._trials.items() if not key}
 
