@@ -1,9 +1,15 @@
 """Finds the examples in the README and the docs, and runs them.
 
 A `console` block has `$ command` lines, each followed by what it prints, with `...` for any text.
+A count of cycles or instructions may be off by a tenth, since it depends on the versions of clang
+and the C library. A command must exit with status 0, or with 1 if it is shown to print an error.
+To show any other status, end it with `|| echo "exit $?"`.
+
 A `python` block is run. A block that opens with a comment holding only a file's name, such as
 `# my_pass.py`, is saved under that name instead. A page has one scratch folder, with `examples/`
 in it. Its commands run in order, and then its Python blocks as one program.
+
+The commands of an `sh` block take minutes, so `test_docs.py` checks them without running them.
 """
 
 import re
@@ -21,6 +27,7 @@ _PEER = re.compile(
     r"|\bimugi[ -](cc|run|discover|explain \S+\.c)\b)",
     re.M,
 )
+_COUNT = re.compile(r"(\d[\d,]*)(?= cycles| instructions executed)")
 _REFUSED_BY_LLC = """
 target triple = "riscv64"
 define x86_fp80 @f(x86_fp80 %x) {
@@ -87,15 +94,27 @@ def matches(expected, actual):
     """Space at the ends of lines does not count, nor round a `...` that has a line to itself."""
     expected, actual = (re.sub(r"[ \t]+$", "", s, flags=re.M).strip() for s in (expected, actual))
     expected = re.sub(r"\s*^ *\.\.\.$\s*", "...", expected, flags=re.M)
-    return re.fullmatch(".*".join(map(re.escape, expected.split("..."))), actual, re.S) is not None
+    parts = _COUNT.split(expected)
+    texts = [".*".join(map(re.escape, each.split("..."))) for each in parts[::2]]
+    found = re.fullmatch(r"(?<![\d,])(\d[\d,]*)".join(texts), actual, re.S)
+    return found is not None and all(map(_is_near, parts[1::2], found.groups()))
+
+
+def _is_near(shown, printed):
+    shown, printed = (int(each.replace(",", "")) for each in (shown, printed))
+    return abs(printed - shown) <= shown / 10
+
+
+def statuses(command, expected):
+    """141 is from a pipe whose reader has stopped early."""
+    return [1] if "error: " in expected and "$?" not in command else [0, 141]
 
 
 def _run_command(command, expected, folder):
     done = _run(["bash", "-o", "pipefail", "-c", command], folder)
     report = f"$ {command}\n{done.stdout}(exit {done.returncode})\nexpected:\n{expected}"
     assert matches(expected, done.stdout), report
-    shows_failure = re.search(r"error|exit|counterexample|wrong|refuted", expected, re.I)
-    assert done.returncode in (0, 141) or shows_failure, report  # 141 is from `| head`.
+    assert done.returncode in statuses(command, expected), report
 
 
 def _run(command, folder):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from documents import PAGES, commands, matches, pages, run_page
+from documents import PAGES, ROOT, blocks, commands, matches, pages, run_page, statuses
 
 
 @pytest.mark.parametrize("page", pages(with_peers=False), ids=lambda page: page.name)
@@ -15,14 +15,46 @@ def prose(page):
     return re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
 
 
+def anchors(page):
+    text = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", text, re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def links(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose(page)):
+        yield (page.parent / (path or page.name)).resolve(), anchor
+
+
 def test_links_lead_somewhere():
-    links = [
-        (page, target)
-        for page in PAGES
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", prose(page))
-    ]
-    assert links
-    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+    every = [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("examples/*/README.md")]
+    found = [(page.name, to, anchor) for page in every for to, anchor in links(page)]
+    assert found
+    assert [each for each in found if not each[1].exists()] == []
+    assert [each for each in found if each[2] and each[2] not in anchors(each[1])] == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {to for to, _ in links(ROOT / "README.md")}
+    assert [page.name for page in ROOT.glob("docs/*.md") if page.resolve() not in linked] == []
+
+
+def test_each_slow_command_is_run_by_ci_or_is_a_benchmark():
+    """`.ci/run` makes the targets. Of a benchmark, only the names of its flags are checked."""
+    script = (ROOT / ".ci" / "run").read_text()
+    targets = re.search(r"^for target in (.*); do", script, re.M)[1].split()
+    for target, needed in re.findall(r"^([\w-]+): (.*)", (ROOT / "Makefile").read_text(), re.M):
+        targets += needed.split() if target in targets else []
+    texts = [text for page in PAGES for kind, text in blocks(page) if kind == "sh"]
+    lines = "".join(texts).replace("\\\n", "").splitlines()
+    assert lines
+    for program, first, *rest in (line.partition("#")[0].split() for line in lines if line):
+        if program == "make":
+            assert {first, *rest} <= set(targets)
+        else:
+            assert program.endswith("python") and first.startswith("benchmarks/")
+            flags = re.findall(r"(?<!\S)--[\w-]+", " ".join(rest))
+            assert [each for each in flags if f'"{each}"' not in (ROOT / first).read_text()] == []
 
 
 def test_output_is_really_compared():
@@ -31,3 +63,12 @@ def test_output_is_really_compared():
     assert matches("a\n...\nb\n", "a\nb\n")
     assert not matches("a\n...\nd\n", "a\nb\n")
     assert not matches("", "surprise\n")
+    assert matches("a\n...\n1,000 cycles\n", "a\nb\n1,090 cycles\n")
+    assert not matches("...1,000 cycles\n", "21,000 cycles\n")
+    assert not matches("1,000 cycles\n", "880 cycles\n")
+    assert not matches("1,000 lanes\n", "1,001 lanes\n")
+
+
+def test_a_command_that_shows_an_error_must_fail():
+    assert statuses("imugi opt bad.ll", "bad.ll:1:1: error: no\n") == [1]
+    assert 1 not in statuses("imugi opt good.ll", "no pass was found wrong\n")
