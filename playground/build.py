@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 import tomllib
@@ -130,22 +131,29 @@ def write_page(folder: Path) -> None:
 def write_licences(folder: Path) -> None:
     """The folder hands these libraries on to each visitor."""
     locked = json.loads((HERE / "package-lock.json").read_text())["packages"]
-    parts: list[tuple[str, list[Path]]] = []
+    zig = package_folder("ziglang") / "lib"
+    # The packages of Pyodide and clang hold no licence.
+    parts = [
+        ("Imugi", [ROOT / "LICENSE"]),
+        ("Pyodide", [HERE / "pyodide-notice.txt"]),
+        ("Python and its library", [Path(sysconfig.get_path("stdlib"), "LICENSE.txt")]),
+        ("clang and its headers, as packaged by YoWASP", [zig / "libcxx/LICENSE.TXT"]),
+        ("musl's headers", [zig / "libc/musl/COPYRIGHT"]),
+    ]
     for name, each in locked.items():
-        if name and "esbuild" not in name:
-            title = f"npm: {name.removeprefix('node_modules/')} {each['version']}"
-            parts.append((f"{title}, {each['license']}", sorted((HERE / name).glob("LICENSE*"))))
+        package = name.removeprefix("node_modules/")
+        if package not in ("", "pyodide", "@yowasp/clang") and "esbuild" not in package:
+            parts.append((f"{package} {each['version']}", sorted((HERE / name).glob("LICENSE*"))))
     for name in ("grandalf", "mypy_extensions"):
         found = distribution(name)
         files = [Path(each.locate()) for each in found.files or [] if "LICENSE" in each.name]
-        parts.append((f"PyPI: {name} {found.version}", files))
-    parts.append(("The headers of musl", [package_folder("ziglang") / "lib/libc/musl/COPYRIGHT"]))
-    parts.append(("Imugi, and clang with the LLVM exceptions", [ROOT / "LICENSE"]))
+        parts.append((f"{name} {found.version}, whose source is in compiler/imugi.zip.z", files))
     texts = [
         "\n\n".join([f"==== {title}", *[file.read_text(encoding="utf-8") for file in files]])
         for title, files in parts
     ]
-    (folder / "licences.txt").write_text("\n\n".join(texts), encoding="utf-8")
+    # Most hosts do not say how a text is encoded, and then only a byte order mark tells a browser.
+    (folder / "licences.txt").write_text("\n\n".join(texts), encoding="utf-8-sig")
 
 
 def main() -> None:
