@@ -19,7 +19,7 @@ _CHROMIUM_FLAGS = [
     *["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"],
     *["--disable-background-networking", "--disable-component-update"],
 ]
-_PATIENCE = 120  # Seconds.
+PATIENCE = 120  # Seconds.
 
 
 def _program(name):
@@ -82,7 +82,7 @@ class FirefoxTab:
 
     def send(self, method, **params):
         self._socket.send(json.dumps({"id": 1, "method": method, "params": params}))
-        answer = json.loads(self._socket.recv(_PATIENCE))
+        answer = json.loads(self._socket.recv(PATIENCE))
         assert answer["type"] == "success", answer
         return answer["result"]
 
@@ -98,7 +98,7 @@ class FirefoxTab:
     def until(self, expression, frame=None):
         """Waits until it is true, and returns its value. `$` finds an element."""
         script = f"(($) => {expression})((selector) => document.querySelector(selector))"
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + PATIENCE
         while True:
             target = {"context": frame or self.top}
             answer = self.send(

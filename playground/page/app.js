@@ -21,6 +21,7 @@ let examples;
 let opened; // The work's `address`, its `original`, its `view`, and whether it `isHeld` for a click.
 let pause;
 let startedAt;
+let hasRunOwnPlugin = false; // One that is no example's.
 
 function currentWork() {
   const texts = Object.entries(editors).map(([name, editor]) => [name, editor.text]);
@@ -58,7 +59,14 @@ async function openAddress() {
   }
 }
 
+// Each job forgets what a plug-in declares, but only a new worker forgets what it did to Python.
+function forgetPlugins() {
+  if (hasRunOwnPlugin) compiler.stop();
+  hasRunOwnPlugin = false;
+}
+
 function openWork(address, original) {
+  forgetPlugins();
   const work = { ...original, isHeld: isLink(address) && !original.error, ...recall(`draft ${address}`) };
   opened = { address, original, view: work.view, isHeld: work.isHeld, isShown: false };
   element("examples").value = Object.hasOwn(examples, address) ? address : "";
@@ -91,7 +99,9 @@ function compile() {
   if (opened.isHeld) return;
   clearTimeout(pause);
   if (!compiler.isBusy) setState("busy", "Starting…");
-  compiler.compile(currentWork());
+  const work = currentWork();
+  hasRunOwnPlugin ||= work.plugin !== "" && !Object.values(examples).some((each) => each.plugin === work.plugin);
+  compiler.compile(work);
 }
 
 function onProgress({ what, done, total }) {
@@ -127,10 +137,11 @@ function onFailed({ message }) {
   setState("stopped", "The compiler has stopped");
 }
 
+// This leaves the saved text alone, which another tab may have edited since.
 function onMoved({ address }) {
   if (!opened.isShown) return;
   opened.view = address;
-  save();
+  keep(`draft ${opened.address}`, { ...recall(`draft ${opened.address}`), view: address });
 }
 
 function setTheme(theme) {
@@ -170,6 +181,7 @@ const BUTTONS = {
   },
   reset() {
     const { original } = opened;
+    forgetPlugins();
     Object.assign(opened, { view: original.view, isShown: false });
     element("language").value = editors.program.language = original.language;
     for (const [name, editor] of Object.entries(editors)) editor.text = original[name];

@@ -37,7 +37,7 @@ const code = [basicSetup, lintGutter(), keymap.of([indentWithTab])];
 const LANGUAGES = {
   c: [code, cpp(), EditorView.lineWrapping],
   ll: [code, ir, EditorView.lineWrapping],
-  py: [code, python(), indentUnit.of("    "), placeholder("A pass, a rule or an instruction, in Python")],
+  py: [code, python(), indentUnit.of("    "), placeholder("A pass, a rule or an instruction")],
   flags: [minimalSetup, EditorView.lineWrapping, placeholder("-O2")],
 };
 

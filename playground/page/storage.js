@@ -1,7 +1,7 @@
 // What the browser keeps between visits. Each example and each link has a draft of its own, so
-// opening one never overwrites the work on another.
+// opening one never overwrites the work on another. So has each playground on a host.
 
-const key = (name) => `imugi-playground v1 ${name}`;
+const key = (name) => `imugi-playground v1 ${new URL(".", location).pathname} ${name}`;
 
 // A browser may forbid storage, or have no room left.
 export function recall(name) {

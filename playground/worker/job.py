@@ -1,5 +1,6 @@
 """Runs `imugi explain` on what the editors hold, just as the command line would."""
 
+import atexit
 import gc
 import io
 import json
@@ -36,7 +37,9 @@ def run(request: str) -> str:
     output = _Output()
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Context():
         with redirect_stdout(output), redirect_stderr(output):
+            atexit._clear()
             status = _explain(json.loads(request))
+            _end_as_a_process_would()
             if _ABSENT.search(output.getvalue()):
                 print(_ABSENT_NOTE)
         page = Path(folder, "page.html")
@@ -58,6 +61,13 @@ def _explain(work: dict[str, str]) -> int:
         Path("plugin.py").write_text(work["plugin"], errors="replace")
         words.append("-load=plugin.py")
     return run_command(["explain", program, *words, "-o", os.path.abspath("page.html")])
+
+
+def _end_as_a_process_would() -> None:
+    """A plug-in may report at exit, and what it logs is bound to this job's output."""
+    atexit._run_exitfuncs()
+    for name in [each for each in sys.modules if each.partition(".")[0] == "logging"]:
+        del sys.modules[name]
 
 
 def tidy() -> None:

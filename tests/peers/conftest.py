@@ -6,10 +6,10 @@ import pytest
 @pytest.fixture(scope="session")
 def browser():
     """Chromium, for all the tests that need it."""
-    from browsers import chromium
+    from browsers import PATIENCE, chromium
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=1000 * PATIENCE)
     with chromium() as launched:
         yield launched
 

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from browsers import PATIENCE
 from explain_pages import check_dags_as_built, read_page
 from playwright.sync_api import expect
 
@@ -39,6 +40,7 @@ def sample(imugi, tmp_path_factory):
 def visit(browser):
     """Opens a page, which must then neither fail nor ask for any other file."""
     page = browser.new_page(viewport={"width": 1280, "height": 800}, color_scheme="light")
+    page.set_default_timeout(1000 * PATIENCE)
     faults, requests = [], []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))

@@ -8,7 +8,7 @@ import zlib
 from base64 import urlsafe_b64encode
 
 import pytest
-from browsers import PLAYGROUND, ROOT
+from browsers import PATIENCE, PLAYGROUND, ROOT
 from explain_pages import read_page
 from playwright.sync_api import expect
 
@@ -17,6 +17,13 @@ MARKUP = "</script><img src=x onerror=document.title=1>"
 HEADERS = """assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal
 stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string tgmath
 time""".split()
+MEDDLER = """import atexit, imugi, logging, math
+imugi.rule("x & 128", "x ^ 77")
+imugi.add_to_pipeline("instcombine", at="start")
+logging.warning("first")
+atexit.register(print, "at exit")
+math.pi = 3
+"""
 
 
 class Visit:
@@ -25,6 +32,7 @@ class Visit:
     def __init__(self, browser, address):
         self.address = address
         self.context = browser.new_context(viewport={"width": 1440, "height": 860})
+        self.context.set_default_timeout(1000 * PATIENCE)
         self.page = self.context.new_page()
         self.view = self.page.frame_locator("#view")
         self.requests, self.faults = [], []
@@ -77,8 +85,27 @@ def link(**work):
     return "v1." + urlsafe_b64encode(zlib.compress(json.dumps(work).encode())).decode().rstrip("=")
 
 
+def file_of(url):
+    return PLAYGROUND / url.partition("#")[0].rpartition("/")[2]
+
+
 def test_the_lock_file_names_no_host():
     assert "://" not in (ROOT / "playground/package-lock.json").read_text()
+
+
+def test_each_library_comes_with_its_licence(playground):
+    _, *parts = re.split("^==== ", (PLAYGROUND / "licences.txt").read_text("utf-8-sig"), flags=re.M)
+    texts = {part.split()[0]: part.partition("\n")[2] for part in parts}
+    assert all(text.strip() for text in texts.values())
+    for name, words in {
+        "Pyodide": "Mozilla Public License",
+        "Python": "PYTHON SOFTWARE FOUNDATION LICENSE",
+        "clang": "LLVM Exceptions",
+        "musl's": "Rich Felker",
+        "@codemirror/view": "MIT License",
+        "grandalf": "Eclipse Public License",
+    }.items():
+        assert words in texts[name]
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -146,6 +173,47 @@ def test_what_cannot_run_says_so_and_output_stays_text(shared):
     assert MARKUP in output.text_content() and not shared.page.locator("#output *").count()
     shared.write(plugin="import subprocess\nsubprocess.run(['ls'])")
     expect(output).to_contain_text("the playground can run no program but clang")
+    shared.write(plugin="import js\njs.eval('1')")  # The page's policy holds in the worker too.
+    expect(output).to_contain_text("Content Security Policy")
+
+
+def test_a_plug_in_leaves_nothing_for_the_next(shared):
+    shared.open("guard")
+    output, code = shared.page.locator("#output"), shared.view.locator("#view")
+    shared.view.locator("nav").get_by_text("assembly").click()
+    expect(shared.view.locator("#title")).to_have_text("assembly")
+    plain = code.text_content()
+    shared.write(plugin=MEDDLER)
+    expect(output).to_have_text("WARNING:root:first\nat exit")
+    expect(code).to_contain_text("77")
+    shared.write(plugin="import logging\nlogging.warning('second')")
+    expect(output).to_have_text("WARNING:root:second")
+    expect(code).to_have_text(plain)
+    shared.open("guard")
+    shared.write(plugin="import math\nprint(math.pi > 3)")
+    expect(output).to_have_text("True")
+
+
+def test_other_tabs_links_and_playgrounds_leave_saved_work_alone(shared):
+    shared.open("guard")
+    tab = shared.context.new_page()
+    tab.route("**/compiler/*", lambda route: route.abort())  # This tab need not compile.
+    tab.goto(shared.address + "#guard")
+    flags = tab.locator("#flags .cm-content")
+    flags.fill("-O1")
+    expect(flags).to_have_text("-O1")
+    shared.page.wait_for_function("() => Object.values(localStorage).join().includes('-O1')")
+    shared.view.locator("nav").get_by_text("regalloc").click()
+    tab.wait_for_function("() => Object.values(localStorage).join().includes('regalloc')")
+    for address, message in [("v2.abc", "format v2"), (link()[:-9], "damaged")]:
+        tab.goto(f"{shared.address}#{address}")
+        expect(tab.locator("#status")).to_contain_text(message)
+    tab.goto(shared.address)
+    expect(flags).to_have_text("-O1")
+    tab.route("**/week2/*", lambda route: route.fulfill(path=file_of(route.request.url)))
+    tab.goto(shared.address + "week2/index.html#guard")
+    expect(flags).to_have_text("-O2")
+    tab.close()
 
 
 def test_an_edit_keeps_the_stage_and_back_returns_to_the_last(shared):
@@ -208,7 +276,8 @@ def test_a_link_holds_all_the_work_and_runs_only_after_a_click(shared, fresh):
     shared.page.keyboard.press("Escape")
     fresh.wait("held")
     fresh.write(flags="-O1 -march=rv32i")
-    page.wait_for_timeout(600)
+    page.evaluate("new Promise((done) => setTimeout(done, 300))")  # It ends after the edit's pause.
+    assert page.get_attribute("body", "data-state") == "held"
     page.reload()
     fresh.wait("held")
     assert not any("compiler/" in url for url in fresh.requests)

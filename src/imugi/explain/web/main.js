@@ -17,11 +17,11 @@ function fill(id, ...children) {
 // Takes the index and then each function, as page.py packed them.
 async function openPage([packedIndex, ...stories]) {
   const index = await unpack(packedIndex);
-  document.title = `${index.path} · imugi explain`;
-  fill("command", `${index.path} ${index.settings}`);
   fill("functions", index.functions.map((name) => make("option", {}, name)));
   functions = new Map(index.functions.map((name, number) => [name, stories[number]]));
   await show(readAddress());
+  document.title = `${index.path} · imugi explain`;
+  fill("command", `${index.path} ${index.settings}`);
 }
 
 // Says whether it was shown, rather than overtaken.
