@@ -24,7 +24,7 @@ INTERPRETED = [
     "support/errors.py",  # Users catch these, and compiled classes have no docstrings.
     *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],
     *["isa/standard/v", "assembler/vectors.py"],  # Compiled, their strings would slow each start.
-    "match/diagram_words.py",  # Its `==` gives a diagram.
+    "matcher/diagram_words.py",  # Its `==` gives a diagram.
 ]
 PARTS = 24
 CHOICE = os.environ.get("IMUGI_COMPILE", "")

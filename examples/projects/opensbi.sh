@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 
 unpack opensbi opensbi
 cd opensbi
-# From version 1.6 it can emulate misaligned vector accesses, in assembly that Imugi refuses.
+# This leaves out the emulation of misaligned vector accesses, which version 1.6 adds.
 make "$jobs" CC=imugi-cc CROSS_COMPILE=riscv64-linux-gnu- PLATFORM=generic CC_SUPPORT_VECTOR=n
 
 # Its test payload prints a line through the firmware's console, and then waits for ever.

@@ -3,9 +3,7 @@
 The public API is in `imugi.api`, and is imported on first use so that the commands start quickly.
 """
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
@@ -24,11 +22,3 @@ else:
 
     def __dir__():
         return [*import_module("imugi.api").__all__, "__version__"]
-
-    class _Package(ModuleType):
-        def __setattr__(self, name, value):
-            # Importing the folder `match` would hide the API's function of that name.
-            if name != "match" or not isinstance(value, ModuleType):
-                super().__setattr__(name, value)
-
-    sys.modules[__name__].__class__ = _Package

@@ -1,9 +1,10 @@
 import os
-import subprocess
-import sys
+import pkgutil
 import textwrap
 
 import pytest
+
+import imugi
 
 LOOPS = """
 define i32 @f(i1 %c) {
@@ -179,12 +180,5 @@ def test_facts_about_the_whole_module_do_not_outlast_a_plug_in(with_plugin):
 
 
 def test_no_folder_of_the_package_hides_a_name_of_the_api():
-    script = """
-import importlib, pkgutil, imugi.api
-for folder in pkgutil.iter_modules(imugi.__path__):
-    if folder.name in imugi.api.__all__:
-        importlib.import_module(f"imugi.{folder.name}")
-assert [each for each in imugi.__all__ if getattr(imugi, each) != getattr(imugi.api, each)] == []
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    folders = {each.name for each in pkgutil.iter_modules(imugi.__path__)}
+    assert "matcher" in folders and not folders & set(imugi.__all__)

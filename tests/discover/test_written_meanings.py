@@ -7,8 +7,8 @@ import pytest
 from imugi.discover.candidates import Candidate
 from imugi.discover.generalise import shortlist
 from imugi.discover.sizing import OpcodeSlot
-from imugi.match.cones import Cut
-from imugi.match.formula import (
+from imugi.matcher.cones import Cut
+from imugi.matcher.formula import (
     Formula,
     applied,
     computed,
@@ -19,9 +19,9 @@ from imugi.match.formula import (
     resized,
     with_constant,
 )
-from imugi.match.meanings import Behaviour
-from imugi.match.proofs import EquivalenceProver
-from imugi.match.word_form import word_form
+from imugi.matcher.meanings import Behaviour
+from imugi.matcher.proofs import EquivalenceProver
+from imugi.matcher.word_form import word_form
 
 BINARY = "add sub mul and or xor smin smax umin umax".split()
 NARROW = "udiv urem sdiv srem uadd_sat usub_sat sadd_sat ssub_sat".split()

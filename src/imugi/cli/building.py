@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from imugi.toolchain.build import Build
 
 COMPILER_FLAGS = [
-    ("-O0 -O1 -O2 -O3 -Os -Oz", "How much to optimise"),
+    ("-O0 -O1 -O2 -O3 -Os -Oz -Og", "How much to optimise"),
     ("-march=ISA -mabi=ABI", "By default rv64gc and lp64d; for RV32, try -march=rv32imac"),
     ("-mcpu=CPU -mtune=CORE", "Use a processor's extensions; tune for a core"),
     ("-I DIR  -D NAME=VALUE", "Add a folder of headers; define a macro"),

@@ -110,7 +110,7 @@ def _settings(request: Request, build: Build, own: dict[str, str]) -> SearchSett
     from imugi.hardware.meanings import XLEN
     from imugi.hardware.synthesis import yosys_command
     from imugi.isa.standard import instruction_set
-    from imugi.match.prices import CyclePrices
+    from imugi.matcher.prices import CyclePrices
 
     if build.target.xlen != XLEN:
         raise InputError("the cores that take a unit are RV32; pass -march=rv32im or the like")

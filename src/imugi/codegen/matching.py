@@ -19,11 +19,11 @@ from imugi.isa.compression import long_forms
 from imugi.isa.custom import loop_state, scratch_state
 from imugi.isa.idioms import IdiomKind
 from imugi.isa.instructions import Declaration
-from imugi.match.cones import Cut
-from imugi.match.formula import Formula
-from imugi.match.matcher import matcher_for
-from imugi.match.misses import NEEDS_SOLVER
-from imugi.match.prices import CyclePrices
+from imugi.matcher.cones import Cut
+from imugi.matcher.formula import Formula
+from imugi.matcher.matcher import matcher_for
+from imugi.matcher.misses import NEEDS_SOLVER
+from imugi.matcher.prices import CyclePrices
 from imugi.mir.code import MachineFunction
 from imugi.support.terminal import report
 
@@ -55,7 +55,7 @@ def prepare_for_lanes(function: Function, machine: Machine, core: Core) -> None:
     catalogue = matcher_for(machine.target.isa, machine.width).catalogue
     prices = _prices(function, machine, core)
     if catalogue.lane_words and not (prices.counts_size or function.has_labels):
-        from imugi.match.unrolling import unroll_for_lanes
+        from imugi.matcher.unrolling import unroll_for_lanes
 
         def is_wanted(root: Formula, cut: Cut) -> bool:
             hits = catalogue.hits(root, cut) if len(cut.leaves) <= catalogue.most_sources else []

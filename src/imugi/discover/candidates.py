@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from imugi.discover.profiling import WORD_OF_LANES, HotFunction
 from imugi.hardware.meanings import XLEN
-from imugi.match.cover import Cover, Offer
-from imugi.match.formula import (
+from imugi.matcher.cover import Cover, Offer
+from imugi.matcher.formula import (
     Formula,
     FormulaPool,
     applied,
@@ -18,12 +18,12 @@ from imugi.match.formula import (
     resized,
     with_constant,
 )
-from imugi.match.prices import CyclePrices
-from imugi.match.proofs import EquivalenceProver
-from imugi.match.savings import Savings
-from imugi.match.scratch import loop_to_leave
-from imugi.match.search import ConeSearch, ProgramCone
-from imugi.match.word_form import word_form
+from imugi.matcher.prices import CyclePrices
+from imugi.matcher.proofs import EquivalenceProver
+from imugi.matcher.savings import Savings
+from imugi.matcher.scratch import loop_to_leave
+from imugi.matcher.search import ConeSearch, ProgramCone
+from imugi.matcher.word_form import word_form
 
 IMMEDIATE = 3  # The number of the input that stands for it. The sources come before.
 _LEAST_HOPE = 2e-5  # Of the program's cycles, for one place.

@@ -12,7 +12,7 @@ from math import log
 
 from imugi.discover.candidates import Candidate
 from imugi.discover.sizing import UnitSizer, slots_of
-from imugi.match.cover import Cover, Offer
+from imugi.matcher.cover import Cover, Offer
 
 # A cell must earn its place: a hundred of them must make the program 0.4% faster.
 _PRICE_OF_A_CELL = 4e-5

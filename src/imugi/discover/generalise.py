@@ -14,8 +14,8 @@ from itertools import permutations
 
 from imugi.discover.candidates import IMMEDIATE, Candidate
 from imugi.hardware.meanings import XLEN
-from imugi.match.formula import Formula, FormulaPool, computed, in_order, looked_up, with_constant
-from imugi.match.proofs import EquivalenceProver
+from imugi.matcher.formula import Formula, FormulaPool, computed, in_order, looked_up, with_constant
+from imugi.matcher.proofs import EquivalenceProver
 from imugi.support.bits import mask
 
 MOST_IMMEDIATE_BITS = 5

@@ -13,7 +13,7 @@ from imugi.discover.candidates import Candidate, Site
 from imugi.discover.notation import operation_name, shown_parts
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
-from imugi.match.formula import Formula, in_order
+from imugi.matcher.formula import Formula, in_order
 
 _MOST_LINES = 8
 _WORDS = {"lshr": "shift", "ashr": "shift", "shl": "shift", "lookup": "table", "mulhs": "mul"}

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from imugi.discover.candidates import IMMEDIATE, Candidate
-from imugi.match.formula import Formula, in_order
+from imugi.matcher.formula import Formula, in_order
 from imugi.support.bits import to_signed
 
 STATE = "held"

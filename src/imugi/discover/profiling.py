@@ -21,8 +21,8 @@ from imugi.ir.globals import GlobalVariable
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I64, array_type
-from imugi.match.matcher import name_results_of_loops
-from imugi.match.unrolling import unroll_for_lanes
+from imugi.matcher.matcher import name_results_of_loops
+from imugi.matcher.unrolling import unroll_for_lanes
 
 WORD_OF_LANES = XLEN // 8
 _COLDEST = 0.001  # A function's share of the cycles, below which it is not searched.

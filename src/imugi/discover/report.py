@@ -17,7 +17,7 @@ from imugi.discover.notation import (
 )
 from imugi.discover.sizing import OpcodeSlot
 from imugi.discover.trials import Discovery, FoundInstruction, Trial
-from imugi.match.formula import Formula
+from imugi.matcher.formula import Formula
 
 _PLOT_WIDTH, _PLOT_HEIGHT, _MARGIN = 640, 320, 48
 _ROW, _BOX_HEIGHT, _LETTER, _GAP = 40, 20, 7.3, 14

@@ -18,8 +18,8 @@ from imugi.hardware.synthesis import synthesise
 from imugi.hardware.unit import FunctionUnit
 from imugi.hardware.verilog import verilog
 from imugi.isa.instructions import Declaration
-from imugi.match.prices import CyclePrices
-from imugi.match.proofs import EquivalenceProver
+from imugi.matcher.prices import CyclePrices
+from imugi.matcher.proofs import EquivalenceProver
 from imugi.support.terminal import PROGRESS
 
 # The estimate of area may be too low. It gets these shares of the budget, with Yosys and without.

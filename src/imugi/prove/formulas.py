@@ -6,8 +6,8 @@ from typing import Final
 
 import z3
 
-from imugi.match.formula import Formula, evaluated, in_order
-from imugi.match.proofs import Judgement
+from imugi.matcher.formula import Formula, evaluated, in_order
+from imugi.matcher.proofs import Judgement
 from imugi.prove.algebra import TERMS
 from imugi.support.operations import Word
 

@@ -66,7 +66,7 @@ from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
 
 if TYPE_CHECKING:
-    from imugi.match.prices import CyclePrices
+    from imugi.matcher.prices import CyclePrices
 
 _REACH: Final = 64  # How many nodes away a load, or an instruction's second result, is sought.
 _DIRECT: Final = {"both", "either", "unless", "slt", "sub"}

@@ -6,7 +6,7 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.patterns import VARIANTS, Pattern, is_general, variant_of
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
-from imugi.match.prices import CyclePrices
+from imugi.matcher.prices import CyclePrices
 
 
 def prices_for(graph: Graph) -> CyclePrices:

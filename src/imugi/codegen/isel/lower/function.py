@@ -219,7 +219,7 @@ class _FunctionLowerer(Lowerer):
         )
         if call.callee.opcode == Op.INLINE_ASM:
             lower_inline_assembly(self, call)
-        elif name == "matched instruction":  # See match/calls.py.
+        elif name == "matched instruction":  # See matcher/calls.py.
             from imugi.codegen.isel.lower.matched import lower_matched
 
             lower_matched(self, call)

@@ -8,8 +8,8 @@ from imugi.codegen.isel.node import NO_NODES
 from imugi.codegen.isel.values import lowered_type
 from imugi.ir.instruction import Instruction
 from imugi.isa.operations import Dag
-from imugi.match.calls import matched_name
-from imugi.match.matcher import matcher_for
+from imugi.matcher.calls import matched_name
+from imugi.matcher.matcher import matcher_for
 from imugi.mir.code import MachineInstruction
 
 

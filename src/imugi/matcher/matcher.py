@@ -6,13 +6,13 @@ from typing import Final, final
 
 from imugi.ir.function import Function
 from imugi.isa.table import InstructionSet
-from imugi.match.catalogue import InstructionCatalogue
-from imugi.match.dataflow import FunctionFormulas
-from imugi.match.misses import Misses
-from imugi.match.prices import CyclePrices
-from imugi.match.proofs import EquivalenceProver
-from imugi.match.replace import MatchingRound
-from imugi.match.scratch import fill_scratch_state
+from imugi.matcher.catalogue import InstructionCatalogue
+from imugi.matcher.dataflow import FunctionFormulas
+from imugi.matcher.misses import Misses
+from imugi.matcher.prices import CyclePrices
+from imugi.matcher.proofs import EquivalenceProver
+from imugi.matcher.replace import MatchingRound
+from imugi.matcher.scratch import fill_scratch_state
 from imugi.passes.cfg.simplifycfg import simplify_cfg
 from imugi.passes.loops.lcssa import close_loops
 from imugi.passes.loops.loop_deletion import delete_loops

@@ -8,7 +8,7 @@ from typing import Final, final
 from imugi.isa.custom import scratch_state
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import MACROS, expand
-from imugi.match.formula import (
+from imugi.matcher.formula import (
     Formula,
     applied,
     constant,

@@ -22,9 +22,9 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
-from imugi.match.calls import call_of, matched_name
-from imugi.match.catalogue import InstructionCatalogue
-from imugi.match.meanings import Behaviour
+from imugi.matcher.calls import call_of, matched_name
+from imugi.matcher.catalogue import InstructionCatalogue
+from imugi.matcher.meanings import Behaviour
 from imugi.transform.cfg import can_split_edge, split_edge
 
 

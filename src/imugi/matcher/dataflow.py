@@ -33,7 +33,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import VOID
 from imugi.ir.value import Value
-from imugi.match.formula import (
+from imugi.matcher.formula import (
     Formula,
     applied,
     constant,

@@ -23,7 +23,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
-from imugi.match.formula import Formula, applied, resized, with_constant
+from imugi.matcher.formula import Formula, applied, resized, with_constant
 
 _FARTHEST: Final = 200  # Instructions from the first access of a word to the last.
 _DEEPEST: Final = 8

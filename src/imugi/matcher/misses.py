@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.ir.instruction import Instruction
-from imugi.match.catalogue import InstructionCatalogue, Wiring
-from imugi.match.formula import Formula, evaluated, in_order, spelled
-from imugi.match.meanings import Behaviour
-from imugi.match.proofs import EquivalenceProver, Judgement
-from imugi.match.search import ProgramCone
+from imugi.matcher.catalogue import InstructionCatalogue, Wiring
+from imugi.matcher.formula import Formula, evaluated, in_order, spelled
+from imugi.matcher.meanings import Behaviour
+from imugi.matcher.proofs import EquivalenceProver, Judgement
+from imugi.matcher.search import ProgramCone
 from imugi.support.extras import install_hint
 
 # How near each kind of miss is. A mere likeness is from 0 to 1.

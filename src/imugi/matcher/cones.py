@@ -16,8 +16,15 @@ from typing import Final, final
 
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
-from imugi.match.dataflow import FunctionFormulas
-from imugi.match.formula import Formula, FormulaPool, in_order, integer_value, is_poison, used_bits
+from imugi.matcher.dataflow import FunctionFormulas
+from imugi.matcher.formula import (
+    Formula,
+    FormulaPool,
+    in_order,
+    integer_value,
+    is_poison,
+    used_bits,
+)
 from imugi.support.bits import mask
 from imugi.support.operations import INTEGERS
 

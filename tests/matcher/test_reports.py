@@ -56,7 +56,7 @@ def test_nothing_is_imported_without_custom_instructions(tmp_path):
         "from imugi.driver.compile import compile_module\n"
         "from imugi.driver.files import read_module\n"
         "o = O(); o.triple = 'riscv32'; compile_module(read_module('f.ll'), o)\n"
-        "print([each for each in sys.modules if each.startswith('imugi.match')])"
+        "print([each for each in sys.modules if each.startswith('imugi.matcher')])"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True

@@ -11,9 +11,9 @@ from imugi.ir.constants import ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.value import Value
-from imugi.match.dataflow import FunctionFormulas
-from imugi.match.prices import CyclePrices
-from imugi.match.search import ProgramCone
+from imugi.matcher.dataflow import FunctionFormulas
+from imugi.matcher.prices import CyclePrices
+from imugi.matcher.search import ProgramCone
 
 _LARGEST_IMMEDIATE: Final = 2047
 

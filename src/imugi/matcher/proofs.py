@@ -18,8 +18,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Final, final
 
-from imugi.match.diagrams import BitFunctions, BitPolynomials, DecisionDiagrams, OutOfSteps
-from imugi.match.formula import Formula, FormulaPool, computed, evaluated, in_order
+from imugi.matcher.diagrams import BitFunctions, BitPolynomials, DecisionDiagrams, OutOfSteps
+from imugi.matcher.formula import Formula, FormulaPool, computed, evaluated, in_order
 from imugi.support.bits import mask
 from imugi.support.operations import Word
 
@@ -209,7 +209,7 @@ class _Attempt:
         return one.width == other.width and all(each[one] == each[other] for each in self.trials)
 
     def _by_bits(self, cone: Formula, meaning: Formula, diagrams: BitFunctions) -> Judgement | None:
-        from imugi.match.diagram_words import DiagramAlgebra
+        from imugi.matcher.diagram_words import DiagramAlgebra
 
         first, second = in_order(cone), in_order(meaning)
         amounts = [each.operands[-1] for each in first + second if each.op in _SHIFTS]

@@ -26,11 +26,11 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
-from imugi.match.cones import Cut
-from imugi.match.dataflow import FunctionFormulas
-from imugi.match.formula import Formula, constant, in_order, resized, with_constant
-from imugi.match.lanes import Alignments, is_lane_access, joined
-from imugi.match.meanings import MOST_SOURCES
+from imugi.matcher.cones import Cut
+from imugi.matcher.dataflow import FunctionFormulas
+from imugi.matcher.formula import Formula, constant, in_order, resized, with_constant
+from imugi.matcher.lanes import Alignments, is_lane_access, joined
+from imugi.matcher.meanings import MOST_SOURCES
 from imugi.passes.loops.loop_unroll.copying import unroll
 from imugi.passes.loops.loop_unroll.planning import Plan, UnrollLimits, plan_partial
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks

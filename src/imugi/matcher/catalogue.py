@@ -12,9 +12,9 @@ from typing import Final, final
 
 from imugi.isa.encoding import Field
 from imugi.isa.table import InstructionSet
-from imugi.match.cones import PROBES, Cut
-from imugi.match.formula import Formula, FormulaPool, computed, constant
-from imugi.match.meanings import Behaviour, scratch_saved_by, scratch_set_by
+from imugi.matcher.cones import PROBES, Cut
+from imugi.matcher.formula import Formula, FormulaPool, computed, constant
+from imugi.matcher.meanings import Behaviour, scratch_saved_by, scratch_set_by
 from imugi.support.bits import mask, to_signed
 
 _FEW_IMMEDIATES: Final = 64

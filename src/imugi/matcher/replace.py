@@ -18,16 +18,16 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import Type, int_type
 from imugi.ir.value import Value
-from imugi.match.calls import call_of
-from imugi.match.catalogue import InstructionCatalogue, Wiring
-from imugi.match.cover import Cover, Offer
-from imugi.match.formula import Formula, in_order
-from imugi.match.misses import Misses
-from imugi.match.prices import CyclePrices
-from imugi.match.proofs import EquivalenceProver
-from imugi.match.savings import Savings
-from imugi.match.search import ConeSearch, ProgramCone
-from imugi.match.word_form import word_form
+from imugi.matcher.calls import call_of
+from imugi.matcher.catalogue import InstructionCatalogue, Wiring
+from imugi.matcher.cover import Cover, Offer
+from imugi.matcher.formula import Formula, in_order
+from imugi.matcher.misses import Misses
+from imugi.matcher.prices import CyclePrices
+from imugi.matcher.proofs import EquivalenceProver
+from imugi.matcher.savings import Savings
+from imugi.matcher.search import ConeSearch, ProgramCone
+from imugi.matcher.word_form import word_form
 from imugi.transform.dead_code import erase_if_dead, erase_with_operands
 
 _MOST_FAILURES: Final = 4  # Of proofs that come to no end in a round: each may have been slow.

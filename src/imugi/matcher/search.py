@@ -23,12 +23,12 @@ from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import OPCODE_NAMES, Is, Op
-from imugi.match.catalogue import InstructionCatalogue, Wiring
-from imugi.match.cones import Cones, Cut
-from imugi.match.dataflow import FunctionFormulas
-from imugi.match.formula import Formula, applied, in_order, resized, with_constant
-from imugi.match.lanes import LaneFinder, LaneGroup, joined
-from imugi.match.sums import SumTerm, related_terms, steps_of_sum
+from imugi.matcher.catalogue import InstructionCatalogue, Wiring
+from imugi.matcher.cones import Cones, Cut
+from imugi.matcher.dataflow import FunctionFormulas
+from imugi.matcher.formula import Formula, applied, in_order, resized, with_constant
+from imugi.matcher.lanes import LaneFinder, LaneGroup, joined
+from imugi.matcher.sums import SumTerm, related_terms, steps_of_sum
 
 
 @final

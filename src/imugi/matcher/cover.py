@@ -27,10 +27,10 @@ from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
-from imugi.match.formula import Formula
-from imugi.match.savings import Savings
-from imugi.match.scratch import loop_to_leave
-from imugi.match.search import ConeSearch, ProgramCone
+from imugi.matcher.formula import Formula
+from imugi.matcher.savings import Savings
+from imugi.matcher.scratch import loop_to_leave
+from imugi.matcher.search import ConeSearch, ProgramCone
 
 _LONGEST_WALK: Final = 400
 _PASSES: Final = 2

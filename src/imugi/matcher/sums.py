@@ -13,8 +13,8 @@ from typing import Final, final
 from imugi.analysis.fold.integer_operations import IDENTITIES
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
-from imugi.match.cones import Cones, Leaves
-from imugi.match.formula import Formula
+from imugi.matcher.cones import Cones, Leaves
+from imugi.matcher.formula import Formula
 
 _MOST_TERMS: Final = 300
 _NEIGHBOURS: Final = 3  # How far apart two terms may be whose cuts are joined.

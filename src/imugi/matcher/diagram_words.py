@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from imugi.match.diagrams import BitFunctions, OutOfSteps
+from imugi.matcher.diagrams import BitFunctions, OutOfSteps
 from imugi.support.operations import Algebra, Truth, Word
 
 _MOST_WORDS: Final = 64

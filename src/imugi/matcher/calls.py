@@ -10,7 +10,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.attributes import intrinsic_attributes
 from imugi.ir.types import Type, function_type
 from imugi.ir.value import Value
-from imugi.match.meanings import Behaviour
+from imugi.matcher.meanings import Behaviour
 
 _INTRINSIC: Final = "matched instruction"  # No name in a file gives this.
 _PREFIX: Final = "llvm.custom."

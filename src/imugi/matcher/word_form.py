@@ -14,8 +14,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.match.cones import Cut
-from imugi.match.formula import (
+from imugi.matcher.cones import Cut
+from imugi.matcher.formula import (
     Formula,
     FormulaPool,
     applied,
