@@ -24,16 +24,16 @@ from imugi.backend import (
 declare = partial(instruction, xlen=32)
 
 
-def plain(syntax, funct7, does):
+def plain(syntax: str, funct7: int, does: str) -> None:
     declare(syntax, R(CUSTOM_1, 3, funct7), does)
 
 
-def with_shift(name, funct2, funct3, does):
+def with_shift(name: str, funct2: int, funct3: int, does: str) -> None:
     layout = f"{funct2:02b} shift rs2 rs1 {funct3:03b} rd 1011011"
     declare(f"cv.{name} rd, rs1, rs2, shift", Format(layout), does)
 
 
-def shifted(value, by, is_signed, rounds):
+def shifted(value: str, by: str, is_signed: bool, rounds: bool) -> str:
     total = f"{value} + ((1 << {by}) >> 1)" if rounds else value
     return f"ashr({total}, {by})" if is_signed else f"({total}) >> {by}"
 
@@ -53,11 +53,13 @@ for name, funct3, load in [
     plain(f"cv.{name} rd, (rs1), rs2", funct7, f"rs1 = rs1 + rs2; {first}")
     plain(f"cv.{name} rd, rs2(rs1)", funct7 | 4, load.format("rs1 + rs2"))
 
-for size, name in enumerate(["sb", "sh", "sw"]):
-    store = f"store{8 << size}"
-    moving = Format(f"00100{size:02b} rs2 rs1 011 rs3 0101011")
-    indexed = Format(f"00101{size:02b} rs2 rs1 011 rs3 0101011")
-    declare(f"cv.{name} rs2, (rs1), imm", S(CUSTOM_1, size), f"{store}(rs1, rs2); rs1 = rs1 + imm")
+for log_size, name in enumerate(["sb", "sh", "sw"]):
+    store = f"store{8 << log_size}"
+    moving = Format(f"00100{log_size:02b} rs2 rs1 011 rs3 0101011")
+    indexed = Format(f"00101{log_size:02b} rs2 rs1 011 rs3 0101011")
+    declare(
+        f"cv.{name} rs2, (rs1), imm", S(CUSTOM_1, log_size), f"{store}(rs1, rs2); rs1 = rs1 + imm"
+    )
     declare(f"cv.{name} rs2, (rs1), rs3", moving, f"{store}(rs1, rs2); rs1 = rs1 + rs3")
     declare(f"cv.{name} rs2, rs3(rs1)", indexed, f"{store}(rs1 + rs3, rs2)")
 
@@ -71,7 +73,7 @@ for loop in range(2):
     hardware_loop(*names, shortest=3, aligned=True)
 
 
-def set_up(syntax, fields, funct4, **parts):
+def set_up(syntax: str, fields: str, funct4: int, **parts: str) -> None:
     does = [f"if L == {n}: lp{part}{n} = {value}" for n in (0, 1) for part, value in parts.items()]
     unsigned = "label" if "label" in fields else ""
     layout = Format(f"{fields} 100 {funct4:04b} L[0] 0101011", unsigned=unsigned)
@@ -173,17 +175,19 @@ for funct3, (stem, sign) in enumerate([(a, b) for a in ("mul", "mac") for b in "
 LANES = {"h": ("halves", 2, 16), "b": ("bytes", 4, 8)}
 
 
-def packed(syntax, funct6, funct3, does, bit25=0):
+def packed(syntax: str, funct6: int, funct3: int, does: str, bit25: int = 0) -> None:
     declare(syntax, Format(f"{funct6:06b} {bit25} rs2 rs1 {funct3:03b} rd 1111011"), does)
 
 
-def packed_with_immediate(name, funct6, funct3, does, bits=6, is_signed=False):
+def packed_with_immediate(
+    name: str, funct6: int, funct3: int, does: str, bits: int = 6, is_signed: bool = False
+) -> None:
     upper = f"imm[{bits - 1}:1]" if bits > 1 else ""
     layout = f"{funct6:06b} imm[0] {'0' * (6 - bits)} {upper} rs1 {funct3:03b} rd 1111011"
     declare(f"cv.{name} rd, rs1, imm", Format(layout, signed="imm" * is_signed), does)
 
 
-def in_all_modes(name, funct6, signs, each, whole="{pack}({})"):
+def in_all_modes(name: str, funct6: int, signs: str, each: str, whole: str = "{pack}({})") -> None:
     """`each` is what a lane gives for {a} and {b}, which are signed or not as `signs` says."""
     first, second = ["sext" if sign == "s" else "zext" for sign in signs]
     for is_byte, (size, (pack, count, bits)) in enumerate(LANES.items()):
@@ -231,16 +235,16 @@ for index, (name, signs) in enumerate([("dotup", "uu"), ("dotusp", "us"), ("dots
     in_all_modes(f"s{name}", 0x26 + 2 * index, signs, "{a} * {b}", "rd + sum({})")
 
 for is_byte, (size, (pack, count, bits)) in enumerate(LANES.items()):
-    lanes, width = f"for i in range({count})", count.bit_length() - 1
-    does = f"{pack}(abs(sext(rs1.{size}[i])) {lanes})"
+    each_lane, width = f"for i in range({count})", count.bit_length() - 1
+    does = f"{pack}(abs(sext(rs1.{size}[i])) {each_lane})"
     packed(f"cv.abs.{size} rd, rs1", 0x1C, is_byte, does)
     packed_with_immediate(f"extract.{size}", 0x2E, is_byte, f"sext(rs1.{size}[imm])", width)
     packed_with_immediate(f"extractu.{size}", 0x2E, 2 + is_byte, f"rs1.{size}[imm]", width)
     does = f"at = imm * {bits}; rd & ~({2**bits - 1} << at) | rs1.{size}[0] << at"
     packed_with_immediate(f"insert.{size}", 0x2E, 4 + is_byte, does, width)
     place = f"{size}[rs2.{size}[i] & {count - 1}]"
-    packed(f"cv.shuffle.{size} rd, rs1, rs2", 0x30, is_byte, f"{pack}(rs1.{place} {lanes})")
-    does = f"{pack}(select((rs2.{size}[i] & {count}) != 0, rs1.{place}, rd.{place}) {lanes})"
+    packed(f"cv.shuffle.{size} rd, rs1, rs2", 0x30, is_byte, f"{pack}(rs1.{place} {each_lane})")
+    does = f"{pack}(select((rs2.{size}[i] & {count}) != 0, rs1.{place}, rd.{place}) {each_lane})"
     packed(f"cv.shuffle2.{size} rd, rs1, rs2", 0x38, is_byte, does)
 
 packed_with_immediate("shuffle.sci.h", 0x30, 6, "halves(rs1.h[imm[0]], rs1.h[imm[1]])", 2)

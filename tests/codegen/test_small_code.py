@@ -200,3 +200,25 @@ def test_unwind_rules_do_not_change_the_code():
         for text in mixers(TINY, True), dispatcher(32, 8):
             described = assembly(text, 32, features, has_debug_frame=True)
             assert described == assembly(text, 32, features)
+
+
+def test_routines_that_stand_together_share_an_unwind_entry():
+    def family(name, constant):
+        return "".join(
+            f"""define i64 @{name}{number}(i64 %x, ptr %p) {TINY} uwtable {{
+              %a = mul i64 %x, %x
+              %b = xor i64 %a, {constant}
+              %c = mul i64 %b, %x
+              %d = or i64 %c, {constant + 2}
+              store volatile i64 %d, ptr %p
+              ret i64 {number}
+            }}"""
+            for number in range(4)
+        )
+
+    shifts = family("g", 700).replace("mul", "sdiv").replace("i64 %d, ptr", "i64 %b, ptr")
+    text = compiled(
+        family("f", 300) + family("h", 500).replace("mul", "udiv") + shifts, 64, "m c"
+    ).decode()
+    assert len(re.findall(r"^outlined\.\d+:", text, re.M)) >= 2
+    assert text.count(".cfi_startproc") == 12 + 1

@@ -17,6 +17,9 @@ equal lines are equal instructions. `runs.py` says which lines may move. Repeats
 refinement: places that agree on n instructions are split by the next one. Then the repeat that
 saves most is taken, again and again. Taking one can only lower the worth of others, so they wait in
 a heap, and are priced afresh when they come to the top.
+
+An entry in the unwind table is larger than most routines. Their rules are all alike, so routines
+that stand together and return through one register share an entry.
 """
 
 from __future__ import annotations
@@ -58,6 +61,29 @@ class _Repeat:
         self.size = size
         self.link = link
         self.host = 0  # The function that its routine follows.
+
+
+@final
+class _RoutineGroup:
+    """Routines that stand together, in one section and under one unwind entry."""
+
+    def __init__(self, section: str, link: int) -> None:
+        self.section = section
+        self.link = link
+        self.is_described = False
+        self.body: list[str] = []
+
+    def lines(self, alignment: int) -> list[str]:
+        body = self.body
+        if self.is_described:
+            column = [] if self.link == RETURN_LINK else ["\t.cfi_return_column t0"]
+            body = ["\t.cfi_startproc", *column, *body, "\t.cfi_endproc"]
+        return [
+            section_directive(self.section, ".text"),
+            f"\t.p2align\t{alignment // 2}",
+            *body,
+            "",
+        ]
 
 
 @final
@@ -113,7 +139,7 @@ class _Outliner:
         heap = [(-self._price(each), index) for index, each in enumerate(repeats)]
         heap = [each for each in heap if each[0] < 0]
         heapify(heap)
-        routines: dict[int, list[str]] = {}
+        groups: dict[tuple[int, str, int], _RoutineGroup] = {}
         count = 0
         while heap:
             promised, index = heappop(heap)
@@ -121,10 +147,16 @@ class _Outliner:
             saving = self._price(repeat)
             if saving >= -promised:
                 name = self.symbols.module.unique_name(f"outlined.{count}")
-                routines.setdefault(repeat.host, []).extend(self._outline(repeat, name))
+                section = f".text.{name}" if self.has_own_sections else ".text"
+                key = (repeat.host, section, repeat.link)
+                group = groups.setdefault(key, _RoutineGroup(section, repeat.link))
+                self._outline(repeat, name, group)
                 count += 1
             elif saving > 0:
                 heappush(heap, (-saving, index))
+        routines: dict[int, list[str]] = {}
+        for key, group in groups.items():
+            routines.setdefault(key[0], []).extend(group.lines(self.shortest))
         texts = self.texts.copy()
         for index, lines in self.lines.items():
             kept = [each for each in lines if each != "\0"]
@@ -184,8 +216,11 @@ class _Outliner:
             return 0
         owners = list(dict.fromkeys([self.owners[each] for each in starts]))
         owners = owners[:: 1 + len(owners) // _HOSTS_TRIED]
+        hosts = owners + [each - 1 for each in owners if each - 1 in self.lines]
+        if self.is_direct and not self.has_short_call:  # Any place will do, so all share one.
+            hosts = [self.owners[-1]]
         best = 0
-        for host in owners + [each - 1 for each in owners if each - 1 in self.lines]:
+        for host in hosts:
             gains = [max(size - self._call_size(repeat, each, host), 0) for each in starts]
             saving = sum(gains) - size - ending
             if saving > best:
@@ -200,15 +235,14 @@ class _Outliner:
             if not lines[index].endswith("prologue_end"):
                 lines[index] = "\0"
 
-    def _outline(self, repeat: _Repeat, name: str) -> list[str]:
-        """Puts calls in its places, and returns the routine."""
+    def _outline(self, repeat: _Repeat, name: str, group: _RoutineGroup) -> None:
+        """Puts calls in its places, and adds the routine to the group."""
         is_usual = repeat.link == RETURN_LINK
         call = f"\t{'jal' if self.is_direct else 'call'}\t{'' if is_usual else 't0, '}{name}"
-        is_described = False
         for start in self._free_starts(repeat):
             if self._call_size(repeat, start, repeat.host) < repeat.size:
                 runs = self.runs[self.owners[start]]
-                is_described = is_described or (runs is not None and runs.has_unwind_table)
+                group.is_described |= runs is not None and runs.has_unwind_table
                 lines = self.lines[self.owners[start]]
                 self._note_marks(
                     lines, self.numbers[start], self.numbers[start + repeat.length - 1]
@@ -221,15 +255,9 @@ class _Outliner:
             body[-1] = body[-1].replace("call", "tail", 1)
         else:
             body.append("\tret" if is_usual else "\tjr\tt0")
-        if is_described:
-            column = [] if is_usual else ["\t.cfi_return_column t0"]
-            body = ["\t.cfi_startproc", *column, *body, "\t.cfi_endproc"]
-        return [
-            section_directive(f".text.{name}" if self.has_own_sections else ".text", ".text"),
-            f"\t.p2align\t{self.shortest // 2}",
+        group.body += [
             f"\t.type\t{name},@function",
             f"{name}:",
             *body,
             f"\t.size\t{name}, .-{name}",
-            "",
         ]
