@@ -6,6 +6,7 @@ from pathlib import Path
 
 import grimp
 
+import imugi
 from imugi.support.components import strongly_connected_components
 
 ROOT = Path(__file__).parent.parent
@@ -63,3 +64,11 @@ def test_the_files_that_the_architecture_names_exist():
     named = re.findall(r"`([\w/]+\.py)`", ARCHITECTURE)
     assert named
     assert [each for each in named if not any(path.endswith("/" + each) for path in paths)] == []
+
+
+def test_the_install_holds_every_file_of_the_source():
+    """A wheel leaves out a data file that `package-data` does not name."""
+    installed = Path(imugi.__file__).parent
+    files = [each.relative_to(SOURCE) for each in SOURCE.rglob("*.*") if each.suffix != ".pyc"]
+    assert Path("discover/report.css") in files
+    assert [each for each in files if not (installed / each).exists()] == []
