@@ -27,6 +27,8 @@ FLAGS: Final = [
     CommandFlag("mtune", "Tune for this core", "CORE"),
     CommandFlag("mattr", "Turn extensions on or off, as in +m,-c", "FEATURES"),
     CommandFlag("target-abi", "ilp32, ilp32e, ilp32f, ilp32d, lp64, lp64f or lp64d", "ABI"),
+    CommandFlag("riscv-v-vector-bits-min", "Vector registers have at least so many bits", "BITS"),
+    CommandFlag("riscv-v-vector-bits-max", "Vector registers have at most so many bits", "BITS"),
     CommandFlag("relocation-model", "static or pic", "MODEL"),
     CommandFlag("code-model", "small (medlow) or medium (medany)", "MODEL"),
     CommandFlag("frame-pointer", "Keep one in all, non-leaf or none of the functions", "WHICH"),
@@ -126,6 +128,9 @@ def options_from(parsed: Arguments) -> CodegenOptions:
     options.tune = parsed.value("mtune", "")
     options.cpu = parsed.value("mcpu", "")
     options.features = parsed.words("mattr")
+    for name, value in parsed.given:
+        if name.startswith("riscv-v-vector-bits-"):
+            options.bound_vectors(name, value)
     options.abi = parsed.value("target-abi", "")
     options.relocation_model = parsed.choice("relocation-model", ["static", "pic"], "")
     options.code_model = parsed.choice("code-model", ["small", "medium", "medlow", "medany"], "")

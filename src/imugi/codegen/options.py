@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, final
 
+from imugi.isa.extensions import VECTOR_LENGTHS
+from imugi.support.errors import InputError
+
 if TYPE_CHECKING:
     from imugi.codegen.pipeline import Compilation
     from imugi.mir.text.file import MirFile
@@ -22,6 +25,8 @@ class CodegenOptions:
         self.cpu = ""
         self.tune = ""
         self.features: list[str] = []
+        self.least_vector_bits = 0  # Bounds on VLEN, in place of `vscale_range`; 0 for none.
+        self.greatest_vector_bits = 0
         self.abi = ""
         self.relocation_model = ""
         self.code_model = ""
@@ -56,3 +61,16 @@ class CodegenOptions:
         self.print_after: list[str] = []
         self.dag_folder = ""  # Where to write each DAG as a dot file.
         self.observers: list[StageObserver] = []
+
+    def bound_vectors(self, flag: str, value: str) -> None:
+        """Carries out LLVM's `riscv-v-vector-bits-min` or `riscv-v-vector-bits-max`."""
+        is_least = flag.endswith("min")
+        unbounded = "-1" if is_least else "0"
+        if value != unbounded and value not in [str(each) for each in VECTOR_LENGTHS[1:]]:
+            raise InputError(
+                f"-{flag} takes a power of two from 64 to 65536, or {unbounded}, not '{value}'"
+            )
+        if is_least:
+            self.least_vector_bits = max(int(value), 0)
+        else:
+            self.greatest_vector_bits = int(value)

@@ -49,7 +49,7 @@ HARMLESS_ATTRIBUTES: Final = [
         "profile-sample-accurate sample-profile-suffix-elision-policy vector-function-abi-variant "
         "uniform-work-group-size cfi-canonical-jump-table sanitize_thread_no_checking_at_run_time "
         "tune-cpu min-legal-vector-width prefer-vector-width xray-skip-entry xray-skip-exit "
-        "xray-ignore-loops xray-log-args"
+        "xray-ignore-loops xray-log-args no-vectorize-loops no-vectorize-slp"
     ),
     # Permission to be less exact with floats than Imugi is.
     *_strings(

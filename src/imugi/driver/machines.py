@@ -89,9 +89,13 @@ class Machines:
             _check_processor(options.cpu)
         self._pointer_width = module.layout.pointer_width()
         self._abi = options.abi or (flag_text(module, "target-abi") if self._is_own() else "")
-        self._made: dict[tuple[str, str], Machine] = {}
+        self._made: dict[tuple[str, str, int, int], Machine] = {}
+        self._main_wish = self._common_wish(functions)
+        # Where all functions have the same bounds on VLEN, one machine will do.
+        lengths = {_lengths(each) for each in functions}
+        least, greatest = lengths.pop() if len(lengths) == 1 else (0, 0)
         self._by_function: dict[Function, Machine] = {}
-        self.main = self._make_main(functions)
+        self.main = self._make(self._main_wish, least, greatest)
         self._abi = self.main.target.abi
         for function in functions:
             self._by_function[function] = self._make_for(function)
@@ -115,20 +119,22 @@ class Machines:
     def _make_for(self, function: Function) -> Machine:
         wish = self._wish(function)
         if wish == ("", ""):
-            return self.main
+            wish = self._main_wish
+        least, greatest = _lengths(function)
         try:
-            return self._made.get(wish) or self._make(wish)
+            found = self._made.get((wish[0], wish[1], least, greatest))
+            return found or self._make(wish, least, greatest)
         except InputError as error:
             raise error_in(function, error) from None
 
-    def _make_main(self, functions: list[Function]) -> Machine:
+    def _common_wish(self, functions: list[Function]) -> tuple[str, str]:
         wishes = list(dict.fromkeys([self._wish(each) for each in functions]))
         stated = self._stated_extensions()
         if stated or flag_text(self._module, "target-abi"):
             # A front end leaves the helpers that it makes up without features.
             wishes = [each for each in wishes if each[1]] or wishes
         if len(wishes) == 1 and not stated and wishes[0][1]:
-            return self._make(wishes[0])
+            return wishes[0]
         cpus = {cpu for cpu, _ in wishes}
         cpu = cpus.pop() if len(cpus) == 1 else ""
         lists = [apply_features(_words(features)) for _, features in wishes]
@@ -140,12 +146,12 @@ class Machines:
             for wish, own in zip(wishes, lists):  # One of them will do, and each costs time.
                 if all([each in common for each in own if each not in VERSIONS]) and wish[1]:
                     if wish[0] == cpu and canonical_extensions(width, own) == extensions:
-                        return self._make(wish)
+                        return wish
             cpu = ""
         features = [f"+{each}" for each in common if each != "i"]
         if not stated and not self._options.abi and not any([each[1] for each in wishes]):
             features += _ABI_FEATURES.get(self._abi[-1:], [])
-        return self._make((cpu, ",".join(features)))
+        return cpu, ",".join(features)
 
     def _stated_extensions(self) -> list[str]:
         """Those of the flag `riscv-isa`, which has a string for each module that was linked in."""
@@ -155,13 +161,15 @@ class Machines:
             word for each in strings if isinstance(each, MDString) for word in isa_words(each.text)
         ]
 
-    def _make(self, wish: tuple[str, str]) -> Machine:
+    def _make(self, wish: tuple[str, str], least: int, greatest: int) -> Machine:
         module = self._module
         options = self._options
         made = TargetOptions(self._name, self._pointer_width)
         made.triple = options.triple or module.triple
         made.cpu = options.cpu or wish[0]
         made.features = _words(wish[1]) + options.features
+        made.least_vector_bits = options.least_vector_bits or least
+        made.greatest_vector_bits = options.greatest_vector_bits or greatest
         made.abi = self._abi
         made.is_pic = options.relocation_model == "pic" or (
             not options.relocation_model and module.flag("PIC Level") != 0
@@ -173,7 +181,7 @@ class Machines:
         target = known_targets()[self._name](made)
         if module.flag("cf-protection-branch") or "zicfilp" in target.extensions:
             target.use_landing_pads()
-        machine = self._made[wish] = Machine(target)
+        machine = self._made[wish[0], wish[1], least, greatest] = Machine(target)
         return machine
 
     def fit_module(self) -> None:
@@ -198,6 +206,14 @@ class Machines:
                 f" {machine.width}-bit ones, so sizes that the front end worked out are wrong"
             )
         module.layout = machine.layout
+
+
+def _lengths(function: Function) -> tuple[int, int]:
+    if not function.has_attribute("vscale_range"):
+        return 0, 0
+    from imugi.ir.vector_limits import stated_lengths
+
+    return stated_lengths(function)
 
 
 def _words(features: str) -> list[str]:

@@ -7,7 +7,7 @@ branch by looking at their meanings. A target adds what no one instruction can s
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, TypeVar, final
+from typing import TYPE_CHECKING, Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
@@ -20,6 +20,9 @@ from imugi.mir.code import MachineFunction, MachineInstruction, label
 from imugi.mir.operands import Symbol
 from imugi.support.context import PerContext
 from imugi.support.errors import InputError
+
+if TYPE_CHECKING:
+    from imugi.ir.vector_limits import VectorLimits
 
 
 @final
@@ -35,6 +38,8 @@ class TargetOptions:
         self.abi = ""
         self.is_pic = False
         self.code_model = "small"
+        self.least_vector_bits = 0  # Bounds on VLEN, beyond what the features say; 0 for none.
+        self.greatest_vector_bits = 0
 
 
 @final
@@ -93,6 +98,7 @@ class Target:
         self.object_syntax = self.syntax  # For the built-in assembler: standard RISC-V.
         self.abi = "lp64" if registers.width == 64 else "ilp32"  # For the object's flags.
         self.extensions = ["i"]  # That the object may use.
+        self.vectors: VectorLimits | None = None  # If it has vector registers.
         self.code_alignment = 4
         self.allows_unaligned = False
         self.keeps_frame_pointers = True  # Where a function's attribute asks for one.

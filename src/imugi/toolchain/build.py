@@ -50,6 +50,13 @@ def _without_added_passes() -> Context:
     return context
 
 
+def _mark_functions(module: Module, name: str, value: str) -> None:
+    for function in module.definitions:
+        added = Attribute(name, value, is_string=True)
+        marked = attribute_set([*function.attributes.function.attributes, added])
+        function.attributes = function.attributes.with_function(marked)
+
+
 class Build:
     def __init__(self, request: Request, jobs: int, plugin_files: list[str]) -> None:
         self._request = request
@@ -246,7 +253,7 @@ class Build:
         return self._tuned(parse_module(text, path, lazy=True))
 
     def _tuned(self, module: Module) -> Module:
-        """Names the core in each function, if clang saw either not the name or not the IR."""
+        """Tells each function what clang has not: the core, and which vectorisers are off."""
         request = self._request
         tune, cpu = request.last_value("-mtune="), request.last_value("-mcpu=")
         is_ir = module in self._modules.values()
@@ -255,10 +262,9 @@ class Build:
             from imugi.cores.choose import find_core
 
             find_core(name)  # For its error.
-            for function in module.definitions:
-                named = Attribute("tune-cpu", name, is_string=True)
-                tuned = attribute_set([*function.attributes.function.attributes, named])
-                function.attributes = function.attributes.with_function(tuned)
+            _mark_functions(module, "tune-cpu", name)
+        for attribute in request.vectorisers_off():
+            _mark_functions(module, attribute, "")
         return module
 
     def _raw_ir(self, source: Source, flags: list[str]) -> bytes:

@@ -41,6 +41,7 @@ _SWITCHES = {
     "-fstack-size-section": ("stack_size_section", True),
 }
 _CARRIED_OUT = {*_SWITCHES, "-ftrap-function", "-stack-usage-file", "-falign-loops"}
+_VECTOR_BOUNDS = ("-riscv-v-vector-bits-min", "-riscv-v-vector-bits-max")  # After `-mllvm`.
 # The values with which these flags ask for nothing but what Imugi does anyway.
 _USUAL_VALUES = {"-exception-model": ["dwarf"]}
 # Flags whose value is the next word, where it is wanted or may begin with a dash.
@@ -92,7 +93,7 @@ class Cc1Line:
                 kinds = [kind for kind in value.split(",") if kind not in FRONT_END_SANITIZERS]
                 found += [f"{name}={kind}" for kind in kinds]
             elif name == "-mllvm":
-                is_known = value.partition("=")[0] in ACCEPTED_LLVM_OPTIONS
+                is_known = value.partition("=")[0] in (*ACCEPTED_LLVM_OPTIONS, *_VECTOR_BOUNDS)
                 found += [] if is_known else [f"{name} {value}"]
             elif not _is_accepted(name) and value not in _USUAL_VALUES.get(name, ()):
                 is_telling = value and name not in _PAIRS and "/" not in value
@@ -105,6 +106,9 @@ class Cc1Line:
             if name in _SWITCHES:
                 setattr(options, *_SWITCHES[name])
         options.outlines = "-enable-machine-outliner=never" not in self.values("-mllvm")
+        for name, _, value in [each.partition("=") for each in self.values("-mllvm")]:
+            if name in _VECTOR_BOUNDS:
+                options.bound_vectors(name[1:], value)
         options.trap_function = self.last("-ftrap-function")
         options.loop_alignment = int(self.last("-falign-loops") or 0)
         options.include_folders = self.values("-I")
@@ -119,6 +123,11 @@ class Cc1Line:
         features = self.values("-target-feature")
         options.features += [each for each in features if feature_name(each) not in VERSIONS]
         options.code_model = self.last("-mcmodel")
+        if self.values("-mvscale-min"):
+            from imugi.ir.vector_limits import BLOCK_BITS
+
+            options.least_vector_bits = BLOCK_BITS * int(self.last("-mvscale-min"))
+            options.greatest_vector_bits = BLOCK_BITS * int(self.last("-mvscale-max") or 0)
 
     def _level_of(self, warning: str) -> str:
         """Of a warning that is on by default: "error", "ignored", or empty for a plain warning."""

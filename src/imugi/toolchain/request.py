@@ -20,6 +20,7 @@ _LINKER_SWITCHES = frozenset(
 _LINKER_PREFIXES = ("-l", "-L", "-T", "-Wl,", "-fuse-ld=", "--ld-path=", "-rtlib=", "--rtlib=")
 _QUESTIONS = ("-print-", "--print-", "-dumpmachine", "-dumpversion", "-dumpfullversion")
 _LEVELS = {"": "O1", "g": "Og", "0": "O0", "1": "O1", "2": "O2", "s": "Os", "z": "Oz", "fast": "O3"}
+_VECTORISER = re.compile("-f(no-)?(?:tree-)?(slp-)?vectorize")
 # With these clang takes steps of its own after the IR, or none at all.
 _OTHER_STEPS = re.compile(r"-###|--?(save-temps|via-file-asm|fembed-bitcode)(=(?!off).*)?")
 # Beside a number of processes. There is one kind of link-time optimisation, and one form of object.
@@ -153,6 +154,16 @@ class Request:
         """What follows, say, `-march=` in the last such flag."""
         flags = [group[0] for group in self.front_end_groups if group[0].startswith(prefix)]
         return flags[-1][len(prefix) :] if flags else ""
+
+    def vectorisers_off(self) -> list[str]:
+        """The attribute for each that `-fno-vectorize` or `-fno-slp-vectorize` turns off."""
+        found = [_VECTORISER.fullmatch(group[0]) for group in self.front_end_groups]
+        is_off = {bool(each[2]): bool(each[1]) for each in found if each}  # The last flag wins.
+        if not is_off:
+            return []
+        from imugi.ir.vector_limits import NO_LOOP_VECTORS, NO_STRAIGHT_VECTORS
+
+        return [NO_STRAIGHT_VECTORS if slp else NO_LOOP_VECTORS for slp in is_off if is_off[slp]]
 
     def _take_pair(self, flag: str, value: str) -> None:
         if flag == "-MF":

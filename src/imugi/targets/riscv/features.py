@@ -1,12 +1,17 @@
 """Which extensions and which ABI the options and the module ask for."""
 
-from typing import Final
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
 
 from imugi.isa.extensions import VERSIONS, apply_features, isa_words
 from imugi.machine.target import TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 from imugi.targets.riscv.processors import CPUS
+
+if TYPE_CHECKING:
+    from imugi.ir.vector_limits import VectorLimits
 
 # An extension, and names that it implies and older assemblers do not know.
 _NEWER_NAMES: Final = {"m": "zmmul", "a": "zaamo zalrsc", "c": "zca zcf zcd", "zba": "b"}
@@ -33,6 +38,18 @@ def choose_abi(options: TargetOptions, width: int, features: list[str]) -> tuple
     if "e" in features and suffix != "e":
         raise InputError(f"RV{width}E needs the ABI '{base}e', not '{abi}'")
     return abi, _FLOAT_WIDTHS[suffix]
+
+
+def vector_limits(options: TargetOptions, features: list[str]) -> VectorLimits:
+    from imugi.ir.vector_limits import VectorLimits
+
+    limits = VectorLimits(features, options.least_vector_bits, options.greatest_vector_bits)
+    if limits.greatest < limits.least:
+        raise InputError(
+            f"vector registers cannot have at least {limits.least} bits and at most"
+            f" {limits.greatest}"
+        )
+    return limits
 
 
 def isa_string(width: int, extensions: list[str]) -> str:

@@ -15,7 +15,7 @@ from imugi.mir.code import MachineFunction
 from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
 from imugi.targets.riscv.abi import make_convention, make_registers
-from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string
+from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string, vector_limits
 from imugi.targets.riscv.fold_addresses import fold_addresses
 from imugi.targets.riscv.locality import hint_locality
 from imugi.targets.riscv.syntax import RiscvSyntax
@@ -103,6 +103,8 @@ class RiscV(Target):
         self.syntax = self.object_syntax = RiscvSyntax(
             registers, isa_string(width, self.extensions), convention.stack_alignment
         )
+        if "zve32x" in features:
+            self.vectors = vector_limits(options, features)
         self.code_alignment = 2 if "zca" in features else 4
         self.allows_unaligned = "unaligned-scalar-mem" in features
         self.interrupt_kinds = [
