@@ -1,1 +1,1 @@
-"""LLVM's target-independent intrinsics."""
+"""LLVM's target-independent intrinsics, and those for RISC-V's vectors."""

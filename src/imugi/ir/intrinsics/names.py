@@ -20,7 +20,7 @@ def _is_type_suffix(part: str) -> bool:
     for start in _SUFFIX_STARTS:
         if part.startswith(start) and part[len(start) : len(start) + 1].isdigit():
             return True
-    return part.startswith(("sl_", "s_", "f_", "isVoid"))
+    return part.startswith(("sl_", "s_", "f_", "isVoid", "triscv"))
 
 
 def intrinsic_base_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Finds a target-independent intrinsic by its name, and matches a signature against its own."""
+"""Finds an intrinsic by its name, and matches a signature against its own."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Final, final
 
 from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.intrinsics.table import INTRINSICS, TARGET_PREFIXES
-from imugi.ir.types import Kind, Type
+from imugi.ir.types import Kind, Type, int_type
 
 
 @final
@@ -44,6 +44,10 @@ def _fits(pattern: str, type: Type, overloads: list[Type]) -> bool:
         model = overloads[int(number)]
         if change == "lane":
             return model.is_vector and type is model.element
+        if change == "int":
+            return model.scalar.width > 0 and type is model.with_scalar(
+                int_type(model.scalar.width)
+            )
         return (
             type.scalar.text == change and model.with_scalar(type.scalar) is type
             if change
@@ -61,6 +65,7 @@ def _fits(pattern: str, type: Type, overloads: list[Type]) -> bool:
 
 
 _ROWS: Final = {name: row for row in INTRINSICS for name in row[0].split()}
+RISCV_VECTOR_PREFIXES: Final = ("riscv.v", "riscv.tuple.")
 _KNOWN: Final[dict[str, Intrinsic]] = {}
 
 
@@ -68,6 +73,12 @@ def known_intrinsic(base: str) -> Intrinsic | None:
     found = _KNOWN.get(base)
     if found is None and base in _ROWS:
         found = _KNOWN[base] = Intrinsic(base, _ROWS[base][1], _ROWS[base][2])
+    elif found is None and base.startswith(RISCV_VECTOR_PREFIXES):
+        from imugi.ir.intrinsics.riscv_vectors import riscv_vector_rows, riscv_vector_signature
+
+        row = riscv_vector_rows().get(base)
+        if row is not None:
+            found = _KNOWN[base] = Intrinsic(base, riscv_vector_signature(base), row[1])
     return found
 
 
@@ -76,7 +87,7 @@ def find_intrinsic(name: str) -> Intrinsic | None:
     if not name.startswith("llvm."):
         return None
     base = name[5:]
-    while base and base not in _ROWS:
+    while base and known_intrinsic(base) is None:
         base = base.rpartition(".")[0]
     found = known_intrinsic(base)
     return found if found is not None and (found.is_overloaded or base == name[5:]) else None
@@ -84,7 +95,8 @@ def find_intrinsic(name: str) -> Intrinsic | None:
 
 def is_target_intrinsic(name: str) -> bool:
     """These pass through as they are: their signatures are not known."""
-    return name.startswith("llvm.") and name.split(".")[1] in TARGET_PREFIXES
+    has_prefix = name.startswith("llvm.") and name.split(".")[1] in TARGET_PREFIXES
+    return has_prefix and find_intrinsic(name) is None
 
 
 def intrinsic_bases() -> list[str]:

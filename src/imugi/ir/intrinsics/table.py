@@ -3,7 +3,8 @@
 A signature is the result, then the parameters, each with its attributes after `+`. A result of
 several parts is a struct. `Any`, `Int`, `Float`, `Ptr` and `Vector` are overloaded: their types
 make the suffixes of the name, and `Int` and `Float` accept vectors too. `0` is the type of the
-first overload, `0:i1` is i1 in its shape, `0:lane` is its element, and `?` is not checked.
+first overload, `0:i1` is i1 in its shape, `0:int` has integers as wide as its elements, `0:lane` is
+its element, and `?` is not checked.
 
 Among the function's attributes, `tame` is nocallback, nofree, nosync, nounwind and willreturn;
 `pure` adds speculatable and no use of memory; `total` adds that it makes no poison. The last may be

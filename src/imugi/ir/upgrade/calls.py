@@ -21,7 +21,12 @@ from imugi.ir.intrinsics.names import intrinsic_name
 from imugi.ir.metadata import DebugRecord, MDNode, MDWord, Metadata, MetadataOperand
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, Kind, Type, function_type
-from imugi.ir.upgrade.declarations import DEBUG_INTRINSICS, LOST_PARAMETERS, SPLICES
+from imugi.ir.upgrade.declarations import (
+    DEBUG_INTRINSICS,
+    LOST_PARAMETERS,
+    SPLICES,
+    is_segment_access,
+)
 from imugi.ir.value import Value
 from imugi.support.errors import InputError
 
@@ -47,6 +52,10 @@ def upgrade_intrinsic_call(call: Instruction, old: Function) -> None:
         _make_debug_record(call, old)
     elif not isinstance(new, Function):
         _upgrade_splice(call, old)
+    elif is_segment_access(new.intrinsic):
+        from imugi.ir.upgrade.segments import upgrade_segment_call
+
+        upgrade_segment_call(call, old, new)
     elif new.return_type is not old.return_type:
         _repack_result(call, old, new)
     elif new.intrinsic.startswith("lifetime."):

@@ -61,6 +61,10 @@ def depends_on_calls(old: Function) -> bool:
     return is_marker or old.intrinsic in SPLICES
 
 
+def is_segment_access(base: str) -> bool:
+    return base.startswith("riscv.v") and "seg" in base
+
+
 def upgrade_declarations(functions: list[Function]) -> list[Function]:
     """Returns the outdated ones. As in LLVM, their successors go to the end of the module."""
     outdated: list[Function] = []
@@ -88,6 +92,10 @@ def upgrade_declarations(functions: list[Function]) -> list[Function]:
             successor.calling_convention = function.calling_convention
         _reset_attributes(successor)
         function.replacement = successor
+        if is_segment_access(successor.intrinsic) and signature is not function.value_type:
+            from imugi.ir.upgrade.segments import declare_tuple_access
+
+            declare_tuple_access(function, successor)
     return outdated
 
 
@@ -124,6 +132,10 @@ def _modern_form(function: Function) -> tuple[str, Type]:
 
 
 def _modern_signature(intrinsic: Intrinsic, signature: Type) -> Type:
+    if is_segment_access(intrinsic.base):
+        from imugi.ir.upgrade.segments import segment_signature
+
+        return segment_signature(intrinsic.base, signature)
     key = (intrinsic.base, len(signature.fields))
     parameters = signature.fields + _GAINED_PARAMETERS.get(key, [])
     if key in LOST_PARAMETERS:
