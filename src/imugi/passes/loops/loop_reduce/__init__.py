@@ -13,7 +13,7 @@ been needed after the loop, it could be recovered there, from `p` or from the tr
 
 `induction` finds the uses of such values, and groups them under candidate counters. `choice` prices
 sets of candidates, in instructions executed and registers spilled, and takes the cheapest that a
-greedy search finds. `rewriting` makes the edits.
+greedy search finds. `rewriting` makes the edits. `uneven_steps` is for vector loops.
 
 A test moves only to a counter that cannot reach its final value early, by wrapping round. The new
 counters have no flags, and the start of one is frozen where a test might else branch on poison.
@@ -59,6 +59,10 @@ def reduce_loops(
     frequency = BlockFrequency.of(function)
     for loop in shallow_loops(function):
         if _is_candidate(loop) and loop.preheader is not None and loop.latch is not None:
+            if _has_uneven_step(loop):
+                from imugi.passes.loops.loop_reduce.uneven_steps import reduce_uneven_steps
+
+                reduce_uneven_steps(loop)
             induction = Induction(
                 LoopEvolution(loop), frequency, costs or MachineCosts.of(function), by_bytes
             )
@@ -79,6 +83,19 @@ def _is_candidate(loop: Loop) -> bool:
     for phi in loop.header.phis:
         for value in phi.operands:
             if value.opcode in (Op.ADD, Op.SUB, Op.OR, Op.GETELEMENTPTR):
+                return True
+    return False
+
+
+def _has_uneven_step(loop: Loop) -> bool:
+    """Does a counter step by what a call in the loop returns, as it does by a vector's length?"""
+    for phi in loop.header.phis:
+        following = phi.incoming(latch_of(loop))
+        if following.opcode == Op.ADD and phi in following.operands:
+            step = following.operands[1 - following.operands.index(phi)]
+            while step.opcode in (Op.ZEXT, Op.SEXT, Op.EXTRACTVALUE):
+                step = step.operands[0]
+            if step.opcode == Op.CALL and not loop.is_invariant(step):
                 return True
     return False
 
