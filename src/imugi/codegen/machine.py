@@ -30,6 +30,7 @@ from imugi.support.errors import InputError
 if TYPE_CHECKING:
     from imugi.codegen.fusion.repertoire import Repertoire
     from imugi.codegen.size.measure import Ruler
+    from imugi.codegen.vector.shapes import VectorShapes
 
 
 @final
@@ -73,6 +74,11 @@ class Machine:
         self.has_zfa = "zfa" in target.extensions
         if self.registers.has_floats_in_integers:
             self._refuse_float_registers()
+        self.vector_shapes: VectorShapes | None = None  # If it has vector registers.
+        if "vr" in self.registers.classes:
+            from imugi.codegen.vector.shapes import VectorShapes
+
+            self.vector_shapes = VectorShapes(self.registers, target.extensions)
         self.inverses = self._inverse_branches()
         self.repertoire: Repertoire | None = None  # If there are custom instructions.
         if self.table.has_custom_names:
@@ -147,6 +153,10 @@ class Machine:
     def class_of(self, type: Type) -> RegisterClass:
         """Of the registers that hold a legal type."""
         registers = self.registers
+        if self.vector_shapes is not None and not type.is_int:
+            shape = self.vector_shapes.of(type)
+            if shape is not None:
+                return shape.register_class
         return registers.float_classes[type.width] if type.is_float else registers.integers
 
     def constant_cost(self, value: int) -> int:

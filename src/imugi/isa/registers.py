@@ -92,6 +92,13 @@ def overlap(one: int, other: int) -> bool:
     return start < other_start + unit_count(other) and other_start < start + unit_count(one)
 
 
+def vector_class_name(group: int, fields: int = 1) -> str:
+    """That of a tuple of so many groups, each of so many registers."""
+    if fields > 1:
+        return f"vrn{fields}m{group}"
+    return f"vrm{group}" if group > 1 else "vr"
+
+
 @final
 class RegisterClass:
     """The registers that can hold a kind of value. Classes may share registers, or their units."""
@@ -203,6 +210,21 @@ class Registers:
                 self.names[each] = self.names[first_unit(each)]
                 self.physical_classes[each] = made
         return made
+
+    def add_vectors(self) -> None:
+        """A unit's width is the least: that for `vscale` = 1. Masks want v0, so it comes last."""
+        units = list(range(FIRST_VECTOR, FIRST_GROUP))
+        for each in units:
+            self.names[each] = f"v{each & 31}"
+            self.numbers[self.names[each]] = each
+        single = self._add(vector_class_name(1), units, 64, None)
+        self.physical_classes[FIRST_VECTOR:FIRST_GROUP] = [single] * 32
+        self.order = [*self.order, *units[8:], *units[1:8], units[0]]
+        self.add_class("vmv0", single, units[:1])
+        for group in (8, 4, 2, 1):
+            for fields in range(1 if group > 1 else 2, MOST_UNITS // group + 1):
+                firsts = units[: 33 - group * fields : group]
+                self.add_class(vector_class_name(group, fields), single, firsts, group * fields)
 
     def hold_floats_in_integers(self, widths: list[int]) -> None:
         """Makes floats of these widths legal, as Zfinx does. One wider than a word takes a pair."""

@@ -47,6 +47,11 @@ class Syntax:
         """The mnemonic and the operands, as declared."""
         declaration = instruction.declaration
         operands = declaration.operands
+        if instruction.vector is not None:
+            from imugi.mir.vectors import vector_text
+
+            names = [self.register(each) for each in instruction.defs + instruction.uses]
+            return vector_text(instruction, names, gap)
         if not operands:
             return declaration.mnemonic
         separators = declaration.separators

@@ -17,6 +17,7 @@ from imugi.support.errors import EditError, InputError
 
 if TYPE_CHECKING:
     from imugi.machine.target import Target
+    from imugi.mir.vectors import VectorState
 
 PSEUDOS: Final[dict[str, Declaration]] = {}
 
@@ -28,8 +29,10 @@ def _pseudo(name: str, size: int = 4) -> Declaration:
 
 # Pseudo-instructions. Those that are left after allocation are expanded by the target's methods.
 COPY: Final = _pseudo("COPY")  # After allocation, `immediate` is the width of a float.
-JOIN: Final = _pseudo("JOIN")  # Makes a group of its uses, a unit each.
-SPLIT: Final = _pseudo("SPLIT")  # The reverse: a def for each unit of its use.
+# Makes a group of its uses, a unit each. With vectors, the immediates say where each use starts.
+JOIN: Final = _pseudo("JOIN")
+SPLIT: Final = _pseudo("SPLIT")  # The reverse: a def for each part of its use.
+UNDEFINED: Final = _pseudo("UNDEFINED", size=0)  # A vector that may be anything.
 CONSTANT: Final = _pseudo("CONSTANT")
 ADDRESS: Final = _pseudo("ADDRESS")  # Of `symbol`, plus `immediate`.
 FRAME_ADDRESS: Final = _pseudo("FRAME_ADDRESS")  # Of `slot`, plus `immediate`.
@@ -77,6 +80,7 @@ class MachineInstruction:
         self.slot: Slot | None = None  # Its address stands for the last use.
         self.memory: MemoryOperand | None = None  # Without it, an access may touch anything.
         self.assembly: Assembly | None = None
+        self.vector: VectorState | None = None  # See `vectors.py`.
         self.directive = ""
         self.ties = declaration.ties
         self.early_defs: list[int] | None = None  # Indices of those written before uses are read.
@@ -178,6 +182,7 @@ class MachineInstruction:
         made.slot = self.slot
         made.memory = None if self.memory is None else self.memory.in_another_iteration()
         made.assembly = self.assembly
+        made.vector = self.vector
         made.directive = self.directive
         made.ties = self.ties
         made.early_defs = self.early_defs
@@ -316,6 +321,7 @@ class MachineFunction:
         self.varargs_size = 0  # Argument registers are saved at the top of the frame.
         self.has_frame_pointer = False
         self.has_dynamic_stack = False
+        self.has_vectors = False  # It has vector instructions, or values in vector registers.
         self.has_addresses = False  # After allocation: some ADDRESS may be `is_local`.
         self.reuses_stack = False  # Two of the IR's variables may be at one address, in turn.
         self.returns_twice = False  # It calls `setjmp` or the like.

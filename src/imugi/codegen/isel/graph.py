@@ -6,7 +6,7 @@ ever stand in a block. They stand in program order.
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.isel.node import NO_NODES, Mark, Node, infer_top_bits
@@ -15,7 +15,7 @@ from imugi.codegen.machine import Machine
 from imugi.cores.model import Core
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
-from imugi.ir.types import DOUBLE, FLOAT, HALF, VOID, Type, int_type
+from imugi.ir.types import DOUBLE, FLOAT, HALF, VOID, Kind, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
@@ -31,6 +31,9 @@ from imugi.mir.operands import Slot, Symbol
 from imugi.support.bits import to_signed
 from imugi.support.errors import InputError
 from imugi.support.membership import membership
+
+if TYPE_CHECKING:
+    from imugi.codegen.vector.builder import VectorBuilder
 
 _SHARED_AT_O0: Final = membership(
     OPERATION_NAMES, "add mul mulhu mulhs", [DagIs.BITWISE, DagIs.EXTREME, DagIs.COMPARISON]
@@ -76,6 +79,24 @@ class Graph:
         self._leaves: dict[tuple[object, int], Node] = {}
         self._known: dict[int, Node] = {}
         self._scratch: Slot | None = None
+        self.has_vectors = machine.vector_shapes is not None
+        self._vectors: VectorBuilder | None = None
+
+    @property
+    def vectors(self) -> VectorBuilder:
+        """Only if it `has_vectors`."""
+        if self._vectors is None:
+            from imugi.codegen.vector.builder import VectorBuilder
+
+            assert self.machine.vector_shapes is not None
+            self._vectors = VectorBuilder(self, self.machine.vector_shapes)
+        return self._vectors
+
+    def vector_pieces(self, type: Type) -> list[Type]:
+        """The types of the groups of vector registers that hold such a value, if any do."""
+        if self.has_vectors and (type.is_vector or type.kind == Kind.TARGET):
+            return self.vectors.pieces(type)
+        return []
 
     def legalise(self, node: Node) -> Node:
         raise NotImplementedError
@@ -85,6 +106,7 @@ class Graph:
         self._known = {}
         self._leaves = {}
         self.as_built = {}
+        self._vectors = None
 
     # Nodes of any type.
 
@@ -120,6 +142,8 @@ class Graph:
     def select(self, condition: Node, a: Node, b: Node) -> Node:
         if a.op == Dag.PARTS and not a.type.is_int and not a.type.is_float:
             return self.bundle(a.type, [self.select(condition, *x) for x in zip(a.parts, b.parts)])
+        if a.type.is_vector or a.type.kind == Kind.TARGET:
+            return self.raw(Dag.SELECT, a.type, [condition, a, b])
         return self.make(Dag.SELECT, a.type, [condition, a, b])
 
     def resize(self, a: Node, type: Type, signed: bool = False) -> Node:
@@ -153,7 +177,8 @@ class Graph:
     def is_legal_type(self, type: Type) -> bool:
         if type is FLOAT or type is DOUBLE or type is HALF:
             return type.width in self.machine.registers.float_classes
-        return type is self.word
+        shapes = self.machine.vector_shapes
+        return type is self.word or (shapes is not None and shapes.of(type) is not None)
 
     def has_float(self, op: int, type: Type) -> bool:
         """Is there an instruction for the operation on floats of this type?"""
@@ -215,7 +240,7 @@ class Graph:
             first = operands[0].id
             key = ((op << 2) + (node.type.width >> 5) << 25 | first) << 26 | first + operands[-1].id
             found = self._known.get(key)
-            if found is not None and found.operands == operands and self._is_at_hand(found):
+            if found is not None and found.operands == operands and self.is_at_hand(found):
                 found.marks &= node.marks | ~Mark.NSW
                 return found
             self._known[key] = node
@@ -226,7 +251,7 @@ class Graph:
         self.nodes[self.block.id].append(node)
         return node
 
-    def _is_at_hand(self, node: Node) -> bool:
+    def is_at_hand(self, node: Node) -> bool:
         block = node.block
         if block is self.block or block is None:
             return True

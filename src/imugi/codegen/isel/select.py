@@ -238,6 +238,8 @@ class _Selector:
                 self._add(MachineInstruction(COPY, [node.value], [self._read(value)]))
         elif op == Dag.BRANCH:
             self._select_branch(node.operands[0])
+        elif op == Dag.SELECT and not (node.type.is_int or node.type.is_float):
+            self._select_selects(node)
         elif op != Dag.RESULT and not self._select_by_pattern(node):
             if op != Dag.SELECT:
                 raise self._cannot_select(node)

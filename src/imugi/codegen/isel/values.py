@@ -1,4 +1,7 @@
-"""Values of IR types as nodes: pointers are words, and vectors and aggregates are their members."""
+"""Values of IR types as nodes: pointers are words, and vectors and aggregates are their members.
+
+A group of vector registers counts as one scalar here.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +23,8 @@ def lowered_type(graph: Graph, type: Type) -> Type:
         return type
     if kind == Kind.POINTER:
         return graph.word
+    if graph.has_vectors and graph.vector_pieces(type):
+        return type
     if type.scalable:
         raise InputError(f"scalable vectors such as {type} are not supported")
     if kind >= Kind.FUNCTION or type is X86_FP80 or type is PPC_FP128 or type.opaque:
@@ -48,13 +53,15 @@ def member_types(type: Type) -> list[Type]:
 
 def scalar_types(graph: Graph, type: Type) -> list[Type]:
     type = lowered_type(graph, type)
+    if graph.has_vectors and graph.vector_pieces(type):
+        return graph.vector_pieces(type)
     if not is_composite(type):
         return [] if type.kind == Kind.VOID else [type]
     return [each for member in member_types(type) for each in scalar_types(graph, member)]
 
 
 def scalars_of(value: Node) -> list[Node]:
-    if not is_composite(value.type):
+    if not is_composite(value.type) or value.op != Dag.PARTS:
         return [value]
     return [each for member in value.parts for each in scalars_of(member)]
 
@@ -67,11 +74,22 @@ def from_scalars(graph: Graph, type: Type, scalars: list[Node]) -> Node:
 def _gather(graph: Graph, type: Type, stack: list[Node]) -> Node:
     if not is_composite(type):
         return stack.pop()
+    pieces = graph.vector_pieces(type)
+    if pieces:
+        return from_pieces(graph, type, [stack.pop() for _ in pieces])
     return graph.bundle(type, [_gather(graph, member, stack) for member in member_types(type)])
+
+
+def from_pieces(graph: Graph, type: Type, pieces: list[Node]) -> Node:
+    """A value in vector registers, given its groups. `scalars_of` gives them back."""
+    return pieces[0] if pieces[0].type is type else graph.bundle(type, pieces)
 
 
 def zero_of(graph: Graph, type: Type) -> Node:
     type = lowered_type(graph, type)
+    pieces = graph.vector_pieces(type)
+    if pieces:
+        return from_pieces(graph, type, [graph.vectors.zero(each) for each in pieces])
     if is_composite(type):
         return graph.bundle(type, [zero_of(graph, member) for member in member_types(type)])
     return graph.bitcast(graph.constant(int_type(type.width), 0), type)

@@ -42,6 +42,8 @@ def make_registers(width: int, features: list[str]) -> Registers:
     )
     if "zfinx" in features:
         registers.hold_floats_in_integers([n for n, name in _IN_INTEGERS if name in features])
+    if "zve32x" in features:
+        registers.add_vectors()
     registers.numbers["fp"] = registers.frame_pointer
     return registers
 
