@@ -17,6 +17,7 @@ keeps apart what holds modulo a width and what holds exactly, as a signed or an 
 tests for k, and `running` tries out those that are not linear.
 
 Each loop is described alone. All that it does not change, an outer counter too, is a symbol.
+`nests` then describes those symbols by the loops around it.
 """
 
 from __future__ import annotations

@@ -153,6 +153,18 @@ class Recurrences:
                     value = replaced if len(replaced.terms) < len(value.terms) else value
         return value
 
+    def opened(self, value: Instruction) -> Sum | None:
+        """Exactly what an invariant term is made of, however many of its operands vary."""
+        if value.type.is_pointer:
+            found = self._derive(value, Reading.UNSIGNED)
+            return None if found is None else found.start
+        found = self._derive(value, Reading.SIGNED)
+        if found is not None:
+            return found.start
+        found = self._derive(value, Reading.WRAPPED)
+        width = value.type.width
+        return None if found is None else self.bounds.unwrap(found.start, width, Reading.SIGNED)
+
     def _learn_guards(self) -> None:
         tree = DominatorTree.of(self.loop.function)
         block = self.loop.header
@@ -266,13 +278,13 @@ class Recurrences:
         if value.opcode == Op.AND:
             if amount.signed <= 0 or not is_power_of_two(amount.signed + 1):
                 return None
-            return self._unwrap(self.of(source), amount.signed.bit_length(), Reading.UNSIGNED)
+            return self.unwrap(self.of(source), amount.signed.bit_length(), Reading.UNSIGNED)
         width = value.type.width - amount.unsigned
         if source.opcode != Op.SHL or source.operands[1] is not amount or width <= 0:
             return None
         if reading == Reading.UNSIGNED:
             return None
-        return self._unwrap(self.of(source.operands[0]), width, Reading.SIGNED)
+        return self.unwrap(self.of(source.operands[0]), width, Reading.SIGNED)
 
     def _offset(self, gep: Instruction, reading: int) -> Recurrence | None:
         """What a getelementptr adds to its pointer."""
@@ -352,9 +364,9 @@ class Recurrences:
             signed = self.of(value, Reading.SIGNED)
             if signed is not None and self.is_non_negative(signed):
                 return signed
-        return self._unwrap(self.of(value), value.type.width, reading)
+        return self.unwrap(self.of(value), value.type.width, reading)
 
-    def _unwrap(self, value: Recurrence | None, width: int, reading: int) -> Recurrence | None:
+    def unwrap(self, value: Recurrence | None, width: int, reading: int) -> Recurrence | None:
         """The low bits as an exact recurrence, if the loop ends before they wrap."""
         if value is None:
             return None
