@@ -6,7 +6,7 @@ passes that it runs.
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.cores.choose import core_named, find_core
 from imugi.cores.model import Core
@@ -14,8 +14,20 @@ from imugi.ir.attributes import AttributeSet
 from imugi.ir.function import Function
 from imugi.support.context import PerContext
 
+if TYPE_CHECKING:
+    from imugi.ir.vector_limits import VectorLimits
+
 OFFSET_BITS: Final = 12  # Of the signed constant that a load or a store adds to its register.
 _TEMPORARIES: Final = 5  # Registers that a loop's body needs for what does not outlive a trip.
+# Clang spells out what a vector extension implies, but IR from elsewhere need not.
+_IMPLIED: Final = {
+    "+v": "zve64d zvl128b",
+    "+zve64d": "zve64f",
+    "+zve64f": "zve64x zve32f",
+    "+zve64x": "zvl64b",
+    "+zve32f": "",
+    "+zve32x": "",
+}
 
 
 @final
@@ -30,12 +42,14 @@ class MachineCosts:
         saved_registers: int = 12,
         argument_registers: int = 8,
         widest_float: int = 64,
+        vectors: VectorLimits | None = None,
     ) -> None:
         self.core = core
         self.registers = registers  # That the allocator hands out.
         self.saved_registers = saved_registers  # Those of them that survive a call.
         self.argument_registers = argument_registers
         self.widest_float = widest_float  # That has instructions; 0 if none has.
+        self.vectors = vectors  # None if the machine has none.
 
     @staticmethod
     def of(function: Function) -> MachineCosts:
@@ -76,4 +90,20 @@ def _from_attributes(function: Function) -> MachineCosts:
         saved_registers=2 if is_embedded else 12,
         argument_registers=6 if is_embedded else 8,
         widest_float=64 if "+d" in features else 32 if "+f" in features else 0,
+        vectors=_vector_limits(function, features),
     )
+
+
+def _vector_limits(function: Function, features: list[str]) -> VectorLimits | None:
+    if not any([each in features for each in _IMPLIED]):
+        return None
+    from imugi.ir.vector_limits import VectorLimits, stated_lengths
+
+    names = [each[1:] for each in features if each.startswith("+")]
+    for whole, parts in _IMPLIED.items():
+        if whole[1:] in names:
+            names += parts.split()
+    if "zvfh" in names:
+        names.append("zvfhmin")
+    least, greatest = stated_lengths(function)
+    return VectorLimits(names, least, greatest)
