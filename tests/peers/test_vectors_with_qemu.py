@@ -45,7 +45,8 @@ def harness(xlen, length):
 
 
 class Trial:
-    def __init__(self, xlen, length):
+    def __init__(self, xlen, length, is_harsh=False):
+        self.is_harsh = is_harsh
         self.xlen, self.length, self.chance = xlen, length, random.Random(xlen + length)
         # No case crosses a page: there QEMU may abort on a first-fault load.
         self.size = 1 << (REGISTERS + 4 * length + SCRATCH - 1).bit_length()
@@ -100,6 +101,8 @@ class Trial:
             step * lmul // sew,
             chance.getrandbits(2) << 6 | sew.bit_length() - 4 << 3 | code,
         )
+        if instruction.walk is VectorWalk.FROM_SCALAR:
+            type &= ~0x40  # QEMU never fills this one's tail.
         vl = chance.choice([most, most, chance.randint(0, most), chance.randint(0, most + 1)])
         registers = bytearray(chance.randbytes(32 * step))
         a0, a1, fa0 = self.element(min(sew, self.xlen), False), 0, self.element(max(sew, 16), True)
@@ -161,17 +164,19 @@ class Trial:
         return "\n".join([self.names[index], *shown[:3]])
 
 
-def run_in_qemu(path, xlen, length):
+def run_in_qemu(path, xlen, length, is_harsh=False):
     qemu = shutil.which(f"qemu-riscv{xlen}", path="/opt/qemu-10/usr/bin:" + os.environ["PATH"])
     cpu = f"rv{xlen},v=true,vlen={length},zfh=true,zvfh=true,zvbb=true"
+    cpu += ",rvv_ta_all_1s=true,rvv_ma_all_1s=true,rvv_vl_half_avl=true" * is_harsh
     return subprocess.run([qemu, "-cpu", cpu, path], stdout=subprocess.PIPE, check=True).stdout
 
 
 def assert_same(trial, path, capture):
     path.write_bytes(trial.program())
     path.chmod(0o700)
-    theirs = run_in_qemu(path, trial.xlen, trial.length)
-    assert Process(path.read_bytes(), ["trial"], vector_length=trial.length).run() == 0
+    theirs = run_in_qemu(path, trial.xlen, trial.length, trial.is_harsh)
+    options = {"vector_length": trial.length, "is_harsh": trial.is_harsh}
+    assert Process(path.read_bytes(), ["trial"], **options).run() == 0
     ours, size = capture.readouterr().out, trial.size
     assert len(ours) == len(theirs) == size * len(trial.cases)
     blocks = [(ours[at : at + size], theirs[at : at + size]) for at in range(0, len(ours), size)]
@@ -180,9 +185,9 @@ def assert_same(trial, path, capture):
     assert not wrong, "\n".join([" ".join(wrong), *shown])
 
 
-@pytest.mark.parametrize("xlen, length", [(64, 128), (32, 256)])
-def test_each_instruction_computes_what_qemu_does(xlen, length, tmp_path, capfdbinary):
-    trial, table = Trial(xlen, length), vector_instructions(xlen)
+@pytest.mark.parametrize("xlen, length, is_harsh", [(64, 128, True), (32, 256, False)])
+def test_each_instruction_computes_what_qemu_does(xlen, length, is_harsh, tmp_path, capfdbinary):
+    trial, table = Trial(xlen, length, is_harsh), vector_instructions(xlen)
     for instruction in table.values():
         for sew in ELEMENT_WIDTHS:
             if instruction.takes_width(sew, EXTENSIONS):

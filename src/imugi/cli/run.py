@@ -42,11 +42,12 @@ _FLAGS = [
     ("--gdb=PORT", "Wait for gdb on that port of 127.0.0.1"),
     ("--board=NAME", "Run on a board, such as virt, or on linux. By default the program tells"),
     ("--vlen=BITS", "The length of a vector register. By default the least that -march promises"),
+    ("--harsh", "Where vector hardware has a choice, take the one that shows a program's faults"),
     ("--blame", "Find the pass that changes what the program prints or returns"),
     ("--emulator=qemu|builtin", "By default QEMU, if it is installed and can do the job"),
     *COMPILER_FLAGS,
 ]
-_SWITCHES = ["cycles", "profile", "blame"]
+_SWITCHES = ["cycles", "profile", "harsh", "blame"]
 _VALUED = ["emulator", "board", "trace", "gdb", "vlen"]
 _PROGRAM_TYPES = (b"\2\0", b"\3\0")  # An ELF file's `e_type`.
 
@@ -81,6 +82,7 @@ def _emulation(own: dict[str, str]) -> Emulation:
     emulation = Emulation(own.get("emulator", ""))
     emulation.counts_cycles, emulation.is_profiled = "cycles" in own, "profile" in own
     emulation.board, emulation.trace = own.get("board", ""), own.get("trace", "")
+    emulation.is_harsh = "harsh" in own
     if "gdb" in own:
         if not re.fullmatch("[0-9]{1,5}", own["gdb"]) or int(own["gdb"]) > 0xFFFF:
             raise InputError(f"--gdb={own['gdb']} names no port; try --gdb=1234")

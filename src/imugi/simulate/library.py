@@ -43,7 +43,7 @@ def _compare(processor: Processor, first: int, second: int, size: int, *_: int) 
     return (left > right) - (left < right)
 
 
-_FREESTANDING: dict[str, Import] = {
+FREESTANDING: dict[str, Import] = {
     "memcpy": _copy,
     "memmove": _copy,
     "memset": _fill,
@@ -62,6 +62,8 @@ class Library:
         *objects: bytes,
         imports: Mapping[str, Import] | None = None,
         core: Core | str | None = None,
+        vector_length: int = 0,
+        is_harsh: bool = False,
     ) -> None:
         files = [open_elf(data, "") for data in objects]
         self.processor = Processor(
@@ -69,10 +71,12 @@ class Library:
             self._call_import,
             extensions=[name for elf in files for name in extensions_of(elf)],
             core=find_core(core) if isinstance(core, str) else core,
+            vector_length=vector_length,
+            is_harsh=is_harsh,
         )
         self._stack_top = _STACK_TOP  # Lower while an import runs, which may call in again.
         self._has_double_registers = bool(files[0]["e_flags"] & _DOUBLE_FLOAT_ABI)
-        self._imports = {**_FREESTANDING, **(imports or {})}
+        self._imports = {**FREESTANDING, **(imports or {})}
         self._import_names = list(self._imports)
         image = Image(files, _IMAGE, self._stub_of)
         self.symbols = image.symbols

@@ -36,6 +36,7 @@ class Process:
         core: Core | str | None = None,
         board: Board | str = "",
         vector_length: int = 0,
+        is_harsh: bool = False,
     ) -> None:
         path = arguments[0]
         self.board = board if isinstance(board, Board) else board_for(data, board)
@@ -52,6 +53,7 @@ class Process:
                 is_profiled=is_profiled,
                 address_bits=36 if elf.elfclass == 64 and self.board is None else 32,
                 vector_length=vector_length,
+                is_harsh=is_harsh,
             )
             if self.board is None:
                 self.processor.system = self._kernel = Kernel(self.processor, elf, arguments)

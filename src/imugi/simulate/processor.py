@@ -78,12 +78,14 @@ class Processor:
         is_profiled: bool = False,
         address_bits: int = 32,
         vector_length: int = 0,
+        is_harsh: bool = False,
     ) -> None:
         self.xlen = xlen
         self.core = core
         self.memory = AddressSpace(1 << address_bits)
         self.extensions = extensions or []
         self.vector_length = _vector_length(vector_length, self.extensions)
+        self.is_harsh = is_harsh  # Where V leaves a choice, it takes the one that shows faults.
         self.has_used_vectors = False
         self.decoder = WordDecoder(xlen, self.extensions)
         self.system = UserMode(self, on_ecall)
@@ -143,7 +145,7 @@ class Processor:
         from imugi.simulate.vector_unit import VectorRegisters
 
         self.has_used_vectors = True
-        return VectorRegisters(self.xlen, self.vector_length, self.core)
+        return VectorRegisters(self)
 
     def jump(self, address: int) -> None:
         self._hart.pc = to_unsigned(address, self.xlen)

@@ -11,7 +11,6 @@ import ctypes
 from functools import cache
 from typing import Any
 
-from imugi.cores.model import Core
 from imugi.isa.extensions import apply_features
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import ROUNDING_MODES
@@ -26,6 +25,7 @@ from imugi.isa.standard.v.model import (
 from imugi.isa.standard.v.timing import cycles_by_element, cycles_by_group
 from imugi.simulate.memory import address_of, zeros
 from imugi.simulate.native import load_library, run_loop, runtime_text
+from imugi.simulate.processor import Processor
 from imugi.simulate.steps import DecodedWord
 from imugi.simulate.timing import StepPacker
 from imugi.simulate.translate import FIRST_FLOAT
@@ -33,7 +33,9 @@ from imugi.simulate.usage import InstructionUsage
 from imugi.simulate.vector_elements import PARAMETERS, element_body
 from imugi.support.bits import mask
 
-_VSTART, _VXSAT, _VXRM, _VL, _VTYPE, _BYTES, _XLEN, _WIDEST = range(8)  # In `Vectors`.
+_VSTART, _VXSAT, _VXRM, _VL, _VTYPE, _BYTES, _XLEN, _WIDEST, _IS_HARSH = range(9)  # In `Vectors`.
+_REGISTERS = 8 * (_IS_HARSH + 1)
+_RESULTS = [OperandLayout.GROUP, OperandLayout.MASK, OperandLayout.FIRST]
 _CSRS = {0x8: _VSTART, 0x9: _VXSAT, 0xA: _VXRM, 0xC20: _VL, 0xC21: _VTYPE, 0xC22: _BYTES}
 _VCSR = 0xF
 _SOURCES = {"vs1": 0, "rs1": 1, "fs1": 2, "imm": 3, "uimm": 3}
@@ -105,16 +107,31 @@ def decode_vector_word(word: int, xlen: int) -> DecodedWord | None:
 
 
 class VectorRegisters:
-    """Each has `length` bits. If that is 32, so has the widest element."""
+    """If each has only 32 bits, so has the widest element."""
 
-    def __init__(self, xlen: int, length: int, core: Core | None) -> None:
-        self._xlen, self._length, self._core = xlen, length, core
+    def __init__(self, processor: Processor) -> None:
+        xlen, length = processor.xlen, processor.vector_length
+        self._xlen, self._length, self._core = xlen, length, processor.core
         self._extensions = _EXTENSIONS - ({"zve64x", "zve64d"} if length == 32 else set())
-        self._buffer = zeros(8 * (_WIDEST + 1) + 32 * length // 8)
+        promised = set(apply_features(list(_EXTENSIONS.intersection(processor.extensions))))
+        if processor.is_harsh and "zve32x" in promised:
+            self._extensions &= promised
+        self._buffer = zeros(_REGISTERS + 33 * length // 8 + 7 & -8)
         self._state = memoryview(self._buffer).cast("Q")
         self._state[_BYTES], self._state[_XLEN] = length // 8, xlen
-        self._state[_VTYPE], self._state[_WIDEST] = 1 << xlen - 1, min(length, 64)
+        self._state[_VTYPE], self._state[_IS_HARSH] = 1 << xlen - 1, processor.is_harsh
+        self._state[_WIDEST] = 64 if "zve64x" in self._extensions else 32
         self._shapes: dict[VectorInstruction, Any] = {}
+
+    def _place(self, number: int) -> slice:
+        size = self._length // 8
+        return slice(_REGISTERS + number * size, _REGISTERS + (number + 1) * size)
+
+    def register(self, number: int) -> bytes:
+        return self._buffer[self._place(number)]
+
+    def set_register(self, number: int, data: bytes) -> None:
+        memoryview(self._buffer)[self._place(number)] = data
 
     def read_csr(self, number: int) -> int:
         state = self._state
@@ -175,6 +192,8 @@ class VectorRegisters:
         words += [_SOURCES[source.name if source else "imm"], "index" in instruction.words]
         words += [any(each.is_float for each in instruction.operands), instruction.writes_memory]
         words += [instruction.fields, ROUNDING_MODES["rtz" if instruction.rounding else "dyn"]]
+        result = instruction.operand("vd")
+        words += [_RESULTS.index(result.layout) + 1 if result and result.layout in _RESULTS else 0]
         if self._core is None:
             return words + [0] * (_INVALID_TYPE + 3)
         unit = self._core.vector

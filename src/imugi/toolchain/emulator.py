@@ -40,6 +40,7 @@ class Emulation:
         self.board = ""
         self.trace = ""
         self.vector_length = 0
+        self.is_harsh = False
         self.gdb_port: int | None = None
 
     def choose_qemu(self, xlen: int, program: bytes = b"") -> str | None:
@@ -49,6 +50,7 @@ class Emulation:
             "profile": self.is_profiled,
             "write the trace": self.trace,
             "take --vlen": self.vector_length,
+            "take --harsh": self.is_harsh,
             "serve gdb for Imugi": self.gdb_port is not None,
             "run a board's program as a process": board_for(program, self.board),
             "run custom instructions": custom_instructions(xlen).declarations,
@@ -74,6 +76,7 @@ class Emulation:
             core=self.core,
             board=self.board,
             vector_length=self.vector_length,
+            is_harsh=self.is_harsh,
         )
         try:
             with _tracing(process, self.trace):

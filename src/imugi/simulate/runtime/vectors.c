@@ -2,11 +2,12 @@
 
    A group's registers lie side by side, so element i is at a plain offset from the first of them.
    Each walk goes upwards, which the rules of overlap make safe. Elements in the tail, and inactive
-   ones, keep their values, as either policy allows. */
+   ones, keep their values, as either policy allows, unless the unit is harsh. */
 
 /* A step's operands. LEGAL has a bit for each `type_index` under which the word may run. */
 enum { VD, VS1, VS2, IS_MASKED, LEGAL, SHAPE, UNIT_STATE };
 enum { INVALID_TYPE = 32, DYNAMIC = 7, MOST_CYCLES = 50000 };
+enum { TAIL_AGNOSTIC = 0x40, MASK_AGNOSTIC = 0x80 };
 
 /* One instruction under way. */
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
   Shape *shape;
   u8 *vd, *vs1, *vs2;
   u64 vl, scalar, misses;
+  u64 body, tail; /* The result's elements before `body` are kept under any policy. */
   int sew, vd_bits, vs1_bits, vs2_bits, mode, is_masked;
 } Run;
 
@@ -61,6 +63,10 @@ static int begin(Run *run, Hart *hart, Step *step, int can_resume) {
   if (shape->is_float && hart->frm > NEAREST_AWAY) return 0;
   run->hart = hart, run->step = step, run->vl = unit->vl, run->misses = 0;
   run->is_masked = operands[IS_MASKED];
+  run->body = unit->vstart, run->tail = unit->vl;
+  if (unit->is_harsh && run->is_masked)
+    for (u64 at = 0; at < unit->bytes; at++)
+      ((volatile u8 *)unit->registers)[32 * unit->bytes + at] = unit->registers[at];
   run->mode = shape->rounding == DYNAMIC ? hart->frm : shape->rounding;
   run->vd = unit->registers + operands[VD] * unit->bytes, run->vd_bits = shape->vd[sew];
   run->vs2 = unit->registers + operands[VS2] * unit->bytes, run->vs2_bits = shape->vs2[sew];
@@ -78,9 +84,27 @@ INLINE u64 second_source(Run *run, u64 at) {
   return run->vs1 ? get(run->vs1, run->vs1_bits, at) : run->scalar;
 }
 
+/* Sets every bit that the policy leaves free. The tail of a mask always is. */
+static void fill_agnostic(Run *run) {
+  Vectors *unit = run->unit;
+  u64 result = run->shape->result, bits = run->vd_bits, count = 8 * unit->bytes / bits;
+  u64 most = most_elements(unit, unit->vtype);
+  if (result == TO_GROUP && count < most) count = most;
+  if (result == TO_FIRST) run->tail = 1;
+  int fills_inactive = run->is_masked && unit->vtype & MASK_AGNOSTIC && result != TO_FIRST;
+  int fills_tail = unit->vtype & TAIL_AGNOSTIC || result == TO_MASK;
+  for (u64 field = 0; field < run->shape->fields; field++)
+    for (u64 at = 0; at < count; at++) {
+      int is_inactive = at >= run->body && !get(unit->registers + 32 * unit->bytes, 1, at);
+      if (at < run->tail ? fills_inactive && is_inactive : fills_tail)
+        put(run->vd, bits, field * count + at, ~0ull);
+    }
+}
+
 /* Leaves in the step how long it took this time. */
 static void finish(Run *run) {
   Shape *shape = run->shape;
+  if (run->unit->is_harsh && shape->result && run->vl) fill_agnostic(run);
   u64 cycles = shape->by_group[type_index(run->unit)] + shape->by_element * run->vl;
   cycles += run->misses * run->hart->pipeline.data_cache.miss;
   run->step->busy = !cycles ? 1 : cycles < MOST_CYCLES ? cycles : MOST_CYCLES;
@@ -114,6 +138,7 @@ Step *imugi_configure(Hart *hart, Step *step) {
   u64 most = is_valid ? most_elements(unit, type) : 0;
   unit->vtype = is_valid ? type : 1ull << (unit->xlen - 1);
   unit->vl = wanted < most ? wanted : most, unit->vstart = 0;
+  if (unit->is_harsh && most < wanted && wanted < 2 * most) unit->vl = (wanted + 1) / 2;
   set_integer(hart, unit, operands[VD], unit->vl);
   return step[1].run(hart, step + 1);
 }
@@ -182,6 +207,7 @@ INLINE void move(Run *run, u64 to, u64 from) {
 }
 
 WALK(slide_up, 0) {
+  run->body = run->scalar;
   EACH_ACTIVE(at, run->scalar) move(run, at, at - run->scalar);
   return 1;
 }
@@ -210,6 +236,7 @@ WALK(gather, 0) {
 WALK(compress, 0) {
   u64 kept = 0;
   EACH_ACTIVE(at, 0) if (second_source(run, at)) move(run, kept++, at);
+  run->tail = kept;
   return 1;
 }
 
@@ -258,7 +285,7 @@ WALK(unit_stride, 1) { return transfer_packed(run); }
 
 WALK(first_fault, 1) {
   if (transfer_packed(run)) return 1;
-  if (run->unit->vstart) run->unit->vl = run->unit->vstart;
+  if (run->unit->vstart) run->unit->vl = run->tail = run->unit->vstart;
   return run->unit->vstart != 0;
 }
 
@@ -268,7 +295,11 @@ WALK(strided, 1) {
 }
 
 WALK(indexed, 1) { return transfer(run, run->vl, run->shape->fields, 0, run->vs2); }
-WALK(mask_bytes, 1) { return run->vd_bits = 8, transfer(run, (run->vl + 7) / 8, 1, 1, 0); }
+
+WALK(mask_bytes, 1) {
+  run->vd_bits = 8, run->tail = (run->vl + 7) / 8;
+  return transfer(run, run->tail, 1, 1, 0);
+}
 
 WALK(whole_bytes, 1) {
   u64 size = run->vd_bits / 8;

@@ -4,8 +4,8 @@ typedef __int128 i128;
 
 /* `vector_unit.py` lays out these two structures as plain words. */
 typedef struct {
-  u64 vstart, vxsat, vxrm, vl, vtype, bytes, xlen, widest;
-  u8 registers[];
+  u64 vstart, vxsat, vxrm, vl, vtype, bytes, xlen, widest, is_harsh;
+  u8 registers[]; /* One more than 32, for a copy of the mask. */
 } Vectors;
 
 /* An instruction's meaning at one SEW. `extra` is v0's bit, the index, or the count so far. */
@@ -15,11 +15,12 @@ typedef u64 (*Element)(Hart *, Vectors *, int mode, u64 vs2, u64 vs1, u64 vd, u6
 typedef struct {
   Element compute[4];
   u64 vd[4], vs1[4], vs2[4]; /* The bits of an element; 1 in a mask. */
-  u64 source, extra, is_float, stores, fields, rounding;
+  u64 source, extra, is_float, stores, fields, rounding, result;
   u64 latency, by_element, by_group[33]; /* Cycles. The last row is by `type_index`. */
 } Shape;
 
 enum { FROM_VECTOR, FROM_INTEGER, FROM_FLOAT, FROM_IMMEDIATE };
+enum { NO_VECTOR, TO_GROUP, TO_MASK, TO_FIRST };
 enum { MASK_BIT, INDEX };
 enum { ROUND_UP, ROUND_TO_EVEN, ROUND_DOWN, ROUND_TO_ODD };
 
