@@ -63,7 +63,7 @@ class VectorMachine:
         return call
 
     def call(self, name, *arguments):
-        """As `Library.call`. A bytearray gets what was stored in it, and past its end is a fault."""
+        """As `Library.call`. A bytearray gets what was stored in it. Past its end is a fault."""
         places, processor = {}, self.processor
         for at, each in enumerate(arguments):
             if isinstance(each, bytes | bytearray):
