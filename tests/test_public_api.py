@@ -85,7 +85,8 @@ LLC_FLAGS = """
 OTHER_FLAGS = {
     "cc": "-o -E -S -c -emit-llvm -g -MD -static -shared -nostdlib -T -Wl -O0 -Oz -march -mabi "
     "-I -D -l -L -load -mllvm -v -print-cmake-toolchain",
-    "run": "--cycles --trace --gdb --vlen --harsh --board --profile --blame --emulator -march -load",
+    "run": "--cycles --trace --gdb --vlen --harsh --board --profile --blame --emulator -march "
+    "-load",
     "prove": "-widths -timeout -only -list -unroll -disable-undef-input -jN",
     "link": "-o -S -f -internalize",
     "reduce": "-o -match",
