@@ -110,7 +110,7 @@ def _towards_zero(graph: Graph, x: Node, shift: int) -> Node:
     return graph.binary(Dag.ADD, x, graph.with_number(Dag.LSHR, signs, width - shift))
 
 
-def _reciprocal(d: int, bits: int, shift: int) -> tuple[int, int]:
+def reciprocal(d: int, bits: int, shift: int) -> tuple[int, int]:
     """The multiplier and the least shift, from `shift` up, for dividends below 2^bits."""
     while True:
         multiplier = (1 << shift) // d + 1
@@ -125,7 +125,7 @@ def _unsigned(graph: Graph, x: Node, d: int) -> Node:
     if d.bit_length() >= bits:
         at_least = graph.compare(Dag.UGE, x, graph.constant(x.type, d))
         return graph.resize(at_least, x.type)
-    multiplier, shift = _reciprocal(d, bits, bits)
+    multiplier, shift = reciprocal(d, bits, bits)
     if bits + multiplier.bit_length() <= width and graph.block.loop is None:
         return graph.with_number(Dag.LSHR, graph.with_number(Dag.MUL, x, multiplier), shift)
     if shift <= width:
@@ -146,11 +146,11 @@ def _unsigned(graph: Graph, x: Node, d: int) -> Node:
 def _signed(graph: Graph, x: Node, d: int) -> Node:
     width = x.type.width
     bits = width - x.sign_bits
-    multiplier, shift = _reciprocal(d, bits, bits)
+    multiplier, shift = reciprocal(d, bits, bits)
     if bits + 1 + multiplier.bit_length() <= width and shift < width:
         floor = graph.with_number(Dag.ASHR, graph.with_number(Dag.MUL, x, multiplier), shift)
     else:
-        multiplier, shift = _reciprocal(d, bits, width)
+        multiplier, shift = reciprocal(d, bits, width)
         high = graph.with_number(Dag.MULHS, x, multiplier)
         if multiplier.bit_length() == width:  # As a signed factor, it lacked 2^width.
             high = graph.binary(Dag.ADD, high, x)

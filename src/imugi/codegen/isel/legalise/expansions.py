@@ -129,7 +129,7 @@ def expand_operation(graph: Graph, node: Node) -> Node:
     )
 
 
-def _stripes(width: int, run: int) -> int:
+def stripes(width: int, run: int) -> int:
     """`run` ones, `run` zeros, and so on, from the lowest bit."""
     return mask(width) // ((1 << run) + 1)
 
@@ -138,10 +138,10 @@ def _count_ones(graph: Graph, a: Node) -> Node:
     """Sums neighbouring bits, pairs and nibbles, then the bytes. The width is a power of two."""
     type = a.type
     width = type.width
-    pairs = build(graph, "a - (a >> 1 & b)", [a, graph.constant(type, _stripes(width, 1))])
-    mask2 = graph.constant(type, _stripes(width, 2))
+    pairs = build(graph, "a - (a >> 1 & b)", [a, graph.constant(type, stripes(width, 1))])
+    mask2 = graph.constant(type, stripes(width, 2))
     nibbles = build(graph, "(a & b) + (a >> 2 & b)", [pairs, mask2])
-    total = build(graph, "a + (a >> 4) & b", [nibbles, graph.constant(type, _stripes(width, 4))])
+    total = build(graph, "a + (a >> 4) & b", [nibbles, graph.constant(type, stripes(width, 4))])
     if graph.table.is_legal(Dag.MUL):
         return build(graph, "a * b >> W - 8", [total, graph.constant(type, mask(width) // 255)])
     step = 8
@@ -176,7 +176,7 @@ def _reverse(graph: Graph, a: Node, op: int) -> Node:
         if 2 * run == width:
             a = graph.with_number(Dag.ROTL, a, run)
         else:
-            others = [graph.constant(a.type, _stripes(width, run)), graph.constant(a.type, run)]
+            others = [graph.constant(a.type, stripes(width, run)), graph.constant(a.type, run)]
             a = build(graph, "(a & b) << c | a >> c & b", [a, *others])
         run //= 2
     return a

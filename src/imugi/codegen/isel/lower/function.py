@@ -20,7 +20,7 @@ from imugi.codegen.isel.lower import (
     stack,
 )
 from imugi.codegen.isel.lower.inline_assembly import lower_inline_assembly
-from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.lower.lowerer import Lowerer, is_for_vectors
 from imugi.codegen.isel.lower.switches import lower_switch
 from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import Mark, Node
@@ -178,6 +178,14 @@ class _FunctionLowerer(Lowerer):
 
     def _lower(self, instruction: Instruction) -> bool:
         """True if it ends the block early."""
+        if self.graph.has_vectors and is_for_vectors(instruction):
+            from imugi.codegen.vector.lower.dispatch import lower_vector
+
+            self.define(instruction, lower_vector(self.vectors, instruction))
+            return False
+        return self.lower_scalars(instruction)
+
+    def lower_scalars(self, instruction: Instruction) -> bool:
         graph = self.graph
         opcode = instruction.opcode
         operands = instruction.operands

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from imugi.analysis.cfg.frequency import BlockFrequency
 from imugi.codegen.isel.calls import CallSignature, call_library
@@ -30,12 +30,15 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Is, Op, is_signed_predicate
-from imugi.ir.types import I1, Type, int_type
+from imugi.ir.types import I1, Kind, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
 from imugi.mir.code import MachineBlock
 from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
+
+if TYPE_CHECKING:
+    from imugi.codegen.vector.lower.context import VectorLowerer
 
 _NARROW_PHI: Final = 8
 
@@ -56,6 +59,20 @@ class Lowerer:
         # Those of calls, by function type and both lists of attributes.
         self.signatures: dict[tuple[Type, AttributeList, AttributeList], CallSignature] = {}
         self._entries: dict[Instruction, dict[Block, Value]] = {}  # Of wide phis.
+        self._vectors: VectorLowerer | None = None
+
+    @property
+    def vectors(self) -> VectorLowerer:
+        """Only if the graph `has_vectors`."""
+        if self._vectors is None:
+            from imugi.codegen.vector.lower.context import VectorLowerer
+
+            self._vectors = VectorLowerer(self)
+        return self._vectors
+
+    def lower_scalars(self, instruction: Instruction) -> bool:
+        """Lowers it without vector instructions. True if it ends the block early."""
+        raise NotImplementedError
 
     def compute(self, instruction: Instruction) -> Node:
         """Lowers an instruction that only computes a value."""
@@ -97,7 +114,12 @@ class Lowerer:
         type = lowered_type(graph, value.type)
         if isinstance(value, ConstantFloat):
             return graph.bitcast(graph.constant(int_type(type.width), value.bits), type)
-        if value.opcode in (Op.NULL, Op.UNDEF, Op.POISON):
+        if graph.has_vectors and graph.vector_pieces(type) and value.opcode != Op.EXPRESSION:
+            if not self.vectors.by_lanes:
+                from imugi.codegen.vector.lower.dispatch import vector_constant
+
+                return vector_constant(self.vectors, value)
+        elif value.opcode in (Op.NULL, Op.UNDEF, Op.POISON):
             return zero_of(graph, type)
         if isinstance(value, BlockAddress):
             label = graph.symbols.block_label(value)
@@ -107,6 +129,10 @@ class Lowerer:
                 return self.value(value.operands[0])
             instruction = Instruction(value.operator, value.type, value.operands.copy())
             instruction.subtype = value.subtype
+            if graph.has_vectors and is_for_vectors(instruction) and not self.vectors.by_lanes:
+                from imugi.codegen.vector.lower.dispatch import lower_vector
+
+                return lower_vector(self.vectors, instruction)
             return self.compute(instruction)
         members = [element_of(value, index) for index in range(len(member_types(type)))]
         if not value.is_constant:
@@ -192,3 +218,24 @@ def _is_mostly_signed(phi: Instruction) -> bool:
         elif user.opcode == Op.ICMP and is_signed_predicate(user.predicate):
             balance += 1
     return balance > 0
+
+
+def is_for_vectors(instruction: Instruction) -> bool:
+    """Does it work on the lanes of a vector, and not just pass one on?"""
+    opcode = instruction.opcode
+    if opcode == Op.CALL:
+        name = instruction.intrinsic
+        if name.startswith("riscv.v") or name == "experimental.get.vector.length":
+            return True
+        if not name or name == "fake.use":
+            return False
+    elif opcode == Op.SELECT:
+        return instruction.type.is_vector
+    elif opcode in (Op.FREEZE, Op.EXTRACTVALUE, Op.INSERTVALUE):
+        return False
+    elif not (Is.COMPUTATION[opcode] or opcode == Op.LOAD or opcode == Op.STORE):
+        return False
+    for operand in instruction.operands:
+        if operand.type.is_vector or operand.type.kind == Kind.TARGET:
+            return True
+    return instruction.type.is_vector or instruction.type.kind == Kind.TARGET

@@ -1,0 +1,1 @@
+"""From IR instructions on vectors to the builder. Start with `dispatch.py`."""
