@@ -83,5 +83,5 @@ def stack_usage(function: MachineFunction) -> str:
     source = function.source
     file, line, _ = source_place(source.get_metadata("dbg"))
     place = f"{file}:{line}" if line else source.module.source_filename or source.module.path
-    kind = "dynamic" if function.has_dynamic_stack else "static"
+    kind = "dynamic" if function.has_dynamic_stack or function.scalable_size else "static"
     return f"{place}:{source.name}\t{function.frame_size}\t{kind}\n"

@@ -11,7 +11,15 @@ from imugi.ir.value import Value
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import Role
 from imugi.isa.registers import RegisterClass, overlap
-from imugi.mir.operands import Assembly, MemoryOperand, Slot, Symbol, read_symbol, slot_memory
+from imugi.mir.operands import (
+    UNIT_BYTES,
+    Assembly,
+    MemoryOperand,
+    Slot,
+    Symbol,
+    read_symbol,
+    slot_memory,
+)
 from imugi.support.bits import to_signed
 from imugi.support.errors import EditError, InputError
 
@@ -36,8 +44,9 @@ UNDEFINED: Final = _pseudo("UNDEFINED", size=0)  # A vector that may be anything
 CONSTANT: Final = _pseudo("CONSTANT")
 ADDRESS: Final = _pseudo("ADDRESS")  # Of `symbol`, plus `immediate`.
 FRAME_ADDRESS: Final = _pseudo("FRAME_ADDRESS")  # Of `slot`, plus `immediate`.
+VECTOR_BYTES: Final = _pseudo("VECTOR_BYTES", size=8)  # `vlenb` times 2 to the `immediate`.
 SELECT: Final = _pseudo("SELECT")  # Follows a branch in mid-block: its two outcomes' values.
-CALL: Final = _pseudo("CALL")  # Of `symbol`, or else of the first use.
+CALL: Final = _pseudo("CALL")  # Of `symbol`, or else of the first use. See `VectorDuty`.
 ASSEMBLY: Final = _pseudo("ASSEMBLY")
 TRAP: Final = _pseudo("TRAP")  # `immediate` is 1 for a debugger's breakpoint.
 # A loop of LR and SC, which no spill may enter. Its immediates are the width and the ordering.
@@ -53,6 +62,14 @@ DIRECTIVE: Final = _pseudo("DIRECTIVE", size=0)  # A line for the assembler, in 
 
 _NO_IMMEDIATES: Final[list[int]] = []
 NOTHING_HELD: Final[list[tuple[int, int]]] = []
+
+
+class VectorDuty:
+    """Does a function give back v1 to v7 and v24 to v31? A CALL's immediate tells of its callee."""
+
+    NONE: Final = 0
+    OWED: Final = 1  # It passes vectors, so by the psABI it does. One that LLVM compiled does not.
+    PROMISED: Final = 2  # It is `riscv_vector_cc`, so a caller may count on it.
 
 
 class Form:
@@ -146,7 +163,8 @@ class MachineInstruction:
     def is_rematerialisable(self) -> bool:
         """Can it be run again anywhere, for the same value?"""
         declaration = self.declaration
-        return declaration is CONSTANT or declaration is ADDRESS or declaration is FRAME_ADDRESS
+        is_address = declaration is ADDRESS or declaration is FRAME_ADDRESS
+        return declaration is CONSTANT or is_address or declaration is VECTOR_BYTES
 
     def reads(self, register: int) -> bool:
         """Does one of its uses overlap the register?"""
@@ -325,7 +343,10 @@ class MachineFunction:
         self.has_addresses = False  # After allocation: some ADDRESS may be `is_local`.
         self.reuses_stack = False  # Two of the IR's variables may be at one address, in turn.
         self.returns_twice = False  # It calls `setjmp` or the like.
-        self.frame_size = 0
+        self.frame_size = 0  # Less its vector area, which has `scalable_size` times `vscale` bytes.
+        self.scalable_size = 0
+        self.scalable_depth = 0  # The bytes of the frame that lie above that area.
+        self.vector_duty = VectorDuty.NONE
         self.unwind_states: dict[bool, list[str]] = {}  # Directives, by whether in the frame.
         self.saved: list[tuple[int, int]] = []  # Each saved register, and its slot's offset.
         self.constants: dict[bytes, Symbol] = {}
@@ -435,6 +456,13 @@ class MachineFunction:
         slot.offset = offset
         slot.is_fixed = True
         return slot
+
+    def place_of(self, slot: Slot) -> tuple[int, int]:
+        """Once there is a frame: its distance from the top, in bytes and in vector registers."""
+        if slot.is_scalable:
+            return -self.scalable_depth, slot.offset // UNIT_BYTES
+        is_below = not slot.is_fixed and -slot.offset > self.scalable_depth
+        return slot.offset, -self.scalable_size // UNIT_BYTES if is_below else 0
 
     def new_label(self, kind: str) -> str:
         self.label_count += 1

@@ -7,6 +7,8 @@ from typing import Final, final
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 
+UNIT_BYTES: Final = 8  # Of a vector register, in the size of a scalable slot: that at `vscale` = 1.
+
 
 class Access:
     """How a symbol's address is found."""
@@ -62,6 +64,7 @@ class Slot:
         self.offset = 0
         self.is_fixed = False  # The convention has set its offset.
         self.is_spill = False
+        self.is_scalable = False  # It has `size` times `vscale` bytes: see `frame/vector_area.py`.
 
 
 @final

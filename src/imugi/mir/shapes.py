@@ -33,6 +33,7 @@ _SHAPES: Final = {
     "CONSTANT": (1, 0, False, Form.ALLOCATED),
     "ADDRESS": (1, 0, True, Form.ALLOCATED),
     "FRAME_ADDRESS": (1, 0, False, Form.ALLOCATED),
+    "VECTOR_BYTES": (1, 0, False, Form.ALLOCATED),
     "SELECT": (1, 2, False, -1),
     "CALL": (_ANY, _ANY, False, Form.ALLOCATED),
     "TRAP": (0, 0, False, Form.ALLOCATED),

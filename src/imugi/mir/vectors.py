@@ -27,7 +27,7 @@ from imugi.isa.standard.v.model import (
     VectorWalk,
 )
 from imugi.mir.code import MachineInstruction
-from imugi.mir.operands import Slot, slot_memory
+from imugi.mir.operands import UNIT_BYTES, Slot, slot_memory
 
 # A length is one of these, or else a number up to LONGEST_IMMEDIATE.
 VLMAX: Final = -1
@@ -41,7 +41,6 @@ MASK_AGNOSTIC: Final = 2
 AGNOSTIC: Final = 3
 
 ANY_ROUNDING: Final = -1  # That of the program's `frm`.
-UNIT_BYTES: Final = 8  # Of a register, in the size of a scalable slot: that for `vscale` = 1.
 
 # Rows whose sources do not matter. LENGTH is the result of a `vsetvli`, without its effect.
 _WITHOUT_SOURCES: Final = {"vmset.m": "vmxnor.mm", "vmclr.m": "vmxor.mm", "LENGTH": "vsetvli"}

@@ -85,6 +85,8 @@ def emit_function(
     alignment = max(source.alignment, 4 if has_pad or kcfi_type else machine.target.code_alignment)
     lines.append(f"\t.p2align\t{log2(alignment)}")
     lines.append(f"\t.type\t{name},@function")
+    if function.vector_duty:  # A lazy binder, which would spoil its registers, must keep away.
+        lines.append(f"\t.variant_cc\t{name}")
     before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
     if has_pad:  # It is the pad that must be aligned, not what comes before it.
         size = 0 if source.prefix is None else machine.layout.size_of(source.prefix.type)

@@ -45,7 +45,7 @@ def module_notes(module: Module, word_size: int) -> list[str]:
 
 def stack_size_note(symbols: Symbols, function: MachineFunction, word_size: int) -> list[str]:
     """Its entry in `.stack_sizes`, if its frame has one size."""
-    if function.has_dynamic_stack:
+    if function.has_dynamic_stack or function.scalable_size:
         return []
     return [
         section_about(symbols, function.source, ".stack_sizes", ""),

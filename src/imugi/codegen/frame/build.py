@@ -18,12 +18,12 @@ from imugi.mir.code import (
     COMPARE_EXCHANGE,
     CONSTANT,
     COPY,
-    FRAME_ADDRESS,
     INDIRECT_JUMP,
     JUMP,
     RETURN,
     TAIL_CALL,
     TRAP,
+    VECTOR_BYTES,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
@@ -56,6 +56,7 @@ class _Frame(FrameWriter):
                 function.has_frame_pointer
                 or self.needs.has_far_jumps
                 or saving.saves_more_than_usual(function)
+                or (self.vectors is not None and bool(self.vectors.area.saved))
                 or not may_shrink_wrap(function, self.machine)
             )
             needy = function.blocks[:1] if is_fixed else self.needs.needy.blocks
@@ -168,11 +169,7 @@ class _Frame(FrameWriter):
         slot = instruction.slot
         symbol = instruction.symbol
         if slot is not None:
-            base, offset = self.locate(slot, instruction.immediate)
-            if declaration is FRAME_ADDRESS:
-                self.add(defs[0], base, offset, self.scratch if defs[0] == self.sp else defs[0])
-            else:
-                self.access(instruction, base, offset)
+            self.reach_slot(instruction, slot)
         elif declaration is COPY and bank_of(defs[0]) == Bank.FLOAT:
             target.copy_float(
                 out, defs[0], uses[0], instruction.immediate or machine.registers.float_width
@@ -181,6 +178,11 @@ class _Frame(FrameWriter):
             self.add(defs[0], uses[0], 0, self.scratch)
         elif declaration is CONSTANT:
             target.constant(out, defs[0], instruction.immediate)
+        elif declaration is VECTOR_BYTES:
+            self.emit(written_out("csrr {0}, vlenb", defs, []))
+            if instruction.immediate:
+                shift = "slli" if instruction.immediate > 0 else "srli"
+                out.emit(shift, defs[0], defs[0], abs(instruction.immediate))
         elif declaration is ADDRESS and symbol is not None:
             target.address(out, defs[0], symbol, instruction.immediate)
         elif declaration is CALL or declaration is TAIL_CALL:

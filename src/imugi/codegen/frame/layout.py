@@ -5,12 +5,12 @@ locals from large to small, spills, and outgoing arguments. So what is used most
 stack pointer, where offsets are short. With a guard, the locals are in the protector's order.
 
 A large frame is made in two steps: the first saves the return address, which is then the scratch
-register for the second and for far offsets.
+register for the second and for far offsets. `vector_area.py` adds the slots of scalable vectors.
 """
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import ShadowStack
@@ -24,6 +24,9 @@ from imugi.mir.operands import Slot
 from imugi.support.bits import align_up
 from imugi.support.errors import InputError
 from imugi.support.trace import channel
+
+if TYPE_CHECKING:
+    from imugi.codegen.frame.vector_area import VectorArea
 
 _TRACE: Final = channel("prologepilog")
 
@@ -55,7 +58,12 @@ class FrameLayout:
         self.trap_offset = 0  # And `mcause` and `mepc`.
         self.first_step = 0
         self.listed: SavedList | None = None
+        self.vectors: VectorArea | None = None
         if not function.source.has_attribute("naked"):
+            if machine.target.vectors is not None:
+                from imugi.codegen.frame.vector_area import vector_area
+
+                self.vectors = vector_area(function, machine, needs)
             self._lay_out(self._registers_to_save())
         elif needs.slots:
             raise InputError("a naked function has no frame, but this one needs the stack")
@@ -65,6 +73,8 @@ class FrameLayout:
         machine = self.machine
         needs = self.needs
         others = saving.registers_to_save(function, machine, needs)
+        if self.vectors is not None:
+            others = self.vectors.find_spare(others)
         size = function.outgoing.size + sum(
             [each.size + each.alignment + abs(each.offset) for each in function.slots]
         )
@@ -73,6 +83,7 @@ class FrameLayout:
             needs.has_calls
             or needs.has_far_jumps
             or needs.has_far_access
+            or self.vectors is not None
             or size > self._largest_step()
             or function.has_frame_pointer
             or needs.is_written[self.scratch]
@@ -102,6 +113,15 @@ class FrameLayout:
                 name = registers.names[register]
                 raise InputError(f"register {name} is reserved, but is needed as the {job}")
 
+    def _first_below_vectors(self, slots: list[Slot]) -> int:
+        guard = self.function.guard
+        if self.function.has_dynamic_stack:
+            return len(slots)
+        if guard is None:
+            return 0
+        is_lower = [each.is_spill or each.index < guard.index for each in slots]
+        return [*is_lower, True].index(True)
+
     def _lay_out(self, saved: list[int]) -> None:
         function = self.function
         machine = self.machine
@@ -130,7 +150,8 @@ class FrameLayout:
         slots = [
             each
             for each in function.slots
-            if not each.is_fixed and each in self.needs.slots and each is not function.guard
+            if not (each.is_fixed or each.is_scalable)
+            if each in self.needs.slots and each is not function.guard
         ]
         guard = function.guard
         if guard is None and function.source.has_attribute("optsize"):
@@ -140,11 +161,16 @@ class FrameLayout:
             slots.sort(key=_nearness)
         else:  # Those that the protector has put in order follow the guard.
             slots = [guard, *sorted(slots, key=lambda each: each.index < guard.index)]
-        for slot in slots:
+        lower = self._first_below_vectors(slots) if function.scalable_size else -1
+        for index, slot in enumerate(slots):
+            if index == lower:
+                depth = function.scalable_depth = align_up(depth, alignment)
             depth = align_up(depth + slot.size, min(slot.alignment, alignment))
             slot.offset = -depth
             if _TRACE.on:
                 _TRACE.say(f"alloc FI({slot.index}) at SP[{slot.offset}]")
+        if lower == len(slots):
+            depth = function.scalable_depth = align_up(depth, alignment)
         size = function.frame_size = align_up(depth + function.outgoing.size, alignment)
         if size >= 1 << machine.width - 1:
             raise InputError(f"a frame of {size} bytes is larger than the address space allows")

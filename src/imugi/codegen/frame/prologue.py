@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from imugi.codegen.frame import clic, hardening, saving
 from imugi.codegen.frame.hardening import ShadowStack, written_out
@@ -12,6 +12,7 @@ from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.machine.target import Emitter
 from imugi.mir.code import (
+    FRAME_ADDRESS,
     TAIL_CALL,
     MachineFunction,
     MachineInstruction,
@@ -20,6 +21,9 @@ from imugi.mir.code import (
 from imugi.mir.operands import Slot
 from imugi.support.bits import to_signed
 from imugi.support.trace import channel
+
+if TYPE_CHECKING:
+    from imugi.codegen.frame.vector_frame import VectorFrame
 
 _MOST_UNROLLED_PROBES: Final = 4
 _TRACE: Final = channel("prologepilog")
@@ -36,11 +40,16 @@ class FrameWriter:
         self.sp = machine.registers.stack_pointer
         self.fp = machine.registers.frame_pointer
         self.scratch = machine.registers.return_address
+        self.vectors: VectorFrame | None = None
+        if self.layout.vectors is not None:
+            from imugi.codegen.frame.vector_frame import VectorFrame
+
+            self.vectors = VectorFrame(self, self.layout.vectors)
 
     def emit(self, instruction: MachineInstruction) -> None:
         self.out.instructions.append(instruction)
 
-    def _directive(self, text: str) -> None:
+    def directive(self, text: str) -> None:
         if self.has_unwind_table:
             self.emit(directive(f"\t.cfi_{text}"))
 
@@ -56,24 +65,29 @@ class FrameWriter:
             machine.target.constant(self.out, scratch, to_signed(amount, machine.width))
             self.emit(MachineInstruction(machine.add, [target], [source, scratch]))
 
-    def _name(self, register: int) -> str:
+    def name(self, register: int) -> str:
         return self.machine.target.object_syntax.register(register)
 
     def describe_states(self) -> None:
         function = self.function
         if self.has_unwind_table and function.frame_size:
-            base = f"{self._name(self.sp)}, {function.frame_size}"
+            base = f"{self.name(self.sp)}, {function.frame_size}"
             if function.has_frame_pointer:
-                base = f"{self._name(self.fp)}, {function.varargs_size}"
-            inside = [f"offset {self._name(each)}, {offset}" for each, offset in function.saved]
-            outside = [f"restore {self._name(each)}" for each, _ in function.saved]
+                base = f"{self.name(self.fp)}, {function.varargs_size}"
+            inside = [f"offset {self.name(each)}, {offset}" for each, offset in function.saved]
+            outside = [f"restore {self.name(each)}" for each, _ in function.saved]
             if self.layout.shadow_stack == ShadowStack.SOFTWARE:
                 inside.append(hardening.shadow_unwind_rule(self.machine))
                 outside.append(f"restore {hardening.SHADOW_POINTER}")
+            rule = f"def_cfa {base}"
+            if self.vectors is not None:
+                rule = rule if function.has_frame_pointer else self.vectors.frame_rule()
+                inside += self.vectors.saved_rules(True)
+                outside += self.vectors.saved_rules(False)
             function.unwind_states = {
-                True: [f"\t.cfi_{each}" for each in [f"def_cfa {base}", *inside]],
+                True: [f"\t.cfi_{each}" for each in [rule, *inside]],
                 False: [
-                    f"\t.cfi_{each}" for each in [f"def_cfa {self._name(self.sp)}, 0", *outside]
+                    f"\t.cfi_{each}" for each in [f"def_cfa {self.name(self.sp)}, 0", *outside]
                 ],
             }
 
@@ -83,7 +97,7 @@ class FrameWriter:
         if self.layout.shadow_stack:
             self.out.instructions += hardening.shadow_push(self.machine, self.layout.shadow_stack)
         if self.layout.shadow_stack == ShadowStack.SOFTWARE:
-            self._directive(hardening.shadow_unwind_rule(self.machine))
+            self.directive(hardening.shadow_unwind_rule(self.machine))
         listed = self.layout.listed
         singles = function.saved
         taken = 0
@@ -92,15 +106,15 @@ class FrameWriter:
             taken = self._save_list(listed)
         if first > taken:
             self.add(self.sp, self.sp, taken - first, self.scratch)
-            self._directive(f"def_cfa_offset {first}")
+            self.directive(f"def_cfa_offset {first}")
         for register, offset in singles:
             store = self.machine.stores[saving.saved_class(function, self.machine, register)]
             self.emit(MachineInstruction(store, [], [register, self.sp], first + offset))
         for register, offset in singles:
-            self._directive(f"offset {self._name(register)}, {offset}")
+            self.directive(f"offset {self.name(register)}, {offset}")
         if function.has_frame_pointer:
             self.add(self.fp, self.sp, first - function.varargs_size, self.scratch)
-            self._directive(f"def_cfa {self._name(self.fp)}, {function.varargs_size}")
+            self.directive(f"def_cfa {self.name(self.fp)}, {function.varargs_size}")
         if self.layout.status_offset:
             store = self.machine.stores[self.machine.registers.integers]
             self.emit(written_out("frcsr {0}", [self.scratch], []))
@@ -116,7 +130,10 @@ class FrameWriter:
         if function.frame_size > depth:
             self.add(self.sp, self.sp, depth - function.frame_size, self.scratch)
             self._note_depth(self.sp, function.frame_size)
-        if function.frame_size > first or self.layout.status_offset or self.layout.trap_offset:
+        if self.vectors is not None:
+            self.vectors.enter()
+        is_spoilt = self.layout.status_offset or self.layout.trap_offset or self.vectors is not None
+        if function.frame_size > first or is_spoilt:
             self._reload_return_address()
 
     def _list_step(self, listed: SavedList) -> int:
@@ -131,29 +148,29 @@ class FrameWriter:
             self.out.emit("cm.push", listed.rlist, step - listed.size)
         else:
             self.out.emit("call.t0", f"__riscv_save_{len(listed.registers) - 1}")
-        self._directive(f"def_cfa_offset {step}")
+        self.directive(f"def_cfa_offset {step}")
         for register, offset in zip(listed.registers, listed.offsets):
-            self._directive(f"offset {self._name(register)}, {offset}")
+            self.directive(f"offset {self.name(register)}, {offset}")
         return step
 
     def _restore_list(self, listed: SavedList, returns: bool) -> None:
         step = self._list_step(listed)
         if self.layout.first_step > step:
             self.add(self.sp, self.sp, self.layout.first_step - step, self.scratch)
-            self._directive(f"def_cfa_offset {step}")
+            self.directive(f"def_cfa_offset {step}")
         if listed.is_pushed:
             self.out.emit("cm.popret" if returns else "cm.pop", listed.rlist, step - listed.size)
         else:
             self.out.emit("tail", f"__riscv_restore_{len(listed.registers) - 1}")
         for register in listed.registers:
-            self._directive(f"restore {self._name(register)}")
-        self._directive("def_cfa_offset 0")
+            self.directive(f"restore {self.name(register)}")
+        self.directive("def_cfa_offset 0")
 
     def _note_depth(self, base: int, depth: int) -> None:
         if not self.function.has_frame_pointer:
             is_probing = self.layout.probe_step != 0  # Only then can the base have changed.
-            self._directive(
-                f"def_cfa {self._name(base)}, {depth}" if is_probing else f"def_cfa_offset {depth}"
+            self.directive(
+                f"def_cfa {self.name(base)}, {depth}" if is_probing else f"def_cfa_offset {depth}"
             )
 
     def _probe(self, depth: int) -> int:
@@ -183,19 +200,21 @@ class FrameWriter:
             load = MachineInstruction(
                 self.machine.loads[self.machine.registers.integers], [self.scratch], [self.sp]
             )
-            base, offset = self.locate(function.fixed_slot(function.saved[0][1]), 0)
-            self.access(load, base, offset)
+            load.slot = function.fixed_slot(function.saved[0][1])
+            self.reach_slot(load, load.slot)
 
     def epilogue(self, exit: MachineInstruction) -> bool:
         """Has it also returned?"""
         function = self.function
         first = self.layout.first_step
+        if self.vectors is not None:
+            self.vectors.leave()
         if function.has_dynamic_stack:
             self.add(self.sp, self.fp, function.varargs_size - first, self.scratch)
         elif function.frame_size > first:
             self.add(self.sp, self.sp, function.frame_size - first, self.scratch)
         if function.has_frame_pointer or function.frame_size > first:
-            self._directive(f"def_cfa {self._name(self.sp)}, {first}")
+            self.directive(f"def_cfa {self.name(self.sp)}, {first}")
         if self.layout.trap_offset:
             offset = first + self.layout.trap_offset
             self.out.instructions += clic.end_preemption(self.machine, offset)
@@ -222,20 +241,32 @@ class FrameWriter:
                 load = self.machine.loads[saving.saved_class(function, self.machine, register)]
                 self.emit(MachineInstruction(load, [register], [self.sp], first + offset))
         for register, _ in singles:
-            self._directive(f"restore {self._name(register)}")
+            self.directive(f"restore {self.name(register)}")
         if listed is not None:
             self._restore_list(listed, returns)
             return returns
         if first:
             self.add(self.sp, self.sp, first, self.scratch)
-            self._directive("def_cfa_offset 0")
+            self.directive("def_cfa_offset 0")
         if self.layout.shadow_stack:
             self.out.instructions += hardening.shadow_pop(self.machine, self.layout.shadow_stack)
         if self.layout.shadow_stack == ShadowStack.SOFTWARE:
-            self._directive(f"restore {hardening.SHADOW_POINTER}")
+            self.directive(f"restore {hardening.SHADOW_POINTER}")
         if exit.declaration is TAIL_CALL and exit.immediate:
             self.emit(MachineInstruction(self.machine.add, [self.sp], [self.sp, exit.uses[1]]))
         return False
+
+    def reach_slot(self, instruction: MachineInstruction, slot: Slot) -> None:
+        """Emits an access to the slot, or what makes its address."""
+        if self.vectors is not None:
+            self.vectors.expand(instruction)
+            return
+        base, offset = self.locate(slot, instruction.immediate)
+        if instruction.declaration is FRAME_ADDRESS:
+            result = instruction.defs[0]
+            self.add(result, base, offset, self.scratch if result == self.sp else result)
+        else:
+            self.access(instruction, base, offset)
 
     def locate(self, slot: Slot, offset: int) -> tuple[int, int]:
         function = self.function
@@ -250,7 +281,7 @@ class FrameWriter:
             else:
                 offset = from_sp
         if _TRACE.on:
-            _TRACE.say(f"FrameIndex<{slot.index}> is at {self._name(base)} + {offset}")
+            _TRACE.say(f"FrameIndex<{slot.index}> is at {self.name(base)} + {offset}")
         return base, offset
 
     def access(self, instruction: MachineInstruction, base: int, offset: int) -> None:

@@ -10,11 +10,11 @@ from imugi.codegen.machine import Machine
 from imugi.ir.conventions import PRESERVE_MOST
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, Bank, RegisterClass
 from imugi.mir.code import MachineFunction
-from imugi.support.errors import InputError
 
 _FREE_IN_PRESERVE_MOST: Final = (6, 7, 28)  # The linker's stubs use them.
 _EXCEPTION_DATA: Final = 4  # The unwinder sets so many argument registers, in their slots.
-_FLOAT_OPERATION: Final = r"(?i)\bf(?!ence)\w+\.\w"  # With Zfinx, no register gives it away.
+# With Zfinx or vectors, no float register gives it away.
+_FLOAT_OPERATION: Final = r"(?i)\b(vm?)?f(?!ence)\w+\.\w"
 
 
 def is_handler(function: MachineFunction) -> bool:
@@ -26,19 +26,14 @@ def saves_more_than_usual(function: MachineFunction) -> bool:
 
 
 def registers_to_save(function: MachineFunction, machine: Machine, needs: FrameNeeds) -> list[int]:
-    """All but the return address. The frame pointer comes first."""
+    """All but vectors and the return address. The frame pointer comes first."""
     target = machine.target
     pointer = machine.registers.frame_pointer
     handler = is_handler(function)
-    if handler and needs.has_calls and "zve32x" in target.extensions:
-        raise InputError(
-            "an interrupt handler that must save vector state is not supported",
-            detail="What it calls may use vector registers. Compile it without V, if nothing does.",
-        )
     is_thorough = saves_more_than_usual(function)
     is_cut = machine.convention.float_width < machine.registers.float_width  # By callees.
     saved = [pointer] if function.has_frame_pointer else []
-    candidates = machine.registers.order + target.spare
+    candidates = [each for each in machine.registers.order if each < FIRST_VECTOR] + target.spare
     for register in sorted(candidates, key=lambda each: -1 if each == pointer else each):
         is_changed = needs.is_written[register] or register in target.spare
         if machine.is_callee_saved[register]:
@@ -76,7 +71,7 @@ def saves_float_status(function: MachineFunction, machine: Machine, needs: Frame
         return True
     for block in function.blocks:
         for each in block.instructions:
-            if each.mnemonic.startswith("f") and not each.mnemonic.startswith("fence"):
+            if each.mnemonic.startswith(("f", "vf", "vmf")) and "fence" not in each.mnemonic:
                 return True
             if each.assembly and re.search(_FLOAT_OPERATION, " ".join(each.assembly.pieces)):
                 return True

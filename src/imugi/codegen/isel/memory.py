@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extend_in_register
 from imugi.codegen.isel.node import Mark, Node
@@ -20,6 +21,17 @@ _LOADS: Final = [Dag.LOAD8, Dag.LOAD16, Dag.LOAD32, Dag.LOAD64]
 
 def offset_address(graph: Graph, address: Node, offset: int) -> Node:
     return graph.with_number(Dag.ADD, address, offset) if offset else address
+
+
+def scaled_index(graph: Graph, index: Node, type: Type, size: int) -> Node:
+    """The index times a size or an offset that the layout gives for the type."""
+    if has_fixed_size(type):
+        return graph.with_number(Dag.MUL, index, size)
+    from imugi.codegen.vector.scalable import times_vscale
+
+    if index.op == Dag.CONSTANT:
+        return times_vscale(graph, index.value * size)
+    return graph.binary(Dag.MUL, index, times_vscale(graph, size))
 
 
 def nontemporal_domain(access: Instruction) -> int:

@@ -70,6 +70,9 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "reuses_stack": TRUTH,
         "returns_twice": TRUTH,
         "frame_size": INTEGER,
+        "scalable_size": INTEGER,
+        "scalable_depth": INTEGER,
+        "vector_duty": INTEGER,
         "unwind_states": dict_of(TRUTH, list_of(STRING)),
         "saved": list_of(tuple_of(REGISTER, INTEGER)),
         "constants": dict_of(BYTES, SYMBOL),
@@ -116,6 +119,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "offset": INTEGER,
         "is_fixed": TRUTH,
         "is_spill": TRUTH,
+        "is_scalable": TRUTH,
     },
     "MemoryOperand": {
         "size": INTEGER,

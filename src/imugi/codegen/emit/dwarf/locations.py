@@ -11,6 +11,7 @@ from imugi.codegen.emit.dwarf.scopes import FunctionScopes, LexicalScope
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_FLOAT, MOST_UNITS
 from imugi.mir.code import MachineBlock, MachineFunction
+from imugi.mir.operands import Slot
 from imugi.mir.variables import HELD
 from imugi.support.bits import mask, to_signed
 from imugi.support.errors import InputError
@@ -21,8 +22,14 @@ LocationList = list[tuple[str, str, Operations]]
 _NOWHERE: Final[Operations] = []
 
 
-def _in_frame(offset: int) -> bytes:
-    return operation("fbreg") + signed_leb(offset)
+def in_frame(function: MachineFunction, slot: Slot, offset: int) -> bytes:
+    distance, multiple = function.place_of(slot)
+    address = operation("fbreg") + signed_leb(distance + offset)
+    if not multiple:
+        return address
+    from imugi.codegen.frame.vector_frame import plus_vectors
+
+    return address + plus_vectors(multiple)
 
 
 def _number(number: int) -> bytes:
@@ -174,7 +181,7 @@ class VariableLocator:
         slots = self.function.slots
         if not 0 <= index < len(slots) or not (slots[index].offset or slots[index].is_fixed):
             return _NOWHERE  # Nothing used it, so it has no room in the frame.
-        return [_in_frame(slots[index].offset + offset)]
+        return [in_frame(self.function, slots[index], offset)]
 
     def _compute(self, term: int) -> Operations:
         """Operations that push a word whose low bits are the term's."""

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression, operation
+from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.machine import Machine
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, directive, label
 from imugi.mir.operands import Storage
 from imugi.mir.variables import ENTRY_POINT
-from imugi.support.leb128 import signed_leb
 
 if TYPE_CHECKING:
-    from imugi.codegen.emit.dwarf.locations import VariableLocator
+    from imugi.codegen.emit.dwarf.locations import VariableLocator, in_frame
 
 Row = tuple[str, int, int, int, bool]  # A label, a file, a line, a column; does the prologue end?
 # The scope of each stretch of the code, by index; where each variable is between pairs of labels,
@@ -81,7 +80,7 @@ class _Marker:
             slot = None if variable.alloca is None else function.variables.get(variable.alloca)
             operations = encode_expression(variable.expression)
             if slot is not None and slot.offset and operations is not None:
-                address = operation("fbreg") + signed_leb(slot.offset)
+                address = in_frame(function, slot, 0)
                 lists[variable.index] = [("", "", [address + operations])]
         return self.stretches, lists, self.rows
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.bits.known_bits import is_non_negative
+from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.memory import scaled_index
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type, member_types, reinterpret, zero_of
 from imugi.ir.constants import ConstantInt, element_of
@@ -190,15 +192,21 @@ def _address(graph: Graph, instruction: Instruction, operands: list[Node]) -> No
     for position in range(1, len(operands)):
         index = operands[position]
         if position > 1 and type.kind == Kind.STRUCT:
-            offset += layout.offset_of(type, index.value)
+            place = layout.offset_of(type, index.value)
+            if graph.has_vectors and not has_fixed_size(type):
+                distance = scaled_index(graph, graph.number(1), type, place)
+                address = graph.binary(Dag.ADD, address, distance)
+            else:
+                offset += place
             type = type.fields[index.value]
             continue
         if position > 1:
             type = type.element
-        if type.scalable:
-            lowered_type(graph, type)
         scale = layout.size_of(type)
         index = graph.resize(index, graph.word, True)
+        if (graph.has_vectors or type.scalable) and not has_fixed_size(type):
+            address = graph.binary(Dag.ADD, address, scaled_index(graph, index, type, scale))
+            continue
         if index.op == Dag.CONSTANT:
             offset += index.value * scale
             continue

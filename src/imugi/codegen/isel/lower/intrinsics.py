@@ -172,6 +172,10 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name.startswith("riscv."):
         arguments = [lowerer.value(each) for each in call.arguments]
         return lower_riscv_intrinsic(graph, name[6:], call.type, arguments)
+    elif name == "vscale":
+        from imugi.codegen.vector.scalable import times_vscale
+
+        return graph.resize(times_vscale(graph, 1), call.type)
     elif name == "stackguard":
         return guard_value(graph)
     elif name == "stacksave" or name == "stackaddress":

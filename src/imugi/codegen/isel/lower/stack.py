@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.memory.effects import is_lifetime_marker
+from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.frame.hardening import probe_step
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.protector import risk_of
-from imugi.codegen.isel.memory import load, store
+from imugi.codegen.isel.memory import load, scaled_index, store
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type
 from imugi.ir.block import Block
@@ -64,10 +65,19 @@ def _static_size(graph: Graph, alloca: Instruction) -> int:
 
 
 def _element_size(graph: Graph, alloca: Instruction) -> int:
+    """For a scalable type, at `vscale` = 1."""
     for type in [alloca.subtype, *alloca.subtype.fields]:
-        if type.scalable or type.kind == Kind.TARGET:
+        if type.kind == Kind.TARGET:
             lowered_type(graph, type)
     return graph.layout.size_of(alloca.subtype)
+
+
+def _static_alloca(graph: Graph, alloca: Instruction, size: int) -> Node:
+    if has_fixed_size(alloca.subtype):
+        return static_object(graph, size, alloca.alignment)
+    from imugi.codegen.vector.scalable import scalable_object
+
+    return scalable_object(graph, size, alloca.alignment, _frame_alignment(graph))
 
 
 def lower_static_allocas(lowerer: Lowerer, allocas: list[Instruction], may_share: bool) -> None:
@@ -75,7 +85,10 @@ def lower_static_allocas(lowerer: Lowerer, allocas: list[Instruction], may_share
     natural = _frame_alignment(graph)
     sizes = {each: max(_static_size(graph, each), 1) for each in allocas}
     candidates = [
-        each for each in allocas if may_share and each.alignment <= natural and _has_markers(each)
+        each
+        for each in allocas
+        if may_share and each.alignment <= natural and _has_markers(each)
+        if has_fixed_size(each.subtype)
     ]
     candidates.sort(key=lambda each: -sizes[each])
     risks: dict[Instruction, int] = {}
@@ -87,7 +100,7 @@ def lower_static_allocas(lowerer: Lowerer, allocas: list[Instruction], may_share
     )
     for alloca in allocas:
         if alloca not in hosts:
-            lowerer.define(alloca, static_object(graph, sizes[alloca], alloca.alignment))
+            lowerer.define(alloca, _static_alloca(graph, alloca, sizes[alloca]))
     for alloca in allocas:
         address = lowerer.value(hosts.get(alloca, alloca))
         lowerer.define(alloca, address)
@@ -150,9 +163,8 @@ def _share(
 def lower_dynamic_alloca(lowerer: Lowerer, alloca: Instruction) -> Node:
     graph = lowerer.graph
     pointer = graph.machine.registers.stack_pointer
-    size = graph.with_number(
-        Dag.MUL, lowerer.word(alloca.operands[0]), _element_size(graph, alloca)
-    )
+    count = lowerer.word(alloca.operands[0])
+    size = scaled_index(graph, count, alloca.subtype, _element_size(graph, alloca))
     alignment = max(alloca.alignment, graph.machine.convention.stack_alignment)
     top = graph.read_register(pointer, graph.word)
     address = graph.with_number(Dag.AND, graph.binary(Dag.SUB, top, size), -alignment)
