@@ -26,7 +26,7 @@ NAMES = """
     module_pass function_pass loop_pass add_to_pipeline Option Statistic channel remark rule match
     Analysis DominatorTree PostDominatorTree DominanceFrontier LoopInfo Loop BlockFrequency
     ScalarEvolution CallGraph Aliasing known_bits KnownBits reasons_for has_side_effects
-    disjointness_rule
+    disjointness_rule Affine Dependences Dependence
     known_bits_at_use decide_comparison Reason DomConditions solve_dataflow Dataflow
 """.split()
 MEMBERS = {

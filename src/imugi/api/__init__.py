@@ -18,6 +18,7 @@ from imugi.api.copying import (
     inline_call,
 )
 from imugi.api.debug import SourceLocation
+from imugi.api.dependences import Dependence, Dependences
 from imugi.api.edits import (
     SSAUpdater,
     can_split_edge,
@@ -39,7 +40,7 @@ from imugi.api.effects import (
     underlying_object,
 )
 from imugi.api.enums import Flag, Op, Ordering, Pred
-from imugi.api.evolution import Compound, Expression, Recurrence, ScalarEvolution
+from imugi.api.evolution import Affine, Compound, Expression, Recurrence, ScalarEvolution
 from imugi.api.facts import (
     DomConditions,
     KnownBits,
@@ -149,7 +150,9 @@ __all__ = [
     "Analysis", "DominatorTree", "PostDominatorTree", "DominanceFrontier", "LoopInfo", "Loop",
     "BlockFrequency", "CallGraph", "Aliasing", "solve_dataflow", "Dataflow",
     # Scalar evolution
-    "ScalarEvolution", "Recurrence", "Expression", "Compound",
+    "ScalarEvolution", "Recurrence", "Affine", "Expression", "Compound",
+    # Dependences
+    "Dependences", "Dependence",
     # Known bits
     "known_bits", "known_bits_at_use", "decide_comparison", "reasons_for", "KnownBits", "Reason",
     "DomConditions", "reasons_for_comparison",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from imugi.analysis.loops import forest, scev
-from imugi.analysis.loops.scev import sums
+from imugi.analysis.loops.scev import nests, sums
 from imugi.api import core
 from imugi.api.analysis import Analysis
 from imugi.api.checks import check_place
@@ -61,6 +61,11 @@ class Expression:
             Compound(term) if isinstance(term, sums.Compound) else wrap(term): factor
             for term, factor in self._ir.terms.items()
         }
+
+    @property
+    def values(self) -> list[Value]:
+        """Those that it is computed from, inside compound terms too."""
+        return Row(map(wrap, dict.fromkeys(self._ir.values())))
 
     @property
     def is_constant(self) -> bool:
@@ -175,6 +180,32 @@ class Recurrence:
         return self._ir.spell(_name)
 
 
+class Affine:
+    """A value that is `start`, plus each of `steps` times the trip of its loop, modulo its width.
+
+    Trips count from 0, and no loop of the nest changes the start or a step.
+    """
+
+    __slots__ = ("_ir", "_loops")
+
+    def __init__(self, affine: nests.Affine, loops: list[Loop]) -> None:
+        self._ir = affine
+        self._loops = loops
+
+    @property
+    def start(self) -> Expression:
+        """Its value on the first trip of every loop."""
+        return _expression(self._ir.start)
+
+    @property
+    def steps(self) -> dict[Loop, Expression]:
+        """What a trip of each loop adds, outermost first, in bytes for a pointer."""
+        return dict(zip(self._loops, map(_expression, self._ir.steps)))
+
+    def __repr__(self) -> str:
+        return self._ir.spell(_name)
+
+
 class ScalarEvolution(Analysis):
     """How integers and pointers change as loops go round. Run `mem2reg` and `loop-simplify` first.
 
@@ -184,6 +215,7 @@ class ScalarEvolution(Analysis):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self._evolution = scev.ScalarEvolution.of(function._ir)
+        self._nests: dict[forest.Loop, nests.NestEvolution] = {}
 
     def recurrence(self, value: Value, loop: Loop) -> Recurrence | None:
         """The value as a start and a step, if it changes by the same amount on each trip."""
@@ -192,6 +224,16 @@ class ScalarEvolution(Analysis):
             return None
         found = self._evolution.recurrence(own, unwrap(loop, forest.Loop))
         return found and Recurrence(found)
+
+    def affine(self, value: Value, nest: Loop) -> Affine | None:
+        """The value in terms of the trips of `nest`, and of the loops in it that hold the value."""
+        own, outermost = unwrap(value, core.Value), unwrap(nest, forest.Loop)
+        home = outermost.info.loop_of(own.block) if isinstance(own, core.Instruction) else None
+        if outermost not in self._nests:
+            self._nests[outermost] = nests.NestEvolution(outermost)
+        loop = home if home is not None and outermost.encloses(home) else outermost
+        found = self._nests[outermost].of(own, loop)
+        return found and Affine(found, [nest._info._loops[each] for each in found.loops])
 
     def symbolic_trip_count(self, loop: Loop) -> Expression | None:
         """How often the header runs for each entry to the loop, if that can be told."""

@@ -2,7 +2,7 @@
 
 import sys
 
-from imugi.analysis.loops.dependence import MAX_DEPTH, Dependence, Dependences
+from imugi.analysis.loops.dependence import MAX_DEPTH, Dependences
 from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.formats.text.names import LocalNames
 from imugi.ir.function import Function
@@ -34,7 +34,7 @@ def _nest(loop: Loop, names: LocalNames) -> list[str]:
                 found = dependences.between(first, second)
                 if found is not None:
                     pair = f"{_access(first, names)} to {_access(second, names)}"
-                    lines.append(f"  {pair}: {_vectors(found)}")
+                    lines.append(f"  {pair}: {found.spell()}")
     return lines or ["  none"]
 
 
@@ -42,11 +42,3 @@ def _access(access: Instruction, names: LocalNames) -> str:
     pointer = access.operands[-1]
     name = (f"@{pointer.name}" if pointer.name else "a constant") if pointer.is_constant else ""
     return f"{access.opcode_name} {name or names.of(pointer)}"
-
-
-def _vectors(found: Dependence) -> str:
-    if found.is_confused:
-        return "confused"
-    distances = [found.distance(level) for level in range(len(found.loops))]
-    spelled = ", ".join(["?" if each is None else str(each) for each in distances])
-    return f"distance ({spelled}), directions {' '.join(found.directions)}"

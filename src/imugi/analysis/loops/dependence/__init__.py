@@ -65,6 +65,13 @@ class Dependence:
         """May the two meet on different trips of this loop, but the same of those around it?"""
         return any([each[level] != "=" and not each[:level].strip("=") for each in self.directions])
 
+    def spell(self) -> str:
+        if self.is_confused:
+            return "confused"
+        distances = [self.distance(level) for level in range(len(self.loops))]
+        spelled = ", ".join(["?" if each is None else str(each) for each in distances])
+        return f"distance ({spelled}), directions {' '.join(self.directions)}"
+
     def narrow(self, level: int, span: Interval) -> None:
         lows = [each for each in (self.spans[level][0], span[0]) if each is not None]
         highs = [each for each in (self.spans[level][1], span[1]) if each is not None]
@@ -182,16 +189,20 @@ class Dependences:
         width = self._width(first)
         shared = len(found.loops)
         own_steps = one.steps[shared:] + two.steps[shared:]
+        plain_gap = two.start.minus(one.start).wrapped(width)
+        gap = space.algebra.wrapped(plain_gap, width)
         if one.steps[:shared] == two.steps[:shared] and all([each.is_zero for each in own_steps]):
-            found.gap = two.start.minus(one.start).as_number().wrapped(width)
+            found.gap = (gap if len(gap.terms) < len(plain_gap.terms) else plain_gap).as_number()
         exact_one = self.address(first, Reading.UNSIGNED)
         exact_two = exact_one and self.address(second, Reading.UNSIGNED)
         if exact_one is not None and exact_two is not None:
-            return self._subscript(first, second, exact_one, exact_two, shared)
-        whole = self._subscript(first, second, one, two, shared)
+            apart = space.algebra.normal(exact_one.start.minus(exact_two.start))
+            whole = self._subscript(first, second, exact_one, exact_two, apart)
+            if whole is not None:
+                return whole
+        whole = self._subscript(first, second, one, two, gap.scaled(-1))
         if whole is None:
             return None
-        whole.constant = whole.constant.wrapped(width)
         if all([each.is_constant for each in [whole.constant, *one.steps, *two.steps]]):
             if self._runs_on_every_trip(first) and self._runs_on_every_trip(second):
                 return whole
@@ -202,10 +213,10 @@ class Dependences:
         return whole if _stays_within(whole, space, width) else None
 
     def _subscript(
-        self, first: Instruction, second: Instruction, one: Affine, two: Affine, shared: int
+        self, first: Instruction, second: Instruction, one: Affine, two: Affine, constant: Sum
     ) -> Subscript | None:
         algebra = self._algebra(first, second)
-        constant = algebra.normal(one.start.minus(two.start))
+        shared = len([loop for loop in one.loops if loop in two.loops])
         if any([isinstance(term, Value) and term.type.is_pointer for term in constant.terms]):
             return None  # They start from different pointers.
         first_size = self._aliases.location(first).size

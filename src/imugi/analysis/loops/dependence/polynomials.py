@@ -1,7 +1,7 @@
 """Sums in one form, so that `n * (m - 1) + n` and `m * n` are seen to be equal.
 
 Products are multiplied out, and the factors of each are put in a fixed order. Terms that were
-computed before the nest are opened up. Every step is exact.
+computed before the nest are opened up. Only `wrapped` is not exact.
 """
 
 from __future__ import annotations
@@ -55,6 +55,18 @@ class Polynomials:
             total = total.plus(self._known[term], factor)
         return total
 
+    def wrapped(self, value: Sum, width: int) -> Sum:
+        """The normal form modulo 2 to the `width`, for which no flag is needed to open a term."""
+        values = self._loops[0]
+        for _ in range(_MAX_DEPTH):
+            value = self.normal(value).wrapped(width)
+            for term in list(value.terms)[:_MAX_TERMS]:
+                if isinstance(term, Instruction) and term.opcode in _OPENED:
+                    is_wide = values.width_of(term.type) >= width
+                    parts = values.opened(term, False) if is_wide else None
+                    value = value if parts is None else value.replacing(term, parts)
+        return self.normal(value).wrapped(width)
+
     def times(self, left: Sum, right: Sum) -> Sum:
         total = left.scaled(right.constant).plus(Sum(0, right.terms), left.constant)
         for one, first in left.terms.items():
@@ -101,8 +113,7 @@ class Polynomials:
                 found = parts[2] if self._is_less(parts[0], parts[1], term.width) else None
         elif isinstance(term, Instruction) and term.opcode in _OPENED:
             for each in self._loops:
-                if found is None and all([each.loop.is_invariant(one) for one in term.operands]):
-                    found = each.opened(term)
+                found = found or each.opened(term, True)
         return None if found is None else self.normal(found, depth)
 
     def _is_less(self, low: Sum, high: Sum, width: int) -> bool:

@@ -153,10 +153,10 @@ class Recurrences:
                     value = replaced if len(replaced.terms) < len(value.terms) else value
         return value
 
-    def opened(self, value: Instruction) -> Sum | None:
-        """Exactly what an invariant term is made of, however many of its operands vary."""
-        if value.type.is_pointer:
-            found = self._derive(value, Reading.UNSIGNED)
+    def opened(self, value: Instruction, is_exact: bool) -> Sum | None:
+        """What an invariant term is made of, however many of its operands are variables."""
+        if value.type.is_pointer or not is_exact:
+            found = self._derive(value, Reading.UNSIGNED if is_exact else Reading.WRAPPED)
             return None if found is None else found.start
         found = self._derive(value, Reading.SIGNED)
         if found is not None:

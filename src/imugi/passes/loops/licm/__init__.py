@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.bits.known_bits import known_bits
 from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.loops.bodies import certain_instructions, use_block
 from imugi.analysis.loops.forest import Loop
@@ -97,8 +98,12 @@ def _hoist_outer_index(outer: Instruction, loop: Loop, end: Instruction) -> None
         return
     if all([index.is_constant for index in fixed]) or inner.parent is not outer.parent:
         return  # A constant folds into the access.
-    moved = Builder(end).gep(outer.subtype, base, fixed)
-    outer.replace_and_erase(Builder(outer).gep(inner.subtype, moved, inner.operands[1:]))
+    # If both steps go forwards, the new place between the ends is in the object too.
+    flags = outer.flags & inner.flags & Flag.INBOUNDS
+    if flags and any([known_bits(each, outer).smin < 0 for each in fixed + inner.operands[1:]]):
+        flags = 0
+    moved = Builder(end).gep(outer.subtype, base, fixed, flags)
+    outer.replace_and_erase(Builder(outer).gep(inner.subtype, moved, inner.operands[1:], flags))
     inner.erase()
     _hoisted.add()
 
