@@ -48,6 +48,7 @@ from imugi.codegen.schedule.regions import schedule_after_allocation, schedule_b
 from imugi.codegen.schedule.timing import timings_for
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
+from imugi.isa.registers import FIRST_VIRTUAL, Bank
 from imugi.machine.target import Target
 from imugi.mir.code import Form, MachineFunction
 from imugi.mir.edges import dominance_of, split_critical_edges
@@ -231,6 +232,9 @@ def _select(compilation: Compilation) -> None:
     if tracker is not None:
         tracker.finish()
     split_critical_edges(function)
+    if graph.has_vectors and not function.has_vectors:
+        own = function.classes[FIRST_VIRTUAL:]
+        function.has_vectors = any([each.bank == Bank.VECTOR for each in own])
     if repertoire is not None:
         from imugi.codegen.fusion.stages import after_selection
 
@@ -296,6 +300,10 @@ def _schedule_by_plugin(compilation: Compilation, table: dict[str, Scheduler]) -
 
 def _allocate(compilation: Compilation) -> None:
     function = compilation.function
+    if function.has_vectors:
+        from imugi.codegen.vector.passes.stages import before_allocation
+
+        before_allocation(function, compilation.machine)
     if compilation.verifies:
         from imugi.codegen.regalloc.checker import AllocationChecker
 
@@ -311,6 +319,10 @@ def _allocate(compilation: Compilation) -> None:
         _assign_registers(compilation, "")
     if compilation.optimises:
         drop_redundant_copies(function)
+    if function.has_vectors:
+        from imugi.codegen.vector.passes.stages import after_allocation
+
+        after_allocation(function)
 
 
 def _assign_registers(compilation: Compilation, allocator: str) -> None:

@@ -95,6 +95,9 @@ def memory_of(function: MachineFunction, instruction: MachineInstruction) -> Mem
 
 
 def _summarise(function: MachineFunction, memory: MemoryOperand, access: Instruction) -> None:
+    if not memory.size:  # A vector, which may reach anywhere in its object.
+        _summarise_vector(function, memory, access)
+        return
     location = location_of(access)
     if location.size <= 0:
         return
@@ -110,6 +113,15 @@ def _summarise(function: MachineFunction, memory: MemoryOperand, access: Instruc
     is_unplaced = memory.storage == Storage.UNKNOWN or object.opcode == Op.ALLOCA
     if not (is_unplaced and function.reuses_stack):
         memory.type_tag = location.tbaa
+
+
+def _summarise_vector(
+    function: MachineFunction, memory: MemoryOperand, access: Instruction
+) -> None:
+    if access.opcode == Op.LOAD or access.opcode == Op.STORE:
+        objects = location_of(access).objects
+        if len(objects) == 1:
+            _note_object(function, memory, objects[0])
 
 
 def _note_object(function: MachineFunction, memory: MemoryOperand, object: Value) -> None:

@@ -10,7 +10,7 @@ from imugi.ir.metadata import MDNode
 from imugi.ir.value import Value
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import Role
-from imugi.isa.registers import RegisterClass, overlap
+from imugi.isa.registers import Bank, RegisterClass, overlap
 from imugi.mir.operands import (
     UNIT_BYTES,
     Assembly,
@@ -413,6 +413,13 @@ class MachineFunction:
         return MachineInstruction(
             CONSTANT, [target], [], to_signed(value, self.target.registers.width)
         )
+
+    def parts_of(self, instruction: MachineInstruction) -> list[tuple[int, int]]:
+        """Of a JOIN or a SPLIT: each part, and the unit of the group at which it starts."""
+        parts = instruction.uses if instruction.declaration is JOIN else instruction.defs
+        if self.classes[parts[0]].bank == Bank.VECTOR:
+            return list(zip(parts, instruction.immediates))
+        return [(part, index) for index, part in enumerate(parts)]
 
     def register_named(self, name: str) -> int:
         return self.target.registers.number(name)

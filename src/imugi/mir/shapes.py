@@ -30,6 +30,7 @@ _SHAPES: Final = {
     "COPY": (1, 1, False, Form.ALLOCATED),
     "JOIN": (1, _ANY, False, Form.SSA),
     "SPLIT": (_ANY, 1, False, Form.SSA),
+    "UNDEFINED": (1, 0, False, Form.ALLOCATED),
     "CONSTANT": (1, 0, False, Form.ALLOCATED),
     "ADDRESS": (1, 0, True, Form.ALLOCATED),
     "FRAME_ADDRESS": (1, 0, False, Form.ALLOCATED),
@@ -75,6 +76,10 @@ def instruction_fault(function: MachineFunction, instruction: MachineInstruction
     numbers: list[object] = [instruction.immediate, *instruction.later_immediates]
     if not all([isinstance(each, int) for each in numbers]):
         return "an immediate is not a whole number"
+    if instruction.vector is not None:
+        from imugi.mir.vector_checks import vector_fault
+
+        return vector_fault(function, instruction) or _tie_fault(function, instruction)
     is_pseudo = PSEUDOS.get(instruction.declaration.name) is instruction.declaration
     cause = (
         _pseudo_fault(function, instruction) if is_pseudo else _real_fault(function, instruction)
@@ -103,6 +108,10 @@ def _pseudo_fault(function: MachineFunction, instruction: MachineInstruction) ->
         group, parts = (defs[0], uses) if declaration is JOIN else (uses[0], defs)
         own = function.classes[group]
         unit = own.element.members[0]
+        if own.bank == Bank.VECTOR:
+            from imugi.mir.vector_checks import parts_fault
+
+            return parts_fault(function, instruction, own, parts)
         if len(parts) != own.units or not all([are_alike(function, unit, each) for each in parts]):
             return f"{name} needs a register for each unit of its {own}"
     integers = function.target.registers.integers

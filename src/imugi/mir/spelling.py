@@ -87,7 +87,9 @@ def operation_text(function: MachineFunction, instruction: MachineInstruction) -
     declaration = instruction.declaration
     operands = [register_text(function, each) for each in instruction.uses]
     numbers = instruction.immediates
-    if not (declaration.immediates or declaration is CONSTANT or instruction.immediate):
+    state = instruction.vector
+    has_number = declaration is CONSTANT or (state is not None and state.opcode.has_immediate)
+    if not (declaration.immediates or has_number or instruction.immediate or len(numbers) > 1):
         numbers = []
     if declaration is DIRECTIVE:
         operands.append(_quoted(instruction.directive))
@@ -107,6 +109,8 @@ def operation_text(function: MachineFunction, instruction: MachineInstruction) -
 
 def instruction_text(function: MachineFunction, instruction: MachineInstruction) -> str:
     text = operation_text(function, instruction)
+    if instruction.vector is not None:
+        return f"{text}  # vector {instruction.vector.text}"
     assembly = instruction.assembly
     return text if assembly is None else f"{text}  # {_quoted('$'.join(assembly.pieces))}"
 

@@ -5,7 +5,7 @@ rounding modes. Each instruction says in its `VectorState` what it needs of them
 it like any other. Just before allocation, `codegen/vector/settings.py` places the `vsetvli`s that
 make it so, and from then on the state `is_set`.
 
-    %3:vrm2 = vadd.vv %1, %2, %0, %4, %5   vector(e32 m2 vl=reg passthru masked tu ma)
+    %3:vrm2 = vadd.vv %1, %2, %0, %4, %5  # vector {e32 m2 tu ma vl last passthru masked}
 
 The uses are the sources in the order of the syntax, then whichever it has of the passthru (%0), the
 mask (%4) and the length (%5). The passthru gives the lanes that the instruction leaves alone. A
@@ -20,6 +20,7 @@ from typing import Final, final
 from imugi.isa.instructions import Declaration
 from imugi.isa.standard.v import vector_instructions
 from imugi.isa.standard.v.model import (
+    GroupOverlap,
     MaskUse,
     OperandLayout,
     VectorInstruction,
@@ -42,6 +43,7 @@ AGNOSTIC: Final = 3
 
 ANY_ROUNDING: Final = -1  # That of the program's `frm`.
 
+GROUP_WORDS: Final = {1: "mf8", 2: "mf4", 4: "mf2", 8: "m1", 16: "m2", 32: "m4", 64: "m8"}
 # Rows whose sources do not matter. LENGTH is the result of a `vsetvli`, without its effect.
 _WITHOUT_SOURCES: Final = {"vmset.m": "vmxnor.mm", "vmclr.m": "vmxor.mm", "LENGTH": "vsetvli"}
 _OPCODES: Final[dict[str, VectorOpcode]] = {}
@@ -56,11 +58,13 @@ class VectorOpcode:
         self.mnemonic = row.mnemonic
         self.walk = row.walk
         self.result = row.result
+        self.has_vector_result = row.result is not None and row.result.is_vector
         self.reads_result = row.result is not None and row.result in row.sources
         # What it is given, and of that, what is in registers: the first of its uses.
         self.inputs = [each for each in row.operands if each is not row.result or self.reads_result]
         self.inputs = [each for each in self.inputs if each.layout is not OperandLayout.TYPE]
         self.sources = [each for each in self.inputs if not each.name.endswith("imm")]
+        self.has_immediate = len(self.sources) < len(self.inputs)
         self.sets_type = row.walk is VectorWalk.CONFIGURE
         self.reads_length = "vl" in row.reads
         self.reads_type = "vtype" in row.reads
@@ -73,8 +77,28 @@ class VectorOpcode:
         declaration.extension = row.extension
         declaration.reads_memory = row.reads_memory
         declaration.writes_memory = row.writes_memory
-        declaration.has_side_effects = False
-        declaration.is_pure = not (row.reads_memory or row.writes_memory)
+        declaration.has_side_effects = "vl" in row.writes and row.mnemonic != "LENGTH"
+        is_access = row.reads_memory or row.writes_memory
+        declaration.is_pure = not (is_access or declaration.has_side_effects)
+        self._apart: dict[tuple[int, int], list[int]] = {}
+
+    def sources_apart(self, sew: int, lmul: int) -> list[int]:
+        """The indices of those that the result must keep clear of.
+
+        Where it may overlap just one end of a group, it keeps clear of it all.
+        """
+        found = self._apart.get((sew, lmul))
+        if found is None:
+            found = self._apart[sew, lmul] = []
+            for index, each in enumerate(self.sources):
+                rule = (
+                    self.row.overlap(each, sew, lmul) if each.is_vector else GroupOverlap.ANYWHERE
+                )
+                is_single = self.row.registers(each, sew, lmul) == 1
+                if rule is not GroupOverlap.ANYWHERE:
+                    if rule is not GroupOverlap.LOWEST or not is_single:
+                        found.append(index)
+        return found
 
 
 def vector_opcode(mnemonic: str) -> VectorOpcode:
@@ -143,10 +167,25 @@ class VectorState:
         """As `vsetvli` spells them."""
         return [
             f"e{self.sew}",
-            f"m{self.lmul // 8}" if self.lmul >= 8 else f"mf{8 // self.lmul}",
+            GROUP_WORDS[self.lmul],
             "ta" if self.policy & TAIL_AGNOSTIC else "tu",
             "ma" if self.policy & MASK_AGNOSTIC else "mu",
         ]
+
+    @property
+    def text(self) -> str:
+        words = self.type_words
+        if self.length != AS_SET:
+            words += ["vl", {VLMAX: "max", IN_REGISTER: "last"}.get(self.length, str(self.length))]
+        words += ["passthru"] * int(self.has_passthru) + ["masked"] * int(self.is_masked)
+        words += [] if self.rounding == ANY_ROUNDING else ["rounding", str(self.rounding)]
+        return "{" + " ".join(words + ["set"] * int(self.is_set)) + "}"
+
+    def uses_apart(self) -> list[int]:
+        """The indices of the uses that must share no register with the result."""
+        apart = self.opcode.sources_apart(self.sew, self.lmul)
+        is_mask_apart = self.is_masked and not self.opcode.row.may_overwrite_mask
+        return [*apart, self.mask_index] if is_mask_apart else apart
 
     def registers_of(self, operand: VectorOperand) -> int:
         return self.opcode.row.registers(operand, self.sew, self.lmul)
@@ -161,7 +200,7 @@ def vector_instruction(
 
 
 def whole_registers(mnemonic: str, defs: list[int], uses: list[int]) -> MachineInstruction:
-    """A copy, a load or a store of whole registers, which has no length."""
+    """One that has no length, such as a copy of whole registers."""
     state = VectorState(vector_opcode(mnemonic), 8, 8, AS_SET)
     state.is_set = True
     return vector_instruction(state, defs, uses)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from imugi.ir.opcodes import Op
-from imugi.isa.registers import FIRST_VIRTUAL, units_of
+from imugi.isa.registers import FIRST_VECTOR, FIRST_VIRTUAL, units_of
 from imugi.mir.code import (
     INDIRECT_JUMP,
     JUMP,
@@ -196,7 +196,8 @@ def _check_physical_registers(function: MachineFunction) -> None:
     """None is read while it holds nothing: before it is set, or after a call has spoilt it."""
     registers = function.target.registers
     convention = function.target.convention
-    spoilt = frozenset([each for each in registers.order if each not in convention.callee_saved])
+    scalars = [each for each in registers.order if each < FIRST_VECTOR]  # A group may have gaps.
+    spoilt = frozenset([each for each in scalars if each not in convention.callee_saved])
     entry = function.blocks[0]
     # A plug-in's convention may pass values anywhere.
     is_usual = type(convention).__module__.startswith("imugi.")

@@ -23,6 +23,7 @@ from imugi.mir.code import (
     RETURN,
     TAIL_CALL,
     TRAP,
+    UNDEFINED,
     VECTOR_BYTES,
     MachineBlock,
     MachineFunction,
@@ -176,6 +177,8 @@ class _Frame(FrameWriter):
             )
         elif declaration is COPY:
             self.add(defs[0], uses[0], 0, self.scratch)
+        elif declaration is UNDEFINED:
+            pass
         elif declaration is CONSTANT:
             target.constant(out, defs[0], instruction.immediate)
         elif declaration is VECTOR_BYTES:

@@ -34,9 +34,10 @@ def is_movable(instruction: MachineInstruction, zero: int) -> bool:
         return False
     if instruction.is_rematerialisable:
         return True
-    if (
-        not (instruction.declaration.is_pure or instruction.is_invariant)
-        or instruction.ties[0] >= 0
+    if instruction.vector is not None and instruction.is_volatile:
+        return False
+    if not (instruction.declaration.is_pure or instruction.is_invariant) or (
+        instruction.vector is None and instruction.ties[0] >= 0
     ):
         return False
     for register in instruction.uses:
@@ -172,7 +173,7 @@ def _identity(instruction: MachineInstruction) -> object:
     symbol = instruction.symbol
     uses = instruction.uses
     return (
-        instruction.declaration,
+        instruction.declaration if instruction.vector is None else instruction.vector.key,
         tuple(instruction.immediates) if instruction.later_immediates else instruction.immediate,
         instruction.slot if symbol is None else symbol.plus(0),
         uses[0] if len(uses) == 1 else tuple(uses),

@@ -44,6 +44,7 @@ from imugi.codegen.regalloc.regions import Region, RegionFinder, segments_of
 from imugi.isa.registers import (
     FIRST_GROUP,
     NO_REGISTER,
+    Bank,
     units_of,
 )
 from imugi.mir.code import MachineBlock, MachineLoop
@@ -62,6 +63,7 @@ _CANDIDATES: Final = 4  # Registers tried for a region; fewer as it grows.
 _SEGMENTS_PER_CANDIDATE: Final = 40
 _SAVE_COST: Final = 2.0  # Of a callee-saved register's first use: under 3, as others may share it.
 _EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
+_FAR: Final = 1 << 23
 _LONG_GAP: Final = 200
 _SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
 
@@ -139,11 +141,17 @@ class _Allocator:
         """Those across calls by worth; then long ones, and hinted ones, first; then in order."""
         start = bundle.spans[0].start
         liveness = self.liveness
-        if bundle.crosses_call:
+        own = bundle.family.register_class
+        is_local = liveness.block_index(start) == liveness.block_index(bundle.spans[-1].end - 1)
+        if own.bank == Bank.VECTOR:  # Masks first, and then the largest, which leave no gaps.
+            rank = (9 - own.units if len(own.members) > 1 else 0) << 24
+            is_first = not is_local or bundle.fixed_partner != NO_REGISTER
+            rank += max(_FAR - bundle.length, 0) if is_first else _FAR + min(start, _FAR - 1)
+        elif bundle.crosses_call:
             rank = (1 << 28) - 1 - int(min(max(bundle.total, 0.0) * 16, 1e8))
-        elif bundle.fixed_partner != NO_REGISTER or bundle.family.register_class.units > 1:
+        elif bundle.fixed_partner != NO_REGISTER or own.units > 1:
             rank = (2 << 28) - 1 - bundle.length
-        elif liveness.block_index(start) != liveness.block_index(bundle.spans[-1].end - 1):
+        elif not is_local:
             rank = (3 << 28) - 1 - bundle.length
         else:
             rank = (3 << 28) + start
@@ -271,14 +279,14 @@ class _Allocator:
             self._split_runs(bundle)
 
     def _best_region(self, bundle: Bundle, hints: list[int]) -> Region | None:
-        if self.effort <= 0 or len(bundle.uses) < 2 or bundle.family.register_class.units > 1:
+        own = bundle.family.register_class
+        if self.effort <= 0 or len(bundle.uses) < 2 or (own.units > 1 and own.bank != Bank.VECTOR):
             return None
         finder = RegionFinder(bundle, self.liveness)
         ranked: list[tuple[float, int, int]] = []
         for register in dict.fromkeys(hints + self._order(bundle)):
             if self._is_paid_for(register):
-                occupancy = self.liveness.occupancy[register]
-                promise = finder.promise(occupancy, self._is_clobbered(register, bundle))
+                promise = finder.promise(register, self._is_clobbered(register, bundle))
                 ranked.append(
                     (-promise * (1.05 if register in hints else 1.0), len(ranked), register)
                 )

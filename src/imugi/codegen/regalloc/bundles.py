@@ -11,10 +11,11 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, RegisterClass
+from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, Bank, RegisterClass
 from imugi.mir.operands import Slot
 
 UNSPILLABLE: Final = 1e300
+_PINNED: Final = 1e200  # Of a mask that `vector/passes/masks.py` has found room for in v0.
 _STORE_COST: Final = 1.0
 _RELOAD_COST: Final = 2.0
 _NO_EXTENT: Final[list[int]] = []
@@ -132,6 +133,9 @@ class Bundle:
         self.density = total / (length + 50)
         if is_minimal and needs_register:  # One with few registers to choose from comes first.
             self.density = UNSPILLABLE * (32 / len(self.family.register_class.members))
+        elif self.family.register_class.bank == Bank.VECTOR:
+            if len(self.family.register_class.members) == 1:
+                self.density = _PINNED
 
     def remember_extent(self) -> None:
         """Before the first cut: the family's slot will be needed for as long as this lives."""

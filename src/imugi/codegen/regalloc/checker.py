@@ -21,7 +21,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.isa.registers import FIRST_VIRTUAL, MOST_UNITS, Bank, overlap, units_of
+from imugi.isa.registers import FIRST_VECTOR, FIRST_VIRTUAL, MOST_UNITS, Bank, overlap, units_of
 from imugi.mir.code import (
     CALL,
     COPY,
@@ -53,6 +53,15 @@ def _units(registers: list[int]) -> list[int]:
     return [unit for each in registers for unit in units_of(each)]
 
 
+def _slot_places(access: MachineInstruction) -> list[int]:
+    """One for each unit that it spills or reloads."""
+    slot = access.slot
+    if slot is None:
+        return []
+    first = -1 - (slot.index << 16) - access.immediate
+    return [first - 8 * index for index in range(len(_units((access.defs + access.uses)[:1])))]
+
+
 def _common(one: frozenset[int], other: frozenset[int]) -> frozenset[int]:
     return other if one >= _ANYTHING else one if other >= _ANYTHING else one & other
 
@@ -71,7 +80,7 @@ class AllocationChecker:
         self.function = function
         self.notes: dict[MachineInstruction, _Note] = {}
         self.trusted: set[MachineInstruction] = set()
-        self.lost: set[int] = set()  # Names that no instruction of old writes any more.
+        self.lost: set[int] = set()  # Names that are undefined, or whose writer has gone.
         self.copied_from: dict[int, int] = {}
         self.constants: dict[object, int] = {}
         self.physical: list[int] = []  # The unit that each name past the virtual ones was in.
@@ -92,6 +101,8 @@ class AllocationChecker:
             for register, each in enumerate(function.classes)
             if register >= FIRST_VIRTUAL and each.bank == Bank.FLOAT and each.width > widest
         }
+        if self.lost:
+            self.take_on_trust([])
 
     def _fresh(self, unit: int) -> int:
         self.physical.append(unit)
@@ -121,8 +132,17 @@ class AllocationChecker:
             first = self.constants.setdefault(_recipe(instruction), written[0])
             if first != written[0]:
                 self.copied_from[written[0]] = first
-        elif declaration is COPY or declaration is JOIN or declaration is SPLIT:
+        elif declaration is COPY:
             self.copied_from.update(zip(written, read))
+        elif declaration is JOIN or declaration is SPLIT:
+            parts = self.function.parts_of(instruction)
+            classes = self.function.classes
+            units = [at + index for part, at in parts for index in range(classes[part].units)]
+            if declaration is SPLIT:
+                self.copied_from.update(zip(written, [read[each] for each in units]))
+            else:
+                self.copied_from.update(zip([written[each] for each in units], read))
+                self.lost.update([name for at, name in enumerate(written) if at not in units])
         else:
             self.notes[instruction] = _Note(instruction, read, written)
 
@@ -203,12 +223,12 @@ class AllocationChecker:
             uses = instruction.uses
             slot = instruction.slot
             note = self.notes.get(instruction)
-            place = 0 if slot is None else -1 - (slot.index << 16) - instruction.immediate
+            places = _slot_places(instruction)
             if instruction in self.trusted:
                 if instruction.declaration is CALL:
                     self._call(holdings)
                 is_spill = slot is not None and slot.is_spill and not defs
-                holdings.update(dict.fromkeys([place] if is_spill else _units(defs), _ANYTHING))
+                holdings.update(dict.fromkeys(places if is_spill else _units(defs), _ANYTHING))
             elif note is not None:
                 problem = self._problem(instruction, note, holdings) if checks else ""
                 if problem:
@@ -219,12 +239,10 @@ class AllocationChecker:
                     holdings[unit] = frozenset([name])
             elif instruction.is_rematerialisable:
                 holdings[defs[0]] = frozenset([self.constants[_recipe(instruction)]])
-            elif slot is None:
-                holdings[defs[0]] = holdings.get(uses[0], _NOTHING)
-            elif defs:
-                holdings[defs[0]] = holdings.get(place, _NOTHING)
             else:
-                holdings[place] = holdings.get(uses[0], _NOTHING)
+                sources = places if slot is not None and defs else _units(uses[:1])
+                moved = [holdings.get(each, _NOTHING) for each in sources]
+                holdings.update(zip(_units(defs) or places, moved))
         return holdings
 
     def _call(self, holdings: _Holdings) -> None:
@@ -260,4 +278,10 @@ class AllocationChecker:
             is_early = tie < 0 and old >= FIRST_VIRTUAL and index in (instruction.early_defs or [])
             if is_early and instruction.reads(place):
                 return "overwrites an input early"
+        state = instruction.vector
+        if state is not None:
+            if any([instruction.writes(uses[index]) for index in state.uses_apart()]):
+                return "has a result that overlaps a source, as it may not"
+            if state.is_masked and uses[state.mask_index] != FIRST_VECTOR:
+                return "has a mask that is not in v0"
         return ""

@@ -27,6 +27,7 @@ The invariants:
 - A physical register is live only within a block. Its stretches go straight into its `Occupancy`,
   with no owner, so nothing can evict them.
 - A call is not an occupant of the registers that it spoils. A bundle knows if it `crosses_call`.
+- A source that a vector result must keep clear of is read late, as the result is written.
 - A phi's input that one instruction can make is made again on the edge, and is not live there.
 """
 
@@ -180,6 +181,9 @@ class Liveness:
             use.block = block
             self._add_use(register, use)
             self.is_read[register] = True
+        if instruction.vector is not None:
+            for index in instruction.vector.uses_apart():  # None of them is physical.
+                self._uses[uses[index]][-1].position = position + 1
         if instruction.declaration is CALL:
             self.calls.add(position)
         early = instruction.early_defs
@@ -212,10 +216,10 @@ class Liveness:
                 self._copies.append((-1e300, register, uses[tie]))
             self._add_use(register, use)
         if instruction.declaration is JOIN:
-            for index, register in enumerate(uses):
+            for register, index in self.function.parts_of(instruction):
                 self._hint_part(defs[0], register, index, frequency)
         elif instruction.declaration is SPLIT:
-            for index, register in enumerate(defs):
+            for register, index in self.function.parts_of(instruction):
                 self._hint_part(uses[0], register, index, frequency)
 
     def _read_fixed(self, register: int, position: int, fixed: dict[int, int], start: int) -> None:

@@ -71,6 +71,7 @@ class Sequencer:
         self._spare_slots: dict[str, Slot] = {}
         self._before = 0
         self._after = 0
+        self._start = 0  # Of these moves, in `_out`.
         self._held = NO_REGISTER
         self._out: list[MachineInstruction] = []
 
@@ -81,6 +82,7 @@ class Sequencer:
         self._before = before
         self._after = after
         self._out = out
+        self._start = len(out)
         moves = _by_units(moves)
         if len(moves) == 1:
             self._move(moves[0])
@@ -107,7 +109,7 @@ class Sequencer:
         if spare == NO_REGISTER and all(0 <= each.target < FIRST_FLOAT for each in cycle):
             spare = self.machine.registers.return_address
         elif spare == NO_REGISTER:
-            spare = self._spare_slot("cycle")
+            spare = self._spare_slot("cycle", last.register_class)
         self._move(Move(spare, last.source, last.register_class))
         self._held = spare
         for move in cycle[:-1]:
@@ -115,10 +117,13 @@ class Sequencer:
         self._move(Move(last.target, spare, last.register_class))
         self._held = NO_REGISTER
 
-    def _spare_slot(self, purpose: str) -> int:
+    def _spare_slot(self, purpose: str, unit: RegisterClass) -> int:
+        is_scalable = unit.bank == Bank.VECTOR
+        purpose += " vector" if is_scalable else ""
         if purpose not in self._spare_slots:
             self._spare_slots[purpose] = self.function.new_slot(8, 8)
             self._spare_slots[purpose].is_spill = True
+            self._spare_slots[purpose].is_scalable = is_scalable
         return slot_place(self._spare_slots[purpose])
 
     def _candidates(self, register_class: RegisterClass) -> list[int]:
@@ -149,6 +154,8 @@ class Sequencer:
             made.location = None
             made.is_local = move.is_local
             self._out.append(made)
+        elif move.register_class.bank == Bank.VECTOR:
+            self._move_vector(target, source)
         elif source < 0:
             load = self.machine.loads[move.register_class.element]
             self._access(MachineInstruction(load, [target], []), source, move.register_class)
@@ -158,6 +165,15 @@ class Sequencer:
         else:
             width = copied_width(move.register_class)
             self._out.append(MachineInstruction(COPY, [target], [source], width))
+
+    def _move_vector(self, target: int, source: int) -> None:
+        from imugi.codegen.vector.passes.copies import add_move
+
+        index, at = divmod(-2 - min(target, source), MOST_UNITS)
+        slot = self.function.slots[index] if index >= 0 else None
+        base = self.machine.registers.stack_pointer
+        target = base if target < 0 else target
+        add_move(self._out, self._start, target, base if source < 0 else source, slot, at)
 
     def _access(self, instruction: MachineInstruction, place: int, unit: RegisterClass) -> None:
         instruction.uses.append(self.machine.registers.stack_pointer)
@@ -171,10 +187,10 @@ class Sequencer:
         whole = self.machine.registers.physical_classes[move.register_class.members[0]]
         if is_borrowed:
             register = self._candidates(move.register_class)[0]
-            self._move(Move(self._spare_slot("borrowed"), register, whole))
+            self._move(Move(self._spare_slot("borrowed", whole), register, whole))
         first = Move(register, move.source, move.register_class)
         first.recipe = move.recipe
         self._move(first)
         self._move(Move(move.target, register, move.register_class))
         if is_borrowed:
-            self._move(Move(register, self._spare_slot("borrowed"), whole))
+            self._move(Move(register, self._spare_slot("borrowed", whole), whole))

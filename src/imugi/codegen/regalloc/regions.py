@@ -12,7 +12,7 @@ from typing import final
 
 from imugi.codegen.regalloc.bundles import Bundle
 from imugi.codegen.regalloc.liveness import Liveness
-from imugi.codegen.regalloc.occupancy import Occupancy
+from imugi.isa.registers import first_unit, unit_count
 from imugi.mir.code import MachineBlock
 
 
@@ -89,35 +89,40 @@ class RegionFinder:
                         self.edges.append((-flow, leaving[source], index))
         self.edges.sort()
 
-    def promise(self, occupancy: Occupancy, is_clobbered: bool) -> float:
+    def promise(self, register: int, is_clobbered: bool) -> float:
         """A quick estimate, to choose among registers."""
         total = 0.0
         for segment in self.used:
-            free = self._first_taken(segment, occupancy, is_clobbered) - segment.start
+            free = self._first_taken(segment, register, is_clobbered) - segment.start
             length = segment.end - segment.start
             if free < length:
-                free += segment.end - self._last_taken(segment, occupancy, is_clobbered)
+                free += segment.end - self._last_taken(segment, register, is_clobbered)
             total += segment.weight * free / length
         return total
 
-    def _first_taken(self, segment: Segment, occupancy: Occupancy, is_clobbered: bool) -> int:
-        first = occupancy.first_taken(segment.start, segment.end)
+    def _first_taken(self, segment: Segment, register: int, is_clobbered: bool) -> int:
+        first = segment.end
+        for unit in range(first_unit(register), first_unit(register) + unit_count(register)):
+            first = min(
+                first, self.liveness.occupancy[unit].first_taken(segment.start, segment.end)
+            )
         return min(first, segment.first_call) if is_clobbered else first
 
-    def _last_taken(self, segment: Segment, occupancy: Occupancy, is_clobbered: bool) -> int:
-        last = occupancy.last_taken(segment.start, segment.end)
+    def _last_taken(self, segment: Segment, register: int, is_clobbered: bool) -> int:
+        last = segment.start
+        for unit in range(first_unit(register), first_unit(register) + unit_count(register)):
+            last = max(last, self.liveness.occupancy[unit].last_taken(segment.start, segment.end))
         return max(last, segment.after_calls) if is_clobbered else last
 
     def find(self, register: int, is_clobbered: bool) -> Region:
         family = self.bundle.family
         uses = self.bundle.uses
-        occupancy = self.liveness.occupancy[register]
         heads: list[int] = []  # Each segment's nodes, or -1.
         tails: list[int] = []
         gains: list[float] = []
         bounds: list[int] = []
         for segment in self.segments:
-            first = self._first_taken(segment, occupancy, is_clobbered)
+            first = self._first_taken(segment, register, is_clobbered)
             head = tail = -1
             if first == segment.end:
                 head = tail = len(gains)
@@ -135,7 +140,7 @@ class RegionFinder:
                     head = len(gains)
                     gains.append(gain)
                     bounds += [segment.start & ~1, (uses[low - 1].position | 1) + 1]
-                last = self._last_taken(segment, occupancy, is_clobbered)
+                last = self._last_taken(segment, register, is_clobbered)
                 high = segment.end_use
                 gain = -family.reload_cost * frequency
                 while high > low and (uses[high - 1].position & ~1) >= last:

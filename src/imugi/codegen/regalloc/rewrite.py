@@ -13,7 +13,7 @@ from imugi.codegen.regalloc.bundles import Bundle, Family, Span
 from imugi.codegen.regalloc.liveness import Liveness, span_index
 from imugi.codegen.regalloc.moves import Move, Sequencer, copied_width, slot_place
 from imugi.codegen.regalloc.occupancy import Occupancy
-from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, units_of
+from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, Bank, first_unit
 from imugi.mir.code import COPY, JOIN, SPLIT, MachineBlock, MachineInstruction
 from imugi.mir.operands import Slot
 from imugi.mir.variables import find_definitions, note_places, wanted_values
@@ -109,12 +109,14 @@ class _Rewriter:
     def _find_slot(self, family: Family) -> Slot:
         size = family.register_class.size
         alignment = family.register_class.element.size
+        is_scalable = family.register_class.bank == Bank.VECTOR
         extent = family.extent
         found: tuple[Slot, Occupancy] | None = None
         for slot, occupancy in [] if self.function.returns_twice else self.slots[-_SLOT_PROBES:]:
             if (
                 slot.size == size
                 and slot.alignment == alignment
+                and slot.is_scalable == is_scalable
                 and all(
                     occupancy.first_taken(extent[i] - 1, extent[i + 1] + 1) > extent[i + 1]
                     for i in range(0, len(extent), 2)
@@ -125,6 +127,7 @@ class _Rewriter:
         if found is None:
             found = self.function.new_slot(size, alignment), Occupancy()
             found[0].is_spill = True
+            found[0].is_scalable = is_scalable
             self.slots.append(found)
         for index in range(0, len(extent), 2):
             found[1].add(extent[index], extent[index + 1], None)
@@ -311,7 +314,8 @@ class _Rewriter:
         before = self._location(source, position)
         after = self._place(target, position + 1)
         register_class = self.function.classes[max(target, source)]  # A virtual one's, if any.
-        if before < 0 or after < 0 or register_class.units > 1:
+        is_plain = register_class.units == 1 and register_class.bank != Bank.VECTOR
+        if before < 0 or after < 0 or not is_plain:
             move = self._move(source, before, after)
             move.register_class = register_class
             count = len(out)
@@ -329,16 +333,15 @@ class _Rewriter:
         self, instruction: MachineInstruction, position: int, out: list[MachineInstruction]
     ) -> None:
         """A JOIN or a SPLIT becomes moves of those units that are not in place already."""
-        targets = [self._location(each, position + 1) for each in instruction.defs]
-        sources = [self._location(each, position) for each in instruction.uses]
-        unit = self.function.classes[instruction.defs[0]].element
-        moves = [
-            Move(target, source, unit)
-            for target, source in zip(
-                [part for each in targets for part in units_of(each)],
-                [part for each in sources for part in units_of(each)],
-            )
-        ]
+        is_join = instruction.declaration is JOIN
+        group = instruction.defs[0] if is_join else instruction.uses[0]
+        first = first_unit(self._location(group, position + int(is_join)))
+        moves: list[Move] = []
+        for part, offset in self.function.parts_of(instruction):
+            own = self.function.classes[part]
+            place = self._location(part, position + int(not is_join))
+            within = first + offset
+            moves.append(Move(within, place, own) if is_join else Move(place, within, own))
         self.sequencer.emit(moves, position, position + 1, out)
         for register in instruction.defs:
             self._store_at_def(register, position + 1, out)

@@ -35,6 +35,7 @@ IR_INSTRUCTION: Final = Codec("instruction")
 LOCATION: Final = Codec("location")
 TYPE_TAG: Final = Codec("type tag")
 GLOBAL: Final = Codec("global")
+VECTOR_STATE: Final = Codec("vector state")
 # Records, each with its table in `FIELDS`.
 SLOT_RECORD: Final = Codec("Slot")
 MEMORY_RECORD: Final = Codec("MemoryOperand")
@@ -66,6 +67,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "varargs_size": INTEGER,
         "has_frame_pointer": TRUTH,
         "has_dynamic_stack": TRUTH,
+        "has_vectors": TRUTH,
         "has_addresses": TRUTH,
         "reuses_stack": TRUTH,
         "returns_twice": TRUTH,
@@ -102,6 +104,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
     },
     "MachineInstruction": {
         "assembly": ASSEMBLY_RECORD,
+        "vector": VECTOR_STATE,
         "ties": list_of(INTEGER),
         "early_defs": list_of(INTEGER),
         "memory": MEMORY_RECORD,

@@ -122,6 +122,13 @@ class _MirReader:
         name = line.take("an instruction")
         isa = self.function.target.isa
         found = PSEUDOS.get(name) or isa.find(name)
+        if found is None and self.function.target.vectors is not None:
+            from imugi.mir.text.vectors import find_vector_opcode
+
+            opcode = find_vector_opcode(name)
+            if opcode is not None and "vector" not in line.tokens:
+                raise line.error(f"'{name}' needs its state, such as # vector {{e8 m1 ta ma}}", 1)
+            found = None if opcode is None else opcode.declaration
         if found is None:
             hint = did_you_mean(name, [*PSEUDOS, *isa.declarations])
             raise line.error(f"the target has no instruction '{name[:40]}'{hint}", 1)

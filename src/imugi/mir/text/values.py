@@ -10,7 +10,7 @@ from imugi.ir.module import Module
 from imugi.ir.types import PTR
 from imugi.ir.value import Value
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, group_at
-from imugi.mir.code import MachineBlock, MachineFunction, MachineLoop
+from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, MachineLoop
 from imugi.mir.operands import ACCESS_NAMES, Slot, Symbol
 from imugi.mir.text import fields
 from imugi.mir.text.fields import FIELDS, STORAGE_NAMES, Codec
@@ -57,6 +57,10 @@ class ValueReader:
             if name not in table:
                 hint = did_you_mean(name, list(table))
                 raise line.error(f"a {kind} has no property '{name[:40]}'{hint}", 1)
+            if table[name] is fields.VECTOR_STATE and isinstance(owner, MachineInstruction):
+                _read_vector_state(line, owner)
+                names.append(name)
+                continue
             is_flag = table[name] is fields.TRUTH and line.peek() in ("", ",", "}")
             setattr(owner, name, True if is_flag else self._value(line, table[name], -1))
             names.append(name)
@@ -194,6 +198,15 @@ class ValueReader:
             classes[register] = self.registers.classes[name]
         line.position += 1
         return register
+
+
+def _read_vector_state(line: MirLine, instruction: MachineInstruction) -> None:
+    from imugi.mir.text.vectors import find_vector_opcode, read_vector_state
+
+    opcode = find_vector_opcode(instruction.mnemonic)
+    if opcode is None:
+        raise line.error(f"'{instruction.mnemonic}' is no vector instruction", 1)
+    instruction.vector = read_vector_state(line, opcode)
 
 
 def _choice(line: MirLine, words: list[str]) -> int:

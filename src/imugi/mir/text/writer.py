@@ -110,6 +110,8 @@ class _MirWriter:
             return str(value.name)
         if codec is fields.GLOBAL:
             return self._global(value) if isinstance(value, Global) else "null"
+        if codec is fields.VECTOR_STATE:
+            return str(value.text)
         if codec is fields.STORAGE:
             return str(STORAGE_NAMES[value])
         if codec is fields.REAL:

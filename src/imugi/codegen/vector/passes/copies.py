@@ -1,0 +1,86 @@
+"""Copies, spills and reloads of whole registers, as the allocator leaves them."""
+
+from __future__ import annotations
+
+from imugi.codegen.vector.passes.chains import spoils_vector_state
+from imugi.isa.registers import MOST_UNITS, Bank, bank_of, first_unit, group_at, unit_count
+from imugi.isa.standard.v.model import VectorWalk
+from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.operands import UNIT_BYTES, Slot
+from imugi.mir.vectors import slot_access, whole_registers
+
+
+def add_move(
+    out: list[MachineInstruction], start: int, target: int, source: int, slot: Slot | None, at: int
+) -> None:
+    """A copy; or with a slot, a spill or a reload, whose other side is the stack pointer.
+
+    The allocator moves a register at a time. Those since `start` that make a group become one.
+    """
+    is_load = bank_of(source) != Bank.VECTOR
+    is_store = bank_of(target) != Bank.VECTOR
+    count = 1
+    while len(out) > start:
+        low = out[-1]
+        if low.vector is None or low.slot is not slot or bool(low.defs) == is_store:
+            break
+        wider_target = target if is_store else _doubled(low.defs[0], target)
+        wider_source = source if is_load else _doubled(low.uses[0], source)
+        is_next = slot is None or low.immediate == (at - count) * UNIT_BYTES
+        if wider_target < 0 or wider_source < 0 or not is_next:
+            break
+        out.pop()
+        target, source = wider_target, wider_source
+        at -= count
+        count *= 2
+    if slot is None:
+        out.append(whole_registers(f"vmv{count}r.v", [target], [source]))
+    elif is_load:
+        out.append(slot_access(True, target, count, source, slot, at))
+    else:
+        out.append(slot_access(False, source, count, target, slot, at))
+
+
+def _doubled(low: int, high: int) -> int:
+    """The aligned group of which these are the halves, or -1."""
+    first = first_unit(low)
+    count = unit_count(low)
+    if count == MOST_UNITS or first % (2 * count):
+        return -1
+    return group_at(first, 2 * count) if high == group_at(first + count, count) else -1
+
+
+def make_type_valid(function: MachineFunction) -> None:
+    """A copy traps if `vtype` is invalid, as it may be on entry and after a call.
+
+    No other instruction relies on the state at such a place, so any `vtype` may be set there.
+    """
+    blocks = function.blocks
+    doubted = {blocks[0]}
+    pending = list(blocks)
+    while pending:
+        block = pending.pop()
+        if _ends_in_doubt(function, block, block in doubted, []):
+            pending += [each for each in block.succs if each not in doubted]
+            doubted.update(block.succs)
+    for block in blocks:
+        out: list[MachineInstruction] = []
+        _ends_in_doubt(function, block, block in doubted, out)
+        block.instructions = out
+
+
+def _ends_in_doubt(
+    function: MachineFunction, block: MachineBlock, is_doubted: bool, out: list[MachineInstruction]
+) -> bool:
+    for instruction in block.instructions:
+        state = instruction.vector
+        if state is None:
+            is_doubted = is_doubted or spoils_vector_state(instruction)
+        elif state.opcode.sets_type:
+            is_doubted = False
+        elif is_doubted and state.opcode.walk is VectorWalk.COPY_WHOLE:
+            out.append(whole_registers("vsetivli", [function.target.registers.zero], []))
+            out[-1].immediate = 1
+            is_doubted = False
+        out.append(instruction)
+    return is_doubted

@@ -1,0 +1,32 @@
+"""Where the vector passes run, among the stages of `codegen/pipeline.py`."""
+
+from __future__ import annotations
+
+from imugi.codegen.machine import Machine
+from imugi.codegen.vector.passes.chains import Chains
+from imugi.codegen.vector.passes.copies import make_type_valid
+from imugi.codegen.vector.passes.masks import place_masks
+from imugi.codegen.vector.passes.rounding import set_rounding_modes
+from imugi.codegen.vector.passes.settings import place_settings
+from imugi.codegen.vector.passes.ties import tie_results
+from imugi.mir.code import MachineFunction
+
+
+def before_allocation(function: MachineFunction, machine: Machine) -> None:
+    """From here on, vector instructions must keep their places among those that set their state."""
+    set_rounding_modes(function)
+    place_settings(function)
+    chains = Chains(function)
+    chains.drop_unread()
+    zero = machine.registers.zero
+    for instruction in function.instructions:
+        if instruction.vector is not None and instruction.vector.opcode.sets_type:
+            # To ask for VLMAX, it must have a result.
+            if not chains.reads[instruction.defs[0]] and instruction.uses != [zero]:
+                instruction.defs[0] = zero
+    tie_results(function)
+    place_masks(function, machine)
+
+
+def after_allocation(function: MachineFunction) -> None:
+    make_type_valid(function)
