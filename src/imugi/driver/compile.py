@@ -26,6 +26,7 @@ from imugi.driver.workers import parallel_map
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
+from imugi.ir.types import Kind
 from imugi.mir.code import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
@@ -56,6 +57,12 @@ class _Compiled:
         self.stack_usage = ""
         self.runs: Runs | None = None
         self.observed: list[int] = []  # The globals whose address it may look at.
+
+
+def _is_local_with_vectors(function: Function) -> bool:
+    """If only its module calls it, it need not keep the vector registers that the psABI asks."""
+    types = [function.return_type, *function.value_type.fields]
+    return function.is_local and any([each.is_vector or each.kind == Kind.TARGET for each in types])
 
 
 @final
@@ -89,7 +96,7 @@ class _ModuleCompiler:
 
             source = print_module(self.module)
         plan_sections(self.symbols)
-        if self.machines.has_landing_pads():
+        if self.machines.has_landing_pads() or any(map(_is_local_with_vectors, self.functions)):
             from imugi.analysis.global_uses import GlobalUses
 
             uses = GlobalUses(self.module)

@@ -27,4 +27,6 @@ CONVENTIONS: Final = {
 }
 CONVENTION_NAMES: Final = {number: name for name, number in CONVENTIONS.items()}
 PRESERVE_MOST: Final = CONVENTIONS["preserve_mostcc"]
+FAST: Final = CONVENTIONS["fastcc"]
+VECTOR_CONVENTION: Final = CONVENTIONS["riscv_vector_cc"]
 MAX_CONVENTION: Final = 1023

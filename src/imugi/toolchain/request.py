@@ -176,6 +176,8 @@ class Request:
             self._language = value
         elif flag == "-target":
             self.triple = value
+        elif flag == "-mllvm" and value.startswith("-riscv-v-vector-bits-"):
+            self.front_end_groups.append([flag, value])
         elif flag == "-mllvm":
             self.own_flags.append(value)
         elif flag == "-load":

@@ -60,7 +60,7 @@ class Symbols:
         self.requests = requests
         self.vetter = vetter
         self.sections: dict[Global, str] = {}  # The directive of each that is in no usual one.
-        self.only_called: set[Function] = set()  # Those that need no landing pad.
+        self.only_called: set[Function] = set()  # Known only where it matters.
         self.shadowed: list[str] = []  # Names of library routines that a local must give up.
         self._is_shared_library = options.is_pic and module.flag("PIE Level") == 0
         self.small_data_limit = 0 if options.is_pic else module.flag("SmallDataLimit")

@@ -52,12 +52,11 @@ def vector_area(
 
 
 def _may_change_vectors(function: MachineFunction, needs: FrameNeeds) -> bool:
-    if needs.has_calls or any(needs.is_written[FIRST_VECTOR:]):
+    if needs.has_calls or function.has_vectors:
         return True
     for block in function.blocks:
         for each in block.instructions:
-            text = "" if each.assembly is None else " ".join(each.assembly.pieces)
-            if each.vector is not None or re.search(_VECTOR_ASSEMBLY, text):
+            if each.assembly and re.search(_VECTOR_ASSEMBLY, " ".join(each.assembly.pieces)):
                 return True
     return False
 

@@ -10,13 +10,14 @@ from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.codegen.isel.values import from_scalars, is_composite, scalar_types, scalars_of
 from imugi.ir.attributes import EMPTY_SET, AttributeSet
-from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
+from imugi.ir.function import Function
+from imugi.ir.types import FLOAT, I32, VOID, Kind, Type, int_type
 from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import FIRST_FLOAT, NO_REGISTER
 from imugi.machine.convention import Passed
-from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction
+from imugi.mir.code import CALL, RETURN, TAIL_CALL, MachineInstruction, VectorDuty
 from imugi.mir.operands import Symbol
-from imugi.support.bits import align_up
+from imugi.support.bits import align_up, common_alignment
 from imugi.support.errors import InputError
 
 SIGN_EXTENDED: Final = EMPTY_SET.adding("signext")
@@ -38,6 +39,7 @@ class CallSignature:
         self.result_attributes = EMPTY_SET
         self.result_types = scalar_types(graph, result)
         self.results = [Passed(each.width, each.is_float) for each in self.result_types]
+        _note_vectors(graph, result, self.results)
         self.returns_in_memory = not convention.assign_results(self.results)
         self.types: list[Type] = []
         self.attributes: list[AttributeSet] = []
@@ -45,8 +47,11 @@ class CallSignature:
         if self.returns_in_memory:
             self._add(graph.word, EMPTY_SET, False)
         for index, (type, attributes) in enumerate(parameters):
+            first = len(self.places)
             for scalar in scalar_types(graph, type):
                 self._add(scalar, attributes, index >= fixed_count)
+            if graph.has_vectors:
+                _note_vectors(graph, type, self.places[first:])
         self.stack_size = convention.assign(self.places)
         # Of a function's own, by index: where its result and its indirect arguments are.
         self.addresses: dict[int, Node] = {}
@@ -59,6 +64,22 @@ class CallSignature:
         self.attributes.append(attributes)
         self.places.append(place)
 
+    def vector_duty(self, graph: Graph, function: Function | None, convention: int) -> int:
+        """That of a function with this signature, if it is known which."""
+        if not graph.has_vectors:
+            return VectorDuty.NONE
+        from imugi.codegen.vector.calls import vector_duty
+
+        places = self.places if self.returns_in_memory else self.places + self.results
+        return vector_duty(graph, function, convention, places)
+
+
+def _note_vectors(graph: Graph, type: Type, places: list[Passed]) -> None:
+    if graph.has_vectors and (is_composite(type) or type.kind == Kind.TARGET):
+        from imugi.codegen.vector.calls import describe_vectors
+
+        describe_vectors(graph, type, places)
+
 
 @final
 class Call:
@@ -69,6 +90,7 @@ class Call:
         self.signature = signature
         self._result_address: Node | None = None
         self.spoils_floats = False  # Even those that the C convention keeps.
+        self.vector_duty = VectorDuty.NONE  # The callee's.
         self.check: MachineInstruction | None = None  # Of a callee in the register of tail calls.
         self._pushed = 0
         self._addresses: dict[int, Node] = {}
@@ -97,10 +119,23 @@ class Call:
             area = graph.frame(function.fixed_slot(0))
         writes = self._unnamed.copy()
         stores: list[tuple[int, Node]] = []
+        copies: dict[int, Node] = {}  # Of vectors.
         for index, scalar in enumerate(scalars):
             place = signature.places[index]
             attributes = signature.attributes[index]
-            if place.is_indirect:
+            vector = place.vector
+            if vector is not None and vector.register == NO_REGISTER:
+                from imugi.codegen.vector.calls import new_copy, pieces_before, store_piece
+
+                before = pieces_before(signature.places, index)
+                if before:
+                    store_piece(graph, scalar, copies[index - before], before)
+                    continue
+                if place.is_indirect:
+                    copy = self._addresses.get(index) or new_copy(graph, scalar.type, vector)
+                    store_piece(graph, scalar, copy, 0)
+                    scalar = copies[index] = copy
+            elif place.is_indirect:
                 copy = self._addresses.get(index) or temporary(graph, scalar.type)
                 store(graph, scalar, copy, _alignment(graph, scalar.type))
                 scalar = copy
@@ -108,8 +143,10 @@ class Call:
         if not is_tail:
             self._reserve()
         for offset, word in stores:
-            store(graph, word, offset_address(graph, area, offset), graph.machine.word_size)
+            alignment = common_alignment(graph.machine.word_size, offset)
+            store(graph, word, offset_address(graph, area, offset), alignment)
         instruction = MachineInstruction(TAIL_CALL if is_tail else CALL, [], [])
+        instruction.immediate = 0 if is_tail else self.vector_duty
         operands = NO_NODES
         if isinstance(callee, Symbol):
             instruction.symbol = callee
@@ -212,6 +249,10 @@ def return_value(graph: Graph, signature: CallSignature, value: Node | None) -> 
 
 def temporary(graph: Graph, type: Type) -> Node:
     """The address of a new slot."""
+    if graph.has_vectors:
+        from imugi.codegen.vector.scalable import vector_slot
+
+        return vector_slot(graph, type)
     return graph.frame(graph.function.new_slot(graph.layout.size_of(type), _alignment(graph, type)))
 
 
@@ -229,8 +270,14 @@ def _move_stack(graph: Graph, distance: int) -> None:
 def _registers_of(places: list[Passed]) -> list[int]:
     found: list[int] = []
     for place in places:
-        found += place.registers if place.float_register == NO_REGISTER else [place.float_register]
+        own = _own_register(place)
+        found += place.registers if own == NO_REGISTER else [own]
     return found
+
+
+def _own_register(place: Passed) -> int:
+    """The float or vector register that it is in, if any."""
+    return place.float_register if place.vector is None else place.vector.register
 
 
 def _refuse_reserved(graph: Graph, registers: list[int]) -> None:
@@ -262,6 +309,12 @@ def _pass(
     stores: list[tuple[int, Node]],
 ) -> None:
     type = value.type
+    if place.vector is not None and not place.is_indirect:
+        if place.vector.register == NO_REGISTER:
+            stores.append((place.offset, value))
+        else:
+            writes.append((place.vector.register, value))
+        return
     assert not is_composite(type)
     if place.float_register != NO_REGISTER:
         if not graph.is_legal_type(type):  # It has 16 bits, and is boxed in a NaN.
@@ -292,17 +345,45 @@ def _receive(
     # All registers are read first, since a conversion may call the library.
     read: list[list[Node]] = []
     for type, place in zip(types, places):
-        if place.float_register == NO_REGISTER:
+        own = _own_register(place)
+        if own == NO_REGISTER:
             read.append([graph.read_register(each, graph.word) for each in place.registers])
         else:
             carrier = type if graph.is_legal_type(type) else FLOAT
-            read.append([graph.read_register(place.float_register, carrier)])
+            read.append([graph.read_register(own, carrier)])
     scalars: list[Node] = []
     for index, words in enumerate(read):
+        if places[index].vector is not None:
+            scalars.append(_receive_vector(graph, types[index], places, index, words, addresses))
+            continue
         scalars.append(_assemble(graph, types[index], attributes[index], places[index], words))
         if places[index].is_indirect:
             addresses[index] = words[0]
     return scalars
+
+
+def _receive_vector(
+    graph: Graph,
+    type: Type,
+    places: list[Passed],
+    index: int,
+    words: list[Node],
+    addresses: dict[int, Node],
+) -> Node:
+    from imugi.codegen.vector.calls import load_piece, pieces_before
+
+    place = places[index]
+    if _own_register(place) != NO_REGISTER:
+        return words[0]
+    before = pieces_before(places, index)
+    if not before and not words:
+        address = graph.frame(graph.function.fixed_slot(place.offset))
+        if not place.is_indirect:
+            return load_piece(graph, type, address, 0)
+        words = [load(graph, graph.word, address, graph.machine.word_size)]
+    if not before:
+        addresses[index] = words[0]
+    return load_piece(graph, type, addresses[index - before], before)
 
 
 def _assemble(

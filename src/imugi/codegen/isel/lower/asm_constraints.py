@@ -20,7 +20,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import FLOAT, VOID, Kind, Type
 from imugi.ir.value import Value
-from imugi.isa.registers import FIRST_FLOAT, NO_REGISTER
+from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, NO_REGISTER, group_at
 from imugi.support.errors import InputError
 
 CONSTANT: Final = "i"
@@ -29,6 +29,7 @@ ADDRESS: Final = "p"  # The operand's value is the address.
 _RANGES: Final = {"I": (-2048, 2047), "J": (0, 0), "K": (0, 31)}
 _SYNONYMS: Final = {"g": ["i", "m", "r"], "X": ["i", "m", "r"], "A": ["m"], "o": ["m"], "S": ["s"]}
 _MOST_WORDS: Final = 8
+NOT_MASK_REGISTER: Final = "^vd"
 # With Zfinx, what a code means for a float of one word, and of two.
 _IN_INTEGERS: Final = {
     **dict.fromkeys(["f", "r"], ["r", "R"]),
@@ -49,6 +50,7 @@ class AsmOperand:
         self.argument: Value | None = None
         self.is_tied = False  # An input may have to start in this output's place.
         self.code = ""  # The chosen one.
+        self.is_in_vectors = False  # That code names vector registers.
 
     def codes(self, alternative: int) -> list[str]:
         return self.alternatives[alternative if alternative < len(self.alternatives) else 0]
@@ -131,6 +133,7 @@ def _choose(graph: Graph, operands: list[AsmOperand]) -> None:
         raise InputError(f"inline assembly: constraint '{text}' cannot hold this {unsuited.type}")
     for operand, code in zip(operands, best):
         operand.code = code
+        operand.is_in_vectors = code.startswith("^v") or named_register(graph, code) >= FIRST_VECTOR
 
 
 def _best_code(graph: Graph, operands: list[AsmOperand], index: int, codes: list[str]) -> str:
@@ -145,16 +148,21 @@ def _best_code(graph: Graph, operands: list[AsmOperand], index: int, codes: list
     for code in codes:
         if is_input and 0 <= operand_number(code) < index and operands[int(code)].is_output:
             return code
+    for code in codes if graph.has_vectors else []:
+        if _suits_vector(graph, code, type):
+            return "{v0}" if code == "^vm" else code
     words = _word_count(graph, type)
     is_scalar = 0 < words <= 2 and not type.is_aggregate
-    has_memory = MEMORY in codes and (operand.is_indirect or words >= 0)
+    has_memory = MEMORY in codes and (
+        operand.is_indirect or words >= 0 or graph.is_legal_type(type)
+    )
     if has_memory and not (is_scalar and (operand.is_tied or not operand.is_indirect)):
         return MEMORY
     is_float = type.is_float and graph.is_legal_type(float_carrier(graph, type))
     fits = 0 < words <= _MOST_WORDS
     for code in codes:
         register = named_register(graph, code)
-        if register != NO_REGISTER and (fits if register < FIRST_FLOAT else is_float):
+        if 0 <= register < FIRST_VECTOR and (fits if register < FIRST_FLOAT else is_float):
             return code
     if is_float and graph.machine.registers.has_floats_in_integers:
         for code in codes:
@@ -167,6 +175,18 @@ def _best_code(graph: Graph, operands: list[AsmOperand], index: int, codes: list
     if ADDRESS in codes and is_input and type is graph.word and not operand.is_indirect:
         return ADDRESS
     return MEMORY if has_memory else ""
+
+
+def _suits_vector(graph: Graph, code: str, type: Type) -> bool:
+    pieces = graph.vector_pieces(type)
+    if len(pieces) != 1:
+        return False
+    shape = graph.vectors.shape(pieces[0])
+    first = named_register(graph, code)
+    if first >= FIRST_VECTOR:
+        group = group_at(first, shape.registers)
+        return group != NO_REGISTER and shape.register_class.has[group]
+    return code in ("^vr", NOT_MASK_REGISTER) or (code == "^vm" and shape.registers == 1)
 
 
 def _word_count(graph: Graph, type: Type) -> int:

@@ -23,6 +23,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
+from imugi.mir.code import VectorDuty
 from imugi.mir.operands import Symbol
 from imugi.support.errors import InputError
 
@@ -34,8 +35,8 @@ _LIKE_C: Final = [
 
 
 def check_convention(number: int) -> None:
-    if number not in _LIKE_C:
-        name = CONVENTION_NAMES.get(number, f"cc {number}")
+    name = "" if number in _LIKE_C else CONVENTION_NAMES.get(number, f"cc {number}")
+    if name and not name.startswith("riscv_v"):  # The front end has given those their types.
         raise InputError(f"the calling convention '{name}' is not supported")
 
 
@@ -94,11 +95,18 @@ def _callee(lowerer: Lowerer, call: Instruction) -> Node | Symbol:
     return lowerer.value(callee)
 
 
+def _callee_duty(lowerer: Lowerer, call: Instruction, signature: CallSignature) -> int:
+    if call.opcode == Op.INVOKE:  # The unwinder gives back no vector register.
+        return VectorDuty.NONE
+    return signature.vector_duty(lowerer.graph, call.called_function, call.predicate)
+
+
 def _new_call(
     lowerer: Lowerer, call: Instruction, signature: CallSignature, callee: Node | Symbol
 ) -> Call:
     made = Call(lowerer.graph, signature)
     made.spoils_floats = call.predicate == PRESERVE_MOST
+    made.vector_duty = _callee_duty(lowerer, call, signature)
     if call.details.bundles and isinstance(callee, Node):
         made.check = kcfi_check(lowerer.graph, call)
     return made
@@ -139,6 +147,8 @@ def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: CallSignature)
         return True
     needs_copies = signature.returns_in_memory or bool(_indirect(signature))
     if obstacle or needs_copies or signature.stack_size:
+        return False
+    if _callee_duty(lowerer, call, signature) < lowerer.graph.function.vector_duty:
         return False
     if any(each.has("byval") for each in signature.attributes):
         return False

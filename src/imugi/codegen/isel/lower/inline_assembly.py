@@ -10,6 +10,7 @@ from imugi.codegen.isel.lower.asm_constraints import (
     ADDRESS,
     CONSTANT,
     MEMORY,
+    NOT_MASK_REGISTER,
     AsmOperand,
     constant_text,
     float_carrier,
@@ -26,13 +27,22 @@ from imugi.codegen.isel.lower.copies import copy_memory
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import NO_NODES, Node
-from imugi.codegen.isel.values import lowered_type, reinterpret
+from imugi.codegen.isel.values import from_pieces, lowered_type, reinterpret, scalars_of
 from imugi.ir.constants import InlineAsm
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import FLOAT, I32, VOID, Kind, Type, int_type
 from imugi.isa.operations import Dag
-from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, NO_REGISTER, RegisterClass
+from imugi.isa.registers import (
+    FIRST_FLOAT,
+    FIRST_VECTOR,
+    FIRST_VIRTUAL,
+    NO_REGISTER,
+    Bank,
+    RegisterClass,
+    group_at,
+    overlap,
+)
 from imugi.mir.code import ASSEMBLY, COPY, JOIN, SPLIT, MachineInstruction
 from imugi.support.errors import InputError
 
@@ -91,6 +101,9 @@ class _Statement:
         for constraint in constraints:
             if constraint.startswith("~"):
                 self._clobber(constraint[1:])
+        graph.function.has_vectors |= any([each.is_in_vectors for each in operands])
+        if any([each.code == NOT_MASK_REGISTER for each in operands]):
+            self._occupy_mask_register()
         self.instruction.early_defs = self.early
         self.instruction.assembly = parse_template(graph, source.text, places)
         self.instruction.assembly.is_users = True
@@ -126,10 +139,22 @@ class _Statement:
 
     def _clobber(self, code: str) -> None:
         register = named_register(self.graph, code)
-        if code.startswith("{v") and self.lowerer.function.has_attribute('"interrupt'):
-            raise InputError("an interrupt handler that must save vector state is not supported")
-        if register != NO_REGISTER and register not in self.instruction.defs:
+        if code.startswith("{v") and self.graph.has_vectors:
+            self.graph.function.has_vectors = True
+        elif code.startswith("{v") and self.lowerer.function.has_attribute('"interrupt'):
+            raise InputError("an interrupt handler can save vector state only if its target has V")
+        if register != NO_REGISTER and not self.instruction.writes(register):
             self._define(register, True)
+
+    def _occupy_mask_register(self) -> None:
+        """Keeps the operands out of v0, but for those that name it."""
+        is_read = any([overlap(each, FIRST_VECTOR) for each in self.writes])
+        defs = self.instruction.defs
+        found = [index for index, each in enumerate(defs) if overlap(each, FIRST_VECTOR)]
+        if not found:
+            self._define(FIRST_VECTOR, not is_read)
+        elif not is_read and found[0] not in self.early:
+            self.early.append(found[0])
 
     def _define(self, register: int, is_early: bool) -> None:
         if is_early:
@@ -145,6 +170,8 @@ class _Statement:
     def _word_types(self, operand: AsmOperand) -> list[Type]:
         graph = self.graph
         code = operand.code
+        if operand.is_in_vectors:
+            return graph.vector_pieces(operand.type)
         if code in ("f", "^cf") or named_register(graph, code) >= FIRST_FLOAT:
             return [float_carrier(graph, operand.type)]
         count = 2 if code in ("R", "^cR") else graph.word_count(self._bits_type(operand.type))
@@ -161,6 +188,10 @@ class _Statement:
         first = named_register(self.graph, operand.code)
         if first == NO_REGISTER:
             return [NO_REGISTER] * count
+        if operand.is_in_vectors:
+            return [
+                group_at(first, self.graph.machine.class_of(self._word_types(operand)[0]).units)
+            ]
         found = [first]
         for register in range(first + 1, first + count):
             is_free = register < FIRST_FLOAT and register in self.registers.order
@@ -191,10 +222,10 @@ class _Statement:
         output.first = len(self.instruction.defs)
         output.types = self._word_types(operand)
         own = self._class_for(operand.code, output.types[0])
-        for register in self._fixed_registers(operand, len(output.types) // own.units):
+        for register in self._fixed_registers(operand, max(len(output.types) // own.units, 1)):
             if register == NO_REGISTER:
                 register = graph.function.new_register(own)
-            elif register in self.instruction.defs:
+            elif self.instruction.writes(register):
                 raise InputError(f"inline assembly has two outputs in {operand.code}")
             self._define(register, operand.is_early)
         return Placeholder("", "def", output.first)
@@ -246,10 +277,13 @@ class _Statement:
                 if tie >= 0:
                     self.instruction.ties[tie + index] = len(self.inputs)
                 self.inputs.append(word)
-            elif self.writes.setdefault(register, word) is not word:
+            elif self.writes.setdefault(register, word) is not word or self._is_shared(register):
                 name = self.registers.names[register]
                 raise InputError(f"inline assembly has two inputs in {{{name}}}")
         return place if fixed[0] == NO_REGISTER else Placeholder("", "fixed", fixed[0])
+
+    def _is_shared(self, register: int) -> bool:
+        return any([each != register and overlap(each, register) for each in self.writes])
 
     def _stored(self, value: Node) -> Node:
         address = temporary(self.graph, value.type)
@@ -269,6 +303,11 @@ class _Statement:
         if operand.is_indirect or type.is_aggregate:
             address = value if operand.is_indirect else self._stored(value)
             value = load(graph, self._bits_type(type) if type.is_aggregate else type, address, 1)
+        if own.bank == Bank.VECTOR:
+            pieces = scalars_of(value)
+            if len(pieces) != 1 or not graph.vector_pieces(pieces[0].type):
+                raise InputError(f"inline assembly: no vector register can hold this {type}")
+            return [graph.vectors.resized(pieces[0], types[0])]
         words = [value]
         if types[0] is not value.type:
             bits = reinterpret(graph, value, self._bits_type(value.type))
@@ -293,7 +332,7 @@ class _Statement:
         if not output.types:
             return []
         own = function.classes[defs[0]]
-        if own is own.element:
+        if own is own.element or own.bank == Bank.VECTOR:
             return [result_in(graph, each, type) for each, type in zip(defs, output.types)]
         # The value's users may take any register.
         parts = [function.new_register(own.element) for _ in output.types]
@@ -309,6 +348,8 @@ class _Statement:
         graph = self.graph
         if words[0].type is type:
             return words[0]
+        if words[0].type.is_vector:
+            return from_pieces(graph, type, words)
         bits = self._bits_type(type)
         if words[0].type.is_float:
             whole = graph.resize(graph.bits_of(words[0]), bits)

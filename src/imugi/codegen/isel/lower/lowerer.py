@@ -54,6 +54,8 @@ class Lowerer:
         parameters = [(each.type, each.attributes) for each in function.arguments]
         self.signature = CallSignature(graph, function.return_type, parameters, len(parameters))
         self.signature.result_attributes = function.attributes.result
+        convention = function.calling_convention
+        graph.function.vector_duty = self.signature.vector_duty(graph, function, convention)
         self.variadic_start = graph.number(0)
         self.return_address = graph.number(0)
         # Those of calls, by function type and both lists of attributes.

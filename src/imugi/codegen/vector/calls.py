@@ -1,0 +1,85 @@
+"""Vectors as arguments and results: what the psABI's variant for vectors adds to a call.
+
+A mask goes in v0 and other vectors in v8 to v23. One that finds no room is passed by the address of
+a copy. A vector too long for one group is passed as its pieces. From the first piece that finds no
+room, they all lie in one copy; the later ones still use up a place each, as they do with LLVM.
+"""
+
+from __future__ import annotations
+
+from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.memory import load, scaled_index, store
+from imugi.codegen.isel.node import Node
+from imugi.codegen.isel.values import is_composite, member_types
+from imugi.codegen.vector.scalable import vector_slot
+from imugi.ir.conventions import FAST, VECTOR_CONVENTION
+from imugi.ir.function import Function
+from imugi.ir.types import Type, array_type
+from imugi.isa.operations import Dag
+from imugi.isa.registers import NO_REGISTER
+from imugi.machine.convention import Passed, PassedVector
+from imugi.mir.code import VectorDuty
+
+
+def describe_vectors(graph: Graph, type: Type, places: list[Passed]) -> int:
+    """`places` start with those of the type's scalars. Returns how many those are."""
+    pieces = graph.vector_pieces(type)
+    for index, piece in enumerate(pieces):
+        shape = graph.vectors.shape(piece)
+        lanes = 1 << (shape.lanes - 1).bit_length() if shape.lanes else 0
+        size = (lanes + 7) // 8 if shape.is_mask else lanes * shape.sew // 8
+        made = PassedVector(shape.registers, shape.group, shape.is_mask, size, shape.sew // 8)
+        made.piece, made.pieces = index, len(pieces)
+        places[index].vector = made
+        places[index].width = graph.layout.size_in_bits(piece)
+        graph.function.has_vectors = True
+    if pieces or not is_composite(type):
+        return len(pieces) or 1
+    count = 0
+    for member in member_types(type):
+        count += describe_vectors(graph, member, places[count:])
+    return count
+
+
+def pieces_before(places: list[Passed], index: int) -> int:
+    """How many earlier pieces of its vector lie in the same copy as this one."""
+    vector = places[index].vector
+    piece = 0 if vector is None else vector.piece
+    return next((n for n in range(piece, 0, -1) if places[index - n].is_indirect), 0)
+
+
+def _piece_address(graph: Graph, type: Type, copy: Node, index: int) -> Node:
+    distance = scaled_index(graph, graph.number(index), type, graph.layout.size_of(type))
+    return graph.binary(Dag.ADD, copy, distance)
+
+
+def _alignment(graph: Graph, type: Type) -> int:
+    return min(graph.vectors.shape(type).sew // 8, graph.machine.convention.stack_alignment)
+
+
+def new_copy(graph: Graph, type: Type, vector: PassedVector) -> Node:
+    """Room for this piece and those after it."""
+    return vector_slot(graph, array_type(type, vector.pieces - vector.piece))
+
+
+def store_piece(graph: Graph, value: Node, copy: Node, index: int) -> None:
+    address = _piece_address(graph, value.type, copy, index)
+    store(graph, value, address, _alignment(graph, value.type))
+
+
+def load_piece(graph: Graph, type: Type, copy: Node, index: int) -> Node:
+    return load(graph, type, _piece_address(graph, type, copy, index), _alignment(graph, type))
+
+
+def vector_duty(
+    graph: Graph, function: Function | None, convention: int, places: list[Passed]
+) -> int:
+    """Of a function with these arguments and results. None stands for any that is not known."""
+    if convention == VECTOR_CONVENTION:
+        return VectorDuty.PROMISED
+    if convention == FAST or function in graph.symbols.only_called:  # All its callers are ours.
+        return VectorDuty.NONE
+    for place in places:
+        if place.vector is not None and place.vector.register != NO_REGISTER:
+            return VectorDuty.OWED
+    return VectorDuty.NONE
