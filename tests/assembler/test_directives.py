@@ -102,7 +102,7 @@ def test_a_tail_call_needs_no_landing_pad():
     ("text", "cause"),
     [
         ("vsetvli t0, a0, e8, m1, ta, ma", "needs the V extension"),
-        (".option arch, +v, +zvkned; vaesz.vs v1, v2", "it lacks zvkned"),
+        (".option arch, +v, +zvqdotq; vqdot.vv v1, v2, v3", "it lacks zvqdotq"),
         (".option arch, +xtheadba; th.addsl a0, a0, a0, 1", "it lacks xtheadba"),
         ("hfence.gvma", "needs the H extension"),
         ("zip a0, a0", "only for RV32"),

@@ -11,8 +11,10 @@ from assembly import contents, declarations, object_of
 from imugi.assembler import vectors
 from imugi.assembler.disassembler import Disassembler
 from imugi.isa.extensions import parse_isa
-from imugi.isa.standard.v import vector_instructions
+from imugi.isa.standard.v import VECTOR_EXTENSIONS, vector_instructions
 from imugi.support.errors import InputError
+
+EVERYTHING = "rv64i_" + "_".join(VECTOR_EXTENSIONS)
 
 
 def llvm(isa, text, *flags):
@@ -51,11 +53,12 @@ def bytes_of(word):
     return " ".join(f"{byte:#04x}" for byte in struct.pack("<I", word))
 
 
-@pytest.mark.parametrize("isa", ["rv64iv_zvbb", "rv32i_zve32x_zvkb", "rv32i_zve64f"])
+@pytest.mark.parametrize("isa", [EVERYTHING, "rv32i_zve32x_zvkb", "rv32i_zve64f_zvknhb"])
 def test_words_disassemble_as_with_llvm(isa):
     """Every opcode is tried too, so that none is missing from the table."""
     words = list(sample_words(6 if "zvbb" in isa else 1))
     words += [top << 25 | funct3 << 12 | 0x457 for top in range(128) for funct3 in range(8)]
+    words += [top << 25 | n << 15 | 0x2477 for top in range(64, 96) for n in range(32)]
     unary = [(top, funct3) for top in (0x10, 0x12, 0x13, 0x14, 0x27) for funct3 in (1, 2, 3)]
     words += [t << 26 | 1 << 25 | n << 15 | f << 12 | 0x457 for t, f in unary for n in range(32)]
     words += [top << 20 | opcode for top in range(0x400) for opcode in (0x407, 0x6427)]
@@ -67,7 +70,7 @@ def test_words_disassemble_as_with_llvm(isa):
 
 
 def test_lines_assemble_or_are_refused_as_with_llvm():
-    isa = "rv64iv_zvbb"
+    isa = EVERYTHING
     reader = disassembler(isa)
     lines = [text for word in sample_words(3) if (text := reader.text(word))]
     # LLVM lets these overwrite the start of their source, which no type allows.

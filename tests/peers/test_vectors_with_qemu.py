@@ -17,11 +17,11 @@ from test_simulator_with_qemu import random_float, random_integer
 
 from imugi.assembler.vectors import vector_text
 from imugi.isa.extensions import apply_features
-from imugi.isa.standard.v import vector_instructions
+from imugi.isa.standard.v import VECTOR_EXTENSIONS, vector_instructions
 from imugi.isa.standard.v.model import ELEMENT_WIDTHS, GROUP_EIGHTHS, VectorWalk
 from imugi.simulate.process import Process
 
-EXTENSIONS = apply_features(["v", "zvfh", "zvbb"])
+EXTENSIONS = apply_features(VECTOR_EXTENSIONS)
 DATA = BASE + (1 << 18)
 WORDS = "a0 a1 fa0 fcsr vcsr vl vtype".split()  # Eight bytes each, at the start of a case.
 REGISTERS, SCRATCH = 64, 960
@@ -87,7 +87,8 @@ class Trial:
                 else:
                     values.append(each.field.decode(chance.getrandbits(32)))
             word = instruction.encode(values, chance.random() < 0.5)
-            if sew <= 8 * lmul and instruction.allows(word, sew, lmul):
+            is_long = self.length // 8 * lmul // sew >= instruction.element_group
+            if sew <= 8 * lmul and is_long and instruction.allows(word, sew, lmul):
                 if not instruction.reads_at_two_widths(word, sew, lmul):
                     return word, code, lmul
         return None
@@ -104,8 +105,12 @@ class Trial:
         if instruction.walk is VectorWalk.FROM_SCALAR:
             type &= ~0x40  # QEMU never fills this one's tail.
         vl = chance.choice([most, most, chance.randint(0, most), chance.randint(0, most + 1)])
+        if instruction.element_group > 1:
+            vl = min(vl, most) & -instruction.element_group
         registers = bytearray(chance.randbytes(32 * step))
         a0, a1, fa0 = self.element(min(sew, self.xlen), False), 0, self.element(max(sew, 16), True)
+        if "bf16" in instruction.mnemonic:
+            fa0 |= 2**64 - 2**16  # With a broken box, QEMU reads a half's NaN.
         if chance.random() < 0.5:
             a0 = self.element(self.xlen, False)
         is_access = instruction.reads_memory or instruction.writes_memory
@@ -166,7 +171,8 @@ class Trial:
 
 def run_in_qemu(path, xlen, length, is_harsh=False):
     qemu = shutil.which(f"qemu-riscv{xlen}", path="/opt/qemu-10/usr/bin:" + os.environ["PATH"])
-    cpu = f"rv{xlen},v=true,vlen={length},zfh=true,zvfh=true,zvbb=true"
+    extensions = ",".join(f"{each}=true" for each in ["zfh", "zfbfmin", *VECTOR_EXTENSIONS])
+    cpu = f"rv{xlen},vlen={length},{extensions}"
     cpu += ",rvv_ta_all_1s=true,rvv_ma_all_1s=true,rvv_vl_half_avl=true" * is_harsh
     return subprocess.run([qemu, "-cpu", cpu, path], stdout=subprocess.PIPE, check=True).stdout
 

@@ -83,7 +83,7 @@ class VectorEncoder:
                 raise InputError(f"'{mnemonic}' is only for RV64")
             return False
         extension = self._table[steps[0][0]].extension
-        if extension not in self._extensions:
+        if not self._table[steps[0][0]].is_in(self._extensions):
             name = extension.capitalize()
             name = f"V extension or its subset {name}" if "Zve" in name else f"{name} extension"
             raise InputError(f"'{mnemonic}' needs the {name}, which is not enabled")
@@ -221,7 +221,7 @@ def vector_text(
 ) -> str:
     """As `Disassembler.text`."""
     instruction = decode_vector(word, xlen)
-    if instruction is None or instruction.extension not in extensions:
+    if instruction is None or not instruction.is_in(extensions):
         return ""
     texts = []
     for operand, value in zip(instruction.operands, instruction.decode(word)):

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 FIRST_STATE, NO_REGISTER = 64, 255
 FFLAGS, FRM, FCSR = 1, 2, 3
 VECTOR_CSRS = (0x8, 0x9, 0xA, 0xF, 0xC20, 0xC21, 0xC22)
-_VECTOR_OPCODES = (0x07, 0x27, 0x57)  # The first two are shared with floats.
+_VECTOR_OPCODES = (0x07, 0x27, 0x57, 0x77)  # The first two are shared with floats.
 _LINKS = (1, 5)
 _MOST_OPERANDS = len(structure("Step")().operands)
 # A program gets every extension but these, unless it names them. Each then displaces some others.

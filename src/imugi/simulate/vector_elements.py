@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from imugi.isa.operations import MACROS, expand
 from imugi.isa.signatures import FLOAT_LETTERS
+from imugi.isa.standard import zkn, zks
 from imugi.isa.standard.v.model import VectorInstruction
 from imugi.rewrite.expression import NAME, NUMBER, Expression, parse_expression
 from imugi.simulate.c_algebra import CAlgebra, CWord
@@ -22,6 +23,8 @@ _TEMPLATES = FLOAT_TEMPLATES | {
     "ashr_rounded": "rounded_shift(unit, {s}, {1})",
     "uclip": "clipped(unit, {0}, {to}, 0)",
     "sclip": "clipped(unit, {s}, {to}, 1)",
+    "clmul": "carryless_product({0}, {1})",
+    "clmulh": "carryless_product({0}, {1}) >> {to}",
     "reciprocal7": "imugi_reciprocal(hart, {f}, mode, {0})",
     "reciprocal_root7": "imugi_reciprocal_root(hart, {f}, {0})",
 }
@@ -31,6 +34,21 @@ _MAKE_FLOATS = ("fpext", "fptrunc", "sitofp", "uitofp")
 
 def element_body(instruction: VectorInstruction, sew: int) -> str:
     return _ElementTranslator(instruction, sew).body()
+
+
+def cipher_tables() -> str:
+    """Those that `vector_ciphers.c` reads. The scalar instructions have the same."""
+    box, every = zkn.aes_box(), list(range(256))
+    tables = {
+        "u8 AES_BOX": box,
+        "u8 AES_BACK": [box.index(each) for each in every],
+        "u32 AES_MIX": zkn.mixed_bytes(every, zkn.MIXING),
+        "u32 AES_UNMIX": zkn.mixed_bytes(every, zkn.UNMIXING),
+        "u8 AES_ROUNDS": zkn.ROUND_CONSTANTS,
+        "u8 SHA_AMOUNTS": [n for _, low, high in zkn.SHA_FUNCTIONS.values() for n in low + high],
+        "u8 SM4_BOX": zks.sm4_box(),
+    }
+    return "".join(f"static const {name}[] = {{{str(tables[name])[1:-1]}}};\n" for name in tables)
 
 
 class _ElementTranslator(CAlgebra):
@@ -69,6 +87,8 @@ class _ElementTranslator(CAlgebra):
         to = self._widths["vd"]
         own, integer = (to, source) if name in _MAKE_FLOATS else (source, to)
         formats = {bits: FLOAT_FORMATS[letter] for bits, letter in FLOAT_LETTERS.items()}
+        if any(each.is_bfloat for each in self._instruction.operands):
+            formats[16] = FLOAT_FORMATS["bf"]
         signed = [f"(i128)sign_extended({each}, {source})" for each in values]
         template = _TO_ODD if self._instruction.rounding == "rod" else _TEMPLATES[name]
         text = template.format(

@@ -14,7 +14,7 @@ from typing import Any
 from imugi.isa.extensions import apply_features
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import ROUNDING_MODES
-from imugi.isa.standard.v import decode_vector, vector_instructions
+from imugi.isa.standard.v import VECTOR_EXTENSIONS, decode_vector, vector_instructions
 from imugi.isa.standard.v.model import (
     ELEMENT_WIDTHS,
     GROUP_EIGHTHS,
@@ -30,7 +30,7 @@ from imugi.simulate.steps import DecodedWord
 from imugi.simulate.timing import StepPacker
 from imugi.simulate.translate import FIRST_FLOAT
 from imugi.simulate.usage import InstructionUsage
-from imugi.simulate.vector_elements import PARAMETERS, element_body
+from imugi.simulate.vector_elements import PARAMETERS, cipher_tables, element_body
 from imugi.support.bits import mask
 
 _VSTART, _VXSAT, _VXRM, _VL, _VTYPE, _BYTES, _XLEN, _WIDEST, _IS_HARSH = range(9)  # In `Vectors`.
@@ -49,7 +49,7 @@ _TYPES = {
     if sew <= 8 * lmul
 }
 _HEADERS = ("hart.h", "meanings.h", "floats.h", "vectors.h")
-_EXTENSIONS = set(apply_features(["v", "zvfh", "zvbb"]))
+_EXTENSIONS = set(apply_features(VECTOR_EXTENSIONS))
 
 
 @cache
@@ -62,9 +62,21 @@ def _walks() -> Any:
 
 
 @cache
-def _element(body: str, extension: str) -> int:
-    library, numbers = _elements(extension)
-    return ctypes.cast(library[f"element{numbers[body]}"], ctypes.c_void_p).value or 0
+def _ciphers() -> Any:
+    _walks()
+    return load_library(
+        runtime_text(*_HEADERS) + cipher_tables() + runtime_text("vector_ciphers.c")
+    )
+
+
+def _meaning(instruction: VectorInstruction, sew: int) -> int:
+    """The address of its function."""
+    if instruction.walk is VectorWalk.ELEMENT_GROUPS:
+        function = _ciphers()[instruction.does.partition("(")[0]]
+    else:
+        library, numbers = _elements(instruction.extension)
+        function = library[f"element{numbers[element_body(instruction, sew)]}"]
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def _widths(instruction: VectorInstruction) -> list[int]:
@@ -178,10 +190,7 @@ class VectorRegisters:
     def _shape(self, instruction: VectorInstruction) -> list[int]:
         """The words of a `Shape`."""
         widths = _widths(instruction) if instruction.does else []
-        words = [
-            _element(element_body(instruction, sew), instruction.extension) if sew in widths else 0
-            for sew in ELEMENT_WIDTHS
-        ]
+        words = [_meaning(instruction, sew) if sew in widths else 0 for sew in ELEMENT_WIDTHS]
         for names in _PLACES:
             each = instruction.operand(*names)
             if each is not None and (each.layout is OperandLayout.WORD or each.name == "uimm"):
@@ -194,6 +203,8 @@ class VectorRegisters:
         words += [instruction.fields, ROUNDING_MODES["rtz" if instruction.rounding else "dyn"]]
         result = instruction.operand("vd")
         words += [_RESULTS.index(result.layout) + 1 if result and result.layout in _RESULTS else 0]
+        words += [any(each.is_bfloat for each in instruction.operands), instruction.element_group]
+        words += [any(each.layout is OperandLayout.FIRST for each in instruction.sources)]
         if self._core is None:
             return words + [0] * (_INVALID_TYPE + 3)
         unit = self._core.vector

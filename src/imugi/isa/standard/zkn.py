@@ -8,9 +8,11 @@ from imugi.isa.standard.galois import affine, inverses, multiply
 from imugi.isa.table import InstructionSet
 
 _MODULUS: Final = 0x11B
-_ROUND_CONSTANTS: Final = [1, 2, 4, 8, 0x10, 0x20, 0x40, 0x80, 0x1B, 0x36, 0]
+MIXING: Final = [2, 1, 1, 3]
+UNMIXING: Final = [14, 9, 13, 11]
+ROUND_CONSTANTS: Final = [1, 2, 4, 8, 0x10, 0x20, 0x40, 0x80, 0x1B, 0x36, 0]
 # Each function's code, and its amounts for SHA-256 and SHA-512. The last of a sigma is a shift.
-_SHA: Final = {
+SHA_FUNCTIONS: Final = {
     "sum0": (0, [2, 13, 22], [28, 34, 39]),
     "sum1": (1, [6, 11, 25], [14, 18, 41]),
     "sig0": (2, [7, 18, 3], [1, 8, 7]),
@@ -35,7 +37,11 @@ def declare(isa: InstructionSet, xlen: int, enabled: list[str]) -> None:
         _declare_sha(isa, xlen)
 
 
-def _mixed(box: list[int], factors: list[int]) -> list[int]:
+def aes_box() -> list[int]:
+    return [affine(each, [0, 1, 2, 3, 4], 0x63) for each in inverses(3, _MODULUS)]
+
+
+def mixed_bytes(box: list[int], factors: list[int]) -> list[int]:
     """What each byte, in the first row, adds to its column. Other rows rotate that."""
     return [
         sum([multiply(byte, factor, _MODULUS) << 8 * row for row, factor in enumerate(factors)])
@@ -44,17 +50,17 @@ def _mixed(box: list[int], factors: list[int]) -> list[int]:
 
 
 def _declare_aes(isa: InstructionSet, xlen: int, enabled: list[str]) -> None:
-    box = [affine(each, [0, 1, 2, 3, 4], 0x63) for each in inverses(3, _MODULUS)]
+    box = aes_box()
     if xlen == 64:
         _declare_key_schedule(isa, box)
     if "zkne" in enabled:
         isa.extension = "zkne"
         _declare_round(isa, xlen, "es", 0, box, 1)
-        _declare_round(isa, xlen, "esm", 2, _mixed(box, [2, 1, 1, 3]), 1)
+        _declare_round(isa, xlen, "esm", 2, mixed_bytes(box, MIXING), 1)
     if "zknd" in enabled:
         isa.extension = "zknd"
         back = [box.index(each) for each in range(256)]
-        unmixed = _mixed(list(range(256)), [14, 9, 13, 11])
+        unmixed = mixed_bytes(list(range(256)), UNMIXING)
         _declare_round(isa, xlen, "ds", 4, back, -1)
         _declare_round(isa, xlen, "dsm", 6, [unmixed[each] for each in back], -1)
         if xlen == 64:
@@ -95,7 +101,7 @@ def _declare_key_schedule(isa: InstructionSet, box: list[int]) -> None:
         word = bytes(box[turned.b[i]] for i in range(4)) ^ constants[imm]
         rd = words(word, word)
         """,
-        tables={"box": box, "constants": _ROUND_CONSTANTS},
+        tables={"box": box, "constants": ROUND_CONSTANTS},
     )
     does = "word = rs1.w[1] ^ rs2.w[0]; rd = words(word, word ^ rs2.w[1])"
     isa.instruction("aes64ks2 rd, rs1, rs2", R(e.OP, 0, 0x3F), does)
@@ -109,7 +115,7 @@ def _sha_function(name: str, amounts: list[int], size: str) -> str:
 
 def _declare_sha(isa: InstructionSet, xlen: int) -> None:
     add = isa.instruction
-    for name, (code, narrow, wide) in _SHA.items():
+    for name, (code, narrow, wide) in SHA_FUNCTIONS.items():
         does = _sha_function(name, narrow, "32" if xlen == 64 else "")
         add(f"sha256{name} rd, rs1", R(e.OP_IMM, 1, 0x08, rs2=code), does)
         if xlen == 64:

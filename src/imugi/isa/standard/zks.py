@@ -17,10 +17,14 @@ def _mapped(byte: int) -> int:
     return affine(byte, [0, 1, 3, 6, 7], 0xD3)
 
 
+def sm4_box() -> list[int]:
+    inverse = inverses(2, 0x1F5)
+    return [_mapped(inverse[_mapped(each)]) for each in range(256)]
+
+
 def declare(isa: InstructionSet, xlen: int, enabled: list[str]) -> None:
     if "zksed" in enabled:
-        inverse = inverses(2, 0x1F5)
-        box = [_mapped(inverse[_mapped(each)]) for each in range(256)]
+        box = sm4_box()
         for name, (funct5, spread) in _SM4.items():
             isa.instruction(
                 f"{name} rd, rs1, rs2, imm",

@@ -74,8 +74,8 @@ static int begin(Run *run, Hart *hart, Step *step, int can_resume) {
   u64 scalar = operands[VS1];
   if (shape->source == FROM_VECTOR) run->vs1 = unit->registers + scalar * unit->bytes;
   if (shape->source == FROM_INTEGER) scalar = sign_extended(hart->registers[scalar], unit->xlen);
-  if (shape->source == FROM_FLOAT)
-    scalar = unboxed(format_of(run->vs1_bits), hart->registers[32 + scalar]);
+  Format format = shape->is_bfloat ? (Format){8, 7} : format_of(run->vs1_bits);
+  if (shape->source == FROM_FLOAT) scalar = unboxed(format, hart->registers[32 + scalar]);
   run->scalar = scalar & ones(run->vs1_bits);
   return 1;
 }
@@ -244,6 +244,21 @@ WALK(copy_whole, 0) {
   volatile u32 *to = (u32 *)run->vd; /* Not a call of memmove. */
   for (u64 at = 0; at < run->shape->fields * run->unit->bytes / 4; at++)
     to[at] = get(run->vs2, 32, at);
+  return 1;
+}
+
+WALK(element_groups, 0) {
+  u64 size = run->shape->element_group, vd[8], vs2[8], vs1[8];
+  if (run->vl % size || most_elements(run->unit, run->unit->vtype) < size)
+    return !stop(run->hart, run->step, ILLEGAL_INSTRUCTION, run->step->word);
+  for (u64 first = 0; first < run->vl; first += size) {
+    for (u64 at = 0; at < size; at++) {
+      vd[at] = get(run->vd, run->vd_bits, first + at), vs1[at] = second_source(run, first + at);
+      vs2[at] = get(run->vs2, run->vs2_bits, run->shape->has_one_key ? at : first + at);
+    }
+    ((ElementGroup)run->shape->compute[run->sew])(vd, vs2, vs1, run->vd_bits);
+    for (u64 at = 0; at < size; at++) put(run->vd, run->vd_bits, first + at, vd[at]);
+  }
   return 1;
 }
 

@@ -10,12 +10,14 @@ typedef struct {
 
 /* An instruction's meaning at one SEW. `extra` is v0's bit, the index, or the count so far. */
 typedef u64 (*Element)(Hart *, Vectors *, int mode, u64 vs2, u64 vs1, u64 vd, u64 extra);
+typedef void (*ElementGroup)(u64 *vd, const u64 *vs2, const u64 *vs1, int bits);
 
 /* What all words of an instruction share. The rows of four are by SEW. */
 typedef struct {
   Element compute[4];
   u64 vd[4], vs1[4], vs2[4]; /* The bits of an element; 1 in a mask. */
   u64 source, extra, is_float, stores, fields, rounding, result;
+  u64 is_bfloat, element_group, has_one_key;
   u64 latency, by_element, by_group[33]; /* Cycles. The last row is by `type_index`. */
 } Shape;
 

@@ -10,6 +10,7 @@ letter, `m`, makes v0 an operand.
 | Type     | Is                                                            |
 |----------|---------------------------------------------------------------|
 | `i`, `f` | Integers or floats of SEW bits. In upper case, of twice that  |
+| `b`      | Floats of the type bfloat16                                   |
 | `2 4 8`  | Integers of that fraction of SEW                              |
 | `m`      | A mask                                                        |
 | `n`, `h` | Indices of SEW bits, or of 16. A scalar index is a whole word |
@@ -53,7 +54,8 @@ def operand(name: str, type: str, layout: OperandLayout | None = None) -> Vector
         field = _FIELDS[name[-1]]
         usual = OperandLayout.WORD if type in "xn" else OperandLayout.SCALAR
     scale, bits = _SCALES.get(type, 0), 16 if type == "h" else 0
-    return VectorOperand(name, field, layout or usual, scale, bits, type in "fF", type in "nh")
+    kinds = type in "fFb", type in "nh", type == "b"
+    return VectorOperand(name, field, layout or usual, scale, bits, *kinds)
 
 
 class VectorFamilies:

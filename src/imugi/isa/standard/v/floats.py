@@ -48,6 +48,15 @@ def declare(table: list[VectorInstruction]) -> None:
         (0x33, "vfwredosum", "Ff", "fadd(vs1, fpext(vs2))"),
     ]:
         opf.reduction(name, code, types, does, is_ordered="osum" in name)
+    _bfloats(table)
+
+
+def _bfloats(table: list[VectorInstruction]) -> None:
+    opf = VectorFamilies(table, OPF, "zvfbfmin")
+    opf.unary("vfwcvtbf16.f.f.v", 0x12, 0x0D, "Fb", "fpext(vs2)", widths=(16,))
+    opf.unary("vfncvtbf16.f.f.w", 0x12, 0x1D, "bF", "fptrunc(vs2)", widths=(16,))
+    opf, does = VectorFamilies(table, OPF, "zvfbfwma"), "fma(fpext(vs1), fpext(vs2), vd)"
+    opf.binary("vfwmaccbf16", 0x3B, "vv vf", "Fbb", does, widths=(16,))
 
 
 def _fused(opf: VectorFamilies) -> None:

@@ -37,7 +37,7 @@ _ESTIMATES = {"reciprocal7": ("frm", "fflags"), "reciprocal_root7": ("", "fflags
 class OperandLayout(Enum):
     GROUP = auto()  # An element for each index below `vl`.
     MASK = auto()  # A bit for each index, in one register.
-    FIRST = auto()  # Element 0 of one register, whatever LMUL is.
+    FIRST = auto()  # Element 0 of one register, or its first group, whatever LMUL is.
     WHOLE = auto()  # As many registers as the instruction has `fields`.
     SCALAR = auto()  # An integer or float register that stands for every element.
     IMMEDIATE = auto()
@@ -63,6 +63,7 @@ class VectorWalk(Enum):
     GATHER = auto()
     COMPRESS = auto()
     COPY_WHOLE = auto()
+    ELEMENT_GROUPS = auto()  # As EACH, on `element_group` at once. `vl` is a multiple of that.
     UNIT_STRIDE = auto()  # From here on, loads and stores.
     FIRST_FAULT = auto()
     STRIDED = auto()
@@ -97,6 +98,7 @@ class VectorOperand:
     bits: int = 0
     is_float: bool = False
     is_index: bool = False
+    is_bfloat: bool = False
 
     @property
     def is_vector(self) -> bool:
@@ -132,6 +134,9 @@ class VectorInstruction:
     rounding: str = ""  # `rtz` or `rod`, if it does not round by `frm`.
     is_apart: bool = False  # Its result overlaps no source, nor the mask.
     is_ordered: bool = False  # Its sums or its accesses must go from the first element up.
+    may_share: str = ""  # The one source that `is_apart` is not about.
+    widths: tuple[int, ...] = ELEMENT_WIDTHS  # Any other SEW is reserved.
+    element_group: int = 1
 
     @cached_property
     def fixed_mask(self) -> int:
@@ -217,18 +222,28 @@ class VectorInstruction:
 
     # What is allowed.
 
+    def is_in(self, extensions: Collection[str]) -> bool:
+        """Does a processor with these extensions have it at all?"""
+        is_included = self.extension == "zvknha" and "zvknhb" in extensions
+        return is_included or self.extension in extensions
+
     def takes_width(self, sew: int, extensions: Collection[str]) -> bool:
         """Does a processor with these extensions have it at this SEW?"""
         only_converts = self.does in ("fpext(vs2)", "fptrunc(vs2)") and not self.rounding
         floats = {16: "zvfhmin" if only_converts else "zvfh", 32: "zve32f", 64: "zve64d"}
         integers = {8: "zve32x", 16: "zve32x", 32: "zve32x", 64: "zve64x"}
-        needed = [self.extension, integers[sew]]
+        needed = [integers[sew]]
         for each in self.operands:
             if each.layout in (OperandLayout.GROUP, OperandLayout.FIRST, OperandLayout.SCALAR):
-                needed.append((floats if each.is_float else integers).get(each.width(sew), ""))
+                by_width = floats if each.is_float and not each.is_bfloat else integers
+                needed.append(by_width.get(each.width(sew), ""))
         if sew == 64 and self.words & {"mulhs", "mulhu", "mulhsu", "smul_fraction"}:
             needed.append("v")
-        return all(each in extensions for each in needed)
+        if sew == 64 and self.extension == "zvknha":
+            needed.append("zvknhb")
+        return (
+            sew in self.widths and self.is_in(extensions) and all(e in extensions for e in needed)
+        )
 
     def registers(self, operand: VectorOperand, sew: int, lmul: int) -> int:
         """How many it covers, with all the fields of a segment."""
@@ -243,7 +258,7 @@ class VectorInstruction:
         result = self.result
         if result is None or source is result or not result.is_vector:
             return GroupOverlap.ANYWHERE
-        if self.is_apart:
+        if self.is_apart and source.name != self.may_share:
             return GroupOverlap.NOWHERE
         if result.layout is OperandLayout.FIRST or result.width(sew) == source.width(sew):
             return GroupOverlap.ANYWHERE
