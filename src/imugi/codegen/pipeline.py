@@ -190,6 +190,10 @@ def _select(compilation: Compilation) -> None:
         from imugi.codegen.matching import prepare_for_lanes
 
         prepare_for_lanes(source, compilation.machine, compilation.costs.core)
+    if compilation.optimises and compilation.machine.vector_shapes is not None:
+        from imugi.codegen.vector.moves.strides import find_strides
+
+        find_strides(source, compilation.machine.vector_shapes)
     prepare(source, compilation.reorders, compilation.costs, countdowns, compilation.choices)
     if has_custom and compilation.optimises:
         from imugi.codegen.matching import match_by_meaning

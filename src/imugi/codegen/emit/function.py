@@ -227,8 +227,11 @@ def _emit_tables(
     for data, symbol in function.constants.items():
         if not function.source.section:  # Code that is placed apart may run without `.rodata`.
             lines.append(f'\t.section\t.rodata.cst{len(data)},"aM",@progbits,{len(data)}')
-        lines += [f"\t.p2align\t{log2(len(data))}", f"{symbol.name}:"]
-        lines.append(f"\t{DIRECTIVES[len(data)]}\t{int.from_bytes(data, 'little'):#x}")
+        step = min(len(data), 8)
+        lines += [f"\t.p2align\t{log2(step)}", f"{symbol.name}:"]
+        for start in range(0, len(data), step):
+            number = int.from_bytes(data[start : start + step], "little")
+            lines.append(f"\t{DIRECTIVES[step]}\t{number:#x}")
     size = function.distance_size or machine.word_size
     if function.jump_tables:
         usual = (

@@ -34,6 +34,12 @@ def scaled_index(graph: Graph, index: Node, type: Type, size: int) -> Node:
     return graph.binary(Dag.MUL, index, times_vscale(graph, size))
 
 
+def _member_address(graph: Graph, type: Type, address: Node, offset: int) -> Node:
+    if has_fixed_size(type):
+        return offset_address(graph, address, offset)
+    return graph.binary(Dag.ADD, address, scaled_index(graph, graph.number(1), type, offset))
+
+
 def nontemporal_domain(access: Instruction) -> int:
     """0 for an ordinary access, and 1 for one that names no domain."""
     if access.get_metadata("nontemporal") is None:
@@ -85,13 +91,17 @@ def load(graph: Graph, type: Type, address: Node, alignment: int, marks: int = 0
         if _is_direct(graph, type, alignment):
             return graph.make(Dag.LOAD, type, [_reachable(graph, address)], marks)
         return graph.bitcast(load(graph, int_type(type.width), address, alignment, marks), type)
+    if graph.vector_pieces(type):
+        from imugi.codegen.vector.moves.accesses import VectorAccess, load_value
+
+        return load_value(graph, type, VectorAccess(address, alignment, marks))
     if _is_packed(graph, type):
         whole = int_type(graph.layout.size_in_bits(type))
         return split_lanes(graph, load(graph, whole, address, alignment, marks), type)
     members: list[Node] = []
     for index, member in enumerate(member_types(type)):
         offset = graph.layout.offset_of(type, index)
-        at = offset_address(graph, address, offset)
+        at = _member_address(graph, type, address, offset)
         members.append(load(graph, member, at, common_alignment(alignment, offset), marks))
     return graph.bundle(type, members)
 
@@ -129,12 +139,16 @@ def store(graph: Graph, value: Node, address: Node, alignment: int, marks: int =
             graph.make(Dag.STORE, VOID, [_reachable(graph, address), value], marks)
         else:
             _store_integer(graph, graph.bits_of(value), address, alignment, marks)
+    elif graph.vector_pieces(type):
+        from imugi.codegen.vector.moves.accesses import VectorAccess, store_value
+
+        store_value(graph, value, VectorAccess(address, alignment, marks))
     elif _is_packed(graph, type):
         _store_integer(graph, join_lanes(graph, value), address, alignment, marks)
     else:
         for index, member in enumerate(value.parts):
             offset = graph.layout.offset_of(type, index)
-            at = offset_address(graph, address, offset)
+            at = _member_address(graph, type, address, offset)
             store(graph, member, at, common_alignment(alignment, offset), marks)
 
 

@@ -118,9 +118,9 @@ class Lowerer:
             return graph.bitcast(graph.constant(int_type(type.width), value.bits), type)
         if graph.has_vectors and graph.vector_pieces(type) and value.opcode != Op.EXPRESSION:
             if not self.vectors.by_lanes:
-                from imugi.codegen.vector.lower.dispatch import vector_constant
+                from imugi.codegen.vector.moves.dispatch import constant
 
-                return vector_constant(self.vectors, value)
+                return constant(self, value)
         elif value.opcode in (Op.NULL, Op.UNDEF, Op.POISON):
             return zero_of(graph, type)
         if isinstance(value, BlockAddress):

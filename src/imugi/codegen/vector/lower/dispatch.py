@@ -11,6 +11,8 @@ from typing import Final
 
 from imugi.codegen.isel.node import Node
 from imugi.codegen.vector.lower.context import VectorLowerer
+from imugi.codegen.vector.moves.dispatch import MOVES, lower_move
+from imugi.codegen.vector.moves.lanes import from_lanes, to_lanes
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is
 from imugi.ir.types import Type
@@ -22,7 +24,9 @@ from imugi.support.errors import InputError
 VectorLowering = Callable[[VectorLowerer, Instruction, str], Node | None]
 
 # The first row with a name that matches is taken. One that ends in `*` stands for a prefix.
-_ROWS: Final[list[tuple[str, VectorLowering]]] = []
+_ROWS: Final[list[tuple[str, VectorLowering]]] = [
+    (" ".join(MOVES), lower_move),
+]
 _FOUND: Final[dict[str, int]] = {}
 
 
@@ -56,7 +60,7 @@ def _lower_by_lanes(v: VectorLowerer, instruction: Instruction) -> Node:
     for each in instruction.operands:
         if Is.LOCAL[each.opcode] and each not in wholes and v.form(each.type) is not None:
             wholes[each] = v.value(each)
-            values[each.id] = _to_lanes(v, wholes[each])
+            values[each.id] = to_lanes(v.graph, wholes[each])
     v.by_lanes = True
     if Is.COMPUTATION[instruction.opcode]:
         result = v.lowerer.compute(instruction)
@@ -77,17 +81,4 @@ def _repacked(v: VectorLowerer, type: Type, node: Node) -> Node:
         return v.graph.bundle(type, members)
     if v.form(type) is None or node.parts[0].type.is_vector:
         return node
-    return _from_lanes(v, type, node.parts)
-
-
-def vector_constant(v: VectorLowerer, value: Value) -> Node:
-    """Of a type that is kept in vector registers."""
-    raise InputError(f"constants of type {value.type} are not supported")
-
-
-def _to_lanes(v: VectorLowerer, node: Node) -> Node:
-    raise InputError(f"the lanes of a {node.type} cannot be taken apart")
-
-
-def _from_lanes(v: VectorLowerer, type: Type, lanes: list[Node]) -> Node:
-    raise InputError(f"the lanes of a {type} cannot be put together")
+    return from_lanes(v.graph, type, node.parts)

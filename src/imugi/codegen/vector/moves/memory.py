@@ -1,0 +1,247 @@
+"""Reads the IR's vector loads and stores, whatever their form, into a `VectorAccess`."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.memory.pointers import has_fixed_size
+from imugi.codegen.isel.graph import Graph
+from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.node import Mark, Node
+from imugi.codegen.vector.lower.context import splat_of
+from imugi.codegen.vector.moves.accesses import (
+    VectorAccess,
+    chunk_type,
+    load_fields,
+    load_value,
+    load_vector,
+    store_fields,
+    store_value,
+)
+from imugi.codegen.vector.moves.permutations import load_expanded, store_compressed
+from imugi.codegen.vector.moves.segments import Segments, loaded_segments, stored_segments
+from imugi.codegen.vector.moves.subvectors import (
+    concatenate,
+    extract,
+    part_at,
+    piece_type,
+    with_count,
+)
+from imugi.ir.constants import TRUE, ConstantInt, is_undefined
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Flag, Op
+from imugi.ir.types import I1, I32, VOID, Kind, Type, int_type, struct_type
+from imugi.ir.value import Value
+from imugi.isa.operations import Dag
+from imugi.support.bits import is_power_of_two, log2
+
+# The operands of each: data, pointer, stride, mask, length, and the rest for lanes that are off.
+ACCESS_FORMS: Final = {
+    "load": "p",
+    "store": "dp",
+    "masked.load": "pmr",
+    "masked.store": "dpm",
+    "masked.gather": "pmr",
+    "masked.scatter": "dpm",
+    "masked.expandload": "pmr",
+    "masked.compressstore": "dpm",
+    "vp.load": "pml",
+    "vp.load.ff": "pml",
+    "vp.store": "dpml",
+    "vp.gather": "pml",
+    "vp.scatter": "dpml",
+    "experimental.vp.strided.load": "psml",
+    "experimental.vp.strided.store": "dpsml",
+}
+_CONTIGUOUS: Final = ("load", "store", "masked.load", "masked.store", "vp.load", "vp.store")
+_PACKING: Final = ("masked.expandload", "masked.compressstore")
+
+
+@final
+class _AccessOperands:
+    def __init__(self, graph: Graph, instruction: Instruction, name: str) -> None:
+        form = ACCESS_FORMS[name]
+        given = dict(zip(form, instruction.operands))
+        self.pointer = given["p"]
+        self.data = given.get("d")
+        self.stride = given.get("s")
+        self.mask = given.get("m")
+        self.length = given.get("l")
+        rest = given.get("r")
+        self.rest = None if rest is None or is_undefined(rest) else rest
+        type = instruction.type if self.data is None else self.data.type
+        self.type = type.fields[0] if name == "vp.load.ff" else type
+        self.alignment = instruction.alignment
+        if instruction.is_call:
+            stated = instruction.parameter_attributes(form.index("p"), "align").number("align")
+            is_vp = "vp." in name  # For these, saying nothing promises the usual alignment.
+            self.alignment = stated or (
+                graph.layout.alignment_of(self.type.element) if is_vp else 1
+            )
+
+
+def _segments(graph: Graph, instruction: Instruction, name: str) -> Segments | None:
+    if name not in _CONTIGUOUS or instruction.flags & Flag.VOLATILE or instruction.details.ordering:
+        return None
+    given = _AccessOperands(graph, instruction, name)
+    type = given.type
+    if given.data is None:
+        found = loaded_segments(instruction, given.mask, given.length)
+    else:
+        found = stored_segments(given.data, given.mask, given.length)
+    if found is None or given.rest is not None or not graph.vector_pieces(type):
+        return None
+    part = piece_type(graph, type)
+    is_aligned = VectorAccess(graph.number(0), given.alignment).is_aligned(graph, part)
+    return found if is_aligned and type.element is not I1 else None
+
+
+def is_stored_as_segments(graph: Graph, value: Instruction) -> bool:
+    """Will its one user do the interleaving?"""
+    if value.use_count != 1 or not graph.optimises:
+        return False
+    user = value.users_view()[0]
+    if user.type is not VOID or user.operands[0] is not value:
+        return False
+    return _segments(graph, user, user.intrinsic or user.opcode_name) is not None
+
+
+def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node | None:
+    graph = lowerer.graph
+    given = _AccessOperands(graph, instruction, name)
+    type = given.type
+    if not graph.vector_pieces(type) or instruction.details.ordering:
+        return None
+    if type.element is I1 and name != "load" and name != "store":
+        return None
+    marks = Mark.OF_ORIGIN | (Mark.VOLATILE if instruction.flags & Flag.VOLATILE else 0)
+    access = VectorAccess(graph.number(0), given.alignment, marks)
+    if not given.pointer.type.is_vector:
+        access.address = lowerer.value(given.pointer)
+    elif not _find_offsets(lowerer, given.pointer, access):
+        return None
+    segments = _segments(graph, instruction, name) if graph.optimises else None
+    mask = given.mask if segments is None else segments.mask
+    length = given.length if segments is None else segments.length
+    rest = None if given.rest is None else lowerer.value(given.rest)
+    if mask is not None and splat_of(mask) is not TRUE:
+        access.mask = lowerer.value(mask)
+    if length is not None:
+        access.length = lowerer.word(length, True)  # It is never negative.
+    if given.stride is not None:
+        stride = lowerer.word(given.stride, True)
+        access.stride = None if stride.is_number(graph.layout.size_of(type.element)) else stride
+    if segments is not None:
+        return _lower_segments(lowerer, type, segments, access)
+    packing = access.mask if name in _PACKING else None
+    if packing is not None:
+        access.mask = None
+    if given.data is not None:
+        if packing is not None:
+            store_compressed(graph, lowerer.value(given.data), packing, access)
+        else:
+            store_value(graph, lowerer.value(given.data), access)
+        return graph.number(0)
+    if packing is not None:
+        return load_expanded(graph, type, packing, rest, access)
+    if not type.is_vector:
+        return load_value(graph, type, access)
+    access.stops_at_fault = name == "vp.load.ff"
+    loaded = load_vector(graph, type, access, rest)
+    if not access.stops_at_fault:
+        return loaded
+    assert access.length is not None
+    return graph.bundle(instruction.type, [loaded, graph.resize(access.length, I32)])
+
+
+def _lower_segments(lowerer: Lowerer, type: Type, segments: Segments, access: VectorAccess) -> Node:
+    """A load gives a struct of its fields, which only its users can read."""
+    graph = lowerer.graph
+    field = with_count(type, type.count // segments.fields)
+    if not segments.runs:
+        fields = load_fields(graph, field, segments.fields, access)
+        return graph.bundle(struct_type([field] * segments.fields), fields)
+    fields = [extract(graph, lowerer.value(each), first, field) for each, first in segments.runs]
+    store_fields(graph, fields, access)
+    return graph.number(0)
+
+
+def _find_offsets(lowerer: Lowerer, pointers: Value, access: VectorAccess) -> bool:
+    """Splits a vector of addresses into a base and offsets that are as narrow as they can be."""
+    graph = lowerer.graph
+    terms: list[tuple[Value, int]] = []
+    base, constant = _split_address(graph, pointers, terms) if graph.optimises else (None, 0)
+    varying = [each for each in terms if each[0].type.is_vector]
+    offsets = None
+    if base is not None and len(varying) == 1:
+        offsets = _scaled_offsets(lowerer, varying[0][0], varying[0][1])
+    if base is None or offsets is None:
+        access.offsets = lowerer.value(pointers)
+        return bool(graph.vector_pieces(pointers.type))
+    address = lowerer.value(base)
+    for index, scale in terms:
+        if not index.type.is_vector:
+            distance = graph.with_number(Dag.MUL, lowerer.word(index, True), scale)
+            address = graph.binary(Dag.ADD, address, distance)
+    access.address = graph.with_number(Dag.ADD, address, constant)
+    access.offsets = offsets
+    return True
+
+
+def _split_address(
+    graph: Graph, pointers: Value, terms: list[tuple[Value, int]]
+) -> tuple[Value | None, int]:
+    """Gives the scalar base and a constant. `terms` gets each index, with its scale."""
+    constant = 0
+    while pointers.type.is_vector:
+        uniform = splat_of(pointers)
+        if uniform is not None:
+            return uniform, constant
+        if not isinstance(pointers, Instruction) or pointers.opcode != Op.GETELEMENTPTR:
+            return None, 0
+        type = pointers.subtype
+        if not has_fixed_size(type) or len(terms) > 4:
+            return None, 0
+        for position, operand in enumerate(pointers.operands[1:]):
+            index = splat_of(operand) or operand
+            if position and type.kind == Kind.STRUCT:
+                assert isinstance(index, ConstantInt)
+                constant += graph.layout.offset_of(type, index.unsigned)
+                type = type.fields[index.unsigned]
+            else:
+                type = type.element if position else type
+                terms.append((index, graph.layout.size_of(type)))
+        pointers = pointers.operands[0]
+    return pointers, constant
+
+
+def _scaled_offsets(lowerer: Lowerer, index: Value, scale: int) -> Node | None:
+    graph = lowerer.graph
+    is_signed = index.opcode != Op.ZEXT
+    if isinstance(index, Instruction) and index.opcode in (Op.ZEXT, Op.SEXT):
+        index = index.operands[0]
+    width = index.type.element.width
+    if width not in (8, 16, 32, 64) or width > graph.width or not 0 < scale < 1 << 31:
+        return None
+    needed = graph.width if is_signed else width + (scale - 1).bit_length()
+    wide = min(1 << (needed - 1).bit_length(), graph.width)
+    type = index.type.with_scalar(int_type(wide))
+    if not graph.vector_pieces(type):
+        return None
+    emit = graph.vectors.emit
+    part = chunk_type(graph, type, wide)
+    chunks: list[Node] = []
+    for first in range(0, type.count, part.count):
+        lanes = part_at(graph, lowerer.value(index), first, part)
+        if wide == 2 * width and 1 < scale < 1 << width - 1:
+            name = "vwmul.vx" if is_signed else "vwmulu.vx"
+            chunks.append(emit(name, lanes.type, [lanes, scale]))
+            continue
+        if wide > width:
+            lanes = emit(f"v{'s' if is_signed else 'z'}ext.vf{wide // width}", part, [lanes])
+        if not is_power_of_two(scale):
+            lanes = emit("vmul.vx", part, [lanes, scale])
+        elif scale > 1:
+            lanes = emit("vsll.vi", part, [lanes, log2(scale)])
+        chunks.append(lanes)
+    return concatenate(graph, type, chunks)
