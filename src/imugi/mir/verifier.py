@@ -60,8 +60,8 @@ def _check_tables(function: MachineFunction) -> None:
     for slot in [function.outgoing, *function.slots]:
         if slot.size < 0 or not is_power_of_two(slot.alignment):
             raise InvalidCode(f"{slot.name} needs a size, and an alignment that is a power of two")
-    if any([len(each) not in (1, 2, 4, 8) for each in function.constants]):
-        raise InvalidCode("a pooled constant must have 1, 2, 4 or 8 bytes")
+    if not all([is_power_of_two(len(each)) for each in function.constants]):
+        raise InvalidCode("the size of a pooled constant must be a power of two")
     for block in function.blocks:
         pad = block.landing_pad
         if pad is not None and pad.opcode != Op.LANDINGPAD:
