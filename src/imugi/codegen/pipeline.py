@@ -271,8 +271,13 @@ def _optimise(compilation: Compilation) -> None:
     function = compilation.function
     if compilation.reorders:
         dominance = dominance_of(function)
-        sink(function, compilation.machine, dominance)
-        hoist_and_share(function, compilation.machine, dominance, compilation.choices)
+        if function.has_vectors:
+            from imugi.codegen.vector.passes.stages import optimise
+
+            optimise(function, compilation.machine, dominance, compilation.choices)
+        else:
+            sink(function, compilation.machine, dominance)
+            hoist_and_share(function, compilation.machine, dominance, compilation.choices)
 
 
 def _schedule(compilation: Compilation) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.mir.aliasing import may_alias
-from imugi.mir.code import COPY, JOIN, SPLIT, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, JOIN, SPLIT, UNDEFINED, MachineFunction, MachineInstruction
 
 
 def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bool:
@@ -13,6 +13,7 @@ def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bo
     if instruction.is_terminator or instruction.writes(function.target.registers.stack_pointer):
         return True
     is_move = declaration is COPY or declaration is JOIN or declaration is SPLIT
+    is_move = is_move or declaration is UNDEFINED
     if is_move or instruction.is_rematerialisable or not declaration.has_side_effects:
         return False
     # One whose only effect is on declared state, such as an accumulator, is ordered by that.

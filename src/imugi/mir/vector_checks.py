@@ -54,7 +54,7 @@ def _operand_fault(
     defs = instruction.defs
     uses = instruction.uses
     has_length = state.length == IN_REGISTER
-    count = len(opcode.sources) + int(state.has_passthru) + int(state.is_masked) + int(has_length)
+    count = state.length_index + int(has_length)
     results = [] if opcode.result is None else [opcode.result]
     may_leave_length = opcode.walk is VectorWalk.FIRST_FAULT and not state.is_set
     if len(uses) != count or not 0 <= len(defs) - len(results) <= int(may_leave_length):

@@ -66,6 +66,7 @@ class VectorOpcode:
         self.sources = [each for each in self.inputs if not each.name.endswith("imm")]
         self.has_immediate = len(self.sources) < len(self.inputs)
         self.sets_type = row.walk is VectorWalk.CONFIGURE
+        self.may_trap = row.walk is VectorWalk.ELEMENT_GROUPS  # If `vl` would split a group.
         self.reads_length = "vl" in row.reads
         self.reads_type = "vtype" in row.reads
         self.reads_width = "sew" in row.reads
@@ -156,6 +157,11 @@ class VectorState:
         return len(self.opcode.sources) + int(self.has_passthru) if self.is_masked else -1
 
     @property
+    def length_index(self) -> int:
+        """That of the use which is its length; if there is none, the number of its uses."""
+        return len(self.opcode.sources) + int(self.has_passthru) + int(self.is_masked)
+
+    @property
     def key(self) -> tuple[str, int, int, int, int, int]:
         """Equal for equal states."""
         flags = self.policy << 3 | int(self.has_passthru) << 2 | int(self.is_masked) << 1
@@ -186,6 +192,11 @@ class VectorState:
         apart = self.opcode.sources_apart(self.sew, self.lmul)
         is_mask_apart = self.is_masked and not self.opcode.row.may_overwrite_mask
         return [*apart, self.mask_index] if is_mask_apart else apart
+
+    def scalar_width(self, index: int) -> int:
+        """The bits that it reads of a source that stands for every element; else 0."""
+        operand = self.opcode.sources[index]
+        return operand.width(self.sew) if operand.layout is OperandLayout.SCALAR else 0
 
     def registers_of(self, operand: VectorOperand) -> int:
         return self.opcode.row.registers(operand, self.sew, self.lmul)

@@ -120,6 +120,9 @@ def _read_bits(node: Node, index: int) -> int:
         return 5 if index and DagIs.SHIFT32[op] else 32
     if op in (Dag.STORE8, Dag.STORE16, Dag.STORE32) and index:
         return 8 << op - Dag.STORE8
+    made = node.instruction
+    if made is not None and made.vector is not None and index < len(made.vector.opcode.sources):
+        return made.vector.scalar_width(index) or _ALL
     return node.type.width if op == Dag.FROM_BITS else _ALL
 
 

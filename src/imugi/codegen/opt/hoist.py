@@ -34,7 +34,9 @@ def is_movable(instruction: MachineInstruction, zero: int) -> bool:
         return False
     if instruction.is_rematerialisable:
         return True
-    if instruction.vector is not None and instruction.is_volatile:
+    if instruction.vector is not None and (
+        instruction.is_volatile or instruction.vector.opcode.may_trap
+    ):
         return False
     if not (instruction.declaration.is_pure or instruction.is_invariant) or (
         instruction.vector is None and instruction.ties[0] >= 0

@@ -71,6 +71,7 @@ class _Sinker:
                 declaration.reads_memory
                 and not declaration.writes_memory
                 and not instruction.is_volatile
+                and not (instruction.vector is not None and declaration.has_side_effects)
             ):
                 may_move = may_move or (
                     is_memory_quiet and len(instruction.defs) == 1 and not declaration.is_custom

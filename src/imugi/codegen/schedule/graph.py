@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from imugi.codegen.schedule.timing import IssueCost
-from imugi.isa.registers import FIRST_VIRTUAL, units_of
+from imugi.isa.registers import FIRST_VIRTUAL, Bank, units_of
 from imugi.mir.aliasing import may_alias
 from imugi.mir.code import MachineFunction, MachineInstruction
 from imugi.mir.dependences import must_follow
@@ -49,6 +49,7 @@ class DependenceGraph:
         self._stores: list[Task] = []
         self._unusual: list[Task] = []
         self._tasks: list[Task] = []
+        self._last_vector: Task | None = None
 
     def add(self, task: Task) -> None:
         instruction = task.instruction
@@ -65,6 +66,11 @@ class DependenceGraph:
             self._unusual.append(task)
         elif self._unusual:
             self._order_after(task, self._unusual)
+        if self._function.has_vectors and _is_on_vectors(instruction, self._function):
+            # One unit runs them in turn, so another order could only cost registers or `vsetvli`s.
+            if self._last_vector is not None:
+                self._last_vector.precede(task, self._last_vector.cost.busy)
+            self._last_vector = task
         if declaration.writes_memory:
             self._order_accesses(task, self._loads)
             self._order_accesses(task, self._stores)
@@ -107,6 +113,12 @@ class DependenceGraph:
         for earlier in others:
             if may_alias(self._function, earlier.instruction, task.instruction):
                 earlier.precede(task, 0)
+
+
+def _is_on_vectors(instruction: MachineInstruction, function: MachineFunction) -> bool:
+    if instruction.vector is not None:
+        return instruction.mnemonic != "LENGTH"
+    return bool(instruction.defs) and function.classes[instruction.defs[0]].bank == Bank.VECTOR
 
 
 def _is_unusual(instruction: MachineInstruction, function: MachineFunction) -> bool:

@@ -297,6 +297,7 @@ class _RegionScheduler:
                 and not instruction.declaration.reads_memory
                 and not instruction.declaration.implicit_writes
                 and cost.holds == cost.busy == 1
+                and instruction.vector is None
                 and staying.isdisjoint(instruction.uses)
                 and not pressure.carried[instruction.defs[0]]
             ):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.codegen.machine import Machine
 from imugi.cores.model import CLASSES, Core
 from imugi.isa.instructions import Declaration
 from imugi.mir.code import ADDRESS, CONSTANT, MachineInstruction
 from imugi.support.context import PerContext
+
+if TYPE_CHECKING:
+    from imugi.mir.vectors import VectorState
 
 _CLASS_NAMES: Final = list(CLASSES)
 _LONG_AGO: Final = -1000
@@ -42,6 +45,7 @@ class Timings:
         self._units: dict[str, list[int]] = {}
         self._costs: dict[Declaration, IssueCost] = {}
         self._sequences: dict[int, IssueCost] = {}
+        self._vector_costs: dict[object, IssueCost] = {}
 
     def of(self, instruction: MachineInstruction) -> IssueCost:
         declaration = instruction.declaration
@@ -49,10 +53,34 @@ class Timings:
             return self._sequence(self.machine.constant_cost(instruction.immediate))
         if declaration is ADDRESS:
             return self._sequence(2)
+        if instruction.vector is not None:
+            return self._of_vector(instruction.vector)
         cost = self._costs.get(declaration)
         if cost is None:
             cost = self._costs[declaration] = self._cost_of(declaration)
         return cost
+
+    def _of_vector(self, state: VectorState) -> IssueCost:
+        if state.opcode.sets_type:
+            return self._sequence(1)
+        key = state.key
+        cost = self._vector_costs.get(key)
+        if cost is None:
+            from imugi.codegen.vector.passes.timing import vector_cycles
+
+            assert self.machine.vector_shapes is not None
+            cycles = vector_cycles(state, self.core, self.machine.vector_shapes.least_vlen)
+            latency = cycles + (0 if state.opcode.has_vector_result else self.core.vector.latency)
+            cost = self._vector_costs[key] = IssueCost(_CLASS_NAMES.index("alu"), latency, 1)
+            cost.busy = cycles
+            cost.units = self._copies_of("vector unit", 1)
+        return cost
+
+    def _copies_of(self, unit: str, copies: int) -> list[int]:
+        if unit not in self._units:
+            self._units[unit] = list(range(self.unit_count, self.unit_count + copies))
+            self.unit_count += copies
+        return self._units[unit]
 
     def _sequence(self, length: int) -> IssueCost:
         """Of a pseudo-instruction that becomes so many, each reading the one before."""
@@ -69,10 +97,7 @@ class Timings:
         cost.busy = core.busy(timing)
         copies = core.unit(timing.unit).copies
         if cost.busy > 1 or copies < core.width:
-            if timing.unit not in self._units:
-                self._units[timing.unit] = list(range(self.unit_count, self.unit_count + copies))
-                self.unit_count += copies
-            cost.units = self._units[timing.unit]
+            cost.units = self._copies_of(timing.unit, copies)
         gaps = [core.gap(earlier, kind) for earlier in _CLASS_NAMES]
         cost.gaps = [(earlier, gap) for earlier, gap in enumerate(gaps) if gap]
         bypasses = [core.bypass(kind, consumer) for consumer in _CLASS_NAMES]

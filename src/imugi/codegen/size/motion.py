@@ -13,7 +13,7 @@ def likeness(instruction: MachineInstruction) -> object:
     symbol = instruction.symbol
     memory = instruction.memory
     return (
-        instruction.declaration,
+        instruction.declaration if instruction.vector is None else instruction.vector.key,
         tuple(instruction.defs),
         tuple(instruction.uses),
         tuple(instruction.immediates),

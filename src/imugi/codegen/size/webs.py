@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import final
 
 from imugi.codegen.machine import Machine
-from imugi.isa.registers import FIRST_FLOAT, FIRST_GROUP
+from imugi.isa.registers import FIRST_FLOAT, FIRST_GROUP, Bank, bank_of
 from imugi.mir.code import (
     CALL,
     COPY,
@@ -71,7 +71,7 @@ class ShortWay:
 
 
 def has_plain_flow(function: MachineFunction) -> bool:
-    """Does it keep to single registers that it names, and go only where its branches say?"""
+    """Does it keep to single scalar registers that it names, and go only where its branches say?"""
     if function.returns_twice or function.source.has_attribute("naked"):
         return False
     for block in function.blocks:
@@ -81,7 +81,7 @@ def has_plain_flow(function: MachineFunction) -> bool:
             if each.is_counted or (declaration.is_custom and has_state):
                 return False
             for register in each.defs + each.uses:
-                if register >= FIRST_GROUP:
+                if register >= FIRST_GROUP and bank_of(register) != Bank.VECTOR:
                     return False
     return True
 

@@ -15,10 +15,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, final
 
+from imugi.codegen.isel.memory import nontemporal_domain
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.vector.pieces import piece_types
 from imugi.codegen.vector.shapes import VectorShape, VectorShapes
-from imugi.ir.types import DOUBLE, FLOAT, HALF, I1, I8, Type, int_type
+from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, I1, I8, Type, int_type
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag
 from imugi.isa.standard.v.model import OperandLayout, VectorOperand, VectorWalk
@@ -196,6 +197,7 @@ class VectorBuilder:
         if result.layout is OperandLayout.MASK:
             return type.with_scalar(I1)
         element = _FLOATS[width] if result.is_float else int_type(width)
+        element = BFLOAT if result.is_bfloat else element
         is_typed = any([each.is_float for each in opcode.row.operands])
         if width == shape.sew and not is_typed and not shape.is_mask:
             element = type.element
@@ -220,6 +222,8 @@ class VectorBuilder:
         if not made.declaration.is_pure and marks & (Mark.OF_ORIGIN | Mark.INVARIANT):
             made.memory = MemoryOperand(0, graph.origin if marks & Mark.OF_ORIGIN else None)
             made.memory.is_invariant = marks & Mark.INVARIANT != 0
+            if made.memory.access is not None and made.memory.access.metadata is not None:
+                made.memory.nontemporal = nontemporal_domain(made.memory.access)
         made.is_volatile = marks & Mark.VOLATILE != 0
         if made.declaration.writes_memory:
             return graph.emit(made, uses)

@@ -44,9 +44,6 @@ class Chains:
                         self.makers[register] = instruction
                         self.homes[register] = block
 
-    def is_vector(self, register: int) -> bool:
-        return register >= FIRST_VIRTUAL and self.function.classes[register].bank == Bank.VECTOR
-
     def set_uses(self, instruction: MachineInstruction, uses: list[int]) -> None:
         for register in instruction.uses:
             self.reads[register] -= 1
@@ -73,7 +70,7 @@ class Chains:
                 self.set_uses(instruction, [])
                 continue
             kept.append(instruction)
-            if instruction.declaration is SPLIT and self.is_vector(instruction.uses[0]):
+            if instruction.declaration is SPLIT and is_vector(self.function, instruction.uses[0]):
                 parts = [
                     e for e in zip(instruction.defs, instruction.immediates) if self.reads[e[0]]
                 ]
@@ -87,8 +84,14 @@ class Chains:
                 return False
         declaration = instruction.declaration
         is_move = declaration in (COPY, JOIN, SPLIT, UNDEFINED) or instruction.is_rematerialisable
-        is_plain = is_move or declaration.is_pure
+        is_load = instruction.vector is not None and not declaration.has_side_effects
+        is_plain = is_move or is_load or declaration.is_pure
         return is_plain and bool(instruction.defs) and not instruction.is_volatile
+
+
+def is_vector(function: MachineFunction, register: int) -> bool:
+    """Is it a virtual register that holds one?"""
+    return register >= FIRST_VIRTUAL and function.classes[register].bank == Bank.VECTOR
 
 
 def state_access(text: str, defs: list[int], uses: list[int]) -> MachineInstruction:

@@ -3,13 +3,30 @@
 from __future__ import annotations
 
 from imugi.codegen.machine import Machine
+from imugi.codegen.opt.hoist import hoist_and_share
+from imugi.codegen.opt.sink import sink
 from imugi.codegen.vector.passes.chains import Chains
 from imugi.codegen.vector.passes.copies import make_type_valid
 from imugi.codegen.vector.passes.masks import place_masks
+from imugi.codegen.vector.passes.merges import simplify_vectors
+from imugi.codegen.vector.passes.remake import remake_cheap_values
 from imugi.codegen.vector.passes.rounding import set_rounding_modes
 from imugi.codegen.vector.passes.settings import place_settings
+from imugi.codegen.vector.passes.shorten import shorten_lengths
 from imugi.codegen.vector.passes.ties import tie_results
 from imugi.mir.code import MachineFunction
+from imugi.support.dominance import Dominance
+
+
+def optimise(
+    function: MachineFunction, machine: Machine, dominance: Dominance, choices: int
+) -> None:
+    """Lengths are shortened last, since one that is a loop's own would keep code in that loop."""
+    simplify_vectors(function)
+    sink(function, machine, dominance)
+    hoist_and_share(function, machine, dominance, choices)
+    remake_cheap_values(function, machine)
+    shorten_lengths(function, dominance)
 
 
 def before_allocation(function: MachineFunction, machine: Machine) -> None:

@@ -42,31 +42,37 @@ def tie_results(function: MachineFunction) -> None:
 
 
 def _commute(chains: Chains, made: MachineInstruction, block: MachineBlock, phi: int) -> None:
-    """Its uses are vd, vs1 and vs2. The `reads` of the chains are those still to come."""
-    state = made.vector
-    assert state is not None
-    name, _, form = state.opcode.mnemonic.partition(".")
-    if name not in _OTHER_FORM:
-        return
-    uses = made.uses
+    """The `reads` of the chains are those still to come."""
     classes = chains.function.classes
     best = 0
     best_rank = -1
     for index in (0, 2, 1):
-        register = uses[index]
+        register = made.uses[index]
         if classes[register] is classes[made.defs[0]]:
             dies = not chains.reads[register] and chains.homes[register].loop is block.loop
             rank = 0 if not dies else 2 if register == phi else 1
             if rank > best_rank:
                 best, best_rank = index, rank
-    if best == 1 and name in _FORMS:  # The factors change places first.
+    overwrite(made, best)
+
+
+def overwrite(made: MachineInstruction, index: int) -> bool:
+    """Commutes a multiply-add, whose uses are vd, vs1 and vs2, so that the one is vd. Could it?"""
+    state = made.vector
+    assert state is not None
+    name, _, form = state.opcode.mnemonic.partition(".")
+    if name not in _OTHER_FORM:
+        return False
+    uses = made.uses
+    if index == 1 and name in _FORMS:  # The factors change places first.
         uses[1], uses[2] = uses[2], uses[1]
-        best = 2
-    uses[0], uses[best] = uses[best], uses[0]
-    if best == 2:
+        index = 2
+    uses[0], uses[index] = uses[index], uses[0]
+    if index == 2:
         state = made.vector = state.copy()
         state.opcode = vector_opcode(f"{_OTHER_FORM[name]}.{form}")
         made.declaration = state.opcode.declaration
+    return True
 
 
 def _tie(function: MachineFunction, instruction: MachineInstruction) -> MachineInstruction:
