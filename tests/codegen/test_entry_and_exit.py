@@ -65,10 +65,9 @@ def test_a_handler_saves_the_registers_that_landing_pads_set_aside():
     assert {"t0", "t2"} <= stored(assembly(function(HANDLER), features="zicfilp"))
 
 
-@pytest.mark.parametrize("body", ["call void @use()", 'call void asm "", "~{v8}"()'])
-def test_a_handler_that_would_save_vectors_is_refused(body):
+def test_a_handler_cannot_save_vectors_that_its_target_lacks():
     with pytest.raises(InputError, match="vector state"):
-        compiled(function(HANDLER, body), features="v")
+        compiled(function(HANDLER, 'call void asm "", "~{v8}"()'))
 
 
 @pytest.mark.parametrize("callee", ["%p", "@use"])

@@ -14,7 +14,7 @@ def _strings(names: str) -> list[str]:
 
 CARRIED_OUT_ATTRIBUTES: Final = [
     *"naked returns_twice optnone optsize minsize strictfp nounwind uwtable".split(),
-    *"nomerge optdebug".split(),
+    *"nomerge optdebug noimplicitfloat vscale_range".split(),
     *"ssp sspstrong sspreq shadowcallstack nocf_check alignstack".split(),
     *"align byval elementtype nest signext zeroext".split(),
     *_strings(
@@ -32,7 +32,7 @@ HARMLESS_ATTRIBUTES: Final = [
     *(
         "allockind allocsize convergent memory mustprogress nocallback nocreateundeforpoison "
         "nodivergencesource nofree norecurse noreturn nosync null_pointer_is_valid speculatable "
-        "vscale_range willreturn allocalign allocptr byref captures dead_on_return dead_on_unwind "
+        "willreturn allocalign allocptr byref captures dead_on_return dead_on_unwind "
         "dereferenceable dereferenceable_or_null immarg initializes noalias noext nofpclass "
         "nonnull noundef range readnone readonly returned writable writeonly"
     ).split(),
@@ -58,7 +58,7 @@ HARMLESS_ATTRIBUTES: Final = [
         "no-signed-zeros-fp-math no-trapping-math reciprocal-estimates unsafe-fp-math"
     ),
     # True of all that Imugi makes, or without a meaning in RISC-V's conventions.
-    *"noredzone noimplicitfloat nonlazybind inreg sret swiftself swiftasync".split(),
+    *"noredzone nonlazybind inreg sret swiftself swiftasync".split(),
     *_strings("no-realign-stack no-stack-arg-probe"),
 ]
 HARMLESS_PREFIXES: Final = ('"no-builtin-', '"_ZGV')  # The second offers vector variants.

@@ -114,6 +114,8 @@ def _new_call(
 
 def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     """True if it was a tail call, which ends the block."""
+    if lowerer.graph.has_vectors and _compare_in_line(lowerer, call):
+        return False
     if lowerer.graph.function.guard is not None and call.has_attribute("noreturn"):
         if not call.has_attribute("nounwind"):  # The unwinder will trust the frame.
             protector.check_guard(lowerer.graph)
@@ -131,6 +133,16 @@ def lower_call(lowerer: Lowerer, call: Instruction) -> bool:
     if not is_tail:
         lowerer.define(call, lowered.finish())
     return is_tail
+
+
+def _compare_in_line(lowerer: Lowerer, call: Instruction) -> bool:
+    from imugi.codegen.vector.copies import compare_with_vectors, is_comparison
+
+    if call.flags & Flag.MUSTTAIL or not is_comparison(lowerer.graph, call):
+        return False
+    a, b, size = [lowerer.value(each) for each in call.arguments]
+    lowerer.define(call, compare_with_vectors(lowerer.graph, call, a, b, size))
+    return True
 
 
 def _is_tail_call(lowerer: Lowerer, call: Instruction, signature: CallSignature) -> bool:

@@ -1,4 +1,4 @@
-"""memcpy, memmove and memset: loads and stores when short, else calls."""
+"""memcpy, memmove and memset: loads and stores when short, else vectors or calls."""
 
 from __future__ import annotations
 
@@ -45,6 +45,12 @@ def copy_memory(
     is_fill = name.startswith("memset")
     limit = (4 if graph.is_small else 8) * (2 if is_fill else 1)
     pieces = _pieces(graph, size, alignment, 1 << 16 if is_forced else limit)
+    if graph.has_vectors and not marks:
+        from imugi.codegen.vector.copies import copy_with_vectors
+
+        count = -1 if pieces is None else len(pieces)
+        if copy_with_vectors(graph, name, to, source, size, alignment, count):
+            return
     if pieces is None:
         if is_forced:
             raise InputError(f"llvm.{name} needs a constant size of at most 65536 words")
