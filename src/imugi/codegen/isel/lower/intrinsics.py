@@ -169,6 +169,8 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
         return lower_masked_access(lowerer, call, name.partition(".")[2])
     elif name == "eh.unwind.init":
         _clobber_saved_registers(graph)
+    elif name.startswith("riscv.v"):  # A machine with vectors never comes here.
+        raise InputError(f"intrinsic @llvm.{name} needs the V extension: add -mattr=+v")
     elif name.startswith("riscv."):
         arguments = [lowerer.value(each) for each in call.arguments]
         return lower_riscv_intrinsic(graph, name[6:], call.type, arguments)
@@ -193,6 +195,10 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "thread.pointer":
         return graph.read_register(registers.number("x4"), graph.word)
     elif name == "read_register" or name == "read_volatile_register":
+        if graph.has_vectors and _register_name(call) == "vlenb":
+            from imugi.codegen.vector.scalable import times_vscale
+
+            return graph.resize(times_vscale(graph, 8), call.type)
         return graph.resize(
             graph.read_register(_named_register(lowerer, call), graph.word), call.type
         )
@@ -274,12 +280,16 @@ def _read_counter(lowerer: Lowerer, counter: str, type: Type) -> Node:
     return graph.bundle(type, [low, high])
 
 
-def _named_register(lowerer: Lowerer, call: Instruction) -> int:
+def _register_name(call: Instruction) -> str:
     operand = call.operands[0]
     node = operand.metadata if isinstance(operand, MetadataOperand) else None
     name = node.operands[0] if isinstance(node, MDNode) and node.operands else None
+    return name.text if isinstance(name, MDString) else ""
+
+
+def _named_register(lowerer: Lowerer, call: Instruction) -> int:
     registers = lowerer.graph.machine.registers
-    register = registers.number(name.text if isinstance(name, MDString) else "")
+    register = registers.number(_register_name(call))
     if register in registers.order or register == registers.return_address:
         raise InputError(f"register {registers.names[register]} is not reserved, so it has no name")
     return register

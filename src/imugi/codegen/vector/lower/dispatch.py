@@ -13,6 +13,7 @@ from imugi.codegen.isel.node import Node
 from imugi.codegen.vector.lower.context import VectorLowerer
 from imugi.codegen.vector.moves.dispatch import MOVES, lower_move
 from imugi.codegen.vector.moves.lanes import from_lanes, to_lanes
+from imugi.codegen.vector.riscv.lower import lower_riscv_vector
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is
 from imugi.ir.types import Type
@@ -26,6 +27,7 @@ VectorLowering = Callable[[VectorLowerer, Instruction, str], Node | None]
 # The first row with a name that matches is taken. One that ends in `*` stands for a prefix.
 _ROWS: Final[list[tuple[str, VectorLowering]]] = [
     (" ".join(MOVES), lower_move),
+    ("riscv.v* riscv.tuple.*", lower_riscv_vector),
 ]
 _FOUND: Final[dict[str, int]] = {}
 

@@ -1,0 +1,1 @@
+"""The intrinsics behind `<riscv_vector.h>`. Start with `lower.py`."""
