@@ -170,11 +170,11 @@ class Layout:
 
     def size_of(self, type: Type) -> int:
         """C's `sizeof`: the distance between elements of an array."""
-        return self._module.layout.size_of(_sized(type))
+        return self._module.layout.size_of(_fixed(type))
 
     def store_size(self, type: Type) -> int:
         """The bytes that a load or a store of this type touches."""
-        return self._module.layout.store_size(_sized(type))
+        return self._module.layout.store_size(_fixed(type))
 
     def alignment_of(self, type: Type) -> int:
         """The alignment that the ABI demands."""
@@ -182,7 +182,7 @@ class Layout:
 
     def offset_of(self, type: Type, index: int) -> int:
         """Where a field of a struct, or an element of an array, starts."""
-        whole = _sized(type)
+        whole = _fixed(type)
         if not 0 <= index < whole.member_count:
             raise IndexError(f"{whole} has no member {index}")
         return self._module.layout.offset_of(whole, index)
@@ -197,6 +197,13 @@ class Layout:
 
     def __repr__(self) -> str:
         return f"<Layout with {self._module.layout.pointer_width()}-bit pointers>"
+
+
+def _fixed(type: Type) -> core.Type:
+    found = _sized(type)
+    if found.holds_scalable:
+        raise ValueError(f"the size of {found} is not known until the program runs")
+    return found
 
 
 def _sized(type: Type) -> core.Type:

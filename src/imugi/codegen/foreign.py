@@ -58,7 +58,7 @@ def adopt_foreign_module(module: Module, layout: DataLayout, is_other_family: bo
 def _is_laid_out_alike(type: Type, old: DataLayout, new: DataLayout) -> bool:
     if type.kind == Kind.ARRAY:
         return _is_laid_out_alike(type.element, old, new)
-    if type.opaque or type.scalable or type.kind == Kind.TARGET:
+    if type.opaque or type.holds_scalable or type.kind == Kind.TARGET:
         return True
     for index, field in enumerate(type.fields):
         if not _is_laid_out_alike(field, old, new):
@@ -141,7 +141,8 @@ def _check_call(call: Instruction, layout: DataLayout, is_other_family: bool) ->
                 raise InputError(f"it calls '{name}' with an {type}, which may be a `long`")
             copied = call.parameter_attributes(index - 1, "byval") if index else None
             held = None if copied is None else copied.type_of("byval")
-            is_small_copy = held is not None and layout.size_of(held) <= layout.pointer_width() // 4
+            most = layout.pointer_width() // 4
+            is_small_copy = held is not None and layout.least.size_of(held) <= most
             is_aligned = index != 0 and call.has_parameter_attribute(index - 1, "alignstack")
             if is_other_family and (is_small_copy or is_aligned or _scalar_count(type) > 2):
                 raise InputError(f"it passes a struct to or from '{name}' in another way")

@@ -20,10 +20,15 @@ class _StructLayout:
 
 @final
 class DataLayout:
-    """Raises ValueError for a malformed string. A scalable vector has its least size here."""
+    """Raises ValueError for a malformed string.
+
+    The size of a scalable type is not known until the program runs, and to take it for a number
+    would make wrong code. So it is a bug to ask for it, except of `least`.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self._least: DataLayout | None = None
         self.big_endian = False
         self.native_widths: list[int] = []
         self.stack_alignment = 0
@@ -42,6 +47,19 @@ class DataLayout:
         self._structs: dict[Type, _StructLayout] = {}
         for part in text.split("-") if text else []:
             self._read(part)
+
+    @property
+    def least(self) -> DataLayout:
+        """The same layout on a machine whose `vscale` is 1."""
+        least = self._least
+        if least is None:
+            least = self._least = DataLayout(self.text)
+            least._least = least
+        return least
+
+    def _check_fixed(self, type: Type) -> None:
+        if self._least is not self:
+            raise AssertionError(f"{type} has no fixed size")
 
     def _read(self, part: str) -> None:
         letter = part[:1]
@@ -105,6 +123,8 @@ class DataLayout:
             return type.width
         if kind == Kind.POINTER:
             return self.pointer_width(type.address_space)
+        if type.holds_scalable:
+            self._check_fixed(type)
         if kind == Kind.VECTOR:
             return type.count * self.size_in_bits(type.element)
         if kind == Kind.ARRAY:
@@ -149,6 +169,8 @@ class DataLayout:
             return self._ints[min(wider) if wider else max(self._ints)]
         if kind == Kind.POINTER:
             return self._pointers.get(type.address_space, self._pointers[0])
+        if type.holds_scalable and self._least is not self:
+            return self.least._alignment(type)
         if kind == Kind.ARRAY:
             return self._alignment(type.element)
         if kind == Kind.STRUCT:

@@ -33,6 +33,7 @@ class Type:
         self.element = self  # Of an array or a vector; a function's result.
         self.count = 0
         self.scalable = False
+        self.holds_scalable = False  # Its size is a multiple of `vscale`.
         self.fields: list[Type] = []  # Of a struct; a function's or a target type's parameters.
         self.numbers: list[int] = []  # A target type's integer parameters.
         self.packed = False
@@ -68,6 +69,7 @@ class Type:
         self.fields = fields
         self.packed = packed
         self.opaque = False
+        self.holds_scalable = any([field.holds_scalable for field in fields])
         self.depth = 1 + max([field.depth for field in fields], default=0)
 
     def __repr__(self) -> str:
@@ -105,6 +107,7 @@ def _sequence(kind: int, element: Type, count: int, scalable: bool) -> Type:
         found.element = element
         found.count = count
         found.scalable = scalable
+        found.holds_scalable = scalable or element.holds_scalable
         found.depth = element.depth + 1
     return found
 
@@ -149,6 +152,7 @@ def function_type(result: Type, parameters: list[Type], variadic: bool = False) 
         found.set_body(list(parameters))
         found.element = result
         found.variadic = variadic
+        found.holds_scalable = False
         found.depth = max(found.depth, result.depth + 1)
     return found
 
@@ -162,6 +166,7 @@ def target_type(name: str, parameters: list[Type], numbers: list[int]) -> Type:
         found.set_body(list(parameters))
         found.name = name
         found.numbers = list(numbers)
+        found.holds_scalable = name in ("riscv.vector.tuple", "aarch64.svcount")
     return found
 
 

@@ -56,7 +56,8 @@ class PluginTarget:
                 callee = call.callee
                 if isinstance(callee, Function) and not callee.intrinsic:
                     types = [each.type for each in call.arguments]
-                    widths = [(module.layout.size_in_bits(each), each.is_float) for each in types]
+                    layout = module.layout.least
+                    widths = [(layout.size_in_bits(each), each.is_float) for each in types]
                     fixed = len(callee.arguments)
                     ours = _places(self.target.convention, widths, fixed)
                     if ours != _places(self._usual.convention, widths, fixed):

@@ -173,7 +173,7 @@ class RangePromises:
     def _overlap(self, read: Address, load: Instruction, store: Instruction) -> int:
         written = Address(store.operands[1], self._layout)
         type = store.operands[0].type
-        if type.scalable:
+        if type.holds_scalable:
             return _IN_PART
         size, other = self._layout.store_size(load.type), self._layout.store_size(type)
         stride = common_stride(read.terms + written.terms, read.is_exact and written.is_exact)

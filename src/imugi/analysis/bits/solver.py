@@ -67,6 +67,10 @@ _GENERATION: Final = 2048  # Answers. Twice this many still fit the processor's 
 _MAX_WIDTH: Final = 1024
 _PHI_DEPTH: Final = 2  # What passing through a phi costs.
 _SETTLED_DEPTH: Final = 3  # Below it, a settled value is taken as it is.
+_ABOUT_LANES: Final = frozenset(
+    """vscale experimental.get.vector.length riscv.vsetvli riscv.vsetvlimax riscv.vcpop
+    riscv.vcpop.mask riscv.vfirst riscv.vfirst.mask""".split()
+)
 
 
 @final
@@ -257,6 +261,14 @@ class Solver(Evaluator):
             )
         if name == "ucmp" or name == "scmp":
             return tighten(with_signed(top.width, 0, 0, -1, 1))
+        if name in _ABOUT_LANES:
+            from imugi.analysis.bits.vector_lengths import lane_index_facts, length_facts
+
+            if name.startswith(("riscv.vcpop", "riscv.vfirst")):
+                return lane_index_facts(top)
+            asks = name != "vscale" and name != "riscv.vsetvlimax"
+            wanted = self.evaluate(operands[0], place, depth) if asks else None
+            return length_facts(call, wanted, top)
         return top
 
     def _of_overflow(
@@ -317,17 +329,18 @@ class Solver(Evaluator):
     def _offset_bits(self, gep: Instruction, place: Place, depth: int) -> int:
         """A number whose lowest one bit divides the offset."""
         type = gep.subtype
+        layout = self.layout.least  # `vscale` only multiplies a size.
         bits = 0
         for position in range(1, len(gep.operands)):
             index = gep.operands[position]
             if position > 1 and type.kind == Kind.STRUCT:
                 assert isinstance(index, ConstantInt)
-                bits |= self.layout.offset_of(type, index.unsigned)
+                bits |= layout.offset_of(type, index.unsigned)
                 type = type.fields[index.unsigned]
                 continue
             if position > 1 and type.is_vector:
                 return 1
             type = type.element if position > 1 else type
             step = lowest_bit(~self.evaluate(index, place, depth + 2).zeros)
-            bits |= step * self.layout.size_of(type)
+            bits |= step * layout.size_of(type)
         return bits

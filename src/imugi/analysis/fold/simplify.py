@@ -14,11 +14,13 @@ from imugi.analysis.fold.integer_operations import INTRINSIC_OPERATIONS
 from imugi.ir.constants import (
     FALSE,
     TRUE,
+    Constant,
     ConstantFloat,
     ConstantInt,
     const_ints,
     const_null,
     const_poison,
+    const_splat,
     element_of,
     is_null,
     is_undefined,
@@ -296,7 +298,17 @@ def _intrinsic(inst: Instruction, operands: list[Value]) -> Value | None:
     for operand in operands:
         if operand.opcode == Op.POISON and inst.intrinsic in INTRINSIC_OPERATIONS:
             return const_poison(inst.type)
+    if inst.type.is_vector or inst.type.holds_scalable:
+        from imugi.analysis.fold.vector_parts import simplify_part
+
+        return simplify_part(inst, operands)
     return None
+
+
+def _splatted(shuffle: list[Value]) -> Value | None:
+    from imugi.analysis.fold.vector_parts import splatted
+
+    return splatted(shuffle[0], shuffle[2])
 
 
 def _other(inst: Instruction, operands: list[Value]) -> Value | None:
@@ -312,7 +324,12 @@ def _other(inst: Instruction, operands: list[Value]) -> Value | None:
     if opcode == Op.EXTRACTVALUE:
         return _inserted_member(first, inst.details.indices)
     if opcode == Op.EXTRACTELEMENT:
-        return _inserted_lane(first, operands[1])
+        scalar = _splatted(first.operands) if first.opcode == Op.SHUFFLEVECTOR else None
+        return scalar or _inserted_lane(first, operands[1])
+    if opcode == Op.SHUFFLEVECTOR:
+        scalar = _splatted(operands)
+        if isinstance(scalar, Constant) and Is.LEAF_CONSTANT[scalar.opcode]:
+            return const_splat(inst.type, scalar)
     if opcode == Op.INSERTVALUE or opcode == Op.INSERTELEMENT:
         part = operands[1]
         if part.opcode == Op.POISON:

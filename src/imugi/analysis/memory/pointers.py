@@ -24,11 +24,13 @@ def has_fixed_size(type: Type) -> bool:
     kind = type.kind
     if kind <= Kind.POINTER:
         return kind != Kind.VOID
+    if type.holds_scalable:
+        return False
     if kind == Kind.ARRAY:
         return has_fixed_size(type.element)
-    if kind == Kind.STRUCT:  # Its fields are all scalable, or none is.
+    if kind == Kind.STRUCT:
         return not type.opaque and (not type.fields or has_fixed_size(type.fields[0]))
-    return kind == Kind.VECTOR and not type.scalable
+    return kind == Kind.VECTOR
 
 
 def indexed_type(value: Value) -> Type | None:

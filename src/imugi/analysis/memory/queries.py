@@ -60,6 +60,12 @@ _READ_WRITE: Final = Effect.READ | Effect.WRITE
 _MARKERS: Final = frozenset(
     ["assume", "experimental.noalias.scope.decl", "sideeffect", "pseudoprobe"]
 )
+# Each touches elements from its pointer on, or on either side of it if it is strided.
+_VECTOR_ACCESSES: Final = frozenset(
+    """masked.load masked.store masked.compressstore vp.load vp.load.ff vp.store riscv.vle riscv.vse
+    riscv.vle.mask riscv.vse.mask experimental.vp.strided.load experimental.vp.strided.store
+    """.split()
+)
 
 
 class AliasResult:
@@ -102,6 +108,9 @@ def argument_location(call: Instruction, index: int) -> Location:
     if is_memory_intrinsic(call):
         length = call.operands[2]
         size = length.unsigned if isinstance(length, ConstantInt) else UNKNOWN_LENGTH
+        tbaa = call.get_metadata("tbaa")
+    elif call.intrinsic in _VECTOR_ACCESSES and call.operands[index].type.is_pointer:
+        size = UNKNOWN_SIZE if "strided" in call.intrinsic else UNKNOWN_LENGTH
         tbaa = call.get_metadata("tbaa")
     return Location(call.operands[index], size, call.function.module.layout, tbaa)
 

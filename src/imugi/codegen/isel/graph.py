@@ -61,7 +61,7 @@ class Graph:
         self.avoids_tail_calls = False
         self.is_small = self.is_tiny or function.source.has_attribute("optsize")
         self.table = machine.table
-        self.layout = machine.layout
+        self.layout = machine.layout.least  # Scalable sizes are multiplied by `vscale`.
         self.word = machine.word
         self.width = machine.width
         # By block id:

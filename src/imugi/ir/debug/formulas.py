@@ -84,7 +84,7 @@ def _address_formula(gep: Instruction, layout: DataLayout) -> list[str | Value]:
     type = gep.subtype
     offset = 0
     for position, index in enumerate(gep.operands[1:]):
-        if type.scalable or index.type.width > 64:
+        if type.holds_scalable or index.type.width > 64:
             return []
         if position and type.kind == Kind.STRUCT:
             assert isinstance(index, ConstantInt)

@@ -109,7 +109,7 @@ def _check_value(own: AttributeSet, position: int, type: Type, layout: DataLayou
         if name in TYPE_ATTRIBUTES and held is None:
             raise Invalid(f"'{name}' needs a type")
         if held is not None and name != "elementtype" and name != "sret":
-            if not is_sized(held) or layout.size_of(held) >> 32:
+            if not is_sized(held) or layout.least.size_of(held) >> 32:
                 raise Invalid(f"'{name}' needs a type with a size below 4 GiB, not {held}")
     if own.has("immarg"):
         is_alone = len(own.without(["immarg", "range"]).attributes) == 0

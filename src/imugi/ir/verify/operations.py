@@ -235,7 +235,7 @@ def _check_access(i: Instruction, layout: DataLayout) -> None:
 
 
 def _check_atomic_type(type: Type, is_allowed: bool, layout: DataLayout) -> None:
-    size = layout.size_in_bits(type)
+    size = layout.least.size_in_bits(type)
     if not is_allowed or type.scalable or size < 8 or not is_power_of_two(size):
         raise Invalid(f"this atomic operation cannot work on {type}")
 

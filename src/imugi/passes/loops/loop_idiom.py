@@ -72,7 +72,7 @@ class _Idiom:
         self.store = store
         self.aliases = AliasAnalysis(store.function)
         self.layout = self.aliases.layout
-        self.size = self.layout.store_size(store.operands[0].type)
+        self.size = self.aliases.location(store).size
 
     def try_to_replace(self) -> None:
         value = self.store.operands[0]

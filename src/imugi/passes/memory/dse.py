@@ -234,10 +234,14 @@ class _ForwardSearch:
         return self.is_local and self.aliases.is_private_at(self.location, place)
 
     def _is_covered_by(self, instruction: Instruction) -> bool:
-        if self.location.size <= 0 or not _is_plain_write(instruction):
+        if not _is_plain_write(instruction):
             return False
         later = _written(instruction, self.aliases)
         start = distance(self.location, later, self.aliases.layout)
+        if self.location.size <= 0:  # A scalable store is covered by another of its type.
+            are_stores = instruction.opcode == Op.STORE and self.write.opcode == Op.STORE
+            is_alike = instruction.operands[0].type is self.write.operands[0].type
+            return are_stores and is_alike and start == 0
         if start is None or later.size <= 0:
             return False
         if start <= self.low:

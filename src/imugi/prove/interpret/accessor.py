@@ -112,7 +112,7 @@ class Accessor(Calculator):
                 type = type.member(number)
                 continue
             type = type.element if position else type
-            if "vscale" in type.text or any(each.scalable for each in type.fields):
+            if type.holds_scalable:
                 raise Unmodelled(f"the type {type}")
             if isinstance(operand, ConstantInt) and not operand.signed:
                 continue

@@ -175,7 +175,9 @@ class Run(Concrete):
             return
         self.doubt(numbers_in(node)[-1:] == [1], "memory that !tbaa may say is constant")
         pointer, writes = self.read(inst.operands[-1])[0], inst.opcode == Op.STORE
-        for at in range(self.layout.store_size(inst.operands[0].type if writes else inst.type)):
+        type = inst.operands[0].type if writes else inst.type
+        scalars_of(type)
+        for at in range(self.layout.store_size(type)):
             earlier, was_written = self._types.get((pointer.tag, pointer.word + at), (node, False))
             self.doubt(earlier is not node, "memory that is accessed as two types")
             self._types[pointer.tag, pointer.word + at] = node, writes or was_written

@@ -85,7 +85,7 @@ class AbstractMachine(Accessor):
     def _alloca(self, inst: Instruction) -> Scalar:
         count = inst.operands[0]
         scalars_of(inst.type)
-        if not isinstance(count, ConstantInt) or "vscale" in inst.subtype.text:
+        if not isinstance(count, ConstantInt) or inst.subtype.holds_scalable:
             raise Unmodelled("an alloca of variable size")
         size = count.unsigned * self.layout.size_of(inst.subtype)
         if max(size, inst.alignment) >= self.objects.room // 2:

@@ -60,7 +60,7 @@ class Objects:
         type = symbol.value_type
         if type.kind == Kind.FUNCTION or type.opaque:
             return 0
-        return self.layout.size_of(type)
+        return self.layout.least.size_of(type)
 
     def alignment_of(self, symbol: Global) -> int:
         if symbol.alignment or not self.size_of(symbol):

@@ -207,7 +207,8 @@ def _fence(record: Operands) -> Instruction:
 
 
 def _update_alignment(record: Operands, type: Type) -> int:
-    return decode_alignment(record.optional()) or record.tables.module.layout.store_size(type)
+    layout = record.tables.module.layout
+    return decode_alignment(record.optional()) or layout.least.store_size(type)
 
 
 def _cmpxchg(record: Operands) -> Instruction:

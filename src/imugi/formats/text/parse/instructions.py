@@ -255,7 +255,7 @@ def _parse_atomic(p: Parser, opcode: int) -> Instruction:
         made = Instruction(opcode, value.type, [pointer, value])
         made.predicate = RMW_OPERATIONS.index(operation)
     _parse_ordering(p, made)
-    size = p.module.layout.store_size(value.type)
+    size = p.module.layout.least.store_size(value.type)
     made.alignment = _parse_alignment(p) or (size if is_power_of_two(size) else 1)
     return made
 

@@ -18,6 +18,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import Type
+from imugi.ir.vector_limits import LONGEST_VECTOR, stated_lengths
 from imugi.transform.tables import is_hidden_table, may_read_tables
 
 # These mean nothing in another function than the one that holds them.
@@ -75,7 +76,7 @@ _PROMISES: Final = (
 _DEMANDS: Final = ("noimplicitfloat", "speculative_load_hardening", '"no-jump-tables')
 _STACK_PROTECTORS: Final = ("sspreq", "sspstrong", "ssp")
 _BUFFER_SIZE: Final = "stack-protector-buffer-size"
-_MUST_AGREE: Final = ("strictfp", "safestack", "shadowcallstack", "vscale_range", "noprofile")
+_MUST_AGREE: Final = ("strictfp", "safestack", "shadowcallstack", "noprofile")
 _COMPATIBLE: Final[dict[tuple[AttributeSet, AttributeSet], bool]] = {}
 
 
@@ -107,7 +108,7 @@ class CalleeSummary(Analysis):
         opcode = instruction.opcode
         if opcode == Op.ALLOCA:
             if is_static_alloca(instruction):
-                self.frame_size += self.function.module.layout.size_of(instruction.subtype)
+                self.frame_size += self.function.module.layout.least.size_of(instruction.subtype)
             else:
                 self.has_dynamic_alloca = True
         elif opcode == Op.LANDINGPAD or opcode == Op.RESUME:
@@ -164,8 +165,11 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
         return "the call unwinds to a funclet"
     space = caller.module.layout.alloca_address_space
     for index, argument in enumerate(call.arguments):
-        if call.has_parameter_attribute(index, "byval") and argument.type.address_space != space:
+        copied = call.parameter_attributes(index, "byval").type_of("byval")
+        if copied is not None and argument.type.address_space != space:
             return "a byval argument is not on the stack"
+        if copied is not None and copied.holds_scalable:
+            return "a byval argument has no fixed size"
     return body.obstacle
 
 
@@ -188,6 +192,8 @@ def find_deterrent(call: Instruction, callee: Function) -> str:
         return "it is not entered in the usual way"
     if not _are_compatible(caller.attributes.function, callee.attributes.function):
         return "its attributes differ from the caller's"
+    if callee.has_attribute("vscale_range") and not _has_lengths_of(caller, callee):
+        return "it knows more of the length of vectors than the caller"
     if callee.gc and callee.gc != caller.gc:
         return "its collector differs from the caller's"
     if callee.section and callee.section != caller.section:
@@ -208,6 +214,13 @@ def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:
             and _is_protected(caller) == _is_protected(callee)
         )
     return found
+
+
+def _has_lengths_of(caller: Function, callee: Function) -> bool:
+    """The callee's code may need vectors to be as long, or as short, as it says."""
+    least, greatest = stated_lengths(caller)
+    needed, allowed = stated_lengths(callee)
+    return least >= needed and (greatest or LONGEST_VECTOR) <= (allowed or LONGEST_VECTOR)
 
 
 def _is_protected(attributes: AttributeSet) -> bool:

@@ -53,7 +53,11 @@ def _try_to_promote(
     first = accesses[0]
     pointer = first.operands[-1]
     type = accessed_type(first)
-    if type.is_aggregate or not has_fixed_size(type) or _is_swift_error(pointer):
+    if (
+        type.is_aggregate
+        or not (has_fixed_size(type) or type.holds_scalable)
+        or _is_swift_error(pointer)
+    ):
         return
     if not all([each.is_simple and accessed_type(each) is type for each in accesses]):
         return
@@ -66,7 +70,7 @@ def _try_to_promote(
     tag = first.get_metadata("tbaa")
     if any([each.get_metadata("tbaa") is not tag for each in accesses]):
         tag = None
-    location = Location(pointer, layout.store_size(type), layout, tag)
+    location = Location(pointer, memory.aliases.location(first).size, layout, tag)
     members = set(accesses)
     if memory.is_written(location, members):
         return

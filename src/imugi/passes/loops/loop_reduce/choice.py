@@ -117,7 +117,7 @@ def _instruction_cost(value: Instruction, induction: Induction) -> float:
             folds = all([_is_access(user, value) for user in value.users_view()])
             return 0.0 if folds and abs(offset) < REACH else 1.0
         indices = len([index for index in value.operands[1:] if not index.is_constant])
-        return indices * (1.0 + scaling_cost(induction.layout.size_of(value.subtype) or 1))
+        return indices * (1.0 + scaling_cost(induction.layout.least.size_of(value.subtype) or 1))
     if opcode == Op.TRUNC:
         return 0.5
     if opcode == Op.SEXT or opcode == Op.ZEXT:

@@ -49,7 +49,9 @@ def sroa(function: Function) -> None:
 
 
 def _is_ready(alloca: Instruction) -> bool:
-    return not alloca.subtype.is_aggregate and is_promotable(alloca)
+    """Other aggregates are split first. A scalable one has no fixed offsets to split at."""
+    type = alloca.subtype
+    return (not type.is_aggregate or type.holds_scalable) and is_promotable(alloca)
 
 
 def _split_all(function: Function, allocas: list[Instruction]) -> None:

@@ -49,10 +49,12 @@ def source_in(
     opcode = instruction.opcode
     layout = aliases.layout
     if opcode == Op.LOAD or opcode == Op.STORE:
+        value = instruction if opcode == Op.LOAD else instruction.operands[0]
         offset = _offset_within(aliases.location(instruction), wanted, layout)
+        if type.holds_scalable and value.type is type:
+            offset = 0 if distance(aliases.location(instruction), wanted, layout) == 0 else -1
         if offset < 0 or not instruction.is_simple:
             return None
-        value = instruction if opcode == Op.LOAD else instruction.operands[0]
         return AvailableValue(value, offset) if _can_read(value, type, layout) else None
     if opcode == Op.ALLOCA:
         return AvailableValue(const_undef(type)) if wanted.address.base is instruction else None
