@@ -232,7 +232,7 @@ def test_parts_and_splats(run, type, last, result):
     assert run(text, "early-cse").endswith(" " + result)
 
 
-def test_checking_passes_says_what_it_cannot_model(imugi):
+def test_checking_passes_gives_up_on_a_scalable_access(imugi):
     text = """define void @f(ptr %p) {
       %dead = add i32 1, 2
       store VEC zeroinitializer, ptr %p, !tbaa !0
@@ -243,4 +243,4 @@ def test_checking_passes_says_what_it_cannot_model(imugi):
     !2 = !{!"root"}"""
     done = imugi("opt", "-passes=dce", "-check-each", "-disable-output", input=spelled(text))
     assert done.returncode == 0, done.stderr
-    assert "the type <vscale x 2 x i32>" in done.stderr
+    assert "1 unchecked" in done.stderr
