@@ -27,6 +27,7 @@ class VectorLength:
         self.ratio = ratio  # Else it is at most the VLMAX of this ratio.
         self.is_whole = is_whole  # It is that VLMAX.
         self.is_positive = is_whole or number > 0
+        self.wanted = -1  # The number that was asked for, if that may be over VLMAX.
 
 
 @final
@@ -82,6 +83,7 @@ class VectorLengths:
             return self._length("number", wanted, 0)
         made = self._length("at most", wanted, ratio)
         made.is_positive = True
+        made.wanted = wanted
         return made
 
     def _length(self, kind: str, number: int, ratio: int) -> VectorLength:
@@ -110,4 +112,6 @@ class VectorLengths:
         """How to ask for it: by a number, as VLMAX, or else only IN_REGISTER."""
         if 0 <= length.number <= LONGEST_IMMEDIATE:
             return length.number
+        if 0 <= length.wanted <= LONGEST_IMMEDIATE and length.ratio == ratio:
+            return length.wanted
         return VLMAX if length is self.granted(VLMAX, ratio) else IN_REGISTER

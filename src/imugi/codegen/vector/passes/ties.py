@@ -34,7 +34,10 @@ def tie_results(function: MachineFunction) -> None:
                 unread[register] -= 1
             state = instruction.vector
             if state is not None and state.kept_index >= 0:
-                if state.opcode.reads_result and state.policy == AGNOSTIC:
+                if (
+                    state.opcode.mnemonic.partition(".")[0] in _OTHER_FORM
+                    and state.policy == AGNOSTIC
+                ):
                     _commute(chains, instruction, block, carried.get(instruction.defs[0], 0))
                 out.append(_tie(function, instruction))
             out.append(instruction)
