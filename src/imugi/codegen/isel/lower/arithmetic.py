@@ -62,11 +62,11 @@ def compute(lowerer: Lowerer, instruction: Instruction) -> Node:
     if Is.MEMBER_OPERATION[opcode]:
         return _rearrange(graph, instruction, operands)
     if not type.is_vector:
-        return _scalar(graph, instruction, type, operands)
+        return scalar_instruction(graph, instruction, type, operands)
     element = lowered_type(graph, type.element)
     lanes = range(len(member_types(type)))
     return graph.bundle(
-        type, [_scalar(graph, instruction, element, lane(operands, i)) for i in lanes]
+        type, [scalar_instruction(graph, instruction, element, lane(operands, i)) for i in lanes]
     )
 
 
@@ -74,7 +74,9 @@ def lane(operands: list[Node], index: int) -> list[Node]:
     return [each.parts[index] if each.type.is_vector else each for each in operands]
 
 
-def _scalar(graph: Graph, instruction: Instruction, type: Type, operands: list[Node]) -> Node:
+def scalar_instruction(
+    graph: Graph, instruction: Instruction, type: Type, operands: list[Node]
+) -> Node:
     opcode = instruction.opcode
     flags = instruction.flags
     a = operands[0]

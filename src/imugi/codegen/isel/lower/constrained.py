@@ -11,12 +11,12 @@ from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.legalise import zfa
 from imugi.codegen.isel.lower.arithmetic import compare_floats, lane
 from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.lower.predicated import named_predicate
 from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type, zero_of
 from imugi.ir.instruction import Instruction
-from imugi.ir.metadata import MDString, MetadataOperand
-from imugi.ir.opcodes import PREDICATE_NAMES, Op, Pred, is_unordered_predicate
+from imugi.ir.opcodes import Op, Pred, is_unordered_predicate
 from imugi.ir.types import I1, Type
 from imugi.isa.operations import Dag, DagIs
 from imugi.support.errors import InputError
@@ -43,7 +43,7 @@ def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: l
     if name in _OPERATIONS:
         result = graph.make(_OPERATIONS[name], type, arguments)
     elif name == "fcmp" or name == "fcmps":
-        holds = _compare(graph, _predicate(call), arguments[0], arguments[1], name == "fcmps")
+        holds = _compare(graph, named_predicate(call), arguments[0], arguments[1], name == "fcmps")
         result = graph.resize(holds, I1)
     else:
         result = scalar_intrinsic(graph, name, type, arguments)
@@ -53,15 +53,6 @@ def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: l
         if not DagIs.LEAF[part.op]:
             part.marks |= Mark.VOLATILE  # It may raise an exception though nothing uses it.
     return result
-
-
-def _predicate(call: Instruction) -> int:
-    operand = call.operands[2]
-    text = operand.metadata if isinstance(operand, MetadataOperand) else None
-    for predicate in range(Pred.OEQ, Pred.TRUE):
-        if isinstance(text, MDString) and PREDICATE_NAMES[predicate] == text.text:
-            return predicate
-    raise InputError("a constrained comparison needs a predicate such as 'olt'")
 
 
 def _compare(graph: Graph, predicate: int, a: Node, b: Node, signals: bool) -> Node:

@@ -15,8 +15,9 @@ from imugi.codegen.isel.lower.float_environment import ENVIRONMENT_INTRINSICS, l
 from imugi.codegen.isel.lower.indirect import write_trampoline
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.masked import lower_masked_access
+from imugi.codegen.isel.lower.predicated import lower_predicated
 from imugi.codegen.isel.lower.protector import check_guard, guard_value
-from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
+from imugi.codegen.isel.lower.pure_intrinsics import combine_lanes, scalar_intrinsic
 from imugi.codegen.isel.lower.riscv_intrinsics import lower_prefetch, lower_riscv_intrinsic
 from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
@@ -26,7 +27,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode, MDString, MetadataOperand
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
-from imugi.isa.operations import Dag, operation_of
+from imugi.isa.operations import Dag
 from imugi.mir.code import ASSEMBLY, TAIL_CALL, TRAP, MachineInstruction
 from imugi.mir.operands import Assembly
 from imugi.support.bits import align_up
@@ -45,12 +46,6 @@ _ANSWERS: Final = {
     "allow.ubsan.check": 1,
     "experimental.widenable.condition": 1,
     "get.dynamic.area.offset": 0,
-}
-_REDUCTIONS: Final = {
-    "fmin": "minnum",
-    "fmax": "maxnum",
-    "fminimum": "minimum",
-    "fmaximum": "maximum",
 }
 
 
@@ -83,6 +78,8 @@ def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     graph = lowerer.graph
     if name.startswith("experimental.constrained."):
         return lower_constrained(lowerer, call, name.rpartition(".")[2])
+    if name.startswith("vp."):
+        return lower_predicated(lowerer, call, name[3:])
     if name in _ANSWERS:
         return graph.constant(lowered_type(graph, call.type), _ANSWERS[name])
     if any(each.opcode == Op.METADATA for each in call.operands):
@@ -92,7 +89,7 @@ def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     if name == "objectsize":
         return graph.constant(type, -1 if is_null(call.operands[1]) else 0)
     if name.startswith("vector.reduce."):
-        return _reduce(lowerer, name.rpartition(".")[2], type, arguments)
+        return _reduce(graph, name.rpartition(".")[2], arguments)
     if name.startswith("vector.") or name == "stepvector":
         return _rearranged(graph, name.removeprefix("vector."), type, arguments)
     shape = type.fields[0] if type.is_aggregate and type.fields else type
@@ -136,16 +133,11 @@ def _rearranged(graph: Graph, name: str, type: Type, arguments: list[Node]) -> N
     return graph.bundle(type, lanes) if len(lanes) == type.count else None
 
 
-def _reduce(lowerer: Lowerer, operation: str, type: Type, arguments: list[Node]) -> Node | None:
-    graph = lowerer.graph
+def _reduce(graph: Graph, operation: str, arguments: list[Node]) -> Node:
     values = arguments[:-1] + arguments[-1].parts
-    result: Node | None = values[0]
+    result = values[0]
     for value in values[1:]:
-        assert result is not None
-        if operation in _REDUCTIONS:
-            result = scalar_intrinsic(graph, _REDUCTIONS[operation], type, [result, value])
-        else:
-            result = graph.binary(operation_of(operation), result, value)
+        result = combine_lanes(graph, operation, result, value)
     return result
 
 

@@ -231,9 +231,9 @@ def is_for_vectors(instruction: Instruction) -> bool:
             return True
         if not name or name == "fake.use":
             return False
-    elif opcode == Op.SELECT:
+    elif opcode == Op.SELECT or opcode == Op.FREEZE:
         return instruction.type.is_vector
-    elif opcode in (Op.FREEZE, Op.EXTRACTVALUE, Op.INSERTVALUE):
+    elif opcode == Op.EXTRACTVALUE or opcode == Op.INSERTVALUE:
         return False
     elif not (Is.COMPUTATION[opcode] or opcode == Op.LOAD or opcode == Op.STORE):
         return False

@@ -37,6 +37,19 @@ _IDENTITIES: Final = (
     "strip.invariant.group threadlocal.address arithmetic.fence callbr.landingpad"
 ).split()
 _FORMULAS: Final = {"scmp": "slt(b, a) - slt(a, b)", "ucmp": "ult(b, a) - ult(a, b)"}
+_REDUCTIONS: Final = {
+    **{"fmin": "minnum", "fmax": "maxnum"},
+    **{"fminimum": "minimum", "fmaximum": "maximum"},
+}
+
+
+def combine_lanes(graph: Graph, reduction: str, a: Node, b: Node) -> Node:
+    """One step of the reduction of that name."""
+    if reduction not in _REDUCTIONS:
+        return graph.binary(operation_of(reduction), a, b)
+    made = scalar_intrinsic(graph, _REDUCTIONS[reduction], a.type, [a, b])
+    assert made is not None
+    return made
 
 
 def scalar_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.values import from_pieces, scalars_of
-from imugi.ir.constants import TRUE, element_of, is_null, is_undefined
+from imugi.codegen.vector.moves.subvectors import clamped
+from imugi.ir.constants import element_of, is_null, is_undefined
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
-from imugi.ir.types import I8, Type
+from imugi.ir.types import Type
 from imugi.ir.value import Value
-from imugi.isa.operations import Dag
 
 if TYPE_CHECKING:
     from imugi.codegen.isel.lower.lowerer import Lowerer
+    from imugi.codegen.vector.lanewise.emit import TermEmitter
 
 
 def splat_of(value: Value) -> Value | None:
@@ -40,13 +40,6 @@ def is_predicated(name: str) -> bool:
     return name.startswith("vp.") or name.startswith("experimental.vp.")
 
 
-def lanes_in(graph: Graph, count: int, scalable: bool) -> Node:
-    if not scalable:
-        return graph.number(count)
-    size = graph.vectors.set_length(graph.vectors.shapes.filling(I8))
-    return graph.with_number(Dag.MUL, graph.with_number(Dag.LSHR, size, 3), count)
-
-
 @final
 class VectorForm:
     """A vector of `type` lies in `count` pieces of the type `part`. See `pieces.py`."""
@@ -64,16 +57,10 @@ class VectorLowerer:
         self.graph = lowerer.graph
         self.vectors = lowerer.graph.vectors
         self.by_lanes = False  # The current instruction takes its vectors as scalars.
+        self.emitter: TermEmitter | None = None
 
     def value(self, value: Value) -> Node:
         return self.lowerer.value(value)
-
-    def splat_of(self, value: Value) -> Value | None:
-        return splat_of(value)
-
-    def mask(self, value: Value) -> Node | None:
-        """None if it is true in every lane."""
-        return None if splat_of(value) is TRUE else self.value(value)
 
     def length(self, instruction: Instruction) -> Node | None:
         """Its explicit length, as a word. None stands for all the lanes."""
@@ -96,16 +83,4 @@ class VectorLowerer:
 
     def part_length(self, form: VectorForm, index: int, length: Node | None) -> Node | None:
         """How many of the first `length` lanes are in that part. None stands for all of its own."""
-        graph = self.graph
-        step = form.part.count
-        scalable = form.type.scalable
-        start = index * step
-        if length is None:
-            left = form.type.count - start
-            return None if left >= step else lanes_in(graph, left, scalable)
-        if index:
-            before = lanes_in(graph, start, scalable)
-            length = graph.binary(Dag.SUB, graph.binary(Dag.UMAX, length, before), before)
-        if index + 1 < form.count:
-            length = graph.binary(Dag.UMIN, length, lanes_in(graph, step, scalable))
-        return length
+        return clamped(self.graph, length, form.type, index * form.part.count, form.part)

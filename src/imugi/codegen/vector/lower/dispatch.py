@@ -10,6 +10,8 @@ from collections.abc import Callable
 from typing import Final
 
 from imugi.codegen.isel.node import Node
+from imugi.codegen.vector.lanewise.instructions import LANEWISE, lower_freeze, lower_lanewise
+from imugi.codegen.vector.lower import reductions
 from imugi.codegen.vector.lower.context import VectorLowerer
 from imugi.codegen.vector.moves.dispatch import MOVES, lower_move
 from imugi.codegen.vector.moves.lanes import from_lanes, to_lanes
@@ -28,6 +30,12 @@ VectorLowering = Callable[[VectorLowerer, Instruction, str], Node | None]
 _ROWS: Final[list[tuple[str, VectorLowering]]] = [
     (" ".join(MOVES), lower_move),
     ("riscv.v* riscv.tuple.*", lower_riscv_vector),
+    ("vector.reduce.* vp.reduce.*", reductions.lower_reduction),
+    ("vector.partial.reduce.*", reductions.lower_partial_reduction),
+    ("experimental.cttz.elts vp.cttz.elts", reductions.lower_leading_zero_lanes),
+    ("experimental.get.vector.length", reductions.lower_vector_length),
+    ("freeze", lower_freeze),
+    (LANEWISE, lower_lanewise),
 ]
 _FOUND: Final[dict[str, int]] = {}
 

@@ -1,0 +1,1 @@
+"""Operations that treat every lane alike. Start with `terms.py`."""

@@ -1,0 +1,314 @@
+"""Terms of floats: arithmetic, comparisons, conversions and rounding.
+
+Without Zvfh, `half` is computed as `float` and rounded back, and so is `bfloat` always. That gives
+the right result for each basic operation, since `float` has over twice their precision.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.codegen.vector.lanewise.choose import multiply_add, with_form
+from imugi.codegen.vector.lanewise.expansions import as_bits
+from imugi.codegen.vector.lanewise.simplify import (
+    binary,
+    clip,
+    formula,
+    invert,
+    resize,
+    select,
+    with_number,
+)
+from imugi.codegen.vector.lanewise.terms import NoVectorCodeError, Term, Terms
+from imugi.ir import floats
+from imugi.ir.opcodes import Flag, Pred, is_unordered_predicate
+from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I1, I16, I32, Type, int_type
+from imugi.isa.operations import Dag
+from imugi.support.bits import mask
+
+# The intrinsics that round to a whole number, with their modes. "" is the current one.
+ROUNDINGS: Final = {
+    **{"floor": "rdn", "ceil": "rup", "roundtozero": "rtz", "round": "rmm", "roundeven": "rne"},
+    **{"rint": "", "nearbyint": ""},
+}
+FLOAT_OPERATIONS: Final = (
+    "fadd fsub fmul fdiv fmin fmax sqrt fma fneg fabs copysign feq fne flt fle"
+).split()
+_ON_BITS: Final = {"fneg": "a ^ MIN", "fabs": "a & ~MIN", "copysign": "a & ~MIN | b & MIN"}
+# For each bit of `llvm.is.fpclass`, that of `vfclass`.
+_CLASS_BITS: Final = [8, 9, 0, 1, 2, 3, 4, 5, 6, 7]
+
+
+def float_operation(t: Terms, op: str, operands: list[Term], flags: int) -> Term:
+    a = operands[0]
+    type = a.type
+    if not t.has_arithmetic(type):
+        if op in _ON_BITS:
+            bits = formula(t, _ON_BITS[op], [as_bits(t, each) for each in operands])
+            return t.raw("bitcast", type, [bits])
+        if type.width > 16:
+            raise NoVectorCodeError
+        # A fused sum would be rounded twice to some harm, unless there are many more bits.
+        wide = DOUBLE if op == "fma" and t.has_arithmetic(DOUBLE) else FLOAT
+        made = float_operation(t, op, [convert(t, each, wide) for each in operands], flags)
+        return convert(t, made, type)
+    if op in ROUNDINGS:
+        return _round(t, a, ROUNDINGS[op])
+    if op == "minimum" or op == "maximum":
+        b = operands[1]
+        if not flags & Flag.NNAN:  # The instruction gives a NaN only if both operands are.
+            a, b = select(t, _is_number(t, b), a, b), select(t, _is_number(t, a), b, a)
+        return t.raw("f" + op[:3], type, [a, b])
+    if op == "fneg" and a.op == "fneg":
+        return a.operands[0]
+    if op == "fneg" and a.op == "constant":
+        return t.constant(type, a.number ^ 1 << type.width - 1)
+    found = _fused(t, op, operands) if op in ("fadd", "fsub") and flags & Flag.CONTRACT else None
+    found = found or (_conditional_sum(t, operands, flags) if op == "fadd" else None)
+    made = found or t.raw(op, type, operands)
+    made.flags = flags
+    return made
+
+
+def _fused(t: Terms, op: str, operands: list[Term]) -> Term | None:
+    for index, product in enumerate(operands):
+        if product.op == "fmul" and product.flags & Flag.CONTRACT and t.is_private(product):
+            terms = [*product.operands, operands[1 - index]]
+            if op == "fsub":
+                at = 0 if index else 2
+                terms[at] = float_operation(t, "fneg", [terms[at]], 0)
+            return t.raw("fma", product.type, terms)
+    return None
+
+
+def _conditional_sum(t: Terms, operands: list[Term], flags: int) -> Term | None:
+    """Adding -0 changes nothing, so that is a masked sum."""
+    for kept, other in (operands, operands[::-1]):
+        if other.op == "select" and t.is_private(other) and not kept.is_uniform:
+            condition, a, b = other.operands
+            if b.is_number(1 << b.type.width - 1) or (b.is_number(0) and flags & Flag.NSZ):
+                return select(t, condition, float_operation(t, "fadd", [kept, a], flags), kept)
+    return None
+
+
+def _round(t: Terms, a: Term, rounding: str) -> Term:
+    """By way of an integer. A float too large for that is whole already."""
+    type = a.type
+    limit = t.real(type, 1 << floats.fraction_width(type))
+    is_small = t.raw("flt", I1, [t.raw("fabs", type, [a]), limit])
+    whole = t.raw("fptosi", int_type(type.width), [a], rounding)
+    return select(t, is_small, t.raw("copysign", type, [t.raw("sitofp", type, [whole]), a]), a)
+
+
+# Tests.
+
+
+def _is_number(t: Terms, a: Term) -> Term:
+    if a.op == "constant":
+        return t.constant(I1, int(not floats.is_nan(a.type, a.number)))
+    return t.raw("feq", I1, [a, a])
+
+
+def compare(t: Terms, predicate: int, a: Term, b: Term, flags: int, manner: str = "") -> Term:
+    """The `manner` is "fcmp" if a quiet NaN must raise nothing, and "fcmps" if it must."""
+    if not t.has_arithmetic(a.type):
+        if a.type.width > 16:
+            raise NoVectorCodeError
+        a, b = convert(t, a, FLOAT), convert(t, b, FLOAT)
+    if flags & Flag.NNAN and not manner:
+        predicate = {Pred.ONE: Pred.UNE, Pred.ORD: Pred.TRUE}.get(predicate & 7, predicate & 7)
+    if is_unordered_predicate(predicate):
+        return invert(t, compare(t, predicate ^ 15, a, b, 0, manner))
+    if predicate == Pred.FALSE:
+        return t.constant(I1, 0)
+    if predicate == Pred.OEQ or predicate == Pred.ORD:
+        if manner == "fcmps":
+            both = [t.raw("fle", I1, [a, b]), t.raw("fle", I1, [b, a])]
+            return binary(t, "and" if predicate == Pred.OEQ else "or", both[0], both[1])
+        if predicate == Pred.OEQ:
+            return t.raw("feq", I1, [a, b])
+        return _is_number(t, a) if a is b else binary(t, "and", _is_number(t, a), _is_number(t, b))
+    if manner == "fcmp":
+        is_ordered = compare(t, Pred.ORD, a, b, 0)
+        x, y = [select(t, is_ordered, each, t.constant(a.type, 0)) for each in (a, b)]
+        return binary(t, "and", is_ordered, compare(t, predicate, x, y, 0))
+    if predicate == Pred.ONE:
+        return binary(t, "or", t.raw("flt", I1, [a, b]), t.raw("flt", I1, [b, a]))
+    return t.raw("fle" if predicate & 1 else "flt", I1, [b, a] if predicate & 2 else [a, b])
+
+
+def is_in_classes(t: Terms, a: Term, classes: int) -> Term:
+    if t.has_arithmetic(a.type):
+        wanted = sum([1 << own for bit, own in enumerate(_CLASS_BITS) if classes >> bit & 1])
+        found = t.raw("vfclass.v", int_type(a.type.width), [a])
+        if wanted and wanted & wanted - 1 == 0:
+            return with_number(t, "eq", found, wanted)
+        return with_number(t, "ne", with_number(t, "and", found, wanted), 0)
+    bits = as_bits(t, a)
+    sign = 1 << a.type.width - 1
+    normal = 1 << floats.fraction_width(a.type)
+    infinity = floats.infinity(a.type)
+    # Each class is a range of the bits: zero, subnormal, normal, infinite, then the two NaNs.
+    edges = [0, 1, normal, infinity, infinity + 1, infinity + normal // 2, sign]
+    result = t.constant(I1, 0)
+    for start, order in ((0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])):
+        for index, bit in enumerate(order):
+            if classes >> bit & 1:
+                offset = with_number(t, "sub", bits, start + edges[index])
+                inside = with_number(t, "ult", offset, edges[index + 1] - edges[index])
+                result = binary(t, "or", result, inside)
+    return result
+
+
+# Conversions. An instruction at most doubles or halves the width.
+
+
+def convert(t: Terms, a: Term, type: Type) -> Term:
+    old = a.type
+    if old is type:
+        return a
+    is_wider = type.width > old.width
+    if is_wider and a.op == "constant" and floats.is_finite(old, a.number):
+        return t.constant(type, floats.convert(old, a.number, type))
+    if is_wider and a.scalar is not None and t.has_arithmetic(old) and not t.is_strict:
+        if t.graph.has_float(Dag.FADD, type):
+            return t.splat(t.graph.make(Dag.FPEXT, type, [a.scalar]))
+    if old is not FLOAT and type is not FLOAT:
+        # Rounding to odd keeps the second rounding from going astray.
+        middle = convert(t, a, FLOAT) if is_wider else t.raw("fptrunc", FLOAT, [a], "rod")
+        return convert(t, middle, type)
+    if t.limits.converts_bfloat and (old is BFLOAT or type is BFLOAT):
+        return t.raw("vfwcvtbf16.f.f.v" if is_wider else "vfncvtbf16.f.f.w", type, [a])
+    if old is BFLOAT:  # It is the upper half of a `float`.
+        bits = with_number(t, "shl", t.extend(as_bits(t, a), I32, False), 16)
+        return t.raw("bitcast", FLOAT, [bits])
+    if type is BFLOAT:
+        bits = as_bits(t, a)
+        nearest = formula(t, "a + (a >> 16 & 1) + 0x7fff", [bits])
+        bits = select(t, _is_number(t, a), nearest, with_number(t, "or", bits, 1 << 22))
+        return t.raw("bitcast", BFLOAT, [resize(t, with_number(t, "lshr", bits, 16), I16, False)])
+    return t.raw("fpext" if is_wider else "fptrunc", type, [a])
+
+
+def from_integer(t: Terms, a: Term, type: Type, signed: bool) -> Term:
+    if a.type is I1:
+        return select(t, a, t.real(type, -1 if signed else 1), t.constant(type, 0))
+    while a.is_extension and a.type.width >= type.width:
+        narrow = t.half(a, a.op == "sext") if signed or a.op == "zext" else None
+        if narrow is None:
+            break
+        a, signed = narrow, a.op == "sext"
+    if type.width == 16 and (a.type.width == 64 or not t.has_arithmetic(type)):
+        # What `float` would round is too large for `half`, but not for `bfloat`.
+        if type is BFLOAT and a.type.width == 64:
+            raise NoVectorCodeError
+        middle = DOUBLE if type is BFLOAT and a.type is I32 else FLOAT
+        return convert(t, from_integer(t, a, middle, signed), type)
+    if 2 * a.type.width < type.width:
+        a = t.extend(a, int_type(type.width // 2), signed)
+    return t.raw("sitofp" if signed else "uitofp", type, [a])
+
+
+def to_integer(t: Terms, a: Term, type: Type, signed: bool, rounding: str = "rtz") -> Term:
+    return resize(t, _nearest_integer(t, a, type, signed, rounding), type, signed)
+
+
+def _nearest_integer(t: Terms, a: Term, type: Type, signed: bool, rounding: str) -> Term:
+    """It is at least as wide as the type. The instruction saturates."""
+    if a.type.width == 16 and (type.width == 64 or not t.has_arithmetic(a.type)):
+        a = convert(t, a, FLOAT)
+    whole = int_type(max(type.width, a.type.width // 2))
+    return t.raw("fptosi" if signed else "fptoui", whole, [a], rounding)
+
+
+def to_integer_saturated(t: Terms, a: Term, type: Type, bits: int, signed: bool) -> Term:
+    whole = _nearest_integer(t, a, type, signed, "rtz")
+    if bits == type.width and type is not I1:
+        whole = clip(t, whole, type, signed)
+    elif signed:
+        whole = with_number(t, "smin", whole, mask(bits - 1))
+        whole = with_number(t, "smax", whole, -1 << bits - 1)
+    else:
+        whole = with_number(t, "umin", whole, mask(bits))
+    is_nan = compare(t, Pred.UNO, a, a, 0)
+    return select(t, is_nan, t.constant(type, 0), resize(t, whole, type, signed))
+
+
+# Instructions.
+
+
+def is_float_term(term: Term) -> bool:
+    return term.op in FLOAT_OPERATIONS or term.op[:2] == "fp" or term.op.endswith("tofp")
+
+
+def choose_float(t: Terms, term: Term) -> Term:
+    op = term.op
+    type = term.type
+    a = term.operands[0]
+    if op == "fma":
+        return _choose_fused(t, term)
+    if op == "sqrt":
+        return t.new("vfsqrt.v", type, [a])
+    if op == "fneg" or op == "fabs":
+        return t.new("vfsgnjn.vv" if op == "fneg" else "vfsgnjx.vv", type, [a, a])
+    if len(term.operands) == 1:
+        return _choose_conversion(t, term)
+    b = term.operands[1]
+    if op == "copysign":
+        if b.op == "fneg":
+            return with_form(t, "vfsgnjn.v", type, a, b.operands[0])
+        return with_form(t, "vfsgnj.v", type, a, b)
+    if t.fits_register(a) and not b.is_uniform:
+        op = {"fsub": "frsub", "fdiv": "frdiv", "flt": "fgt", "fle": "fge"}.get(op, op)
+        a, b = b, a
+    found = _choose_widening(t, op, a, b) if op in ("fadd", "fsub", "fmul") else None
+    return found or with_form(t, f"vm{op}.v" if type is I1 else f"v{op}.v", type, a, b)
+
+
+def _choose_widening(t: Terms, op: str, a: Term, b: Term) -> Term | None:
+    x, y = t.float_half(a), t.float_half(b)
+    if x is not None and y is not None and not a.is_uniform:
+        return with_form(t, f"vfw{op[1:]}.v", a.type, x, y)
+    if op != "fmul" and y is not None and not b.is_uniform:
+        return t.new(f"vfw{op[1:]}.wv", a.type, [a, y])
+    if op == "fadd" and x is not None and not b.is_uniform:
+        return t.new("vfwadd.wv", a.type, [b, x])
+    return None
+
+
+def _without_sign(t: Terms, a: Term) -> tuple[Term, bool]:
+    """What it is the negation of, and whether it is."""
+    if a.op == "fneg":
+        return a.operands[0], True
+    if a.op == "fpext" and a.operands[0].op == "fneg":
+        return t.raw("fpext", a.type, a.operands[0].operands), True
+    return a, False
+
+
+def _choose_fused(t: Terms, term: Term) -> Term:
+    a, a_is_negated = _without_sign(t, term.operands[0])
+    b, b_is_negated = _without_sign(t, term.operands[1])
+    total, subtracts = _without_sign(t, term.operands[2])
+    if a.is_uniform:
+        a, b = b, a
+    negates = a_is_negated != b_is_negated
+    sign = "n" if negates else ""
+    ending = "macc" if negates == subtracts else "msac"
+    x, y = t.float_half(a), t.float_half(b)
+    if x is not None and y is not None:
+        form = "vf" if t.fits_register(y) else "vv"
+        return t.new(f"vfw{sign}{ending}.{form}", term.type, [total, y, x])
+    other = "madd" if ending == "macc" else "msub"
+    return multiply_add(t, f"vf{sign}{ending}", f"vf{sign}{other}", a, b, total)
+
+
+def _choose_conversion(t: Terms, term: Term) -> Term:
+    old, new = term.operands[0].type, term.type
+    family = "vfcvt" if old.width == new.width else "vfwcvt" if old.width < new.width else "vfncvt"
+    integer = "xu" if "u" in term.op else "x"
+    kinds = ["f" if each.is_float else integer for each in (new, old)]
+    is_named = term.rounding == "rtz" or term.rounding == "rod"
+    words = [family, *([term.rounding] if is_named else []), *kinds]
+    made = t.new(".".join([*words, "w" if family == "vfncvt" else "v"]), new, term.operands)
+    made.rounding = "" if is_named else term.rounding
+    return made
