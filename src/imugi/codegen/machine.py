@@ -75,10 +75,10 @@ class Machine:
         if self.registers.has_floats_in_integers:
             self._refuse_float_registers()
         self.vector_shapes: VectorShapes | None = None  # If it has vector registers.
-        if "vr" in self.registers.classes:
+        if target.vectors is not None and "vr" in self.registers.classes:
             from imugi.codegen.vector.shapes import VectorShapes
 
-            self.vector_shapes = VectorShapes(self.registers, target.extensions)
+            self.vector_shapes = VectorShapes(self.registers, target.extensions, target.vectors)
         self.inverses = self._inverse_branches()
         self.repertoire: Repertoire | None = None  # If there are custom instructions.
         if self.table.has_custom_names:

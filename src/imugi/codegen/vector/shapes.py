@@ -10,9 +10,9 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.ir.types import I8, Kind, Type, target_type, vector_type
+from imugi.ir.vector_limits import BLOCK_BITS, VectorLimits
 from imugi.isa.registers import MOST_UNITS, RegisterClass, Registers, vector_class_name
 
-BLOCK_BITS: Final = 64  # VLEN is `vscale` times this.
 TUPLE_NAME: Final = "riscv.vector.tuple"
 _WIDTHS: Final = (8, 16, 32, 64)
 
@@ -41,12 +41,11 @@ class VectorShape:
 class VectorShapes:
     """Those of one target."""
 
-    def __init__(self, registers: Registers, extensions: list[str]) -> None:
+    def __init__(self, registers: Registers, extensions: list[str], limits: VectorLimits) -> None:
         self._registers = registers
         self.extensions = frozenset(extensions)
-        self.elen = 64 if "zve64x" in extensions else 32
-        promised = [int(each[3:-1]) for each in extensions if each.startswith("zvl")]
-        self.least_vlen = max([self.elen, *promised])
+        self.elen = limits.elen
+        self.least_vlen = max(limits.elen, limits.least)
         self._known: dict[Type, VectorShape | None] = {}
 
     def of(self, type: Type) -> VectorShape | None:

@@ -47,11 +47,13 @@ def _forward_copies(function: MachineFunction) -> None:
     """Those that only gave a vector another type."""
     classes = function.classes
     same = list(range(len(classes)))
+    tied = {each.uses[tie] for each in function.instructions for tie in each.ties if tie >= 0}
     for block in function.blocks:
         kept: list[MachineInstruction] = []
         for instruction in block.instructions:
             uses = instruction.uses = [same[each] for each in instruction.uses]
-            if instruction.declaration is COPY and is_vector(function, instruction.defs[0]):
+            is_copy = instruction.declaration is COPY and instruction.defs[0] not in tied
+            if is_copy and is_vector(function, instruction.defs[0]):
                 if (
                     is_vector(function, uses[0])
                     and classes[uses[0]] is classes[instruction.defs[0]]
