@@ -156,7 +156,7 @@ class FrameLayout:
         guard = function.guard
         if guard is None and function.source.has_attribute("optsize"):
             counts = _use_counts(function)
-            slots.sort(key=lambda each: counts[each] / max(each.size, 1))
+            slots.sort(key=lambda each: counts.get(each, 0) / max(each.size, 1))
         elif guard is None:
             slots.sort(key=_nearness)
         else:  # Those that the protector has put in order follow the guard.

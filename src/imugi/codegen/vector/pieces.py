@@ -13,8 +13,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.codegen.vector.shapes import BLOCK_BITS, VectorShapes
+from imugi.codegen.vector.shapes import VectorShapes
 from imugi.ir.types import Type, int_type, vector_type
+from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.isa.registers import MOST_UNITS
 
 _MOST_PIECES: Final = 1024

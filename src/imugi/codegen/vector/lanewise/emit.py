@@ -18,7 +18,6 @@ from imugi.codegen.vector.lower.context import VectorForm, VectorLowerer, splat_
 from imugi.codegen.vector.moves.splats import splat
 from imugi.codegen.vector.moves.subvectors import concatenate, lane_count, part_at
 from imugi.codegen.vector.pieces import held_element
-from imugi.codegen.vector.shapes import BLOCK_BITS
 from imugi.ir.constants import (
     ConstantFloat,
     ConstantInt,
@@ -30,6 +29,7 @@ from imugi.ir.constants import (
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import I1, VOID, Type, int_type
 from imugi.ir.value import Value
+from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.isa.standard.v.model import OperandLayout, VectorOperand
 from imugi.mir.vectors import ANY_ROUNDING, vector_opcode
 

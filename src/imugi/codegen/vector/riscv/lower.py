@@ -21,11 +21,12 @@ from imugi.codegen.isel.node import Node
 from imugi.codegen.vector.lower.context import VectorLowerer
 from imugi.codegen.vector.riscv.arithmetic import lower_arithmetic
 from imugi.codegen.vector.riscv.call import IntrinsicCall
-from imugi.codegen.vector.shapes import BLOCK_BITS, is_tuple
+from imugi.codegen.vector.shapes import is_tuple
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.signatures import find_intrinsic
 from imugi.ir.types import I1, Kind, Type, int_type, vector_type
 from imugi.ir.value import Value
+from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.isa.standard.v.model import GROUP_EIGHTHS
 from imugi.support.errors import InputError
 
