@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.isel.node import Node
-from imugi.codegen.vector.moves.splats import splat
+from imugi.codegen.vector.moves.lanes import first_lane
+from imugi.codegen.vector.moves.splats import splat, words_for
 from imugi.codegen.vector.riscv.call import IntrinsicCall
 from imugi.codegen.vector.riscv.rows import (
     MIRRORS,
@@ -46,13 +47,10 @@ def lower_arithmetic(call: IntrinsicCall) -> Node | None:
     for at, value in enumerate(values):
         if not value.type.is_vector:
             return _with_scalar(call, mnemonic, type, operands, at, value)
+    if opcode.walk is VectorWalk.TO_SCALAR:
+        return first_lane(call.graph, call.vector(values[0]), call.type)
     made = call.emit(mnemonic, type, operands, call.type)
-    if not call.type.is_int:
-        return made
-    if opcode.walk is VectorWalk.TO_SCALAR and call.type.width > call.graph.width:
-        upper = call.vectors.emit("vsrl.vx", type, [operands[0], 32], length=1)
-        return call.graph.bundle(call.type, [made, call.vectors.emit(mnemonic, type, [upper])])
-    return call.graph.resize(made, call.type, True)
+    return call.graph.resize(made, call.type, True) if call.type.is_int else made
 
 
 def _with_scalar(
@@ -81,9 +79,9 @@ def _with_scalar(
     elif operand.is_index:
         operands[at] = call.word(value)
     else:
-        scalar = _scalar(call, operand, value, sew)
+        scalar = _scalar(call, operand, value, type)
         if scalar.type is not call.graph.word and not _is_amount(mnemonic):
-            operands[at] = splat(call.graph, type, scalar)
+            operands[at] = splat(call.graph, type, scalar, call.length())
             return _with_splat(call, mnemonic, type, operands)
         operands[at] = call.graph.resize(scalar, call.graph.word)
     if call.name in _NOT_LESS:
@@ -114,22 +112,16 @@ def _immediate_form(name: str, mnemonic: str, number: int, sew: int) -> tuple[st
     return (short, number) if operands[-1].field.fits(number) else ("", 0)
 
 
-def _scalar(call: IntrinsicCall, operand: VectorOperand, value: Value, sew: int) -> Node:
+def _scalar(call: IntrinsicCall, operand: VectorOperand, value: Value, type: Type) -> Node:
     """A word, unless it needs the two of RV32. The instruction extends a word with its sign."""
-    graph = call.graph
+    graph, sew = call.graph, call.vectors.shape(type).sew
     node = call.lowerer.value(value)
     if value.type.width < operand.width(sew):
         return graph.resize(node, graph.word, True)
     if value.type.width <= graph.width:
         return graph.words_of(node)[0]
-    low, high = node.parts[0], node.parts[1]
-    if high.op == Dag.CONSTANT and low.op == Dag.CONSTANT:
-        is_extended = high.value == low.value >> 31
-    elif high.op == Dag.ASHR:
-        is_extended = high.operands[0] is low and high.operands[1].is_number(31)
-    else:
-        is_extended = high.is_number(0) and low.zeros > 0
-    return low if is_extended or sew <= graph.width else graph.resize(node, I64)
+    wide = graph.resize(node, I64)
+    return wide if sew > graph.width and len(words_for(graph, type, wide)) > 1 else wide.parts[0]
 
 
 def _not_less(call: IntrinsicCall, less: str, type: Type, operands: list[Node | int]) -> Node:
