@@ -82,6 +82,23 @@ def test_gdb_breaks_watches_and_writes(shell, tmp_path, march, arguments, end, s
     assert running.returncode == status
 
 
+def test_gdb_shows_and_writes_vector_registers(shell, tmp_path):
+    source = """.globl _start; _start: vsetivli zero, 3, e32, m1, tu, mu; vid.v v8
+        vmv.x.s a0, v8; li a7, 93; ecall"""
+    shell("imugi cc -nostdlib -static -march=rv64gcv a.s -o a", {"a.s": source + "\n"})
+    with start(tmp_path, "--gdb=0", "--vlen=256", "a") as running:
+        try:
+            script = [f"target remote {running.stderr.readline().split()[-1].decode()}", "stepi 2"]
+            script += ["print $v8.w", "print $vl", "set var $v8.w[0] = 9", "continue"]
+            command = ["gdb-multiarch", "-nx", "-batch", *[f"-ex={each}" for each in script], "a"]
+            output = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).stdout
+            running.wait(timeout=60)
+        finally:
+            running.kill()
+    assert "$1 = {0, 1, 2, 0, 0, 0, 0, 0}\n$2 = 3\n" in output.decode()
+    assert running.returncode == 9
+
+
 def test_a_program_that_clang_has_vectorised_runs_at_any_length(shell):
     source = """#include <stdio.h>
     short a[1000]; float b[1000]; int order[1000];

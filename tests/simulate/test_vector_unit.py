@@ -97,6 +97,41 @@ def test_the_trace_has_each_access(xlen):
     assert lines[1].count(" mem ") == 4 and "c10_vxrm" in lines[2] and lines[2].endswith("02")
 
 
+def test_the_trace_has_the_registers_of_a_group(xlen):
+    ran, file = process(xlen, f"{ON}vsetivli a0, 5, e32, m2, tu, mu; vid.v v8"), io.StringIO()
+    ran.trace_to(file)
+    ran.run()
+    first, second = [" ".join(line.split()[5:]) for line in file.getvalue().splitlines()[:2]]
+    five, type = f"0x{5:0{xlen // 4}x}", f"0x{0x11:0{xlen // 4}x}"
+    assert first == f"x10 {five} c3104_vl {five} c3105_vtype {type}"
+    assert second == f"e32 m2 l5 v8 0x00000003000000020000000100000000 v9 0x{4:032x}"
+
+
+@pytest.mark.parametrize(
+    "text, usual, harsh",
+    [
+        ("li a0, 6; vsetvli a0, a0, e32, m1, ta, ma", 4, 3),
+        ("vsetivli zero, 1, e8, m1, ta, ma; vmv.s.x v1, zero; {second}", 0, 255),
+        ("vsetivli zero, 1, e8, m1, tu, ma; vid.v v1; {second}", 0, 0),
+        ("vsetivli zero, 2, e8, m1, tu, ma; vid.v v1, v0.t; {second}", 0, 255),
+        ("vsetivli zero, 0, e8, m1, ta, ma; vid.v v1; {second}", 0, 0),
+        ("vsetivli zero, 1, e8, m1, tu, mu; vmclr.m v1; {second}", 0, 255),
+    ],
+)
+def test_the_harsh_choices(xlen, text, usual, harsh):
+    second = "vsetivli zero, 1, e8, m1, ta, ma; vslidedown.vi v2, v1, 1; vmv.x.s a0, v2"
+    text = text.format(second=second)
+    assert (run(xlen, text), run(xlen, text, is_harsh=True)) == (usual, harsh)
+
+
+def test_a_harsh_processor_has_only_the_types_that_are_promised():
+    code = program(64, f"{ON}{WORDS}; vwadd.vv v2, v4, v5; li a0, 0; li a7, 93; ecall")[4096:]
+    data = executable(64, code, attributes="rv64i_zve32x_zvl128b")
+    assert Process(data, ["program"]).run() == 0
+    with pytest.raises(Fault, match="illegal instruction"):
+        Process(data, ["program"], is_harsh=True).run()
+
+
 @pytest.mark.parametrize(
     "core, body, cycles",
     [

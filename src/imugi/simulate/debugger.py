@@ -8,15 +8,18 @@ import sys
 from collections.abc import Callable
 
 from imugi.isa.csrs import csr_names
+from imugi.isa.extensions import apply_features
 from imugi.isa.registers import ABI_NAMES
 from imugi.simulate.endings import SIGTRAP, BadAddress, Exit, Fault
 from imugi.simulate.memory import MAPPED
 from imugi.simulate.process import Process
+from imugi.simulate.steps import VECTOR_CSRS
 from imugi.support.errors import InputError
 
-_PC, _FIRST_FLOAT, _FIRST_CSR = 32, 33, 65  # gdb's numbers for registers.
+_PC, _FIRST_FLOAT, _FIRST_CSR, _FIRST_VECTOR = 32, 33, 65, 4162  # gdb's numbers for registers.
 _FCSR = _FIRST_CSR + 3
 _MACHINE_CSRS = (0x300, 0x304, 0x305, 0x340, 0x341, 0x342, 0x343, 0x344, 0xB00, 0xB02)
+_LANES = {"b": 8, "s": 16, "w": 32, "l": 64}  # The views of a vector, as QEMU names them.
 _SIGINT, _SIGKILL = 2, 9
 _SIGNALS = {7: 10, 10: 30, 12: 31}  # Where gdb's number is not Linux's.
 _WATCHES = {"2": "watch", "3": "rwatch", "4": "awatch"}
@@ -42,6 +45,16 @@ def run_under_gdb(process: Process, port: int) -> int:
     with connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return process.run(_GdbSession(process, connection).serve)
+
+
+def _vector_type(length: int) -> str:
+    views = {name: bits for name, bits in _LANES.items() if bits <= length}
+    text = "".join(
+        f'<vector id="{name}" type="uint{bits}" count="{length // bits}"/>'
+        for name, bits in views.items()
+    )
+    fields = "".join(f'<field name="{name}" type="{name}"/>' for name in views)
+    return f'{text}<union id="lanes">{fields}</union>'
 
 
 class _GdbSession:
@@ -134,13 +147,17 @@ class _GdbSession:
             "cpu": [*integers, ("pc", _PC, xlen, "code_ptr")],
             "fpu": [*floats, ("fcsr", _FCSR, 32, "int")],
         }
-        if self._process.board is not None:
-            features["csr"] = [
-                (csr_names(xlen)[n], _FIRST_CSR + n, xlen, "int") for n in _MACHINE_CSRS
-            ]
+        csrs = [] if self._process.board is None else list(_MACHINE_CSRS)
+        length = self._processor.vector_length
+        if "zve32x" in apply_features(self._processor.extensions):
+            features["vector"] = [(f"v{n}", _FIRST_VECTOR + n, length, "lanes") for n in range(32)]
+            csrs += VECTOR_CSRS
+        if csrs:
+            features["csr"] = [(csr_names(xlen)[n], _FIRST_CSR + n, xlen, "int") for n in csrs]
         text = f"<target><architecture>riscv:rv{xlen}</architecture>"
         for feature, registers in features.items():
             text += f'<feature name="org.gnu.gdb.riscv.{feature}">'
+            text += _vector_type(length) if feature == "vector" else ""
             for name, number, bits, kind in registers:
                 text += f'<reg name="{name}" regnum="{number}" bitsize="{bits}" type="{kind}"/>'
             text += "</feature>"
@@ -151,12 +168,16 @@ class _GdbSession:
         size = processor.xlen // 8
         if number < 0:
             raise ValueError
+        if _FIRST_VECTOR <= number < _FIRST_VECTOR + 32:
+            return processor.vectors.register(number - _FIRST_VECTOR).hex()
         if number <= _PC:
             value: int | None = processor.pc if number == _PC else processor.register(number)
         elif number < _FIRST_CSR:
             value, size = processor.float_register(number - _FIRST_FLOAT), 8
         elif number == _FCSR:
             value, size = processor.fcsr, 4
+        elif number - _FIRST_CSR in VECTOR_CSRS:
+            value = processor.vectors.read_csr(number - _FIRST_CSR)
         else:
             value = processor.system.read_csr(number - _FIRST_CSR)
         return "xx" * size if value is None else value.to_bytes(16, "little")[:size].hex()
@@ -175,6 +196,11 @@ class _GdbSession:
             processor.set_float_register(number - _FIRST_FLOAT, value)
         elif number == _FCSR:
             processor.fcsr = value
+        elif _FIRST_VECTOR <= number < _FIRST_VECTOR + 32:
+            processor.vectors.set_register(number - _FIRST_VECTOR, bytes.fromhex(digits))
+        elif number - _FIRST_CSR in VECTOR_CSRS:
+            if not processor.vectors.write_csr(number - _FIRST_CSR, value):
+                raise ValueError
         elif not processor.system.write_csr(number - _FIRST_CSR, value):
             raise ValueError
         return "OK"

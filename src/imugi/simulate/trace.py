@@ -10,7 +10,8 @@ from imugi.simulate.steps import FCSR, FFLAGS, FIRST_STATE, FRM, VECTOR_CSRS, De
 from imugi.simulate.translate import FIRST_FLOAT
 from imugi.support.bits import mask
 
-_KINDS = "xfc"  # Spike sorts what is written by its number, and then in this order.
+_VECTOR_STATE = {"vl": 0xC20, "vtype": 0xC21}
+_KINDS = "xfvc"  # Spike sorts what is written by its number, and then in this order.
 
 
 class CommitTrace:
@@ -47,13 +48,20 @@ class CommitTrace:
         places = [place for place in decoded.writes if place < FIRST_STATE]
         written = {(place % FIRST_FLOAT, place // FIRST_FLOAT) for place in places}
         written |= {(number, _KINDS.index("c")) for number in self._written_csrs(decoded)}
+        vectors = self._processor.vectors.written_by(decoded) if decoded.vector else range(0)
+        written |= {(number, _KINDS.index("v")) for number in vectors}
         values = [self._value(_KINDS[kind], number) for number, kind in sorted(written)]
+        if vectors:
+            at = sorted(written).index((vectors[0], _KINDS.index("v")))
+            values.insert(at, " " + self._processor.vectors.setting_text())
         self._file.write("".join([head, *values, *self._loads, *self._stores, "\n"]))
 
     def _written_csrs(self, decoded: DecodedWord) -> list[int]:
         declaration = decoded.declaration
         if declaration.is_custom or declaration.operand("csr") is None:
-            return [FFLAGS] if (self._processor.fcsr ^ self._fcsr) & 31 else []
+            state = decoded.vector.writes if decoded.vector else set()
+            flags = [FFLAGS] if (self._processor.fcsr ^ self._fcsr) & 31 else []
+            return flags + [number for name, number in _VECTOR_STATE.items() if name in state]
         _, number, source = decoded.operands
         if not source and not declaration.mnemonic.startswith("csrrw"):
             return []
@@ -66,6 +74,8 @@ class CommitTrace:
         if kind == "f":
             bits = processor.float_register(number) & mask(self._float_width)
             return f" f{number:<2} 0x{bits:0{self._float_width // 4}x}"
+        if kind == "v":
+            return f" v{number:<2} 0x{processor.vectors.register(number)[::-1].hex()}"
         floats = {FFLAGS: processor.fcsr & 31, FRM: processor.fcsr >> 5}
         owner = processor.vectors if number in VECTOR_CSRS else processor.system
         value = floats.get(number, owner.read_csr(number)) or 0

@@ -145,6 +145,23 @@ class VectorRegisters:
     def set_register(self, number: int, data: bytes) -> None:
         memoryview(self._buffer)[self._place(number)] = data
 
+    def written_by(self, decoded: DecodedWord) -> range:
+        """The registers of the result, under the present type."""
+        instruction = decoded.vector
+        result = None if instruction is None else instruction.operand("vd")
+        if instruction is None or result is None:
+            return range(0)
+        first = result.field.decode(decoded.word)
+        return range(first, first + instruction.registers(result, *self._type()))
+
+    def _type(self) -> tuple[int, int]:
+        return _TYPES.get(self._state[_VTYPE] & _INVALID_TYPE - 1, (8, 8))
+
+    def setting_text(self) -> str:
+        """As Spike's log has it."""
+        sew, lmul = self._type()
+        return f"e{sew} {f'm{lmul // 8}' if lmul >= 8 else f'mf{8 // lmul}'} l{self._state[_VL]}"
+
     def read_csr(self, number: int) -> int:
         state = self._state
         return state[_VXRM] << 1 | state[_VXSAT] if number == _VCSR else state[_CSRS[number]]
