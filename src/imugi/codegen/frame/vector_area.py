@@ -107,6 +107,7 @@ class VectorArea:
         self.needs = needs
         self.exact_bytes = limits.exact // 8  # Of a register, if that is known.
         self.saved = [(group, self._slot(n * UNIT_BYTES, True)) for group, n in _groups_of(units)]
+        function.has_vectors |= bool(units)
         word = machine.word_size
         self.state = self._slot(len(VECTOR_STATE) * word, False) if keeps_state else None
         self.spare = -1  # An integer register that helps to work out addresses.

@@ -1,0 +1,141 @@
+"""Who keeps which vector registers: callees, interrupt handlers and inline assembly."""
+
+import pytest
+from backend_tools import assembly, compiled
+from vector_tools import pack, unpack, vector_machines
+
+from imugi.support.errors import InputError
+
+ONE, TWO = "<vscale x 2 x i32>", "<vscale x 4 x i32>"
+MASK = "<vscale x 4 x i1>"
+KEPT = [*range(1, 8), *range(24, 32)]
+SPOIL = (
+    'call void asm sideeffect "vsetivli zero, 3, e16, m2, ta, ma; vmv.v.i v2, 0; vmv.v.i v30, 0; '
+    'csrwi vxrm, 1", "~{v2},~{v3},~{v30},~{v31},~{vl},~{vtype}"()'
+)
+CALL = "call void @other()"
+
+
+def function(head, body):
+    return f"declare void @other()\ndefine {head} {{\n{body}\nret void\n}}\n"
+
+
+def registers_of(machine, numbers):
+    return [bytes(machine.processor.vectors.register(each)) for each in numbers]
+
+
+def spoil(processor, *_):
+    for number in range(32):
+        processor.vectors.set_register(number, bytes(processor.vector_length // 8))
+
+
+@pytest.mark.parametrize("body", [SPOIL, CALL, f"tail {CALL}", f"%a = alloca i8, i32 %n\n{CALL}"])
+@pytest.mark.parametrize("head", ["riscv_vector_cc void @f(i32 %n)", f"void @f(i32 %n, {ONE} %v)"])
+def test_a_callee_gives_back_what_the_variant_keeps(head, body):
+    text = function(head, body)
+    assert b".variant_cc\tf" in compiled(text, features="v")
+    machine = vector_machines(text, imports={"other": spoil}, lengths=[256])[0]
+    before = registers_of(machine, KEPT)
+    machine.call("f", 40)
+    assert registers_of(machine, KEPT) == before
+
+
+@pytest.mark.parametrize("head", ["void @f()", f"internal void @f({ONE} %v)"])
+def test_no_other_callee_saves_vectors(head):
+    code = compiled(function(head, f"{SPOIL}\n{CALL}"), features="v")
+    assert b"vlenb" not in code and b"variant_cc" not in code
+
+
+def test_the_duty_is_handed_on_only_to_a_callee_that_has_it():
+    def lines(own, other):
+        body = f"tail call {other} void %p({ONE} %v)"
+        return assembly(function(f"{own} void @f(ptr %p, {ONE} %v)", body), features="v")
+
+    assert lines("", "")[-1] == lines("", "riscv_vector_cc")[-1] == "jr t1"
+    assert any(each.startswith("vs8r.v v24") for each in lines("riscv_vector_cc", ""))
+
+
+@pytest.mark.parametrize(
+    "body", [SPOIL, CALL, f"%a = alloca [3000 x i8]\ncall void @other(ptr %a)"]
+)
+def test_a_handler_leaves_all_vector_state_as_it_was(body):
+    """The handler's `mret` becomes a plain return, so that a program can call it."""
+    handler = compiled(function('void @f() "interrupt"="machine"', body), features="m v").decode()
+    state = ["vl", "vtype", "vcsr", "vstart"]
+    driver = ".globl g; g: mv t1, ra; vsetivli zero, 2, e32, mf2, tu, ma; csrwi vcsr, 5"
+    driver += "; csrwi vstart, 1; call f"
+    driver += "".join(f"; csrr t0, {e}; sw t0, {4 * n}(a0)" for n, e in enumerate(state))
+    lines = [*handler.replace("mret", "ret").splitlines(), ".text", f"{driver}; jr t1"]
+    escaped = [each.replace('"', "\\22") for each in lines if ".attribute" not in each]
+    text = "".join(f'module asm "{each}"\n' for each in escaped)
+    for machine in vector_machines(text, imports={"other": spoil}):
+        before, found = registers_of(machine, range(32)), bytearray(16)
+        machine.call("g", found)
+        assert unpack("i32", found) == [2, 0x97, 5, 1]
+        assert registers_of(machine, range(32)) == before
+
+
+def test_a_handler_without_vectors_saves_none():
+    body = "call void @llvm.memset(ptr align 8 null, i8 0, i64 128, i1 0)"
+    lines = assembly(function('void @f() "interrupt"="machine"', body), features="v")
+    assert not any(each.startswith(("v", "csr")) for each in lines)
+
+
+SET = "vsetvli t0, zero, e32, m2, ta, mu;"
+ADD = f"{SET} vadd.vv $0, $1, $2"
+
+
+@pytest.mark.parametrize(
+    ("text", "constraints"),
+    [
+        (ADD, "=^vr,^vr,^vr"),
+        (f"{SET} vmv.v.v $0, $1; vadd.vv $0, $0, $2", "=&^vr,^vr,^vr"),
+        (f"{SET} vadd.vv $0, $0, $2", "=^vr,0,^vr"),
+        (f"{SET} vadd.vv v4, v30, v8", "={v4},{v30},{v8}"),
+        (f"{SET} vadd.vv v2, v2, $2", "={v2},0,^vr"),
+        (f"{SET} vmv.v.i v8, 0; vmv.v.i v10, 0; {ADD}", "=^vr,^vr,^vr,~{v8},~{v9},~{v10},~{v11}"),
+        (f"{SET} vmset.m v0; vadd.vv $0, $1, $2, v0.t", "=^vd,^vd,^vd"),
+        (f"{SET} vl2re32.v $0, $2; vadd.vv $0, $0, $1".replace("$2", "($2)"), "=&^vr,^vr,r"),
+    ],
+)
+def test_operands_of_inline_assembly(text, constraints):
+    second = "ptr %q" if constraints.endswith(",r") else f"{TWO} %b"
+    body = f"""%a = load {TWO}, ptr %p
+      %b = load {TWO}, ptr %q
+      %c = call {TWO} asm "{text}", "{constraints},~{{t0}}"({TWO} %a, {second})
+      %d = add {TWO} %c, %a
+      store {TWO} %d, ptr %p"""
+    for machine in vector_machines(function("void @f(ptr %p, ptr %q)", body), lengths=[256]):
+        x, y = pack("i32", range(16)), pack("i32", [100] * 16)
+        machine.call("f", x, y)
+        assert unpack("i32", x) == [2 * n + 100 for n in range(16)]
+
+
+def test_masks_tuples_and_fixed_vectors_in_inline_assembly():
+    pair = 'target("riscv.vector.tuple", <vscale x 16 x i8>, 2)'
+    body = f"""%t = call {pair} asm "{SET} vlseg2e32.v $0, ($1)", "=^vr,r,~{{t0}}"(ptr %p)
+      %m = call {MASK} asm "{SET} vmsgtu.vi $0, $1, 3", "=^vm,^vr,~{{t0}}"({pair} %t)
+      %f = call <8 x i32> asm "{SET} vmv.v.i $0, 7; vadd.vi $0, $1, 1, $2.t",
+          "=&^vd,^vr,^vm,~{{t0}}"({pair} %t, {MASK} %m)
+      store <8 x i32> %f, ptr %p"""
+    for machine in vector_machines(function("void @f(ptr %p)", body)):
+        x = pack("i32", range(8 * machine.vscale))
+        machine.call("f", x)
+        assert unpack("i32", x)[:8] == [7, 7, 5, 7, 9, 11, 13, 15]
+
+
+@pytest.mark.parametrize(
+    ("constraints", "arguments", "cause"),
+    [
+        ("{v3}", f"{TWO} poison", "cannot hold"),
+        ("^vm", f"{TWO} poison", "cannot hold"),
+        ("^vr", "i32 0", "cannot hold"),
+        ("^vr", "<vscale x 32 x i32> poison", "cannot hold"),
+        ("r", f"{ONE} poison", "cannot hold"),
+        ("{v2},{v3}", f"{TWO} poison, {ONE} poison", "two inputs"),
+    ],
+)
+def test_an_operand_that_does_not_suit_is_refused(constraints, arguments, cause):
+    body = f'call void asm "", "{constraints}"({arguments})'
+    with pytest.raises(InputError, match=cause):
+        compiled(function("void @f()", body), features="v")
