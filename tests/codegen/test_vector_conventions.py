@@ -55,9 +55,7 @@ def test_the_duty_is_handed_on_only_to_a_callee_that_has_it():
     assert any(each.startswith("vs8r.v v24") for each in lines("riscv_vector_cc", ""))
 
 
-@pytest.mark.parametrize(
-    "body", [SPOIL, CALL, f"%a = alloca [3000 x i8]\ncall void @other(ptr %a)"]
-)
+@pytest.mark.parametrize("body", [SPOIL, CALL, "%a = alloca [3000 x i8]\ncall void @other(ptr %a)"])
 def test_a_handler_leaves_all_vector_state_as_it_was(body):
     """The handler's `mret` becomes a plain return, so that a program can call it."""
     handler = compiled(function('void @f() "interrupt"="machine"', body), features="m v").decode()
@@ -103,12 +101,12 @@ def test_operands_of_inline_assembly(text, constraints):
     body = f"""%a = load {TWO}, ptr %p
       %b = load {TWO}, ptr %q
       %c = call {TWO} asm "{text}", "{constraints},~{{t0}}"({TWO} %a, {second})
-      %d = add {TWO} %c, %a
-      store {TWO} %d, ptr %p"""
+      store {TWO} %c, ptr %p
+      store {TWO} %a, ptr %q"""
     for machine in vector_machines(function("void @f(ptr %p, ptr %q)", body), lengths=[256]):
         x, y = pack("i32", range(16)), pack("i32", [100] * 16)
         machine.call("f", x, y)
-        assert unpack("i32", x) == [2 * n + 100 for n in range(16)]
+        assert unpack("i32", x) == list(range(100, 116)) and unpack("i32", y) == list(range(16))
 
 
 def test_masks_tuples_and_fixed_vectors_in_inline_assembly():

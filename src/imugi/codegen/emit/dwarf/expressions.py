@@ -1,4 +1,4 @@
-"""The operations of a `DIExpression`, as DWARF's bytes."""
+"""The operations of a `DIExpression`, and the addresses of slots, as DWARF's bytes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from typing import Final
 
 from imugi.ir.debug.dwarf import enumeration
 from imugi.ir.metadata import MDNode, MDWord
-from imugi.support.leb128 import unsigned_leb
+from imugi.mir.code import MachineFunction
+from imugi.mir.operands import Slot
+from imugi.support.leb128 import signed_leb, unsigned_leb
 
 Operations = list[bytes | str]  # A string is a symbol, and stands for its address.
 _WITH_NUMBER: Final = ("DW_OP_plus_uconst", "DW_OP_constu")
@@ -15,6 +17,16 @@ _ALONE: Final = ("DW_OP_deref", "DW_OP_plus", "DW_OP_minus", "DW_OP_mul", "DW_OP
 
 def operation(name: str) -> bytes:
     return bytes([enumeration("op")["DW_OP_" + name]])
+
+
+def in_frame(function: MachineFunction, slot: Slot, offset: int) -> bytes:
+    distance, multiple = function.place_of(slot)
+    address = operation("fbreg") + signed_leb(distance + offset)
+    if not multiple:
+        return address
+    from imugi.codegen.frame.vector_frame import plus_vectors
+
+    return address + plus_vectors(multiple)
 
 
 def encode_expression(expression: MDNode | None) -> bytes | None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import Final, final
 
-from imugi.codegen.emit.dwarf.expressions import Operations, operation
+from imugi.codegen.emit.dwarf.expressions import Operations, in_frame, operation
 from imugi.codegen.emit.dwarf.places import ValuePlaces
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes, LexicalScope
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_FLOAT, MOST_UNITS
 from imugi.mir.code import MachineBlock, MachineFunction
-from imugi.mir.operands import Slot
 from imugi.mir.variables import HELD
 from imugi.support.bits import mask, to_signed
 from imugi.support.errors import InputError
@@ -20,16 +19,6 @@ from imugi.support.leb128 import signed_leb, unsigned_leb
 # A variable's stretches of code: the labels where each starts and ends, and where it is there.
 LocationList = list[tuple[str, str, Operations]]
 _NOWHERE: Final[Operations] = []
-
-
-def in_frame(function: MachineFunction, slot: Slot, offset: int) -> bytes:
-    distance, multiple = function.place_of(slot)
-    address = operation("fbreg") + signed_leb(distance + offset)
-    if not multiple:
-        return address
-    from imugi.codegen.frame.vector_frame import plus_vectors
-
-    return address + plus_vectors(multiple)
 
 
 def _number(number: int) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, final
 
-from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression
+from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression, in_frame
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.machine import Machine
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, directive, label
@@ -12,7 +12,7 @@ from imugi.mir.operands import Storage
 from imugi.mir.variables import ENTRY_POINT
 
 if TYPE_CHECKING:
-    from imugi.codegen.emit.dwarf.locations import VariableLocator, in_frame
+    from imugi.codegen.emit.dwarf.locations import VariableLocator
 
 Row = tuple[str, int, int, int, bool]  # A label, a file, a line, a column; does the prologue end?
 # The scope of each stretch of the code, by index; where each variable is between pairs of labels,
