@@ -79,6 +79,26 @@ def test_a_handler_without_vectors_saves_none():
     assert not any(each.startswith(("v", "csr")) for each in lines)
 
 
+def test_results_that_fit_no_registers_come_back_in_memory():
+    long = "<vscale x 16 x i32>"
+    three = f"{{ {long}, {long}, {long} }}"
+    text = f"""define {three} @g(ptr %p) {{
+      %whole = load {three}, ptr %p
+      ret {three} %whole
+    }}
+    define void @f(ptr %p) {{
+      %whole = call {three} @g(ptr %p)
+      %last = extractvalue {three} %whole, 2
+      store {long} %last, ptr %p
+      ret void
+    }}"""
+    for machine in vector_machines(text):
+        lanes = 16 * machine.vscale
+        x = pack("i32", range(3 * lanes))
+        machine.call("f", x)
+        assert unpack("i32", x)[:lanes] == list(range(2 * lanes, 3 * lanes))
+
+
 SET = "vsetvli t0, zero, e32, m2, ta, mu;"
 ADD = f"{SET} vadd.vv $0, $1, $2"
 

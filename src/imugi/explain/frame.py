@@ -8,7 +8,7 @@ from imugi.codegen.pipeline import Compilation
 from imugi.explain.naming import spelled
 from imugi.explain.story import Json
 from imugi.ir.opcodes import Op
-from imugi.mir.operands import Slot
+from imugi.mir.operands import UNIT_BYTES, Slot
 
 
 def describe_frame(compilation: Compilation) -> Json:
@@ -30,24 +30,35 @@ def describe_frame(compilation: Compilation) -> Json:
             if alloca.alignment > slot.alignment:
                 alignments[slot] = alloca.alignment
     spell = machine.target.object_syntax.register
-    cells: list[tuple[int, str, str, list[str]]] = [
-        (size + offset, "saved", f"saved {spell(register)}", [])
+    area = function.scalable_size // UNIT_BYTES
+    # Each starts with its place: so many vector registers and bytes above the stack pointer.
+    cells: list[tuple[tuple[int, int], str, str, list[str]]] = [
+        ((area, size + offset), "saved", f"saved {spell(register)}", [])
         for register, offset in function.saved
     ]
     for slot in function.slots:
+        distance, multiple = function.place_of(slot)
+        place = (area + multiple, size + distance)
         if slot.size and (slot.offset or slot.is_fixed):
             kind = "spill" if slot.is_spill else "guard" if slot is function.guard else "local"
-            label = f"{kind} FI({slot.index}), {slot.size} bytes"
+            label = f"{kind} FI({slot.index}), {slot.size}{' × vscale' * slot.is_scalable} bytes"
             label += f", with room to align to {alignments[slot]}" if slot in alignments else ""
-            cells.append((size + slot.offset, kind, label, names.get(slot, [])))
+            cells.append((place, kind, label, names.get(slot, [])))
         elif slot.is_fixed and slot.offset >= 0:
-            cells.append((size + slot.offset, "argument", f"argument FI({slot.index})", []))
+            cells.append((place, "argument", f"argument FI({slot.index})", []))
     if function.varargs_size:
         label = f"variadic arguments, {function.varargs_size} bytes"
-        cells.append((size - function.varargs_size, "argument", label, []))
+        cells.append(((area, size - function.varargs_size), "argument", label, []))
     if function.outgoing.size:
-        cells.append((0, "argument", f"outgoing arguments, {function.outgoing.size} bytes", []))
-    return {"size": size, "cells": [*sorted(cells, reverse=True), *growing]}
+        cells.append(
+            ((0, 0), "argument", f"outgoing arguments, {function.outgoing.size} bytes", [])
+        )
+    shown = [(_amount(*place), *rest) for place, *rest in sorted(cells, reverse=True)]
+    return {"size": _amount(area, size), "cells": [*shown, *growing]}
+
+
+def _amount(vectors: int, size: int) -> int | str:
+    return f"{size}+{vectors}×vlenb" if vectors else size
 
 
 def _slot_in(address: Node | None) -> Slot | None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.codegen.emit.dwarf.entries import At, DebugEntry
-from imugi.codegen.emit.dwarf.expressions import operation
+from imugi.codegen.emit.dwarf.expressions import encode_expression, operation
 from imugi.codegen.emit.dwarf.scopes import Files, enclosing_scope, nodes_in
 from imugi.ir.constants import ConstantFloat, ConstantInt
 from imugi.ir.debug.dwarf import enumeration
@@ -201,6 +201,10 @@ class Describer:
                 bound = node.node(key)
                 if bound is not None and bound.kind in ("DILocalVariable", "DIGlobalVariable"):
                     entry.refer(attribute, self.entry(bound))
+                elif bound is not None and bound.kind == "DIExpression":  # As of a scalable vector.
+                    operations = encode_expression(bound)
+                    if operations:
+                        entry.expression(attribute, operations)
                 elif _constant(node.field(key)) != -1 or key != "count":
                     _add_constant(entry, attribute, node.field(key))
         elif kind == "DIGlobalVariable":

@@ -8,11 +8,15 @@ from imugi.ir.debug.dwarf import enumeration
 from imugi.ir.metadata import MDNode, MDWord
 from imugi.mir.code import MachineFunction
 from imugi.mir.operands import Slot
+from imugi.support.bits import to_signed
 from imugi.support.leb128 import signed_leb, unsigned_leb
 
 Operations = list[bytes | str]  # A string is a symbol, and stands for its address.
-_WITH_NUMBER: Final = ("DW_OP_plus_uconst", "DW_OP_constu")
-_ALONE: Final = ("DW_OP_deref", "DW_OP_plus", "DW_OP_minus", "DW_OP_mul", "DW_OP_stack_value")
+# How many numbers follow each operation that is supported.
+_NUMBERS: Final = {
+    **dict.fromkeys("deref plus minus mul div stack_value".split(), 0),
+    **{"plus_uconst": 1, "constu": 1, "bregx": 2},
+}
 
 
 def operation(name: str) -> bytes:
@@ -35,10 +39,12 @@ def encode_expression(expression: MDNode | None) -> bytes | None:
     words = [each.text if isinstance(each, MDWord) else "" for each in operands[::-1]]
     data = b""
     while words:
-        word = words.pop()
-        if word not in _ALONE and not (word in _WITH_NUMBER and words and words[-1].isdigit()):
+        name = words.pop().removeprefix("DW_OP_")
+        if not 0 <= _NUMBERS.get(name, -1) <= len(words):
             return None
-        data += bytes([enumeration("op")[word]])
-        if word in _WITH_NUMBER:
-            data += unsigned_leb(int(words.pop()))
+        numbers = [words.pop() for _ in range(_NUMBERS[name])]
+        if not all([each.isdigit() for each in numbers]):
+            return None
+        data += operation(name) + b"".join([unsigned_leb(int(each)) for each in numbers[:1]])
+        data += b"".join([signed_leb(to_signed(int(each), 64)) for each in numbers[1:]])
     return data
