@@ -92,6 +92,11 @@ def overlap(one: int, other: int) -> bool:
     return start < other_start + unit_count(other) and other_start < start + unit_count(one)
 
 
+def is_kept_vector(unit: int) -> bool:
+    """Is it one of v1 to v7 and v24 to v31, which the vector calling convention preserves?"""
+    return FIRST_VECTOR < unit < FIRST_VECTOR + 8 or FIRST_VECTOR + 24 <= unit < FIRST_GROUP
+
+
 def vector_class_name(group: int, fields: int = 1) -> str:
     """That of a tuple of so many groups, each of so many registers."""
     if fields > 1:

@@ -136,6 +136,11 @@ class MachineInstruction:
         return self.declaration is CALL
 
     @property
+    def keeps_vectors(self) -> bool:
+        """Is it a call whose callee promises to follow the vector calling convention?"""
+        return self.declaration is CALL and self.immediate == VectorDuty.PROMISED
+
+    @property
     def is_marker(self) -> bool:
         """Is it a label, a directive or a barrier, which marks a place and does not run?"""
         declaration = self.declaration

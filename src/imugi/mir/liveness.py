@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from imugi.isa.registers import FIRST_GROUP, units_of
+from imugi.isa.registers import FIRST_GROUP, is_kept_vector, units_of
 from imugi.mir.code import Form, MachineBlock, MachineFunction, MachineInstruction
 from imugi.support.errors import EditError
 
@@ -67,7 +67,9 @@ class LiveRegisters:
         function = self._function
         for register in instruction.defs:
             live.difference_update(units_of(register))
-        if instruction.is_call:
+        if instruction.keeps_vectors:
+            live -= {each for each in self._spoilt if not is_kept_vector(each)}
+        elif instruction.is_call:
             live -= self._spoilt
         for register in instruction.uses:
             live.update(units_of(register))

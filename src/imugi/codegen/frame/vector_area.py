@@ -27,7 +27,7 @@ from imugi.codegen.emit.function import needs_unwind_table
 from imugi.codegen.frame import saving
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
-from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, MOST_UNITS, group_at
+from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, MOST_UNITS, group_at, is_kept_vector
 from imugi.mir.code import CALL, MachineFunction, VectorDuty
 from imugi.mir.operands import UNIT_BYTES, Slot
 from imugi.support.bits import align_up
@@ -35,7 +35,6 @@ from imugi.support.errors import InputError
 
 # What a handler keeps beside the registers. `vstart` is first, as any vector instruction clears it.
 VECTOR_STATE: Final = ["vstart", "vcsr", "vl", "vtype"]
-_CALLEE_SAVED: Final = [*range(1, 8), *range(24, 32)]  # By the psABI's variant for vectors.
 _VECTOR_ASSEMBLY: Final = r"(?i)\bv(set|[a-z0-9]+\.[a-z]|xrm|xsat|csr|start)"
 _MOST_PADDED: Final = 32
 
@@ -66,7 +65,7 @@ def _units_to_save(function: MachineFunction, needs: FrameNeeds) -> list[int]:
     if saving.is_handler(function):
         owed, is_all_spoilt = list(range(32)), needs.has_calls
     elif function.vector_duty != VectorDuty.NONE:
-        owed = _CALLEE_SAVED
+        owed = [each for each in range(32) if is_kept_vector(FIRST_VECTOR + each)]
         calls = [each for each in function.instructions if each.declaration is CALL]
         is_all_spoilt = any([each.immediate < function.vector_duty for each in calls])
     else:

@@ -113,7 +113,9 @@ class _Allocator:
         later = self.queue = []
         while first or later:
             key = heappop(later) if later and (not first or later[0] < first[-1]) else first.pop()
-            self._place(self.waiting[key & 0xFFFFFFF])
+            bundle = self.waiting[key & 0xFFFFFFF]
+            if bundle.ticket == key & 0xFFFFFFF:  # Else it has been placed with its cluster.
+                self._place(bundle)
         return self.pieces
 
     def _is_live_in(self, bundle: Bundle, bounds: list[int]) -> bool:
@@ -155,10 +157,13 @@ class _Allocator:
             rank = (3 << 28) - 1 - bundle.length
         else:
             rank = (3 << 28) + start
+        bundle.ticket = len(self.waiting)
         self.waiting.append(bundle)
-        return rank << 28 | len(self.waiting) - 1
+        return rank << 28 | bundle.ticket
 
     def _is_clobbered(self, register: int, bundle: Bundle) -> bool:
+        if bundle.family.register_class.bank == Bank.VECTOR:
+            return not self.liveness.keeps_vectors_across_calls(bundle, register)
         return not self.machine.survives_call(register, bundle.family.register_class)
 
     def _is_free(self, register: int, bundle: Bundle) -> bool:
@@ -179,6 +184,8 @@ class _Allocator:
         hints = hints_for(bundle, self.liveness)
         unpaid = NO_REGISTER
         order = self._order(bundle)
+        if self.liveness.parts and self._places_cluster(bundle, hints + order):
+            return
         for index in range(len(hints) + len(order)):
             register = hints[index] if index < len(hints) else order[index - len(hints)]
             if self._is_paid_for(register):
@@ -192,6 +199,16 @@ class _Allocator:
                 self._assign(bundle, unpaid)
         elif not self._evict_for(bundle):
             self._split(bundle, hints)
+
+    def _places_cluster(self, bundle: Bundle, registers: list[int]) -> bool:
+        if bundle not in self.liveness.parts or bundle.family.extent or bundle.crosses_call:
+            return False
+        from imugi.codegen.regalloc.clusters import place_cluster
+
+        placed = place_cluster(bundle, registers, self.liveness)
+        for each in placed:
+            each.ticket = -1
+        return bool(placed)
 
     def _assign(self, bundle: Bundle, register: int) -> None:
         self.liveness.assign(bundle, register)
@@ -235,10 +252,7 @@ class _Allocator:
         if not best:
             return False
         for victim in best:
-            for unit in units_of(victim.location):
-                for span in victim.spans:
-                    self.liveness.occupancy[unit].remove(span.start)
-            victim.location = NO_REGISTER
+            self.liveness.unassign(victim)
             self._enqueue(victim)
         bundle.evictions += 1
         self._assign(bundle, best_register)

@@ -16,6 +16,10 @@ from imugi.mir.operands import Slot
 
 UNSPILLABLE: Final = 1e300
 _PINNED: Final = 1e200  # Of a mask that `vector/passes/masks.py` has found room for in v0.
+_BRIEF: Final = (
+    1e100  # Of a vector that is read so soon that spilling it would free next to nothing.
+)
+_BRIEF_LENGTH: Final = 6
 _STORE_COST: Final = 1.0
 _RELOAD_COST: Final = 2.0
 _NO_EXTENT: Final[list[int]] = []
@@ -101,6 +105,7 @@ class Bundle:
         self.spans = spans
         self.uses = uses
         self.location = NO_REGISTER
+        self.ticket = -1  # Its place among those that have been queued, while it waits.
         self.stage = 0
         self.evictions = 0
         self.length = 0
@@ -136,6 +141,8 @@ class Bundle:
         elif self.family.register_class.bank == Bank.VECTOR:
             if len(self.family.register_class.members) == 1:
                 self.density = _PINNED
+            elif needs_register and self.spans[-1].end - self.spans[0].start <= _BRIEF_LENGTH:
+                self.density = _BRIEF * (1 + _BRIEF_LENGTH - length)
 
     def remember_extent(self) -> None:
         """Before the first cut: the family's slot will be needed for as long as this lives."""

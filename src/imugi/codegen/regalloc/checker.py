@@ -21,7 +21,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.isa.registers import FIRST_VECTOR, FIRST_VIRTUAL, MOST_UNITS, Bank, overlap, units_of
+from imugi.isa.registers import (
+    FIRST_VECTOR,
+    FIRST_VIRTUAL,
+    MOST_UNITS,
+    Bank,
+    is_kept_vector,
+    overlap,
+    units_of,
+)
 from imugi.mir.code import (
     CALL,
     COPY,
@@ -226,7 +234,7 @@ class AllocationChecker:
             places = _slot_places(instruction)
             if instruction in self.trusted:
                 if instruction.declaration is CALL:
-                    self._call(holdings)
+                    self._call(instruction, holdings)
                 is_spill = slot is not None and slot.is_spill and not defs
                 holdings.update(dict.fromkeys(places if is_spill else _units(defs), _ANYTHING))
             elif note is not None:
@@ -234,7 +242,7 @@ class AllocationChecker:
                 if problem:
                     raise fault_at(self.function, block, instruction, f"it {problem}")
                 if instruction.declaration is CALL:
-                    self._call(holdings)
+                    self._call(instruction, holdings)
                 for name, unit in zip(note.written, _units(defs)):
                     holdings[unit] = frozenset([name])
             elif instruction.is_rematerialisable:
@@ -245,11 +253,12 @@ class AllocationChecker:
                 holdings.update(zip(_units(defs) or places, moved))
         return holdings
 
-    def _call(self, holdings: _Holdings) -> None:
+    def _call(self, call: MachineInstruction, holdings: _Holdings) -> None:
         target = self.function.target
         for unit in [*target.registers.order, target.registers.return_address]:
             if unit in holdings:
                 is_saved = unit in target.convention.callee_saved
+                is_saved = is_saved or (call.keeps_vectors and is_kept_vector(unit))
                 holdings[unit] = holdings[unit] - self.too_wide if is_saved else _NOTHING
 
     def _problem(self, instruction: MachineInstruction, note: _Note, holdings: _Holdings) -> str:

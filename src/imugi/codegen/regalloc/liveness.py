@@ -39,7 +39,16 @@ from imugi.codegen.frame.needs import NeedyBlocks
 from imugi.codegen.machine import Machine
 from imugi.codegen.regalloc.bundles import Bundle, Calls, Family, Span, Use
 from imugi.codegen.regalloc.occupancy import Occupancy
-from imugi.isa.registers import FIRST_GROUP, FIRST_VIRTUAL, first_unit, unit_count, units_of
+from imugi.isa.registers import (
+    FIRST_GROUP,
+    FIRST_VIRTUAL,
+    NO_REGISTER,
+    Bank,
+    first_unit,
+    is_kept_vector,
+    unit_count,
+    units_of,
+)
 from imugi.mir.code import (
     ADDRESS,
     CALL,
@@ -60,13 +69,17 @@ _SMALL_CODE_FREQUENCY: Final = 4.0  # When size is the goal, no use counts for m
 
 @final
 class Liveness:
-    def __init__(self, function: MachineFunction, machine: Machine) -> None:
+    def __init__(
+        self, function: MachineFunction, machine: Machine, vectors_only: bool = False
+    ) -> None:
         self.function = function
+        self._vectors_only = vectors_only  # Quicker, for the passes that prepare for allocation.
         self.machine = machine
         count = len(function.classes)
         self.starts: list[int] = []  # Of each block in order, and then the end of the last.
         self.order = [0] * function.block_limit  # Each block's index in `starts`.
         self.calls = Calls()
+        self._spoiling = Calls()  # Those after which no vector register holds anything.
         self._block_indices: list[int] = []  # By half of a position.
         self.joins: list[MachineBlock] = []  # The blocks that have phis.
         self.needy = NeedyBlocks(function, machine)
@@ -83,15 +96,25 @@ class Liveness:
         self._live_out = [_NO_BLOCKS] * count  # Those from which a phi takes it, by index.
         self.is_read = [False] * count
         self._copies: list[tuple[float, int, int]] = []
+        self._parts: list[tuple[int, int, int, float]] = []
+        # Of vectors: what each is joined to or split from, how many units on, and a copy's cost.
+        self.parts: dict[Bundle, list[tuple[Bundle, int, float]]] = {}
         self._leaders = list(range(count))
         self._is_small = function.source.has_attribute("optsize")
         self._scan()
         self._reached = [-1] * len(function.blocks)
         self._ends = [0] * len(function.blocks)
         for register in range(FIRST_VIRTUAL, count):
-            if self.defined_at[register] >= 0:
+            if self.defined_at[register] >= 0 and self._matters(register):
                 self._build(register)
         self._coalesce()
+        for group, part, index, cost in self._parts:
+            one, other = self.bundle_of(group), self.bundle_of(part)
+            self.parts.setdefault(one, []).append((other, index, cost))
+            self.parts.setdefault(other, []).append((one, -index, cost))
+
+    def _matters(self, register: int) -> bool:
+        return not self._vectors_only or self.function.classes[register].bank == Bank.VECTOR
 
     def frequency(self, block: MachineBlock) -> float:
         """How much an instruction there matters."""
@@ -121,6 +144,18 @@ class Liveness:
             for span in bundle.spans:
                 occupancy.add(span.start, span.end, bundle)
 
+    def unassign(self, bundle: Bundle) -> None:
+        for unit in units_of(bundle.location):
+            for span in bundle.spans:
+                self.occupancy[unit].remove(span.start)
+        bundle.location = NO_REGISTER
+
+    def keeps_vectors_across_calls(self, bundle: Bundle, register: int) -> bool:
+        """Does each callee in its life promise to give that group back?"""
+        if not all([is_kept_vector(each) for each in units_of(register)]):
+            return False
+        return all([self._spoiling.next(span.start) + 1 >= span.end for span in bundle.spans])
+
     def is_made_on_edges(self, register: int) -> bool:
         """Is it simpler to make this input of a phi again than to keep it?"""
         return register < FIRST_VIRTUAL or self.costs[register] == 1
@@ -141,6 +176,9 @@ class Liveness:
             start = position
             for instruction in block.instructions:
                 position += 2
+                if self._vectors_only and instruction.vector is None:
+                    if instruction.declaration.encoding is not None:
+                        continue
                 self.needy.consider(instruction, block)
                 self._note(instruction, index, position, frequency, fixed, start)
             position += 2
@@ -186,6 +224,13 @@ class Liveness:
                 self._uses[uses[index]][-1].position = position + 1
         if instruction.declaration is CALL:
             self.calls.add(position)
+            if self.function.has_vectors:
+                # Neither the unwinder nor `longjmp` restores them.
+                may_leave = (
+                    self.function.blocks[block].has_side_exits or self.function.returns_twice
+                )
+                if may_leave or not instruction.keeps_vectors:
+                    self._spoiling.add(position)
         early = instruction.early_defs
         for index in range(len(defs)):
             register = defs[index]
@@ -231,6 +276,9 @@ class Liveness:
 
     def _hint_part(self, group: int, part: int, index: int, frequency: float) -> None:
         """A value that is already where its group will be needs no move."""
+        own = self.function.classes[part]
+        if own.bank == Bank.VECTOR and min(group, part) >= FIRST_VIRTUAL:
+            self._parts.append((group, part, index, frequency * own.units))
         for register, partner, shift in ((group, part, -index), (part, group, index)):
             if register >= FIRST_VIRTUAL:
                 use = self._uses[register][-1]
@@ -329,6 +377,8 @@ class Liveness:
         """The most frequent first. Those that overlap stay apart, but hint at each other."""
         self._copies.sort()
         for negated, first, second in self._copies:
+            if not self._matters(first):
+                continue
             one = self.bundle_of(first)
             other = self.bundle_of(second)
             if one is other:

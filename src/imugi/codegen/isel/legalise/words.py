@@ -161,6 +161,8 @@ def _simplify_comparison(graph: Graph, op: int, a: Node, b: Node) -> Node | None
     if a.zeros >= graph.width - 1 and 0 <= value <= 1:
         return a if (op == Dag.NE) == (value == 0) else graph.invert(a)
     if value == 0 and (a.op == Dag.XOR or a.op == Dag.SUB) and a.operands[1].op != Dag.CONSTANT:
+        if graph.has_vectors and a.marks & Mark.FEEDS_PHI:  # The lanes that a loop has left to do.
+            return None
         return graph.compare(op, a.operands[0], a.operands[1])
     if value == 0 and a.op == Dag.AND and a.operands[1].op == Dag.CONSTANT:
         return _test_bits(graph, op, a.operands[0], a.operands[1].value)

@@ -199,7 +199,8 @@ class Lowerer:
 
     def define(self, instruction: Value, node: Node) -> None:
         self.values[instruction.id] = node
-        if instruction.opcode == Op.ADD or instruction.opcode == Op.GETELEMENTPTR:
+        is_step = instruction.opcode == Op.ADD or instruction.opcode == Op.GETELEMENTPTR
+        if is_step or (instruction.opcode == Op.SUB and self.graph.has_vectors):
             for user in instruction.users_view():
                 if user.opcode == Op.PHI:
                     word = node.parts[0] if node.parts else node

@@ -69,18 +69,35 @@ def make_type_valid(function: MachineFunction) -> None:
         block.instructions = out
 
 
+def _next_setting(instructions: list[MachineInstruction], start: int) -> MachineInstruction | None:
+    """The `vsetvli` that follows a run of moves, and so may as well come before them."""
+    for index in range(start, len(instructions)):
+        state = instructions[index].vector
+        if state is not None and state.opcode.sets_type:
+            return instructions[index]
+        if state is None or state.opcode.reads_length or not state.opcode.has_vector_result:
+            break
+    return None
+
+
 def _ends_in_doubt(
     function: MachineFunction, block: MachineBlock, is_doubted: bool, out: list[MachineInstruction]
 ) -> bool:
-    for instruction in block.instructions:
+    early: MachineInstruction | None = None
+    for index, instruction in enumerate(block.instructions):
         state = instruction.vector
+        if instruction is early:
+            continue
         if state is None:
             is_doubted = is_doubted or spoils_vector_state(instruction)
         elif state.opcode.sets_type:
             is_doubted = False
         elif is_doubted and state.opcode.walk is VectorWalk.COPY_WHOLE:
-            out.append(whole_registers("vsetivli", [function.target.registers.zero], []))
-            out[-1].immediate = 1
+            early = _next_setting(block.instructions, index)
+            if early is None:
+                early = whole_registers("vsetivli", [function.target.registers.zero], [])
+                early.immediate = 1
+            out.append(early)
             is_doubted = False
         out.append(instruction)
     return is_doubted

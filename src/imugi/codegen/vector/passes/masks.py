@@ -20,7 +20,7 @@ def place_masks(function: MachineFunction, machine: Machine) -> None:
     for block in function.blocks:
         for instruction in block.instructions:
             if instruction.vector is not None and instruction.vector.is_masked:
-                _MaskPlacer(Liveness(function, machine)).run()
+                _MaskPlacer(Liveness(function, machine, True)).run()
                 return
 
 

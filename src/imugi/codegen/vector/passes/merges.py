@@ -16,9 +16,9 @@ from typing import Final, final
 from imugi.codegen.vector.passes.chains import Chains, is_vector
 from imugi.codegen.vector.passes.lengths import VectorLengths
 from imugi.codegen.vector.passes.ties import overwrite
-from imugi.isa.registers import NO_REGISTER
+from imugi.isa.registers import NO_REGISTER, vector_class_name
 from imugi.isa.standard.v.model import OperandLayout, VectorWalk
-from imugi.mir.code import COPY, UNDEFINED, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, SPLIT, UNDEFINED, MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import is_barrier
 from imugi.mir.variables import rename_values
 from imugi.mir.vectors import AGNOSTIC, MASK_AGNOSTIC, TAIL_AGNOSTIC, VectorState, vector_opcode
@@ -30,6 +30,7 @@ _LANE_WISE: Final = [
     *[VectorWalk.EACH, VectorWalk.GATHER, VectorWalk.SLIDE_DOWN],
     *[VectorWalk.UNIT_STRIDE, VectorWalk.STRIDED, VectorWalk.INDEXED],
 ]
+_FIRST_ALONE: Final = {"vmv.v.i": "vmv.s.x", "vmv.v.x": "vmv.s.x", "vfmv.v.f": "vfmv.s.f"}
 
 
 def simplify_vectors(function: MachineFunction) -> None:
@@ -80,6 +81,8 @@ class _MergeFolder:
             declaration = instruction.declaration
             if instruction.vector is not None:
                 self._unmask(instruction)
+                self._read_wholes(instruction)
+                self._set_first_alone(instruction)
                 if instruction.mnemonic in ("vmerge.vvm", "vmv.v.v"):
                     self._fold(instruction)
             if declaration.writes_memory or is_barrier(self.chains.function, instruction):
@@ -108,6 +111,36 @@ class _MergeFolder:
         state.is_masked = False
         state.policy |= MASK_AGNOSTIC
         self._become(instruction, state, uses)
+
+    def _read_wholes(self, instruction: MachineInstruction) -> None:
+        """The low part of a group that lives on is read where it is."""
+        chains = self.chains
+        state = instruction.vector
+        assert state is not None
+        classes = chains.function.classes
+        for index, operand in enumerate(state.opcode.sources):
+            register = instruction.uses[index]
+            split = chains.makers[register]
+            if split is None or split.declaration is not SPLIT or index == state.kept_index:
+                continue
+            whole = split.uses[0]
+            is_low = operand.is_vector and split.defs[0] == register and not split.immediate
+            is_aligned = classes[whole].name == vector_class_name(classes[whole].units)
+            if is_low and is_aligned and chains.reads[whole] > 1:
+                uses = instruction.uses.copy()
+                uses[index] = whole
+                chains.set_uses(instruction, uses)
+
+    def _set_first_alone(self, instruction: MachineInstruction) -> None:
+        """A splat of one lane becomes the instruction that any length will do for."""
+        state = instruction.vector
+        assert state is not None
+        mnemonic = _FIRST_ALONE.get(instruction.mnemonic)
+        if mnemonic is not None and state.length == 1 and not instruction.immediate:
+            zero = [] if state.opcode.sources else [self.chains.function.target.registers.zero]
+            state = state.copy()
+            state.opcode = vector_opcode(mnemonic)
+            self._become(instruction, state, zero + instruction.uses)
 
     def _become(self, instruction: MachineInstruction, state: VectorState, uses: list[int]) -> None:
         instruction.vector = state

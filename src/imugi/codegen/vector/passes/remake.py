@@ -28,7 +28,7 @@ def remake_cheap_values(function: MachineFunction, machine: Machine) -> None:
     )
     if not cheap or (total <= _REGISTERS and not any([each.is_call for each in everything])):
         return
-    liveness = Liveness(function, machine)
+    liveness = Liveness(function, machine, True)
     live = _live_units(liveness)
     chosen: dict[int, MachineInstruction] = {}
     cheap.sort(key=lambda each: liveness.bundle_of(each.defs[0]).density)

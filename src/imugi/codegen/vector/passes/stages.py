@@ -9,6 +9,7 @@ from imugi.codegen.vector.passes.chains import Chains
 from imugi.codegen.vector.passes.copies import make_type_valid
 from imugi.codegen.vector.passes.masks import place_masks
 from imugi.codegen.vector.passes.merges import simplify_vectors
+from imugi.codegen.vector.passes.order import order_for_registers
 from imugi.codegen.vector.passes.remake import remake_cheap_values
 from imugi.codegen.vector.passes.rounding import set_rounding_modes
 from imugi.codegen.vector.passes.settings import place_settings
@@ -27,6 +28,7 @@ def optimise(
     hoist_and_share(function, machine, dominance, choices)
     remake_cheap_values(function, machine)
     shorten_lengths(function, dominance)
+    order_for_registers(function)
 
 
 def before_allocation(function: MachineFunction, machine: Machine) -> None:
