@@ -267,7 +267,7 @@ class Program:
             return self.apply(self.choose("fptosi.sat", "fptoui.sat"), type, (old, a))
         size = self.call("fabs", old, a)
         is_small = self.line(f"fcmp olt «{old}» {size}, {self.real(old, 62.0)}")
-        op = self.choose("fptosi", "fptoui", "lrint", "lround")
+        op = self.choose("fptosi", "fptoui", *["lrint", "lround"] * (type not in ODD))
         a = self.select(is_small, old, size if op == "fptoui" else a, self.real(old, 2.5))
         if op[0] == "f":
             return self.cast(op, old, a, type)

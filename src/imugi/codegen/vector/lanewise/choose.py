@@ -261,8 +261,9 @@ def _merge(t: Terms, term: Term) -> Term:
 
 
 def merge(t: Terms, condition: Term, a: Term, b: Term) -> Term:
-    if a.op == "constant" and a.type.is_float and t.fits_register(as_bits(t, a)):
-        a = as_bits(t, a)
+    if a.type.is_float and a.is_uniform and (a.op == "constant" or not t.fits_register(a)):
+        bits = as_bits(t, a)
+        a = bits if t.fits_register(bits) else a
     made = with_form(t, "vmerge.v", b.type, b, a)
     made.op = "vfmerge.vfm" if made.op.endswith("f") else made.op + "m"
     made.mask = condition

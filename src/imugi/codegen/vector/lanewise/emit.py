@@ -71,7 +71,7 @@ class TermEmitter:
 
     def element(self, type: Type) -> Type:
         """That of the terms for such vectors."""
-        if self.v.form(type) is None:
+        if self.v.form(type) is None and not type.scalable:
             raise NoVectorCodeError
         return lowered_type(self.v.graph, held_element(type))
 
@@ -96,6 +96,8 @@ class TermEmitter:
             made = self.uniform(scalar, type)
             if made.op == "constant" or value.type.element.width not in (0, type.width):
                 return made
+        if self.v.form(value.type) is None:
+            raise NoVectorCodeError
         made.nodes = self.v.parts(self.v.value(value))
         if not value.is_constant:
             made.block = made.nodes[0].block
@@ -119,7 +121,8 @@ class TermEmitter:
 
     def define(self, instruction: Instruction, term: Term) -> Node:
         """Emits the term, and lets the instruction's users look into it."""
-        made = self.value(instruction.type, term)
+        is_held = self.v.form(instruction.type) is not None
+        made = self.value(instruction.type, term) if is_held else self.v.graph.number(0)
         if not self.terms.is_strict and not term.is_instruction:
             self._of_values[instruction] = term
             term.is_shared |= instruction.use_count > 1
@@ -142,6 +145,8 @@ class TermEmitter:
         if term.is_instruction:
             return self._instruction(term)
         form = self.form(term.type)
+        for each in term.operands:
+            self.form(each.type)  # The table has no answers for wider elements.
         if term.op == "constant":
             type = term.type
             one = const_float(type, term.number) if type.is_float else const_int(type, term.number)

@@ -203,4 +203,6 @@ def as_bits(t: Terms, a: Term) -> Term:
     type = int_type(a.type.width)
     if a.op == "bitcast" and a.operands[0].type is type:
         return a.operands[0]
+    if a.scalar is not None:
+        return t.splat(t.graph.bits_of(a.scalar))
     return t.constant(type, a.number) if a.op == "constant" else t.raw("bitcast", type, [a])

@@ -56,7 +56,7 @@ def lower_lanewise(v: VectorLowerer, instruction: Instruction, name: str) -> Nod
         a, b = [v.value(each) for each in instruction.operands[1:]]
         return graph.select(v.lowerer.condition(first), a, b)
     type = instruction.type.fields[0] if instruction.type.is_aggregate else instruction.type
-    if v.form(type) is None:
+    if v.form(type) is None and not _is_only_looked_through(instruction):
         return None
     e = emitter_for(v, type, v.length(instruction))
     e.terms.is_strict = name.startswith(_STRICT)
@@ -67,6 +67,18 @@ def lower_lanewise(v: VectorLowerer, instruction: Instruction, name: str) -> Nod
         return e.define(instruction, _term(e, instruction, name))
     except NoVectorCodeError:
         return None
+
+
+def _is_only_looked_through(instruction: Instruction) -> bool:
+    """No register holds i128, but such a term does no harm if its users narrow it away."""
+    type = instruction.type
+    if not (type.scalable and type.element.is_int and type.element.width <= 128):
+        return False
+    for user in [instruction, *instruction.users_view()]:
+        own = user.intrinsic if user.is_call else user.opcode_name
+        if own.removeprefix("vp.") not in (*_INTEGER, "trunc", "zext", "sext", "icmp"):
+            return False
+    return True
 
 
 def lower_freeze(v: VectorLowerer, instruction: Instruction, name: str) -> Node | None:

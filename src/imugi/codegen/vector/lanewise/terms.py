@@ -246,6 +246,5 @@ class Terms:
         if not a.is_uniform or a.type is I1:
             return False
         if a.type.is_float:
-            is_apart = not self.graph.machine.registers.has_floats_in_integers
-            return is_apart and self.graph.is_legal_type(a.type)
+            return self.has_arithmetic(a.type) and self.graph.is_legal_type(a.type)
         return a.fits(self.graph.width, True)
