@@ -13,9 +13,11 @@ from typing import final
 
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Node
+from imugi.codegen.isel.values import zero_of
 from imugi.codegen.vector.moves.subvectors import (
     clamped,
     concatenate,
+    insert,
     lane_count,
     part_at,
     piece_type,
@@ -26,7 +28,7 @@ from imugi.ir.types import I1, I8, Type, int_type, vector_type
 from imugi.isa.operations import Dag
 from imugi.isa.registers import MOST_UNITS
 from imugi.mir.vectors import TAIL_AGNOSTIC
-from imugi.support.bits import is_power_of_two, log2
+from imugi.support.bits import align_up, log2
 from imugi.support.errors import InputError
 
 
@@ -144,6 +146,10 @@ def load_fields(
 
 
 def store_vector(graph: Graph, value: Node, access: VectorAccess) -> None:
+    type = value.type
+    if type.element is I1 and type.count & 7 and not type.scalable:
+        # The last byte is filled with zeros, as it is for an integer.
+        value = insert(graph, zero_of(graph, with_count(type, align_up(type.count, 8))), value, 0)
     store_fields(graph, [value], access)
 
 
@@ -216,7 +222,6 @@ def _store(graph: Graph, fields: list[Node], access: VectorAccess) -> None:
 
 def _as_byte_run(graph: Graph, type: Type, access: VectorAccess) -> Type:
     size = graph.vectors.shape(type).sew // 8
-    assert is_power_of_two(size)
     if access.length is not None:
         access.length = graph.with_number(Dag.MUL, access.length, size)
     return vector_type(I8, type.count * size, type.scalable)

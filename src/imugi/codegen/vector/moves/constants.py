@@ -40,6 +40,20 @@ def number_vector(graph: Graph, type: Type, numbers: list[int | None]) -> Node:
     return vectors.emit(name, type, [address], marks=Mark.INVARIANT, result=type)
 
 
+def mask_of(graph: Graph, type: Type, places: list[int]) -> Node:
+    """For an instruction on `type`. Made at that type if it can be, which saves a `vsetvli`."""
+    vectors = graph.vectors
+    shape = vectors.shape(type)
+    flags = type.with_scalar(I1)
+    if type.count > min(shape.sew, 16):
+        chosen = set(places)
+        return number_vector(graph, flags, [int(each in chosen) for each in range(type.count)])
+    number = to_signed(sum([1 << each for each in places]), type.count)
+    if fits_signed(number, 5) and shape.group == 1:
+        return vectors.resized(vectors.emit("vmv.v.i", type, [number]), flags)
+    return vectors.emit("vmv.s.x", type, [number], result=flags)
+
+
 def _progression(graph: Graph, type: Type, known: dict[int, int]) -> Node | None:
     """`start + step * index`, if that takes no longer than a load and its address."""
     emit = graph.vectors.emit

@@ -8,7 +8,7 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.memory import offset_address, store
 from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.values import from_pieces, lowered_type
-from imugi.codegen.vector.moves.constants import number_vector
+from imugi.codegen.vector.moves.constants import mask_of, number_vector
 from imugi.codegen.vector.moves.splats import (
     has_float_moves,
     is_float_form,
@@ -209,10 +209,7 @@ def _merged(graph: Graph, vector: Node, scalar: Node, places: list[int]) -> Node
     type = vector.type
     if len(places) == 1:
         return _piece_with_lane(graph, vector, scalar, graph.number(places[0]))
-    bits: list[int | None] = [0] * type.count
-    for each in places:
-        bits[each] = 1
-    mask = number_vector(graph, type.with_scalar(I1), bits)
+    mask = mask_of(graph, type, places)
     emit = graph.vectors.emit
     if is_float_form(graph, type, scalar):
         return emit("vfmerge.vfm", type, [vector, scalar], mask=mask)

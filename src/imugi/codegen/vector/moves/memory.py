@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.fold.memory import read_bytes
 from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.memory import store
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.vector.lower.context import splat_of
 from imugi.codegen.vector.moves.accesses import (
@@ -54,6 +56,7 @@ ACCESS_FORMS: Final = {
     "experimental.vp.strided.store": "dpsml",
 }
 _CONTIGUOUS: Final = ("load", "store", "masked.load", "masked.store", "vp.load", "vp.store")
+_VECTOR_STORE_COST: Final = 4  # The length, the constant, the address and the store.
 _PACKING: Final = ("masked.expandload", "masked.compressstore")
 
 
@@ -120,6 +123,8 @@ def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node 
         access.address = lowerer.value(given.pointer)
     elif not _find_offsets(lowerer, given.pointer, access):
         return None
+    if name == "store" and _store_as_words(graph, instruction.operands[0], access):
+        return graph.number(0)
     segments = _segments(graph, instruction, name) if graph.optimises else None
     mask = given.mask if segments is None else segments.mask
     length = given.length if segments is None else segments.length
@@ -152,6 +157,26 @@ def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node 
         return loaded
     assert access.length is not None
     return graph.bundle(instruction.type, [loaded, graph.resize(access.length, I32)])
+
+
+def _store_as_words(graph: Graph, value: Value, access: VectorAccess) -> bool:
+    """Stores a short constant with scalar instructions, if those are no more than vector ones."""
+    type = value.type
+    if not value.is_constant or type.holds_scalable or access.marks & Mark.VOLATILE:
+        return False
+    size = graph.layout.store_size(type)
+    step = min(access.alignment, graph.machine.word_size, size & -size)
+    data = read_bytes(value, 0, size, graph.layout) if size <= _VECTOR_STORE_COST * step else None
+    if data is None:
+        return False
+    words = [data[start : start + step] for start in range(0, size, step)]
+    numbers = {int.from_bytes(each, "little", signed=True) for each in words}
+    cost = len(words) + sum([graph.machine.constant_cost(each) for each in numbers if each])
+    if cost > _VECTOR_STORE_COST:
+        return False
+    whole = graph.constant(int_type(8 * size), int.from_bytes(data, "little"))
+    store(graph, whole, access.address, access.alignment, access.marks)
+    return True
 
 
 def _lower_segments(lowerer: Lowerer, type: Type, segments: Segments, access: VectorAccess) -> Node:

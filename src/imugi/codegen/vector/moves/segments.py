@@ -82,9 +82,14 @@ def _interleaved_runs(shuffle: Value) -> list[tuple[Value, int]]:
             if lane >= 0 and (run[1] < 0 or runs.setdefault(index % fields, run) != run):
                 is_fit = False
                 break
-        if is_fit and len(runs) == fields:
+        if is_fit and len(runs) == fields and not any([_is_dealt(e[0]) for e in runs.values()]):
             return [runs[field] for field in range(fields)]
     return []
+
+
+def _is_dealt(value: Value) -> bool:
+    """Might it be loaded as fields, and so never be in registers as a whole?"""
+    return isinstance(value, Instruction) and loaded_segments(value, None, None) is not None
 
 
 def _origin(value: Value, lane: int, known: dict[Value, list[int]]) -> tuple[Value, int]:

@@ -20,7 +20,7 @@ from typing import Final, TypeAlias
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.values import from_pieces
-from imugi.codegen.vector.moves.constants import number_vector
+from imugi.codegen.vector.moves.constants import mask_of, number_vector
 from imugi.codegen.vector.moves.lanes import build_vector, extract_lane
 from imugi.codegen.vector.moves.permutations import can_pair, gather, reverse, unzipped, zipped
 from imugi.codegen.vector.moves.subvectors import (
@@ -32,7 +32,7 @@ from imugi.codegen.vector.moves.subvectors import (
     with_count,
 )
 from imugi.ir.constants import ConstantInt, element_of
-from imugi.ir.types import I1, I8, I16, Type
+from imugi.ir.types import I8, I16, Type
 from imugi.ir.value import Value
 from imugi.mir.vectors import AGNOSTIC, TAIL_AGNOSTIC
 
@@ -96,17 +96,10 @@ def _shuffle_piece(graph: Graph, type: Type, picks: Picks) -> Node:
     indices = number_vector(graph, with_count(index_type, type.count), numbers)
     made: Node | None = None
     for source, places in sources.items():
-        mask = None if made is None else _mask_of(graph, type, places)
+        mask = None if made is None else mask_of(graph, type, places)
         made = gather(graph, vectors.resized(source, work), indices, length, mask, made)
     assert made is not None
     return made
-
-
-def _mask_of(graph: Graph, type: Type, places: list[int]) -> Node:
-    bits: list[int | None] = [0] * type.count
-    for each in places:
-        bits[each] = 1
-    return number_vector(graph, type.with_scalar(I1), bits)
 
 
 def _sliding_cost(classes: dict[tuple[Node, int], list[int]], group: int) -> int:
@@ -137,7 +130,7 @@ def _by_slides(
         elif _is_above(distance, highest):
             made = slide_up(graph, made, source, amount, length, AGNOSTIC)
         else:
-            mask = _mask_of(graph, with_count(type, length.value), places)
+            mask = mask_of(graph, with_count(type, length.value), places)
             if distance == 0:
                 made = vectors.emit("vmerge.vvm", type, [made, source], length=length, mask=mask)
             else:

@@ -1,0 +1,197 @@
+"""Vector loads, stores, constants and shuffles: what they compute, and which instructions do it."""
+
+import pytest
+from backend_tools import assembly
+from random_vector_moves import INPUT, KINDS, OUTPUT_SIZE, Case
+from vector_tools import pack, unpack, vector_machines
+
+NARROW = ["i8", "i16", "i32", "half", "float"]
+ALL = "splat (i1 true)"
+
+
+@pytest.mark.parametrize(
+    ("width", "features", "level", "elements", "first"),
+    [
+        (64, "m f d v", 2, [*NARROW, "i64", "double"], 0),
+        (32, "m f d v zvfh", 2, [*NARROW, "i64", "double", "bfloat"], 100),
+        (32, "m zve32x zvl64b", 2, NARROW, 200),
+        (64, "m zve64x zvl256b", 0, ["i8", "i64", "double"], 300),
+    ],
+)
+def test_random_moves_store_the_right_bytes(width, features, level, elements, first):
+    seeds = range(first, first + 2 * len(KINDS))
+    text = "".join(Case(seed, 2, elements).text for seed in seeds)
+    for machine in vector_machines(text, width, features, level):
+        for seed in seeds:
+            case, output = Case(seed, machine.vscale, elements), bytearray(OUTPUT_SIZE)
+            machine.call(case.name, INPUT, output)
+            assert case.faults(output) == [], f"{machine}\n{case.text}"
+
+
+def mnemonics(text):
+    return [line.split()[0] for line in assembly(text, features="m f d v zba")]
+
+
+def vector_work(text):
+    return [each for each in mnemonics(text) if each[0] == "v" and not each.startswith("vset")]
+
+
+@pytest.mark.parametrize(
+    ("lanes", "wanted"),
+    [
+        ("0 1 2 3", ""),
+        ("2 2 2 2", "vrgather.vi"),
+        ("1 2 3 4", "vslidedown.vi vslideup.vi"),
+        ("0 1 4 5", "vslideup.vi"),
+        ("0 5 2 7", "vmv.v.i vmerge.vvm"),
+        ("0 4 1 5", "vwaddu.vv vwmaccu.vx"),
+        ("0 2 poison poison", "vnsrl.wi"),
+        ("3 2 1 0", "vid.v vrsub.vi vrgatherei16.vv"),
+    ],
+)
+def test_a_shuffle_takes_the_cheap_form(lanes, wanted):
+    picks = ", ".join(f"i32 {each}" for each in lanes.split())
+    found = vector_work(f"""define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b) {{
+      %c = shufflevector <4 x i32> %a, <4 x i32> %b, <4 x i32> <{picks}>
+      ret <4 x i32> %c
+    }}""")
+    assert [each for each in found if each != "vmv1r.v"] == wanted.split()
+
+
+def strip_mined(body, counter=""):
+    """A loop over `%n` lanes, at `%i`, of which each trip takes `%vl`."""
+    return f"""define void @f(ptr %to, ptr %from, i64 %n) {{
+    entry:
+      %lanes = call <vscale x 2 x i64> @llvm.stepvector()
+      br label %loop
+    loop:
+      %i = phi i64 [0, %entry], [%next, %loop]
+      %left = phi i64 [%n, %entry], [%fewer, %loop]
+      {counter}
+      %vl = call i32 @llvm.experimental.get.vector.length(i64 %left, i32 2, i1 true)
+      %step = zext i32 %vl to i64
+      {body}
+      %q = getelementptr i32, ptr %to, i64 %i
+      call void @llvm.vp.store(<vscale x 2 x i32> %x, ptr %q, <vscale x 2 x i1> {ALL}, i32 %vl)
+      %next = add i64 %i, %step
+      %fewer = sub i64 %left, %step
+      %done = icmp eq i64 %fewer, 0
+      br i1 %done, label %exit, label %loop
+    exit:
+      ret void
+    }}"""
+
+
+def check_loop(text, source, expected):
+    for machine in vector_machines(text):
+        result = pack("i32", [0] * len(expected))
+        machine.call("f", result, pack("i32", source), len(expected))
+        assert unpack("i32", result) == expected
+
+
+def test_pointers_step_by_the_length_and_the_index_dies():
+    text = strip_mined(f"""
+      %p = getelementptr i32, ptr %from, i64 %i
+      %x = call <vscale x 2 x i32> @llvm.vp.load(ptr %p, <vscale x 2 x i1> {ALL}, i32 %vl)""")
+    assert sorted(mnemonics(text)) == "bnez ret sh2add sh2add sub vle32.v vse32.v vsetvli".split()
+    check_loop(text, range(37), list(range(37)))
+
+
+def test_a_reversed_loop_starts_each_access_a_length_lower():
+    text = strip_mined(f"""
+      %top = sub i64 %n, %i
+      %low = sub i64 %top, %step
+      %p = getelementptr i32, ptr %from, i64 %low
+      %y = call <vscale x 2 x i32> @llvm.vp.load(ptr %p, <vscale x 2 x i1> {ALL}, i32 %vl)
+      %x = call <vscale x 2 x i32> @llvm.experimental.vp.reverse(
+        <vscale x 2 x i32> %y, <vscale x 2 x i1> {ALL}, i32 %vl)""")
+    check_loop(text, range(37), list(range(36, -1, -1)))
+
+
+def test_a_gather_by_a_vector_of_counters_is_strided():
+    text = strip_mined(
+        f"""
+      %p = getelementptr {{i32, i32, i32}}, ptr %from, <vscale x 2 x i64> %each, i32 2
+      %x = call <vscale x 2 x i32> @llvm.vp.gather(
+        <vscale x 2 x ptr> %p, <vscale x 2 x i1> {ALL}, i32 %vl)
+      %one = insertelement <vscale x 2 x i64> poison, i64 %step, i32 0
+      %steps = shufflevector <vscale x 2 x i64> %one, <vscale x 2 x i64> poison,
+        <vscale x 2 x i32> zeroinitializer
+      %later = add <vscale x 2 x i64> %each, %steps""",
+        "%each = phi <vscale x 2 x i64> [%lanes, %entry], [%later, %loop]",
+    )
+    assert vector_work(text) == ["vlse32.v", "vse32.v"]
+    check_loop(text, range(111), list(range(2, 111, 3)))
+
+
+def test_a_scatter_whose_lanes_may_overlap_stays_in_order():
+    text = """define void @f(<2 x i32> %x, ptr %base, i64 %stride) {
+      %one = insertelement <2 x i64> poison, i64 %stride, i32 0
+      %both = shufflevector <2 x i64> %one, <2 x i64> poison, <2 x i32> zeroinitializer
+      %offsets = mul <2 x i64> %both, <i64 0, i64 1>
+      %p = getelementptr i32, ptr %base, <2 x i64> %offsets
+      call void @llvm.masked.scatter(<2 x i32> %x, <2 x ptr> align 4 %p, <2 x i1> splat (i1 true))
+      ret void
+    }"""
+    assert vector_work(text)[-1] == "vsoxei64.v"
+    assert vector_work(text.replace("i64 %stride, i32", "i64 3, i32")) == ["vsse32.v"]
+
+
+def test_a_deinterleaved_load_is_a_segment_load():
+    pair = "{<vscale x 2 x i32>, <vscale x 2 x i32>}"
+    text = strip_mined(f"""
+      %p = getelementptr [2 x i32], ptr %from, i64 %i
+      %both = shl nuw i32 %vl, 1
+      %y = call <vscale x 4 x i32> @llvm.vp.load(ptr %p, <vscale x 4 x i1> {ALL}, i32 %both)
+      %fields = call {pair} @llvm.vector.deinterleave2(<vscale x 4 x i32> %y)
+      %x = extractvalue {pair} %fields, 1""")
+    assert vector_work(text)[0] == "vlseg2e32.v"
+    check_loop(text, range(74), list(range(1, 74, 2)))
+
+
+@pytest.mark.parametrize("alignment", [1, 2])
+def test_a_first_fault_load_stops_at_the_end_of_memory(alignment):
+    result = "{<8 x i16>, i32}"
+    text = f"""define i32 @f(ptr %to, ptr %from) {{
+      %got = call {result} @llvm.vp.load.ff(ptr align {alignment} %from, <8 x i1> {ALL}, i32 8)
+      %x = extractvalue {result} %got, 0
+      %count = extractvalue {result} %got, 1
+      call void @llvm.vp.store(<8 x i16> %x, ptr %to, <8 x i1> {ALL}, i32 %count)
+      ret i32 %count
+    }}"""
+    for machine in vector_machines(text):
+        copy = pack("i16", [0] * 8)
+        count = machine.call("f", copy, pack("i16", [700, 800, 900]))
+        assert 1 <= count <= 3
+        assert unpack("i16", copy) == [700, 800, 900][:count] + [0] * (8 - count)
+
+
+def test_a_short_mask_is_stored_with_zeros_above_it():
+    text = """define void @f(ptr %p) {
+      %old = load <3 x i1>, ptr %p
+      %new = xor <3 x i1> %old, splat (i1 true)
+      store <3 x i1> %new, ptr %p
+      ret void
+    }"""
+    for machine in vector_machines(text):
+        byte = bytearray([2])
+        machine.call("f", byte)
+        assert byte == bytearray([5])
+
+
+def test_match_finds_any_of_a_set():
+    text = f"""define i8 @f(ptr %p) {{
+      %x = load <8 x i8>, ptr %p, align 1
+      %found = call <8 x i1> @llvm.experimental.vector.match(
+        <8 x i8> %x, <2 x i8> <i8 97, i8 110>, <8 x i1> {ALL})
+      %bits = bitcast <8 x i1> %found to i8
+      ret i8 %bits
+    }}"""
+    for machine in vector_machines(text):
+        assert machine.call("f", b"bananas!") & 255 == 0b00111110
+
+
+def test_a_short_constant_is_stored_as_words():
+    text = "define void @f(ptr %p) {\n store <2 x i64> zeroinitializer, ptr %p\n ret void\n}"
+    assert mnemonics(text) == ["sd", "sd", "ret"]
+    assert "vse64.v" in mnemonics(text.replace("store", "store volatile"))
