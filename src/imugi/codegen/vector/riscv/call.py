@@ -51,7 +51,7 @@ class IntrinsicCall:
         return InputError(f"intrinsic @llvm.{self.base} {cause}")
 
     def lacks(self, extension: str) -> InputError:
-        return self.error(f"needs the {extension.title()} extension: add -mattr=+{extension}")
+        return self.error(f"needs the {extension.capitalize()} extension: add -mattr=+{extension}")
 
     # Arguments.
 
