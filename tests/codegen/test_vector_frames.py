@@ -5,7 +5,7 @@ import re
 
 import pytest
 from backend_tools import assembly, compiled
-from vector_tools import vector_machines
+from vector_tools import pack, unpack, vector_machines
 
 from imugi.support.errors import InputError
 
@@ -92,6 +92,27 @@ def test_a_known_length_makes_an_ordinary_frame():
     text = module(names, "vscale_range(4,4)")
     assert not any("vlenb" in each for each in assembly(text, features="m v"))
     check(vector_machines(text, imports={"fill": fill}, lengths=[256]), names)
+
+
+@pytest.mark.parametrize(("features", "abi"), [("m zve32x", "ilp32"), ("e zve32x", "ilp32e")])
+def test_variadic_arguments_and_the_return_address_are_found_past_the_area(features, abi):
+    text = """declare void @other()
+    define i32 @f(ptr %p, ...) {
+      %list = alloca ptr
+      %back = call ptr @llvm.returnaddress(i32 0)
+      %v = load <8 x i32>, ptr %p
+      call void @other()
+      call void @llvm.va_start(ptr %list)
+      %first = va_arg ptr %list, i32
+      %w = insertelement <8 x i32> %v, i32 %first, i32 7
+      store <8 x i32> %w, ptr %p
+      %number = ptrtoint ptr %back to i32
+      ret i32 %number
+    }"""
+    for machine in vector_machines(text, 32, features, imports={"other": lambda *_: 0}, abi=abi):
+        x = pack("i32", range(8))
+        assert machine.call("f", x, 99) == machine.processor.pc
+        assert unpack("i32", x) == [*range(7), 99]
 
 
 def test_flags_bound_the_length_in_place_of_the_attribute():

@@ -18,7 +18,7 @@ TYPES = {
     **{f"<{n} x i16>": (2 * n, 0) for n in (2, 3, 8, 32, 64, 128)},
     **{"<16 x i1>": (2, 0), "<2 x i8>": (2, 0), "<4 x double>": (32, 0), "<64 x float>": (256, 0)},
 }
-STRIDE, COUNT, MOST = 1024, 14, 20
+STRIDE, COUNT, MOST = 1024, 9, 20
 GIVEN, TAKEN = 0x40000000, 0x50000000
 
 

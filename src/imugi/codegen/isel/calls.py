@@ -39,7 +39,7 @@ class CallSignature:
         self.result_attributes = EMPTY_SET
         self.result_types = scalar_types(graph, result)
         self.results = [Passed(each.width, each.is_float) for each in self.result_types]
-        _note_vectors(graph, result, self.results)
+        _note_vectors(graph, result, self.results, 0)
         self.returns_in_memory = not convention.assign_results(self.results)
         self.types: list[Type] = []
         self.attributes: list[AttributeSet] = []
@@ -50,8 +50,7 @@ class CallSignature:
             first = len(self.places)
             for scalar in scalar_types(graph, type):
                 self._add(scalar, attributes, index >= fixed_count)
-            if graph.has_vectors:
-                _note_vectors(graph, type, self.places[first:])
+            _note_vectors(graph, type, self.places, first)
         self.stack_size = convention.assign(self.places)
         # Of a function's own, by index: where its result and its indirect arguments are.
         self.addresses: dict[int, Node] = {}
@@ -74,11 +73,11 @@ class CallSignature:
         return vector_duty(graph, function, convention, places)
 
 
-def _note_vectors(graph: Graph, type: Type, places: list[Passed]) -> None:
+def _note_vectors(graph: Graph, type: Type, places: list[Passed], first: int) -> None:
     if graph.has_vectors and (is_composite(type) or type.kind == Kind.TARGET):
         from imugi.codegen.vector.calls import describe_vectors
 
-        describe_vectors(graph, type, places)
+        describe_vectors(graph, type, places, first)
 
 
 @final

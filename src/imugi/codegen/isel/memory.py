@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extend_in_register
 from imugi.codegen.isel.node import Mark, Node
@@ -25,7 +24,7 @@ def offset_address(graph: Graph, address: Node, offset: int) -> Node:
 
 def scaled_index(graph: Graph, index: Node, type: Type, size: int) -> Node:
     """The index times a size or an offset that the layout gives for the type."""
-    if has_fixed_size(type):
+    if not type.holds_scalable:
         return graph.with_number(Dag.MUL, index, size)
     from imugi.codegen.vector.scalable import times_vscale
 
@@ -35,7 +34,7 @@ def scaled_index(graph: Graph, index: Node, type: Type, size: int) -> Node:
 
 
 def _member_address(graph: Graph, type: Type, address: Node, offset: int) -> Node:
-    if has_fixed_size(type):
+    if not type.holds_scalable:
         return offset_address(graph, address, offset)
     return graph.binary(Dag.ADD, address, scaled_index(graph, graph.number(1), type, offset))
 

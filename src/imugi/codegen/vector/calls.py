@@ -21,8 +21,8 @@ from imugi.machine.convention import Passed, PassedVector
 from imugi.mir.code import VectorDuty
 
 
-def describe_vectors(graph: Graph, type: Type, places: list[Passed]) -> int:
-    """`places` start with those of the type's scalars. Returns how many those are."""
+def describe_vectors(graph: Graph, type: Type, places: list[Passed], first: int) -> int:
+    """The type's scalars have the places from `first` on. Returns where those end."""
     pieces = graph.vector_pieces(type)
     for index, piece in enumerate(pieces):
         shape = graph.vectors.shape(piece)
@@ -30,15 +30,14 @@ def describe_vectors(graph: Graph, type: Type, places: list[Passed]) -> int:
         size = (lanes + 7) // 8 if shape.is_mask else lanes * shape.sew // 8
         made = PassedVector(shape.registers, shape.group, shape.is_mask, size, shape.sew // 8)
         made.piece, made.pieces = index, len(pieces)
-        places[index].vector = made
-        places[index].width = graph.layout.size_in_bits(piece)
+        places[first + index].vector = made
+        places[first + index].width = graph.layout.size_in_bits(piece)
         graph.function.has_vectors = True
     if pieces or not is_composite(type):
-        return len(pieces) or 1
-    count = 0
+        return first + (len(pieces) or 1)
     for member in member_types(type):
-        count += describe_vectors(graph, member, places[count:])
-    return count
+        first = describe_vectors(graph, member, places, first)
+    return first
 
 
 def pieces_before(places: list[Passed], index: int) -> int:

@@ -19,7 +19,7 @@ from typing import Final
 from imugi.analysis.library import is_builtin
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.memory import load
-from imugi.codegen.isel.node import NO_NODES, Node
+from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.ir.constants import is_null
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, is_equality_predicate
@@ -100,6 +100,12 @@ def _splat(graph: Graph, type: Type, byte: Node) -> Node:
     return graph.vectors.emit("vmv.v.x", type, [byte])
 
 
+def _remaining(graph: Graph, left: Node, count: Node) -> Node:
+    rest = graph.binary(Dag.SUB, left, count)
+    rest.marks |= Mark.FEEDS_PHI
+    return rest
+
+
 def _is_not_zero(graph: Graph, word: Node) -> Node:
     return graph.compare(Dag.NE, word, graph.number(0))
 
@@ -111,7 +117,7 @@ def _copy_in_loop(graph: Graph, to: Node, source: Node, size: Node, is_fill: boo
     left, *places = graph.begin_loop([size, to] if is_fill else [size, to, source])
     count = vectors.set_length(type, left)
     value = pattern or vectors.emit("vle8.v", type, [places[1]], length=count)
-    rest = graph.binary(Dag.SUB, left, count)
+    rest = _remaining(graph, left, count)
     onward = [graph.binary(Dag.ADD, each, count) for each in places[1:]]
     vectors.emit("vse8.v", type, [value, places[0]], length=count)
     graph.end_loop(
@@ -127,7 +133,7 @@ def _move_in_loop(graph: Graph, to: Node, source: Node, size: Node) -> None:
     ones = graph.binary(Dag.SUB, graph.number(0), is_backwards)
     left, done = graph.begin_loop([size, graph.number(0)])
     count = vectors.set_length(type, left)
-    rest = graph.binary(Dag.SUB, left, count)
+    rest = _remaining(graph, left, count)
     change = graph.binary(Dag.AND, graph.binary(Dag.XOR, done, rest), ones)
     offset = graph.binary(Dag.XOR, done, change)
     value = vectors.emit("vle8.v", type, [graph.binary(Dag.ADD, source, offset)], length=count)
@@ -160,13 +166,14 @@ def _only_equality_matters(call: Instruction) -> bool:
 
 
 def compare_with_vectors(graph: Graph, call: Instruction, a: Node, b: Node, size: Node) -> Node:
+    """The result, as a word."""
     vectors = graph.vectors
     is_unordered = _only_equality_matters(call)
     type = _one_group(graph, size, 1)
     if type is not None:
         differing = _differences(graph, type, a, b, None)
         if is_unordered:
-            return graph.resize(vectors.emit("vcpop.m", differing.type, [differing]), I32)
+            return vectors.emit("vcpop.m", differing.type, [differing])
         first = vectors.emit("vfirst.m", differing.type, [differing])
         return _difference(
             graph, a, b, graph.with_number(Dag.SMAX, first, 0)
@@ -177,20 +184,21 @@ def compare_with_vectors(graph: Graph, call: Instruction, a: Node, b: Node, size
     here, there = graph.binary(Dag.ADD, a, done), graph.binary(Dag.ADD, b, done)
     differing = _differences(graph, type, here, there, count)
     first = vectors.emit("vfirst.m", differing.type, [differing], length=count)
-    rest = graph.binary(Dag.SUB, left, count)
+    rest = _remaining(graph, left, count)
     all_equal = graph.with_number(Dag.ASHR, first, graph.width - 1)
     again = _is_not_zero(graph, graph.binary(Dag.AND, rest, all_equal))
     graph.end_loop([rest, graph.binary(Dag.ADD, done, count)], again)
     if is_unordered:
-        return graph.resize(graph.with_number(Dag.ADD, first, 1), I32)
+        return graph.with_number(Dag.ADD, first, 1)
     frequency = graph.block.frequency
     unequal, end = graph.side_block(frequency / 2), graph.side_block(frequency)
-    result = graph.phi(end, I32)
+    result = graph.phi(end, graph.word)
+    result.know(graph.width - 8, 0)
     graph.branch(graph.compare(Dag.SLT, first, graph.number(0)))
     graph.add_edge(end, frequency / 2, [graph.number(0)])
     graph.add_edge(unequal, frequency / 2, NO_NODES)
     graph.enter(unequal)
-    graph.jump(end, graph.words_of(_difference(graph, here, there, first)))
+    graph.jump(end, [_difference(graph, here, there, first)])
     graph.enter(end)
     return result
 
@@ -206,4 +214,4 @@ def _difference(graph: Graph, a: Node, b: Node, index: Node) -> Node:
         graph.resize(load(graph, I8, graph.binary(Dag.ADD, each, index), 1), graph.word)
         for each in (a, b)
     ]
-    return graph.resize(graph.binary(Dag.SUB, one, other), I32)
+    return graph.binary(Dag.SUB, one, other)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.ir.types import Type
@@ -44,7 +43,7 @@ def times_vscale(graph: Graph, factor: int) -> Node:
 def size_of(graph: Graph, type: Type) -> Node:
     """The bytes that a value takes in an array."""
     size = graph.layout.size_of(type)
-    return graph.number(size) if has_fixed_size(type) else times_vscale(graph, size)
+    return times_vscale(graph, size) if type.holds_scalable else graph.number(size)
 
 
 def scalable_object(graph: Graph, size: int, alignment: int, natural: int) -> Node:
@@ -62,6 +61,6 @@ def vector_slot(graph: Graph, type: Type) -> Node:
     """The address of a new slot for a value, scalable or not."""
     layout = graph.layout
     alignment = min(layout.alignment_of(type), graph.machine.convention.stack_alignment)
-    if not has_fixed_size(type):
+    if type.holds_scalable:
         return scalable_object(graph, layout.size_of(type), alignment, alignment)
     return graph.frame(graph.function.new_slot(layout.size_of(type), alignment))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.bits.known_bits import is_non_negative
-from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.lower.lowerer import Lowerer
@@ -195,7 +194,7 @@ def _address(graph: Graph, instruction: Instruction, operands: list[Node]) -> No
         index = operands[position]
         if position > 1 and type.kind == Kind.STRUCT:
             place = layout.offset_of(type, index.value)
-            if graph.has_vectors and not has_fixed_size(type):
+            if type.holds_scalable:
                 distance = scaled_index(graph, graph.number(1), type, place)
                 address = graph.binary(Dag.ADD, address, distance)
             else:
@@ -206,7 +205,7 @@ def _address(graph: Graph, instruction: Instruction, operands: list[Node]) -> No
             type = type.element
         scale = layout.size_of(type)
         index = graph.resize(index, graph.word, True)
-        if (graph.has_vectors or type.scalable) and not has_fixed_size(type):
+        if type.holds_scalable:
             address = graph.binary(Dag.ADD, address, scaled_index(graph, index, type, scale))
             continue
         if index.op == Dag.CONSTANT:

@@ -141,7 +141,8 @@ def _compare_in_line(lowerer: Lowerer, call: Instruction) -> bool:
     if call.flags & Flag.MUSTTAIL or not is_comparison(lowerer.graph, call):
         return False
     a, b, size = [lowerer.value(each) for each in call.arguments]
-    lowerer.define(call, compare_with_vectors(lowerer.graph, call, a, b, size))
+    result = compare_with_vectors(lowerer.graph, call, a, b, size)
+    lowerer.define(call, lowerer.graph.resize(result, call.type))
     return True
 
 

@@ -66,6 +66,8 @@ def _risk_of_type(graph: Graph, type: Type, large: int) -> int:
 def _only_accesses(graph: Graph, user: Instruction, alloca: Instruction) -> bool:
     if user.opcode == Op.LOAD or (user.opcode == Op.STORE and user.operands[0] is not alloca):
         type = user.type if user.opcode == Op.LOAD else user.operands[0].type
+        if type.holds_scalable and not alloca.subtype.holds_scalable:
+            return False
         return graph.layout.store_size(type) <= graph.layout.size_of(alloca.subtype)
     return is_lifetime_marker(user)
 

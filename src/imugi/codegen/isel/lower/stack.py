@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.memory.effects import is_lifetime_marker
-from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.frame.hardening import probe_step
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
@@ -73,7 +72,7 @@ def _element_size(graph: Graph, alloca: Instruction) -> int:
 
 
 def _static_alloca(graph: Graph, alloca: Instruction, size: int) -> Node:
-    if has_fixed_size(alloca.subtype):
+    if not alloca.subtype.holds_scalable:
         return static_object(graph, size, alloca.alignment)
     from imugi.codegen.vector.scalable import scalable_object
 
@@ -88,7 +87,7 @@ def lower_static_allocas(lowerer: Lowerer, allocas: list[Instruction], may_share
         each
         for each in allocas
         if may_share and each.alignment <= natural and _has_markers(each)
-        if has_fixed_size(each.subtype)
+        if not each.subtype.holds_scalable
     ]
     candidates.sort(key=lambda each: -sizes[each])
     risks: dict[Instruction, int] = {}
