@@ -150,6 +150,8 @@ class Compilation:
 
     def _run(self, stages: list[Stage]) -> None:
         for stage in stages:
+            if stage.name == "vsetvli" and not self.function.has_vectors:
+                continue
             self.stage = stage.name
             stage.run(self)
             self.function.form = stage.form
@@ -307,12 +309,14 @@ def _schedule_by_plugin(compilation: Compilation, table: dict[str, Scheduler]) -
     return bool(name)
 
 
+def _set_vector_state(compilation: Compilation) -> None:
+    from imugi.codegen.vector.passes.stages import set_state
+
+    set_state(compilation.function, compilation.machine)
+
+
 def _allocate(compilation: Compilation) -> None:
     function = compilation.function
-    if function.has_vectors:
-        from imugi.codegen.vector.passes.stages import before_allocation
-
-        before_allocation(function, compilation.machine)
     if compilation.verifies:
         from imugi.codegen.regalloc.checker import AllocationChecker
 
@@ -329,9 +333,9 @@ def _allocate(compilation: Compilation) -> None:
     if compilation.optimises:
         drop_redundant_copies(function)
     if function.has_vectors:
-        from imugi.codegen.vector.passes.stages import after_allocation
+        from imugi.codegen.vector.passes.copies import make_type_valid
 
-        after_allocation(function)
+        make_type_valid(function)
 
 
 def _assign_registers(compilation: Compilation, allocator: str) -> None:
@@ -438,6 +442,7 @@ STAGES: Final = [
     Stage("isel", _select, Form.SSA),
     Stage("machine-opt", _optimise, Form.SSA),
     Stage("machine-scheduler", _schedule, Form.SSA),
+    Stage("vsetvli", _set_vector_state, Form.SSA),  # Only for a function that has vectors.
     Stage("regalloc", _allocate, Form.ALLOCATED),
     Stage("post-RA-sched", _schedule_again, Form.ALLOCATED),
     Stage("prologepilog", _build_frame, Form.FRAMED),

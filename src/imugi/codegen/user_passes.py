@@ -74,6 +74,7 @@ def _state(instruction: MachineInstruction) -> object:
         instruction.immediates,
         instruction.symbol,
         instruction.slot,
+        instruction.vector,
     )
 
 
@@ -101,6 +102,7 @@ def _check_order(
 
 def _only_computes(function: MachineFunction, instruction: MachineInstruction) -> bool:
     is_pure = instruction.declaration.is_pure and not instruction.is_volatile
+    is_pure = is_pure and (instruction.vector is None or not instruction.vector.is_set)
     is_pure = is_pure or instruction.is_copy or instruction.is_rematerialisable
     return is_pure and not _has_physical_register(function, instruction)
 

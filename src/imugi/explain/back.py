@@ -31,6 +31,7 @@ _MACHINE_STAGES = {
     "isel": ("isel", "Patterns cover the DAGs with instructions, on virtual registers", False),
     "machine-opt": ("machine-opt", "Sink, hoist and share machine instructions", True),
     "machine-scheduler": ("schedule", "Reorder each block, so that the core waits less", True),
+    "vsetvli": ("vsetvli", "Set the length and the type that each vector instruction needs", True),
     "post-RA-sched": ("schedule again", "Move reloads and copies away from their uses", True),
     "regalloc": ("regalloc", "Physical registers, with copies and spills in place of phis", False),
     "prologepilog": ("frame", "Lay out the frame, and add the prologue and the epilogues", True),

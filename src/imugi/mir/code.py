@@ -345,6 +345,7 @@ class MachineFunction:
         self.has_frame_pointer = False
         self.has_dynamic_stack = False
         self.has_vectors = False  # It has vector instructions, or values in vector registers.
+        self.has_vector_settings = False  # Its `vsetvli`s have been placed.
         self.has_addresses = False  # After allocation: some ADDRESS may be `is_local`.
         self.reuses_stack = False  # Two of the IR's variables may be at one address, in turn.
         self.returns_twice = False  # It calls `setjmp` or the like.

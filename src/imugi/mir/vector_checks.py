@@ -29,11 +29,11 @@ def _state_fault(function: MachineFunction, state: VectorState) -> str:
     opcode = state.opcode
     limits = function.target.vectors
     assert limits is not None
-    if state.is_set == (function.form == Form.SSA):
-        return "its state must be set from allocation on, and not before"
+    if state.is_set != (function.has_vector_settings or function.form != Form.SSA):
+        return "its state must be set from the stage 'vsetvli' on, and not before"
     is_length = opcode.mnemonic == "LENGTH"
     if opcode.sets_type and is_length == state.is_set:
-        return "before allocation a length is asked for by LENGTH, and after it by vsetvli"
+        return "a length is asked for by LENGTH until the stage 'vsetvli', and then by vsetvli"
     if not state.is_set and (state.length == AS_SET) == (opcode.reads_length or is_length):
         return "it needs a length" if state.length == AS_SET else "it can have no length"
     if max(state.sew, state.ratio) > limits.elen:
@@ -65,16 +65,19 @@ def _operand_fault(
     for register in defs[1:] + (uses[-1:] if has_length else []):
         if classes[register].bank != Bank.INTEGER:
             return "a length is in an integer register"
+    is_allocated = function.form != Form.SSA
     kept = uses[state.kept_index] if state.kept_index >= 0 else -1
-    if kept >= 0 and state.is_set and kept != defs[0]:
+    if kept >= 0 and is_allocated and kept != defs[0]:
         return "it keeps lanes of a register that is not its result"
     if kept >= 0 and classes[kept] is not classes[defs[0]]:
         return "what it keeps lanes of must be of the class of its result"
+    if instruction.ties != ([state.kept_index] if kept >= 0 and state.is_set else []):
+        return "once its state is set, and not before, its result is tied to what it keeps lanes of"
     mask = uses[state.mask_index] if state.is_masked else FIRST_VECTOR
     is_single = classes[mask].bank == Bank.VECTOR and classes[mask].units == 1
-    if not is_single or (state.is_set and mask != FIRST_VECTOR):
+    if not is_single or (is_allocated and mask != FIRST_VECTOR):
         return "its mask must be one vector register, and after allocation v0"
-    if state.is_set and any([instruction.writes(uses[each]) for each in state.uses_apart()]):
+    if is_allocated and any([instruction.writes(uses[each]) for each in state.uses_apart()]):
         return "its result overlaps a source, as it may not"
     return ""
 
@@ -88,7 +91,7 @@ def _suits(
         return own.units == 1 and own.bank == (Bank.FLOAT if is_float else Bank.INTEGER)
     if own.bank != Bank.VECTOR or own.units < state.registers_of(operand):
         return False
-    if register < FIRST_VIRTUAL and not state.is_set:
+    if register < FIRST_VIRTUAL and function.form == Form.SSA:
         return False
     step = state.opcode.row.alignment(operand, state.sew, state.lmul)
     places = own.members[:2] if register >= FIRST_VIRTUAL else [register]

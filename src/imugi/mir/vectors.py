@@ -2,8 +2,8 @@
 
 What a vector instruction does depends on registers that it does not name: `vl`, `vtype`, and the
 rounding modes. Each instruction says in its `VectorState` what it needs of them, so passes may move
-it like any other. Just before allocation, `codegen/vector/settings.py` places the `vsetvli`s that
-make it so, and from then on the state `is_set`.
+it like any other. Just before allocation, `codegen/vector/passes/settings.py` places the `vsetvli`s
+that make it so, and from then on the state `is_set`.
 
     %3:vrm2 = vadd.vv %1, %2, %0, %4, %5  # vector {e32 m2 tu ma vl last passthru masked}
 

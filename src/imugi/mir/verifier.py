@@ -160,7 +160,9 @@ def _check_virtual_registers(function: MachineFunction) -> None:
 
 def _check_ties(function: MachineFunction, homes: dict[int, MachineBlock]) -> None:
     """An input that is overwritten must be of no further use."""
-    reads = Counter([each for user in function.instructions for each in user.uses])
+    reads: Counter[int] = Counter()
+    for user in function.instructions:  # A vector instruction may also read it as a source.
+        reads.update(user.uses if user.vector is None else set(user.uses))
     reads.update([each for block in function.blocks for phi in block.phis for each in phi.inputs])
     for block in function.blocks:
         for instruction in block.instructions:

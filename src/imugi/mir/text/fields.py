@@ -68,6 +68,7 @@ FIELDS: Final[dict[str, dict[str, Codec]]] = {
         "has_frame_pointer": TRUTH,
         "has_dynamic_stack": TRUTH,
         "has_vectors": TRUTH,
+        "has_vector_settings": TRUTH,
         "has_addresses": TRUTH,
         "reuses_stack": TRUTH,
         "returns_twice": TRUTH,

@@ -6,7 +6,6 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.opt.hoist import hoist_and_share
 from imugi.codegen.opt.sink import sink
 from imugi.codegen.vector.passes.chains import Chains
-from imugi.codegen.vector.passes.copies import make_type_valid
 from imugi.codegen.vector.passes.masks import place_masks
 from imugi.codegen.vector.passes.merges import simplify_vectors
 from imugi.codegen.vector.passes.order import order_for_registers
@@ -31,7 +30,7 @@ def optimise(
     order_for_registers(function)
 
 
-def before_allocation(function: MachineFunction, machine: Machine) -> None:
+def set_state(function: MachineFunction, machine: Machine) -> None:
     """From here on, vector instructions must keep their places among those that set their state."""
     set_rounding_modes(function)
     place_settings(function)
@@ -45,7 +44,4 @@ def before_allocation(function: MachineFunction, machine: Machine) -> None:
                 instruction.defs[0] = zero
     tie_results(function)
     place_masks(function, machine)
-
-
-def after_allocation(function: MachineFunction) -> None:
-    make_type_valid(function)
+    function.has_vector_settings = True
