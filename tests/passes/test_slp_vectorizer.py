@@ -113,7 +113,9 @@ def random_function(rng, name):
     narrow = rng.choice([wide, wide, "i8"])
     count = rng.choice([4, 7, 8, 16, 19])
     sources = [(rng.choice(["%q", "%q", "%p"]), rng.choice([0, 0, 1, 3])) for _ in range(2)]
-    first, second = rng.sample(["add", "sub", "mul", "xor", "and", "smax", "select"], 2)
+    first, second = rng.sample(
+        ["add", "sub", "mul", "xor", "and", "smax", "select", "abs", "fshl"], 2
+    )
     extension, has_constants = rng.choice(["zext", "sext"]), rng.random() < 0.5
     reduction = rng.choice([None, None, "add", "xor", "umin"])
 
@@ -122,6 +124,11 @@ def random_function(rng, name):
             return lines.emit(
                 f"select i1 {lines.emit(f'icmp ult {wide} {x}, {y}')}, {wide} {y}, {wide} 3"
             )
+        if operation == "abs":
+            difference = lines.emit(f"sub {wide} {x}, {y}")
+            return lines.emit(f"call {wide} @llvm.abs.{wide}({wide} {difference}, i1 false)")
+        if operation == "fshl":
+            return lines.emit(f"call {wide} @llvm.fshl.{wide}({wide} {x}, {wide} {y}, {wide} 5)")
         if operation in ("smax", "umin"):
             return lines.emit(f"call {wide} @llvm.{operation}.{wide}({wide} {x}, {wide} {y})")
         x, y = (y, x) if operation != "sub" and rng.random() < 0.2 else (x, y)

@@ -57,6 +57,7 @@ _PIPELINE: Final = (
     ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
     (" 123sz", "instcombine<only-changed;no-conditions> @peephole tailcallelim"),
+    ("  23  ", "slp-vectorizer"),
     (" 123szg", "report-checks"),
     ("0123szg", "@last"),
 )
@@ -91,6 +92,7 @@ ORDERINGS: Final = (
     ("reassociate", "licm", "it brings the invariant parts of a sum together"),
     ("gvn", "dse", "a store is dead once its loads are gone"),
     ("loop-load-elim", "loop-unroll", "it looks one trip back, and copies would hide that"),
+    ("loop-unroll-full", "slp-vectorizer", "the copies of a body store to adjacent places"),
     ("adce", "simplifycfg", "it leaves empty blocks"),
     ("dse", "tailcallelim", "a call is a tail call only if no stack slot escapes"),
 )

@@ -8,6 +8,7 @@ from imugi.analysis.memory.effects import always_continues, may_read_memory, may
 from imugi.analysis.memory.queries import AliasAnalysis, AliasResult, distance, location_of
 from imugi.ir.builder import Builder
 from imugi.ir.constants import (
+    FALSE,
     ConstantFloat,
     ConstantInt,
     const_aggregate,
@@ -27,12 +28,8 @@ _MAX_DEPTH: Final = 8
 _MAX_PACKS: Final = 40
 _MAX_DISTANCE: Final = 600  # That a load or a store moves.
 _BUDGET: Final = 100_000  # For a function, in lanes looked at and in instructions passed.
-_OPERATORS: Final = frozenset(
-    [Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.LSHR, Op.ASHR, Op.AND, Op.OR, Op.XOR, Op.TRUNC, Op.ZEXT,
-     Op.SEXT, Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Op.FNEG, Op.ICMP, Op.FCMP, Op.SELECT]
-)  # fmt: skip
 _INTRINSICS: Final = frozenset(
-    "smin smax umin umax uadd.sat usub.sat sadd.sat ssub.sat fabs fma fmuladd".split()
+    "abs smin smax umin umax uadd.sat usub.sat sadd.sat ssub.sat fshl fshr fabs fma fmuladd".split()
 )
 # With this on its right, an operator gives what is on its left.
 _IDENTITIES: Final = {
@@ -180,9 +177,14 @@ class Packer:
     def _has_vector_form(self, model: Instruction, count: int) -> bool:
         if model.parent is not self.place.parent:
             return False
-        if model.opcode not in _OPERATORS:
+        opcode = model.opcode
+        if opcode == Op.CALL:
             if model.intrinsic not in _INTRINSICS or model.details.bundles:
                 return False
+        elif not Is.ELEMENTWISE[opcode] or Is.DIVISION[opcode] or Is.POINTER_CAST[opcode]:
+            return False
+        elif opcode == Op.FREM:
+            return False
         types = [each.type for each in inputs_of(model)[1 if model.opcode == Op.SELECT else 0 :]]
         if not Is.COMPARISON[model.opcode]:
             types.append(model.type)
@@ -211,6 +213,9 @@ class Packer:
 
 
 def inputs_of(instruction: Instruction) -> list[Value]:
+    """The operands that have lanes."""
+    if instruction.intrinsic == "abs":
+        return instruction.operands[:1]
     return instruction.arguments if instruction.is_call else instruction.operands.copy()
 
 
@@ -284,7 +289,8 @@ def _build(pack: Pack, builder: Builder) -> Value:
 def _build_operation(pack: Pack, operands: list[Value], builder: Builder) -> Value:
     model = pack.members[0]
     if model.is_call:
-        made = builder.intrinsic(model.intrinsic, [pack.type], pack.type, operands)
+        arguments = [*operands, FALSE] if model.intrinsic == "abs" else operands
+        made = builder.intrinsic(model.intrinsic, [pack.type], pack.type, arguments)
         flags = model.flags & Flag.FAST
     else:
         made = builder.insert(Instruction(model.opcode, pack.type, operands))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.analysis.loops.forest import LoopInfo
 from imugi.analysis.memory.effects import is_removable
 from imugi.cores.model import Core
 from imugi.ir.constants import ConstantInt, is_null
@@ -16,6 +17,7 @@ from imugi.support.bits import fits_signed, log2
 
 _LEAST_GAIN: Final = 2  # Cycles, besides an eighth of what the scalars take.
 _LONGEST_IMMEDIATE: Final = 31  # Of the lengths that `vsetivli` can set.
+_STEPS: Final = {"fcmp": 2, "abs": 2, "fshl": 6, "fshr": 6}  # The instructions that each may take.
 
 
 @final
@@ -23,6 +25,7 @@ class Prices:
     def __init__(self, packer: Packer, core: Core) -> None:
         self._packer = packer
         self._core = core
+        self._loops = LoopInfo.of(packer.place.function)  # A loop makes its constants only once.
 
     def beats(self, type: Type) -> int:
         """For how long an instruction on this vector keeps the unit."""
@@ -52,7 +55,11 @@ class Prices:
         vector = own_cost + sum([self._of_pack(each) for each in packs])
         vector += 2 if roots[0].type.count > _LONGEST_IMMEDIATE else 1  # Setting the length.
         gone = _dying(packs, replaced)
-        scalar = sum([self._of_scalar(each) for each in gone]) // self._core.width
+        scalar = sum([self._of_scalar(each) for each in gone])
+        place = self._packer.place
+        if roots[0].kind == PackKind.CONSTANT and not self._loops.depth_of(place.block):
+            scalar += sum([_steps_to_make(each) for each in set(roots[0].lanes)])
+        scalar //= self._core.width
         return vector + _LEAST_GAIN + scalar // 8 <= scalar
 
     def _of_pack(self, pack: Pack) -> int:
@@ -68,13 +75,16 @@ class Prices:
             return beats + self._of_scalar_operand(first)
         model = pack.members[0]
         source = pack.operands[0].type
+        if model.opcode == Op.BITCAST:
+            return 0
         if Is.CAST[model.opcode]:
-            # Each change of width needs a new setting, and narrowing only ever halves.
-            halvings = log2(source.element.width) - log2(pack.type.element.width)
-            return max(halvings, 1) * (max(beats, self.beats(source)) + 1)
+            # Each change of width needs a new setting, and only an extension can more than double.
+            steps = abs(log2(source.element.width) - log2(pack.type.element.width))
+            steps = 1 if model.opcode in (Op.ZEXT, Op.SEXT) else max(steps, 1)
+            return steps * (max(beats, self.beats(source)) + 1)
         if model.opcode == Op.FDIV:
             return self._core.vector.float_divide * len(pack.lanes)
-        return max(beats, self.beats(source)) * (2 if model.opcode == Op.FCMP else 1)
+        return max(beats, self.beats(source)) * _STEPS.get(model.intrinsic or model.opcode_name, 1)
 
     def _of_scalar_operand(self, value: Value) -> int:
         if is_null(value) or (isinstance(value, ConstantInt) and fits_signed(value.signed, 5)):
@@ -85,11 +95,17 @@ class Prices:
 
     def _of_scalar(self, scalar: Instruction) -> int:
         opcode = scalar.opcode
-        if Is.CAST[opcode]:
+        if Is.INTEGER_CAST[opcode] or opcode == Op.BITCAST:
             return 0  # A load or a store mostly does it.
         if opcode == Op.FDIV:
             return self._core.latency("fdiv")
         return 1
+
+
+def _steps_to_make(constant: Value) -> int:
+    if isinstance(constant, ConstantInt) and not fits_signed(constant.signed, 12):
+        return 2 if constant.signed & 0xFFF else 1
+    return 0 if is_null(constant) else 1
 
 
 def _reachable(roots: list[Pack]) -> list[Pack]:
