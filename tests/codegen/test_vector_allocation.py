@@ -100,6 +100,18 @@ def test_a_copy_on_entry_gets_a_valid_type():
     assert lines == ["vsetivli zero, 1, e8, m1, ta, ma", "vmv8r.v v8, v16", "ret"]
 
 
+def test_no_register_is_read_at_two_widths():
+    wide, narrow = "<vscale x 1 x i64>", "<vscale x 1 x i32>"
+    lines = lines_of(f"""define {wide} @f({wide} %a) {{
+      %b = bitcast {wide} %a to <vscale x 2 x i32>
+      %c = call {narrow} @llvm.vector.extract(<vscale x 2 x i32> %b, i64 0)
+      %d = call {wide} @llvm.riscv.vwadd.w({wide} poison, {wide} %a, {narrow} %c, i64 1)
+      ret {wide} %d
+    }}""")
+    [(_, _, one, other)] = [re.split(",? ", each) for each in lines if each.startswith("vwadd")]
+    assert one != other
+
+
 def test_a_splat_is_made_again_after_a_call():
     store = f"store volatile {M8} splat (i32 3), ptr %p"
     lines = lines_of(

@@ -72,6 +72,7 @@ def test_every_field_is_stored_or_known_not_to_need_it():
         "MachineLoop",
         "Symbol",
         "Form",
+        "VectorDuty",
         "Access",
         "Storage",
     }

@@ -193,6 +193,13 @@ class VectorState:
         is_mask_apart = self.is_masked and not self.opcode.row.may_overwrite_mask
         return [*apart, self.mask_index] if is_mask_apart else apart
 
+    def use_widths(self) -> list[int]:
+        """The EEW of each use but the length; 0 for a scalar."""
+        result = self.opcode.result
+        operands = self.opcode.sources + ([result] if self.has_passthru and result else [])
+        widths = [each.width(self.sew) if each.is_vector else 0 for each in operands]
+        return widths + [1] * int(self.is_masked)
+
     def scalar_width(self, index: int) -> int:
         """The bits that it reads of a source that stands for every element; else 0."""
         operand = self.opcode.sources[index]

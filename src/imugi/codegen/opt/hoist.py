@@ -16,6 +16,8 @@ from imugi.mir.code import (
     CALL,
     CONSTANT,
     FRAME_ADDRESS,
+    JOIN,
+    SPLIT,
     MachineBlock,
     MachineFunction,
     MachineInstruction,
@@ -34,6 +36,8 @@ def is_movable(instruction: MachineInstruction, zero: int) -> bool:
         return False
     if instruction.is_rematerialisable:
         return True
+    if instruction.declaration is SPLIT or instruction.declaration is JOIN:
+        return len(instruction.uses) == 1 and instruction.uses[0] >= FIRST_VIRTUAL  # Of a vector.
     if instruction.vector is not None and (
         instruction.is_volatile or instruction.vector.opcode.may_trap
     ):

@@ -12,6 +12,7 @@ from imugi.isa.registers import (
     Bank,
     RegisterClass,
     first_unit,
+    units_of,
 )
 from imugi.mir.code import COPY, MachineInstruction, aim_at_slot
 from imugi.mir.operands import Slot
@@ -83,6 +84,8 @@ class Sequencer:
         self._after = after
         self._out = out
         self._start = len(out)
+        if self.function.has_vectors:
+            moves = [each for each in moves if not self._passes_group(each, moves)]
         moves = _by_units(moves)
         if len(moves) == 1:
             self._move(moves[0])
@@ -103,6 +106,24 @@ class Sequencer:
                 cycle.append(pending.pop(cycle[-1].source))
             self._rotate(cycle)
 
+    def _passes_group(self, move: Move, moves: list[Move]) -> bool:
+        """Moves a vector group from slot to slot at once, if nothing waits to read the target."""
+        own = move.register_class
+        if own.bank != Bank.VECTOR or own.units == 1 or max(move.source, move.target) >= 0:
+            return False
+        if any([each.source == move.target for each in moves]):
+            return False
+        free = [each for each in own.members if all([self._is_free(n) for n in units_of(each)])]
+        group = free[-1] if free else own.members[-1]
+        steps = [Move(group, move.source, own), Move(move.target, group, own)]
+        if not free:
+            spare = self._spare_slot("borrowed", own)
+            steps = [Move(spare, group, own), *steps, Move(group, spare, own)]
+        for step in steps:
+            for unit in _unit_moves(step):
+                self._move(unit)
+        return True
+
     def _rotate(self, cycle: list[Move]) -> None:
         last = cycle[-1]
         spare = self._free_register(last.register_class)
@@ -119,9 +140,9 @@ class Sequencer:
 
     def _spare_slot(self, purpose: str, unit: RegisterClass) -> int:
         is_scalable = unit.bank == Bank.VECTOR
-        purpose += " vector" if is_scalable else ""
+        purpose += f" {unit.units} vectors" if is_scalable else ""
         if purpose not in self._spare_slots:
-            self._spare_slots[purpose] = self.function.new_slot(8, 8)
+            self._spare_slots[purpose] = self.function.new_slot(unit.size if is_scalable else 8, 8)
             self._spare_slots[purpose].is_spill = True
             self._spare_slots[purpose].is_scalable = is_scalable
         return slot_place(self._spare_slots[purpose])
@@ -130,13 +151,13 @@ class Sequencer:
         has = register_class.element.has
         return [each for each in self.machine.registers.order if has[each] and each != self._held]
 
+    def _is_free(self, unit: int) -> bool:
+        occupancy = self.liveness.occupancy[unit]
+        return all([occupancy.first_taken(at, at + 1) > at for at in (self._before, self._after)])
+
     def _free_register(self, register_class: RegisterClass) -> int:
         for register in self._candidates(register_class):
-            occupancy = self.liveness.occupancy[register]
-            is_free = all(
-                occupancy.first_taken(at, at + 1) > at for at in (self._before, self._after)
-            )
-            if is_free and not self.machine.is_callee_saved[register]:
+            if self._is_free(register) and not self.machine.is_callee_saved[register]:
                 return register
         return NO_REGISTER
 

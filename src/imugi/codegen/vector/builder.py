@@ -71,6 +71,12 @@ class VectorBuilder:
         shape = self.shapes.of(type)
         if shape is None:
             return False
+        key = (mnemonic, shape.sew, shape.lmul)
+        if key not in self.shapes.instructions:
+            self.shapes.instructions[key] = self._has(mnemonic, shape)
+        return self.shapes.instructions[key]
+
+    def _has(self, mnemonic: str, shape: VectorShape) -> bool:
         row = vector_opcode(mnemonic).row
         for each in row.operands:
             if each.is_vector and not each.eighths(shape.sew, shape.lmul):

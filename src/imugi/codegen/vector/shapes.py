@@ -46,6 +46,7 @@ class VectorShapes:
         self.extensions = frozenset(extensions)
         self.elen = limits.elen
         self.least_vlen = max(limits.elen, limits.least)
+        self.instructions: dict[tuple[str, int, int], bool] = {}  # Which it has, by SEW and LMUL.
         self._known: dict[Type, VectorShape | None] = {}
 
     def of(self, type: Type) -> VectorShape | None:

@@ -40,6 +40,8 @@ def tie_results(function: MachineFunction) -> None:
                 ):
                     _commute(chains, instruction, block, carried.get(instruction.defs[0], 0))
                 out.append(_tie(function, instruction))
+            if state is not None and len(set(instruction.uses)) < len(instruction.uses):
+                out += _separate_widths(function, instruction)
             out.append(instruction)
         block.instructions = out
 
@@ -78,6 +80,22 @@ def overwrite(made: MachineInstruction, index: int) -> bool:
     return True
 
 
+def _separate_widths(
+    function: MachineFunction, instruction: MachineInstruction
+) -> list[MachineInstruction]:
+    """It is reserved to read one register at two widths, so the later uses get copies."""
+    assert instruction.vector is not None
+    copies: list[MachineInstruction] = []
+    read_at: dict[int, int] = {}
+    for index, width in enumerate(instruction.vector.use_widths()):
+        old = instruction.uses[index]
+        if width and read_at.setdefault(old, width) != width:
+            instruction.uses[index] = function.new_register(function.classes[old])
+            copies.append(function.make_copy(instruction.uses[index], old))
+            copies[-1].locate_at(instruction)
+    return copies
+
+
 def _tie(function: MachineFunction, instruction: MachineInstruction) -> MachineInstruction:
     """Returns the copy."""
     state = instruction.vector
@@ -87,9 +105,10 @@ def _tie(function: MachineFunction, instruction: MachineInstruction) -> MachineI
     old = uses[kept]
     new = function.new_register(function.classes[instruction.defs[0]])
     apart = state.uses_apart()
+    widths = state.use_widths()
     for index in range(len(uses)):
-        if uses[index] == old and index not in apart and index != state.mask_index:
-            uses[index] = new
+        if uses[index] == old and index not in apart and widths[index] == widths[kept]:
+            uses[index] = old if index == state.mask_index else new
     instruction.ties = [kept]
     copy = function.make_copy(new, old)
     copy.locate_at(instruction)
