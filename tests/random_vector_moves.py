@@ -255,11 +255,22 @@ def bitcasts(c):
 def reversals(c):
     type = c.vector()
     vector = c.load(type)
-    if c.chance.randrange(2):
-        return c.store(c.call(type, "vector.reverse", [vector], vector.value[::-1]))
-    mask, length = c.mask(type), c.up_to(type)
-    lanes = _active(vector.value[: length.value][::-1], mask, length)
-    c.store(c.call(type, "experimental.vp.reverse", [vector, mask, length], lanes))
+    lengths = c.chance.choice([[None], [c.up_to(type)], [c.up_to(type), c.up_to(type)]])
+
+    def reverse(vector):
+        length = c.chance.choice(lengths)
+        if length is None:
+            return c.call(type, "vector.reverse", [vector], vector.value[::-1])
+        mask = c.mask(type)
+        lanes = _active(vector.value[: length.value][::-1], mask, length)
+        return c.call(type, "experimental.vp.reverse", [vector, mask, length], lanes)
+
+    made = reverse(vector)
+    if c.chance.randrange(2):  # As round the body of a loop that counts down.
+        mask, other = c.mask(type), c.chance.choice([c.load(type), reverse(c.load(type))])
+        lanes = [a if on else b for on, a, b in zip(mask.value, made.value, other.value)]
+        made = reverse(c.emit(type, f"select {mask}, {made}, {other}", lanes))
+    c.store(made)
 
 
 def _active(lanes, mask, length):
@@ -357,6 +368,9 @@ def _addresses(c, type, base):
         lanes = c.call(wide, "stepvector", []) if type.scalable else c.listed(wide, range(count))
         steps = c.splat(wide, c.number(wide.element, step))
         indices = c.emit(wide, f"mul {lanes}, {steps.name}", [n * step for n in range(count)])
+    elif not type.scalable and c.chance.randrange(3) == 0:
+        numbers = [c.chance.randrange(-99, 200) for _ in range(count)]
+        indices = c.listed(wide, numbers)._replace(value=numbers)
     else:
         narrow, cast = c.load(type.of("i8")), c.chance.choice(["zext", "sext"])
         lanes = [to_signed(each, 8) if cast == "sext" else each for each in narrow.value]

@@ -46,7 +46,7 @@ def vector_work(text):
         ("0 5 2 7", "vmv.v.i vmerge.vvm"),
         ("0 4 1 5", "vwaddu.vv vwmaccu.vx"),
         ("0 2 poison poison", "vnsrl.wi"),
-        ("3 2 1 0", "vid.v vrsub.vi vrgatherei16.vv"),
+        ("3 2 1 0", "vid.v vrsub.vi vrgather.vv"),
     ],
 )
 def test_a_shuffle_takes_the_cheap_form(lanes, wanted):
@@ -106,6 +106,18 @@ def test_a_reversed_loop_starts_each_access_a_length_lower():
       %x = call <vscale x 2 x i32> @llvm.experimental.vp.reverse(
         <vscale x 2 x i32> %y, <vscale x 2 x i1> {ALL}, i32 %vl)""")
     check_loop(text, range(37), list(range(36, -1, -1)))
+
+
+def test_reversals_round_an_operation_cancel():
+    reverse = "call <8 x i16> @llvm.vector.reverse(<8 x i16> {})"
+    text = f"""define <8 x i16> @f(<8 x i16> %a, <8 x i16> %b) {{
+      %x = {reverse.format("%a")}
+      %y = {reverse.format("%b")}
+      %sum = add <8 x i16> %x, %y
+      %back = {reverse.format("%sum")}
+      ret <8 x i16> %back
+    }}"""
+    assert vector_work(text) == ["vadd.vv"]
 
 
 def test_a_gather_by_a_vector_of_counters_is_strided():

@@ -195,10 +195,11 @@ def _build_piece(graph: Graph, type: Type, scalars: list[Node | None]) -> Node:
     if type.element is I1:
         wide = [None if each is None else graph.resize(each, I8) for each in scalars]
         return narrow_to_mask(graph, _build_piece(graph, type.with_scalar(I8), wide))
-    # A merge, with its mask, takes about three instructions.
-    if 3 * (len(places) + has_numbers) - 2 >= len(scalars) or len(places) > _MOST_MERGES:
-        return _one_by_one(graph, type, scalars)
     order = sorted(places, key=lambda each: -len(places[each]))
+    # A merge, with its mask, takes about three instructions.
+    cost = 1 + sum([1 if places[each] == [0] else 3 for each in order[int(not has_numbers) :]])
+    if cost >= len(scalars) or len(places) > _MOST_MERGES:
+        return _one_by_one(graph, type, scalars)
     made = number_vector(graph, type, numbers) if has_numbers else splat(graph, type, order.pop(0))
     for scalar in order:
         made = _merged(graph, made, scalar, places[scalar])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.analysis.fold.memory import read_bytes
-from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.memory import store
@@ -13,29 +12,25 @@ from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.vector.lower.context import splat_of
 from imugi.codegen.vector.moves.accesses import (
     VectorAccess,
-    chunk_type,
     load_fields,
     load_value,
     load_vector,
     store_fields,
     store_value,
 )
+from imugi.codegen.vector.moves.offsets import find_offsets
 from imugi.codegen.vector.moves.permutations import load_expanded, store_compressed
 from imugi.codegen.vector.moves.segments import Segments, loaded_segments, stored_segments
 from imugi.codegen.vector.moves.subvectors import (
-    concatenate,
     extract,
-    part_at,
     piece_type,
     with_count,
 )
-from imugi.ir.constants import TRUE, ConstantInt, is_undefined
+from imugi.ir.constants import TRUE, is_undefined
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
-from imugi.ir.types import I1, I32, VOID, Kind, Type, int_type, struct_type
+from imugi.ir.opcodes import Flag
+from imugi.ir.types import I1, I32, VOID, Type, int_type, struct_type
 from imugi.ir.value import Value
-from imugi.isa.operations import Dag
-from imugi.support.bits import is_power_of_two, log2
 
 # The operands of each: data, pointer, stride, mask, length, and the rest for lanes that are off.
 ACCESS_FORMS: Final = {
@@ -121,7 +116,7 @@ def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node 
     access = VectorAccess(graph.number(0), given.alignment, marks)
     if not given.pointer.type.is_vector:
         access.address = lowerer.value(given.pointer)
-    elif not _find_offsets(lowerer, given.pointer, access):
+    elif not find_offsets(lowerer, given.pointer, access):
         return None
     if name == "store" and _store_as_words(graph, instruction.operands[0], access):
         return graph.number(0)
@@ -189,84 +184,3 @@ def _lower_segments(lowerer: Lowerer, type: Type, segments: Segments, access: Ve
     fields = [extract(graph, lowerer.value(each), first, field) for each, first in segments.runs]
     store_fields(graph, fields, access)
     return graph.number(0)
-
-
-def _find_offsets(lowerer: Lowerer, pointers: Value, access: VectorAccess) -> bool:
-    """Splits a vector of addresses into a base and offsets that are as narrow as they can be."""
-    graph = lowerer.graph
-    terms: list[tuple[Value, int]] = []
-    base, constant = _split_address(graph, pointers, terms) if graph.optimises else (None, 0)
-    varying = [each for each in terms if each[0].type.is_vector]
-    offsets = None
-    if base is not None and len(varying) == 1:
-        offsets = _scaled_offsets(lowerer, varying[0][0], varying[0][1])
-    if base is None or offsets is None:
-        access.offsets = lowerer.value(pointers)
-        return bool(graph.vector_pieces(pointers.type))
-    address = lowerer.value(base)
-    for index, scale in terms:
-        if not index.type.is_vector:
-            distance = graph.with_number(Dag.MUL, lowerer.word(index, True), scale)
-            address = graph.binary(Dag.ADD, address, distance)
-    access.address = graph.with_number(Dag.ADD, address, constant)
-    access.offsets = offsets
-    return True
-
-
-def _split_address(
-    graph: Graph, pointers: Value, terms: list[tuple[Value, int]]
-) -> tuple[Value | None, int]:
-    """Gives the scalar base and a constant. `terms` gets each index, with its scale."""
-    constant = 0
-    while pointers.type.is_vector:
-        uniform = splat_of(pointers)
-        if uniform is not None:
-            return uniform, constant
-        if not isinstance(pointers, Instruction) or pointers.opcode != Op.GETELEMENTPTR:
-            return None, 0
-        type = pointers.subtype
-        if not has_fixed_size(type) or len(terms) > 4:
-            return None, 0
-        for position, operand in enumerate(pointers.operands[1:]):
-            index = splat_of(operand) or operand
-            if position and type.kind == Kind.STRUCT:
-                assert isinstance(index, ConstantInt)
-                constant += graph.layout.offset_of(type, index.unsigned)
-                type = type.fields[index.unsigned]
-            else:
-                type = type.element if position else type
-                terms.append((index, graph.layout.size_of(type)))
-        pointers = pointers.operands[0]
-    return pointers, constant
-
-
-def _scaled_offsets(lowerer: Lowerer, index: Value, scale: int) -> Node | None:
-    graph = lowerer.graph
-    is_signed = index.opcode != Op.ZEXT
-    if isinstance(index, Instruction) and index.opcode in (Op.ZEXT, Op.SEXT):
-        index = index.operands[0]
-    width = index.type.element.width
-    if width not in (8, 16, 32, 64) or width > graph.width or not 0 < scale < 1 << 31:
-        return None
-    needed = graph.width if is_signed else width + (scale - 1).bit_length()
-    wide = min(1 << (needed - 1).bit_length(), graph.width)
-    type = index.type.with_scalar(int_type(wide))
-    if not graph.vector_pieces(type):
-        return None
-    emit = graph.vectors.emit
-    part = chunk_type(graph, type, wide)
-    chunks: list[Node] = []
-    for first in range(0, type.count, part.count):
-        lanes = part_at(graph, lowerer.value(index), first, part)
-        if wide == 2 * width and 1 < scale < 1 << width - 1:
-            name = "vwmul.vx" if is_signed else "vwmulu.vx"
-            chunks.append(emit(name, lanes.type, [lanes, scale]))
-            continue
-        if wide > width:
-            lanes = emit(f"v{'s' if is_signed else 'z'}ext.vf{wide // width}", part, [lanes])
-        if not is_power_of_two(scale):
-            lanes = emit("vmul.vx", part, [lanes, scale])
-        elif scale > 1:
-            lanes = emit("vsll.vi", part, [lanes, log2(scale)])
-        chunks.append(lanes)
-    return concatenate(graph, type, chunks)

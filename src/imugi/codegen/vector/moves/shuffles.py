@@ -32,7 +32,7 @@ from imugi.codegen.vector.moves.subvectors import (
     with_count,
 )
 from imugi.ir.constants import ConstantInt, element_of
-from imugi.ir.types import I8, I16, Type
+from imugi.ir.types import I16, Type, int_type
 from imugi.ir.value import Value
 from imugi.mir.vectors import AGNOSTIC, TAIL_AGNOSTIC
 
@@ -86,7 +86,10 @@ def _shuffle_piece(graph: Graph, type: Type, picks: Picks) -> Node:
     gathering = len(sources) * (group * group + group + _INDEX_COST + _MASK_COST) - _MASK_COST
     if len(classes) <= 2 or _sliding_cost(classes, group) <= gathering:
         return _by_slides(graph, work, length, classes)
-    index_type = work.with_scalar(I8 if vectors.shape(work).sew == 8 and work.count <= 256 else I16)
+    width = vectors.shape(work).sew
+    # Indices as wide as the lanes need no other `vtype`, and those of 16 bits fewer registers.
+    is_alike = work.count <= 256 if width == 8 else group == 1
+    index_type = work.with_scalar(int_type(width) if is_alike else I16)
     if vectors.shapes.of(index_type) is None:  # Eight registers of bytes, too many to number.
         scalars: list[Node | None] = [None] * type.count
         for index, (source, lane) in picks.items():

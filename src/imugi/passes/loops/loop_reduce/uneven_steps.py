@@ -20,7 +20,7 @@ from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.sums import ZERO, Sum, number, of_term
 from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.ir.builder import Builder
-from imugi.ir.constants import ConstantInt
+from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import PTR, Kind
@@ -182,6 +182,8 @@ class _UnevenReducer:
             return self._address(value, depth)
         if opcode == Op.SEXT or (opcode == Op.ZEXT and _is_length(value)):
             return self.form(operands[0], depth)
+        if opcode == Op.XOR and operands[1] is const_int(value.type, -1):
+            return _fixed_form(number(-1)).plus(self.form(operands[0], depth), number(-1))
         if opcode == Op.OR and value.flags & Flag.DISJOINT:
             opcode = Op.ADD
         elif value.type.width < self.index.width and not value.flags & Flag.NSW:
