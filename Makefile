@@ -4,7 +4,7 @@ BIN := .venv/bin
 COMPILED := .venv-compiled/bin
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 PYTEST := -m pytest -q -n auto
-SOURCES := $(shell find src/imugi -type f -not -name '*.pyc')
+SOURCES := $(shell find src/imugi native -type f -not -name '*.pyc')
 
 # The tests start Imugi hundreds of times, and each start would compile its source again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -5,7 +5,10 @@ missing compiler an error.
 """
 
 import os
+import re
+import subprocess
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,12 +24,20 @@ INTERPRETED = [
     *["hardware", "cli/hardware.py", "discover", "cli/discover.py"],
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
     *["backend.py", "riscv.py", "support/docstrings.py"],
+    "support/hints.py",
     "support/errors.py",  # Users catch these, and compiled classes have no docstrings.
     *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],
     *["isa/standard/v", "assembler/vectors.py"],  # Compiled, their strings would slow each start.
     "matcher/diagram_words.py",  # Its `==` gives a diagram.
 ]
 PARTS = 24
+NATIVE = Path("native")
+# What is in that folder is written for GCC or clang, 64-bit words and one thread at a time.
+HAS_SHORTCUTS = (
+    os.name == "posix" and sys.maxsize > 2**32 and not sysconfig.get_config_var("Py_GIL_DISABLED")
+)
+# These keep the code that runs on few pages, and make calls to Python direct.
+GCC_FLAGS = ["-freorder-blocks-and-partition", "-freorder-functions", "-fno-plt"]
 CHOICE = os.environ.get("IMUGI_COMPILE", "")
 
 
@@ -35,17 +46,47 @@ def compiled_sources():
         str(path)
         for path in sorted(PACKAGE.rglob("*.py"))
         if not any(path.is_relative_to(PACKAGE / part) for part in INTERPRETED)
-        and (path.name != "__init__.py" or "import " in path.read_text(encoding="utf-8"))
     ]
 
 
 def joined(sources):
     """Fewer and larger C files, since each module's own would parse the same huge header."""
-    modules = [Path(each) for each in sources if "__native_imugi___" in each]
+    modules = [Path(each) for each in sources if Path(each).name.startswith("__native_imugi_")]
     parts = [modules[0].with_name(f"part{number}.c") for number in range(PARTS)]
+    size = -(-len(modules) // PARTS)  # Neighbours are imported together, and so share pages.
     for number, part in enumerate(parts):
-        part.write_text("".join(f'#include "{each.name}"\n' for each in modules[number::PARTS]))
-    return [*map(str, parts), *[each for each in sources if Path(each) not in modules]]
+        lines = ['#include "shortcuts.h"'] if HAS_SHORTCUTS else []
+        for each in modules[number * size : (number + 1) * size]:
+            lines += [*literal_lines(each), f'#include "{each.name}"']
+        part.write_text("\n".join([*lines, ""]))
+    ours = sorted(NATIVE.glob("*.c")) if HAS_SHORTCUTS else []
+    return [*map(str, parts + ours), *[each for each in sources if Path(each) not in modules]]
+
+
+def literal_lines(source):
+    """The C that tells native/loading.c which of the library's literals a module uses."""
+    text = source.read_text(encoding="utf-8")
+    if table := re.search(r"^PyObject \*CPyStatics\[(\d+)\];", text, re.M):
+        return [f"const size_t LITERAL_COUNT = {table[1]};"]
+    numbers = sorted({int(each) for each in re.findall(r"CPyStatics\[(\d+)\]", text)} - {0})
+    listed = ", ".join(map(str, [*numbers, 0]))
+    return [
+        f"static const int literals{source.stem}[] = {{{listed}}};",
+        "#undef MODULE_LITERALS",
+        f"#define MODULE_LITERALS literals{source.stem}",
+    ]
+
+
+def write_rule_summaries(folder):
+    """From the source that has just been compiled: see rewrite/index.py."""
+    program = (
+        "import sys, imugi.passes.scalar.instcombine.rules, imugi.rewrite.index as index;"
+        "open(f'{sys.argv[1]}/{index.SUMMARIES}', 'wb').write(index.summarise_built_in_rules())"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, "-B", "-c", program, folder.resolve()]
+    environment = {name: text for name, text in os.environ.items() if name != "PYTHONSAFEPATH"}
+    subprocess.run(command, cwd=PACKAGE.parent, env=environment, check=True)
 
 
 class OptionalMypyc(build_ext):
@@ -58,7 +99,7 @@ class OptionalMypyc(build_ext):
     def run(self):
         if self.editable_mode or self.inplace:
             return
-        if not has_c_compiler():
+        if not can_compile([]):
             if CHOICE == "1":
                 sys.exit("IMUGI_COMPILE=1 needs a C compiler and Python's headers")
             print("no C compiler or Python headers: Imugi stays interpreted", file=sys.stderr)
@@ -77,6 +118,11 @@ class OptionalMypyc(build_ext):
         )
         library = max(extensions, key=lambda extension: len(extension.sources))
         library.sources = joined(library.sources)
+        if HAS_SHORTCUTS:
+            flags = GCC_FLAGS if can_compile(GCC_FLAGS) else []
+            library.include_dirs = [*library.include_dirs, str(NATIVE)]
+            library.extra_compile_args = [*library.extra_compile_args, "-Wno-error", *flags]
+        write_rule_summaries(Path(self.build_lib, "imugi", "rewrite"))
         command = ParallelBuild(self.distribution)
         command.build_lib = self.build_lib
         command.build_temp = self.build_temp
@@ -103,13 +149,14 @@ class ParallelBuild(build_ext):
         super().build_extensions()
 
 
-def has_c_compiler():
+def can_compile(flags):
     from setuptools import Distribution
 
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "probe.c")
         source.write_text("#include <Python.h>\nPyMODINIT_FUNC PyInit_probe(void) { return 0; }\n")
-        command = build_ext(Distribution({"ext_modules": [Extension("probe", [str(source)])]}))
+        probe = Extension("probe", [str(source)], extra_compile_args=flags and ["-Werror", *flags])
+        command = build_ext(Distribution({"ext_modules": [probe]}))
         command.build_lib = command.build_temp = folder
         try:
             command.ensure_finalized()
@@ -119,8 +166,21 @@ def has_c_compiler():
     return True
 
 
+def commands(has_own_launcher):
+    names = {"imugi-main" if has_own_launcher else "imugi": "main", "imugi-c++": "cxx"}
+    names |= {f"imugi-{each}": each for each in ("opt", "llc", "cc")}
+    scripts = [f"{name} = imugi.cli.main:{function}" for name, function in names.items()]
+    return {
+        "entry_points": {"console_scripts": scripts},
+        "scripts": [str(NATIVE / "imugi")] if has_own_launcher else [],
+    }
+
+
 if CHOICE == "0" or sys.implementation.name != "cpython":
-    setup()
+    setup(**commands(False))
 else:
-    # The placeholder marks the wheel as one for this platform.
-    setup(ext_modules=[Extension("imugi_native", [])], cmdclass={"build_ext": OptionalMypyc})
+    setup(
+        ext_modules=[Extension("imugi_native", [])],  # It marks the wheel as for this platform.
+        cmdclass={"build_ext": OptionalMypyc},
+        **commands(os.name == "posix"),
+    )

@@ -1,7 +1,9 @@
 """What users may rely on. A name or a flag may be added here, but never removed or changed."""
 
 import inspect
+import os
 import re
+import sysconfig
 import tomllib
 from pathlib import Path
 
@@ -142,7 +144,7 @@ def test_the_back_ends_names_and_flags_remain():
 def test_the_commands_remain():
     assert {"opt", "llc", "c++", *OTHER_FLAGS} <= set(COMMANDS)
     project = tomllib.loads((DOCS.parent / "pyproject.toml").read_text())["project"]
-    assert set(SCRIPTS) <= set(project["scripts"])
+    assert set(SCRIPTS) <= set(os.listdir(sysconfig.get_path("scripts")))
     assert {"run", "prove", "explain"} <= set(project["optional-dependencies"])
 
 

@@ -1,0 +1,20 @@
+"""What compiled code gets when it imports the names of type hints.
+
+It never reads an annotation, and `typing` takes a tenth of a short run to import. The source still
+imports from `typing`: native/loading.c turns that here. A name that is missing comes from there.
+"""
+
+TYPE_CHECKING = False
+Any = ClassVar = Final = NoReturn = Self = TypeAlias = annotations = object
+cast = final = i64 = mypyc_attr = None  # mypyc has carried these out.
+
+
+def TypeVar(name: str, bound: object = None) -> object:
+    return object
+
+
+class Generic:
+    __slots__ = ()
+
+    def __class_getitem__(cls, parameters: object) -> type:
+        return cls
