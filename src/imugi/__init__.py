@@ -4,9 +4,9 @@ The public API is in `imugi.api`, and is imported on first use so that the comma
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+TYPE_CHECKING = False  # As that of `typing`, which is slow to import.
 
 if TYPE_CHECKING:
     from imugi.api import *  # noqa: F403

@@ -132,7 +132,6 @@ def print_table(rows: list[tuple[str, str]]) -> None:
 
 def version_line() -> str:
     from imugi import __version__
-    from imugi.ir import instruction
+    from imugi.support.loading import IS_COMPILED
 
-    is_compiled = not str(instruction.__file__).endswith(".py")
-    return f"imugi {__version__} ({'compiled' if is_compiled else 'interpreted'})"
+    return f"imugi {__version__} ({'compiled' if IS_COMPILED else 'interpreted'})"

@@ -1,15 +1,15 @@
 """The `imugi` command: finds the subcommand, and turns each kind of failure into an exit status."""
 
+import _signal  # `signal` itself is slow to import.
 import gc
 import os
-import signal
 import sys
-from importlib import import_module
 from typing import Final, NoReturn
 
 from imugi.cli.help import COMMANDS, print_overview, version_line
 from imugi.driver.failures import loaded_plugins, report_failure
 from imugi.support.errors import InputError
+from imugi.support.loading import load_module
 from imugi.support.names import did_you_mean
 from imugi.support.terminal import PROGRESS, report
 
@@ -42,9 +42,9 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
     is_compiler = bool(arguments) and arguments[0] in _COMPILERS
     if is_compiler:
         gc.disable()  # Nearly all the IR lives to the end: collecting would double the time.
-    if arguments[:1] in (["opt"], ["llc"]) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+    if arguments[:1] in (["opt"], ["llc"]) and _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
         # Compiled code would not notice a KeyboardInterrupt, and these have nothing to tidy.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     sys.setrecursionlimit(10_000)
     sys.set_int_max_str_digits(0)  # The readers limit the width of integers themselves.
     status = run_command(arguments)
@@ -88,5 +88,5 @@ def _dispatch(arguments: list[str]) -> int:
             f"unknown command '{name}'{did_you_mean(name, list(COMMANDS))}",
             detail=f"The commands are {', '.join(COMMANDS)}.",
         )
-    status: int = import_module(f"imugi.cli.{name.replace('+', 'x')}").main(arguments[1:])
+    status: int = load_module(f"imugi.cli.{name.replace('+', 'x')}").main(arguments[1:])
     return status

@@ -24,9 +24,7 @@ from imugi.codegen.isel.select import select_instructions
 from imugi.codegen.machine import Machine
 from imugi.codegen.observers import observers_for
 from imugi.codegen.opt.copies import drop_redundant_copies
-from imugi.codegen.opt.hoist import hoist_and_share
 from imugi.codegen.opt.selects import expand_selects
-from imugi.codegen.opt.sink import sink
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.placement.layout import lay_out_blocks
 from imugi.codegen.placement.relax import relax_branches
@@ -44,7 +42,6 @@ from imugi.codegen.registry import (
     chosen,
     has_plugins,
 )
-from imugi.codegen.schedule.regions import schedule_after_allocation, schedule_before_allocation
 from imugi.codegen.schedule.timing import timings_for
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
@@ -280,6 +277,9 @@ def _optimise(compilation: Compilation) -> None:
 
             optimise(function, compilation.machine, dominance, compilation.choices)
         else:
+            from imugi.codegen.opt.hoist import hoist_and_share
+            from imugi.codegen.opt.sink import sink
+
             sink(function, compilation.machine, dominance)
             hoist_and_share(function, compilation.machine, dominance, compilation.choices)
 
@@ -291,11 +291,15 @@ def _schedule(compilation: Compilation) -> None:
 
         before_scheduling(compilation.function, machine, machine.repertoire)
     if not _schedule_by_plugin(compilation, SCHEDULERS.current) and compilation.schedules:
+        from imugi.codegen.schedule.regions import schedule_before_allocation
+
         schedule_before_allocation(compilation.function, compilation.timings)
 
 
 def _schedule_again(compilation: Compilation) -> None:
     if not _schedule_by_plugin(compilation, LATE_SCHEDULERS.current) and compilation.schedules:
+        from imugi.codegen.schedule.regions import schedule_after_allocation
+
         schedule_after_allocation(compilation.function, compilation.timings)
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any, Final
 
 from imugi.cores.model import Core
 from imugi.support.context import PerContext
 from imugi.support.errors import InputError
+from imugi.support.loading import load_module
 from imugi.support.names import did_you_mean
 
 # Each built-in core, with those of LLVM's processors that it is the nearest to. One that runs out
@@ -77,5 +77,5 @@ def _nearest(name: str) -> str:
 
 
 def _built_in(name: str) -> Core:
-    found: Core = import_module(f"imugi.cores.{name.replace('-', '_')}").CORE
+    found: Core = load_module(f"imugi.cores.{name.replace('-', '_')}").CORE
     return found

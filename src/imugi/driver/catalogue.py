@@ -2,13 +2,13 @@
 
 import os
 import sys
-from functools import cache
-from importlib import import_module
 from typing import Final
 
 from imugi.passes.registry import BUILT_IN_PASSES, PLUGIN_PASSES, Pass
+from imugi.support.loading import load_module
 
 _PACKAGE: Final = "imugi.passes"
+_MODULES: Final[dict[str, str]] = {}
 # LLVM's other names for what one of our passes does.
 _ALIASES: Final = {
     "early-cse-memssa": "early-cse",
@@ -24,7 +24,7 @@ def find_pass(name: str) -> Pass | None:
     if name not in BUILT_IN_PASSES:
         module = _modules().get(name.replace("<", "_").replace("-", "_").removesuffix(">"))
         if module is not None:
-            import_module(module)
+            load_module(module)
     if name not in BUILT_IN_PASSES and name in _ALIASES:
         return find_pass(_ALIASES[name])
     return BUILT_IN_PASSES.get(name)
@@ -33,14 +33,15 @@ def find_pass(name: str) -> Pass | None:
 def all_passes() -> list[Pass]:
     """Every built-in pass, and those of the plug-ins loaded so far, by name."""
     for module in _modules().values():
-        import_module(module)
+        load_module(module)
     passes = BUILT_IN_PASSES | PLUGIN_PASSES.current
     return [passes[name] for name in sorted(passes)]
 
 
-@cache
 def _modules() -> dict[str, str]:
     """The full name of each module in the folders of `passes/`, by its last part."""
+    if _MODULES:
+        return _MODULES
     root = sys.modules[_PACKAGE].__path__[0]
     modules: dict[str, str] = {}
     for group in sorted(os.listdir(root)):
@@ -49,4 +50,5 @@ def _modules() -> dict[str, str]:
                 stem = entry.partition(".")[0]
                 if stem and not stem.startswith("_"):
                     modules[stem] = f"{_PACKAGE}.{group}.{stem}"
-    return modules
+    _MODULES.update(modules)
+    return _MODULES

@@ -1,7 +1,7 @@
 """Reads modules by what their bytes are, and writes output whole or not at all."""
 
+import _signal  # `signal` itself is slow to import.
 import os
-import signal
 import stat
 import sys
 from typing import Final
@@ -144,13 +144,13 @@ def _replace_file(path: str, data: bytes) -> bool:
         return False
     if not path or path.endswith(os.sep) or _is_open_descriptor(path):
         return False
-    if not hasattr(signal, "pthread_sigmask"):
+    if not hasattr(_signal, "pthread_sigmask"):
         return _swap_in(path, data, mode)
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT, _signal.SIGTERM])
     try:  # A signal waits, so that it leaves no draft behind.
         return _swap_in(path, data, mode)
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
 
 
 def _swap_in(path: str, data: bytes, mode: int) -> bool:

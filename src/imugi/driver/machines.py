@@ -6,7 +6,6 @@ assembly its instructions. A function may have more, or less, and is then marked
 
 from __future__ import annotations
 
-import importlib
 from typing import Final, final
 
 from imugi.codegen.emit.symbols import flag_text
@@ -20,6 +19,7 @@ from imugi.ir.module import Module
 from imugi.isa.extensions import VERSIONS, apply_features, canonical_extensions, isa_words
 from imugi.machine.target import TargetOptions, known_targets
 from imugi.support.errors import InputError
+from imugi.support.loading import load_module
 from imugi.support.names import did_you_mean
 from imugi.support.trace import warn
 
@@ -46,7 +46,7 @@ def _target_name(module: Module, options: CodegenOptions) -> str:
     if not options.march and name.startswith(("riscv32", "riscv64")) and not name.endswith("be"):
         name = name[:7]  # rustc's triples go on to name extensions.
     if name not in known_targets() and name in _BUILT_IN:
-        importlib.import_module(_BUILT_IN[name])
+        load_module(_BUILT_IN[name])
     if name in known_targets():
         return name
     if options.march:

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Final, NoReturn, TypeVar, final
@@ -198,7 +197,9 @@ class _Crew:
     def dismiss(self) -> None:
         os.close(self.queue)
         for pipe, worker in self.workers.items():
-            os.kill(worker.pid, signal.SIGKILL)
+            from signal import SIGKILL
+
+            os.kill(worker.pid, SIGKILL)
             os.close(pipe)
             _reap(worker.pid)
 
@@ -270,6 +271,8 @@ def _reap(pid: int) -> int:
 
 
 def _death(status: int) -> Exception:
+    import signal
+
     if -status in (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT):
         return InternalError(f"a worker process crashed: {signal.strsignal(-status)}")
     cause = f"was killed by signal {-status}" if status < 0 else "ended early"

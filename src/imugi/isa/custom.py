@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Final, final
@@ -113,6 +112,8 @@ def instruction(
 
     if latency < 0:
         raise DeclarationError(f"latency={latency} is not a number of cycles")
+    import re
+
     does = re.sub("#.*", "", does)
     lists = listed(tables or {})
     named = [each for each in dict.fromkeys(re.findall(r"\w+", does)) if each in _STATE.current]

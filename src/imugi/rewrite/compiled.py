@@ -45,14 +45,15 @@ class CompiledRule:
     def _link(self, tree: Term) -> None:
         """Finds the parts of `tree` that the pattern has matched already."""
         terms = self.pattern.terms
-        for term in tree.walk():
+        parts = tree.walk()
+        for term in parts:
             if term.form <= TermKind.CONSTANT or not term.is_constant:
                 for slot in range(len(terms) - 1, -1, -1):
                     if _is_same(term, terms[slot]) and (
                         term.slot < 0 or not self._is_shielded(slot)
                     ):
                         term.slot = slot
-        for term in tree.walk():
+        for term in parts:
             if term.form == TermKind.FACT and term.name not in _FACTS_OF_ANYTHING:
                 self._check_subjects(term)
 
@@ -194,6 +195,8 @@ def wide_width(widest: int) -> int:
 def _is_same(first: Term, second: Term) -> bool:
     if first.text != second.text:
         return False
+    if not first.operands and not second.operands:
+        return first.size == second.size
     return [term.size for term in first.walk()] == [term.size for term in second.walk()]
 
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from mypy_extensions import i64
+
 from imugi.support.errors import InputError
 
 NAME: Final = "name"
@@ -36,8 +38,14 @@ _INFIX: Final = {
 }
 _PREFIX: Final = {"not": ("unless", 3), "-": ("neg", 11), "~": ("not", 11)}
 _MAX_DEPTH: Final = 100
-_LETTER: Final = 1  # Or a digit, `_` or `.`.
-_SPACE: Final = 2
+# The kinds of character. A word is a run of the last three.
+_END: Final = 0
+_SPACE: Final = 1
+_MARK: Final = 2
+_MARK_OF_PAIR: Final = 3  # It may be half of an operator such as `<=`.
+_DOT: Final = 4
+_DIGIT: Final = 5
+_LETTER: Final = 6
 
 
 @final
@@ -91,42 +99,49 @@ def parse_expression(text: str) -> Expression:
 
 
 def _kind_of(character: str) -> int:
-    return _SPACE if character.isspace() else int(character.isalnum() or character in "_.")
+    if character.isalnum() or character == "_":
+        return _DIGIT if character.isdigit() else _LETTER
+    if character in "<=>!":
+        return _MARK_OF_PAIR
+    return _SPACE if character.isspace() else _DOT if character == "." else _MARK
 
 
-_ASCII_KINDS: Final = [_kind_of(chr(code)) for code in range(128)]
-
-
-def _kind_at(text: str, index: int) -> int:
-    """From a table, since each start of `opt` reads hundreds of rules."""
-    code = ord(text[index])
-    return _ASCII_KINDS[code] if code < 128 else _kind_of(text[index])
+# A table for `translate`, since each start of `opt` or `llc` reads hundreds of expressions.
+_ASCII_KINDS: Final = bytes([_kind_of(chr(code)) for code in range(128)]) + bytes(128)
 
 
 @final
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
+        if text.isascii():
+            kinds = text.encode().translate(_ASCII_KINDS)
+        else:
+            kinds = bytes([_kind_of(each) for each in text])
+        self.kinds = kinds + b"\0"
         self.start = 0
         self.end = 0
         self.token = ""
+        self.kind = _END  # That of the token's first character.
         self.advance()
 
     def advance(self) -> str:
         passed = self.token
-        text = self.text
-        start = self.end
-        size = len(text)
-        while start < size and _kind_at(text, start) == _SPACE:
+        kinds = self.kinds
+        start: i64 = self.end
+        while kinds[start] == _SPACE:
             start += 1
-        end = start
-        while end < size and _kind_at(text, end) == _LETTER:
-            end += 1
-        if end == start and start < size:
-            end += 2 if text[start : start + 2] in _INFIX else 1
+        kind = kinds[start]
+        end = start if kind == _END else start + 1
+        if kind >= _DOT:
+            while kinds[end] >= _DOT:
+                end += 1
+        elif kind == _MARK_OF_PAIR and self.text[start : end + 1] in _INFIX:
+            end = min(end + 1, len(self.text))
         self.start = start
         self.end = end
-        self.token = text[start:end]
+        self.kind = kind
+        self.token = self.text[start:end]
         return passed
 
     def error(self, expected: str) -> InputError:
@@ -142,8 +157,11 @@ class _Parser:
 
     def expression(self, power: int, depth: int) -> Expression:
         left = self.operand(depth)
-        while self.token in _INFIX and _INFIX[self.token][1] > power:
-            operation, own_power = _INFIX[self.advance()]
+        while self.token != ")" and self.token != "," and self.token in _INFIX:
+            operation, own_power = _INFIX[self.token]
+            if own_power <= power:
+                break
+            self.advance()
             left = Expression(operation, [left, self.expression(own_power, depth + 1)])
         return left
 
@@ -162,14 +180,14 @@ class _Parser:
             inner = self.expression(0, depth + 1)
             self.expect(")")
             return self.subscripted(inner, depth)
-        if token and token[0].isdigit():
+        if self.kind == _DIGIT:
             try:
                 number = int(token, 0)
             except ValueError:
                 raise self.error("a number") from None
             self.advance()
             return literal(number)
-        if not token or _kind_at(token, 0) != _LETTER or ord(token[0]) == ord("."):
+        if self.kind != _LETTER:
             raise self.error("a name, a number or '('")
         self.advance()
         if self.token != "(":

@@ -2,11 +2,13 @@
 
 The work is put off in three stages: a glance at the text finds each pattern's outermost operation,
 a pattern is parsed when that operation first turns up, and a rule is typed and compiled when an
-instruction first has all the shapes that it wants, two levels down.
+instruction first has all the shapes that it wants, two levels down. A compiled install has been
+through the first two when it was built, and has kept a summary of each pattern.
 """
 
 from __future__ import annotations
 
+import os
 from typing import Final, final
 
 from imugi.ir.instruction import Instruction
@@ -26,6 +28,10 @@ from imugi.rewrite.expression import NAME, Expression, parse_expression
 from imugi.rewrite.matcher import ANY_SHAPE, COMMUTATIVE, SHAPES, is_intrinsic_shape, shape_of
 from imugi.rewrite.rule import BUILT_IN_RULES, USER_RULES, Rule
 from imugi.support.context import PerContext
+from imugi.support.loading import IS_COMPILED
+
+SUMMARIES: Final = "summaries.bin"
+_SUMMARY_SIZE: Final = 16
 
 # The operators of patterns, loosest first.
 _OPERATORS: Final = "|^&<>+-*"
@@ -101,31 +107,62 @@ def _kind(shape: int, predicate: int) -> int:
     return 2 if is_signed_predicate(predicate) else 1
 
 
+def _summary(rule: Rule) -> bytes:
+    """What `_IndexedRule` holds, in its order."""
+    tree = _bare(parse_expression(rule.pattern))
+    name = tree.operation.partition(".")[0]
+    shape = _shape(tree)
+    shapes = [_shape(operand) for operand in tree.operands]
+    below = 0
+    for operand, its_shape in zip(tree.operands, shapes):
+        below |= _bit(its_shape)
+        for inner in [] if its_shape == Op.INT else _bare(operand).operands:
+            below |= _bit(_shape(inner))
+    if name in _PREFIX_SHAPES:
+        shapes.insert(0 if name == "neg" else 1, Op.INT)
+    second = shapes[1] if len(shapes) > 1 else ANY_SHAPE
+    unless_constant = f"not is_constant({tree.operands[-1].name}) and"
+    fields: list[int] = [
+        shape,
+        ICMP_PREDICATES.get(name, 0),
+        shapes[0],
+        second,
+        shapes[2] if shape == Op.SELECT else second,
+        shape == Op.ICMP or name in COMMUTATIVE,
+        shape != Op.SELECT and tree.operands[0].operation == "i1",
+        len(shapes) == 2 and rule.when.startswith(unless_constant) and " or " not in rule.when,
+    ]
+    return bytes(fields) + below.to_bytes(8, "little")
+
+
+def summarise_built_in_rules() -> bytes:
+    """setup.py writes this to the file of summaries."""
+    return b"".join([_summary(rule) for rule in BUILT_IN_RULES])
+
+
+def _stored_summaries() -> bytes:
+    """Only a compiled install has them, since its rules cannot be edited."""
+    if not IS_COMPILED:
+        return b""
+    with open(os.path.join(os.path.dirname(__file__), SUMMARIES), "rb") as file:
+        summaries = file.read()
+    return summaries if len(summaries) == _SUMMARY_SIZE * len(BUILT_IN_RULES) else b""
+
+
 @final
 class _IndexedRule:
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, summary: bytes) -> None:
         self.rule = rule
-        tree = _bare(parse_expression(rule.pattern))
-        name = tree.operation.partition(".")[0]
-        self.shape = _shape(tree)
-        self.predicate = ICMP_PREDICATES.get(name, 0)
-        shapes = [_shape(operand) for operand in tree.operands]
+        self.predicate = summary[1]
+        self.first = summary[2]  # The shapes of its operands.
+        self.second = summary[3]
+        self.third = summary[4]
+        self.swaps = summary[5] != 0
+        self.needs_bool = summary[6] != 0
+        self.needs_variable = summary[7] != 0
         self.below = 0  # The bits of the shapes that it needs in its operands and in theirs.
-        for operand, shape in zip(tree.operands, shapes):
-            self.below |= _bit(shape)
-            for inner in [] if shape == Op.INT else _bare(operand).operands:
-                self.below |= _bit(_shape(inner))
-        if name in _PREFIX_SHAPES:
-            shapes.insert(0 if name == "neg" else 1, Op.INT)
-        self.first = shapes[0]
-        self.second = shapes[1] if len(shapes) > 1 else ANY_SHAPE
-        self.third = shapes[2] if self.shape == Op.SELECT else self.second
-        self.swaps = self.shape == Op.ICMP or name in COMMUTATIVE
-        self.needs_bool = self.shape != Op.SELECT and tree.operands[0].operation == "i1"
-        unless_constant = f"not is_constant({tree.operands[-1].name}) and"
-        self.needs_variable = (
-            len(shapes) == 2 and rule.when.startswith(unless_constant) and " or " not in rule.when
-        )
+        for index in range(8):
+            self.below |= summary[8 + index] << 8 * index
         self._compiled: CompiledRule | None = None
 
     def accepts(self, first: int, second: int, is_bool: bool) -> bool:
@@ -162,14 +199,17 @@ def _shapes_below(inst: Instruction) -> int:
 class RuleIndex:
     """Earlier rules come first."""
 
-    def __init__(self, rules: list[Rule]) -> None:
+    def __init__(self, rules: list[Rule], summaries: bytes = b"") -> None:
+        """`summaries` are those of the last rules."""
         self.fired: Rule | None = None  # The rule behind the last result.
-        self._unparsed: dict[int, list[Rule]] = {}
-        for rule in rules:
+        self._rules = rules
+        self._summaries = summaries
+        self._first_summarised = len(rules) - len(summaries) // _SUMMARY_SIZE
+        self._shapes: list[int] = []
+        for rule in rules[: self._first_summarised]:
             shape = _outermost_shape(rule.pattern)
-            if shape == ANY_SHAPE:
-                shape = _IndexedRule(rule).shape
-            self._unparsed.setdefault(shape, []).append(rule)
+            self._shapes.append(_summary(rule)[0] if shape == ANY_SHAPE else shape)
+        self._shapes += summaries[::_SUMMARY_SIZE]
         self._entries: dict[int, list[_IndexedRule]] = {}
         self._candidates: dict[int, list[_IndexedRule]] = {}
 
@@ -212,7 +252,7 @@ class RuleIndex:
         if found is None:
             if shape not in self._entries:
                 self._entries[shape] = [
-                    _IndexedRule(rule) for rule in self._unparsed.get(shape, [])
+                    self._entry(number) for number, own in enumerate(self._shapes) if own == shape
                 ]
             found = self._candidates[key] = [
                 entry
@@ -220,6 +260,12 @@ class RuleIndex:
                 if _kind(shape, entry.predicate) == kind and entry.accepts(first, second, is_bool)
             ]
         return found
+
+    def _entry(self, number: int) -> _IndexedRule:
+        rule = self._rules[number]
+        at = (number - self._first_summarised) * _SUMMARY_SIZE
+        summary = _summary(rule) if at < 0 else self._summaries[at : at + _SUMMARY_SIZE]
+        return _IndexedRule(rule, summary)
 
     def forget_matches(self) -> None:
         """A pattern holds the values that it matched last, and with them their module."""
@@ -238,7 +284,7 @@ def current_index() -> RuleIndex:
     added = tuple(USER_RULES.current)
     if added not in indices:
         indices.clear()
-        indices[added] = RuleIndex([*added, *BUILT_IN_RULES])
+        indices[added] = RuleIndex([*added, *BUILT_IN_RULES], _stored_summaries())
     return indices[added]
 
 

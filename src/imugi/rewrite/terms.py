@@ -57,6 +57,13 @@ _SHORTHANDS: Final = {
 _LOGIC: Final = {"both": "and", "either": "or"}
 _ORDERS: Final = {"less": "slt", "at_most": "sle", "greater": "sgt", "at_least": "sge"}
 _CONSTANTS_ONLY: Final = "log2 mulhu mulhs mulhsu sext8 sext16 sext32 zext8 zext16 zext32".split()
+_RESERVED: Final = {
+    "W": TermKind.WIDTH,
+    "SMIN": TermKind.EXTREME,
+    "SMAX": TermKind.EXTREME,
+    "poison": TermKind.POISON,
+}
+_NO_FLAGS: Final[list[str]] = []
 
 
 @final
@@ -67,15 +74,23 @@ class Term:
         self.operands = operands
         self.size = size
         self.number = 0
-        self.flags: list[str] = []
+        self.flags = _NO_FLAGS
         self.is_constant = form != TermKind.VARIABLE and form < TermKind.FREEZE
         if form == TermKind.OPERATION:
-            self.is_constant = all([operand.is_constant for operand in operands])
+            self.is_constant = all(operand.is_constant for operand in operands)
         self.text = name  # Equal for equal trees.
         self.slot = -1  # Where the matcher leaves the value that this stands for, if anywhere.
 
     def walk(self) -> list[Term]:
-        return [self, *[term for operand in self.operands for term in operand.walk()]]
+        """Itself and all below it, outermost first."""
+        found: list[Term] = []
+        self._collect(found)
+        return found
+
+    def _collect(self, found: list[Term]) -> None:
+        found.append(self)
+        for operand in self.operands:
+            operand._collect(found)
 
 
 @final
@@ -119,10 +134,10 @@ class TypedRule:
         return first
 
     def _make(self, form: int, name: str, operands: list[Term], size: int) -> Term:
-        base, *flags = name.split(".")
-        made = Term(form, base, operands, size)
-        made.flags = flags
-        if operands:
+        made = Term(form, name, operands, size)
+        if len(operands) == 2:
+            made.text = f"{name}({operands[0].text}, {operands[1].text})"
+        elif operands:
             made.text = f"{name}({', '.join([operand.text for operand in operands])})"
         return made
 
@@ -134,22 +149,12 @@ class TypedRule:
     def _leaf(self, name: str) -> Term:
         if name == "true" or name == "false":
             return self._literal(-1 if name == "true" else 0, BOOL)
-        form = {
-            "W": TermKind.WIDTH,
-            "SMIN": TermKind.EXTREME,
-            "SMAX": TermKind.EXTREME,
-            "poison": TermKind.POISON,
-        }
-        if name in form:
-            return Term(form[name], name, [], self._fresh())
+        if name in _RESERVED:
+            return Term(_RESERVED[name], name, [], self._fresh())
         if name not in self._names:
             self._names[name] = self._fresh()
-        return Term(
-            TermKind.CONSTANT if name[0].isupper() else TermKind.VARIABLE,
-            name,
-            [],
-            self._names[name],
-        )
+        form = TermKind.CONSTANT if name[0].isupper() else TermKind.VARIABLE
+        return Term(form, name, [], self._names[name])
 
     def _term(self, tree: Expression) -> Term:
         name = tree.operation
@@ -203,7 +208,9 @@ class TypedRule:
         return None
 
     def _operation(self, name: str, operands: list[Term]) -> Term:
-        base, *flags = name.split(".")
+        base, flags = name, _NO_FLAGS
+        if "." in name:
+            base, *flags = name.split(".")
         if base in ("zext", "sext", "trunc") and len(operands) == 2:  # To the width of another.
             cast = self._operation(name, operands[:1])
             self._unify(cast.size, operands[1].size)
@@ -221,6 +228,8 @@ class TypedRule:
         elif operation.signature == Signature.RESIZE:
             size = self._fresh()
         made = self._make(TermKind.OPERATION, name, operands, size)
+        made.name = base
+        made.flags = flags
         if base in _CONSTANTS_ONLY and not made.is_constant:
             raise InputError(f"'{base}' takes only constants")
         return made
@@ -290,9 +299,14 @@ class TypedRule:
 
 def matched_terms(pattern: Term) -> list[Term]:
     """The terms that each stand for one value of the IR, outermost first."""
-    if pattern.is_constant:
-        return [pattern]
-    return [pattern, *[term for operand in pattern.operands for term in matched_terms(operand)]]
+    found: list[Term] = []
+    pending = [pattern]
+    while pending:
+        term = pending.pop()
+        found.append(term)
+        for index in range(0 if term.is_constant else len(term.operands)):
+            pending.append(term.operands[-1 - index])
+    return found
 
 
 def _check_fact(fact: Term, matched: list[str]) -> None:

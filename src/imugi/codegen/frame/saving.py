@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Final
 
 from imugi.codegen.frame.needs import FrameNeeds
@@ -69,6 +68,8 @@ def saves_float_status(function: MachineFunction, machine: Machine, needs: Frame
         return False
     if needs.has_calls or any(needs.is_written[FIRST_FLOAT:FIRST_VECTOR]):
         return True
+    import re
+
     for block in function.blocks:
         for each in block.instructions:
             if each.mnemonic.startswith(("f", "vf", "vmf")) and "fence" not in each.mnemonic:

@@ -8,10 +8,9 @@ from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
+from imugi.ir.intrinsics.names import QUESTIONS
 from imugi.ir.opcodes import Op
 from imugi.mir.operands import Symbol
-from imugi.passes.loops.loop_reduce import reduce_loops
-from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrinsics
 
 
 def prepare(
@@ -24,8 +23,13 @@ def prepare(
     # Labels are numbered among the blocks that have an address, so none of those may go.
     if function.has_labels:
         return
-    lower_constant_intrinsics(function)
+    if not function.module.intrinsics.isdisjoint(QUESTIONS):
+        from imugi.passes.scalar.lower_constant_intrinsics import lower_constant_intrinsics
+
+        lower_constant_intrinsics(function)
     if optimises and not choices & Try.INDICES:
+        from imugi.passes.loops.loop_reduce import reduce_loops
+
         reduce_loops(function, costs, countdowns, bool(choices & Try.COUNTDOWNS))
 
 

@@ -7,12 +7,12 @@ of the module, through a `blockaddress` or an intrinsic that they declare, are r
 
 from __future__ import annotations
 
-import re
-from typing import Final, final
+from typing import final
 
 from imugi.formats.text.parse.bodies import Body, parse_body
 from imugi.formats.text.parse.implied import declare_implied_intrinsics, hide_implied_intrinsics
 from imugi.formats.text.parse.parser import Parser
+from imugi.formats.text.parse.scanner import end_of_name
 from imugi.formats.text.parse.top_level import parse_top_level
 from imugi.formats.text.source import to_utf8
 from imugi.ir.function import Function
@@ -24,13 +24,25 @@ from imugi.ir.verify.invalid import Invalid
 from imugi.ir.verify.symbols import check_module
 from imugi.support.names import to_bytes
 
-# An intrinsic whose name has escapes is found by its quote, as an empty name.
-_INTRINSIC: Final = re.compile(rb'@(?:(llvm\.[-\w$.]*)|"(?:llvm\.|[lvm]*\\))')
-
 
 def read_text(data: bytes, path: str, lazy: bool = False) -> Module:
     """The verified module. With `lazy`, an error in a body is raised when that body is loaded."""
     return _Reader(to_utf8(data, path), path).read(lazy)
+
+
+def _intrinsics_named(data: bytes) -> set[bytes]:
+    """One whose name is in quotes, and so may have escapes, counts as an empty name."""
+    names: set[bytes] = set()
+    at = data.find(b"@") + 1
+    while at:
+        if data[at] == 108 and data[at : at + 5] == b"llvm.":
+            names.add(data[at : end_of_name(data, at)])
+        elif data[at] == 34:  # "
+            start = data[at + 1 : at + 6]
+            if start == b"llvm." or start.lstrip(b"lvm").startswith(b"\\"):
+                names.add(b"")
+        at = data.find(b"@", at) + 1
+    return names
 
 
 @final
@@ -107,7 +119,7 @@ class _Reader:
         if b"blockaddress" in p.data:
             p.labels = {}
             entangled = self._mentioning(b"blockaddress")
-        if any(p.named(name).symbol is None for name in set(_INTRINSIC.findall(p.data))):
+        if any(p.named(name).symbol is None for name in _intrinsics_named(p.data)):
             entangled = list(self._bodies)
         for function in entangled:
             self._parse(function)

@@ -1,6 +1,5 @@
 """The bytes of a text file: their encodings, and places in them for messages."""
 
-import json
 from typing import Final
 
 from imugi.support.errors import InputError
@@ -10,6 +9,10 @@ _SHOWN: Final = 100  # Characters of a long line on each side of the caret.
 
 def to_utf8(data: bytes, path: str) -> bytes:
     """From UTF-8, UTF-16 or UTF-32. Bytes that are not valid UTF-8 pass as they are."""
+    if data[:1].isascii() and 0 not in data[:4]:
+        return data if b"\n" in data else data.replace(b"\r", b"\n")
+    import json
+
     try:  # Like JSON, the text begins in ASCII, which is what tells these encodings apart.
         text = data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError as error:

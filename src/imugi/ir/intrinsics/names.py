@@ -4,6 +4,8 @@ from typing import Final
 
 from imugi.ir.types import Kind, Type
 
+# They ask what the compiler knows, and are answered as late as can be.
+QUESTIONS: Final = ("is.constant", "objectsize")
 _FLOAT_SUFFIXES: Final = {
     "half": "f16",
     "bfloat": "bf16",

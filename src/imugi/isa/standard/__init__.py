@@ -5,11 +5,11 @@ Each file has a function `declare(isa, xlen, enabled)` that adds those of the en
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Final
 
 from imugi.isa.extensions import canonical_extensions
 from imugi.isa.table import InstructionSet
+from imugi.support.loading import load_module
 
 # Each file, and the extensions that it declares instructions for. Selection uses the first ones.
 _SELECTED: Final = {
@@ -54,7 +54,7 @@ def _declared(
         wanted = [each for each in names.split() if each in enabled]
         if wanted:
             isa.extension = wanted[0]
-            import_module(f"imugi.isa.standard.{file}").declare(isa, xlen, enabled)
+            load_module(f"imugi.isa.standard.{file}").declare(isa, xlen, enabled)
     isa.extension = ""
     return isa
 

@@ -12,6 +12,7 @@ from imugi.ir.constants import const_bool
 from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
+from imugi.ir.intrinsics.names import QUESTIONS
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
@@ -19,7 +20,6 @@ from imugi.transform.cfg import fold_terminator, remove_unreachable_blocks
 from imugi.transform.dead_code import erase_if_dead
 from imugi.transform.object_sizes import SizeQuery
 
-_QUESTIONS: Final = ("is.constant", "objectsize")
 _MAX_LOADS: Final = 8
 
 
@@ -32,9 +32,9 @@ def run(function: Function, words: list[str]) -> None:
 
 def lower_constant_intrinsics(function: Function, known_only: bool = False) -> None:
     """With `known_only`, it leaves the questions to which later passes may find a better answer."""
-    if function.module.intrinsics.isdisjoint(_QUESTIONS):
+    if function.module.intrinsics.isdisjoint(QUESTIONS):
         return
-    calls = [each for each in function.instructions if each.intrinsic in _QUESTIONS]
+    calls = [each for each in function.instructions if each.intrinsic in QUESTIONS]
     if not calls:
         return
     remove_unreachable_blocks(function)  # There a pointer may be made from itself.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import struct
+from struct import unpack
 from typing import Final
 
 from imugi.analysis.fold.constants import fold_instruction
@@ -53,7 +53,7 @@ def _set_weights(branch: Instruction, count: int, likely: int, call: Instruction
     high, low = _LIKELY, 1
     chance = call.operands[-2]
     if isinstance(chance, ConstantFloat):
-        share = struct.unpack("<d", chance.bits.to_bytes(8, "little"))[0]
+        share = unpack("<d", chance.bits.to_bytes(8, "little"))[0]
         share = min(share, 1.0) if share > 0 else 0.0
         high, low = int(share * _ALL) + 1, int((1 - share) * _ALL / max(count - 1, 1)) + 1
     operands: list[Metadata | None] = [MDString("branch_weights"), MDString("expected")]

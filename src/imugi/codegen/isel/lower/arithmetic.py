@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.bits.known_bits import is_non_negative
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.lower.lowerer import Lowerer
@@ -119,6 +118,8 @@ def _may_sign_extend(graph: Graph, instruction: Instruction, value: Node) -> boo
         return False
     if instruction.flags & Flag.NNEG:
         return True
+    from imugi.analysis.bits.known_bits import is_non_negative
+
     return instruction.parent is not None and is_non_negative(instruction.operands[0], instruction)
 
 

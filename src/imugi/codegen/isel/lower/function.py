@@ -19,7 +19,6 @@ from imugi.codegen.isel.lower import (
     protector,
     stack,
 )
-from imugi.codegen.isel.lower.inline_assembly import lower_inline_assembly
 from imugi.codegen.isel.lower.lowerer import Lowerer, is_for_vectors
 from imugi.codegen.isel.lower.switches import lower_switch
 from imugi.codegen.isel.memory import load, store
@@ -226,6 +225,8 @@ class _FunctionLowerer(Lowerer):
             by_name.custom_instruction(self, call) if self.graph.table.has_custom_names else None
         )
         if call.callee.opcode == Op.INLINE_ASM:
+            from imugi.codegen.isel.lower.inline_assembly import lower_inline_assembly
+
             lower_inline_assembly(self, call)
         elif name == "matched instruction":  # See matcher/calls.py.
             from imugi.codegen.isel.lower.matched import lower_matched

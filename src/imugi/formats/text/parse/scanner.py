@@ -7,7 +7,6 @@ up to ten characters is read as a number in base 67, which is exact and finds it
 
 from __future__ import annotations
 
-import re
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -63,12 +62,13 @@ _FIRST_LETTER: Final = 13
 _PUNCTUATION: Final = bytes([byte in b"()*,:<=>[]^{|}" for byte in range(256)])
 _CACHE_SIZE: Final = 8191
 _SHORT_NUMBER: Final = 18
-# Few files need these patterns, so `re` compiles each at its first use.
+_HEX_DIGITS: Final = b"0123456789abcdefABCDEF"
+_ALL_ZEROS: Final = bytes.maketrans(b"123456789-", b"000000000+")
+# Few files need these patterns, so `re` is imported at their first use.
 _FLOAT: Final = (
     rb"[-+]?(?:0x[0-9a-fA-F]+\.[0-9a-fA-F]*[pP][-+]?\d+|\d+\.\d*(?:[eE][-+]?\d+)?)"
     rb"|0x[KLMHR]?[0-9a-fA-F]+|[-+](?:inf|qnan|s?nan\(0x[0-9a-fA-F]+\))"
 )
-_ESCAPE: Final = rb"\\([0-9a-fA-F]{2}|\\)"
 _ESCAPED_NAME: Final = rb"[-\w$.\\]+"
 # No-break and typographic spaces, zero-width ones and byte-order marks; the first in Latin-1 too.
 _ODD_SPACE: Final = rb"\xc2?\xa0|\xe2\x80[\x80-\x8b\xaf]|\xe3\x80\x80|\xef\xbb\xbf"
@@ -98,13 +98,45 @@ class Word:
         return spell_name(self.text) if self.number < 0 else str(self.number)
 
 
-def _unescape_one(match: re.Match[bytes]) -> bytes:
-    code = match.group(1)
-    return code if code == b"\\" else bytes([int(code, 16)])
-
-
 def _unescape(data: bytes) -> bytes:
-    return re.sub(_ESCAPE, _unescape_one, data) if b"\\" in data else data
+    """A backslash before another, or before two hexadecimal digits, is an escape."""
+    at = data.find(b"\\")
+    if at < 0:
+        return data
+    plain = bytearray()
+    done = 0
+    while at >= 0:
+        plain += data[done:at]
+        code = data[at + 1 : at + 3]
+        if len(code) == 2 and not code.strip(_HEX_DIGITS):
+            plain.append(int(code, 16))
+            done = at + 3
+        else:
+            plain += b"\\"
+            done = at + (2 if code.startswith(b"\\") else 1)
+        at = data.find(b"\\", done)
+    return bytes(plain) + data[done:]
+
+
+def _matched(pattern: bytes, data: bytes, at: int) -> bytes:
+    """What the pattern matches there, which is empty if it does not."""
+    import re
+
+    match = re.compile(pattern).match(data, at)
+    return b"" if match is None else match.group()
+
+
+def end_of_name(data: bytes, at: int) -> int:
+    while _DIGITS[data[at]]:
+        at += 1
+    return at
+
+
+def _is_usual_float(text: bytes) -> bool:
+    """Is it spelled as LLVM prints a float or a double?"""
+    if text.startswith(b"0x"):
+        return len(text) > 2 and not text[2:].strip(_HEX_DIGITS)
+    return text.removeprefix(b"-").translate(_ALL_ZEROS) == b"0.000000e+00"
 
 
 def decimal(digits: bytes) -> int:
@@ -261,9 +293,7 @@ class Scanner:
         data = self.data
         first = start + 1 if data[start] == 45 else start
         end = self._scan_digits(first)
-        at = end
-        while _DIGITS[data[at]]:
-            at += 1
+        at = end_of_name(data, end)
         if data[at] == 58:
             self._scan_label(start)
         elif (at == end and end > first) or not self._scan_float():
@@ -278,12 +308,16 @@ class Scanner:
         self.end = self._scan_word(start) + 1
 
     def _scan_float(self) -> bool:
-        match = re.compile(_FLOAT).match(self.data, self.start)
-        if match is None:
+        data = self.data
+        end = end_of_name(data, self.start)
+        text = data[self.start : end_of_name(data, end + 1) if data[end] == 43 else end]  # +
+        if not _is_usual_float(text):
+            text = _matched(_FLOAT, data, self.start)
+        if not text:
             return False
         self.kind = Token.FLOAT
-        self.string = match.group()
-        self.end = match.end()
+        self.string = text
+        self.end = self.start + len(text)
         return True
 
     def _scan_metadata(self, at: int) -> None:
@@ -295,10 +329,9 @@ class Scanner:
         self.kind = Token.METADATA_NAME
         self.end = self._scan_word(at) if _DIGITS[byte] else at
         if self.data[self.end] == 92:
-            match = re.compile(_ESCAPED_NAME).match(self.data, at)
-            assert match is not None
-            self.word = self.named(_unescape(match.group()))
-            self.end = match.end()
+            name = _matched(_ESCAPED_NAME, self.data, at)
+            self.word = self.named(_unescape(name))
+            self.end = at + len(name)
         elif self.end == at:
             self.kind = Token.BANG
 
@@ -346,10 +379,10 @@ class Scanner:
             elif byte == 59 or (byte == 47 and data[at + 1] == 42):
                 at = self._skip_comment(at)
             else:
-                match = re.compile(_ODD_SPACE).match(data, at) if byte >= 128 else None
-                if match is None:
+                space = _matched(_ODD_SPACE, data, at) if byte >= 128 else b""
+                if not space:
                     return at
-                at = match.end()
+                at += len(space)
 
     def _skip_comment(self, at: int) -> int:
         data = self.data

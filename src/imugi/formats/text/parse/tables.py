@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Final
 
 from imugi.formats.text.parse.parser import Parser
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
 
 _LEAST_COUNT: Final = 256
 _BATCH: Final = 1 << 15  # Bytes of text.
-_PLAIN: Final = rb"[-0-9, i]*"  # `int` would take more than LLVM does, such as "1_0".
+_PLAIN: Final = b"-0123456789, i"  # `int` would take more than LLVM does, such as "1_0".
 
 
 def accept_table(p: Parser, type: Type) -> NumberTable | None:
@@ -29,9 +28,8 @@ def accept_table(p: Parser, type: Type) -> NumberTable | None:
     code = TYPE_CODES.get(type.element.width)
     if code is None or not data.startswith(b"[" + label, p.start):
         return None
-    plain = re.compile(_PLAIN).match(data, p.start + 1)
-    end = -1 if plain is None else plain.end()
-    if not data.startswith(b"]", end):
+    end = data.find(b"]", p.start)
+    if end < 0:
         return None
     separator = b", " + label
     batches: list[array[int]] = []
@@ -39,7 +37,7 @@ def accept_table(p: Parser, type: Type) -> NumberTable | None:
     while start <= end:
         stop = data.find(separator, start + _BATCH, end)
         stop = end if stop < 0 else stop
-        if stop - start > 2 * _BATCH:
+        if stop - start > 2 * _BATCH or data[start:stop].translate(None, _PLAIN):
             return None
         try:
             batches.append(array(code, map(int, data[start:stop].split(separator))))
