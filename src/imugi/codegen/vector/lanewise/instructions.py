@@ -76,7 +76,8 @@ def _is_only_looked_through(instruction: Instruction) -> bool:
         return False
     for user in [instruction, *instruction.users_view()]:
         own = user.intrinsic if user.is_call else user.opcode_name
-        if own.removeprefix("vp.") not in (*_INTEGER, "trunc", "zext", "sext", "icmp"):
+        own = own.removeprefix("vp.")
+        if own not in _INTEGER and own not in ("trunc", "zext", "sext", "icmp"):
             return False
     return True
 
