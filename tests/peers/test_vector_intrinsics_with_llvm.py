@@ -7,6 +7,7 @@ registers run short and the state changes. `IMUGI_EVERY_FORM=SEED` tries each fo
 import os
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
 from assembly import object_of
@@ -128,3 +129,15 @@ def test_declarations_get_llvms_names_and_attributes(shell):
         )
     ours = shell("imugi opt -S all.ll", {"all.ll": text})
     assert ours.partition("\ndefine")[2] == shell("opt-22 -S all.ll").partition("\ndefine")[2]
+
+
+@pytest.mark.parametrize(
+    "flags", ["-O0 -march=rv64gcv", "-O2 -march=rv64gcv", "-O2 -march=rv32gcv"]
+)
+def test_a_program_with_casts_parts_and_tuples(shell, flags):
+    source = Path(__file__).with_name("vector_kernels.c")
+    shell(f"clang-22 --target=riscv64-linux-gnu -march=rv64gcv -O1 -c {source} -o a.o")
+    expected = shell("imugi run -march=rv64gcv a.o")
+    assert expected.count("\n") == 5
+    shell(f"imugi cc {flags} -static {source} -lm -o a")
+    assert [shell(f"imugi run --harsh --vlen={each} a") for each in (128, 512)] == [expected] * 2
