@@ -111,6 +111,8 @@ def test_the_trace_has_the_registers_of_a_group(xlen):
     "text, usual, harsh",
     [
         ("li a0, 6; vsetvli a0, a0, e32, m1, ta, ma", 4, 3),
+        ("vsetivli zero, 2, e8, m1, ta, ma; vsetvli zero, zero, e16, m2; csrr a0, vl", 2, 2),
+        ("vsetivli zero, 2, e8, m1, ta, ma; vsetvli zero, zero, e16, m1; csrr a0, vl", 2, 0),
         ("vsetivli zero, 1, e8, m1, ta, ma; vmv.s.x v1, zero; {second}", 0, 255),
         ("vsetivli zero, 1, e8, m1, tu, ma; vid.v v1; {second}", 0, 0),
         ("vsetivli zero, 2, e8, m1, tu, ma; vid.v v1, v0.t; {second}", 0, 255),

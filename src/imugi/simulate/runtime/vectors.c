@@ -135,6 +135,9 @@ Step *imugi_configure(Hart *hart, Step *step) {
   u64 sew = 8 << (type >> 3 & 7);
   int is_valid = type < 256 && (type & 7) != 4 && sew <= unit->widest &&
                  8 * sew <= unit->widest * group_eighths(type);
+  int keeps_length = form != 3 && !operands[VS1] && !operands[VD];
+  if (unit->is_harsh && keeps_length && is_valid) /* It may not change VLMAX. */
+    is_valid = unit->vtype < 256 && most_elements(unit, unit->vtype) == most_elements(unit, type);
   u64 most = is_valid ? most_elements(unit, type) : 0;
   unit->vtype = is_valid ? type : 1ull << (unit->xlen - 1);
   unit->vl = wanted < most ? wanted : most, unit->vstart = 0;
