@@ -162,3 +162,16 @@ def test_the_segments_of_clang_19_become_tuples(parse):
         data = pack("i32", range(6))
         assert machine.call("swap", data) == 3
         assert unpack("i32", data) == [1, 0, 3, 2, 5, 4]
+
+
+def test_a_branch_reaches_over_assembly_that_is_four_instructions_a_line():
+    text = """define void @f(i1 %c) {
+      br i1 %c, label %long, label %end
+    long:
+      call void asm sideeffect ".rept 300; vmsge.vx v1, v2, a0, v0.t, v3; .endr", "~{v1},~{v3}"()
+      br label %end
+    end:
+      call void asm sideeffect "nop", ""()
+      ret void
+    }"""
+    assert any(each.startswith("j ") for each in assembly(text, features="v"))

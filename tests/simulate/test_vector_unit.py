@@ -126,9 +126,13 @@ def test_the_harsh_choices(xlen, text, usual, harsh):
     assert (run(xlen, text), run(xlen, text, is_harsh=True)) == (usual, harsh)
 
 
-def test_a_harsh_processor_has_only_the_types_that_are_promised():
-    code = program(64, f"{ON}{WORDS}; vwadd.vv v2, v4, v5; li a0, 0; li a7, 93; ecall")[4096:]
-    data = executable(64, code, attributes="rv64i_zve32x_zvl128b")
+@pytest.mark.parametrize(
+    "isa, text",
+    [("rv64i_zve32x_zvl128b", "vwadd.vv v2, v4, v5"), ("rv64iv", "vwadd.wv v2, v4, v5")],
+)
+def test_what_only_a_harsh_processor_refuses(isa, text):
+    code = program(64, f"{ON}{WORDS}; {text}; li a0, 0; li a7, 93; ecall")[4096:]
+    data = executable(64, code, attributes=isa)
     assert Process(data, ["program"]).run() == 0
     with pytest.raises(Fault, match="illegal instruction"):
         Process(data, ["program"], is_harsh=True).run()

@@ -133,3 +133,15 @@ def test_a_missing_alignment_is_that_of_the_target(parse, triple, alignment):
     body = "define void @f(ptr %p) { store i64 0, ptr %p  ret void }"
     module = parse(f'target triple = "{triple}" {body}')
     assert module.functions[0].instructions[0].alignment == alignment
+
+
+def test_a_misnamed_call_does_not_take_an_outdated_declaration_for_its_successor(parse):
+    text = """declare <2 x i8> @llvm.masked.load.v2i8.p0(ptr, i32, <2 x i1>, <2 x i8>)
+    define <2 x i8> @f(ptr %p, <2 x i1> %m) {
+      %a = call <2 x i8> @llvm.masked.load.v2i8.p0(ptr %p, i32 1, <2 x i1> %m, <2 x i8> poison)
+      %b = call <2 x i8> @llvm.masked.load.v8i8.p0(ptr %p, i32 1, <2 x i1> %m, <2 x i8> %a)
+      ret <2 x i8> %b
+    }"""
+    printed = print_module(parse(text))
+    assert printed.count("@llvm.masked.load.v2i8.p0(ptr align 1 %p, <2 x i1> %m, ") == 2
+    assert printed.count("declare") == 1

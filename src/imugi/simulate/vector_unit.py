@@ -202,6 +202,7 @@ class VectorRegisters:
             1 << index
             for index, (sew, lmul) in _TYPES.items()
             if sew in widths and instruction.allows(word, sew, lmul)
+            if not (self._state[_IS_HARSH] and instruction.reads_at_two_widths(word, sew, lmul))
         )
 
     def _shape(self, instruction: VectorInstruction) -> list[int]:

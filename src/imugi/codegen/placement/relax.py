@@ -44,6 +44,8 @@ def _assembly_size(text: str) -> int:
             size += repeats[-1] * _number(rest)
         elif name == ".fill":
             size += repeats[-1] * _number(rest) * 8
+        elif name.startswith("vmsge"):  # With a register and a mask, it is up to four instructions.
+            size += repeats[-1] * 16
         elif name:
             size += repeats[-1] * (
                 _LONGEST_MACRO if name == "li" else 8 + 8 * rest.count(",") * name.startswith(".")

@@ -69,7 +69,8 @@ def upgrade_declarations(functions: list[Function]) -> list[Function]:
     """Returns the outdated ones. As in LLVM, their successors go to the end of the module."""
     outdated: list[Function] = []
     successors: list[tuple[Function, str, Type]] = []
-    for function in functions:
+    waiting = functions.copy()
+    for function in waiting:
         if not function.intrinsic or not function.is_declaration:
             continue
         name, signature = _modern_form(function)
@@ -78,6 +79,9 @@ def upgrade_declarations(functions: list[Function]) -> list[Function]:
         elif name != function.name or signature is not function.value_type:
             outdated.append(function)
             successors.append((function, name, signature))
+            holder = function.module.get_function(name)
+            if holder is not None and holder.value_type is not signature and holder not in waiting:
+                waiting.append(holder)  # It is outdated too, and must give up the name first.
         else:
             _reset_attributes(function)
     if not outdated:
