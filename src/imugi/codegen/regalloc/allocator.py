@@ -107,7 +107,8 @@ class _Allocator:
                 bundle.remember_extent()
                 self._adopt(bundle.carve_one(bounds), _REGION, True)
                 bundle.weigh(liveness.calls)
-            self.queue.append(self._ticket(bundle))
+            if not (liveness.function.has_vectors and self._stays_where_passed(bundle)):
+                self.queue.append(self._ticket(bundle))
         # These are nearly in order already, so only those that come later need the heap.
         first = sorted(self.queue, reverse=True)
         later = self.queue = []
@@ -117,6 +118,16 @@ class _Allocator:
             if bundle.ticket == key & 0xFFFFFFF:  # Else it has been placed with its cluster.
                 self._place(bundle)
         return self.pieces
+
+    def _stays_where_passed(self, bundle: Bundle) -> bool:
+        """Gives a vector argument or result its own registers, before a larger group takes them."""
+        register = bundle.fixed_partner
+        own = bundle.family.register_class
+        if register == NO_REGISTER or own.bank != Bank.VECTOR or bundle in self.liveness.parts:
+            return False
+        if own.has[register] and not bundle.crosses_call and self._is_free(register, bundle):
+            self._assign(bundle, register)
+        return bundle.location != NO_REGISTER
 
     def _is_live_in(self, bundle: Bundle, bounds: list[int]) -> bool:
         for span in bundle.spans:

@@ -209,7 +209,7 @@ def _fixed_in_scalable(lowerer: Lowerer, call: Instruction, small: Type, first: 
 def _reverse(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     """Lanes that a mask turns off are poison, so here and in a splice they may as well be moved."""
     graph = lowerer.graph
-    length = lowerer.word(call.operands[2], True) if ".vp." in name else None
+    length = lowerer.word(call.operands[2]) if ".vp." in name else None
     made = permutations.reverse(graph, _movable(lowerer, call.operands[0]), length)
     return _restored(graph, made, call.type)
 
@@ -220,7 +220,7 @@ def _splice(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     offset = _number(amount)
     lengths: list[Node | None] = [None, None]
     if ".vp." in name:
-        lengths = [lowerer.word(each, True) for each in call.operands[4:6]]
+        lengths = [lowerer.word(each) for each in call.operands[4:6]]
     elif offset == 0:
         return lowerer.value(high if name.endswith("right") else low)
     elif name.endswith("right"):

@@ -127,7 +127,7 @@ def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node 
     if mask is not None and splat_of(mask) is not TRUE:
         access.mask = lowerer.value(mask)
     if length is not None:
-        access.length = lowerer.word(length, True)  # It is never negative.
+        access.length = lowerer.word(length)
     if given.stride is not None:
         stride = lowerer.word(given.stride, True)
         access.stride = None if stride.is_number(graph.layout.size_of(type.element)) else stride
