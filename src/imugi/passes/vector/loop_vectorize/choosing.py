@@ -1,0 +1,143 @@
+"""Decides which loop of each nest to vectorise, and tells the user.
+
+Mostly that is the innermost. But if it is short, strides through memory, or has to gather a sum,
+the loop around it may do better: each lane then runs the whole inner loop for a trip of its own.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.loops.forest import Loop, LoopInfo
+from imugi.analysis.loops.scev import LoopEvolution
+from imugi.analysis.memory.queries import AliasAnalysis
+from imugi.analysis.remarks import missed, remark, wants_remarks
+from imugi.ir.block import Block
+from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
+from imugi.ir.vector_limits import BLOCK_BITS, NO_LOOP_VECTORS, VectorLimits
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm
+from imugi.passes.vector.loop_vectorize.costs import scalar_cycles, usual_trips
+from imugi.passes.vector.loop_vectorize.hints import LoopHints
+from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
+from imugi.passes.vector.loop_vectorize.planning import make_plan
+from imugi.passes.vector.loop_vectorize.rewriting import rewrite
+from imugi.support.statistics import Statistic
+from imugi.transform.loop_form import simple_loops
+
+_NAME: Final = "loop-vectorize"
+_VECTORIZED: Final = Statistic(_NAME, "Loops vectorised")
+_MAX_HEIGHT: Final = 2  # Of the loops inside one that is vectorised.
+_SHORT: Final = 32
+# The loops are found again after each edit, so this caps edits times blocks.
+_BUDGET: Final = 200_000
+_FORBIDDING: Final = ("noimplicitfloat", "strictfp", "interrupt")
+
+
+def vectorize_loops(function: Function, limits: VectorLimits) -> None:
+    if not LoopInfo.of(function).top_level:
+        return
+    decided: set[Block] = set()
+    for _ in range(max(_BUDGET // len(function.blocks), 1)):
+        chooser = _Chooser(function, limits)
+        plan: VectorPlan | None = None
+        for loop in chooser.loops:
+            if plan is None and loop.header not in decided:
+                decided.add(loop.header)
+                plan = chooser.decide(loop)
+        if plan is None:
+            return
+        rewrite(plan)
+        _VECTORIZED.add()
+
+
+@final
+class _Chooser:
+    """It lasts until the function is edited."""
+
+    def __init__(self, function: Function, limits: VectorLimits) -> None:
+        self.limits = limits
+        self.loops = sorted(simple_loops(function), key=lambda each: each.index)
+        self.aliases = AliasAnalysis(function)
+        self._plans: dict[Loop, VectorPlan | StaysScalar] = {}
+
+    def decide(self, loop: Loop) -> VectorPlan | None:
+        if LoopHints(loop).is_done:
+            return None
+        found = self._plan(loop)
+        if isinstance(found, StaysScalar):
+            if wants_remarks() and found.reason:
+                place = found.place if found.place and found.place.location else _start(loop)
+                missed(_NAME, place, f"the loop stays scalar: {found.reason}")
+            return None
+        if wants_remarks():
+            remark(_NAME, _start(loop), _describe(found))
+        return found
+
+    def _plan(self, loop: Loop) -> VectorPlan | StaysScalar:
+        if loop not in self._plans:
+            try:
+                self._plans[loop] = self._make_plan(loop)
+            except StaysScalar as refusal:
+                self._plans[loop] = refusal
+        return self._plans[loop]
+
+    def _make_plan(self, loop: Loop) -> VectorPlan:
+        hints = LoopHints(loop)
+        function = loop.function
+        if hints.is_disabled or hints.is_done:
+            raise StaysScalar("a pragma says so")
+        if function.has_attribute(NO_LOOP_VECTORS) and not hints.is_forced:
+            raise StaysScalar("vectorising is turned off")
+        for name in _FORBIDDING:
+            if function.has_attribute(name):
+                raise StaysScalar(f"its function is marked `{name}`")
+        if self.limits.least < BLOCK_BITS:
+            raise StaysScalar("the target's vectors may be shorter than 64 bits")
+        if max([each.depth for each in loop.nest]) - loop.depth > _MAX_HEIGHT:
+            raise StaysScalar("it holds too deep a nest")
+        if not loop.children or hints.is_forced:
+            return make_plan(loop, self.limits, hints, self.aliases)
+        for each in loop.nest[1:]:
+            inner = LoopHints(each)
+            if inner.is_forced or inner.is_disabled or inner.is_done:
+                raise StaysScalar("an inner loop has a pragma")
+        if all([self._is_content(each) for each in loop.children]):
+            raise StaysScalar("its inner loops are vectorised instead")
+        plan = make_plan(loop, self.limits, hints, self.aliases)
+        if plan.cycles >= self._cycles_as_scalar(loop):
+            raise StaysScalar("its inner loops are vectorised instead")
+        return plan
+
+    def _is_content(self, loop: Loop) -> bool:
+        """Is it, or all in it, vectorised so well that an outer loop could do no better?"""
+        plan = self._plan(loop)
+        if isinstance(plan, StaysScalar):
+            return len(loop.children) > 0 and all([self._is_content(e) for e in loop.children])
+        if plan.reductions or plan.choices or usual_trips(plan.evolution) < _SHORT:
+            return False
+        slow = (AccessForm.STRIDED, AccessForm.INDEXED)
+        return not any([each.form in slow for each in plan.accesses])
+
+    def _cycles_as_scalar(self, loop: Loop) -> float:
+        """Of a usual run, with the best that can be done for the loops in it."""
+        trip = scalar_cycles(loop)
+        for each in loop.children:
+            plan = self._plan(each)
+            trip += self._cycles_as_scalar(each) if isinstance(plan, StaysScalar) else plan.cycles
+        return trip * usual_trips(LoopEvolution(loop))
+
+
+def _start(loop: Loop) -> Instruction:
+    """An instruction with the loop's line: mostly its branch back."""
+    places = [each.terminator for each in loop.latches] + loop.header.instructions
+    return next(iter([each for each in places if each.location is not None]), places[0])
+
+
+def _describe(plan: VectorPlan) -> str:
+    kind = "outer loop" if plan.loop.children else "loop"
+    text = f"vectorised the {kind}, with vscale x {plan.lanes} lanes"
+    if plan.longest:
+        text += f", at most {plan.longest} at a time"
+    tests = len(plan.length_limits) + len(plan.requirements)
+    return f"{text}, after {tests} test{'s' if tests > 1 else ''} at run time" if tests else text

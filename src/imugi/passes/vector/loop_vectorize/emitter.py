@@ -1,0 +1,331 @@
+"""Writes the vector loop, one recipe after another.
+
+Only loads, stores and what could go wrong past the end are told the length. Other instructions are
+plain, and compute rubbish in the lanes beyond it, which nothing reads.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from imugi.analysis.loops.forest import Loop
+from imugi.analysis.loops.scev.nests import Affine
+from imugi.analysis.loops.scev.sums import ZERO, Sum, number
+from imugi.ir.block import Block
+from imugi.ir.builder import Builder
+from imugi.ir.constants import FALSE, TRUE, const_int
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred
+from imugi.ir.types import I8, I32, VOID, Type, struct_type, vector_type
+from imugi.ir.value import Value
+from imugi.passes.vector.loop_vectorize.accesses import Access, AccessForm, Segment, lane_step
+from imugi.passes.vector.loop_vectorize.cursors import Cursors, NewLoop
+from imugi.passes.vector.loop_vectorize.hints import mark_done
+from imugi.passes.vector.loop_vectorize.lanes import Lanes, call_alike, with_alignment
+from imugi.passes.vector.loop_vectorize.plan import VectorPlan
+from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.transform.expand import Expander
+from imugi.transform.loop_form import latch_of
+
+_ENDLESS: Final = 1 << 20  # Twice the lanes of any vector, and more.
+_WITH_FLAG: Final = ("abs", "ctlz", "cttz")
+
+
+@final
+class Emitter:
+    """`setup` runs once before the loop, and ends in a jump to `body`, which is empty."""
+
+    def __init__(self, plan: VectorPlan, setup: Block, body: Block) -> None:
+        self.plan = plan
+        self.lanes = Lanes(plan.lanes)
+        self.setup = Expander(setup.terminator)
+        self.builder = Builder(body)
+        self.blocks = [body]
+        self.length: Value = const_int(I32, 0)  # Of this trip. Exits and faults shorten it.
+        self.position: Value | None = None  # With early exits, the trips done when it ends.
+        self._loops = {plan.loop: NewLoop(setup, body)}
+        self._cursors = Cursors(plan, self.setup, self._loops)
+        self._values: dict[Recipe, Value] = {}
+        self._splats: dict[Value, Value] = {}
+        self._ramps: dict[tuple[Sum, Type], Value] = {}
+        self._records: dict[Segment, Value] = {}
+        self._goes_on: list[Value] = []
+
+    def run(self, trips: Value | None, limit: Value | None, after: Block) -> None:
+        """No trip is longer than `limit`."""
+        plan = self.plan
+        loop = self._loops[plan.loop]
+        body, self.builder = self.builder, self.setup.builder
+        self._emit_all(None)
+        is_single = plan.is_single_trip(plan.lanes)
+        left = None if trips is None else trips if is_single else loop.phi(trips)
+        if left is None:
+            self.length = self._length(limit or const_int(plan.index, _ENDLESS))
+        self.builder = body
+        body.location = plan.loop.header.first_non_phi.location
+        if left is not None and is_single:
+            self.length = body.resize(left, I32)
+        elif left is not None:
+            wanted = left if limit is None else call_alike(body, "umin", [left, limit])
+            self.length = self._length(wanted)
+        self._emit_all(plan.loop)
+        builder = self.builder
+        builder.location = latch_of(plan.loop).terminator.location
+        if is_single:
+            builder.jump(after)
+            return
+        if plan.exits or left is None:
+            trip = Affine(ZERO, [plan.loop], [number(1)])
+            first = self._cursors.at_first_trip(builder, trip, plan.index)
+            self.position = builder.binary(Op.ADD, first, builder.resize(self.length, plan.index))
+        if isinstance(left, Instruction):
+            rest = builder.binary(Op.SUB, left, builder.resize(self.length, plan.index))
+            loop.carried.append((left, rest))
+            self._goes_on.append(builder.compare(Pred.NE, rest, const_int(plan.index, 0)))
+        goes_on = self._goes_on[0]
+        for each in self._goes_on[1:]:
+            goes_on = builder.binary(Op.AND, goes_on, each)
+        self._close(plan.loop, self.length, goes_on, after)
+
+    def value(self, recipe: Recipe) -> Value:
+        """A scalar if it is uniform."""
+        return self._values[recipe]
+
+    def vector(self, recipe: Recipe) -> Value:
+        value = self._values[recipe]
+        if not recipe.is_uniform:
+            return value
+        if value not in self._splats:
+            builder = self.setup.builder if recipe.loop is None else self.builder
+            self._splats[value] = self.lanes.splat(builder, value)
+        return self._splats[value]
+
+    def _length(self, wanted: Value) -> Value:
+        arguments = [wanted, const_int(I32, self.plan.lanes), TRUE]
+        return self.builder.intrinsic(
+            "experimental.get.vector.length", [wanted.type], I32, arguments
+        )
+
+    def _emit_all(self, loop: Loop | None) -> None:
+        for each in self.plan.order[loop]:
+            if each.source is not None and loop is not None:
+                self.builder.location = each.source.location or self.builder.location
+            self._values[each] = self._emit(each)
+        for each in self.plan.order[loop]:
+            phi = self._values[each]
+            if each.next is not None and loop is not None and isinstance(phi, Instruction):
+                following = self.value(each.next) if each.is_uniform else self.vector(each.next)
+                self._loops[loop].carried.append((phi, following))
+
+    def _close(self, loop: Loop, length: Value | None, goes_on: Value, after: Block) -> None:
+        new = self._loops[loop]
+        builder = self.builder
+        for phi, step in new.stepped:
+            phi.add_incoming(self._cursors.advanced(builder, phi, step, length), builder.block)
+        for phi, following in new.carried:
+            phi.add_incoming(following, builder.block)
+        old = latch_of(loop).terminator.get_metadata("llvm.loop")
+        mark_done(builder.branch(goes_on, new.header, after), old)
+
+    def _emit(self, recipe: Recipe) -> Value:
+        kind = recipe.kind
+        builder = self.builder
+        if recipe.is_lane_wise:
+            return self._lane_wise(recipe)
+        if recipe.access is not None:
+            return self._access(recipe.access)
+        if recipe.inner is not None:
+            return self._nested(recipe.inner)
+        if recipe.affine is not None:
+            return self._counter(recipe, recipe.affine)
+        if kind == Role.GIVEN:
+            assert recipe.value is not None
+            return recipe.value
+        if kind == Role.AFTER:
+            return self.value(recipe.operands[0])
+        if kind == Role.CARRY:
+            return self._carry(recipe)
+        if kind == Role.REDUCE:
+            mask, total, term = recipe.operands
+            arguments = [self.value(total), self.vector(term), self.vector(mask), self.length]
+            return self._reduce(recipe.name, arguments, recipe.flags)
+        operands = [self.vector(each) for each in recipe.operands]
+        type = operands[-1].type
+        if kind == Role.MERGE:
+            return builder.intrinsic("vp.merge", [type], type, [*operands, self.length])
+        if kind == Role.DIVIDE:
+            name = f"vp.{OPCODE_NAMES[recipe.predicate]}"
+            return call_alike(builder, name, [*operands[1:], operands[0], self.length])
+        if kind == Role.COUNT:
+            ones = builder.cast(Op.ZEXT, operands[0], self.lanes.type(I32))
+            return self._reduce("add", [const_int(I32, 0), ones, self.lanes.all, self.length], 0)
+        if kind == Role.SPLICE:
+            return self._splice(recipe, operands[0])
+        arguments = [builder.freeze(operands[0]), FALSE, self.lanes.all, self.length]
+        first = builder.intrinsic("vp.cttz.elts", [I32, type], I32, arguments)
+        self._goes_on.append(builder.compare(Pred.EQ, first, self.length))
+        self.length = first
+        return first
+
+    def _lane_wise(self, recipe: Recipe) -> Value:
+        is_uniform = recipe.is_uniform
+        type = recipe.type if is_uniform else self.lanes.type(recipe.type)
+        if recipe.kind == Op.GETELEMENTPTR:
+            base, offset = recipe.operands
+            return self.builder.gep(I8, self.value(base), [self.value(offset)])
+        operands = [self.value(e) if is_uniform else self.vector(e) for e in recipe.operands]
+        if recipe.name:
+            if recipe.name in _WITH_FLAG:
+                operands[1] = FALSE
+            return call_alike(self.builder, recipe.name, operands, recipe.flags)
+        made = Instruction(recipe.kind, type, operands)
+        made.predicate, made.flags = recipe.predicate, recipe.flags
+        return self.builder.insert(made)
+
+    def _reduce(self, name: str, arguments: list[Value], flags: int) -> Value:
+        types = [arguments[1].type]
+        call = self.builder.intrinsic(f"vp.reduce.{name}", types, arguments[0].type, arguments)
+        call.set_flags(flags)
+        return call
+
+    def _carry(self, recipe: Recipe) -> Value:
+        assert recipe.loop is not None
+        loop = self._loops[recipe.loop]
+        start = self.value(recipe.operands[0])
+        if recipe.operands[0].is_uniform and not recipe.is_uniform:
+            start = self.lanes.splat(Builder(loop.before.terminator), start)
+        return loop.phi(start)
+
+    def _counter(self, recipe: Recipe, affine: Affine) -> Value:
+        builder = self.builder
+        first = self._cursors.at_first_lane(builder, affine, recipe.type, self.length)
+        if recipe.is_uniform:
+            return first
+        type = self.plan.index if recipe.type.is_pointer else recipe.type
+        step = affine.steps[0].scaled(-1 if self.plan.is_mirrored else 1)
+        if (step, type) not in self._ramps:
+            setup = self.setup.builder
+            ramp = self.lanes.numbers(setup, type)
+            if step != number(1):
+                factor = self.lanes.splat(setup, self.setup.expand(step, type))
+                ramp = setup.binary(Op.MUL, ramp, factor)
+            self._ramps[step, type] = ramp
+        if recipe.type.is_pointer:
+            return builder.gep(I8, first, [self._ramps[step, type]])
+        return builder.binary(Op.ADD, self._ramps[step, type], self.lanes.splat(builder, first))
+
+    def _splice(self, recipe: Recipe, current: Value) -> Value:
+        """The last lane of the trip before, then all but the last of this one."""
+        assert recipe.value is not None
+        loop = self._loops[self.plan.loop]
+        earlier = loop.phi(self.lanes.in_first_lane(self.setup.builder, recipe.value))
+        earlier_length = loop.phi(const_int(I32, 1))
+        loop.carried += [(earlier, current), (earlier_length, self.length)]
+        rest = [const_int(I32, -1), self.lanes.all, earlier_length, self.length]
+        return call_alike(self.builder, "experimental.vp.splice", [earlier, current, *rest])
+
+    def _nested(self, inner: Loop) -> Value:
+        index = self.plan.index
+        before = self.builder.block
+        header = before.function.add_block("vector.inner", before)
+        self.builder.jump(header)
+        self._continue_in(header)
+        loop = self._loops[inner] = NewLoop(before, header)
+        left = loop.phi(self.setup.expand(self.plan.inner_last_trips[inner].offset(1), index))
+        self._emit_all(inner)
+        rest = self.builder.binary(Op.ADD, left, const_int(index, -1))
+        loop.carried.append((left, rest))
+        after = before.function.add_block("vector.next", self.builder.block)
+        self._close(inner, None, self.builder.compare(Pred.NE, rest, const_int(index, 0)), after)
+        self._continue_in(after)
+        return rest
+
+    def _continue_in(self, block: Block) -> None:
+        self.builder.block = block
+        self.blocks.append(block)
+
+    def _pointer(self, access: Access) -> Value:
+        if access.address is None:
+            return self.vector(access.recipe.operands[-1])
+        type = access.instruction.operands[-1].type
+        address = Affine(access.start, access.address.loops, access.address.steps)
+        return self._cursors.at_first_lane(self.builder, address, type, self.length)
+
+    def _access(self, access: Access) -> Value:
+        builder = self.builder
+        operands = access.recipe.operands
+        if access.segment is not None:
+            return self._field(access, access.segment)
+        pointer = self._pointer(access)
+        if access.form == AccessForm.SCALAR:
+            load = builder.load(access.type, pointer, access.alignment)
+            load.set_metadata("tbaa", access.instruction.get_metadata("tbaa"))
+            return load
+        mask = self.vector(operands[0])
+        stored = [self.vector(operands[1])] if access.is_store else []
+        type = self.lanes.type(access.type)
+        if access.is_speculative:
+            mask = builder.freeze(mask) if access.is_masked else mask
+            both = struct_type([type, I32])
+            arguments = [pointer, mask, self.length]
+            call = builder.intrinsic("vp.load.ff", [type, pointer.type], both, arguments)
+            self.length = builder.extract_value(with_alignment(call, 0, access.alignment), [1])
+            return builder.extract_value(call, [0])
+        if access.form == AccessForm.BACKWARD:
+            last = builder.binary(Op.SUB, const_int(I32, 1), self.length)
+            back = builder.binary(Op.MUL, last, const_int(I32, access.size))
+            pointer = builder.gep(I8, pointer, [builder.resize(back, self.plan.index, True)])
+            stored = [self._reversed(each) for each in stored]
+        address = [pointer]
+        if access.form == AccessForm.STRIDED:
+            address.append(self.setup.expand(lane_step(self.plan, access), self.plan.index))
+        made = self._transfer(access, type, stored, address, [mask, self.length])
+        return self._reversed(made) if access.form == AccessForm.BACKWARD and not stored else made
+
+    def _transfer(
+        self,
+        access: Access,
+        type: Type,
+        stored: list[Value],
+        address: list[Value],
+        rest: list[Value],
+    ) -> Value:
+        name = "vp.store" if stored else "vp.load"
+        if access.form == AccessForm.INDEXED:
+            name = "vp.scatter" if stored else "vp.gather"
+        elif access.form == AccessForm.STRIDED:
+            name = "experimental.vp.strided.store" if stored else "experimental.vp.strided.load"
+        types = [type, *[each.type for each in address]]
+        call = self.builder.intrinsic(
+            name, types, VOID if stored else type, stored + address + rest
+        )
+        return with_alignment(call, len(stored), access.alignment)
+
+    def _reversed(self, vector: Value) -> Value:
+        arguments = [vector, self.lanes.all, self.length]
+        return call_alike(self.builder, "experimental.vp.reverse", arguments)
+
+    def _field(self, access: Access, segment: Segment) -> Value:
+        builder = self.builder
+        if access.is_store and access is not segment.leader:
+            return self.length
+        if segment not in self._records:
+            fields = segment.fields
+            records = Lanes(self.plan.lanes * fields)
+            type = vector_type(access.type, records.count, True)
+            address = [self._pointer(segment.lowest)]
+            length = builder.binary(
+                Op.MUL, self.length, const_int(I32, fields), Flag.NUW | Flag.NSW
+            )
+            stored: list[Value] = []
+            if access.is_store:
+                members = sorted(segment.members, key=lambda each: each.field)
+                parts = [self.vector(each.recipe.operands[1]) for each in members]
+                stored = [builder.intrinsic(f"vector.interleave{fields}", [type], type, parts)]
+            made = self._transfer(segment.lowest, type, stored, address, [records.all, length])
+            if stored:
+                return made
+            split = struct_type([self.lanes.type(access.type)] * fields)
+            name = f"vector.deinterleave{fields}"
+            self._records[segment] = builder.intrinsic(name, [type], split, [made])
+        return builder.extract_value(self._records[segment], [access.field])

@@ -1,0 +1,131 @@
+"""All that is decided about a loop before it is edited."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, final
+
+from imugi.analysis.loops.dependence import Dependences
+from imugi.analysis.loops.dependence.polynomials import Polynomials
+from imugi.analysis.loops.forest import Loop
+from imugi.analysis.loops.scev.nests import Affine
+from imugi.analysis.loops.scev.sums import Sum
+from imugi.analysis.memory.queries import AliasAnalysis
+from imugi.ir.instruction import Instruction
+from imugi.ir.types import PTR, Type
+from imugi.ir.value import Value
+from imugi.ir.vector_limits import BLOCK_BITS, VectorLimits
+from imugi.passes.vector.loop_vectorize.hints import LoopHints
+from imugi.passes.vector.loop_vectorize.recipes import Recipe, Recipes
+
+if TYPE_CHECKING:
+    from imugi.passes.vector.loop_vectorize.accesses import Access
+    from imugi.passes.vector.loop_vectorize.carried import Choice, Reduction
+
+
+class StaysScalar(Exception):
+    """The reason is told to the user."""
+
+    def __init__(self, reason: str, place: Instruction | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.place = place
+
+
+@final
+class Requirement:
+    """The vector loop may run only if `low <= high`, read as unsigned numbers of the type."""
+
+    def __init__(self, low: Sum, high: Sum, type: Type) -> None:
+        self.low = low
+        self.high = high
+        self.type = type
+
+
+@final
+class LengthLimit:
+    """No trip may have more than `((room - spread) >> shift) + 1` lanes, in unsigned arithmetic.
+
+    The subtraction stops at zero.
+    """
+
+    def __init__(self, room: Sum, shift: int) -> None:
+        self.room = room
+        self.spread = 0
+        self.shift = shift
+
+
+@final
+class VectorPlan:
+    def __init__(
+        self, loop: Loop, limits: VectorLimits, hints: LoopHints, aliases: AliasAnalysis
+    ) -> None:
+        self.loop = loop
+        self.limits = limits
+        self.hints = hints
+        self.aliases = aliases
+        self.layout = aliases.layout
+        self.index = self.layout.index_type(PTR)
+        self.dependences = Dependences(loop, aliases)
+        self.nest = self.dependences.nest
+        self.evolution = self.nest.evolution(loop)
+        self.algebra = Polynomials([self.evolution.values])
+        self.recipes = Recipes()
+
+        # How far it runs.
+        self.last_trip: Sum | None = None  # Counted from 0. An early exit may come before it.
+        self.most_trips = 0  # 0 if there is no bound.
+        self.resumes = False  # The scalar loop does the last trip.
+        self.inner_last_trips: dict[Loop, Sum] = {}
+
+        # What it computes.
+        self.values: dict[Value, Recipe] = {}
+        self.exits: list[Recipe] = []
+        self.accesses: list[Access] = []  # In the order of the scalar loop.
+        self.effects: list[Recipe] = []  # The accesses and inner loops that are right in it.
+        self.counters: dict[Instruction, Affine] = {}  # These, and the next four, hold its phis.
+        self.reloaded: dict[Instruction, Access] = {}
+        self.reductions: dict[Instruction, Reduction] = {}
+        self.choices: list[Choice] = []
+        self.delayed: dict[Instruction, Recipe] = {}  # Each with its `SPLICE`.
+        self.carries: list[Recipe] = []
+        self.is_mirrored = False  # The first lane has the last of its trips.
+        self.order: dict[Loop | None, list[Recipe]] = {}
+
+        # When it may run.
+        self.conditions: dict[Value, bool] = {}
+        self.requirements: list[Requirement] = []
+        self.length_limits: list[LengthLimit] = []
+        self.longest = 0  # A constant limit on the length; 0 for none.
+        self.may_be_throttled = False  # Its limits are likely to be small at times.
+        self.fewest_trips = 1
+
+        self.lanes = 0  # For each 64 bits of a register.
+        self.cycles = 0.0  # Of a usual run.
+
+    @property
+    def trips(self) -> Sum | None:
+        """The most that the vector loop may do."""
+        last = self.last_trip
+        return last if last is None or self.resumes else last.offset(1)
+
+    @property
+    def needs_scalar_loop(self) -> bool:
+        is_tested = len(self.conditions) + len(self.requirements) > 0 or self.fewest_trips > 1
+        return is_tested or self.resumes
+
+    def is_single_trip(self, lanes: int) -> bool:
+        """Does one vector trip do it all, on any machine?"""
+        if self.last_trip is None or self.exits or self.length_limits:
+            return False
+        sure = lanes * self.limits.least // BLOCK_BITS
+        return 0 < self.most_trips <= min(sure, self.longest or sure)
+
+    def simplified(self, value: Sum) -> Sum:
+        """Modulo the width of an index, with the terms of earlier instructions opened up."""
+        return self.algebra.wrapped(value, self.index.width)
+
+    def require(self, low: Sum, high: Sum, type: Type | None = None) -> None:
+        for each in self.requirements:
+            if each.low == low and each.high == high:
+                return
+        self.requirements.append(Requirement(low, high, type or self.index))

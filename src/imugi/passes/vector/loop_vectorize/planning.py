@@ -1,0 +1,104 @@
+"""Takes one loop through the steps that lead to a plan. Any of them may raise `StaysScalar`."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from imugi.analysis.loops.bodies import is_reducible, is_used_outside
+from imugi.analysis.loops.forest import Loop
+from imugi.analysis.memory.queries import AliasAnalysis
+from imugi.ir.types import BFLOAT, Type
+from imugi.ir.vector_limits import VectorLimits
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm, should_mirror
+from imugi.passes.vector.loop_vectorize.carried import understand_phis
+from imugi.passes.vector.loop_vectorize.costs import choose_lanes
+from imugi.passes.vector.loop_vectorize.counting import count_trips, guard_count
+from imugi.passes.vector.loop_vectorize.flatten import Flattener, check_instruction
+from imugi.passes.vector.loop_vectorize.hazards import schedule
+from imugi.passes.vector.loop_vectorize.hints import LoopHints
+from imugi.passes.vector.loop_vectorize.narrowing import Narrower
+from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
+from imugi.passes.vector.loop_vectorize.recipes import Role
+from imugi.transform.loop_form import latch_of
+
+_MAX_INSTRUCTIONS: Final = 600
+_MAX_BLOCKS: Final = 48
+_MAX_ACCESSES: Final = 96
+
+
+def make_plan(
+    loop: Loop, limits: VectorLimits, hints: LoopHints, aliases: AliasAnalysis
+) -> VectorPlan:
+    _check_shape(loop)
+    plan = VectorPlan(loop, limits, hints, aliases)
+    if hints.width and not hints.is_scalable:
+        plan.longest = hints.width * hints.interleave
+    flattener = Flattener(plan, count_trips(plan))
+    flattener.run()
+    if len(plan.accesses) > _MAX_ACCESSES:
+        raise StaysScalar("it is too large")
+    latch = latch_of(loop)
+    understand_phis(plan, lambda value: flattener.recipe_of(value, latch))
+    _plan_last_trip(plan)
+    narrower = Narrower(plan.recipes)
+    for each in [*plan.exits, *plan.effects, *plan.carries, *plan.delayed.values()]:
+        narrower.whole(each)
+    plan.is_mirrored = should_mirror(plan)
+    schedule(plan)
+    _check_types(plan)
+    sweeps = [
+        e for e in plan.accesses if e.step.constant and e.step.is_constant and not e.is_masked
+    ]
+    guard_count(plan, len(sweeps) > 0 and not plan.exits)
+    choose_lanes(plan)
+    return plan
+
+
+def _check_shape(loop: Loop) -> None:
+    if len(loop.blocks) > _MAX_BLOCKS:
+        raise StaysScalar("it is too large")
+    instructions = loop.instructions
+    for each in instructions:
+        check_instruction(each)
+    if len(instructions) > _MAX_INSTRUCTIONS:
+        raise StaysScalar("it is too large")
+    is_tangled = any([each.preheader is None or each.latch is None for each in loop.nest])
+    if is_tangled or not is_reducible(loop) or any([e.address is not None for e in loop.blocks]):
+        raise StaysScalar("its control flow is too tangled")
+
+
+def _plan_last_trip(plan: VectorPlan) -> None:
+    """Leaves it to the scalar loop, if it makes something that the vector loop does not keep."""
+    loop = plan.loop
+    for access in plan.accesses:
+        if access.form == AccessForm.POSTPONED:
+            sole = plan.evolution.sole_exit
+            if plan.exits or sole is None or sole.block is not loop.latch:
+                raise StaysScalar("its trips store to the same place", access.instruction)
+            plan.resumes = True
+    if len(loop.exits[0].preds) > 1:
+        plan.resumes = True
+    nexts = [phi.incoming(latch_of(loop)) for phi in loop.header.phis]
+    for each in loop.instructions:
+        if not plan.resumes and is_used_outside(each, loop):
+            recipe = plan.values.get(each)
+            is_counter = recipe is not None and recipe.kind == Role.COUNTER
+            if recipe is None or not (is_counter or each in nexts):
+                plan.resumes = True
+            elif is_counter and recipe.loop is not None and recipe.loop is not loop:
+                plan.resumes = True
+
+
+def _check_types(plan: VectorPlan) -> None:
+    for recipes in plan.order.values():
+        for each in recipes:
+            if not each.is_uniform or each.kind == Role.REDUCE:
+                for type in [each.type, *[operand.type for operand in each.operands]]:
+                    if not _has_lanes(plan, type):
+                        raise StaysScalar(f"the target has no vectors of {type}", each.source)
+
+
+def _has_lanes(plan: VectorPlan, type: Type) -> bool:
+    if type.is_float:
+        return type.width in plan.limits.float_widths and type is not BFLOAT
+    return (plan.index.width if type.is_pointer else type.width) <= plan.limits.elen
