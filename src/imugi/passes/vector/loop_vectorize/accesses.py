@@ -13,7 +13,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I1
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe
+from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe
 from imugi.transform.expand import pointer_base
 
 _MOST_FIELDS: Final = 8
@@ -30,12 +30,12 @@ class AccessForm:
 
 
 @final
-class Access:
+class LoopAccess:
     def __init__(
         self,
         plan: VectorPlan,
         instruction: Instruction,
-        recipe: Recipe,
+        recipe: LaneRecipe,
         loop: Loop,
         at: Affine | None,
     ) -> None:
@@ -53,7 +53,7 @@ class Access:
         pointer = instruction.operands[-1] if at is None else pointer_base(at.start)
         self.object = Location(pointer, UNKNOWN_SIZE, plan.layout, instruction.get_metadata("tbaa"))
         self.form = AccessForm.INDEXED if at is None else AccessForm.STRIDED
-        self.segment: Segment | None = None
+        self.segment: FieldGroup | None = None
         self.field = 0
         self.is_reload = False  # `instruction` is what loaded it on the trip before.
         self.is_speculative = False  # It may read past an exit.
@@ -84,10 +84,10 @@ class Access:
 
 
 @final
-class Segment:
+class FieldGroup:
     """The first member to be loaded loads all, and the last to be stored stores all."""
 
-    def __init__(self, members: list[Access], fields: int) -> None:
+    def __init__(self, members: list[LoopAccess], fields: int) -> None:
         self.members = members  # In the order of the scalar loop.
         self.fields = fields
         self.lowest = min(members, key=lambda each: each.start.constant)
@@ -116,13 +116,13 @@ def should_mirror(plan: VectorPlan) -> bool:
     return balance > 0
 
 
-def lane_step(plan: VectorPlan, access: Access) -> Sum:
+def lane_step(plan: VectorPlan, access: LoopAccess) -> Sum:
     """From the address of one lane to that of the next."""
     return access.step.scaled(-1) if plan.is_mirrored else access.step
 
 
 def choose_forms(plan: VectorPlan, allows_segments: bool) -> None:
-    strided: list[Access] = []
+    strided: list[LoopAccess] = []
     for each in plan.accesses:
         if each.form > AccessForm.SEGMENT:
             continue
@@ -144,10 +144,10 @@ def choose_forms(plan: VectorPlan, allows_segments: bool) -> None:
         _make_segment(plan, [each for each in plan.accesses if each in members])
 
 
-def _record_of(accesses: list[Access], size: int) -> list[Access]:
+def _record_of(accesses: list[LoopAccess], size: int) -> list[LoopAccess]:
     """The first access, and those of its kind that lie in the `size` bytes from it."""
     first = accesses[0]
-    found: list[Access] = []
+    found: list[LoopAccess] = []
     offsets: list[int] = []
     for each in accesses:
         gap = each.start.minus(first.start)
@@ -162,9 +162,9 @@ def _record_of(accesses: list[Access], size: int) -> list[Access]:
     return found
 
 
-def _make_segment(plan: VectorPlan, members: list[Access]) -> None:
+def _make_segment(plan: VectorPlan, members: list[LoopAccess]) -> None:
     first = members[0]
-    segment = Segment(members, abs(first.step.constant) // first.size)
+    segment = FieldGroup(members, abs(first.step.constant) // first.size)
     used = len({each.field for each in members})
     if used < segment.fields and (first.is_store or is_sanitized(plan.loop.function)):
         return

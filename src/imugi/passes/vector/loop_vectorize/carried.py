@@ -27,7 +27,7 @@ from imugi.ir.types import I1, I32, I64, Type, int_type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.narrowing import natural_width
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import EXTREMES, Recipe, Role, conjuncts_of
+from imugi.passes.vector.loop_vectorize.recipes import EXTREMES, Does, LaneRecipe, conjuncts_of
 from imugi.transform.loop_form import latch_of, preheader_of
 
 OPERATORS: Final = {"add": Op.ADD, "and": Op.AND, "or": Op.OR, "xor": Op.XOR, "fadd": Op.FADD}
@@ -40,33 +40,35 @@ _STRICT: Final = (Pred.SGT, Pred.SLT, Pred.UGT, Pred.ULT, Pred.OGT, Pred.OLT)
 _MAX_TERMS: Final = 32
 _FEW_TRIPS: Final = 16  # One vector mostly holds them, so lanes have nothing to gather.
 
-Term: TypeAlias = tuple[Recipe, Recipe, bool]  # A mask, a value, and whether it is subtracted.
+Term: TypeAlias = tuple[
+    LaneRecipe, LaneRecipe, bool
+]  # A mask, a value, and whether it is subtracted.
 
 
 @final
 class Reduction:
     """The result is `scalar`, combined with all lanes of `vector` if there is one."""
 
-    def __init__(self, name: str, start: Recipe) -> None:
+    def __init__(self, name: str, start: LaneRecipe) -> None:
         self.name = name
         self.flags = Flag.FAST
         self.scalar = start
-        self.vector: Recipe | None = None
+        self.vector: LaneRecipe | None = None
         self.is_signed = False  # Of lanes that are narrower than the result.
         self.is_ordered = False
 
 
 @final
-class Choice:
+class LaneChoice:
     def __init__(self) -> None:
         # Each variable's `CARRY`, or what it is assigned if that follows from the trip alone.
-        self.members: dict[Instruction, Recipe] = {}
+        self.members: dict[Instruction, LaneRecipe] = {}
         self.key: Instruction | None = None
         self.extreme = ""
         self.first_wins = False  # Among lanes with equal keys.
         # For each lane, the first trip of the vector trip in which it last assigned, or the
         # least number. If it does not matter which lane did, this is a scalar: whether any did.
-        self.assigned: Recipe | None = None
+        self.assigned: LaneRecipe | None = None
 
 
 def identity_of(name: str, type: Type) -> Value | None:
@@ -77,12 +79,12 @@ def identity_of(name: str, type: Type) -> Value | None:
     return const_int(type, numbers.get(name, 0)) if type.is_int else None
 
 
-def understand_phis(plan: VectorPlan, recipe_of: Callable[[Value], Recipe]) -> None:
-    updates: dict[Instruction, tuple[list[Recipe], Recipe]] = {}
-    chains: list[_Chain] = []
+def understand_phis(plan: VectorPlan, recipe_of: Callable[[Value], LaneRecipe]) -> None:
+    updates: dict[Instruction, tuple[list[LaneRecipe], LaneRecipe]] = {}
+    chains: list[_PhiChain] = []
     for phi in plan.loop.header.phis:
-        if plan.values[phi].kind == Role.UNKNOWN:
-            chains.append(_Chain(plan, phi, recipe_of(phi.incoming(latch_of(plan.loop)))))
+        if plan.values[phi].kind == Does.UNKNOWN:
+            chains.append(_PhiChain(plan, phi, recipe_of(phi.incoming(latch_of(plan.loop)))))
             updates[phi] = chains[-1].update()
     for chain in chains:
         chain.find_dependents()
@@ -98,9 +100,9 @@ def understand_phis(plan: VectorPlan, recipe_of: Callable[[Value], Recipe]) -> N
             chain.reduce()
 
 
-def _delay(plan: VectorPlan, chain: _Chain) -> None:
+def _delay(plan: VectorPlan, chain: _PhiChain) -> None:
     splice = plan.delayed[chain.phi] = chain.own
-    splice.kind = Role.SPLICE
+    splice.kind = Does.SPLICE
     splice.operands = [chain.next]
     splice.value = chain.start.value
     chain.is_understood = True
@@ -110,15 +112,15 @@ def _delay(plan: VectorPlan, chain: _Chain) -> None:
 
 def _choose(
     plan: VectorPlan,
-    chain: _Chain,
-    chains: list[_Chain],
-    updates: dict[Instruction, tuple[list[Recipe], Recipe]],
+    chain: _PhiChain,
+    chains: list[_PhiChain],
+    updates: dict[Instruction, tuple[list[LaneRecipe], LaneRecipe]],
 ) -> None:
     if chain.is_understood:
         return
     recipes = plan.recipes
     conditions = updates[chain.phi][0]
-    choice = Choice()
+    choice = LaneChoice()
     masks = conditions.copy()
     for other in chains:
         for index, test in enumerate(conditions):
@@ -139,7 +141,7 @@ def _choose(
             continue
         other.is_understood = True
         choice.members[other.phi] = value
-        if value.loop is not None and (value.kind != Role.COUNTER or value.loop is not plan.loop):
+        if value.loop is not None and (value.kind != Does.COUNTER or value.loop is not plan.loop):
             kept = choice.members[other.phi] = _carry(plan, other.start)
             kept.next = _merge(plan, mask, value, kept)
     if all([each.loop is None for each in choice.members.values()]):
@@ -147,7 +149,7 @@ def _choose(
         seen.next = _reduce(plan, "or", recipes.true, seen, mask)
     else:
         is_short = 0 < plan.most_trips <= 1 << 31
-        base = recipes.special(Role.COUNTER, I32 if is_short else I64, [], plan.loop)
+        base = recipes.special(Does.COUNTER, I32 if is_short else I64, [], plan.loop)
         base.affine = Affine(ZERO, [plan.loop], [number(1)])
         base.is_uniform = True  # So it is that of the first lane.
         when = choice.assigned = _carry(plan, recipes.number(base.type, base.low))
@@ -155,39 +157,41 @@ def _choose(
     plan.choices.append(choice)
 
 
-def _carry(plan: VectorPlan, start: Recipe, is_uniform: bool = False) -> Recipe:
-    made = plan.recipes.special(Role.CARRY, start.type, [start], plan.loop)
+def _carry(plan: VectorPlan, start: LaneRecipe, is_uniform: bool = False) -> LaneRecipe:
+    made = plan.recipes.special(Does.CARRY, start.type, [start], plan.loop)
     made.is_uniform = is_uniform
     plan.carries.append(made)
     return made
 
 
-def _merge(plan: VectorPlan, mask: Recipe, new: Recipe, old: Recipe) -> Recipe:
-    return plan.recipes.special(Role.MERGE, old.type, [mask, new, old], plan.loop)
+def _merge(plan: VectorPlan, mask: LaneRecipe, new: LaneRecipe, old: LaneRecipe) -> LaneRecipe:
+    return plan.recipes.special(Does.MERGE, old.type, [mask, new, old], plan.loop)
 
 
-def _reduce(plan: VectorPlan, name: str, mask: Recipe, total: Recipe, term: Recipe) -> Recipe:
-    made = plan.recipes.special(Role.REDUCE, total.type, [mask, total, term], plan.loop)
+def _reduce(
+    plan: VectorPlan, name: str, mask: LaneRecipe, total: LaneRecipe, term: LaneRecipe
+) -> LaneRecipe:
+    made = plan.recipes.special(Does.REDUCE, total.type, [mask, total, term], plan.loop)
     made.name = REDUCED_AS[name]
     made.is_uniform = True
     return made
 
 
 @final
-class _Chain:
+class _PhiChain:
     """The way from one phi to its next value."""
 
-    def __init__(self, plan: VectorPlan, phi: Instruction, next: Recipe) -> None:
+    def __init__(self, plan: VectorPlan, phi: Instruction, next: LaneRecipe) -> None:
         self.plan = plan
         self.recipes = plan.recipes
         self.phi = phi
         self.own = plan.values[phi]
         self.next = next
         self.start = plan.recipes.given(phi.incoming(preheader_of(plan.loop)))
-        self.dependents: set[Recipe] = set()
+        self.dependents: set[LaneRecipe] = set()
         self.is_understood = False
         self.result = Reduction("", self.start)
-        self._terms: dict[Recipe, list[Term]] = {self.own: []}
+        self._terms: dict[LaneRecipe, list[Term]] = {self.own: []}
 
     def refusal(self) -> StaysScalar:
         return StaysScalar("each trip needs a result of the one before", self.next.source)
@@ -196,16 +200,16 @@ class _Chain:
         self.dependents.add(self.own)
         self._visit(self.next, {self.own})
 
-    def _visit(self, recipe: Recipe, seen: set[Recipe]) -> bool:
+    def _visit(self, recipe: LaneRecipe, seen: set[LaneRecipe]) -> bool:
         if recipe not in seen:
             seen.add(recipe)
             if any([self._visit(each, seen) for each in recipe.operands]):
                 self.dependents.add(recipe)
         return recipe in self.dependents
 
-    def update(self) -> tuple[list[Recipe], Recipe]:
+    def update(self) -> tuple[list[LaneRecipe], LaneRecipe]:
         """The conditions under which it is assigned, and what."""
-        conditions: list[Recipe] = []
+        conditions: list[LaneRecipe] = []
         value = self.next
         while value.kind == Op.SELECT and self.own in value.operands[1:]:
             test, yes, no = value.operands
@@ -214,7 +218,10 @@ class _Chain:
         return conditions, value
 
     def is_key(
-        self, test: Recipe, conditions: list[Recipe], update: tuple[list[Recipe], Recipe]
+        self,
+        test: LaneRecipe,
+        conditions: list[LaneRecipe],
+        update: tuple[list[LaneRecipe], LaneRecipe],
     ) -> bool:
         """Does the test ask if a value beats this phi, which takes it under these conditions?"""
         if test.kind not in (Op.ICMP, Op.FCMP) or self.own not in test.operands:
@@ -306,17 +313,17 @@ class _Chain:
         self.result.is_signed = low < 0
         return int_type(min(natural_width(low, high), type.width))
 
-    def _count(self, total: Recipe, term: Term) -> Recipe:
+    def _count(self, total: LaneRecipe, term: Term) -> LaneRecipe:
         recipes = self.recipes
         mask, amount, is_negative = term
-        count = recipes.special(Role.COUNT, I32, [mask], self.plan.loop)
+        count = recipes.special(Does.COUNT, I32, [mask], self.plan.loop)
         count.is_uniform = True
         if amount.constant is None:  # It may be poison if no lane adds it.
             amount = recipes.make(Op.FREEZE, amount.type, [amount])
         product = recipes.binary(Op.MUL, recipes.resize(count, total.type, False), amount)
         return recipes.binary(Op.SUB if is_negative else Op.ADD, total, product)
 
-    def _signed(self, term: Recipe, is_negative: bool) -> Recipe:
+    def _signed(self, term: LaneRecipe, is_negative: bool) -> LaneRecipe:
         if not is_negative:
             return term
         if term.type.is_float:
@@ -342,13 +349,13 @@ class _Chain:
             return recipes.both(mask, term.operands[0]), amount, is_negative
         if term.kind == Op.SELECT and term.type.is_int and term.type is not I1:
             test, yes, no = term.operands
-            if no.kind == Role.GIVEN and no.value is neutral:
+            if no.kind == Does.GIVEN and no.value is neutral:
                 return recipes.both(mask, test), yes, is_negative
-            if yes.kind == Role.GIVEN and yes.value is neutral:
+            if yes.kind == Does.GIVEN and yes.value is neutral:
                 return recipes.both(mask, recipes.negation(test)), no, is_negative
         return whole
 
-    def _terms_of(self, link: Recipe) -> list[Term]:
+    def _terms_of(self, link: LaneRecipe) -> list[Term]:
         """What has been gathered on the way from the phi to this link."""
         if link not in self._terms:
             self._terms[link] = self._find_terms(link)
@@ -356,7 +363,7 @@ class _Chain:
                 raise self.refusal()
         return self._terms[link]
 
-    def _find_terms(self, link: Recipe) -> list[Term]:
+    def _find_terms(self, link: LaneRecipe) -> list[Term]:
         recipes = self.recipes
         operands = link.operands
         chained = [each for each in operands if each in self.dependents]

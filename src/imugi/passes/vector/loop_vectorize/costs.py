@@ -23,7 +23,7 @@ from imugi.ir.types import I1
 from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.passes.vector.loop_vectorize.accesses import AccessForm
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Role
+from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.passes.vector.loop_vectorize.work import VectorWork
 from imugi.transform.loop_form import latch_of
 
@@ -168,7 +168,7 @@ class _Model:
             if each.inner is not None:
                 trips = self._inner_trips[each.inner]
                 total += 2 + self.core.mispredict + trips * self._trip(each.inner, lanes, elements)
-            elif each.kind in (Role.EXIT, Role.COUNT, Role.REDUCE):
+            elif each.kind in (Does.EXIT, Does.COUNT, Does.REDUCE):
                 total += 2 + self.core.vector.latency  # The scalar core waits for it.
         return total + busy + max(self._scalar_work(loop) - _SHARE_HIDDEN * idle, 0.0)
 
@@ -181,7 +181,7 @@ class _Model:
             if access is not None and access.address is not None:
                 count += 1 if access.segment is None or access is access.segment.leader else 0
                 count += 2 if access.form == AccessForm.SCALAR or access.is_speculative else 0
-            elif each.is_uniform or each.kind in (Role.COUNTER, Role.SPLICE):
+            elif each.is_uniform or each.kind in (Does.COUNTER, Does.SPLICE):
                 count += 1
             elif each.is_lane_wise and each.type is not I1 and each not in self.work.absorbed:
                 count += width not in (0, each.type.width)

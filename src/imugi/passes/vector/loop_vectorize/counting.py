@@ -34,13 +34,18 @@ def count_trips(plan: VectorPlan) -> Block | None:
 
 
 def guard_count(plan: VectorPlan, sweeps_memory: bool) -> None:
-    """The vector loop needs a count that is not zero, and has not wrapped to zero."""
+    """The vector loop needs a count that is not zero, and has not wrapped to zero.
+
+    A loop that `sweeps_memory` stays in one object, which is less than half of the address space.
+    """
     trips: Sum | None = plan.trips
     if trips is None:
         return
     bounds = plan.evolution.values.bounds
     if trips.is_zero:
         raise StaysScalar("it runs only once")
-    may_wrap = bounds.interval(trips)[1] >> plan.index.width != 0 and not sweeps_memory
+    most = bounds.interval(trips)[1]
+    plan.has_signed_count = sweeps_memory or most >> plan.index.width - 1 == 0
+    may_wrap = most >> plan.index.width != 0 and not sweeps_memory
     if may_wrap or (plan.resumes and not bounds.is_non_negative(trips.offset(-1))):
         plan.require(number(1), trips)

@@ -18,12 +18,17 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred
 from imugi.ir.types import I8, I32, VOID, Type, struct_type, vector_type
 from imugi.ir.value import Value
-from imugi.passes.vector.loop_vectorize.accesses import Access, AccessForm, Segment, lane_step
+from imugi.passes.vector.loop_vectorize.accesses import (
+    AccessForm,
+    FieldGroup,
+    LoopAccess,
+    lane_step,
+)
 from imugi.passes.vector.loop_vectorize.cursors import Cursors, NewLoop
 from imugi.passes.vector.loop_vectorize.hints import mark_done
 from imugi.passes.vector.loop_vectorize.lanes import Lanes, call_alike, with_alignment
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 from imugi.transform.expand import Expander
 from imugi.transform.loop_form import latch_of
 
@@ -32,7 +37,7 @@ _WITH_FLAG: Final = ("abs", "ctlz", "cttz")
 
 
 @final
-class Emitter:
+class BodyWriter:
     """`setup` runs once before the loop, and ends in a jump to `body`, which is empty."""
 
     def __init__(self, plan: VectorPlan, setup: Block, body: Block) -> None:
@@ -45,10 +50,10 @@ class Emitter:
         self.position: Value | None = None  # With early exits, the trips done when it ends.
         self._loops = {plan.loop: NewLoop(setup, body)}
         self._cursors = Cursors(plan, self.setup, self._loops)
-        self._values: dict[Recipe, Value] = {}
+        self._values: dict[LaneRecipe, Value] = {}
         self._splats: dict[Value, Value] = {}
         self._ramps: dict[tuple[Sum, Type], Value] = {}
-        self._records: dict[Segment, Value] = {}
+        self._records: dict[FieldGroup, Value] = {}
         self._goes_on: list[Value] = []
 
     def run(self, trips: Value | None, limit: Value | None, after: Block) -> None:
@@ -81,17 +86,19 @@ class Emitter:
         if isinstance(left, Instruction):
             rest = builder.binary(Op.SUB, left, builder.resize(self.length, plan.index))
             loop.carried.append((left, rest))
-            self._goes_on.append(builder.compare(Pred.NE, rest, const_int(plan.index, 0)))
+            # Later passes would turn `!= 0` into a test of `left`, which then needs a copy.
+            predicate = Pred.SGT if plan.has_signed_count else Pred.NE
+            self._goes_on.append(builder.compare(predicate, rest, const_int(plan.index, 0)))
         goes_on = self._goes_on[0]
         for each in self._goes_on[1:]:
             goes_on = builder.binary(Op.AND, goes_on, each)
         self._close(plan.loop, self.length, goes_on, after)
 
-    def value(self, recipe: Recipe) -> Value:
+    def value(self, recipe: LaneRecipe) -> Value:
         """A scalar if it is uniform."""
         return self._values[recipe]
 
-    def vector(self, recipe: Recipe) -> Value:
+    def vector(self, recipe: LaneRecipe) -> Value:
         value = self._values[recipe]
         if not recipe.is_uniform:
             return value
@@ -127,7 +134,7 @@ class Emitter:
         old = latch_of(loop).terminator.get_metadata("llvm.loop")
         mark_done(builder.branch(goes_on, new.header, after), old)
 
-    def _emit(self, recipe: Recipe) -> Value:
+    def _emit(self, recipe: LaneRecipe) -> Value:
         kind = recipe.kind
         builder = self.builder
         if recipe.is_lane_wise:
@@ -138,28 +145,28 @@ class Emitter:
             return self._nested(recipe.inner)
         if recipe.affine is not None:
             return self._counter(recipe, recipe.affine)
-        if kind == Role.GIVEN:
+        if kind == Does.GIVEN:
             assert recipe.value is not None
             return recipe.value
-        if kind == Role.AFTER:
+        if kind == Does.AFTER:
             return self.value(recipe.operands[0])
-        if kind == Role.CARRY:
+        if kind == Does.CARRY:
             return self._carry(recipe)
-        if kind == Role.REDUCE:
+        if kind == Does.REDUCE:
             mask, total, term = recipe.operands
             arguments = [self.value(total), self.vector(term), self.vector(mask), self.length]
             return self._reduce(recipe.name, arguments, recipe.flags)
         operands = [self.vector(each) for each in recipe.operands]
         type = operands[-1].type
-        if kind == Role.MERGE:
+        if kind == Does.MERGE:
             return builder.intrinsic("vp.merge", [type], type, [*operands, self.length])
-        if kind == Role.DIVIDE:
+        if kind == Does.DIVIDE:
             name = f"vp.{OPCODE_NAMES[recipe.predicate]}"
             return call_alike(builder, name, [*operands[1:], operands[0], self.length])
-        if kind == Role.COUNT:
+        if kind == Does.COUNT:
             ones = builder.cast(Op.ZEXT, operands[0], self.lanes.type(I32))
             return self._reduce("add", [const_int(I32, 0), ones, self.lanes.all, self.length], 0)
-        if kind == Role.SPLICE:
+        if kind == Does.SPLICE:
             return self._splice(recipe, operands[0])
         arguments = [builder.freeze(operands[0]), FALSE, self.lanes.all, self.length]
         first = builder.intrinsic("vp.cttz.elts", [I32, type], I32, arguments)
@@ -167,7 +174,7 @@ class Emitter:
         self.length = first
         return first
 
-    def _lane_wise(self, recipe: Recipe) -> Value:
+    def _lane_wise(self, recipe: LaneRecipe) -> Value:
         is_uniform = recipe.is_uniform
         type = recipe.type if is_uniform else self.lanes.type(recipe.type)
         if recipe.kind == Op.GETELEMENTPTR:
@@ -188,7 +195,7 @@ class Emitter:
         call.set_flags(flags)
         return call
 
-    def _carry(self, recipe: Recipe) -> Value:
+    def _carry(self, recipe: LaneRecipe) -> Value:
         assert recipe.loop is not None
         loop = self._loops[recipe.loop]
         start = self.value(recipe.operands[0])
@@ -196,7 +203,7 @@ class Emitter:
             start = self.lanes.splat(Builder(loop.before.terminator), start)
         return loop.phi(start)
 
-    def _counter(self, recipe: Recipe, affine: Affine) -> Value:
+    def _counter(self, recipe: LaneRecipe, affine: Affine) -> Value:
         builder = self.builder
         first = self._cursors.at_first_lane(builder, affine, recipe.type, self.length)
         if recipe.is_uniform:
@@ -214,7 +221,7 @@ class Emitter:
             return builder.gep(I8, first, [self._ramps[step, type]])
         return builder.binary(Op.ADD, self._ramps[step, type], self.lanes.splat(builder, first))
 
-    def _splice(self, recipe: Recipe, current: Value) -> Value:
+    def _splice(self, recipe: LaneRecipe, current: Value) -> Value:
         """The last lane of the trip before, then all but the last of this one."""
         assert recipe.value is not None
         loop = self._loops[self.plan.loop]
@@ -244,14 +251,14 @@ class Emitter:
         self.builder.block = block
         self.blocks.append(block)
 
-    def _pointer(self, access: Access) -> Value:
+    def _pointer(self, access: LoopAccess) -> Value:
         if access.address is None:
             return self.vector(access.recipe.operands[-1])
         type = access.instruction.operands[-1].type
         address = Affine(access.start, access.address.loops, access.address.steps)
         return self._cursors.at_first_lane(self.builder, address, type, self.length)
 
-    def _access(self, access: Access) -> Value:
+    def _access(self, access: LoopAccess) -> Value:
         builder = self.builder
         operands = access.recipe.operands
         if access.segment is not None:
@@ -284,7 +291,7 @@ class Emitter:
 
     def _transfer(
         self,
-        access: Access,
+        access: LoopAccess,
         type: Type,
         stored: list[Value],
         address: list[Value],
@@ -305,7 +312,7 @@ class Emitter:
         arguments = [vector, self.lanes.all, self.length]
         return call_alike(self.builder, "experimental.vp.reverse", arguments)
 
-    def _field(self, access: Access, segment: Segment) -> Value:
+    def _field(self, access: LoopAccess, segment: FieldGroup) -> Value:
         builder = self.builder
         if access.is_store and access is not segment.leader:
             return self.length

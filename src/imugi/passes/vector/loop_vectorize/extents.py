@@ -6,9 +6,9 @@ from typing import Final, TypeAlias, final
 
 from imugi.analysis.loops.scev.sums import Sum, number, of_term
 from imugi.ir.opcodes import Op
-from imugi.passes.vector.loop_vectorize.accesses import Access
+from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 
 _LARGEST_TABLE: Final = 1 << 20
 _NEAR: Final = 256  # Ranges of unknown length that start so few bytes apart mostly overlap.
@@ -23,11 +23,11 @@ class Extents:
 
     def __init__(self, plan: VectorPlan) -> None:
         self.plan = plan
-        self._keys: dict[Access, _Key] = {}
+        self._keys: dict[LoopAccess, _Key] = {}
         self._constants: dict[_Key, tuple[int, int]] = {}  # Of the start and the end.
-        self._pairs: dict[tuple[_Key, _Key], Access] = {}
+        self._pairs: dict[tuple[_Key, _Key], LoopAccess] = {}
 
-    def keep_apart(self, first: Access, second: Access) -> None:
+    def keep_apart(self, first: LoopAccess, second: LoopAccess) -> None:
         one, two = self._key(first), self._key(second)
         if (two, one) not in self._pairs:
             self._pairs[one, two] = second
@@ -52,7 +52,7 @@ class Extents:
         start, end = self._constants[key]
         return key[0].offset(start), key[1].offset(end - start)
 
-    def _key(self, access: Access) -> _Key:
+    def _key(self, access: LoopAccess) -> _Key:
         if access not in self._keys:
             start, length = (
                 self._of_table(access) if access.address is None else self._swept(access)
@@ -63,7 +63,7 @@ class Extents:
             self._constants[key] = min(low, least), max(high, most)
         return self._keys[access]
 
-    def _swept(self, access: Access) -> tuple[Sum, Sum]:
+    def _swept(self, access: LoopAccess) -> tuple[Sum, Sum]:
         plan = self.plan
         address = access.address
         assert address is not None
@@ -94,7 +94,7 @@ class Extents:
         if not bounds.is_non_negative(value) or bounds.interval(value)[1] > most:
             self.plan.require(value, number(most))
 
-    def _of_table(self, access: Access) -> tuple[Sum, Sum]:
+    def _of_table(self, access: LoopAccess) -> tuple[Sum, Sum]:
         """For `table[x]`, where `x` is small."""
         address = access.recipe.operands[-1]
         if address.kind != Op.GETELEMENTPTR:
@@ -106,8 +106,8 @@ class Extents:
         return start, number(offset.high - offset.low + access.size)
 
 
-def _as_sum(pointer: Recipe) -> Sum | None:
-    if pointer.kind == Role.GIVEN and pointer.value is not None:
+def _as_sum(pointer: LaneRecipe) -> Sum | None:
+    if pointer.kind == Does.GIVEN and pointer.value is not None:
         return of_term(pointer.value)
     if pointer.affine is not None and pointer.loop is None:
         return pointer.affine.start
@@ -116,6 +116,6 @@ def _as_sum(pointer: Recipe) -> Sum | None:
     return None if base is None or offset is None else base.offset(offset)
 
 
-def _unbounded(access: Access) -> StaysScalar:
+def _unbounded(access: LoopAccess) -> StaysScalar:
     reason = "two accesses may overlap, and the bounds of one are not known"
     return StaysScalar(reason, access.instruction)

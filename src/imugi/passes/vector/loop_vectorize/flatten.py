@@ -14,10 +14,10 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1, VOID, Type
 from imugi.ir.value import Value
-from imugi.passes.vector.loop_vectorize.accesses import Access
+from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
 from imugi.passes.vector.loop_vectorize.masks import Masks
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 from imugi.passes.vector.loop_vectorize.strides import address_of, scaled_indices
 from imugi.passes.vector.loop_vectorize.work import LANE_INTRINSICS
 from imugi.transform.loop_form import latch_of, preheader_of
@@ -65,8 +65,8 @@ class Flattener:
         self.recipes = plan.recipes
         self._counted = counted  # Its exit needs no test.
         self._masks = Masks(plan, self.recipe_of)
-        self._nested: dict[Loop, Recipe] = {}
-        self._after: dict[Value, dict[Loop, Recipe]] = {}
+        self._nested: dict[Loop, LaneRecipe] = {}
+        self._after: dict[Value, dict[Loop, LaneRecipe]] = {}
 
     def run(self) -> None:
         plan = self.plan
@@ -85,13 +85,13 @@ class Flattener:
         for inner in plan.loop.nest[1:]:
             for phi in inner.header.phis:
                 carry = plan.values[phi]
-                if carry.kind == Role.CARRY:
+                if carry.kind == Does.CARRY:
                     carry.next = self.recipe_of(phi.incoming(latch_of(inner)), inner.header)
                     self._nested[inner].operands.append(carry)
         if plan.exits and plan.loop.children:
             raise StaysScalar("it has both an early exit and an inner loop")
 
-    def recipe_of(self, value: Value, block: Block) -> Recipe:
+    def recipe_of(self, value: Value, block: Block) -> LaneRecipe:
         """The value as it is in that block."""
         if not isinstance(value, Instruction) or self.plan.loop.is_invariant(value):
             return self._given(value)
@@ -101,14 +101,14 @@ class Flattener:
             known = self._after.setdefault(value, {})
             if inner not in known:
                 operands = [found, self._nested[inner]]
-                made = self.recipes.special(Role.AFTER, found.type, operands, inner.parent)
+                made = self.recipes.special(Does.AFTER, found.type, operands, inner.parent)
                 made.is_uniform = found.is_uniform
                 known[inner] = made
                 self._nested[inner].operands.append(found)
             found = known[inner]
         return found
 
-    def _given(self, value: Value) -> Recipe:
+    def _given(self, value: Value) -> LaneRecipe:
         found = self.recipes.given(value)
         if value not in self.plan.values and value.type.is_int and not value.is_constant:
             self.plan.values[value] = found
@@ -128,14 +128,14 @@ class Flattener:
         assert loop is not None
         return loop
 
-    def _enter(self, inner: Loop, mask: Recipe) -> None:
+    def _enter(self, inner: Loop, mask: LaneRecipe) -> None:
         if not mask.is_true:
             raise StaysScalar("only some of its trips run the inner loop")
-        made = self._nested[inner] = self.recipes.special(Role.NESTED, VOID, [], inner.parent)
+        made = self._nested[inner] = self.recipes.special(Does.NESTED, VOID, [], inner.parent)
         made.inner = inner
         self._add_effect(made)
 
-    def _add_effect(self, recipe: Recipe) -> None:
+    def _add_effect(self, recipe: LaneRecipe) -> None:
         nested = None if recipe.loop is None else self._nested.get(recipe.loop)
         (self.plan.effects if nested is None else nested.operands).append(recipe)
 
@@ -147,9 +147,9 @@ class Flattener:
         for target in dict.fromkeys(block.succs):
             if not loop.contains(target):
                 leaves = self.recipes.either(leaves, self._masks.of_edge(block, target))
-        self.plan.exits.append(self.recipes.special(Role.EXIT, VOID, [leaves], loop))
+        self.plan.exits.append(self.recipes.special(Does.EXIT, VOID, [leaves], loop))
 
-    def _translate(self, each: Instruction, loop: Loop, mask: Recipe) -> Recipe:
+    def _translate(self, each: Instruction, loop: Loop, mask: LaneRecipe) -> LaneRecipe:
         recipes = self.recipes
         opcode = each.opcode
         if Is.LOAD_OR_STORE[opcode]:
@@ -165,7 +165,7 @@ class Flattener:
         operands = [self.recipe_of(operand, each.block) for operand in given]
         flags = each.flags & Flag.FAST
         if Is.DIVISION[opcode] and not is_speculatable(each):
-            made = recipes.special(Role.DIVIDE, each.type, [mask, *operands], loop)
+            made = recipes.special(Does.DIVIDE, each.type, [mask, *operands], loop)
             made.predicate = opcode
             return made
         if Is.BINARY[opcode]:
@@ -180,12 +180,12 @@ class Flattener:
             return recipes.compare(each.predicate, operands[0], operands[1], flags)
         return recipes.make(opcode, each.type, operands, each.intrinsic, 0, flags)
 
-    def _counter(self, each: Instruction, loop: Loop) -> Recipe | None:
+    def _counter(self, each: Instruction, loop: Loop) -> LaneRecipe | None:
         affine = None if each.type is I1 else self.plan.nest.of(each, loop)
         if affine is None:
             return None
         moving = [one for one, step in zip(affine.loops, affine.steps) if not step.is_zero]
-        made = self.recipes.special(Role.COUNTER, each.type, [], moving[-1] if moving else None)
+        made = self.recipes.special(Does.COUNTER, each.type, [], moving[-1] if moving else None)
         made.affine = affine
         made.is_uniform = affine.steps[0].is_zero
         if each.type.is_int:
@@ -194,14 +194,14 @@ class Flattener:
             self.plan.counters[each] = affine
         return made
 
-    def _carry(self, phi: Instruction, loop: Loop) -> Recipe:
+    def _carry(self, phi: Instruction, loop: Loop) -> LaneRecipe:
         if loop is self.plan.loop:
-            return self._reload(phi) or self.recipes.special(Role.UNKNOWN, phi.type, [], loop)
+            return self._reload(phi) or self.recipes.special(Does.UNKNOWN, phi.type, [], loop)
         preheader = preheader_of(loop)
         start = self.recipe_of(phi.incoming(preheader), preheader)
-        return self.recipes.special(Role.CARRY, phi.type, [start], loop)
+        return self.recipes.special(Does.CARRY, phi.type, [start], loop)
 
-    def _reload(self, phi: Instruction) -> Recipe | None:
+    def _reload(self, phi: Instruction) -> LaneRecipe | None:
         """Rotation makes `while (*p)` carry `*p` from the trip before. It is cheaper to load it."""
         plan = self.plan
         loop = plan.loop
@@ -228,25 +228,25 @@ class Flattener:
         access.alignment = min(first.alignment, later.alignment)
         return made
 
-    def _blend(self, phi: Instruction) -> Recipe:
+    def _blend(self, phi: Instruction) -> LaneRecipe:
         """Where branches meet. The lanes of no other edge have come by the last one."""
         block = phi.block
         above = DominatorTree.of(phi.function).immediate_dominator(block)
         assert above is not None
-        masks: dict[Recipe, Recipe] = {}
+        masks: dict[LaneRecipe, LaneRecipe] = {}
         for source, value in dict(zip(phi.blocks, phi.operands)).items():
             mask = self._masks.beyond(self._masks.of_edge(source, block), above)
             if not mask.is_false:
                 chosen = self.recipe_of(value, block)
                 masks[chosen] = self.recipes.either(masks.get(chosen, self.recipes.false), mask)
         # A phi that keeps its value goes last, so that the masks say when it changes.
-        values = sorted(masks, key=lambda each: (each.kind == Role.UNKNOWN, _size(masks[each])))
+        values = sorted(masks, key=lambda each: (each.kind == Does.UNKNOWN, _size(masks[each])))
         found = values.pop()
         for each in reversed(values):
             found = self.recipes.select(masks[each], each, found)
         return found
 
-    def _address(self, gep: Instruction) -> Recipe:
+    def _address(self, gep: Instruction) -> LaneRecipe:
         """A pointer plus bytes. All that varies among the lanes is gathered in the bytes."""
         recipes = self.recipes
         index = self.plan.index
@@ -263,7 +263,7 @@ class Flattener:
                 offsets.append(recipes.binary(Op.SHL, wide, shift))
             else:
                 offsets.append(recipes.binary(Op.MUL, wide, recipes.number(index, size)))
-        varying: Recipe | None = None
+        varying: LaneRecipe | None = None
         for offset in offsets:
             if offset.is_uniform and base.is_uniform:
                 base = recipes.make(Op.GETELEMENTPTR, gep.type, [base, offset])
@@ -273,27 +273,29 @@ class Flattener:
             base if varying is None else recipes.make(Op.GETELEMENTPTR, gep.type, [base, varying])
         )
 
-    def _access(self, each: Instruction, loop: Loop, mask: Recipe, at: Affine | None) -> Recipe:
+    def _access(
+        self, each: Instruction, loop: Loop, mask: LaneRecipe, at: Affine | None
+    ) -> LaneRecipe:
         is_store = each.opcode == Op.STORE
         operands = [mask, self.recipe_of(each.operands[0], each.block)] if is_store else [mask]
         if at is None:
             operands.append(self.recipe_of(each.operands[-1], each.block))
-        kind = Role.STORE if is_store else Role.LOAD
+        kind = Does.STORE if is_store else Does.LOAD
         made = self.recipes.special(kind, each.type, operands, loop)
-        made.access = Access(self.plan, each, made, loop, at)
+        made.access = LoopAccess(self.plan, each, made, loop, at)
         self.plan.accesses.append(made.access)
         self._add_effect(made)
         return made
 
 
-def _bound(recipe: Recipe, value: Value) -> None:
+def _bound(recipe: LaneRecipe, value: Value) -> None:
     """These bounds fail only where the value is poison, and then any result will do."""
     known = known_bits(value)
     if not known.is_empty:
         recipe.low, recipe.high = known.smin, known.smax
 
 
-def _size(mask: Recipe) -> int:
+def _size(mask: LaneRecipe) -> int:
     return 0 if mask.kind != Op.SELECT else 1 if mask.operands[2].is_false else 2
 
 

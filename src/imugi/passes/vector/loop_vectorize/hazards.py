@@ -21,7 +21,7 @@ from typing import Final, final
 
 from imugi.analysis.loops.scev.sums import Sum, number
 from imugi.analysis.memory.queries import AliasResult
-from imugi.passes.vector.loop_vectorize.accesses import Access, AccessForm, choose_forms
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm, LoopAccess, choose_forms
 from imugi.passes.vector.loop_vectorize.extents import Extents
 from imugi.passes.vector.loop_vectorize.ordering import put_in_order
 from imugi.passes.vector.loop_vectorize.plan import LengthLimit, StaysScalar, VectorPlan
@@ -35,7 +35,7 @@ _MAX_TESTS: Final = 24
 class _Pair:
     """In the order of the scalar loop. `gap` is the second address less the first."""
 
-    def __init__(self, plan: VectorPlan, first: Access, second: Access) -> None:
+    def __init__(self, plan: VectorPlan, first: LoopAccess, second: LoopAccess) -> None:
         self.first = first
         self.second = second
         self.gap = second.start.minus(first.start).as_number().wrapped(plan.index.width)
@@ -54,7 +54,7 @@ class _Pair:
     def is_swapped(self) -> bool:
         return self.second.rank < self.first.rank
 
-    def orders(self) -> list[tuple[Access, Access, Sum]]:
+    def orders(self) -> list[tuple[LoopAccess, LoopAccess, Sum]]:
         """Each way in which one follows the other in a vector trip, with the gap between them."""
         forward = (self.first, self.second, self.gap)
         backward = (self.second, self.first, self.gap.scaled(-1))
@@ -107,7 +107,7 @@ def _pairs(plan: VectorPlan) -> list[_Pair]:
     return found
 
 
-def _room(earlier: Access, later: Access, gap: Sum) -> Sum:
+def _room(earlier: LoopAccess, later: LoopAccess, gap: Sum) -> Sum:
     """Negative if `later` never touches what `earlier` does on a later trip.
 
     Otherwise that is more than `room // step` trips away.
@@ -175,7 +175,7 @@ def _are_apart(plan: VectorPlan, pair: _Pair) -> bool:
     return dependence is None or (keeps_order and not dependence.is_carried_by(0))
 
 
-def _check_alone(plan: VectorPlan, store: Access) -> None:
+def _check_alone(plan: VectorPlan, store: LoopAccess) -> None:
     """Two of its lanes must not write one place, unless it is a scatter, which goes in order."""
     if store.form == AccessForm.POSTPONED:
         return

@@ -18,18 +18,18 @@ from imugi.ir.block import Block
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, conjuncts_of
+from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe, conjuncts_of
 
 
 @final
 class Masks:
     """Ask for blocks in reverse postorder. `recipe_of` gives a value as a block sees it."""
 
-    def __init__(self, plan: VectorPlan, recipe_of: Callable[[Value, Block], Recipe]) -> None:
+    def __init__(self, plan: VectorPlan, recipe_of: Callable[[Value, Block], LaneRecipe]) -> None:
         self._plan = plan
         self._recipe_of = recipe_of
         self._tree = DominatorTree.of(plan.loop.function)
-        self._blocks: dict[Block, Recipe] = {plan.loop.header: plan.recipes.true}
+        self._blocks: dict[Block, LaneRecipe] = {plan.loop.header: plan.recipes.true}
         for inner in plan.loop.nest[1:]:
             self._assume_reached(inner.header)
         # For each block, those that a whole trip is sure to pass after it.
@@ -38,7 +38,7 @@ class Masks:
             onward = [self._ahead[each] for each in self._successors(block)]
             self._ahead[block] = {block}.union(onward[0].intersection(*onward) if onward else [])
 
-    def of_block(self, block: Block) -> Recipe:
+    def of_block(self, block: Block) -> LaneRecipe:
         found = self._blocks.get(block)
         if found is None:
             above = self._tree.immediate_dominator(block)
@@ -53,19 +53,19 @@ class Masks:
             self._blocks[block] = found
         return found
 
-    def of_edge(self, source: Block, target: Block) -> Recipe:
+    def of_edge(self, source: Block, target: Block) -> LaneRecipe:
         recipes = self._plan.recipes
         onward = self._successors(source)
         if self._plan.loop.contains(target) and (target not in onward or len(set(onward)) == 1):
             return self._blocks[source] if target in onward else recipes.false
         return recipes.both(self._blocks[source], self._condition(source, target))
 
-    def beyond(self, mask: Recipe, block: Block) -> Recipe:
+    def beyond(self, mask: LaneRecipe, block: Block) -> LaneRecipe:
         """The part of a mask that tells apart the lanes that reach the block."""
         known = conjuncts_of(self._blocks[block])
         return self._plan.recipes.all_of([each for each in conjuncts_of(mask) if each not in known])
 
-    def _condition(self, source: Block, target: Block) -> Recipe:
+    def _condition(self, source: Block, target: Block) -> LaneRecipe:
         recipes = self._plan.recipes
         branch = source.terminator
         if not branch.operands:

@@ -15,7 +15,7 @@ from typing import Final, final
 
 from imugi.ir.opcodes import Is, Op, Pred, is_signed_predicate
 from imugi.ir.types import I1, int_type
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Recipes, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe, Recipes
 
 _WIDTHS: Final = (8, 16, 32, 64)
 _EXTREMES: Final = ("smax", "smin", "umax", "umin")
@@ -32,15 +32,15 @@ def _rounded(bits: int) -> int:
     return next(iter([width for width in _WIDTHS if width >= bits]), 128)
 
 
-def _is_number(recipe: Recipe) -> bool:
+def _is_number(recipe: LaneRecipe) -> bool:
     return recipe.type.is_int and recipe.type is not I1
 
 
-def _inputs(recipe: Recipe) -> list[Recipe]:
+def _inputs(recipe: LaneRecipe) -> list[LaneRecipe]:
     return [each for each in recipe.operands if _is_number(each)]
 
 
-def _keeps_low_bits(recipe: Recipe) -> bool:
+def _keeps_low_bits(recipe: LaneRecipe) -> bool:
     """Do its low bits depend only on those of its operands?"""
     kind = recipe.kind
     if not recipe.is_lane_wise:
@@ -50,7 +50,7 @@ def _keeps_low_bits(recipe: Recipe) -> bool:
     return Is.RING_OPERATOR[kind] or Is.BITWISE[kind] or kind == Op.SELECT
 
 
-def _reads_whole(recipe: Recipe) -> bool:
+def _reads_whole(recipe: LaneRecipe) -> bool:
     """Is it the same in any width that holds its operands and its result?"""
     kind = recipe.kind
     if not recipe.is_lane_wise:
@@ -64,21 +64,21 @@ class Narrower:
 
     def __init__(self, recipes: Recipes) -> None:
         self.recipes = recipes
-        self._made: dict[tuple[Recipe, int], Recipe] = {}
-        self._homes: dict[Recipe, int] = {}
-        self._floors: dict[Recipe, int] = {}
+        self._made: dict[tuple[LaneRecipe, int], LaneRecipe] = {}
+        self._homes: dict[LaneRecipe, int] = {}
+        self._floors: dict[LaneRecipe, int] = {}
 
-    def whole(self, recipe: Recipe) -> Recipe:
+    def whole(self, recipe: LaneRecipe) -> LaneRecipe:
         return self._at(recipe, recipe.type.width)
 
-    def _at(self, recipe: Recipe, width: int) -> Recipe:
+    def _at(self, recipe: LaneRecipe, width: int) -> LaneRecipe:
         """Its low bits."""
         found = self._made.get((recipe, width))
         if found is None:
             found = self._made[recipe, width] = self._make(recipe, width)
         return found
 
-    def _make(self, recipe: Recipe, width: int) -> Recipe:
+    def _make(self, recipe: LaneRecipe, width: int) -> LaneRecipe:
         recipes = self.recipes
         if width == recipe.type.width and not recipe.is_lane_wise:
             self._made[recipe, width] = recipe
@@ -106,14 +106,14 @@ class Narrower:
         recipes.source = recipe.source
         return recipes.resize(found, int_type(width), recipe.low < 0)
 
-    def _of_leaf(self, recipe: Recipe, width: int) -> Recipe:
-        if recipe.kind != Role.COUNTER or recipe.is_uniform:
+    def _of_leaf(self, recipe: LaneRecipe, width: int) -> LaneRecipe:
+        if recipe.kind != Does.COUNTER or recipe.is_uniform:
             return self.whole(recipe)
-        made = self.recipes.special(Role.COUNTER, int_type(width), [], recipe.loop)
+        made = self.recipes.special(Does.COUNTER, int_type(width), [], recipe.loop)
         made.affine = recipe.affine
         return made
 
-    def _home(self, recipe: Recipe) -> int:
+    def _home(self, recipe: LaneRecipe) -> int:
         """The width in which its whole value is cheapest."""
         found = self._homes.get(recipe)
         if found is None:
@@ -124,18 +124,18 @@ class Narrower:
                 is_cut = recipe.kind == Op.TRUNC or _keeps_low_bits(recipe)
                 widths = [self._floor(each) if is_cut else self._home(each) for each in inputs]
                 found = found if self._is_narrow_idiom(recipe) else max(found, *widths)
-            elif recipe.kind != Role.COUNTER and not (is_cast or recipe.kind == Op.SELECT):
+            elif recipe.kind != Does.COUNTER and not (is_cast or recipe.kind == Op.SELECT):
                 found = recipe.type.width
             found = self._homes[recipe] = min(found, recipe.type.width)
         return found
 
-    def _floor(self, recipe: Recipe) -> int:
+    def _floor(self, recipe: LaneRecipe) -> int:
         """The least width in which its low bits come with no instruction to cut them."""
         found = self._floors.get(recipe)
         if found is None:
             inputs = [each for each in _inputs(recipe) if not each.is_uniform]
             is_cast = recipe.is_lane_wise and Is.INTEGER_CAST[recipe.kind]
-            if recipe.kind == Role.COUNTER or is_cast or _keeps_low_bits(recipe):
+            if recipe.kind == Does.COUNTER or is_cast or _keeps_low_bits(recipe):
                 found = min([self._floor(each) for each in inputs], default=8)
             elif recipe.kind in (Op.LSHR, Op.ASHR) or recipe.name in _EXTREMES:
                 found = max(self._home(recipe) // 2, 8)
@@ -144,7 +144,7 @@ class Narrower:
             found = self._floors[recipe] = min(found, recipe.type.width)
         return found
 
-    def _rebuilt(self, recipe: Recipe) -> Recipe:
+    def _rebuilt(self, recipe: LaneRecipe) -> LaneRecipe:
         """In its own type. A comparison or a conversion may read narrower operands."""
         recipes = self.recipes
         inputs = _inputs(recipe)
@@ -170,7 +170,7 @@ class Narrower:
         recipes.source = recipe.source
         return recipes.compare(predicate, left, right)
 
-    def _of_low_bits(self, recipe: Recipe, width: int) -> Recipe:
+    def _of_low_bits(self, recipe: LaneRecipe, width: int) -> LaneRecipe:
         width = max(width, self._floor(recipe))
         if recipe.kind == Op.SHL:
             width = max(width, _rounded(recipe.operands[1].high + 1))
@@ -180,7 +180,7 @@ class Narrower:
             return self.recipes.select(operands[0], operands[1], operands[2])
         return self.recipes.binary(recipe.kind, operands[0], operands[1])
 
-    def _of_whole(self, recipe: Recipe, wanted: int) -> Recipe:
+    def _of_whole(self, recipe: LaneRecipe, wanted: int) -> LaneRecipe:
         kind = recipe.kind
         name = recipe.name
         inputs = _inputs(recipe)
@@ -211,10 +211,10 @@ class Narrower:
             name = "u" + name[1:] if name in _EXTREMES else name
         return self.recipes.make(kind, operands[0].type, operands, name)
 
-    def _is_narrow_idiom(self, recipe: Recipe) -> bool:
+    def _is_narrow_idiom(self, recipe: LaneRecipe) -> bool:
         return _saturation(recipe)[0] != "" or _distance(recipe) != 0
 
-    def _idiom(self, recipe: Recipe, wanted: int) -> Recipe | None:
+    def _idiom(self, recipe: LaneRecipe, wanted: int) -> LaneRecipe | None:
         """What needs a wider type in C, but not in vector instructions."""
         recipes = self.recipes
         name, width, inner = _saturation(recipe)
@@ -231,11 +231,11 @@ class Narrower:
         return recipes.binary(Op.SUB, most, least)
 
 
-def _operand_interval(recipe: Recipe) -> tuple[int, int]:
+def _operand_interval(recipe: LaneRecipe) -> tuple[int, int]:
     return min([each.low for each in recipe.operands]), max([each.high for each in recipe.operands])
 
 
-def _distance(recipe: Recipe) -> int:
+def _distance(recipe: LaneRecipe) -> int:
     """For `abs(a - b)` of narrow numbers, their width; else 0."""
     if recipe.name != "abs" or recipe.operands[0].kind != Op.SUB:
         return 0
@@ -244,7 +244,7 @@ def _distance(recipe: Recipe) -> int:
     return width if width < recipe.type.width else 0
 
 
-def _saturation(recipe: Recipe) -> tuple[str, int, Recipe]:
+def _saturation(recipe: LaneRecipe) -> tuple[str, int, LaneRecipe]:
     """For a sum or difference clamped to its operands' type: the intrinsic, width and sum."""
     inner = recipe
     while inner.name in ("smax", "smin", "umin") and inner.operands[1].constant is not None:

@@ -10,12 +10,12 @@ from __future__ import annotations
 from typing import final
 
 from imugi.analysis.memory.effects import is_sanitized
-from imugi.passes.vector.loop_vectorize.accesses import Access, AccessForm
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm, LoopAccess
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 
 
-def put_in_order(plan: VectorPlan, effects: list[Recipe]) -> None:
+def put_in_order(plan: VectorPlan, effects: list[LaneRecipe]) -> None:
     plan.order = {None: [], **{loop: [] for loop in plan.loop.nest}}
     walk = _Walk(plan)
     for each in plan.exits:
@@ -36,38 +36,38 @@ class _Walk:
     def __init__(self, plan: VectorPlan) -> None:
         self.plan = plan
         self.is_speculative = True
-        self._is_finished: dict[Recipe, bool] = {}
+        self._is_finished: dict[LaneRecipe, bool] = {}
         self._ranks = 0
         for each in plan.accesses:
             each.rank = 0
 
-    def visit_carry(self, recipe: Recipe) -> None:
+    def visit_carry(self, recipe: LaneRecipe) -> None:
         self.visit(recipe)
         if recipe.next is not None:
             self.visit(recipe.next)
 
-    def visit(self, recipe: Recipe) -> None:
+    def visit(self, recipe: LaneRecipe) -> None:
         is_finished = self._is_finished.get(recipe)
         access = recipe.access
         if is_finished or (access is not None and access.form == AccessForm.POSTPONED):
             return
-        if is_finished is not None or recipe.kind == Role.UNKNOWN:
+        if is_finished is not None or recipe.kind == Does.UNKNOWN:
             users = [each.source for each, done in self._is_finished.items() if not done]
             place = users[-1] if users else recipe.source
             raise StaysScalar("each trip needs a result of the one before", place)
         self._is_finished[recipe] = False
         for each in recipe.operands:
             self.visit(each)
-        for each in recipe.operands if recipe.kind == Role.NESTED else []:
+        for each in recipe.operands if recipe.kind == Does.NESTED else []:
             self.visit_carry(each)
-        if recipe.kind == Role.DIVIDE and self.is_speculative:
+        if recipe.kind == Does.DIVIDE and self.is_speculative:
             raise StaysScalar("an exit depends on a division that may trap", recipe.source)
         if access is not None:
             self._place(access)
         self._is_finished[recipe] = True
         self.plan.order[recipe.loop].append(recipe)
 
-    def _place(self, access: Access) -> None:
+    def _place(self, access: LoopAccess) -> None:
         access.is_speculative = self.is_speculative and access.form != AccessForm.SCALAR
         if access.is_speculative:
             if access.form != AccessForm.ADJACENT or is_sanitized(self.plan.loop.function):

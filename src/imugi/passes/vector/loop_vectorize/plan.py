@@ -15,11 +15,11 @@ from imugi.ir.types import PTR, Type
 from imugi.ir.value import Value
 from imugi.ir.vector_limits import BLOCK_BITS, VectorLimits
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Recipes
+from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe, Recipes
 
 if TYPE_CHECKING:
-    from imugi.passes.vector.loop_vectorize.accesses import Access
-    from imugi.passes.vector.loop_vectorize.carried import Choice, Reduction
+    from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
+    from imugi.passes.vector.loop_vectorize.carried import LaneChoice, Reduction
 
 
 class StaysScalar(Exception):
@@ -74,22 +74,23 @@ class VectorPlan:
         # How far it runs.
         self.last_trip: Sum | None = None  # Counted from 0. An early exit may come before it.
         self.most_trips = 0  # 0 if there is no bound.
+        self.has_signed_count = False  # The trips are fewer than half of all numbers.
         self.resumes = False  # The scalar loop does the last trip.
         self.inner_last_trips: dict[Loop, Sum] = {}
 
         # What it computes.
-        self.values: dict[Value, Recipe] = {}
-        self.exits: list[Recipe] = []
-        self.accesses: list[Access] = []  # In the order of the scalar loop.
-        self.effects: list[Recipe] = []  # The accesses and inner loops that are right in it.
+        self.values: dict[Value, LaneRecipe] = {}
+        self.exits: list[LaneRecipe] = []
+        self.accesses: list[LoopAccess] = []  # In the order of the scalar loop.
+        self.effects: list[LaneRecipe] = []  # The accesses and inner loops that are right in it.
         self.counters: dict[Instruction, Affine] = {}  # These, and the next four, hold its phis.
-        self.reloaded: dict[Instruction, Access] = {}
+        self.reloaded: dict[Instruction, LoopAccess] = {}
         self.reductions: dict[Instruction, Reduction] = {}
-        self.choices: list[Choice] = []
-        self.delayed: dict[Instruction, Recipe] = {}  # Each with its `SPLICE`.
-        self.carries: list[Recipe] = []
+        self.choices: list[LaneChoice] = []
+        self.delayed: dict[Instruction, LaneRecipe] = {}  # Each with its `SPLICE`.
+        self.carries: list[LaneRecipe] = []
         self.is_mirrored = False  # The first lane has the last of its trips.
-        self.order: dict[Loop | None, list[Recipe]] = {}
+        self.order: dict[Loop | None, list[LaneRecipe]] = {}
 
         # When it may run.
         self.conditions: dict[Value, bool] = {}

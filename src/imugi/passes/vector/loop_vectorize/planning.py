@@ -18,7 +18,7 @@ from imugi.passes.vector.loop_vectorize.hazards import schedule
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
 from imugi.passes.vector.loop_vectorize.narrowing import Narrower
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Role
+from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.transform.loop_form import latch_of
 
 _MAX_INSTRUCTIONS: Final = 600
@@ -82,7 +82,7 @@ def _plan_last_trip(plan: VectorPlan) -> None:
     for each in loop.instructions:
         if not plan.resumes and is_used_outside(each, loop):
             recipe = plan.values.get(each)
-            is_counter = recipe is not None and recipe.kind == Role.COUNTER
+            is_counter = recipe is not None and recipe.kind == Does.COUNTER
             if recipe is None or not (is_counter or each in nexts):
                 plan.resumes = True
             elif is_counter and recipe.loop is not None and recipe.loop is not loop:
@@ -92,7 +92,7 @@ def _plan_last_trip(plan: VectorPlan) -> None:
 def _check_types(plan: VectorPlan) -> None:
     for recipes in plan.order.values():
         for each in recipes:
-            if not each.is_uniform or each.kind == Role.REDUCE:
+            if not each.is_uniform or each.kind == Does.REDUCE:
                 for type in [each.type, *[operand.type for operand in each.operands]]:
                     if not _has_lanes(plan, type):
                         raise StaysScalar(f"the target has no vectors of {type}", each.source)

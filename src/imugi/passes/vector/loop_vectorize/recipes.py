@@ -21,10 +21,10 @@ from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.intervals import interval_of, whole_interval
 
 if TYPE_CHECKING:
-    from imugi.passes.vector.loop_vectorize.accesses import Access
+    from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
 
 
-class Role:
+class Does:
     """The kinds of recipe that are no opcode. A lane-wise one has its opcode as its kind."""
 
     GIVEN: Final = 100  # `value`, which is computed before the loop.
@@ -62,8 +62,10 @@ _PLAIN_FLOATS: Final = Flag.NNAN | Flag.NSZ
 
 
 @final
-class Recipe:
-    def __init__(self, kind: int, type: Type, operands: list[Recipe], loop: Loop | None) -> None:
+class LaneRecipe:
+    def __init__(
+        self, kind: int, type: Type, operands: list[LaneRecipe], loop: Loop | None
+    ) -> None:
         self.kind = kind
         self.type = type
         self.operands = operands
@@ -75,27 +77,27 @@ class Recipe:
         self.low, self.high = whole_interval(type)  # Of an integer, read as signed.
         self.value: Value | None = None
         self.affine: Affine | None = None
-        self.access: Access | None = None
-        self.next: Recipe | None = None
+        self.access: LoopAccess | None = None
+        self.next: LaneRecipe | None = None
         self.inner: Loop | None = None  # What a `NESTED` runs.
         self.source: Instruction | None = None  # For messages and debug locations.
 
     @property
     def is_lane_wise(self) -> bool:
-        return self.kind < Role.GIVEN
+        return self.kind < Does.GIVEN
 
     @property
     def is_true(self) -> bool:
-        return self.value is TRUE and self.kind == Role.GIVEN
+        return self.value is TRUE and self.kind == Does.GIVEN
 
     @property
     def is_false(self) -> bool:
-        return self.value is FALSE and self.kind == Role.GIVEN
+        return self.value is FALSE and self.kind == Does.GIVEN
 
     @property
     def constant(self) -> int | None:
         value = self.value
-        return value.signed if self.kind == Role.GIVEN and isinstance(value, ConstantInt) else None
+        return value.signed if self.kind == Does.GIVEN and isinstance(value, ConstantInt) else None
 
     @property
     def is_extension(self) -> bool:
@@ -108,26 +110,28 @@ class Recipes:
 
     def __init__(self) -> None:
         self.source: Instruction | None = None  # Of those that are made now.
-        self._given: dict[Value, Recipe] = {}
-        self._made: dict[object, Recipe] = {}
+        self._given: dict[Value, LaneRecipe] = {}
+        self._made: dict[object, LaneRecipe] = {}
         self.true = self.given(TRUE)
         self.false = self.given(FALSE)
 
-    def given(self, value: Value) -> Recipe:
+    def given(self, value: Value) -> LaneRecipe:
         found = self._given.get(value)
         if found is None:
-            found = self._given[value] = Recipe(Role.GIVEN, value.type, [], None)
+            found = self._given[value] = LaneRecipe(Does.GIVEN, value.type, [], None)
             found.value = value
             found.is_uniform = True
             if isinstance(value, ConstantInt):
                 found.low = found.high = value.signed
         return found
 
-    def number(self, type: Type, value: int) -> Recipe:
+    def number(self, type: Type, value: int) -> LaneRecipe:
         return self.given(const_int(type, value))
 
-    def special(self, kind: int, type: Type, operands: list[Recipe], loop: Loop | None) -> Recipe:
-        made = Recipe(kind, type, operands, loop)
+    def special(
+        self, kind: int, type: Type, operands: list[LaneRecipe], loop: Loop | None
+    ) -> LaneRecipe:
+        made = LaneRecipe(kind, type, operands, loop)
         made.source = self.source
         return made
 
@@ -135,11 +139,11 @@ class Recipes:
         self,
         opcode: int,
         type: Type,
-        operands: list[Recipe],
+        operands: list[LaneRecipe],
         name: str = "",
         predicate: int = 0,
         flags: int = 0,
-    ) -> Recipe:
+    ) -> LaneRecipe:
         key = (opcode, type, tuple(operands), name, predicate, flags)
         found = self._made.get(key)
         if found is None:
@@ -151,10 +155,12 @@ class Recipes:
                 found.low, found.high = interval_of(opcode, name, type, operands[0].type, bounds)
         return found
 
-    def like(self, model: Recipe, type: Type, operands: list[Recipe]) -> Recipe:
+    def like(self, model: LaneRecipe, type: Type, operands: list[LaneRecipe]) -> LaneRecipe:
         return self.make(model.kind, type, operands, model.name, model.predicate, model.flags)
 
-    def binary(self, opcode: int, left: Recipe, right: Recipe, flags: int = 0) -> Recipe:
+    def binary(
+        self, opcode: int, left: LaneRecipe, right: LaneRecipe, flags: int = 0
+    ) -> LaneRecipe:
         if Is.COMMUTATIVE[opcode] and left.is_uniform and not right.is_uniform:
             left, right = right, left
         if left.type is I1 and opcode == Op.XOR and right.is_true:
@@ -164,19 +170,21 @@ class Recipes:
             return left
         return self.make(opcode, left.type, [left, right], "", 0, flags)
 
-    def call(self, name: str, operands: list[Recipe], flags: int = 0) -> Recipe:
+    def call(self, name: str, operands: list[LaneRecipe], flags: int = 0) -> LaneRecipe:
         return self.make(Op.CALL, operands[0].type, operands, name, 0, flags)
 
-    def compare(self, predicate: int, left: Recipe, right: Recipe, flags: int = 0) -> Recipe:
+    def compare(
+        self, predicate: int, left: LaneRecipe, right: LaneRecipe, flags: int = 0
+    ) -> LaneRecipe:
         opcode = Op.FCMP if left.type.is_float else Op.ICMP
         if flags & Flag.NNAN and Pred.UEQ <= predicate <= Pred.UNE:
             predicate -= Pred.UNO
         return self.make(opcode, I1, [left, right], "", predicate, flags)
 
-    def resize(self, value: Recipe, type: Type, signed: bool) -> Recipe:
+    def resize(self, value: LaneRecipe, type: Type, signed: bool) -> LaneRecipe:
         if value.type is type:
             return value
-        if value.kind == Role.GIVEN and isinstance(value.value, ConstantInt):
+        if value.kind == Does.GIVEN and isinstance(value.value, ConstantInt):
             return self.number(type, value.value.signed if signed else value.value.unsigned)
         is_cut = type.width < value.type.width
         if value.is_extension and (is_cut or signed or value.kind == Op.ZEXT):
@@ -185,7 +193,7 @@ class Recipes:
             value = value.operands[0]
         return self.make(Op.TRUNC if is_cut else Op.SEXT if signed else Op.ZEXT, type, [value])
 
-    def select(self, condition: Recipe, yes: Recipe, no: Recipe) -> Recipe:
+    def select(self, condition: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) -> LaneRecipe:
         if condition.is_true or yes is no:
             return yes
         if condition.is_false:
@@ -203,7 +211,7 @@ class Recipes:
                 return self.call(EXTREMES[swapped_predicate(condition.predicate)], [no, yes], flags)
         return self.make(Op.SELECT, yes.type, [condition, yes, no])
 
-    def negation(self, mask: Recipe) -> Recipe:
+    def negation(self, mask: LaneRecipe) -> LaneRecipe:
         if mask.is_true or mask.is_false:
             return self.false if mask.is_true else self.true
         if mask.kind == Op.ICMP or mask.kind == Op.FCMP:
@@ -213,21 +221,21 @@ class Recipes:
             return mask.operands[0]
         return self.make(Op.XOR, I1, [mask, self.true])
 
-    def both(self, first: Recipe, second: Recipe) -> Recipe:
+    def both(self, first: LaneRecipe, second: LaneRecipe) -> LaneRecipe:
         """The second may be poison where the first is false."""
         return first if first is second else self.select(first, second, self.false)
 
-    def either(self, first: Recipe, second: Recipe) -> Recipe:
+    def either(self, first: LaneRecipe, second: LaneRecipe) -> LaneRecipe:
         return first if second.is_false else self.select(first, self.true, second)
 
-    def all_of(self, masks: list[Recipe]) -> Recipe:
+    def all_of(self, masks: list[LaneRecipe]) -> LaneRecipe:
         total = self.true
         for each in masks:
             total = self.both(total, each)
         return total
 
 
-def _innermost(operands: list[Recipe]) -> Loop | None:
+def _innermost(operands: list[LaneRecipe]) -> Loop | None:
     found: Loop | None = None
     for each in operands:
         if each.loop is not None and (found is None or each.loop.depth > found.depth):
@@ -235,11 +243,11 @@ def _innermost(operands: list[Recipe]) -> Loop | None:
     return found
 
 
-def conjuncts_of(mask: Recipe) -> list[Recipe]:
+def conjuncts_of(mask: LaneRecipe) -> list[LaneRecipe]:
     """Masks that all hold where this one does, and only there. Each may guard the later ones."""
-    found: list[Recipe] = []
+    found: list[LaneRecipe] = []
     work = [mask]
-    seen: set[Recipe] = set()
+    seen: set[LaneRecipe] = set()
     while work:
         each = work.pop()
         if each in seen or each.is_true:

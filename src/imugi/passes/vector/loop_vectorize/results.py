@@ -12,10 +12,10 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I32, Type
 from imugi.ir.value import Value
-from imugi.passes.vector.loop_vectorize.carried import OPERATORS, REDUCED_AS, Choice, Reduction
-from imugi.passes.vector.loop_vectorize.emitter import Emitter
+from imugi.passes.vector.loop_vectorize.carried import OPERATORS, REDUCED_AS, LaneChoice, Reduction
+from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
 from imugi.passes.vector.loop_vectorize.lanes import call_alike, lane_of
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 from imugi.transform.expand import Expander
 
 
@@ -23,7 +23,7 @@ from imugi.transform.expand import Expander
 class Results:
     """`starts` has the value of each phi before the loop."""
 
-    def __init__(self, emitter: Emitter, after: Block, starts: dict[Instruction, Value]) -> None:
+    def __init__(self, emitter: BodyWriter, after: Block, starts: dict[Instruction, Value]) -> None:
         self.plan = emitter.plan
         self.emitter = emitter
         self.starts = starts
@@ -56,7 +56,7 @@ class Results:
     def at_trip(self, value: Affine, trip: Sum, type: Type) -> Value:
         return self.expander.expand(value.start.plus(value.steps[0].times(trip)), type)
 
-    def _last(self, carry: Recipe) -> Value:
+    def _last(self, carry: LaneRecipe) -> Value:
         assert carry.next is not None
         return self.emitter.value(carry.next)
 
@@ -72,7 +72,7 @@ class Results:
     def _total(self, reduction: Reduction, phi: Instruction) -> Value:
         builder = self.builder
         scalar = reduction.scalar
-        total = self._last(scalar) if scalar.kind == Role.CARRY else self.starts[phi]
+        total = self._last(scalar) if scalar.kind == Does.CARRY else self.starts[phi]
         vector = reduction.vector
         if vector is None:
             return total
@@ -84,7 +84,7 @@ class Results:
             return builder.binary(OPERATORS[reduction.name], total, lanes, flags)
         return call_alike(builder, reduction.name, [total, lanes], flags)
 
-    def _choose(self, choice: Choice, found: dict[Instruction, Value]) -> None:
+    def _choose(self, choice: LaneChoice, found: dict[Instruction, Value]) -> None:
         builder = self.builder
         lanes = self.emitter.lanes
         assert choice.assigned is not None

@@ -22,7 +22,7 @@ from imugi.ir.constants import TRUE, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred
 from imugi.ir.value import Value
-from imugi.passes.vector.loop_vectorize.emitter import Emitter
+from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
 from imugi.passes.vector.loop_vectorize.hints import mark_done
 from imugi.passes.vector.loop_vectorize.lanes import call_alike
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
@@ -37,11 +37,11 @@ from imugi.transform.weights import set_branch_weights
 
 
 def rewrite(plan: VectorPlan) -> None:
-    _Rewriter(plan).run()
+    _LoopRewriter(plan).run()
 
 
 @final
-class _Rewriter:
+class _LoopRewriter:
     def __init__(self, plan: VectorPlan) -> None:
         self.plan = plan
         loop = plan.loop
@@ -67,7 +67,7 @@ class _Rewriter:
         Builder(end).jump(self.scalar if plan.resumes else self.exit).location = self.location
         trips = self._count(count)
         limit = self._check(check)
-        emitter = Emitter(plan, setup, body)
+        emitter = BodyWriter(plan, setup, body)
         emitter.run(trips, limit, end)
         results = Results(emitter, end, self.starts)
         finals = results.of_phis()

@@ -13,9 +13,9 @@ from imugi.cores.model import VectorUnit
 from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1, VOID
 from imugi.ir.vector_limits import BLOCK_BITS
-from imugi.passes.vector.loop_vectorize.accesses import Access, AccessForm
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm, LoopAccess
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
-from imugi.passes.vector.loop_vectorize.recipes import Recipe, Role
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 from imugi.support.bits import is_power_of_two
 
 # The intrinsics that work lane by lane, by about how many instructions each takes.
@@ -30,7 +30,7 @@ _INTRINSICS: Final = {
     20: "bitreverse",
 }
 LANE_INTRINSICS: Final = {name: n for n, names in _INTRINSICS.items() for name in names.split()}
-_FREE: Final = (Op.FREEZE, Op.BITCAST, Op.PTRTOINT, Op.PTRTOADDR, Op.INTTOPTR, Role.AFTER)
+_FREE: Final = (Op.FREEZE, Op.BITCAST, Op.PTRTOINT, Op.PTRTOADDR, Op.INTTOPTR, Does.AFTER)
 _WIDENING_SUMS: Final = (Op.ADD, Op.SUB, Op.FADD, Op.FSUB)
 _WIDENING_PRODUCTS: Final = (Op.MUL, Op.FMUL, Op.SHL)
 _EXTENSIONS: Final = (Op.ZEXT, Op.SEXT, Op.FPEXT)
@@ -48,22 +48,22 @@ class VectorWork:
         self.length = min(max(limits.least, _USUAL_LENGTH), limits.greatest)
         self._beats = max(self.length // unit.width, 1) if unit.width else 1  # For a register.
         self.recipes = self._in_sequence(plan.loop)
-        self._users: dict[Recipe, list[Recipe]] = {}
+        self._users: dict[LaneRecipe, list[LaneRecipe]] = {}
         for each in self.recipes:
             for operand in each.operands:
                 self._users.setdefault(operand, []).append(each)
-        self.absorbed: set[Recipe] = set()
+        self.absorbed: set[LaneRecipe] = set()
         for each in self.recipes:
             if each.is_lane_wise and not each.is_uniform and self._is_absorbed(each):
                 self.absorbed.add(each)
 
-    def _in_sequence(self, loop: Loop) -> list[Recipe]:
-        found: list[Recipe] = []
+    def _in_sequence(self, loop: Loop) -> list[LaneRecipe]:
+        found: list[LaneRecipe] = []
         for each in self.plan.order[loop]:
             found += [each] if each.inner is None else [*self._in_sequence(each.inner), each]
         return found
 
-    def width_of(self, recipe: Recipe) -> int:
+    def width_of(self, recipe: LaneRecipe) -> int:
         type = recipe.type if recipe.access is None else recipe.access.type
         return self.plan.index.width if type.is_pointer else type.width
 
@@ -73,11 +73,11 @@ class VectorWork:
         for each in self.recipes:
             access = each.access
             fields = 1 if access is None or access.segment is None else access.segment.fields
-            if not each.is_uniform or each.kind == Role.REDUCE:
+            if not each.is_uniform or each.kind == Does.REDUCE:
                 widest = max(widest, self.width_of(each) << (fields - 1).bit_length())
         return _LARGEST_GROUP * BLOCK_BITS // widest
 
-    def _is_absorbed(self, recipe: Recipe) -> bool:
+    def _is_absorbed(self, recipe: LaneRecipe) -> bool:
         users = self._users.get(recipe, [])
         kind = recipe.kind
         if kind in _FREE or (kind == Op.GETELEMENTPTR and recipe.operands[0].is_uniform):
@@ -98,58 +98,58 @@ class VectorWork:
         is_clamp = recipe.name in ("smin", "smax", "umin") and recipe.operands[1].is_uniform
         return (is_clamp or kind == Op.LSHR or kind == Op.ASHR) and self._is_cut(recipe)
 
-    def _is_cut(self, recipe: Recipe) -> bool:
+    def _is_cut(self, recipe: LaneRecipe) -> bool:
         """Is it only narrowed, perhaps after a clamp?"""
         users = self._users.get(recipe, [])
         if len(users) == 1 and users[0].name in ("smin", "smax") and recipe.name:
             users = self._users.get(users[0], [])
         return len(users) == 1 and users[0].kind == Op.TRUNC
 
-    def _is_half(self, recipe: Recipe) -> bool:
+    def _is_half(self, recipe: LaneRecipe) -> bool:
         half = recipe.type.width // 2
         if recipe.is_uniform:
             return recipe.high < 1 << half and recipe.low >= -1 << half - 1
         return recipe.kind in _EXTENSIONS and recipe.operands[0].type.width == half
 
-    def _widens(self, user: Recipe) -> bool:
+    def _widens(self, user: LaneRecipe) -> bool:
         if user.kind in _WIDENING_PRODUCTS:
             return all([self._is_half(each) for each in user.operands])
         return user.kind in _WIDENING_SUMS or user.kind == Op.GETELEMENTPTR
 
-    def _is_masked_operation(self, recipe: Recipe) -> bool:
+    def _is_masked_operation(self, recipe: LaneRecipe) -> bool:
         """A choice between `a` and `a + b` is an addition under a mask."""
         _, new, old = recipe.operands
         is_operation = new.is_lane_wise and not new.is_uniform and new.kind != Op.SELECT
         return is_operation and old in new.operands and len(self._users[new]) == 1
 
-    def cycles(self, recipe: Recipe, lanes: int, elements: int) -> int:
+    def cycles(self, recipe: LaneRecipe, lanes: int, elements: int) -> int:
         """Of the vector unit, for `elements` in a type of so many `lanes`."""
         kind = recipe.kind
         unit = self.unit
         if recipe.access is not None:
             return self._access_cycles(recipe.access, lanes, elements)
-        if kind == Role.EXIT or kind == Role.COUNT or (kind == Role.REDUCE and recipe.type is I1):
+        if kind == Does.EXIT or kind == Does.COUNT or (kind == Does.REDUCE and recipe.type is I1):
             return 1
         is_ordered = recipe.name == "fadd" and not recipe.flags & Flag.REASSOC
         width = max([self.width_of(each) for each in [recipe, *recipe.operands]])
         group = self.group(width, lanes) * self._beats
-        if kind == Role.REDUCE:
+        if kind == Does.REDUCE:
             return 2 + (elements * unit.ordered_sum if is_ordered else group + unit.reduction)
         if (
             recipe.is_uniform
             or recipe in self.absorbed
-            or kind in (Role.CARRY, Role.NESTED, Role.AFTER)
+            or kind in (Does.CARRY, Does.NESTED, Does.AFTER)
         ):
             return 0
         if kind == Op.FDIV or recipe.name == "sqrt":
             return elements * unit.float_divide
-        if kind == Role.DIVIDE:
+        if kind == Does.DIVIDE:
             return elements * unit.divide
-        if kind == Role.SPLICE:
+        if kind == Does.SPLICE:
             return 3 * group
-        if kind == Role.MERGE or kind == Op.SELECT:
+        if kind == Does.MERGE or kind == Op.SELECT:
             return 0 if self._is_masked_operation(recipe) else group
-        if kind == Role.COUNTER:
+        if kind == Does.COUNTER:
             return group
         if Is.DIVISION[kind]:
             divisor = recipe.operands[1].constant or 0
@@ -161,7 +161,7 @@ class VectorWork:
             return group + sum([self.group(each, lanes) * self._beats for each in steps])
         return group * LANE_INTRINSICS.get(recipe.name, 1)
 
-    def _access_cycles(self, access: Access, lanes: int, elements: int) -> int:
+    def _access_cycles(self, access: LoopAccess, lanes: int, elements: int) -> int:
         group = self.group(8 * access.size, lanes)
         form = access.form
         if form == AccessForm.ADJACENT:
@@ -180,17 +180,17 @@ class VectorWork:
         """How many more it needs at once than there are."""
         recipes = self.recipes
         end = len(recipes)
-        starts: dict[Recipe, int] = {}
-        ends: dict[Recipe, int] = {}
+        starts: dict[LaneRecipe, int] = {}
+        ends: dict[LaneRecipe, int] = {}
         kept: dict[object, int] = {}  # The groups that are computed once, before the loop.
         for index, each in enumerate(recipes):
             segment = None if each.access is None else each.access.segment
             place = index if segment is None else recipes.index(segment.leader.recipe)
-            if each.kind == Role.COUNTER and each.affine is not None and not each.is_uniform:
+            if each.kind == Does.COUNTER and each.affine is not None and not each.is_uniform:
                 kept[each.affine.steps[0], each.type] = self.group(self.width_of(each), lanes)
-            elif each.kind == Role.SPLICE:
+            elif each.kind == Does.SPLICE:
                 kept[each] = self.group(self.width_of(each), lanes)
-            elif each.kind in (Op.SELECT, Role.STORE) and not each.is_uniform:
+            elif each.kind in (Op.SELECT, Does.STORE) and not each.is_uniform:
                 operand = each.operands[2 if each.kind == Op.SELECT else 1]
                 if operand.is_uniform and operand.type is not I1:
                     kept[operand] = self.group(self.width_of(operand), lanes)
@@ -198,10 +198,10 @@ class VectorWork:
                 continue
             if not each.is_uniform and each.type is not VOID and not self._updates_in_place(each):
                 starts[each] = (
-                    0 if each.kind == Role.CARRY and each.loop is self.plan.loop else place
+                    0 if each.kind == Does.CARRY and each.loop is self.plan.loop else place
                 )
-                ends[each] = end if starts[each] == 0 and each.kind == Role.CARRY else index
-            for read in self._reads(each) if each.kind != Role.NESTED else each.operands:
+                ends[each] = end if starts[each] == 0 and each.kind == Does.CARRY else index
+            for read in self._reads(each) if each.kind != Does.NESTED else each.operands:
                 # An instruction that changes the width cannot write over what it reads.
                 is_alike = each.type is VOID or self.width_of(read) == self.width_of(each)
                 last = max(place, index) - is_alike
@@ -222,17 +222,17 @@ class VectorWork:
         # A mask must be in v0, which breaks up the first group.
         return max(max(totals) - _REGISTERS + (1 if has_masks else 0), 0)
 
-    def _updates_in_place(self, recipe: Recipe) -> bool:
+    def _updates_in_place(self, recipe: LaneRecipe) -> bool:
         """Is it the next value of a `CARRY`, and so in its register?"""
         users = self._users.get(recipe, [])
-        if len(users) == 1 and users[0].kind == Role.MERGE and users[0].operands[1] is recipe:
+        if len(users) == 1 and users[0].kind == Does.MERGE and users[0].operands[1] is recipe:
             return self._is_masked_operation(users[0])
-        if recipe.kind == Role.AFTER or recipe.kind == Role.MERGE:
-            return recipe.kind == Role.MERGE
+        if recipe.kind == Does.AFTER or recipe.kind == Does.MERGE:
+            return recipe.kind == Does.MERGE
         return any([each.next is recipe for each in recipe.operands])
 
-    def _reads(self, recipe: Recipe) -> list[Recipe]:
-        found: dict[Recipe, None] = {}
+    def _reads(self, recipe: LaneRecipe) -> list[LaneRecipe]:
+        found: dict[LaneRecipe, None] = {}
         for each in recipe.operands:
             for read in self._reads(each) if each in self.absorbed else [each]:
                 found[read] = None
