@@ -302,3 +302,21 @@ def test_another_back_end_gives_what_llc_does(explain):
     assert run_command(["llc", "-march=myriscvx32", "in.ll", "-o", "in.s"]) == 0
     assembly = "\n".join(story.texts(story.stage("assembly")))
     assert ".frame" in assembly and assembly in Path("in.s").read_text()
+
+
+def test_a_frame_with_vectors_gives_places_in_vlenb(explain):
+    text = """target triple = "riscv64"
+    declare void @use(ptr, ptr)
+    define void @f(<vscale x 4 x i32> %v) "target-features"="+v" {
+      %wide = alloca <vscale x 4 x i32>
+      %plain = alloca i64
+      store <vscale x 4 x i32> %v, ptr %wide
+      call riscv_vector_cc void @use(ptr %wide, ptr %plain)
+      ret void
+    }"""
+    cells = explain(text)["f"].stage("frame")["frame"]["cells"]
+    assert [(each[0], each[3]) for each in cells if each[1] != "spill"] == [
+        ("24+2×vlenb", []),
+        (16, ["%wide"]),
+        (8, ["%plain"]),
+    ]

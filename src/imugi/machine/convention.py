@@ -44,6 +44,11 @@ class Passed:
         self.words = 0
         self.is_indirect = False  # The one word is the address of a copy.
 
+    @property
+    def own_register(self) -> int:
+        """The float or vector register that it is in, if any."""
+        return self.float_register if self.vector is None else self.vector.register
+
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Convention:

@@ -118,22 +118,17 @@ class Call:
             area = graph.frame(function.fixed_slot(0))
         writes = self._unnamed.copy()
         stores: list[tuple[int, Node]] = []
-        copies: dict[int, Node] = {}  # Of vectors.
+        copies = self._addresses.copy()
         for index, scalar in enumerate(scalars):
             place = signature.places[index]
             attributes = signature.attributes[index]
-            vector = place.vector
-            if vector is not None and vector.register == NO_REGISTER:
-                from imugi.codegen.vector.calls import new_copy, pieces_before, store_piece
+            if place.vector is not None:
+                from imugi.codegen.vector.calls import passed_vector
 
-                before = pieces_before(signature.places, index)
-                if before:
-                    store_piece(graph, scalar, copies[index - before], before)
+                passed = passed_vector(graph, scalar, signature.places, index, copies)
+                if passed is None:
                     continue
-                if place.is_indirect:
-                    copy = self._addresses.get(index) or new_copy(graph, scalar.type, vector)
-                    store_piece(graph, scalar, copy, 0)
-                    scalar = copies[index] = copy
+                scalar = passed
             elif place.is_indirect:
                 copy = self._addresses.get(index) or temporary(graph, scalar.type)
                 store(graph, scalar, copy, _alignment(graph, scalar.type))
@@ -269,14 +264,9 @@ def _move_stack(graph: Graph, distance: int) -> None:
 def _registers_of(places: list[Passed]) -> list[int]:
     found: list[int] = []
     for place in places:
-        own = _own_register(place)
+        own = place.own_register
         found += place.registers if own == NO_REGISTER else [own]
     return found
-
-
-def _own_register(place: Passed) -> int:
-    """The float or vector register that it is in, if any."""
-    return place.float_register if place.vector is None else place.vector.register
 
 
 def _refuse_reserved(graph: Graph, registers: list[int]) -> None:
@@ -344,7 +334,7 @@ def _receive(
     # All registers are read first, since a conversion may call the library.
     read: list[list[Node]] = []
     for type, place in zip(types, places):
-        own = _own_register(place)
+        own = place.own_register
         if own == NO_REGISTER:
             read.append([graph.read_register(each, graph.word) for each in place.registers])
         else:
@@ -353,36 +343,14 @@ def _receive(
     scalars: list[Node] = []
     for index, words in enumerate(read):
         if places[index].vector is not None:
-            scalars.append(_receive_vector(graph, types[index], places, index, words, addresses))
+            from imugi.codegen.vector.calls import receive_vector
+
+            scalars.append(receive_vector(graph, types[index], places, index, words, addresses))
             continue
         scalars.append(_assemble(graph, types[index], attributes[index], places[index], words))
         if places[index].is_indirect:
             addresses[index] = words[0]
     return scalars
-
-
-def _receive_vector(
-    graph: Graph,
-    type: Type,
-    places: list[Passed],
-    index: int,
-    words: list[Node],
-    addresses: dict[int, Node],
-) -> Node:
-    from imugi.codegen.vector.calls import load_piece, pieces_before
-
-    place = places[index]
-    if _own_register(place) != NO_REGISTER:
-        return words[0]
-    before = pieces_before(places, index)
-    if not before and not words:
-        address = graph.frame(graph.function.fixed_slot(place.offset))
-        if not place.is_indirect:
-            return load_piece(graph, type, address, 0)
-        words = [load(graph, graph.word, address, graph.machine.word_size)]
-    if not before:
-        addresses[index] = words[0]
-    return load_piece(graph, type, addresses[index - before], before)
 
 
 def _assemble(

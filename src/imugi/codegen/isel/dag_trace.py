@@ -9,6 +9,7 @@ from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import VOID
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
+from imugi.isa.registers import bank_of
 from imugi.mir.code import MachineBlock
 from imugi.support.names import dot_string
 
@@ -38,7 +39,7 @@ def describe(node: Node, operands: list[Node] | None = None) -> str:
     elif node.slot is not None:
         name = f"FrameIndex<{node.slot.index}>" + (f" + {node.value}" if node.value else "")
     elif op == Dag.READ_REGISTER or op == Dag.WRITE_REGISTER:
-        name += f" Register:${'xf'[node.value >> 5]}{node.value & 31}"
+        name += f" Register:${'xfv'[bank_of(node.value)]}{node.value & 31}"
     elif instruction is not None:
         name = instruction.declaration.mnemonic
         name += "" if instruction.symbol is None else f" {instruction.symbol.name}"

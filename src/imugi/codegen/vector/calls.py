@@ -40,7 +40,7 @@ def describe_vectors(graph: Graph, type: Type, places: list[Passed], first: int)
     return first
 
 
-def pieces_before(places: list[Passed], index: int) -> int:
+def _pieces_before(places: list[Passed], index: int) -> int:
     """How many earlier pieces of its vector lie in the same copy as this one."""
     vector = places[index].vector
     piece = 0 if vector is None else vector.piece
@@ -56,18 +56,46 @@ def _alignment(graph: Graph, type: Type) -> int:
     return min(graph.vectors.shape(type).sew // 8, graph.machine.convention.stack_alignment)
 
 
-def new_copy(graph: Graph, type: Type, vector: PassedVector) -> Node:
-    """Room for this piece and those after it."""
-    return vector_slot(graph, array_type(type, vector.pieces - vector.piece))
-
-
-def store_piece(graph: Graph, value: Node, copy: Node, index: int) -> None:
-    address = _piece_address(graph, value.type, copy, index)
-    store(graph, value, address, _alignment(graph, value.type))
-
-
-def load_piece(graph: Graph, type: Type, copy: Node, index: int) -> Node:
+def _load_piece(graph: Graph, type: Type, copy: Node, index: int) -> Node:
     return load(graph, type, _piece_address(graph, type, copy, index), _alignment(graph, type))
+
+
+def passed_vector(
+    graph: Graph, value: Node, places: list[Passed], index: int, copies: dict[int, Node]
+) -> Node | None:
+    """What goes in its place, if anything: itself, or the address of a copy, kept in `copies`."""
+    vector = places[index].vector
+    before = _pieces_before(places, index)
+    if vector is None or not (before or places[index].is_indirect):
+        return value
+    if not before and index not in copies:
+        copies[index] = vector_slot(graph, array_type(value.type, vector.pieces - vector.piece))
+    address = _piece_address(graph, value.type, copies[index - before], before)
+    store(graph, value, address, _alignment(graph, value.type))
+    return None if before else copies[index]
+
+
+def receive_vector(
+    graph: Graph,
+    type: Type,
+    places: list[Passed],
+    index: int,
+    words: list[Node],
+    addresses: dict[int, Node],
+) -> Node:
+    """`words` are what its registers hold. Notes in `addresses` where a copy is."""
+    place = places[index]
+    if place.own_register != NO_REGISTER:
+        return words[0]
+    before = _pieces_before(places, index)
+    if not before and not words:
+        address = graph.frame(graph.function.fixed_slot(place.offset))
+        if not place.is_indirect:
+            return _load_piece(graph, type, address, 0)
+        words = [load(graph, graph.word, address, graph.machine.word_size)]
+    if not before:
+        addresses[index] = words[0]
+    return _load_piece(graph, type, addresses[index - before], before)
 
 
 def vector_duty(
