@@ -93,7 +93,8 @@ class Cc1Line:
                 kinds = [kind for kind in value.split(",") if kind not in FRONT_END_SANITIZERS]
                 found += [f"{name}={kind}" for kind in kinds]
             elif name == "-mllvm":
-                is_known = value.partition("=")[0] in (*ACCEPTED_LLVM_OPTIONS, *_VECTOR_BOUNDS)
+                option = value.partition("=")[0]
+                is_known = option in ACCEPTED_LLVM_OPTIONS or option in _VECTOR_BOUNDS
                 found += [] if is_known else [f"{name} {value}"]
             elif not _is_accepted(name) and value not in _USUAL_VALUES.get(name, ()):
                 is_telling = value and name not in _PAIRS and "/" not in value

@@ -20,7 +20,6 @@ VLEN is known, the slots become ordinary ones, and there is no area.
 
 from __future__ import annotations
 
-import re
 from typing import Final, final
 
 from imugi.codegen.emit.function import needs_unwind_table
@@ -53,6 +52,8 @@ def vector_area(
 def _may_change_vectors(function: MachineFunction, needs: FrameNeeds) -> bool:
     if needs.has_calls or function.has_vectors:
         return True
+    import re
+
     for block in function.blocks:
         for each in block.instructions:
             if each.assembly and re.search(_VECTOR_ASSEMBLY, " ".join(each.assembly.pieces)):
