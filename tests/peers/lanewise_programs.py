@@ -222,6 +222,14 @@ class Program:
             return self.call(op, type, a, self.choose(a, b, b), *rest)
         if way == 11:
             return self.call(self.random.choice(CALLED), type, a, b)
+        if way == 13 and type not in ODD:
+            op = self.choose(
+                "smul.fix",
+                "umul.fix",
+                *["smul.fix.sat", "umul.fix.sat"] * (width < bits(self.integers[-1])),
+            )
+            arguments = f"«{type}» {a}, «{type}» {b}, i32 {self.random.randrange(width)}"
+            return self.line(f"call «{type}» @llvm.{op}({arguments})")
         if way == 12:
             a, b = self.binary("mul", type, a, b), self.value(type, 0)
             return self.binary(self.choose("add", "sub"), type, b, a)
@@ -270,6 +278,7 @@ class Program:
         op = self.choose("fptosi", "fptoui", *["lrint", "lround"] * (type not in ODD))
         a = self.select(is_small, old, size if op == "fptoui" else a, self.real(old, 2.5))
         if op[0] == "f":
+            a = self.choose(a, self.call(self.random.choice(ROUNDINGS), old, a))
             return self.cast(op, old, a, type)
         whole = self.call(op[1:], old, a)
         return self.line(
@@ -305,9 +314,7 @@ class Program:
         """The lanes are stored, merged into what is there, or reduced into its first element."""
         type = self.result
         self.stored = stored = ODD.get(type, type)
-        self.is_reduction = self.random.random() < 0.25 and (
-            type in ("float", "double") or type[0] == "i"
-        )
+        self.is_reduction = self.random.random() < 0.25
         at = self.line(
             "getelementptr i8, ptr %out, i32 0",
             f"getelementptr {stored}, ptr %out, i32 {0 if self.is_reduction else '%i'}",
@@ -338,14 +345,14 @@ class Program:
             lines.append(f"store {whole} {value}, ptr {at}, align {bits(stored) // 8}")
 
     def reduce(self, type, start, value, is_on):
-        floats = {"fadd": "fadd", "fminimum": "minimum", "fmaximum": "maximum"}
+        floats = {"fadd": "fadd", "fmul": "fmul", "fminimum": "minimum", "fmaximum": "maximum"}
         op = self.random.choice(
             list(floats) if type in FLOATS else PLAIN[:3] + PLAIN[6:] + CALLED[:4]
         )
         name = floats.get(op, op)
 
         def step(a, b):
-            if name in PLAIN or name == "fadd":
+            if name in PLAIN or name in ("fadd", "fmul"):
                 return f"{name} {type} {a}, {b}"
             return f"call {type} @llvm.{name}({type} {a}, {type} {b})"
 
@@ -353,8 +360,8 @@ class Program:
         arguments = f"{type} {start}, «{type}» {value}"
         if self.is_predicated:
             text = f"call {type} @llvm.vp.reduce.{op}({arguments}, «i1» {self.active}, i32 %n)"
-        elif op == "fadd":
-            text = f"call {type} @llvm.vector.reduce.fadd({arguments})"
+        elif op in ("fadd", "fmul"):
+            text = f"call {type} @llvm.vector.reduce.{op}({arguments})"
         else:
             self.vector.append(f"%all = call {type} @llvm.vector.reduce.{op}(«{type}» {value})")
             text = step(start, "%all")

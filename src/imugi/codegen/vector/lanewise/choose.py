@@ -21,7 +21,7 @@ from imugi.codegen.vector.lanewise.simplify import (
 )
 from imugi.codegen.vector.lanewise.terms import Term, Terms
 from imugi.ir.types import I1, Type
-from imugi.support.bits import is_power_of_two, log2
+from imugi.support.bits import fits_signed, is_power_of_two, log2
 
 _FAMILIES: Final = {
     **{"add": "vadd", "sub": "vsub", "mul": "vmul", "and": "vand", "or": "vor", "xor": "vxor"},
@@ -30,6 +30,7 @@ _FAMILIES: Final = {
     **{"smin": "vmin", "smax": "vmax", "umin": "vminu", "umax": "vmaxu"},
     **{"sadd_sat": "vsadd", "uadd_sat": "vsaddu", "ssub_sat": "vssub", "usub_sat": "vssubu"},
     **{"sadd_halved": "vaadd", "uadd_halved": "vaaddu", "rotl": "vrol", "rotr": "vror"},
+    "clmul": "vclmul",
 }
 _UNARY: Final = {
     **{"ctpop": "vcpop.v", "ctlz": "vclz.v", "cttz": "vctz.v"},
@@ -264,8 +265,13 @@ def merge(t: Terms, condition: Term, a: Term, b: Term) -> Term:
     if a.type.is_float and a.is_uniform and (a.op == "constant" or not t.fits_register(a)):
         bits = as_bits(t, a)
         a = bits if t.fits_register(bits) else a
-    made = with_form(t, "vmerge.v", b.type, b, a)
-    made.op = "vfmerge.vfm" if made.op.endswith("f") else made.op + "m"
+    if a.op == "constant" and a.type.is_int and fits_signed(a.number, 5):
+        name = "vmerge.vim"
+    elif t.fits_register(a):
+        name = "vfmerge.vfm" if a.type.is_float else "vmerge.vxm"
+    else:
+        name = "vmerge.vvm"
+    made = t.new(name, b.type, [b, a])
     made.mask = condition
     return made
 

@@ -86,7 +86,7 @@ class TermEmitter:
     def term(self, value: Value) -> Term:
         t = self.terms
         found = self._of_values.get(value)
-        if found is not None and not t.is_strict:
+        if found is not None and (not t.is_strict or found.op == "fneg"):
             return found
         type = self.element(value.type)
         scalar = splat_of(value)

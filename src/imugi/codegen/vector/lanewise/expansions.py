@@ -10,6 +10,7 @@ from imugi.codegen.vector.lanewise.simplify import (
     COMPARISONS,
     SHIFTS,
     binary,
+    clip,
     formula,
     resize,
     unary,
@@ -29,7 +30,7 @@ _OWN: Final = {
 # On masks, where true is -1 if it is signed.
 _ON_MASKS: Final = {
     "a ^ b": "add sub ne xor",
-    "a & b": "mul and smax umin",
+    "a & b": "mul clmul and smax umin",
     "a | b": "or smin umax sadd_sat uadd_sat",
     "a & ~b": "ssub_sat usub_sat slt ugt",
     "b & ~a": "sgt ult",
@@ -78,7 +79,7 @@ def _on_odd_width(t: Terms, op: str, operands: list[Term], bits: int) -> Term:
     a = operands[0]
     width = a.type.width
     spare = width - bits
-    if op in ("add", "sub", "mul", "and", "or", "xor"):
+    if op in ("add", "sub", "mul", "clmul", "and", "or", "xor"):
         return binary(t, op, a, operands[1])
     if op in ("bswap", "bitreverse"):
         return with_number(t, "lshr", unary(t, op, a), spare)
@@ -113,6 +114,12 @@ def expand_integer(t: Terms, term: Term) -> Term:
         return formula(t, "ctpop(~a)", [a])
     if op == "bswap" or op == "bitreverse":
         return _reverse(t, a, op)
+    if op == "clmul":
+        total = t.constant(a.type, 0)
+        for bit in range(a.type.width):
+            single = with_number(t, "and", term.operands[1], 1 << bit)
+            total = binary(t, "xor", total, binary(t, "mul", a, single))
+        return total
     text = _OWN.get(op) or EXPANSIONS.get(op)
     if text is None or op in COMPARISONS:
         raise NoVectorCodeError
@@ -142,6 +149,20 @@ def _reverse(t: Terms, a: Term, op: str) -> Term:
         a = formula(t, text, [a, t.constant(a.type, stripes(width, run)), t.constant(a.type, run)])
         run //= 2
     return a
+
+
+def multiply_fixed(t: Terms, a: Term, b: Term, scale: int, signed: bool, saturates: bool) -> Term:
+    """Rounds down, as the scalar code does."""
+    type = a.type
+    if type is I1:
+        raise NoVectorCodeError
+    if saturates or type.width < t.limits.elen:
+        x, y = [t.extend(each, int_type(2 * type.width), signed) for each in (a, b)]
+        exact = with_number(t, "ashr" if signed else "lshr", binary(t, "mul", x, y), scale)
+        return clip(t, exact, type, signed) if saturates else resize(t, exact, type, signed)
+    high = binary(t, "mulhs" if signed else "mulhu", a, b)
+    operands = [high, binary(t, "mul", a, b), t.constant(type, scale)]
+    return high if scale == type.width else formula(t, EXPANSIONS["fshr"], operands)
 
 
 def divide_by_constant(t: Terms, op: str, a: Term, divisor: Term) -> Term | None:

@@ -32,7 +32,7 @@ ROUNDINGS: Final = {
     **{"rint": "", "nearbyint": ""},
 }
 FLOAT_OPERATIONS: Final = (
-    "fadd fsub fmul fdiv fmin fmax sqrt fma fneg fabs copysign feq fne flt fle"
+    "fadd fsub fmul fdiv fmin fmax sqrt round fma fneg fabs copysign feq fne flt fle"
 ).split()
 _ON_BITS: Final = {"fneg": "a ^ MIN", "fabs": "a & ~MIN", "copysign": "a & ~MIN | b & MIN"}
 # For each bit of `llvm.is.fpclass`, that of `vfclass`.
@@ -53,7 +53,7 @@ def float_operation(t: Terms, op: str, operands: list[Term], flags: int) -> Term
         made = float_operation(t, op, [convert(t, each, wide) for each in operands], flags)
         return convert(t, made, type)
     if op in ROUNDINGS:
-        return _round(t, a, ROUNDINGS[op])
+        return t.raw("round", type, [a], ROUNDINGS[op])
     if op == "minimum" or op == "maximum":
         b = operands[1]
         if not flags & Flag.NNAN:  # The instruction gives a NaN only if both operands are.
@@ -89,6 +89,17 @@ def _conditional_sum(t: Terms, operands: list[Term], flags: int) -> Term | None:
             if b.is_number(1 << b.type.width - 1) or (b.is_number(0) and flags & Flag.NSZ):
                 return select(t, condition, float_operation(t, "fadd", [kept, a], flags), kept)
     return None
+
+
+def power(t: Terms, a: Term, exponent: int) -> Term:
+    """By squaring, in the order of the run-time library's routine."""
+    one = t.real(a.type, 1)
+    made = one
+    for bit in range(abs(exponent).bit_length()):
+        a = float_operation(t, "fmul", [a, a], 0) if bit else a
+        if abs(exponent) >> bit & 1:
+            made = a if made is one else float_operation(t, "fmul", [made, a], 0)
+    return float_operation(t, "fdiv", [one, made], 0) if exponent < 0 else made
 
 
 def _round(t: Terms, a: Term, rounding: str) -> Term:
@@ -128,13 +139,14 @@ def compare(t: Terms, predicate: int, a: Term, b: Term, flags: int, manner: str 
         if predicate == Pred.OEQ:
             return t.raw("feq", I1, [a, b])
         return _is_number(t, a) if a is b else binary(t, "and", _is_number(t, a), _is_number(t, b))
-    if manner == "fcmp":
-        is_ordered = compare(t, Pred.ORD, a, b, 0)
-        x, y = [select(t, is_ordered, each, t.constant(a.type, 0)) for each in (a, b)]
-        return binary(t, "and", is_ordered, compare(t, predicate, x, y, 0))
     if predicate == Pred.ONE:
-        return binary(t, "or", t.raw("flt", I1, [a, b]), t.raw("flt", I1, [b, a]))
-    return t.raw("fle" if predicate & 1 else "flt", I1, [b, a] if predicate & 2 else [a, b])
+        less, more = [compare(t, each, a, b, 0, manner) for each in (Pred.OLT, Pred.OGT)]
+        return binary(t, "or", less, more)
+    made = t.raw("fle" if predicate & 1 else "flt", I1, [b, a] if predicate & 2 else [a, b])
+    if manner == "fcmp":  # Lanes with a NaN are left out, and so stay false.
+        made = choose_float(t, made)
+        made.mask = made.passthru = compare(t, Pred.ORD, a, b, 0)
+    return made
 
 
 def is_in_classes(t: Terms, a: Term, classes: int) -> Term:
@@ -215,6 +227,8 @@ def to_integer(t: Terms, a: Term, type: Type, signed: bool, rounding: str = "rtz
 
 def _nearest_integer(t: Terms, a: Term, type: Type, signed: bool, rounding: str) -> Term:
     """It is at least as wide as the type. The instruction saturates."""
+    if a.op == "round":
+        a, rounding = a.operands[0], a.rounding
     if a.type.width == 16 and (type.width == 64 or not t.has_arithmetic(a.type)):
         a = convert(t, a, FLOAT)
     whole = int_type(max(type.width, a.type.width // 2))
@@ -247,6 +261,8 @@ def choose_float(t: Terms, term: Term) -> Term:
     a = term.operands[0]
     if op == "fma":
         return _choose_fused(t, term)
+    if op == "round":
+        return _round(t, a, term.rounding)
     if op == "sqrt":
         return t.new("vfsqrt.v", type, [a])
     if op == "fneg" or op == "fabs":

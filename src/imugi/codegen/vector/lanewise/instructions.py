@@ -14,7 +14,11 @@ from imugi.codegen.isel.node import Node
 from imugi.codegen.vector.lanewise import floats
 from imugi.codegen.vector.lanewise.choose import merge
 from imugi.codegen.vector.lanewise.emit import TermEmitter, emitter_for
-from imugi.codegen.vector.lanewise.expansions import extend_in_place, integer_operation
+from imugi.codegen.vector.lanewise.expansions import (
+    extend_in_place,
+    integer_operation,
+    multiply_fixed,
+)
 from imugi.codegen.vector.lanewise.simplify import binary, resize, select, with_number
 from imugi.codegen.vector.lanewise.terms import NoVectorCodeError, Term
 from imugi.codegen.vector.lower.context import VectorLowerer, splat_of
@@ -30,7 +34,7 @@ from imugi.isa.operations import Dag
 _STRICT: Final = "experimental.constrained."
 _INTEGER: Final = (
     "add sub mul and or xor shl lshr ashr udiv sdiv urem srem smin smax umin umax abs ctpop ctlz "
-    "cttz bswap bitreverse fshl fshr sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat"
+    "cttz bswap bitreverse fshl fshr sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat clmul"
 ).split()
 _FLOAT: Final = {
     **{name: name for name in "fadd fsub fmul fdiv fneg fabs copysign sqrt fma".split()},
@@ -40,13 +44,14 @@ _FLOAT: Final = {
 }
 _TO_INTEGER: Final = {"lrint": "", "llrint": "", "lround": "rmm", "llround": "rmm"}
 _CASTS: Final = "trunc zext sext ptrtoint ptrtoaddr inttoptr addrspacecast".split()
+_IDENTITIES: Final = "arithmetic.fence ssa.copy expect annotation".split()
 _OTHERS: Final = (
     "icmp fcmp fcmps scmp ucmp select merge getelementptr ptrmask stepvector get.active.lane.mask "
     "fpext fptrunc sitofp uitofp fptosi fptoui fptosi.sat fptoui.sat is.fpclass canonicalize "
-    "arithmetic.fence ssa.copy sadd.with.overflow uadd.with.overflow ssub.with.overflow "
+    "powi smul.fix* umul.fix* sadd.with.overflow uadd.with.overflow ssub.with.overflow "
     "usub.with.overflow smul.with.overflow umul.with.overflow vp.* experimental.constrained.*"
 ).split()
-LANEWISE: Final = " ".join([*_INTEGER, *_FLOAT, *_TO_INTEGER, *_CASTS, *_OTHERS])
+LANEWISE: Final = " ".join([*_INTEGER, *_FLOAT, *_TO_INTEGER, *_CASTS, *_IDENTITIES, *_OTHERS])
 
 
 def lower_lanewise(v: VectorLowerer, instruction: Instruction, name: str) -> Node | None:
@@ -139,7 +144,13 @@ def _term(e: TermEmitter, instruction: Instruction, name: str) -> Term:
         return floats.is_in_classes(t, a, e.v.value(instruction.operands[1]).value)
     if name == "canonicalize":
         return floats.float_operation(t, "fmin", [a, a], 0)
-    if name == "arithmetic.fence" or name == "ssa.copy":
+    if name[1:].startswith("mul.fix") and bits == type.width:
+        scale = e.v.value(instruction.operands[2]).value
+        return multiply_fixed(t, a, operands[1], scale, name[0] == "s", name.endswith("sat"))
+    exponent = instruction.operands[1] if name == "powi" and not t.is_strict else None
+    if isinstance(exponent, ConstantInt):
+        return floats.power(t, a, exponent.signed)
+    if name in _IDENTITIES:
         return _opaque(e, a)
     return _cast(e, name, a, bits, type, _bits(e, instruction.type))
 
@@ -221,7 +232,7 @@ def at_most(v: VectorLowerer, count: Node, limit: Node) -> Node:
 def _round_strictly(e: TermEmitter, name: str, a: Term) -> Term:
     """A signalling NaN is invalid, and only `rint` may be inexact. The conversions raise more."""
     t = e.terms
-    quiet = _opaque(e, floats.float_operation(t, "fmul", [a, t.real(a.type, 1)], 0))
+    quiet = _opaque(e, floats.float_operation(t, "fmin", [a, a], 0))
     raised = emit_template(t.graph, "frflags $0", 1, [])
     made = _opaque(e, floats.float_operation(t, name, [quiet], 0))
     emit_template(t.graph, "fsflags $0", 0, raised)

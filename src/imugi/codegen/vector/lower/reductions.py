@@ -14,8 +14,8 @@ from imugi.codegen.vector.lanewise.instructions import at_most, first_lanes
 from imugi.codegen.vector.lanewise.simplify import binary, invert, select
 from imugi.codegen.vector.lanewise.terms import NoVectorCodeError, Term
 from imugi.codegen.vector.lower.context import VectorForm, VectorLowerer
-from imugi.codegen.vector.moves.lanes import first_lane, with_first_lane
-from imugi.codegen.vector.moves.subvectors import extract, lane_count
+from imugi.codegen.vector.moves.lanes import extract_lane, first_lane, with_first_lane
+from imugi.codegen.vector.moves.subvectors import extract, lane_count, widen_mask
 from imugi.ir.floats import nan
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Pred
@@ -53,8 +53,27 @@ def lower_reduction(v: VectorLowerer, call: Instruction, name: str) -> Node | No
         else:
             return _reduce_integers(e, op, a, active, start, call.type)
     except NoVectorCodeError:
-        return None
+        return None if start is None or not vector.type.scalable else _in_order(v, call, op, start)
     return made if start is None else combine_lanes(v.graph, op, start, made)
+
+
+def _in_order(v: VectorLowerer, call: Instruction, op: str, start: Node) -> Node:
+    """A loop over the lanes, for a reduction of floats that no instruction does."""
+    graph = v.graph
+    vector = v.value(call.operands[1])
+    length = v.length(call)
+    mask = None if length is None else widen_mask(graph, v.value(call.operands[2]))
+    length = length or lane_count(graph, vector.type, vector.type.count)
+    total, index = graph.begin_loop([start, graph.number(0)])
+    is_on = graph.compare(Dag.ULT, index, length)
+    if mask is not None:
+        bit = graph.resize(extract_lane(graph, mask, index, I8), graph.word)
+        is_on = graph.binary(Dag.AND, is_on, bit)
+    lane = extract_lane(graph, vector, index, call.type)
+    total = graph.select(is_on, combine_lanes(graph, op, total, lane), total)
+    index = graph.with_number(Dag.ADD, index, 1)
+    graph.end_loop([total, index], graph.compare(Dag.ULT, index, length))
+    return total
 
 
 def _masks(e: TermEmitter, active: Term, form: VectorForm) -> list[Node | None]:
@@ -238,7 +257,11 @@ def lower_leading_zero_lanes(v: VectorLowerer, call: Instruction, name: str) -> 
     e = emitter_for(v, vector.type, v.length(call))
     t = e.terms
     a = e.term(vector)
-    is_set = integer_operation(t, "ne", [a, t.constant(a.type, 0)], vector.type.element.width)
+    if not a.type.is_int:
+        return None
+    is_set = integer_operation(
+        t, "ne", [a, t.constant(a.type, 0)], v.vectors.shapes.element_width(vector.type)
+    )
     firsts = _scan(
         e, "vfirst.m", is_set, t.constant(I1, 1) if e.length is None else e.term(call.operands[2])
     )
