@@ -19,7 +19,7 @@ from imugi.codegen.vector.lanewise.simplify import (
     resize,
     with_number,
 )
-from imugi.codegen.vector.lanewise.terms import Term, Terms
+from imugi.codegen.vector.lanewise.terms import LaneTerm, TermMaker
 from imugi.ir.types import I1, Type
 from imugi.support.bits import fits_signed, is_power_of_two, log2
 
@@ -39,7 +39,7 @@ _UNARY: Final = {
 _COMPLEMENTS: Final = {"and": "vmnand.mm", "or": "vmnor.mm", "xor": "vmxnor.mm"}
 
 
-def choose_integer(t: Terms, term: Term) -> Term:
+def choose_integer(t: TermMaker, term: LaneTerm) -> LaneTerm:
     op = term.op
     a = term.operands[0]
     if op == "select":
@@ -71,7 +71,9 @@ def choose_integer(t: Terms, term: Term) -> Term:
     return found
 
 
-def with_form(t: Terms, stem: str, type: Type, a: Term, b: Term, is_amount: bool = False) -> Term:
+def with_form(
+    t: TermMaker, stem: str, type: Type, a: LaneTerm, b: LaneTerm, is_amount: bool = False
+) -> LaneTerm:
     """Adds the last letter, for what `b` is. Of an amount, only the low bits are read."""
     row = t.table.get(stem + "i")
     if b.op == "constant" and row is not None and row.operands[-1].field.fits(b.number):
@@ -80,11 +82,11 @@ def with_form(t: Terms, stem: str, type: Type, a: Term, b: Term, is_amount: bool
     return t.new(stem + scalar_letter(b) if is_scalar else stem + "v", type, [a, b])
 
 
-def scalar_letter(a: Term) -> str:
+def scalar_letter(a: LaneTerm) -> str:
     return "f" if a.type.is_float else "x"
 
 
-def _combined(t: Terms, op: str, a: Term, b: Term) -> Term | None:
+def _combined(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     """Something better than the plain instruction."""
     type = a.type
     if op == "add" or op == "sub":
@@ -107,7 +109,7 @@ def _combined(t: Terms, op: str, a: Term, b: Term) -> Term | None:
     return None
 
 
-def _scale(t: Terms, op: str, a: Term, b: Term) -> Term | None:
+def _scale(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     type = a.type
     if op == "shl" and a.is_extension and t.has("vwsll.vv", max(type.width // 2, 8)):
         narrow = t.half(a, False)
@@ -125,14 +127,14 @@ def _scale(t: Terms, op: str, a: Term, b: Term) -> Term | None:
     return None
 
 
-def _factors(t: Terms, op: str, a: Term, b: Term) -> list[Term]:
+def _factors(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> list[LaneTerm]:
     if op == "mul":
         return [a, b]
     is_scaling = op == "shl" and b.op == "constant" and b.unsigned < a.type.width
     return [a, t.constant(a.type, 1 << b.unsigned)] if is_scaling else []
 
 
-def _narrow_factors(t: Terms, factors: list[Term]) -> tuple[str, list[Term]]:
+def _narrow_factors(t: TermMaker, factors: list[LaneTerm]) -> tuple[str, list[LaneTerm]]:
     """Both at half their width, with the letters that tell which are unsigned."""
     if not any([each.is_extension for each in factors]):
         return "", []
@@ -144,7 +146,7 @@ def _narrow_factors(t: Terms, factors: list[Term]) -> tuple[str, list[Term]]:
     return "", []
 
 
-def _accumulate(t: Terms, op: str, total: Term, product: Term) -> Term | None:
+def _accumulate(t: TermMaker, op: str, total: LaneTerm, product: LaneTerm) -> LaneTerm | None:
     """These overwrite an operand, so they gain only if one is not needed afterwards."""
     if len(product.operands) != 2 or not t.is_private(product):
         return None
@@ -169,7 +171,9 @@ def _accumulate(t: Terms, op: str, total: Term, product: Term) -> Term | None:
     return multiply_add(t, names[0], names[1], a, b, total)
 
 
-def multiply_add(t: Terms, on_total: str, on_factor: str, a: Term, b: Term, total: Term) -> Term:
+def multiply_add(
+    t: TermMaker, on_total: str, on_factor: str, a: LaneTerm, b: LaneTerm, total: LaneTerm
+) -> LaneTerm:
     """Only `b` may come from a scalar register."""
     form = ".v" + (scalar_letter(b) if t.fits_register(b) else "v")
     if total.is_uniform or not t.is_here(total):
@@ -177,7 +181,7 @@ def multiply_add(t: Terms, on_total: str, on_factor: str, a: Term, b: Term, tota
     return t.new(on_total + form, total.type, [total, b, a])
 
 
-def _widening_sum(t: Terms, op: str, a: Term, b: Term) -> Term | None:
+def _widening_sum(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     for signed in (True, False):
         pair = halves(t, [a, b], signed)
         if pair and not a.is_uniform:
@@ -193,7 +197,7 @@ def _widening_sum(t: Terms, op: str, a: Term, b: Term) -> Term | None:
     return None
 
 
-def _narrow(t: Terms, term: Term) -> Term:
+def _narrow(t: TermMaker, term: LaneTerm) -> LaneTerm:
     """Each of these shifts as it narrows."""
     a = term.operands[0]
     amount = t.constant(term.type, 0)
@@ -211,7 +215,7 @@ def _narrow(t: Terms, term: Term) -> Term:
     return made
 
 
-def _compare(t: Terms, op: str, a: Term, b: Term) -> Term:
+def _compare(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     """There is no `>` of two vectors, no `>=` at all, and no `<` with an immediate."""
     if op[1:] in ("lt", "ge") and b.op == "constant":
         if b.number == (0 if op[0] == "u" else -1 << a.type.width - 1):
@@ -231,7 +235,7 @@ def _comparison_name(op: str) -> str:
     return "vms" + op[-2:] + ("u" if op[0] == "u" else "")
 
 
-def _mask_logic(t: Terms, op: str, a: Term, b: Term) -> Term:
+def _mask_logic(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     if op == "xor" and b.is_number(-1):
         if a.op in _COMPLEMENTS and t.is_private(a):
             return t.new(_COMPLEMENTS[a.op], I1, a.operands)
@@ -247,7 +251,7 @@ def _mask_logic(t: Terms, op: str, a: Term, b: Term) -> Term:
     return t.new("vmxnor.mm" if op == "xor" else f"vm{op}n.mm", I1, [a, not_b])
 
 
-def _merge(t: Terms, term: Term) -> Term:
+def _merge(t: TermMaker, term: LaneTerm) -> LaneTerm:
     """Only the value for true can be a scalar, or be computed under the mask."""
     condition, a, b = term.operands
     is_free = condition.op in COMPARISONS and t.is_private(condition)
@@ -261,7 +265,7 @@ def _merge(t: Terms, term: Term) -> Term:
     return merge(t, condition, a, b)
 
 
-def merge(t: Terms, condition: Term, a: Term, b: Term) -> Term:
+def merge(t: TermMaker, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     if a.type.is_float and a.is_uniform and (a.op == "constant" or not t.fits_register(a)):
         bits = as_bits(t, a)
         a = bits if t.fits_register(bits) else a
@@ -276,6 +280,6 @@ def merge(t: Terms, condition: Term, a: Term, b: Term) -> Term:
     return made
 
 
-def _is_maskable(t: Terms, a: Term, other: Term) -> bool:
+def _is_maskable(t: TermMaker, a: LaneTerm, other: LaneTerm) -> bool:
     """Could it be computed into the registers of the other?"""
     return a.op != "select" and t.is_private(a) and any([each is other for each in a.operands])

@@ -13,7 +13,7 @@ from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.values import lowered_type
 from imugi.codegen.vector.lanewise.choose import choose_integer
 from imugi.codegen.vector.lanewise.floats import choose_float, is_float_term
-from imugi.codegen.vector.lanewise.terms import NoVectorCodeError, Term, Terms
+from imugi.codegen.vector.lanewise.terms import LaneTerm, NoVectorCodeError, TermMaker
 from imugi.codegen.vector.lower.context import VectorForm, VectorLowerer, splat_of
 from imugi.codegen.vector.moves.splats import splat
 from imugi.codegen.vector.moves.subvectors import concatenate, lane_count, part_at
@@ -53,11 +53,11 @@ class TermEmitter:
         limits = v.graph.machine.target.vectors
         assert limits is not None
         self.v = v
-        self.terms = Terms(v.graph, limits)
+        self.terms = TermMaker(v.graph, limits)
         self.lanes = VOID  # A vector type, of which only the count matters.
         self.length: Node | None = None
-        self._of_values: dict[Value, Term] = {}
-        self._borrowed: list[Term] = []
+        self._of_values: dict[Value, LaneTerm] = {}
+        self._borrowed: list[LaneTerm] = []
 
     def begin(self, type: Type, length: Node | None) -> None:
         for each in self._borrowed:
@@ -83,7 +83,7 @@ class TermEmitter:
 
     # Between IR values and terms.
 
-    def term(self, value: Value) -> Term:
+    def term(self, value: Value) -> LaneTerm:
         t = self.terms
         found = self._of_values.get(value)
         if found is not None and (not t.is_strict or found.op == "fneg"):
@@ -105,7 +105,7 @@ class TermEmitter:
             self._of_values.setdefault(value, made)
         return made
 
-    def uniform(self, scalar: Value, type: Type) -> Term:
+    def uniform(self, scalar: Value, type: Type) -> LaneTerm:
         t = self.terms
         if isinstance(scalar, ConstantInt):
             return t.constant(type, scalar.signed)
@@ -116,10 +116,10 @@ class TermEmitter:
         node = self.v.value(scalar)
         return t.splat(node if type.is_float else self.v.graph.resize(node, type))
 
-    def value(self, type: Type, term: Term) -> Node:
+    def value(self, type: Type, term: LaneTerm) -> Node:
         return self.v.join(type, self.nodes(term))
 
-    def define(self, instruction: Instruction, term: Term) -> Node:
+    def define(self, instruction: Instruction, term: LaneTerm) -> Node:
         """Emits the term, and lets the instruction's users look into it."""
         is_held = self.v.form(instruction.type) is not None
         made = self.value(instruction.type, term) if is_held else self.v.graph.number(0)
@@ -132,14 +132,14 @@ class TermEmitter:
 
     # Emitting.
 
-    def nodes(self, term: Term) -> list[Node]:
+    def nodes(self, term: LaneTerm) -> list[Node]:
         if not term.nodes:
             term.nodes = self._computed(term)
             if term.birth != self.terms.birth:  # Its other users may be elsewhere, or longer.
                 self._borrowed.append(term)
         return term.nodes
 
-    def _computed(self, term: Term) -> list[Node]:
+    def _computed(self, term: LaneTerm) -> list[Node]:
         v = self.v
         t = self.terms
         if term.is_instruction:
@@ -167,7 +167,7 @@ class TermEmitter:
             found.append(v.vectors.emit("vadd.vx", form.part, [found[0], start]))
         return found
 
-    def _instruction(self, term: Term) -> list[Node]:
+    def _instruction(self, term: LaneTerm) -> list[Node]:
         v = self.v
         opcode = vector_opcode(term.op)
         pairs = list(zip(opcode.inputs, term.operands))
@@ -208,7 +208,7 @@ class TermEmitter:
         ]
         return self._united(made, self.form(term.type))
 
-    def _scalar(self, operand: VectorOperand, term: Term) -> Node | int:
+    def _scalar(self, operand: VectorOperand, term: LaneTerm) -> Node | int:
         graph = self.v.graph
         if operand.name.endswith("imm"):
             return term.number
@@ -216,7 +216,7 @@ class TermEmitter:
             return term.scalar or self.v.value(const_float(term.type, term.number))
         return graph.number(term.number) if term.scalar is None else graph.words_of(term.scalar)[0]
 
-    def cut(self, term: Term, form: VectorForm) -> list[Node]:
+    def cut(self, term: LaneTerm, form: VectorForm) -> list[Node]:
         """Its lanes in the pieces of a form, whose elements are no narrower."""
         own = self.nodes(term)
         if len(own) == form.count:
@@ -235,7 +235,7 @@ class TermEmitter:
         return self.v.parts(concatenate(self.v.graph, form.type, pieces))
 
 
-def _vtype_element(operands: list[tuple[VectorOperand, Term]]) -> Type:
+def _vtype_element(operands: list[tuple[VectorOperand, LaneTerm]]) -> Type:
     """An integer of SEW bits, or i1 if the instruction has only masks."""
     for operand, term in operands:
         if operand.layout is OperandLayout.GROUP:

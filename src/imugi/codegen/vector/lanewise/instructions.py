@@ -20,7 +20,7 @@ from imugi.codegen.vector.lanewise.expansions import (
     multiply_fixed,
 )
 from imugi.codegen.vector.lanewise.simplify import binary, resize, select, with_number
-from imugi.codegen.vector.lanewise.terms import NoVectorCodeError, Term
+from imugi.codegen.vector.lanewise.terms import LaneTerm, NoVectorCodeError
 from imugi.codegen.vector.lower.context import VectorLowerer, splat_of
 from imugi.codegen.vector.moves.subvectors import lane_count
 from imugi.codegen.vector.scalable import size_of
@@ -101,7 +101,7 @@ def _bits(e: TermEmitter, type: Type) -> int:
     return e.v.vectors.shapes.element_width(type)
 
 
-def _term(e: TermEmitter, instruction: Instruction, name: str) -> Term:
+def _term(e: TermEmitter, instruction: Instruction, name: str) -> LaneTerm:
     t = e.terms
     type = e.element(instruction.type)
     if name == "getelementptr":
@@ -155,7 +155,7 @@ def _term(e: TermEmitter, instruction: Instruction, name: str) -> Term:
     return _cast(e, name, a, bits, type, _bits(e, instruction.type))
 
 
-def _cast(e: TermEmitter, name: str, a: Term, old: int, type: Type, new: int) -> Term:
+def _cast(e: TermEmitter, name: str, a: LaneTerm, old: int, type: Type, new: int) -> LaneTerm:
     t = e.terms
     if name in _CASTS:
         signed = name == "sext"
@@ -174,7 +174,7 @@ def _cast(e: TermEmitter, name: str, a: Term, old: int, type: Type, new: int) ->
     raise NoVectorCodeError
 
 
-def _opaque(e: TermEmitter, a: Term) -> Term:
+def _opaque(e: TermEmitter, a: LaneTerm) -> LaneTerm:
     """It is emitted now, and no user looks into it."""
     made = e.terms.new("value", a.type, [])
     made.nodes = e.nodes(a)
@@ -188,7 +188,7 @@ def _with_overflow(e: TermEmitter, call: Instruction, name: str) -> Node:
     return e.v.graph.bundle(call.type, [e.value(*each) for each in zip(call.type.fields, terms)])
 
 
-def _merge_to_length(e: TermEmitter, condition: Term, a: Term, b: Term) -> Term:
+def _merge_to_length(e: TermEmitter, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     """Unlike those of any other operation, its lanes beyond the length are defined: by `b`."""
     t = e.terms
     length = e.length
@@ -206,7 +206,7 @@ def _merge_to_length(e: TermEmitter, condition: Term, a: Term, b: Term) -> Term:
     return made
 
 
-def first_lanes(e: TermEmitter, count: Node) -> Term:
+def first_lanes(e: TermEmitter, count: Node) -> LaneTerm:
     """The mask of the lanes below `count`, a word that is no more than there are."""
     t = e.terms
     most = e.lanes.count * (t.limits.greatest // 64 if e.lanes.scalable else 1)
@@ -214,7 +214,7 @@ def first_lanes(e: TermEmitter, count: Node) -> Term:
     return binary(t, "ult", t.new("index", type, []), t.splat(t.graph.resize(count, type)))
 
 
-def _lanes_below(e: TermEmitter, call: Instruction) -> Term:
+def _lanes_below(e: TermEmitter, call: Instruction) -> LaneTerm:
     graph = e.v.graph
     start, end = [e.v.value(each) for each in call.arguments]
     left = graph.binary(Dag.SUB, graph.binary(Dag.UMAX, end, start), start)
@@ -229,7 +229,7 @@ def at_most(v: VectorLowerer, count: Node, limit: Node) -> Node:
     return graph.resize(least, graph.word)
 
 
-def _round_strictly(e: TermEmitter, name: str, a: Term) -> Term:
+def _round_strictly(e: TermEmitter, name: str, a: LaneTerm) -> LaneTerm:
     """A signalling NaN is invalid, and only `rint` may be inexact. The conversions raise more."""
     t = e.terms
     quiet = _opaque(e, floats.float_operation(t, "fmin", [a, a], 0))
@@ -243,7 +243,7 @@ def _round_strictly(e: TermEmitter, name: str, a: Term) -> Term:
     return made
 
 
-def _address(e: TermEmitter, instruction: Instruction) -> Term:
+def _address(e: TermEmitter, instruction: Instruction) -> LaneTerm:
     t = e.terms
     graph = t.graph
     operands = instruction.operands
@@ -264,7 +264,7 @@ def _address(e: TermEmitter, instruction: Instruction) -> Term:
     return with_number(t, "add", address, offset)
 
 
-def _word(e: TermEmitter, value: Value) -> Term:
+def _word(e: TermEmitter, value: Value) -> LaneTerm:
     t = e.terms
     if not value.type.is_vector:
         return t.splat(e.v.lowerer.word(value, True))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.codegen.vector.lanewise.terms import Term, Terms, halved, range_fits
+from imugi.codegen.vector.lanewise.terms import LaneTerm, TermMaker, halved, range_fits
 from imugi.ir.types import I1, Type
 from imugi.isa.operations import SPELLINGS, expand
 from imugi.rewrite.expression import NAME, NUMBER, Expression, parse_expression
@@ -35,7 +35,7 @@ _DEEPEST: Final = 5
 _FORMULAS: Final[dict[str, Expression]] = {}
 
 
-def formula(t: Terms, text: str, operands: list[Term], width: int = 0) -> Term:
+def formula(t: TermMaker, text: str, operands: list[LaneTerm], width: int = 0) -> LaneTerm:
     """The term for an expression over a, b and c. W is `width`, or else that of `a`."""
     tree = _FORMULAS.get(text)
     if tree is None:
@@ -43,7 +43,7 @@ def formula(t: Terms, text: str, operands: list[Term], width: int = 0) -> Term:
     return _instantiate(t, tree, operands, width or operands[0].type.width)
 
 
-def _instantiate(t: Terms, tree: Expression, operands: list[Term], width: int) -> Term:
+def _instantiate(t: TermMaker, tree: Expression, operands: list[LaneTerm], width: int) -> LaneTerm:
     type = operands[0].type
     if tree.operation == NUMBER:
         return t.constant(type, tree.number)
@@ -59,20 +59,20 @@ def _instantiate(t: Terms, tree: Expression, operands: list[Term], width: int) -
     return binary(t, tree.operation, inputs[0], inputs[1])
 
 
-def with_number(t: Terms, op: str, a: Term, number: int) -> Term:
+def with_number(t: TermMaker, op: str, a: LaneTerm, number: int) -> LaneTerm:
     return binary(t, op, a, t.constant(a.type, number))
 
 
-def inverted(a: Term) -> Term | None:
+def inverted(a: LaneTerm) -> LaneTerm | None:
     """What it is the complement of."""
     return a.operands[0] if a.op == "xor" and a.operands[1].is_number(-1) else None
 
 
-def invert(t: Terms, a: Term) -> Term:
+def invert(t: TermMaker, a: LaneTerm) -> LaneTerm:
     return with_number(t, "xor", a, -1)
 
 
-def unary(t: Terms, op: str, a: Term) -> Term:
+def unary(t: TermMaker, op: str, a: LaneTerm) -> LaneTerm:
     if op != "abs":
         made = t.raw(op, a.type, [a])
         return made.within(0, a.type.width) if op in ("ctpop", "ctlz", "cttz") else made
@@ -89,15 +89,15 @@ def unary(t: Terms, op: str, a: Term) -> Term:
     return t.raw(op, a.type, [a]).within(0, max(-a.low, a.high))
 
 
-def _distance(t: Terms, pair: list[Term], signed: bool) -> Term:
+def _distance(t: TermMaker, pair: list[LaneTerm], signed: bool) -> LaneTerm:
     return formula(t, "smax(a, b) - smin(a, b)" if signed else "umax(a, b) - umin(a, b)", pair)
 
 
-def halves(t: Terms, operands: list[Term], signed: bool) -> list[Term]:
+def halves(t: TermMaker, operands: list[LaneTerm], signed: bool) -> list[LaneTerm]:
     """Each at half its width, if all have that form and one of them is a vector."""
     if not any([each.is_extension for each in operands]):
         return []
-    found: list[Term] = []
+    found: list[LaneTerm] = []
     for each in operands:
         narrow = t.half(each, signed)
         if narrow is None:
@@ -106,7 +106,7 @@ def halves(t: Terms, operands: list[Term], signed: bool) -> list[Term]:
     return found
 
 
-def binary(t: Terms, op: str, a: Term, b: Term) -> Term:
+def binary(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     type = I1 if op in COMPARISONS else a.type
     if a.op == "constant" and b.op == "constant" and op in OPERATIONS:
         value = OPERATIONS[op].value(INTEGERS, a.type.width, type.width, [a.unsigned, b.unsigned])
@@ -124,7 +124,7 @@ def binary(t: Terms, op: str, a: Term, b: Term) -> Term:
     return found or t.raw(op, type, [a, b]).within(low, high)
 
 
-def _with_constant(t: Terms, op: str, a: Term, b: Term) -> Term | None:
+def _with_constant(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     number = b.number
     if _IDENTITIES.get(op) == number:
         return a
@@ -151,7 +151,7 @@ def _with_constant(t: Terms, op: str, a: Term, b: Term) -> Term | None:
     return None
 
 
-def _average(t: Terms, total: Term) -> Term | None:
+def _average(t: TermMaker, total: LaneTerm) -> LaneTerm | None:
     """Half of `a + b` or of `a + b + 1`, where the sum was made wider so as not to overflow."""
     if total.op != "add":
         return None
@@ -170,7 +170,7 @@ def _average(t: Terms, total: Term) -> Term | None:
     return None
 
 
-def _conditional(t: Terms, op: str, a: Term, b: Term) -> Term | None:
+def _conditional(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     """An operand that is the identity in some lanes makes a masked operation."""
     if op not in _MODULAR:
         return None
@@ -189,7 +189,7 @@ def _conditional(t: Terms, op: str, a: Term, b: Term) -> Term | None:
     return None
 
 
-def _range(op: str, a: Term, b: Term) -> tuple[int, int]:
+def _range(op: str, a: LaneTerm, b: LaneTerm) -> tuple[int, int]:
     """Of the exact result. It is too wide for the type if nothing is known."""
     width = a.type.width
     is_natural = a.low >= 0 and b.low >= 0
@@ -222,7 +222,9 @@ def _range(op: str, a: Term, b: Term) -> tuple[int, int]:
     return -1 << width, 1 << width
 
 
-def _narrowed(t: Terms, op: str, a: Term, b: Term, low: int, high: int) -> Term | None:
+def _narrowed(
+    t: TermMaker, op: str, a: LaneTerm, b: LaneTerm, low: int, high: int
+) -> LaneTerm | None:
     if not (a.is_extension or b.is_extension):
         return None
     bits = a.type.width // 2
@@ -246,7 +248,7 @@ def _narrowed(t: Terms, op: str, a: Term, b: Term, low: int, high: int) -> Term 
     return None
 
 
-def select(t: Terms, condition: Term, a: Term, b: Term) -> Term:
+def select(t: TermMaker, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     if condition.op == "constant" or a is b:
         return a if condition.number else b
     opposite = inverted(condition)
@@ -273,7 +275,7 @@ def select(t: Terms, condition: Term, a: Term, b: Term) -> Term:
 # Truncation.
 
 
-def resize(t: Terms, a: Term, type: Type, signed: bool) -> Term:
+def resize(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
     if type.width >= a.type.width:
         return t.extend(a, type, signed)
     if a.op == "sext" or a.op == "zext":
@@ -287,7 +289,7 @@ def resize(t: Terms, a: Term, type: Type, signed: bool) -> Term:
     return resize(t, narrow.within(a.low, a.high), type, signed)
 
 
-def _truncated(t: Terms, a: Term, depth: int) -> Term | None:
+def _truncated(t: TermMaker, a: LaneTerm, depth: int) -> LaneTerm | None:
     """The lower half, computed without the upper."""
     found = t.low_half(a)
     if found is not None or depth == 0 or len(a.operands) < 2 or not t.is_private(a):
@@ -313,11 +315,11 @@ def _truncated(t: Terms, a: Term, depth: int) -> Term | None:
     return None
 
 
-def _bounded(a: Term, op: str, limit: int) -> Term | None:
+def _bounded(a: LaneTerm, op: str, limit: int) -> LaneTerm | None:
     return a.operands[0] if a.op == op and a.operands[1].is_number(limit) else None
 
 
-def _saturation(t: Terms, a: Term, type: Type) -> Term | None:
+def _saturation(t: TermMaker, a: LaneTerm, type: Type) -> LaneTerm | None:
     """For a value that was held to the range of the type before it is cut to that."""
     for signed in (True, False):
         high = mask(type.width - int(signed))
@@ -334,7 +336,7 @@ def _saturation(t: Terms, a: Term, type: Type) -> Term | None:
     return None if below is None else clip(t, below, type, False)
 
 
-def clip(t: Terms, a: Term, type: Type, signed: bool) -> Term:
+def clip(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
     """The nearest value of a type that is no wider."""
     sign = "s" if signed else "u"
     while a.type is not type:

@@ -42,7 +42,7 @@ class NoVectorCodeError(Exception):
 
 
 @final
-class Term:
+class LaneTerm:
     """`op` is an operation of the expression language, or a mnemonic, or one of these:
 
     - `value`: whatever is in `nodes`;
@@ -51,7 +51,7 @@ class Term:
     - `index`: the number of the lane.
     """
 
-    def __init__(self, op: str, type: Type, operands: list[Term]) -> None:
+    def __init__(self, op: str, type: Type, operands: list[LaneTerm]) -> None:
         self.op = op
         self.type = type  # Of an element.
         self.operands = operands
@@ -66,8 +66,8 @@ class Term:
         self.birth = 0  # Which IR instruction made it.
         self.nodes = NO_NODES  # The register groups that hold it, once it is emitted.
         # Of an instruction: its active lanes, and what the others keep.
-        self.mask: Term | None = None
-        self.passthru: Term | None = None
+        self.mask: LaneTerm | None = None
+        self.passthru: LaneTerm | None = None
 
     @property
     def is_uniform(self) -> bool:
@@ -91,7 +91,7 @@ class Term:
     def fits(self, bits: int, signed: bool) -> bool:
         return range_fits(self.low, self.high, bits, signed)
 
-    def within(self, low: int, high: int) -> Term:
+    def within(self, low: int, high: int) -> LaneTerm:
         """Notes a range, unless it wraps."""
         if range_fits(low, high, self.type.width, True):
             self.low, self.high = max(self.low, low), min(self.high, high)
@@ -109,7 +109,7 @@ def halved(type: Type) -> Type:
 
 
 @final
-class Terms:
+class TermMaker:
     """Makes terms exactly as asked, and knows what the machine can do with them."""
 
     def __init__(self, graph: Graph, limits: VectorLimits) -> None:
@@ -120,7 +120,7 @@ class Terms:
         self.birth = 0
         self.bits_in_lane = 0  # An element wider than this needs a group of several registers.
         self.is_strict = False  # Float operations must raise exactly the exceptions of the IR.
-        self._known: dict[object, Term] = {}
+        self._known: dict[object, LaneTerm] = {}
 
     def begin(self, bits_in_lane: int) -> None:
         """Starts on the next IR instruction."""
@@ -128,13 +128,13 @@ class Terms:
         self.bits_in_lane = bits_in_lane
         self._known = {}
 
-    def new(self, op: str, type: Type, operands: list[Term]) -> Term:
-        made = Term(op, type, operands)
+    def new(self, op: str, type: Type, operands: list[LaneTerm]) -> LaneTerm:
+        made = LaneTerm(op, type, operands)
         made.block = self.graph.block
         made.birth = self.birth
         return made
 
-    def raw(self, op: str, type: Type, operands: list[Term], rounding: str = "") -> Term:
+    def raw(self, op: str, type: Type, operands: list[LaneTerm], rounding: str = "") -> LaneTerm:
         key = (op, type, tuple(operands), rounding)
         found = self._known.get(key)
         if found is None:
@@ -144,7 +144,7 @@ class Terms:
             found.is_shared = True
         return found
 
-    def constant(self, type: Type, number: int) -> Term:
+    def constant(self, type: Type, number: int) -> LaneTerm:
         number = number if type.is_float else to_signed(number, type.width)
         found = self._known.get((type, number))
         if found is None:
@@ -152,10 +152,10 @@ class Terms:
             found.number = found.low = found.high = number
         return found
 
-    def real(self, type: Type, whole: int) -> Term:
+    def real(self, type: Type, whole: int) -> LaneTerm:
         return self.constant(type, floats.from_ratio(type, whole))
 
-    def splat(self, scalar: Node) -> Term:
+    def splat(self, scalar: Node) -> LaneTerm:
         type = scalar.type
         if scalar.op == Dag.CONSTANT:
             return self.constant(type, scalar.value)
@@ -176,7 +176,7 @@ class Terms:
         top = mask(width - low.sign_bits)
         return made.within(0, mask(width - low.zeros)) if low.zeros else made.within(~top, top)
 
-    def extend(self, a: Term, type: Type, signed: bool) -> Term:
+    def extend(self, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
         if a.type is type:
             return a
         if a.op == "constant":
@@ -191,7 +191,7 @@ class Terms:
             return made.within(a.low, a.high)
         return made.within(0, mask(a.type.width))
 
-    def low_half(self, a: Term) -> Term | None:
+    def low_half(self, a: LaneTerm) -> LaneTerm | None:
         """The lower half of each integer, if that takes no instruction of the full width."""
         if a.type.width < 16:
             return None
@@ -204,11 +204,11 @@ class Terms:
             return self.extend(a.operands[0], type, a.op == "sext")
         return None
 
-    def half(self, a: Term, signed: bool) -> Term | None:
+    def half(self, a: LaneTerm, signed: bool) -> LaneTerm | None:
         """The same, if extending it gives `a` back."""
         return self.low_half(a) if a.fits(max(a.type.width // 2, 1), signed) else None
 
-    def float_half(self, a: Term) -> Term | None:
+    def float_half(self, a: LaneTerm) -> LaneTerm | None:
         """A float of half the width that has arithmetic, and the same value."""
         if a.type.width // 2 not in self.limits.float_widths:
             return None
@@ -225,11 +225,11 @@ class Terms:
 
     # What may be folded.
 
-    def is_here(self, a: Term) -> bool:
+    def is_here(self, a: LaneTerm) -> bool:
         """Would its work be done no more often here than where it stands?"""
         return a.block is not None and a.block.loop is self.graph.block.loop
 
-    def is_private(self, a: Term) -> bool:
+    def is_private(self, a: LaneTerm) -> bool:
         """May its user do its work, or overwrite its registers?"""
         return not a.is_shared and self.is_here(a)
 
@@ -241,7 +241,7 @@ class Terms:
     def has_arithmetic(self, type: Type) -> bool:
         return type is not BFLOAT and type.width in self.limits.float_widths
 
-    def fits_register(self, a: Term) -> bool:
+    def fits_register(self, a: LaneTerm) -> bool:
         """Can a scalar register stand for it? An integer one is extended by its sign."""
         if not a.is_uniform or a.type is I1:
             return False

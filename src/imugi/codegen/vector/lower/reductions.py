@@ -12,7 +12,7 @@ from imugi.codegen.vector.lanewise.emit import TermEmitter, emitter_for
 from imugi.codegen.vector.lanewise.expansions import extend_in_place, integer_operation
 from imugi.codegen.vector.lanewise.instructions import at_most, first_lanes
 from imugi.codegen.vector.lanewise.simplify import binary, invert, select
-from imugi.codegen.vector.lanewise.terms import NoVectorCodeError, Term
+from imugi.codegen.vector.lanewise.terms import LaneTerm, NoVectorCodeError
 from imugi.codegen.vector.lower.context import VectorForm, VectorLowerer
 from imugi.codegen.vector.moves.lanes import extract_lane, first_lane, with_first_lane
 from imugi.codegen.vector.moves.subvectors import extract, lane_count, widen_mask
@@ -76,13 +76,13 @@ def _in_order(v: VectorLowerer, call: Instruction, op: str, start: Node) -> Node
     return total
 
 
-def _masks(e: TermEmitter, active: Term, form: VectorForm) -> list[Node | None]:
+def _masks(e: TermEmitter, active: LaneTerm, form: VectorForm) -> list[Node | None]:
     if active.is_number(-1):
         return [None] * form.count
     return [each for each in e.cut(active, form)]
 
 
-def _scan(e: TermEmitter, mnemonic: str, a: Term, active: Term) -> list[Node]:
+def _scan(e: TermEmitter, mnemonic: str, a: LaneTerm, active: LaneTerm) -> list[Node]:
     """What the instruction says of each piece of a mask."""
     v = e.v
     form = e.form(I1)
@@ -95,7 +95,7 @@ def _scan(e: TermEmitter, mnemonic: str, a: Term, active: Term) -> list[Node]:
     ]
 
 
-def _count(e: TermEmitter, a: Term, active: Term) -> Node:
+def _count(e: TermEmitter, a: LaneTerm, active: LaneTerm) -> Node:
     counts = _scan(e, "vcpop.m", a, active)
     total = counts[0]
     for each in counts[1:]:
@@ -103,7 +103,7 @@ def _count(e: TermEmitter, a: Term, active: Term) -> Node:
     return total
 
 
-def _reduce_mask(e: TermEmitter, op: str, a: Term, active: Term, type: Type) -> Node:
+def _reduce_mask(e: TermEmitter, op: str, a: LaneTerm, active: LaneTerm, type: Type) -> Node:
     graph = e.v.graph
     zero = graph.number(0)
     if a.type is not I1:
@@ -119,7 +119,7 @@ def _reduce_mask(e: TermEmitter, op: str, a: Term, active: Term, type: Type) -> 
 
 
 def _fold(
-    e: TermEmitter, mnemonic: str, a: Term, active: Term, type: Type, start: Node | None
+    e: TermEmitter, mnemonic: str, a: LaneTerm, active: LaneTerm, type: Type, start: Node | None
 ) -> Node:
     """Folds each piece into the total of those before. With no `start`, the first lane starts."""
     v = e.v
@@ -142,7 +142,7 @@ def _fold(
 
 
 def _reduce_integers(
-    e: TermEmitter, op: str, a: Term, active: Term, start: Node | None, result: Type
+    e: TermEmitter, op: str, a: LaneTerm, active: LaneTerm, start: Node | None, result: Type
 ) -> Node:
     t = e.terms
     graph = t.graph
@@ -162,7 +162,7 @@ def _reduce_integers(
 
 
 def _reduce_floats(
-    e: TermEmitter, op: str, a: Term, active: Term, start: Node | None, flags: int
+    e: TermEmitter, op: str, a: LaneTerm, active: LaneTerm, start: Node | None, flags: int
 ) -> Node:
     t = e.terms
     graph = t.graph
@@ -189,7 +189,7 @@ def _reduce_floats(
     return convert_float(graph, made, result)
 
 
-def _product(e: TermEmitter, op: str, a: Term, active: Term) -> Node:
+def _product(e: TermEmitter, op: str, a: LaneTerm, active: LaneTerm) -> Node:
     """No instruction does it. Multiplies the upper half of the lanes into the lower, and again."""
     v = e.v
     t = e.terms
