@@ -89,10 +89,12 @@ def check_loop(text, source, expected):
         assert unpack("i32", result) == expected
 
 
-def test_pointers_step_by_the_length_and_the_index_dies():
+@pytest.mark.parametrize("compared", ["%fewer, 0", "%left, %step"])
+def test_pointers_step_by_the_length_and_the_index_dies(compared):
     text = strip_mined(f"""
       %p = getelementptr i32, ptr %from, i64 %i
       %x = call <vscale x 2 x i32> @llvm.vp.load(ptr %p, <vscale x 2 x i1> {ALL}, i32 %vl)""")
+    text = text.replace("%fewer, 0", compared)
     assert sorted(mnemonics(text)) == "bnez ret sh2add sh2add sub vle32.v vse32.v vsetvli".split()
     check_loop(text, range(37), list(range(37)))
 
@@ -207,3 +209,16 @@ def test_a_short_constant_is_stored_as_words():
     text = "define void @f(ptr %p) {\n store <2 x i64> zeroinitializer, ptr %p\n ret void\n}"
     assert mnemonics(text) == ["sd", "sd", "ret"]
     assert "vse64.v" in mnemonics(text.replace("store", "store volatile"))
+
+
+def test_a_fixed_vector_of_several_groups_comes_out_of_a_scalable_one():
+    text = """define void @f(ptr %to, ptr %from) {
+      %whole = load <vscale x 8 x i64>, ptr %from, align 8
+      %part = call <32 x i64> @llvm.vector.extract(<vscale x 8 x i64> %whole, i64 0)
+      store <32 x i64> %part, ptr %to, align 8
+      ret void
+    }"""
+    (machine,) = vector_machines(text, lengths=[256])
+    result = pack("i64", [0] * 32)
+    machine.call("f", result, pack("i64", range(32)))
+    assert unpack("i64", result) == list(range(32))

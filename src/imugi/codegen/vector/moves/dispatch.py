@@ -173,9 +173,10 @@ def _fixed_in_scalable(lowerer: Lowerer, call: Instruction, small: Type, first: 
     vectors = graph.vectors
     is_insert = call.type.scalable
     whole = call.operands[0]
-    if small.scalable or len(graph.vector_pieces(small)) > 1:
+    if small.scalable:
         return None
-    if first == 0 and (not is_insert or is_undefined(whole)):
+    is_short = len(graph.vector_pieces(small)) == 1
+    if is_short and first == 0 and (not is_insert or is_undefined(whole)):
         # Its registers are the lowest, whichever of the two groups is the larger.
         pieces = [vectors.undefined(each) for each in graph.vector_pieces(call.type)]
         source = pieces_of(lowerer.value(call.operands[int(is_insert)]))[0]
@@ -185,7 +186,7 @@ def _fixed_in_scalable(lowerer: Lowerer, call: Instruction, small: Type, first: 
     node = _movable(lowerer, whole)
     run = vector_type(node.type.element, small.count)
     start = graph.number(first)
-    if len(pieces_of(node)) == 1:
+    if is_short and len(pieces_of(node)) == 1:
         piece = pieces_of(node)[0]
         if is_insert:
             end = graph.number(first + small.count)

@@ -24,9 +24,8 @@ from imugi.transform.dead_code import erase_with_operands
 
 _REVERSALS: Final = ("vector.reverse", "experimental.vp.reverse")
 _LANEWISE_CALLS: Final = (
-    *("smin", "smax", "umin", "umax", "abs", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"),
-    *("fabs", "fma", "fmuladd", "minnum", "maxnum", "sqrt"),
-)
+    "smin smax umin umax abs sadd.sat uadd.sat ssub.sat usub.sat fabs fma fmuladd minnum maxnum"
+).split()
 _MAX_OPERATIONS: Final = 64
 
 

@@ -41,6 +41,7 @@ from imugi.transform.loop_form import latch_of, shallow_loops, simple_loops
 
 _reduced: Final = Statistic("loop-reduce", "Loops given new counters")
 _MAX_BLOCKS: Final = 100
+_LENGTH_SOURCES: Final = ("experimental.get.vector.length", "vp.load.ff", "riscv.v")
 
 
 @function_pass("loop-reduce", "Replaces index arithmetic in loops by pointers that step")
@@ -88,15 +89,16 @@ def _is_candidate(loop: Loop) -> bool:
 
 
 def _has_uneven_step(loop: Loop) -> bool:
-    """Does a counter step by what a call in the loop returns, as it does by a vector's length?"""
+    """Does a counter step by a vector's length, which the loop sets?"""
     for phi in loop.header.phis:
         following = phi.incoming(latch_of(loop))
-        if following.opcode == Op.ADD and phi in following.operands:
+        if following.opcode in (Op.ADD, Op.SUB) and phi in following.operands:
             step = following.operands[1 - following.operands.index(phi)]
             while step.opcode in (Op.ZEXT, Op.SEXT, Op.EXTRACTVALUE):
                 step = step.operands[0]
-            if step.opcode == Op.CALL and not loop.is_invariant(step):
-                return True
+            if isinstance(step, Instruction) and not loop.is_invariant(step):
+                if step.intrinsic.startswith(_LENGTH_SOURCES):
+                    return True
     return False
 
 

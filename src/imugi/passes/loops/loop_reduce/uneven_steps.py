@@ -20,9 +20,9 @@ from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.sums import ZERO, Sum, number, of_term
 from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.ir.builder import Builder
-from imugi.ir.constants import ConstantInt, const_int
+from imugi.ir.constants import ConstantInt, const_int, const_null
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Op
+from imugi.ir.opcodes import Flag, Op, Pred
 from imugi.ir.types import PTR, Kind
 from imugi.ir.value import Value
 from imugi.passes.loops.loop_reduce.induction import REACH
@@ -84,6 +84,25 @@ def reduce_uneven_steps(loop: Loop) -> None:
             if operand.type is PTR and not loop.is_invariant(operand):
                 reducer.serve(access, index)
     erase_dead_cycles(loop.header)
+    _test_what_is_left(loop)
+
+
+def _test_what_is_left(loop: Loop) -> None:
+    """`left != vl` becomes `left - vl != 0`, so that `left` can be counted down in its register."""
+    latch = latch_of(loop)
+    branch = latch.terminator
+    test = branch.operands[0] if branch.opcode == Op.BR and branch.operands else None
+    if not isinstance(test, Instruction) or test.opcode != Op.ICMP:
+        return
+    for phi in loop.header.phis if test.predicate in (Pred.EQ, Pred.NE) else []:
+        rest = phi.incoming(latch)
+        if isinstance(rest, Instruction) and rest.opcode == Op.SUB and rest.operands[0] is phi:
+            if set(rest.operands) == set(test.operands):
+                rest.set_flags(0)
+                zero = const_null(rest.type)
+                branch.set_operand(0, Builder(branch).compare(test.predicate, rest, zero))
+                erase_if_dead(test)
+                return
 
 
 def _accesses_vectors(instruction: Instruction) -> bool:
