@@ -56,6 +56,7 @@ def test_the_form_that_is_chosen(type, name, arguments, expected):
         ("zve64x", FLOATS, "vfsqrt", "poison; f; 7; n", "needs the Zve32f extension"),
         ("zve64x", LONGS, "vmulh", "poison; l; l; n", "needs the V extension"),
         ("v", "<vscale x 2 x i8>", "vfcvt.x.f.v", "poison; c; 7; n", "no form for"),
+        ("v zvfbfmin", "<vscale x 2 x bfloat>", "vfsqrt", "poison; poison; 7; n", "to Zvfbfa"),
         ("v", WORDS, "vqdot", "a; b; b; n; 0", "belongs to Zvqdotq, which is not supported"),
         ("v", WORDS, "vadd", "poison; a; c; n", "cannot have <vscale x 2 x i8> as vs1 of 'vadd.vv"),
         ("v", WORDS, "vadd", "poison; a; p; n", "cannot have ptr as rs1"),

@@ -140,15 +140,14 @@ def test_what_the_assembler_refuses(isa, line, cause):
 
 @pytest.mark.parametrize("statement, is_loaded", [("nop", False), ("vmv.v.i v8, 0", True)])
 def test_llc_loads_it_only_for_vector_assembly(statement, is_loaded):
-    text = (
-        f'define void @f() {{\n call void asm sideeffect "{statement}", "~{{v8}}"()\n ret void\n}}'
-    )
+    assembly = f'call void asm sideeffect ".option arch, +v; {statement}", ""()'
+    text = f"define void @f() {{\n {assembly}\n ret void\n}}"
     script = """if True:
         import atexit, os, runpy, sys
         os._exit = sys.exit
         atexit.register(lambda: os.write(1, b"%d" % ("imugi.isa.standard.v" in sys.modules)))
         runpy.run_module("imugi", run_name="__main__")"""
-    flags = ["llc", "-mtriple=riscv64", "-mattr=+v", "-filetype=obj", "-o", "/dev/null"]
+    flags = ["llc", "-mtriple=riscv64", "-filetype=obj", "-o", "/dev/null"]
     command = [sys.executable, "-c", script, *flags]
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
     assert done.stdout == str(int(is_loaded))

@@ -67,6 +67,8 @@ def checked_type(call: IntrinsicCall, mnemonic: str, inputs: list[Type]) -> Type
     for operand, given in pairs:
         if operand.is_vector:
             call.check_shape(given)
+        if given.scalar is BFLOAT and operand.is_float and not operand.is_bfloat:
+            raise call.error("on bfloat belongs to Zvfbfa, which is not supported")
     type = _leading_type(pairs)
     call.require(mnemonic, type)
     for operand, given in pairs:
