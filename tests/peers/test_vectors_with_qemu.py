@@ -88,6 +88,8 @@ class Trial:
                     values.append(each.field.decode(chance.getrandbits(32)))
             word = instruction.encode(values, chance.random() < 0.5)
             is_long = self.length // 8 * lmul // sew >= instruction.element_group
+            if instruction.extension == "zvknha" and lmul < 8:
+                continue  # QEMU wrongly refuses these.
             if sew <= 8 * lmul and is_long and instruction.allows(word, sew, lmul):
                 if not instruction.reads_at_two_widths(word, sew, lmul):
                     return word, code, lmul
