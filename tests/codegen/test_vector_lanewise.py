@@ -193,3 +193,22 @@ def test_a_machine_without_vectors_takes_explicit_lengths():
       %r = call i32 @llvm.vp.reduce.add(i32 1000, W %s, M #1, i32 3); ret i32 %r; }"""
     code = library(spelled(text, "4"))
     assert [code.call("f", each) for each in (0, 1, 4)] == [1300, 1201, 1110]
+
+
+def test_a_sum_in_order_stays_in_a_vector_register():
+    text = spelled("""define void @f(ptr %p, i32 %count) {; entry:; br label %loop
+    loop:; %i = phi i32 [0, %entry], [%next, %loop]; %sum = phi float [1.0, %entry], [%more, %loop]
+      %left = sub i32 %count, %i
+      %n = call i32 @llvm.experimental.get.vector.length(i32 %left, i32 4, i1 true)
+      %at = getelementptr float, ptr %p, i32 %i
+      %x = call F @llvm.vp.load(ptr align 4 %at, M #1, i32 %n)
+      %more = call float @llvm.vp.reduce.fadd(float %sum, F %x, M #1, i32 %n)
+      %next = add i32 %i, %n; %done = icmp eq i32 %next, %count
+      br i1 %done, label %exit, label %loop
+    exit:; store float %more, ptr %p; ret void; }""")
+    names = [line.split()[0] for line in assembly(text, features="m f d v")]
+    loop = names[names.index("vle32.v") : names.index("bne")]
+    assert [each for each in loop if each[0] == "v"] == ["vle32.v", "vfredosum.vs"]
+    for machine in vector_machines(text):
+        machine.call("f", reals := pack("float", [2**24] + [1] * 40 + [-(2**24), 3]), 43)
+        assert unpack("float", reals)[0] == 3

@@ -190,10 +190,12 @@ def _select(compilation: Compilation) -> None:
 
         prepare_for_lanes(source, compilation.machine, compilation.costs.core)
     if compilation.optimises and compilation.machine.vector_shapes is not None:
+        from imugi.codegen.vector.lower.totals import keep_totals_in_vectors
         from imugi.codegen.vector.moves.reversals import cancel_reversals
         from imugi.codegen.vector.moves.strides import find_strides
 
         cancel_reversals(source)
+        keep_totals_in_vectors(source, compilation.machine.vector_shapes)
         find_strides(source, compilation.machine.vector_shapes)
     prepare(source, compilation.reorders, compilation.costs, countdowns, compilation.choices)
     if has_custom and compilation.optimises:

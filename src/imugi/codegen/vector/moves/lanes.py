@@ -53,6 +53,10 @@ def with_first_lane(graph: Graph, type: Type, scalar: Node, rest: Node | None = 
     """Of a legal type. The other lanes are those of `rest`, or undefined."""
     vectors = graph.vectors
     one = _within_register(graph, type)
+    source = scalar.instruction
+    if rest is None and source is not None and scalar.block is graph.block:
+        if source.declaration.name == "vfmv.f.s":  # It is in a first lane already.
+            return vectors.resized(vectors.resized(scalar.operands[0], one), type)
     low = None if rest is None else vectors.part(rest, one)
     if is_float_form(graph, type, scalar):
         made = vectors.emit("vfmv.s.f", one, [scalar], passthru=low, result=one)
