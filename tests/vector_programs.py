@@ -68,6 +68,9 @@ class Program:
     def _type(self, width):
         return f"<vscale x {self.lanes} x i{width}>"
 
+    def _tuple(self, width, fields):
+        return f'target("riscv.vector.tuple", <vscale x {self.lanes * width // 8} x i8>, {fields})'
+
     def _new(self, text):
         self.count += 1
         self.lines.append(f"  %t{self.count} = {text}")
@@ -146,6 +149,21 @@ class Program:
         variable, choice = self._variable(width), pick.random()
         if variable and choice < 0.6:
             return self._read(variable)
+        larger = [v for v, kind in self.kinds.items() if v in self.names and kind[1] == width]
+        larger = [v for v in larger if self.kinds[v][0] > self.lanes]
+        if larger and choice < 0.5:
+            whole = pick.choice(larger)
+            text = f"{self._type_of(whole)} {self.names[whole]}"
+            made = self._new(f"call {type} @llvm.vector.extract({text}, i64 0)")
+            return f"{type} {made}", lambda s, vl: s.values[whole][:vl]
+        if 0.7 < choice < 0.8 and self.lanes * width <= 256:
+            at, index, pair = 4 * pick.randrange(64), pick.randrange(2), self._tuple(width, 2)
+            operands = [f"{pair} poison", self._address(at)]
+            made = self._call(
+                pair, "vlseg2", *operands, *self._words(length, width.bit_length() - 1)
+            )
+            made = self._call(type, "tuple.extract", f"{pair} {made}", f"i32 {index}")
+            return f"{type} {made}", lambda s, vl: s.load(at + index * width // 8, width, vl, 2)
         if choice < 0.8:
             at = 4 * pick.randrange(64)
             made = self._call(
@@ -272,7 +290,7 @@ class Program:
         width, fields = pick.choice([8, 16]), pick.randint(2, 4)
         fields = min(fields, 512 // (self.lanes * width))
         length, count = self._length()
-        type = f'target("riscv.vector.tuple", <vscale x {self.lanes * width // 8} x i8>, {fields})'
+        type = self._tuple(width, fields)
         values, made = [self._value(width, length, 1) for _ in range(fields)], "poison"
         for index, (text, _) in enumerate(values):
             made = self._call(type, "tuple.insert", f"{type} {made}", text, f"i32 {index}")
@@ -304,6 +322,24 @@ class Program:
         self.lines.append("  call void @elsewhere()")
         return lambda s: None
 
+    def _swap_halves(self):
+        variable = self.random.choice(list(self.kinds))
+        lanes, width = self.kinds[variable]
+        type, half = self._type_of(variable), f"<vscale x {lanes // 2} x i{width}>"
+        if lanes * width < 128:
+            return self._assign()
+        old = made = self.names[variable]
+        for start in (0, lanes // 2):
+            part = self._new(f"call {half} @llvm.vector.extract({type} {old}, i64 {start})")
+            operands = f"{type} {made}, {half} {part}, i64 {lanes // 2 - start}"
+            made = self.names[variable] = self._new(f"call {type} @llvm.vector.insert({operands})")
+
+        def step(s):
+            values = s.values[variable]
+            s.values[variable] = values[len(values) // 2 :] + values[: len(values) // 2]
+
+        return step
+
     def _statements(self, size, depth):
         steps = []
         while size > 0:
@@ -313,7 +349,8 @@ class Program:
                 size -= inner
             else:
                 plain = [self._assign, self._store, self._store_segments, self._reduce, self._spoil]
-                steps.append(self.random.choices(plain, [12, 4, 1, 2, 1])[0]())
+                plain.append(self._swap_halves)
+                steps.append(self.random.choices(plain, [12, 4, 1, 2, 1, 2])[0]())
                 size -= 1
         return lambda s: [step(s) for step in steps]
 
