@@ -77,6 +77,19 @@ def literal_lines(source):
     ]
 
 
+def shorten_shim(shim):
+    """Each module has a file that leads to the library. Without Python.h it is quick to build."""
+    name = shim.name.removesuffix(".__init__")
+    capsule = f"imugi_native__mypyc.init_{name.replace('.', '___')}"
+    Path(shim.sources[0]).write_text(
+        "void *PyCapsule_Import(const char *, int);\n"
+        f'__attribute__((visibility("default"))) void *PyInit_{name.split(".")[-1]}(void) {{\n'
+        f'    void *(*initialise)(void) = PyCapsule_Import("{capsule}", 0);\n'
+        "    return initialise ? initialise() : 0;\n"
+        "}\n"
+    )
+
+
 def write_rule_summaries(folder):
     """From the source that has just been compiled: see rewrite/index.py."""
     program = (
@@ -122,6 +135,9 @@ class OptionalMypyc(build_ext):
             flags = GCC_FLAGS if can_compile(GCC_FLAGS) else []
             library.include_dirs = [*library.include_dirs, str(NATIVE)]
             library.extra_compile_args = [*library.extra_compile_args, "-Wno-error", *flags]
+            for each in extensions:
+                if each is not library:
+                    shorten_shim(each)
         write_rule_summaries(Path(self.build_lib, "imugi", "rewrite"))
         command = ParallelBuild(self.distribution)
         command.build_lib = self.build_lib

@@ -10,7 +10,16 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from toolchain import PROGRAMS, TARGETS, TUNE, VARIED, compile_ir, execute, front_end
+from toolchain import (
+    PROGRAMS,
+    TARGETS,
+    TUNE,
+    VARIED,
+    compile_ir,
+    compile_source,
+    execute,
+    front_end,
+)
 
 OWNERS = ("imugi", "llvm")
 COLOURS = {"cycles": "#2a78d6", "size": "#1baf7a", "wall time": "#eb9500"}
@@ -24,6 +33,7 @@ def measure(source, target, arguments, folder):
     for owner in OWNERS:
         flags = [f"-j{arguments.jobs}"] if arguments.jobs and owner == "imugi" else []
         runs = [compile_ir(owner, ir, target, level, folder, flags) for _ in range(arguments.runs)]
+        builds = [compile_source(owner, source, target, level, folder, flags) for _ in runs]
         output, cycles, cost, size = execute(target, folder)
         figures[owner] = {
             "output": output,
@@ -33,6 +43,7 @@ def measure(source, target, arguments, folder):
             "wall time": median(run.wall for run in runs),
             "processor time": median(run.processor for run in runs),
             "memory": max(run.megabytes for run in runs),
+            "from C": median(build.wall for build in builds),
         }
     if figures["imugi"].pop("output") != figures["llvm"].pop("output"):
         sys.exit(f"{source.name} prints something else when Imugi compiles it")
@@ -45,7 +56,7 @@ def ratios(figures):
 
 def print_table(results):
     names = list(next(iter(results.values()))["imugi"])
-    print("| Program | " + " | ".join(name.capitalize() for name in names) + " |")
+    print("| Program | " + " | ".join(name[0].upper() + name[1:] for name in names) + " |")
     print("|---" * (len(names) + 1) + "|")
     for program, figures in results.items():
         print(f"| {program} | " + " | ".join(f"{r:.2f}" for r in ratios(figures).values()) + " |")

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +61,8 @@ def call(*command):
 
 
 def tool(owner, name):
-    return [sys.executable, "-m", "imugi", name] if owner == "imugi" else [f"{name}-22"]
+    imugi = Path(sysconfig.get_path("scripts"), "imugi")
+    return [imugi, name] if owner == "imugi" else [f"{name}-22"]
 
 
 def front_end(source, target, level, folder, flags=()):
@@ -77,6 +79,14 @@ def compile_ir(owner, ir, target, level, folder, flags=()):
     lower = [*tool(owner, "llc"), *flags, "-O0" if level == "-O0" else "-O2", *target.llc]
     lower += [ir if level == "-O0" else folder / "opt.ll", "-o", folder / "code.s"]
     return timed([lower] if level == "-O0" else [optimise, lower])
+
+
+def compile_source(owner, source, target, level, folder, flags=()):
+    """From C to an object, as a build would. Returns what that took."""
+    own = [word for flag in flags for word in ("-mllvm", flag)]
+    driver = [*tool(owner, "cc"), *own] if owner == "imugi" else ["clang-22"]
+    usual = [*target.clang, level, TUNE, *INCLUDES, "-w", "-c"]
+    return timed([[*driver, *usual, source, "-o", folder / "whole.o"]])
 
 
 def timed(commands):

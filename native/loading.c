@@ -158,6 +158,7 @@ static const char *const STAND_INS[][2] = {
     {"bisect", "_bisect"},
     {"heapq", "_heapq"},
     {"struct", "_struct"},
+    {"pickle", "_pickle"},
 };
 
 PyObject *quick_import_from(PyObject *name, PyObject *names, PyObject *new_names, PyObject *globals) {

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING
 
 from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.driver.plugins import LOADED
 from imugi.support.errors import InputError
+from imugi.support.hints import TYPE_CHECKING
 from imugi.support.terminal import PROGRESS
 from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.request import Request

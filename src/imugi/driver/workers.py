@@ -38,7 +38,7 @@ def parallel_map(
     processes = process_count(weights, jobs)
     if processes == 1:
         return [work(item) for item in items]
-    import pickle
+    from pickle import dumps, loads
 
     results: dict[int, Result] = {}
 
@@ -46,10 +46,10 @@ def parallel_map(
         results[index] = work(items[index])
 
     def run_away(index: int) -> bytes:
-        return pickle.dumps(work(items[index]))
+        return dumps(work(items[index]))
 
     def receive(index: int, data: bytes) -> None:
-        results[index] = pickle.loads(data)
+        results[index] = loads(data)
 
     distribute(weights, processes, run_here, run_away, receive)
     return [results[index] for index in range(len(items))]

@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from importlib.util import find_spec
 
 from imugi.support.errors import InputError
 
@@ -15,5 +14,7 @@ def install_hint(extra: str) -> str:
 
 
 def require_extra(extra: str, modules: list[str], complaint: str) -> None:
+    from importlib.util import find_spec
+
     if any(find_spec(name) is None for name in modules):
         raise InputError(complaint, detail=install_hint(extra))

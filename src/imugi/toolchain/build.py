@@ -9,7 +9,9 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 
 from imugi.codegen.options import CodegenOptions
+from imugi.driver.catalogue import find_pass
 from imugi.driver.files import parse_module, protect_inputs, read_bytes, read_module, write_output
+from imugi.driver.levels import pipeline_for
 from imugi.driver.manager import Observer, run_pipeline
 from imugi.driver.plugins import LOADED
 from imugi.ir.attributes import Attribute, attribute_set
@@ -17,6 +19,7 @@ from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
 from imugi.support.context import Context, current_context
 from imugi.support.errors import InputError
+from imugi.support.loading import load_module
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
 from imugi.support.trace import warn
@@ -25,6 +28,7 @@ from imugi.toolchain.cleanup import kept_on_failure, scratch_folder
 from imugi.toolchain.front_end import LOCATIONS, FrontEnd
 from imugi.toolchain.platform import Platform, choose_platform
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers, plugin_digests
+from imugi.toolchain.programs import CHORES
 from imugi.toolchain.request import Request, Source, Stop, names_own_core
 from imugi.toolchain.target import ClangTarget, elf_abi, march_for_abi
 
@@ -98,6 +102,9 @@ class Build:
 
     def run(self) -> None:
         request = self._request
+        has_c = any(source.language.startswith("c") for source in request.sources)
+        if has_c and request.stop > Stop.CHECK:
+            CHORES[:] = [self._import_optimiser, self._import_back_end]
         are_headers = request.sources and all(source.is_header for source in request.sources)
         if request.stop == Stop.LINK and not are_headers:
             self.link(self.compile_all(request.output or "a.out"), request.output or "a.out")
@@ -117,6 +124,18 @@ class Build:
             output = request.output or (f"{source.path}.pch" if source.is_header else usual)
             self.protect_inputs(output)
             write_output(output, self._compile(source, output))
+
+    def _import_optimiser(self) -> None:
+        load_module("tempfile")
+        load_module("imugi.formats.text.reader")
+        for word in pipeline_for(self._request.level).split(","):
+            find_pass(word.partition("<")[0])
+
+    def _import_back_end(self) -> None:
+        if not self._request.emits_ir:
+            load_module("imugi.driver.compile")
+            if self._request.stop > Stop.COMPILE:
+                load_module("imugi.driver.assembly")
 
     def _check_inputs(self) -> None:
         for path in self._request.inputs:

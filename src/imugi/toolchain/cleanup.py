@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -59,6 +58,8 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def scratch_folder() -> Iterator[str]:
+    import tempfile
+
     folder = tempfile.TemporaryDirectory(prefix="imugi-")
     with folder as path, on_fatal_signal(folder.cleanup):
         yield path

@@ -1,10 +1,15 @@
 """Tells `make`, `ccache` and a later link that an object depends on the plug-ins that shaped it."""
 
-import hashlib
 import os
 import re
 
 from imugi.driver.files import read_bytes
+
+
+def _digest(path: str) -> bytes:
+    import hashlib
+
+    return hashlib.sha256(read_bytes(path)).digest()
 
 
 def line_markers(paths: list[str]) -> bytes:
@@ -15,7 +20,7 @@ def line_markers(paths: list[str]) -> bytes:
     """
     lines: list[bytes] = []
     for path in paths:
-        digest = hashlib.sha256(read_bytes(path)).digest()
+        digest = _digest(path)
         name = re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
         for start in range(0, 15, 3):
             lines.append(b'# %d "%s"\n' % (int.from_bytes(digest[start : start + 3]) + 1, name))
@@ -24,7 +29,7 @@ def line_markers(paths: list[str]) -> bytes:
 
 def plugin_digests(paths: list[str], flags: list[str]) -> list[str]:
     """Equal for two commands that load the same plug-ins, with the same options."""
-    digests = sorted([hashlib.sha256(read_bytes(path)).hexdigest() for path in paths])
+    digests = sorted([_digest(path).hex() for path in paths])
     own = re.compile(r"--?(j|jobs|load|load-pass-plugin|harmless|report-instructions)(\d*|=.*)")
     return digests and digests + [flag for flag in flags if not own.fullmatch(flag)]
 

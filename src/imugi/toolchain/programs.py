@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 
 from imugi.support.errors import InputError
 from imugi.support.terminal import PROGRESS, report
@@ -16,6 +16,8 @@ from imugi.toolchain.cleanup import on_fatal_signal
 
 NEWEST_LLVM = 22  # Imugi may not be able to read the IR of a later clang.
 _OLDEST_LLVM = 14
+# Short work that we would have to do later. One piece is done while each program runs.
+CHORES: list[Callable[[], object]] = []
 
 
 class ProgramFailed(Exception):
@@ -42,6 +44,8 @@ def find_clang() -> str | None:
 
 def find_zig() -> str | None:
     """The program in the `ziglang` package."""
+    import importlib.util
+
     package = importlib.util.find_spec("ziglang")
     if package is None or package.origin is None:
         return None
@@ -55,12 +59,20 @@ def find_qemu(xlen: int) -> str | None:
 def ask(command: list[str], may_fail: bool = False) -> str:
     """All that a program prints; nothing if it fails, unless it may."""
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
     except OSError:
         return ""
-    return "" if done.returncode and not may_fail else os.fsdecode(done.stdout).strip()
+    with process:
+        _do_chore()
+        said = process.communicate()[0]
+    return "" if process.returncode and not may_fail else os.fsdecode(said).strip()
+
+
+def _do_chore() -> None:
+    if CHORES:
+        CHORES.pop(0)()
 
 
 def execute(
@@ -95,6 +107,7 @@ def execute(
 
     with process, on_fatal_signal(stop):
         try:
+            _do_chore()
             output = process.communicate(given, timeout=3 if slow else None)[0]
         except subprocess.TimeoutExpired:
             report(f"imugi: note: {slow}")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from typing import TYPE_CHECKING
 
 from imugi.support.errors import InputError
+from imugi.support.hints import TYPE_CHECKING
 from imugi.toolchain.driver_flags import expand_response_files, group_words, usual_spelling
 
 if TYPE_CHECKING:
