@@ -9,7 +9,7 @@ SOURCES := $(shell find src/imugi native -type f -not -name '*.pyc')
 # The tests start Imugi hundreds of times, and each start would compile its source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-peers lint compiled test-compiled playground clean
+.PHONY: demo test test-peers lint proofs compiled test-compiled playground clean
 
 demo: .venv/installed
 	@echo '== examples/demo.ll, after imugi opt -O2'
@@ -32,6 +32,10 @@ lint: .venv/tools
 	$(BIN)/mypy src/imugi
 	$(BIN)/mypy examples/*.py examples/course/*.py
 	$(BIN)/lint-imports
+
+# Proves what has changed at every width, and notes the outcome. The tests check that this was done.
+proofs: .venv/tools
+	$(BIN)/imugi prove -record=docs/proofs.tsv
 
 # The fast install, which the benchmarks use. It needs a C compiler and takes some minutes.
 compiled: .venv-compiled/installed

@@ -1,16 +1,8 @@
-import os
-
 import pytest
 
-from imugi.prove.rules import rule_obligation
-from imugi.prove.session import built_in_obligations, prove, prove_all
+from imugi.prove.rules import rule_obligations
+from imugi.prove.session import prove
 from imugi.rewrite.rule import Rule
-
-
-def test_every_built_in_rule_is_proved_at_a_small_width():
-    reports = prove_all(built_in_obligations()["rules"], [4], 10, os.cpu_count() or 1)
-    assert len(reports) > 1000
-    assert [report.name for report in reports if report.verdict != "proved"] == []
 
 
 @pytest.mark.parametrize(
@@ -27,7 +19,7 @@ def test_every_built_in_rule_is_proved_at_a_small_width():
     ],
 )
 def test_a_planted_wrong_rule_is_caught(parts):
-    assert prove([1, 2, 3, 4], 10, rule_obligation(Rule(*parts))).verdict == "wrong"
+    assert prove([1, 2, 3, 4], 10, rule_obligations([Rule(*parts)])[0]).verdict == "wrong"
 
 
 def run_on(imugi, tmp_path, line, *flags):
@@ -65,3 +57,26 @@ def test_bad_input_exits_1(imugi, tmp_path, line, flag, message):
     done = run_on(imugi, tmp_path, line, flag)
     assert done.returncode == 1
     assert message in done.stderr
+
+
+def test_a_rule_is_found_by_its_own_name_or_that_of_its_shape(imugi, tmp_path):
+    lines = 'rule("x - x", "0", name="mine"); rule("(x & y) ^ x", "x & ~y"); '
+    lines += 'rule("(x & y) ^ y", "y & ~x")'
+    for name in ("mine", "xor-and-to-and-2"):
+        done = run_on(imugi, tmp_path, lines, "-list", "-widths=4", f"-only={name}")
+        assert f"  [{name}]\nrules: 1 proved" in done.stdout
+
+
+def test_a_record_spares_only_what_has_not_changed(imugi, tmp_path):
+    record = tmp_path / "record.tsv"
+    run_on(imugi, tmp_path, 'rule("x - x", "0")', "-widths=8", f"-record={record}")
+    lines = 'rule("x - x", "0"); rule("x ^ x", "0"); rule("x + x", "0")'
+    assert run_on(imugi, tmp_path, lines, "-widths=4", f"-record={record}").returncode == 3
+    rows = [line.split("\t")[1:3] for line in record.read_text().splitlines()[1:]]
+    assert rows == [["sub-to-0", "8"], ["xor-to-0", "4"]]
+
+
+def test_another_file_is_not_taken_for_a_record(imugi, tmp_path):
+    done = run_on(imugi, tmp_path, 'rule("x - x", "0")', f"-record={tmp_path / 'rules.py'}")
+    assert done.returncode == 1 and "is not a record of proofs" in done.stderr
+    assert "x - x" in (tmp_path / "rules.py").read_text()

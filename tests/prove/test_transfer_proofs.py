@@ -1,4 +1,4 @@
-"""The transfer functions of known bits are proved as shipped, and a wrong one is caught."""
+"""Each transfer function of known bits has an obligation, and a wrong one is caught."""
 
 import operator
 import random
@@ -8,7 +8,7 @@ import z3
 
 from imugi.analysis.bits.rules import RULES
 from imugi.prove import symbolic
-from imugi.prove.obligation import PROVED, WRONG, attempt
+from imugi.prove.obligation import WRONG, attempt
 from imugi.prove.transfers import shipped_sources, transfer_obligations
 
 
@@ -17,12 +17,6 @@ def test_every_function_of_the_table_has_an_obligation():
     names = [each.name for each in transfer_obligations()]
     by_rule = [name for name in names if name.split()[1].strip(",") in {r.name for r in RULES}]
     assert len(by_rule) == functions
-
-
-@pytest.mark.parametrize("name", ["known bits: tighten", "forward and", "backward lshr, left"])
-def test_shipped_functions_are_proved(name):
-    obligation = next(each for each in transfer_obligations() if each.name == name)
-    assert attempt(obligation, 4, 60) == (PROVED, "")
 
 
 @pytest.mark.parametrize(

@@ -98,9 +98,9 @@ def add_to_pipeline(passes: str, *, at: Literal["start", "peephole", "loops", "l
     hooks.add_to_pipeline(passes, at=at)
 
 
-def rule(pattern: str, result: str, when: str = "") -> None:
+def rule(pattern: str, result: str, when: str = "", *, name: str = "") -> None:
     """Has instcombine rewrite what matches `pattern`. `imugi prove` says whether that is right."""
-    rules.rule(pattern, result, when)
+    rules.rule(pattern, result, when, name)
 
 
 def match(pattern: str, value: Value) -> dict[str, Value] | None:

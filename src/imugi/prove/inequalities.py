@@ -237,4 +237,6 @@ def inequality_obligations() -> list[Obligation]:
         builders[f"lemmas of {name} with overflow"] = partial(_overflow_claims, opcode, name)
     for name in OPERATIONS:
         builders[f"lemmas of {name}"] = partial(_operation_claims, name)
-    return [Obligation(name, None, build) for name, build in builders.items()]
+    modules = (lemmas.__name__, comparison_for.__module__)
+    source = "".join([symbolic.source_of(name) for name in modules])
+    return [Obligation(name, None, build, source=source) for name, build in builders.items()]

@@ -8,6 +8,7 @@ from typing import Any, Final
 import z3
 
 PROVED: Final = "proved"
+TESTED: Final = "tested"
 WRONG: Final = "wrong"
 UNKNOWN: Final = "unknown"
 VACUOUS: Final = "vacuous"  # Nothing meets the premise at this width.
@@ -20,7 +21,7 @@ class Claim:
     """`formula` holds whenever `premise` does, for all values of their variables.
 
     A counterexample lists each term in `shown`; one that has an entry in `poison` or `undefined`
-    is listed as such where that formula is true.
+    is listed as such where that formula is true. It also names the first of `parts` that is false.
     """
 
     def __init__(
@@ -30,49 +31,65 @@ class Claim:
         premise: Any = True,
         poison: dict[str, Any] | None = None,
         undefined: dict[str, Any] | None = None,
+        parts: dict[str, Any] | None = None,
     ) -> None:
         self.formula = formula
         self.shown = shown
         self.premise = premise
         self.poison = poison or {}
         self.undefined = undefined or {}
+        self.parts = parts or {}
 
 
 class Obligation:
-    """`build` gives the claims for a width. `widths`, if given, are the only ones to try."""
+    """`build` gives the claims for a width. `widths`, if given, are the only ones to try.
+
+    `statement` says what is claimed, and `source` is whatever else the claims are made from.
+    """
 
     def __init__(
         self,
         name: str,
         widths: list[int] | None,
         build: Callable[[int], Claim | list[Claim]],
+        statement: str = "",
+        source: str = "",
     ) -> None:
         self.name = name
+        self.statement = statement
+        self.source = source
         self.widths = widths
         self.build = build
         self.obstacle = ""  # Why it cannot be tried, if it cannot.
 
+    @property
+    def title(self) -> str:
+        return f"{self.statement}  [{self.name}]" if self.statement else self.name
+
+    def claims(self, width: int) -> list[Claim]:
+        built = self.build(width)
+        return built if isinstance(built, list) else [built]
+
 
 def attempt(obligation: Obligation, width: int, seconds: float) -> tuple[str, str]:
     """The verdict at one width, and the counterexample if it is wrong."""
-    built = obligation.build(width)
     verdict = VACUOUS
-    for claim in built if isinstance(built, list) else [built]:
+    for claim in obligation.claims(width):
         for case in _cases(claim, seconds) if obligation.widths else [True]:
-            solver = _solver(seconds, case, claim.premise, z3.Not(claim.formula))
+            solver = solver_of(seconds, case, claim.premise, z3.Not(claim.formula))
             answer = solver.check()
             if answer == z3.sat:
-                return WRONG, _counterexample(claim, solver.model())
+                return WRONG, counterexample(claim, solver.model())
             if answer != z3.unsat:
                 return UNKNOWN, ""
-        if verdict == VACUOUS and _solver(seconds, claim.premise).check() != z3.unsat:
+        if verdict == VACUOUS and solver_of(seconds, claim.premise).check() != z3.unsat:
             verdict = PROVED
     return verdict, ""
 
 
 def _cases(claim: Claim, seconds: float) -> list[Any]:
     """If it is hard as a whole, one for each value of a variable that the premise leaves few."""
-    if _solver(seconds / _GLANCE, claim.premise, z3.Not(claim.formula)).check() == z3.unsat:
+    if solver_of(seconds / _GLANCE, claim.premise, z3.Not(claim.formula)).check() == z3.unsat:
         return []
     for term in claim.shown.values():
         solver = z3.Solver()
@@ -90,18 +107,18 @@ def _cases(claim: Claim, seconds: float) -> list[Any]:
     return [True]
 
 
-def _solver(seconds: float, *formulas: Any) -> Any:
+def solver_of(seconds: float, *formulas: Any) -> Any:
     solver = z3.Tactic("qfbv").solver()
     solver.set("timeout", max(int(seconds * 1000), 1))
     solver.add(*formulas)
     return solver
 
 
-def _counterexample(claim: Claim, model: Any) -> str:
+def counterexample(claim: Claim, model: Any) -> str:
     def holds(formula: Any) -> bool:
         return formula is not None and z3.is_true(model.eval(formula, model_completion=True))
 
-    lines: list[str] = []
+    lines = [f"false: {text}" for text, part in claim.parts.items() if not holds(part)][:1]
     for label, term in claim.shown.items():
         value = model.eval(term, model_completion=True)
         text = str(value).lower()

@@ -14,6 +14,7 @@ from typing import Any
 import z3
 
 from imugi.prove.algebra import TERMS
+from imugi.prove.names import numbered, rule_name
 from imugi.prove.obligation import Claim, Obligation
 from imugi.rewrite.compiled import wide_width
 from imugi.rewrite.rule import Rule
@@ -21,12 +22,15 @@ from imugi.rewrite.semantics import Outcome, apply
 from imugi.rewrite.terms import WIDE, Term, TermKind, TypedRule, matched_terms
 
 
-def rule_obligation(rule: Rule) -> Obligation:
-    return Obligation(repr(rule), None, partial(_claims, TypedRule(rule)))
+def rule_obligations(rules: list[Rule]) -> list[Obligation]:
+    return numbered(
+        [Obligation(rule_name(each), None, partial(_claims, each), repr(each)) for each in rules]
+    )
 
 
-def _claims(rule: TypedRule, width: int) -> list[Claim]:
-    return [_RuleEncoder(rule, widths).claim() for widths in width_choices(rule, width)]
+def _claims(rule: Rule, width: int) -> list[Claim]:
+    typed = TypedRule(rule)
+    return [_RuleEncoder(typed, widths).claim() for widths in width_choices(typed, width)]
 
 
 def width_choices(rule: TypedRule, width: int) -> list[dict[int, int]]:

@@ -2,7 +2,8 @@
 
 A `Number` is a Z3 bit vector that is always wide enough for its bounds, so it behaves as Python's
 unlimited integers do. Conditional expressions become Z3's. A function with `if` statements is run
-once for each way through it, and the results are merged.
+once for each way through it, and the results are merged. Results that cannot be merged, such as
+graphs, are kept apart by `each_way`.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from __future__ import annotations
 import ast
 import builtins
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -18,6 +19,7 @@ from typing import Any
 import z3
 
 _LONGEST_SHIFT = 4096
+_BITS = "imugi.support.bits"
 
 
 class _Run:
@@ -29,17 +31,28 @@ class _Run:
     position = 0
 
 
+def either_way() -> bool:
+    """True on one run, and false on another."""
+    if _Run.position == len(_Run.choices):
+        _Run.choices.append(True)
+    _Run.position += 1
+    return _Run.choices[_Run.position - 1]
+
+
 class Truth:
     def __init__(self, formula: Any) -> None:
         self.formula = formula
 
     def __bool__(self) -> bool:
-        if _Run.position == len(_Run.choices):
-            _Run.choices.append(True)
-        choice = _Run.choices[_Run.position]
-        _Run.position += 1
+        choice = either_way()
         _Run.path.append(self.formula if choice else z3.Not(self.formula))
         return choice
+
+    def __eq__(self, other: Any) -> Any:
+        return Truth(self.formula == formula(other))
+
+    def __ne__(self, other: Any) -> Any:
+        return Truth(self.formula != formula(other))
 
 
 def formula(truth: Any) -> Any:
@@ -174,7 +187,7 @@ class Number:
         return self._compare(other, operator.ge)
 
     def __bool__(self) -> bool:
-        raise TypeError("compare an unknown number with 0 rather than test it")
+        return bool(self != 0)
 
 
 for _name in ("add", "sub", "mul", "and", "or", "xor", "lshift", "rshift", "floordiv"):
@@ -214,6 +227,8 @@ def _merge(condition: Any, a: Any, b: Any) -> Any:
 
 
 def _choose(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+    if isinstance(test, Number):
+        test = test != 0
     if not isinstance(test, Truth):
         return if_true() if test else if_false()
     results = []
@@ -235,13 +250,30 @@ def _all_ways(function: Callable[..., Any]) -> Callable[..., Any]:
             result = function(*arguments)
             merged = result if merged is None else _merge(z3.And(_Run.path[depth:]), result, merged)
             del _Run.path[depth:]
-            while choices and not choices[-1]:
-                choices.pop()
-            choices[-1:] = [False] if choices else []
+            _backtrack(choices)
         _Run.choices, _Run.position = outer
         return merged
 
     return run
+
+
+def _backtrack(choices: list[bool]) -> None:
+    """Makes them those of the next way, or empty if there is none."""
+    while choices and not choices[-1]:
+        choices.pop()
+    choices[-1:] = [False] if choices else []
+
+
+def each_way(function: Callable[[], Any]) -> Iterator[tuple[Any, list[Any], list[Any]]]:
+    """For each way through it: the result, the conditions of that way, and when it would raise."""
+    choices: list[bool] = []
+    while True:
+        _Run.choices, _Run.position, _Run.path, _Run.hazards = choices, 0, [], []
+        result = function()
+        yield result, _Run.path, _Run.hazards
+        _backtrack(choices)
+        if not choices:
+            return
 
 
 def _extreme(pick: Callable[[int, int], int]) -> Callable[[Any, Any], Any]:
@@ -255,13 +287,11 @@ def _extreme(pick: Callable[[int, int], int]) -> Callable[[Any, Any], Any]:
     return extreme
 
 
-def _to_signed(value: Any, width: int) -> Any:
+def _to_signed(value: Any, width: Any) -> Any:
+    if isinstance(value, Number) and isinstance(width, int):
+        return signed(value.bits(width))
     half = 1 << (width - 1)
-    return (
-        signed(value.bits(width))
-        if isinstance(value, Number)
-        else (value + half) % (2 * half) - half
-    )
+    return (value + half & 2 * half - 1) - half
 
 
 class _Unbranch(ast.NodeTransformer):
@@ -297,10 +327,15 @@ class _Unbranch(ast.NodeTransformer):
         return ast.Call(ast.Name("_choose", ast.Load()), [test, *arms], [])
 
 
-def load(sources: dict[str, str]) -> dict[str, Any]:
-    """Modules, by their full names, that take `Number`s. Each may import those before it."""
-    bits = SimpleNamespace(mask=lambda width: (1 << width) - 1, to_signed=_to_signed)
-    modules: dict[str, Any] = {"imugi.support.bits": bits}
+def load(sources: dict[str, str], merges: bool = True) -> dict[str, Any]:
+    """Modules, by their full names, that take `Number`s. Each may import those before it.
+
+    Without `merges`, their functions are for `each_way`.
+    """
+    bits: dict[str, Any] = {}
+    exec(source_of(_BITS), bits)
+    bits.update(mask=lambda width: (1 << width) - 1, to_signed=_to_signed)
+    modules: dict[str, Any] = {_BITS: SimpleNamespace(**bits)}
 
     def find(name: str, *rest: Any) -> Any:
         return modules[name] if name in modules else __import__(name, *rest)
@@ -309,7 +344,9 @@ def load(sources: dict[str, str]) -> dict[str, Any]:
     for name, source in sources.items():
         module = ModuleType(name)
         vars(module)["__builtins__"] = {**vars(builtins), **names, "__import__": find}
-        tree = ast.fix_missing_locations(_Unbranch().visit(ast.parse(source)))
+        tree = ast.parse(source)
+        if merges:
+            tree = ast.fix_missing_locations(_Unbranch().visit(tree))
         exec(compile(tree, name, "exec"), vars(module))
         modules[name] = module
         package, _, leaf = name.rpartition(".")

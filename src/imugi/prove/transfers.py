@@ -223,7 +223,8 @@ def _lattice_claims(name: str, modules: Any, width: int) -> list[Claim]:
 
 def transfer_obligations(sources: dict[str, str] | None = None) -> list[Obligation]:
     """Those of the functions as shipped, or of an edited copy of `shipped_sources`."""
-    modules = symbolic.load(sources or shipped_sources())[_PACKAGE]
+    sources = sources or shipped_sources()
+    modules = symbolic.load(sources)[_PACKAGE]
     builders: dict[str, Callable[[int], list[Claim]]] = {
         "known bits: tighten": partial(_tighten_claims, modules),
         "forward overflow": partial(_overflow_claims, modules),
@@ -237,4 +238,5 @@ def transfer_obligations(sources: dict[str, str] | None = None) -> list[Obligati
             if rule.backward(side) is not None:
                 build = partial(_rule_claims, modules, rule.name, side)
                 builders[f"backward {rule.name}, {word}"] = build
-    return [Obligation(name, None, build) for name, build in builders.items()]
+    source = "".join(sources.values())
+    return [Obligation(name, None, build, source=source) for name, build in builders.items()]

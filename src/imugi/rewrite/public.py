@@ -44,11 +44,11 @@ def _compile(pattern: str) -> CompiledRule:
         raise InputError(message, detail=error.detail) from None
 
 
-def rule(pattern: str, result: str, when: str = "") -> None:
+def rule(pattern: str, result: str, when: str = "", name: str = "") -> None:
     """Has instcombine rewrite what matches `pattern` to `result`, before it tries its own rules.
 
     Raises InputError at once if the rule is malformed. `imugi prove` says whether it is right.
     """
-    made = Rule(pattern, result, when)
+    made = Rule(pattern, result, when, name)
     CompiledRule(made)
     USER_RULES.current.append(made)

@@ -9,10 +9,11 @@ from imugi.support.context import PerContext
 
 @final
 class Rule:
-    def __init__(self, pattern: str, result: str, when: str = "") -> None:
+    def __init__(self, pattern: str, result: str, when: str = "", name: str = "") -> None:
         self.pattern = pattern
         self.result = result
         self.when = when
+        self.name = name  # If it has none, `imugi prove` makes one from its shape.
 
     def __repr__(self) -> str:
         return f"{self.pattern} -> {self.result}" + (f" when {self.when}" if self.when else "")

@@ -43,7 +43,7 @@ EXPANSIONS: Final = {
     "ushl_sat": "select(a << b >> b == a, a << b, -1)",
     "sshl_sat": "select(ashr(a << b, b) == a, a << b, ashr(a, W - 1) ^ ~MIN)",
 }
-_FOR_POWERS_OF_TWO: Final = {
+FOR_POWERS_OF_TWO: Final = {
     "rotl": "a << (b & W - 1) | a >> (-b & W - 1)",
     "rotr": "a >> (b & W - 1) | a << (-b & W - 1)",
 }
@@ -109,8 +109,8 @@ def expand_operation(graph: Graph, node: Node) -> Node:
         left = amount if op == Dag.FSHL else width - amount
         low = graph.with_number(Dag.LSHR, operands[1], width - left)
         return graph.binary(Dag.OR, graph.with_number(Dag.SHL, a, left), low)
-    if is_power_of_two(width) and name in _FOR_POWERS_OF_TWO:
-        return build(graph, _FOR_POWERS_OF_TWO[name], operands)
+    if is_power_of_two(width) and name in FOR_POWERS_OF_TWO:
+        return build(graph, FOR_POWERS_OF_TWO[name], operands)
     if name in EXPANSIONS:
         return build(graph, EXPANSIONS[name], operands)
     if op == Dag.MULHU or op == Dag.MULHS:
