@@ -9,7 +9,8 @@ A `python` block is run. A block that opens with a comment holding only a file's
 `# my_pass.py`, is saved under that name instead. A page has one scratch folder, with `examples/`
 in it. Its commands run in order, and then its Python blocks as one program.
 
-The commands of an `sh` block take minutes, so `test_docs.py` checks them without running them.
+The commands of an `sh` block take minutes. Each is a target that `.ci/run` makes, or a benchmark,
+which a peer test runs on one program.
 """
 
 import re
@@ -39,6 +40,13 @@ define x86_fp80 @f(x86_fp80 %x) {
 
 def blocks(page):
     return _BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def slow_commands():
+    """The words of each command of the `sh` blocks."""
+    texts = [text for page in PAGES for kind, text in blocks(page) if kind == "sh"]
+    lines = "".join(texts).replace("\\\n", "").splitlines()
+    return [line.partition("#")[0].split() for line in lines if line]
 
 
 def needs_peers(page):

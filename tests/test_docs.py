@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from documents import PAGES, ROOT, blocks, commands, matches, pages, run_page, statuses
+from documents import PAGES, ROOT, commands, matches, pages, run_page, slow_commands, statuses
 
 
 @pytest.mark.parametrize("page", pages(with_peers=False), ids=lambda page: page.name)
@@ -40,21 +40,17 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_each_slow_command_is_run_by_ci_or_is_a_benchmark():
-    """`.ci/run` makes the targets. Of a benchmark, only the names of its flags are checked."""
+    """`.ci/run` makes the targets. A peer test runs each benchmark, on one program."""
     script = (ROOT / ".ci" / "run").read_text()
     targets = re.search(r"^for target in (.*); do", script, re.M)[1].split()
     for target, needed in re.findall(r"^([\w-]+): (.*)", (ROOT / "Makefile").read_text(), re.M):
         targets += needed.split() if target in targets else []
-    texts = [text for page in PAGES for kind, text in blocks(page) if kind == "sh"]
-    lines = "".join(texts).replace("\\\n", "").splitlines()
-    assert lines
-    for program, first, *rest in (line.partition("#")[0].split() for line in lines if line):
+    assert slow_commands()
+    for program, first, *rest in slow_commands():
         if program == "make":
             assert {first, *rest} <= set(targets)
         else:
             assert program.endswith("python") and first.startswith("benchmarks/")
-            flags = re.findall(r"(?<!\S)--[\w-]+", " ".join(rest))
-            assert [each for each in flags if f'"{each}"' not in (ROOT / first).read_text()] == []
 
 
 def test_output_is_really_compared():

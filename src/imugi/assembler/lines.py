@@ -12,22 +12,16 @@ from imugi.assembler.expressions import parse_bounded
 from imugi.assembler.sections import AsmExpression, AsmSymbol, Section
 from imugi.assembler.unit import Unit, usual_section
 from imugi.assembler.words import STRING, parse_string, split_head
+from imugi.support import line_programs as dwarf
 from imugi.support.errors import InputError
 from imugi.support.leb128 import signed_leb, unsigned_leb
 from imugi.support.names import from_bytes, to_bytes
 
-_LINE_BASE: Final = -5
-_LINE_RANGE: Final = 14
-_FIRST_SPECIAL: Final = 13
-_OPERAND_COUNTS: Final = b"\0\1\1\1\1\0\0\0\1\0\0\1"  # Of the standard operations.
-_ADVANCE_ADDRESS: Final = b"\x02"
-_ADVANCE_LINE: Final = b"\x03"
-_SET_FILE: Final = b"\x04"
-_SET_COLUMN: Final = b"\x05"
-_FLIP_STATEMENT: Final = b"\x06"
-_ADVANCE_BY_HALF_WORD: Final = b"\x09"
-_END_SEQUENCE: Final = b"\0\x01\x01"
-_MARKS: Final = {"basic_block": b"\x07", "prologue_end": b"\x0a", "epilogue_begin": b"\x0b"}
+_MARKS: Final = {
+    "basic_block": dwarf.BASIC_BLOCK,
+    "prologue_end": dwarf.PROLOGUE_END,
+    "epilogue_begin": dwarf.EPILOGUE_BEGIN,
+}
 _DIRECTORY_FORMAT: Final = b"\x01\x01\x08"  # A path, as a string.
 _FILE_FORMAT: Final = b"\x02\x01\x08\x02\x0f"  # A path, then its directory's index.
 _MOST_FILES: Final = 1 << 20
@@ -121,7 +115,7 @@ class LineTable:
         indices = {each: index for index, each in enumerate(directories)} | {b"": 0}
         paths = [each + b"\0" for each in directories]
         entries = [name + b"\0" + unsigned_leb(indices[directory]) for directory, name in files]
-        parts = [bytes([1, 1, 1, _LINE_BASE & 0xFF, _LINE_RANGE, _FIRST_SPECIAL]), _OPERAND_COUNTS]
+        parts = [dwarf.PARAMETERS]
         if 0 in self.files:
             parts += [_DIRECTORY_FORMAT, unsigned_leb(len(paths)), *paths]
             parts += [_FILE_FORMAT, unsigned_leb(len(entries)), *entries]
@@ -135,26 +129,26 @@ class LineTable:
         self._set_address(last.place)
         for row in rows:
             if row.file != last.file:
-                unit.emit(_SET_FILE + unsigned_leb(row.file))
+                unit.emit(dwarf.SET_FILE + unsigned_leb(row.file))
             if row.column != last.column:
-                unit.emit(_SET_COLUMN + unsigned_leb(row.column))
+                unit.emit(dwarf.SET_COLUMN + unsigned_leb(row.column))
             if row.is_statement != last.is_statement:
-                unit.emit(_FLIP_STATEMENT)
+                unit.emit(dwarf.FLIP_STATEMENT)
             unit.emit(row.marks)
             lines = row.line - last.line
-            if not 0 <= lines - _LINE_BASE < _LINE_RANGE:
-                unit.emit(_ADVANCE_LINE + signed_leb(lines))
+            if not 0 <= lines - dwarf.LINE_BASE < dwarf.LINE_RANGE:
+                unit.emit(dwarf.ADVANCE_LINE + signed_leb(lines))
                 lines = 0
-            special = _FIRST_SPECIAL + lines - _LINE_BASE
-            left = self._advance(last.place, row.place, (255 - special) // _LINE_RANGE)
-            unit.emit_number(special + left * _LINE_RANGE, 1)
+            special = dwarf.FIRST_SPECIAL + lines - dwarf.LINE_BASE
+            left = self._advance(last.place, row.place, (255 - special) // dwarf.LINE_RANGE)
+            unit.emit_number(special + left * dwarf.LINE_RANGE, 1)
             last = row
         self._advance(last.place, end, 0)
-        unit.emit(_END_SEQUENCE)
+        unit.emit(dwarf.END_SEQUENCE)
 
     def _set_address(self, place: AsmSymbol) -> None:
         size = self.unit.width // 8
-        self.unit.emit(bytes([0, size + 1, 2]))
+        self.unit.emit(dwarf.set_address(size))
         self.unit.emit_value(AsmExpression(0, place), size)
 
     def _advance(self, start: AsmSymbol, end: AsmSymbol, most_left: int) -> int:
@@ -164,9 +158,9 @@ class LineTable:
         if start.epoch == end.epoch:
             if distance <= most_left:
                 return distance
-            unit.emit(_ADVANCE_ADDRESS + unsigned_leb(distance))
+            unit.emit(dwarf.ADVANCE_ADDRESS + unsigned_leb(distance))
         elif distance < 0x10000:
-            unit.emit(_ADVANCE_BY_HALF_WORD)
+            unit.emit(dwarf.ADVANCE_BY_HALF_WORD)
             unit.emit_value(AsmExpression(0, end, start), 2)
         else:
             self._set_address(end)

@@ -202,7 +202,8 @@ def plan_partial(scev: LoopEvolution, size: int, factor: int, limits: UnrollLimi
         return None
     count = exit.count
     # The copies of a loop that stalls fill each other's waits, which is worth more bytes.
-    scale = 2 if _is_hot_and_stalls(loop) else 1
+    stalls = _is_hot_and_stalls(loop)
+    scale = 2 if stalls else 1
     if count.is_constant:
         allowed = scale * limits.partial
         for each in [factor] if factor else [n for n in (4, 3, 2) if n * size <= allowed]:
@@ -211,7 +212,7 @@ def plan_partial(scev: LoopEvolution, size: int, factor: int, limits: UnrollLimi
     if not factor:
         if 4 * size > scale * limits.runtime or expansion_cost(count) > _MAX_SETUP_COST:
             return None
-        if scale == 1 and limits.remainders_need_stalls:
+        if limits.remainders_need_stalls and not stalls:
             return None
         if (scev.most_back_edges or 0) < _FEWEST_TRIPS:
             return None

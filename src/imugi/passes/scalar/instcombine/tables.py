@@ -124,7 +124,11 @@ _EDITS: Final = [
         canonical.infer_flags,
         [Op.ADD, Op.SUB, Op.MUL, *_SHIFTS, Op.OR, Op.TRUNC, Op.ZEXT],
     ),
-    Edit("a use on one path", branches.sink, [Op.CALL, Op.LOAD, *opcodes_in(Is.COMPUTATION)]),
+    Edit(
+        "moved to the one branch that uses it",
+        branches.sink,
+        [Op.CALL, Op.LOAD, *opcodes_in(Is.COMPUTATION)],
+    ),
 ]
 EDITS: Final = [
     [edit for edit in _EDITS if opcode in edit.opcodes] for opcode in range(len(OPCODE_NAMES))
