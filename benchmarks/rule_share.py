@@ -8,7 +8,17 @@ from pathlib import Path
 
 from toolchain import PROGRAMS, TARGETS, VARIED, front_end, tool
 
-KINDS = {" -> ": "rules", "by an identity": "identities", "by known bits": "known bits"}
+KINDS = {
+    " -> ": "rules",
+    "by an identity": "identities",
+    "by known bits": "constants from known bits",
+    "flags that always hold": "flags from known bits",
+    "one index at a time|two offsets|in an index": "addresses",
+}
+
+
+def kind_of(remark):
+    return next((kind for text, kind in KINDS.items() if re.search(text, remark)), "other code")
 
 
 def changes(source, folder):
@@ -16,7 +26,7 @@ def changes(source, folder):
     command = [*tool("imugi", "opt"), "-O2", "-pass-remarks=instcombine", "-disable-output", ir]
     remarks = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     lines = [re.sub("`.*?`|; .*", "", each) for each in remarks.splitlines() if "remark" in each]
-    return Counter(next((k for t, k in KINDS.items() if t in each), "other code") for each in lines)
+    return Counter(map(kind_of, lines))
 
 
 def main():

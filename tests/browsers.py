@@ -20,6 +20,8 @@ _CHROMIUM_FLAGS = [
     *["--disable-background-networking", "--disable-component-update"],
 ]
 PATIENCE = 120  # Seconds.
+_FIND = """(selector, text = '') =>
+  [...document.querySelectorAll(selector)].find((each) => each.textContent.includes(text))"""
 
 
 def _program(name):
@@ -96,8 +98,8 @@ class FirefoxTab:
         return top["children"][0]["context"]
 
     def until(self, expression, frame=None):
-        """Waits until it is true, and returns its value. `$` finds an element."""
-        script = f"(($) => {expression})((selector) => document.querySelector(selector))"
+        """Waits until it is true, and returns its value. `$` finds an element, by its text too."""
+        script = f"(($) => {expression})({_FIND})"
         deadline = time.monotonic() + PATIENCE
         while True:
             target = {"context": frame or self.top}
@@ -110,8 +112,9 @@ class FirefoxTab:
             assert time.monotonic() < deadline, f"{expression} gives {answer}"
             time.sleep(0.2)
 
-    def click(self, selector):
-        node = self.until(f"$({json.dumps(selector)})")
+    def click(self, selector, text=""):
+        element = f"$({json.dumps(selector)}, {json.dumps(text)})"
+        node = self.until(f"({element}?.scrollIntoView({{block: 'nearest'}}), {element})")
         origin = {"type": "element", "element": {"sharedId": node["sharedId"]}}
         presses = [{"type": each, "button": 0} for each in ("pointerDown", "pointerUp")]
         self._act("pointer", [{"type": "pointerMove", "x": 0, "y": 0, "origin": origin}, *presses])

@@ -5,6 +5,18 @@ import re
 import zlib
 from base64 import b64decode
 
+INLINED = """static int twice(int x) {
+  return x * 2;
+}
+int f(int a, int b, void g(int)) {
+  int unused = a - b;
+  _Bool is_less = a < b;
+  if (is_less)
+    g(twice(a));
+  return b;
+}
+"""
+
 
 class Story:
     def __init__(self, data):

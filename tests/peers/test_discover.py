@@ -122,6 +122,8 @@ int main(void) {
     [("", True, False), ("--no-state", False, False), ("-mtune=cv32e40p", False, True)],
 )
 def test_a_third_operand_comes_as_the_core_allows(flags, has_state, has_third, shell, tmp_path):
+    (tmp_path / "found").mkdir()
+    (tmp_path / "found/cfu.v").write_text("// From an earlier run.")
     said = shell(f"{QUICK} {flags} a.c -o found", {"a.c": CHOICE})
     plugin = (tmp_path / "found/extension.py").read_text()
     assert ("scratch=True" in plugin, "rs3" in plugin) == (has_state, has_third)

@@ -6,22 +6,11 @@ from pathlib import Path
 
 import pytest
 from browsers import PATIENCE
-from explain_pages import check_dags_as_built, read_page
+from explain_pages import INLINED, check_dags_as_built, read_page
 from playwright.sync_api import expect
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SAMPLE = EXAMPLES.parent / "benchmarks/explain_sample.c"
-INLINED = """static int twice(int x) {
-  return x * 2;
-}
-int f(int a, int b, void g(int)) {
-  int unused = a - b;
-  _Bool is_less = a < b;
-  if (is_less)
-    g(twice(a));
-  return b;
-}
-"""
 MARKUP = "</script><img src=x onerror=document.title=1><!--&amp;$data"
 
 

@@ -1,7 +1,8 @@
-"""What differs most between browsers: history, keys, layout, and the playground's worker."""
+"""The page of `imugi explain` and the playground, in a second browser."""
 
 import pytest
 from browsers import ROOT, firefox
+from explain_pages import INLINED
 
 RIGHT = "\ue014"
 
@@ -12,11 +13,25 @@ def tab():
         yield opened
 
 
-def test_the_explain_page(tab, imugi, tmp_path):
-    page = tmp_path / "page.html"
-    sample = ROOT / "benchmarks/explain_sample.c"
-    assert imugi("explain", sample, "--function=evaluate", "-o", page).returncode == 0
-    tab.visit(f"{page.as_uri()}#stage=sroa&line=171")
+def explained(imugi, source, folder, *flags):
+    done = imugi("explain", source, "-o", folder / "page.html", *flags)
+    assert done.returncode == 0, done.stderr
+    return (folder / "page.html").as_uri()
+
+
+@pytest.fixture(scope="module")
+def sample(imugi, tmp_path_factory):
+    functions = ["--function=edit_distance", "--function=evaluate"]
+    source = ROOT / "benchmarks/explain_sample.c"
+    return explained(imugi, source, tmp_path_factory.mktemp("explain"), *functions)
+
+
+def shows(tab, selector, text):
+    tab.until(f"$({selector!r}, {text!r})")
+
+
+def test_pictures_keys_history_and_a_narrow_window(tab, sample):
+    tab.visit(f"{sample}#function=evaluate&stage=sroa&line=171")
     tab.until("$('#title').textContent === 'sroa' && $('#view .owned')")
     left = tab.until("($('#side .picture').focus(), $('#side .picture').scrollLeft)")
     tab.type(RIGHT)
@@ -27,10 +42,62 @@ def test_the_explain_page(tab, imugi, tmp_path):
     tab.until("$('#title').textContent === 'simplifycfg'")
     tab.send("browsingContext.traverseHistory", context=tab.top, delta=-1)
     tab.until("$('#title').textContent === 'sroa'")
-    tab.visit(f"{page.as_uri()}#stage=frame&value=%25stack", width=390)
+    tab.visit(f"{sample}#function=evaluate&stage=frame&value=%25stack", width=390)
     tab.until("$('#title').textContent === 'frame' && $('#view').offsetWidth === 390")
     tab.click("#panes [data-pane=side]")
     tab.until("$('#side .lit').offsetWidth && !$('#view').offsetWidth")
+
+
+def test_a_wide_graph_is_legible_and_a_dag_is_not_cut(tab, sample):
+    tab.visit(f"{sample}#function=evaluate&stage=sroa")
+    text = "$('#side .picture text')"
+    size = f"{text} && parseFloat(getComputedStyle({text}).fontSize) * {text}.getScreenCTM().a"
+    before = tab.until(size)
+    assert before >= 10
+    tab.click("#side [aria-label='Zoom in']")
+    tab.until(f"({size}) > {before * 1.2}")
+    tab.click("nav button", "legalise")
+    frames = "[...document.querySelectorAll('#view .picture')]"
+    tab.until(f"{frames}.length > 20 && {frames}.every(f => f.scrollWidth === f.clientWidth)")
+
+
+def test_selected_text_does_not_block_a_click(tab, sample):
+    tab.visit(f"{sample}#function=evaluate&stage=input")
+    tab.until("$('#view .row') && (getSelection().selectAllChildren($('#view .row')), true)")
+    tab.click("nav button", "isel")
+    shows(tab, "#title", "isel")
+
+
+def test_a_store_keeps_its_line_and_has_a_life(tab, sample):
+    tab.visit(f"{sample}#function=edit_distance&stage=licm+%232")
+    tab.click("#view .added *", "store")
+    shows(tab, "#source .owned", "row[0] = i;")
+    shows(tab, ".life dt", "licm #2")
+
+
+def test_a_line_lights_its_instructions_or_says_why_there_are_none(tab, imugi, tmp_path):
+    (tmp_path / "in.c").write_text(INLINED)
+    tab.visit(f"{explained(imugi, tmp_path / 'in.c', tmp_path)}#function=f&stage=assembly")
+    for line, instruction in [(2, "slli"), (6, "bge")]:
+        tab.click(f'#source [data-place="{line}"]')
+        shows(tab, "#view .owned", instruction)
+    tab.click('#source [data-place="5"]')
+    shows(tab, "#why", "Line 5 has no code left")
+
+
+def test_a_reload_after_an_edit_returns_to_the_same_names(tab, imugi, tmp_path):
+    source = tmp_path / "in.ll"
+    source.write_text((ROOT / "examples/guard.ll").read_text())
+    tab.visit(explained(imugi, source, tmp_path))
+    tab.click('#view [data-value="%small"]')
+    tab.click("nav button", "regalloc")
+    shows(tab, "#title", "regalloc")
+    source.write_text("define i32 @before(i32 %x) {\n ret i32 %x\n}\n" + source.read_text())
+    explained(imugi, source, tmp_path)
+    tab.send("browsingContext.reload", context=tab.top, wait="complete")
+    tab.until("$('#functions').length === 2 && $('#functions').value === 'lookup'")
+    shows(tab, "#title", "regalloc")
+    shows(tab, "#inspector .chosen", "%small")
 
 
 def test_the_playground(tab, playground):

@@ -14,7 +14,7 @@ JOBS = os.cpu_count() or 1
 FEWEST = {
     "rules": 1700,
     "identities": 25,
-    "transfer functions": 78,
+    "transfer functions": 86,
     "inequalities": 28,
     "selection patterns": 350,
     "expansions": 29,

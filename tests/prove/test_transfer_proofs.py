@@ -25,6 +25,8 @@ def test_every_function_of_the_table_has_an_obligation():
         ("forward", "a.zeros | b.zeros", "a.zeros | b.ones", "forward and"),
         ("backward", "result.zeros & other.ones", "result.zeros", "backward and, left"),
         ("forward", "a.umax // max(b.umin, 1))", "a.umax // b.umin)", "forward udiv"),
+        ("flags", "opcode != Op.SUB and ", "", "flags of sub"),
+        ("flags", "a.sign_bits < to", "a.sign_bits <= to", "flags of trunc"),
         ("domain", "smear(conflicts) >> 1", "smear(conflicts)", "known bits: tighten"),
     ],
 )

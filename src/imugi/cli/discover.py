@@ -173,7 +173,7 @@ def _write(
 ) -> None:
     from imugi.discover.plugin import plugin_text
     from imugi.discover.report import report_page
-    from imugi.hardware.folder import size_lines, write_hardware
+    from imugi.hardware.folder import remove_units, size_lines, write_hardware
     from imugi.hardware.interfaces import INTERFACES
 
     comments = {
@@ -201,6 +201,7 @@ def _write(
     lines = lines or ["No instruction would help, so the extension is empty."]
     print("\n".join([*lines, *found.summary(), size]))
     if not has_unit:
+        remove_units(folder, inputs)
         report(
             "imugi: note: there is no Verilog, since neither CFU nor PCPI passes three registers"
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from imugi.driver.files import protect_inputs, write_output
 from imugi.hardware.bench import bench
@@ -53,6 +54,14 @@ def write_hardware(
     for name, text in files.items():
         write_output(os.path.join(folder, name), text.encode())
     return sizes
+
+
+def remove_units(folder: str, inputs: Sequence[str]) -> None:
+    """Those of an earlier run, which would not match an extension that has no Verilog."""
+    for name in [f"{each.name}{end}" for each in (CFU, PCPI) for end in (".v", "_bench.v")]:
+        path = os.path.join(folder, name)
+        protect_inputs(path, list(inputs))
+        Path(path).unlink(missing_ok=True)
 
 
 def size_lines(sizes: dict[str, tuple[UnitSize, bool]]) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import z3
 
-from imugi.ir.opcodes import ICMP_PREDICATES, Flag, Op
+from imugi.ir.opcodes import ICMP_PREDICATES, OPCODE_NAMES, Flag, Op
 from imugi.prove import symbolic
 from imugi.prove.algebra import TERMS
 from imugi.prove.obligation import Claim, Obligation
@@ -35,7 +35,7 @@ _FIELDS = ("zeros", "ones", "smin", "smax", "umin", "umax")
 
 
 def shipped_sources() -> dict[str, str]:
-    names = [f"{_PACKAGE}.{leaf}" for leaf in ("domain", "forward", "backward", "rules")]
+    names = [f"{_PACKAGE}.{leaf}" for leaf in ("domain", "forward", "backward", "rules", "flags")]
     return {name: symbolic.source_of(name) for name in names}
 
 
@@ -221,6 +221,36 @@ def _lattice_claims(name: str, modules: Any, width: int) -> list[Claim]:
     return [_claim(getattr(domain, name), [a.facts, b.facts], tests[name], premise, _shown(a, b))]
 
 
+def _flag_claims(name: str, modules: Any, width: int) -> list[Claim]:
+    """Wherever the operation was defined, it still is with the flags that it is given."""
+    x, y = _Subject(modules.domain, "x", width), _Subject(modules.domain, "y", width)
+    premise = z3.And(x.holds, y.holds, _is_tight(x.facts), _is_tight(y.facts))
+    cases: list[tuple[Any, list[Any], list[str], Any, int]] = []
+    if name in ("zext", "trunc"):
+        for to in range(1, width) if name == "trunc" else [width + 1]:
+            cases.append((modules.flags.cast_flags, [x.facts, to], [], y.word, to))
+    elif name in ("lshr", "ashr"):
+        for by in range(width):
+            amount = z3.BitVecVal(by, width)
+            cases.append((modules.flags.right_shift_flags, [x.facts, by], [], amount, width))
+    else:
+        for had in ([], ["nuw"], ["nsw"]):
+            given = [OPCODE_NAMES.index(name), sum([_FLAGS[f] for f in had]), x.facts, y.facts]
+            cases.append((modules.flags.wrap_flags, given, had, y.word, width))
+    claims = []
+    for function, arguments, had, second, to in cases:
+        flags, raises = call(function, *arguments)
+        defined = meaning(name, had, [x.word, second], to)[1]
+        kept = [
+            z3.Implies(formula(flags & bit != 0), meaning(name, [flag], [x.word, second], to)[1])
+            for flag, bit in _FLAGS.items()
+            if flag in OPERATIONS[name].poison
+        ]
+        sound = z3.And(z3.Implies(defined, z3.And(kept)), z3.Not(raises))
+        claims.append(Claim(sound, _shown(x, y), premise))
+    return claims
+
+
 def transfer_obligations(sources: dict[str, str] | None = None) -> list[Obligation]:
     """Those of the functions as shipped, or of an edited copy of `shipped_sources`."""
     sources = sources or shipped_sources()
@@ -238,5 +268,10 @@ def transfer_obligations(sources: dict[str, str] | None = None) -> list[Obligati
             if rule.backward(side) is not None:
                 build = partial(_rule_claims, modules, rule.name, side)
                 builders[f"backward {rule.name}, {word}"] = build
-    source = "".join(sources.values())
-    return [Obligation(name, None, build, source=source) for name, build in builders.items()]
+    source = "".join([text for name, text in sources.items() if not name.endswith("flags")])
+    found = [Obligation(name, None, build, source=source) for name, build in builders.items()]
+    source += sources[f"{_PACKAGE}.flags"]
+    for name in "add sub mul shl lshr ashr zext trunc".split():
+        build = partial(_flag_claims, name, modules)
+        found.append(Obligation(f"flags of {name}", None, build, source=source))
+    return found

@@ -13,7 +13,8 @@ from typing import Final, final
 from imugi.analysis.bits.comparisons import comparison_facts
 from imugi.analysis.bits.conditions import subjects
 from imugi.analysis.bits.evaluator import MAX_REGISTERED
-from imugi.analysis.bits.known_bits import KnownBits, never_overflows_within
+from imugi.analysis.bits.flags import never_overflows_within
+from imugi.analysis.bits.known_bits import KnownBits
 from imugi.analysis.bits.place import Place
 from imugi.analysis.bits.solver import Solver
 from imugi.ir.function import Function

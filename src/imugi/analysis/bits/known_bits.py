@@ -11,7 +11,7 @@ from typing import Final, final
 
 from imugi.analysis.bits.comparisons import comparison_facts
 from imugi.analysis.bits.domain import KnownBits
-from imugi.analysis.bits.forward import overflows
+from imugi.analysis.bits.flags import never_overflows_within
 from imugi.analysis.bits.leaves import integer_facts
 from imugi.analysis.bits.place import Place, inside_arm, place_of_use
 from imugi.analysis.bits.reasons import Reason, needed_reasons
@@ -172,13 +172,6 @@ def never_overflows(
 ) -> bool:
     """Could this add, sub, mul or shl have `nsw` if `signed`, or else `nuw`?"""
     return never_overflows_within(opcode, signed, known_bits(left, at), known_bits(right, at))
-
-
-def never_overflows_within(opcode: int, signed: bool, a: KnownBits, b: KnownBits) -> bool:
-    if opcode == Op.SHL:
-        room = a.sign_bits - 1 if signed else a.width - a.umax.bit_length()
-        return min(b.umax, a.width - 1) <= room
-    return overflows(a, b, opcode << 1 | int(signed)).zeros != 0
 
 
 def is_non_negative(value: Value, at: Instruction | None = None) -> bool:

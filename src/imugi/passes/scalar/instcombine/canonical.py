@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.bits.known_bits import never_overflows_within, reasons_at_use
+from imugi.analysis.bits.flags import cast_flags, right_shift_flags, wrap_flags
+from imugi.analysis.bits.known_bits import reasons_at_use
 from imugi.analysis.remarks import remark, wants_remarks
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.instruction import Instruction
@@ -19,7 +20,6 @@ from imugi.passes.scalar.instcombine.worklist import Worklist
 from imugi.rewrite.facts import Facts
 from imugi.rewrite.matcher import with_other_strictness
 from imugi.rewrite.queries import are_disjoint
-from imugi.support.bits import mask
 
 _COMMUTATIVE_INTRINSICS: Final = frozenset(
     "smin smax umin umax uadd.sat sadd.sat minnum maxnum minimum maximum "
@@ -89,26 +89,18 @@ def _provable_flags(inst: Instruction, facts: Facts) -> int:
     last = inst.operands[-1]
     flags = inst.flags
     if opcode == Op.ZEXT:
-        return Flag.NNEG if not flags and facts.plain_bits(first).smin >= 0 else 0
+        return 0 if flags else cast_flags(facts.plain_bits(first), inst.type.width)
     if opcode == Op.OR:
         return Flag.DISJOINT if not flags and are_disjoint(first, last, facts) else 0
     if opcode == Op.LSHR or opcode == Op.ASHR:
         if flags or not isinstance(last, ConstantInt):
             return 0
-        return Flag.EXACT if ~facts.plain_bits(first).zeros & mask(last.unsigned) == 0 else 0
+        return right_shift_flags(facts.plain_bits(first), last.unsigned)
     if flags == Flag.NUW | Flag.NSW:
         return 0
     known = facts.plain_bits(first)
     if known.is_unknown:
         return 0
     if opcode == Op.TRUNC:
-        fits_unsigned = Flag.NUW if known.umax >> inst.type.width == 0 else 0
-        return fits_unsigned | (Flag.NSW if known.width - known.sign_bits < inst.type.width else 0)
-    other = facts.plain_bits(last)
-    if not flags & Flag.NSW and never_overflows_within(opcode, True, known, other):
-        flags |= Flag.NSW
-    if not flags & Flag.NUW:
-        is_positive = flags and opcode != Op.SUB and known.smin >= 0 and other.smin >= 0
-        if is_positive or never_overflows_within(opcode, False, known, other):
-            flags |= Flag.NUW
-    return flags
+        return cast_flags(known, inst.type.width)
+    return wrap_flags(opcode, flags, known, facts.plain_bits(last))
