@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from imugi import I32, EditError, const_aggregate, const_int
 from imugi import parse as parse_for_users
 from imugi.analysis.bits.known_bits import known_bits
 
@@ -39,8 +40,25 @@ def test_no_caller_gets_a_size(parse, type):
     assert module.layout.least.size_of(own) == (8 if type == "VEC" else 16)
     assert module.layout.alignment_of(own) >= 8
     public = parse_for_users(text)
+    taken, layout = public.functions[0].arguments[0].type, public.layout
+    assert taken.is_scalable and not I32.is_scalable
     with pytest.raises(ValueError, match="not known until the program runs"):
-        public.layout.size_of(public.functions[0].arguments[0].type)
+        layout.size_of(taken)
+    assert layout.least.size_of(taken) == layout.least.store_size(taken)
+    assert layout.least.size_of(taken) == module.layout.least.size_of(own)
+
+
+def test_users_get_offsets_and_constants_that_hold_for_every_vscale():
+    module = parse_for_users(spelled("declare void @f(VEC, PAIR)"))
+    vector, pair = [each.type for each in module.functions[0].arguments]
+    assert module.layout.offset_of(vector, 1) == 4
+    assert module.layout.least.offset_of(pair, 1) == 8
+    with pytest.raises(ValueError, match="ask `layout.least`"):
+        module.layout.offset_of(pair, 1)
+    one, two = const_int(I32, 1), const_int(I32, 2)
+    assert "splat (i32 1)" in str(const_aggregate(vector, [one, one]))
+    with pytest.raises(EditError, match="the same value in every lane"):
+        const_aggregate(vector, [one, two])
 
 
 @pytest.mark.parametrize("type", ["VEC", "PAIR", "TUPLE"])

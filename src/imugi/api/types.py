@@ -66,6 +66,11 @@ class Type(Handle, of=core.Type):
         return is_sized(self._ir)
 
     @property
+    def is_scalable(self) -> bool:
+        """Whether its size is a multiple of `vscale`, as that of `<vscale x 2 x i32>` is."""
+        return self._ir.holds_scalable
+
+    @property
     def width(self) -> int:
         """The bits of an integer or a float, and 0 for any other type."""
         return self._ir.width
@@ -77,7 +82,7 @@ class Type(Handle, of=core.Type):
 
     @property
     def count(self) -> int:
-        """The number of elements of an array or a vector."""
+        """The number of elements of an array or a vector; the least, if it is scalable."""
         return self._ir.count
 
     @property
@@ -156,12 +161,22 @@ def function_type(result: Type, parameters: Sequence[Type], variadic: bool = Fal
 
 
 class Layout:
-    """Sizes and offsets in bytes, on the target of a module. `Module.layout` gives it."""
+    """Sizes and offsets in bytes, on the target of a module. `Module.layout` gives it.
 
-    __slots__ = ("_module",)
+    The size of a scalable type is not known until the program runs, so asking for it raises
+    `ValueError`. Ask `least` instead.
+    """
 
-    def __init__(self, module: core.Module) -> None:
+    __slots__ = ("_is_least", "_module")
+
+    def __init__(self, module: core.Module, is_least: bool = False) -> None:
         self._module = module
+        self._is_least = is_least
+
+    @property
+    def least(self) -> Layout:
+        """The layout where `vscale` is 1. Multiply the size of a scalable type by `vscale`."""
+        return Layout(self._module, True)
 
     @property
     def size_type(self) -> Type:
@@ -170,11 +185,11 @@ class Layout:
 
     def size_of(self, type: Type) -> int:
         """C's `sizeof`: the distance between elements of an array."""
-        return self._module.layout.size_of(_fixed(type))
+        return self._module.layout.least.size_of(self._measurable(type))
 
     def store_size(self, type: Type) -> int:
         """The bytes that a load or a store of this type touches."""
-        return self._module.layout.store_size(_fixed(type))
+        return self._module.layout.least.store_size(self._measurable(type))
 
     def alignment_of(self, type: Type) -> int:
         """The alignment that the ABI demands."""
@@ -182,10 +197,12 @@ class Layout:
 
     def offset_of(self, type: Type, index: int) -> int:
         """Where a field of a struct, or an element of an array, starts."""
-        whole = _fixed(type)
+        whole = _sized(type)
+        if not whole.is_vector:  # Lanes lie at fixed places, however many there are.
+            self._measurable(type)
         if not 0 <= index < whole.member_count:
             raise IndexError(f"{whole} has no member {index}")
-        return self._module.layout.offset_of(whole, index)
+        return self._module.layout.least.offset_of(whole, index)
 
     def constant_offset(self, address: Value) -> int | None:
         """What a `getelementptr` adds to its pointer, if that is a constant."""
@@ -198,12 +215,13 @@ class Layout:
     def __repr__(self) -> str:
         return f"<Layout with {self._module.layout.pointer_width()}-bit pointers>"
 
-
-def _fixed(type: Type) -> core.Type:
-    found = _sized(type)
-    if found.holds_scalable:
-        raise ValueError(f"the size of {found} is not known until the program runs")
-    return found
+    def _measurable(self, type: Type) -> core.Type:
+        found = _sized(type)
+        if found.holds_scalable and not self._is_least:
+            raise ValueError(
+                f"the size of {found} is not known until the program runs; ask `layout.least`"
+            )
+        return found
 
 
 def _sized(type: Type) -> core.Type:

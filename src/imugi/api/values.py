@@ -234,4 +234,6 @@ def const_aggregate(type: Type, elements: Sequence[Value]) -> Constant:
     for index, member in enumerate(members):
         if not member.is_constant or member.type is not whole.member(index):
             raise EditError(f"element {index} must be a constant of type {whole.member(index)}")
+        if whole.scalable and member is not members[0]:
+            raise EditError(f"a constant of type {whole} must have the same value in every lane")
     return wrap(constants.const_aggregate(whole, members))

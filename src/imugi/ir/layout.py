@@ -8,6 +8,7 @@ from typing import final
 from imugi.ir.limits import MAX_ADDRESS_SPACE
 from imugi.ir.types import I1, I8, I32, PTR, X86_AMX, Kind, Type, int_type, vector_type
 from imugi.support.bits import align_up
+from imugi.support.errors import InputError
 
 
 @final
@@ -200,6 +201,12 @@ class DataLayout:
             if not type.opaque:
                 self._structs[type] = found
         return found
+
+
+def refuse_scalable(type: Type, what: str) -> None:
+    """For valid IR whose code would need the size as a number."""
+    if type.holds_scalable:
+        raise InputError(f"{what} needs a type of fixed size, not {type}")
 
 
 def _representation(target: Type) -> Type:

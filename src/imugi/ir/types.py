@@ -33,7 +33,7 @@ class Type:
         self.element = self  # Of an array or a vector; a function's result.
         self.count = 0
         self.scalable = False
-        self.holds_scalable = False  # Its size is a multiple of `vscale`.
+        self._has_scalable_parts = False  # Of a struct or a target type.
         self.fields: list[Type] = []  # Of a struct; a function's or a target type's parameters.
         self.numbers: list[int] = []  # A target type's integer parameters.
         self.packed = False
@@ -54,6 +54,13 @@ class Type:
         return self.element if self.is_vector else self
 
     @property
+    def holds_scalable(self) -> bool:
+        """Is its size a multiple of `vscale`?"""
+        if self.kind == Kind.ARRAY:  # It may be older than the body of its element.
+            return self.element.holds_scalable
+        return self.scalable or self._has_scalable_parts
+
+    @property
     def member_count(self) -> int:
         return len(self.fields) if self.kind == Kind.STRUCT else self.count
 
@@ -69,7 +76,7 @@ class Type:
         self.fields = fields
         self.packed = packed
         self.opaque = False
-        self.holds_scalable = any([field.holds_scalable for field in fields])
+        self._has_scalable_parts = any([field.holds_scalable for field in fields])
         self.depth = 1 + max([field.depth for field in fields], default=0)
 
     def __repr__(self) -> str:
@@ -107,7 +114,6 @@ def _sequence(kind: int, element: Type, count: int, scalable: bool) -> Type:
         found.element = element
         found.count = count
         found.scalable = scalable
-        found.holds_scalable = scalable or element.holds_scalable
         found.depth = element.depth + 1
     return found
 
@@ -152,7 +158,7 @@ def function_type(result: Type, parameters: list[Type], variadic: bool = False) 
         found.set_body(list(parameters))
         found.element = result
         found.variadic = variadic
-        found.holds_scalable = False
+        found._has_scalable_parts = False
         found.depth = max(found.depth, result.depth + 1)
     return found
 
@@ -166,7 +172,7 @@ def target_type(name: str, parameters: list[Type], numbers: list[int]) -> Type:
         found.set_body(list(parameters))
         found.name = name
         found.numbers = list(numbers)
-        found.holds_scalable = name in ("riscv.vector.tuple", "aarch64.svcount")
+        found._has_scalable_parts = name in ("riscv.vector.tuple", "aarch64.svcount")
     return found
 
 

@@ -25,6 +25,7 @@ from imugi.ir.constants import (
     is_undefined,
 )
 from imugi.ir.globals import Global, GlobalAlias, GlobalVariable
+from imugi.ir.layout import refuse_scalable
 from imugi.ir.opcodes import OPCODE_NAMES, Op
 from imugi.ir.types import Kind, Type
 from imugi.ir.value import Value
@@ -221,7 +222,7 @@ class DataWriter:
             self.lines.append(f"\t.type\t{name},@function")
         self.lines.append(f"\t.set\t{name}, {self.expression(alias.target)}")
         if alias.opcode != Op.IFUNC and not is_function and not isinstance(alias.target, Global):
-            if not (alias.value_type.opaque or alias.value_type.scalable):
+            if not (alias.value_type.opaque or alias.value_type.holds_scalable):
                 self.lines.append(f"\t.size\t{name}, {self.layout.size_of(alias.value_type)}")
 
     def _structors(self, variable: GlobalVariable, at_start: bool) -> None:
@@ -253,6 +254,7 @@ class DataWriter:
 
     def constant(self, value: Value) -> list[str]:
         """The directives for one value."""
+        refuse_scalable(value.type, "data beside a function")
         self.lines = []
         self._constant(value, self.layout.size_of(value.type))
         return self.lines
@@ -294,7 +296,7 @@ class DataWriter:
 
     def _members(self, value: Value, type: Type) -> int:
         layout = self.layout
-        if type.scalable or (value.opcode == Op.SPLAT and type.count > _MOST_LANES):
+        if value.opcode == Op.SPLAT and type.count > _MOST_LANES:
             raise InputError(f"a constant of type {type} is not supported")
         members = value.operands * type.count if value.opcode == Op.SPLAT else value.operands
         width = layout.size_in_bits(type.element) if type.is_vector else 0
@@ -362,6 +364,7 @@ class DataWriter:
             )
         total = self._add_terms(first, sign, terms)
         type = value.subtype
+        refuse_scalable(type, "a getelementptr in data")
         for position, index in enumerate(value.operands[1:]):
             if position and type.kind == Kind.STRUCT and isinstance(index, ConstantInt):
                 total += sign * self.layout.offset_of(type, index.signed)

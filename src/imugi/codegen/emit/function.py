@@ -89,7 +89,7 @@ def emit_function(
         lines.append(f"\t.variant_cc\t{name}")
     before, after = [_count(source, f"patchable-function-{each}") for each in ("prefix", "entry")]
     if has_pad:  # It is the pad that must be aligned, not what comes before it.
-        size = 0 if source.prefix is None else machine.layout.size_of(source.prefix.type)
+        size = 0 if source.prefix is None else machine.layout.least.size_of(source.prefix.type)
         gap = -(size + before * machine.target.code_alignment) % 4
         lines += [f"\t.zero\t{gap}"] if gap else []
     if source.prefix is not None:

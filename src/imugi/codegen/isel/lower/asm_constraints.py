@@ -191,7 +191,7 @@ def _suits_vector(graph: Graph, code: str, type: Type) -> bool:
 
 def _word_count(graph: Graph, type: Type) -> int:
     """-1 for a type that has no size."""
-    if type.scalable or type.opaque or type.kind >= Kind.FUNCTION:
+    if type.holds_scalable or type.opaque or type.kind >= Kind.FUNCTION:
         return -1
     return -(-graph.layout.size_in_bits(type) // graph.width)
 

@@ -20,6 +20,7 @@ from imugi.ir.constants import is_undefined
 from imugi.ir.conventions import CONVENTION_NAMES, CONVENTIONS, PRESERVE_MOST
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
+from imugi.ir.layout import refuse_scalable
 from imugi.ir.opcodes import Flag, Op
 from imugi.ir.types import VOID, Type
 from imugi.ir.value import Value
@@ -69,6 +70,7 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[CallSignature, list[N
         copied = attributes.type_of("byval")
         is_musttail = call.flags & Flag.MUSTTAIL != 0
         if copied is not None and (not is_musttail or _own_byval(lowerer, index) is copied):
+            refuse_scalable(copied, "'byval'")
             size = graph.layout.size_of(copied)
             alignment = attributes.number("align") or graph.layout.alignment_of(copied)
             copy = static_object(graph, size, max(alignment, graph.machine.word_size))

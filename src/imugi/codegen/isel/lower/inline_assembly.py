@@ -30,6 +30,7 @@ from imugi.codegen.isel.node import NO_NODES, Node
 from imugi.codegen.isel.values import from_pieces, lowered_type, reinterpret, scalars_of
 from imugi.ir.constants import InlineAsm
 from imugi.ir.instruction import Instruction
+from imugi.ir.layout import refuse_scalable
 from imugi.ir.opcodes import Op
 from imugi.ir.types import FLOAT, I32, VOID, Kind, Type, int_type
 from imugi.isa.operations import Dag
@@ -264,6 +265,8 @@ class _Statement:
         if not operand.is_indirect or value is not address:
             source = value if operand.is_indirect else self._stored(value)
             types = [lowered_type(graph, each.type) for each in (operand, output.operand)]
+            for type in types:
+                refuse_scalable(type, "inline assembly: an input that is tied to memory")
             size = graph.number(min([graph.layout.store_size(each) for each in types]))
             copy_memory(graph, "memmove", address, source, size, 1, 0)
         return self._memory(address)

@@ -24,6 +24,7 @@ from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.values import lowered_type, member_types
 from imugi.ir.constants import is_null
 from imugi.ir.instruction import Instruction
+from imugi.ir.layout import refuse_scalable
 from imugi.ir.metadata import MDNode, MDString, MetadataOperand
 from imugi.ir.opcodes import Op
 from imugi.ir.types import I32, VOID, Type
@@ -308,6 +309,7 @@ def lower_va_arg(lowerer: Lowerer, instruction: Instruction) -> Node:
     word = graph.machine.word_size
     list_address = lowerer.value(instruction.operands[0])
     position = load(graph, graph.word, list_address, word)
+    refuse_scalable(instruction.type, "'va_arg'")
     size = graph.layout.size_of(instruction.type)
     is_indirect = size > 2 * word
     if not is_indirect and graph.layout.alignment_of(instruction.type) > word:
