@@ -96,6 +96,10 @@ def test_reductions(vectors):
         pytest.param(copies(source="%p", shift=1).text(), id="each reads the last"),
         pytest.param(copies(between="call void @g()").text(), id="a call between"),
         pytest.param(copies(kind="volatile").text(), id="volatile"),
+        pytest.param(
+            copies().text().replace("align 4", "align 4, !nontemporal !0") + "!0 = !{i32 1}",
+            id="kept out of the cache",
+        ),
         pytest.param(copies(alignment=1).text(), id="misaligned"),
         pytest.param(copies().text(features="+m,+f,+d"), id="no vectors"),
         pytest.param(copies(8, "i64").text(features="+zve32x,+zvl256b"), id="wider than ELEN"),

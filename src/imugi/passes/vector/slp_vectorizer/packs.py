@@ -106,6 +106,8 @@ class Packer:
         for lane, each in enumerate(accesses):
             if not each.is_simple or each.parent is not self.place.parent:
                 return False
+            if each.get_metadata("nontemporal") is not None:
+                return False
             if distance(first, self.aliases.location(each), self.layout) != lane * first.size:
                 return False
         is_aligned = max([each.alignment for each in accesses]) >= first.size
