@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from imugi.prove import identities, symbolic
+from imugi.prove import identities, selection, symbolic
 from imugi.prove.obligation import TESTED, WRONG, attempt
 from imugi.prove.rules import rule_obligations
 from imugi.prove.sampling import sample
@@ -16,6 +16,7 @@ from imugi.rewrite.rule import Rule
     ("module", "right", "wrong", "name"),
     [
         ("legalise.words", "min(total, width - 1)", "total & width - 1", "simplifying ashr"),
+        ("legalise.words", "min(total, width - 1)", "total", "simplifying ashr"),
         (
             "legalise.words",
             "amount >= width - a.zeros",
@@ -61,6 +62,13 @@ def test_a_wrong_identity(monkeypatch, right, wrong, name):
     obligation = next(o for o in identities.identity_obligations() if o.name.endswith(f" {name}"))
     verdict, counterexample = attempt(obligation, 3, 60)
     assert verdict == WRONG and f"false: {name}(" in counterexample
+
+
+def test_an_expansion_may_not_shift_by_the_width(monkeypatch):
+    monkeypatch.setitem(selection.EXPANSIONS, "fshl", "a << urem(c, W) | b >> W - urem(c, W)")
+    obligation = next(each for each in selection.expansion_obligations() if each.name == "fshl")
+    verdict, counterexample = attempt(obligation, 4, 60)
+    assert verdict == WRONG and "found = i4 poison" in counterexample
 
 
 def test_a_wrong_pattern(imugi, tmp_path):

@@ -72,8 +72,8 @@ def users_selection() -> list[Obligation]:
 def expansion_obligations() -> list[Obligation]:
     """The formulas by which legalisation does an operation that the machine lacks."""
     found = [
-        Obligation(name, None, partial(_expansion_claims, name, formula, table), formula)
-        for table in (EXPANSIONS, FOR_POWERS_OF_TWO)
+        Obligation(name, None, partial(_expansion_claims, name, formula, table), formula, name + of)
+        for table, of in ((EXPANSIONS, ""), (FOR_POWERS_OF_TWO, " at powers of two"))
         for name, formula in table.items()
     ]
     return numbered(found)
@@ -90,9 +90,13 @@ def _expansion_claims(name: str, text: str, table: dict[str, str], width: int) -
     sizes = {"W": literal(width), "MIN": literal(1 << width - 1)}
     source = substitute(expand(operation, _SATURATING_SHIFTS), sizes)
     meaning = WordMeaning(terms, width)
-    expected, found = meaning.of(source), meaning.of(substitute(formula, sizes))
+    formula = substitute(formula, sizes)
+    expected, found = meaning.of(source), meaning.of(formula)
     shown = {**terms, "expected": expected, "found": found}
-    return [Claim(expected == found, shown, z3.And(*meaning.premises(source)))]
+    # Z3 gives zero for a shift by the width, and a machine does not.
+    is_defined = z3.And(*meaning.premises(formula))
+    holds, premise = z3.And(expected == found, is_defined), z3.And(*meaning.premises(source))
+    return [Claim(holds, shown, premise, poison={"found": z3.Not(is_defined)})]
 
 
 def _patterns(isa: InstructionSet, width: int) -> list[Pattern]:
@@ -109,8 +113,9 @@ def _obligations(title: str, isa: InstructionSet, width: int, known: set[str]) -
     for text, patterns in forms.items():
         emitted = [step.declaration for step in patterns[0].step.all() if step.declaration]
         name = "-".join([title, *[each.mnemonic for each in emitted]])
-        meanings = repr([each.statements for each in emitted])
-        found.append(Obligation(name, [width], partial(_claims, patterns), text, meanings))
+        fields = [step.field for step in patterns[0].numbers if step.field is not None]
+        source = repr([[e.statements for e in emitted], [(e.lowest, e.highest) for e in fields]])
+        found.append(Obligation(name, [width], partial(_claims, patterns), text, source))
         for used in emitted:
             if not used.statements:
                 lack = "a meaning that proofs cannot use" if used.meaning else "no meaning"

@@ -64,7 +64,7 @@ class _UndecidedOperation:
 
 
 class UnknownNode:
-    symbol = slot = None  # Addresses are not algebra.
+    symbol = slot = instruction = None  # Addresses and chosen instructions are not algebra.
 
     def __init__(self, graph: UnknownGraph, candidates: list[int]) -> None:
         self.graph = graph
@@ -148,6 +148,7 @@ class UnknownGraph:
         self.inputs: list[UnknownNode] = []
         self.premises: list[Any] = []
         self.promises: list[Any] = []  # What the code has said that it knows.
+        self.built: list[UnknownNode] = []  # The operations that it has asked for.
         self.shown: dict[str, Any] = {}
         self._operations = [Dag.PHI, Dag.CONSTANT]  # A phi may be any word.
         self._operations += [each for each in WORD_OPERATIONS if exists_at(each, width)]
@@ -155,6 +156,10 @@ class UnknownGraph:
         self.machine = SimpleNamespace(offsets=SimpleNamespace(fits=lambda value: either_way()))
         self.root = UnknownNode(self, [op])
         self.inputs = self.root.operands
+
+    @cached_property
+    def has_vectors(self) -> bool:
+        return either_way()
 
     def unknown(self) -> UnknownNode:
         return UnknownNode(self, self._operations)
@@ -167,6 +172,7 @@ class UnknownGraph:
     def binary(self, op: int, a: UnknownNode, b: UnknownNode) -> UnknownNode:
         made = UnknownNode(self, [op])
         made.operands = [a, b]
+        self.built.append(made)
         return made
 
     compare = binary
@@ -190,6 +196,9 @@ class UnknownGraph:
         meaning = WordMeaning(dict(zip("abc", words)), self.width)
         tree = Expression(OPERATION_NAMES[op], [named(each) for each in "abc"[: len(words)]])
         return meaning.of(tree), z3.And(*meaning.premises(tree))
+
+    def is_defined(self, node: UnknownNode) -> Any:
+        return self.result(node.op, [each.word for each in node.operands])[1]
 
     def described(self) -> dict[str, Any]:
         """The terms to show in a counterexample."""

@@ -8,7 +8,8 @@ Each of these runs on `UnknownGraph`, for each operation and along each way thro
 | `node.py`           | The top bits are as it says, even where a shift is poison              |
 | `demand.py`         | No other bits of an operand matter; a replacement has the bits read    |
 
-What it hands to `selects.py` and `constants.py` is not followed.
+What it hands to `selects.py` and `constants.py` is not followed, and no node is an address, a load
+or a store.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ import z3
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
 from imugi.prove import symbolic
 from imugi.prove.obligation import Claim, Obligation
-from imugi.prove.unknown_graph import WORD_OPERATIONS, UnknownGraph, exists_at
+from imugi.prove.unknown_graph import WORD_OPERATIONS, UnknownGraph, UnknownNode, exists_at
 
 _PACKAGE: Final = "imugi.codegen.isel"
 _NOT_FOLLOWED: Final = ["simplify_select", "multiply_by_constant", "divide_by_constant"]
@@ -41,11 +42,15 @@ def _simplified(words: Any, graph: UnknownGraph) -> Any:
     simpler = words._simplify(graph, root)
     if simpler is None:
         return None
-    # Shifts that are merged may go past the width, and must then give zero.
-    for each in graph.inputs if root.op in (Dag.SHL, Dag.LSHR) else [root, *graph.inputs]:
-        if each.is_open:
-            graph.premises.append(graph.result(each.op, [x.word for x in each.operands])[1])
-    return simpler.word == root.word
+    given = graph.inputs if _may_pass_width(root) else [root, *graph.inputs]
+    graph.premises += [graph.is_defined(each) for each in given if each.is_open]
+    defined = [graph.is_defined(each) for each in graph.built if not _may_pass_width(each)]
+    return z3.And(simpler.word == root.word, *defined)
+
+
+def _may_pass_width(node: UnknownNode) -> bool:
+    """Logical shifts by constants are merged even so, and must then give zero."""
+    return node.op in (Dag.SHL, Dag.LSHR) and node.operands[1].candidates == [Dag.CONSTANT]
 
 
 def _inferred(node: Any, graph: UnknownGraph) -> Any:
@@ -55,7 +60,7 @@ def _inferred(node: Any, graph: UnknownGraph) -> Any:
         amount = graph.unknown()
         graph.premises.append(amount.word == root.operands[1].word & graph.width - 1)
         root.operands = [root.operands[0], amount]
-    graph.premises.append(graph.result(root.op, [each.word for each in root.operands])[1])
+    graph.premises.append(graph.is_defined(root))
     return z3.And(graph.promises) if graph.promises else None
 
 
