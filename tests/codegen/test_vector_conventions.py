@@ -30,7 +30,13 @@ def spoil(processor, *_):
 
 
 @pytest.mark.parametrize("body", [SPOIL, CALL, f"tail {CALL}", f"%a = alloca i8, i32 %n\n{CALL}"])
-@pytest.mark.parametrize("head", ["riscv_vector_cc void @f(i32 %n)", f"void @f(i32 %n, {ONE} %v)"])
+@pytest.mark.parametrize(
+    "head",
+    [
+        *[f"{each} void @f(i32 %n)" for each in ("riscv_vector_cc", "riscv_vls_cc(128)")],
+        f"void @f(i32 %n, {ONE} %v)",
+    ],
+)
 def test_a_callee_gives_back_what_the_variant_keeps(head, body):
     text = function(head, body)
     assert b".variant_cc\tf" in compiled(text, features="v")
@@ -97,6 +103,28 @@ def test_results_that_fit_no_registers_come_back_in_memory():
         x = pack("i32", range(3 * lanes))
         machine.call("f", x)
         assert unpack("i32", x)[:lanes] == list(range(2 * lanes, 3 * lanes))
+
+
+@pytest.mark.parametrize("width", [32, 64])
+def test_va_arg_finds_vectors(width):
+    types = [TWO, "<2 x i8>", "<4 x i16>", "<3 x i32>", "<vscale x 32 x i32>", "<16 x i7>", "i32"]
+    sizes = [32, 2, 8, 12, 256, 14, 4]
+    places = [f"%p{n} = getelementptr i8, ptr %p, i32 {256 * n}" for n in range(len(types))]
+    loads = [f"%v{n} = load {each}, ptr %p{n}" for n, each in enumerate(types)]
+    moves = [
+        f"%v{n} = va_arg ptr %list, {each}\nstore {each} %v{n}, ptr %p{n}"
+        for n, each in enumerate(types)
+    ]
+    start = ["%list = alloca ptr", "call void @llvm.va_start(ptr %list)"]
+    passed = ", ".join(f"{each} %v{n}" for n, each in enumerate(types))
+    call = f"tail call void (ptr, ...) @g(ptr %to, {passed})"
+    text = function("void @g(ptr %p, ...)", "\n".join(start + places + moves))
+    text += "\n".join(["define void @f(ptr %to, ptr %p) {", *places, *loads, call, "ret void }"])
+    given = bytes(range(1, 256)) * 8
+    taken = bytearray(len(given))
+    vector_machines(text, width, lengths=[128])[0].call("f", taken, given)
+    for n, size in enumerate(sizes):
+        assert taken[256 * n :][:size] == given[256 * n :][:size], types[n]
 
 
 SET = "vsetvli t0, zero, e32, m2, ta, mu;"

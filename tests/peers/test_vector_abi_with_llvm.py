@@ -18,6 +18,17 @@ TYPES = {
     **{f"<{n} x i16>": (2 * n, 0) for n in (2, 3, 8, 32, 64, 128)},
     **{"<16 x i1>": (2, 0), "<2 x i8>": (2, 0), "<4 x double>": (32, 0), "<64 x float>": (256, 0)},
 }
+# Fixed vectors that are passed in another form, with some extensions or with any.
+ODD_TYPES = {
+    f"<{count} x {element}>": (count * bits // 8, 0)
+    for element, bits, counts in [
+        *[("i7", 7, [3, 8]), ("i12", 12, [1, 2]), ("i24", 24, [4]), ("i1", 1, [136])],
+        *[("i64", 64, [1, 2, 3]), ("i65", 65, [2]), ("i128", 128, [1, 2]), ("i32", 32, [4, 35])],
+        *[("half", 16, [1, 2, 4]), ("bfloat", 16, [2, 4]), ("float", 32, [2, 4])],
+        *[("double", 64, [1, 2, 4]), ("fp128", 128, [2])],
+    ]
+    for count in counts
+}
 STRIDE, COUNT, MOST = 1024, 9, 20
 GIVEN, TAKEN = 0x40000000, 0x50000000
 
@@ -35,9 +46,7 @@ def transfers(types, start, name, is_load):
     return lines
 
 
-def generate(chance):
-    """Each value goes from its place among the given ones, through a call, to the taken ones."""
-    callees, callers, signatures = [], [], []
+def usual_signatures(chance):
     for number in range(COUNT):
         types = chance.choices(list(TYPES), k=chance.randint(1, MOST))
         # LLVM aborts on a tuple whose address would go on the stack.
@@ -48,6 +57,21 @@ def generate(chance):
         elif number % 3 == 1:
             # LLVM also aborts on scalable results that do not fit in registers.
             results = [f"<vscale x {chance.choice([2, 4, 8])} x i32>"] * chance.randint(2, 4)
+        yield types, results
+
+
+def odd_signatures(chance):
+    """Each type is once a result, and twice an argument."""
+    names = list(ODD_TYPES)
+    others = zip(chance.sample(names, len(names)), chance.sample(names, len(names)))
+    for result, (first, second) in zip(names, others):
+        yield [first, *["i32"] * chance.choice([0, 1, 6, 9]), second, "i32"], [result]
+
+
+def generate(chance, chosen):
+    """Each value goes from its place among the given ones, through a call, to the taken ones."""
+    callees, callers, signatures = [], [], []
+    for number, (types, results) in enumerate(chosen):
         result = results[0] if len(results) == 1 else f"{{ {', '.join(results)} }}"
         convention = chance.choice(["", "riscv_vector_cc"])
         head = f"{convention} {result} @f{number}"
@@ -70,10 +94,23 @@ def generate(chance):
 @pytest.mark.parametrize("width", [32, 64])
 def test_vectors_cross_between_the_compilers(width):
     chance = random.Random(width)
-    *texts, signatures = generate(chance)
-    abi = "lp64d" if width == 64 else "ilp32d"
-    ours = [compiled(each, width, "m v", filetype="obj", abi=abi) for each in texts]
-    command = f"llc-22 -mtriple=riscv{width} -mattr=+m,+v -target-abi={abi} -filetype=obj".split()
+    cross(chance, usual_signatures(chance), width, "m v", "d")
+
+
+@pytest.mark.parametrize(
+    ("width", "features", "floats"), [(64, "m f d v", "d"), (32, "m f zfhmin zve32x zvl128b", "f")]
+)
+def test_odd_fixed_vectors_cross_between_the_compilers(width, features, floats):
+    chance = random.Random(width)
+    cross(chance, odd_signatures(chance), width, features, floats)
+
+
+def cross(chance, chosen, width, features, floats):
+    *texts, signatures = generate(chance, chosen)
+    abi = ("lp64" if width == 64 else "ilp32") + floats
+    ours = [compiled(each, width, features, filetype="obj", abi=abi) for each in texts]
+    command = f"llc-22 -mtriple=riscv{width} -target-abi={abi} -filetype=obj".split()
+    command += [f"-mattr=+{each}" for each in features.split()]
     theirs = [subprocess.check_output(command, input=each.encode()) for each in texts]
     given = chance.randbytes(STRIDE * (MOST + 4))
     for objects, length in [((ours[0], theirs[1]), 128), ((theirs[0], ours[1]), 512)]:
@@ -86,6 +123,7 @@ def test_vectors_cross_between_the_compilers(width):
             processor.write(TAKEN, bytes(len(given)))
             library.call(f"call{number}")
             for index, type in signature.items():
-                size = TYPES[type][0] + TYPES[type][1] * length // 64
+                fixed, scalable = TYPES.get(type) or ODD_TYPES[type]
+                size = fixed + scalable * length // 64
                 taken = processor.read(TAKEN + STRIDE * index, size)
                 assert taken == given[STRIDE * index :][:size], (length, index, signature)

@@ -52,6 +52,69 @@ int main(int count, char **) {
 }
 """
 
+# One compiler makes the callees, and the other `main`.
+HALVES = r"""
+#include <riscv_vector.h>
+#include <setjmp.h>
+#define KEEPING __attribute__((riscv_vector_cc))
+#define FIXED __attribute__((riscv_vls_cc))
+typedef int Four __attribute__((vector_size(16)));
+typedef short Many __attribute__((vector_size(64)));
+typedef _Float16 Halves __attribute__((vector_size(8)));
+typedef struct { Four a, b; } Pair;
+extern jmp_buf back;
+int printf(const char *, ...);
+__attribute__((noinline)) void spoil(int jumps);
+FIXED Pair mixed(Four x, Halves h, Pair p, Many m, int n);
+KEEPING vint32m8_t kept(vint32m8_t x, vbool4_t mask, int jumps);
+KEEPING int caught(vint32m2_t x);
+
+#ifdef CALLEES
+void spoil(int jumps) {
+  asm volatile("vsetvli t0, x0, e8, m8, ta, ma; vmv.v.i v0, 0; vmv.v.i v8, 0; vmv.v.i v24, 0"
+               ::: "t0");
+  if (jumps) longjmp(back, 1);
+}
+FIXED Pair mixed(Four x, Halves h, Pair p, Many m, int n) {
+  spoil(0);
+  return (Pair){p.b + x, p.a + m[31] + (int)((long)h >> 60) + n};
+}
+KEEPING vint32m8_t kept(vint32m8_t x, vbool4_t mask, int jumps) {
+  if (jumps < 0) return x;
+  spoil(jumps);
+  return __riscv_vadd_mu(mask, x, x, 100, 32);
+}
+KEEPING int caught(vint32m2_t x) {
+  if (setjmp(back)) return __riscv_vmv_x(x);
+  spoil(1);
+  return 0;
+}
+#else
+jmp_buf back;
+int main(int count, char **_) {
+  Four four = {1, 2, 3, 4};
+  Pair p = mixed(four, (Halves){0, 0, 0, 5}, (Pair){four + 6, four * 5}, (Many){} + 300, count);
+  vint32m8_t x = __riscv_vmv_v_x_i32m8(count, 32);
+  vint32m2_t y = __riscv_vmv_v_x_i32m2(count + 6, 8);
+  vbool4_t mask = __riscv_vmsgt(x, 0, 32);
+  vint32m8_t sum = __riscv_vadd(x, kept(kept(x, mask, -1), mask, 0), 32);
+  int first = caught(y), second = caught(y);
+  sum = __riscv_vslidedown(__riscv_vadd(sum, x, 32), 31, 32);
+  printf("%d %d %d %d\n", p.a[3], p.b[3], __riscv_vmv_x(sum), first + second);
+}
+#endif
+"""
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("-DCALLEES", ""), ("", "-DCALLEES")])
+def test_the_conventions_of_c_link_with_clang(shell, ours, theirs):
+    """With `-msave-restore`, clang's own vector frames overwrite its return address."""
+    flags = "-march=rv64gcv -O2"
+    command = f"clang-22 --target=riscv64-linux-gnu {flags} {theirs} -c a.c -o b.o"
+    shell(f"{command} && imugi cc {flags} {ours} -msave-restore -static a.c b.o", {"a.c": HALVES})
+    for length in (128, 512):
+        assert shell(f"{QEMU.format(length)} a.out") == "24 315 103 14\n"
+
 
 @pytest.mark.parametrize("flags", ["-O2", "-Os -g -fstack-protector-all -fstack-clash-protection"])
 def test_exceptions_pass_through_and_are_caught(shell, flags):

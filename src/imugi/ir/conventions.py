@@ -29,4 +29,7 @@ CONVENTION_NAMES: Final = {number: name for name, number in CONVENTIONS.items()}
 PRESERVE_MOST: Final = CONVENTIONS["preserve_mostcc"]
 FAST: Final = CONVENTIONS["fastcc"]
 VECTOR_CONVENTION: Final = CONVENTIONS["riscv_vector_cc"]
+FIXED_VECTOR_CONVENTIONS: Final = [
+    number for name, number in CONVENTIONS.items() if name.startswith("riscv_vls_cc")
+]
 MAX_CONVENTION: Final = 1023

@@ -37,31 +37,29 @@ class CallSignature:
         convention = graph.machine.convention
         self.result = result
         self.result_attributes = EMPTY_SET
-        self.result_types = scalar_types(graph, result)
-        self.results = [Passed(each.width, each.is_float) for each in self.result_types]
-        _note_vectors(graph, result, self.results, 0)
+        self.parameters = [type for type, _ in parameters]
+        self.fixed_count = fixed_count
+        self.results: list[Passed] = []
+        self.result_types = _describe(graph, result, False, self.results)
         self.returns_in_memory = not convention.assign_results(self.results)
         self.types: list[Type] = []
         self.attributes: list[AttributeSet] = []
         self.places: list[Passed] = []
         if self.returns_in_memory:
-            self._add(graph.word, EMPTY_SET, False)
+            self._add(graph, graph.word, EMPTY_SET, False)
         for index, (type, attributes) in enumerate(parameters):
-            first = len(self.places)
-            for scalar in scalar_types(graph, type):
-                self._add(scalar, attributes, index >= fixed_count)
-            _note_vectors(graph, type, self.places, first)
+            self._add(graph, type, attributes, index >= fixed_count)
         self.stack_size = convention.assign(self.places)
         # Of a function's own, by index: where its result and its indirect arguments are.
         self.addresses: dict[int, Node] = {}
 
-    def _add(self, type: Type, attributes: AttributeSet, is_variadic: bool) -> None:
-        place = Passed(type.width, type.is_float)
-        place.is_variadic = is_variadic
-        place.is_chain = attributes.has("nest")
-        self.types.append(type)
-        self.attributes.append(attributes)
-        self.places.append(place)
+    def _add(self, graph: Graph, type: Type, attributes: AttributeSet, is_variadic: bool) -> None:
+        for scalar in _describe(graph, type, is_variadic, self.places):
+            place = self.places[len(self.types)]
+            place.is_variadic = is_variadic
+            place.is_chain = attributes.has("nest")
+            self.types.append(scalar)
+            self.attributes.append(attributes)
 
     def vector_duty(self, graph: Graph, function: Function | None, convention: int) -> int:
         """That of a function with this signature, if it is known which."""
@@ -73,11 +71,37 @@ class CallSignature:
         return vector_duty(graph, function, convention, places)
 
 
-def _note_vectors(graph: Graph, type: Type, places: list[Passed], first: int) -> None:
-    if graph.has_vectors and (is_composite(type) or type.kind == Kind.TARGET):
+def _may_hold_vectors(graph: Graph, type: Type) -> bool:
+    return graph.has_vectors and (is_composite(type) or type.kind == Kind.TARGET)
+
+
+def _describe(graph: Graph, type: Type, is_variadic: bool, places: list[Passed]) -> list[Type]:
+    """The types of the scalars in which such a value is passed. Adds a place for each."""
+    if _may_hold_vectors(graph, type):
         from imugi.codegen.vector.calls import describe_vectors
 
-        describe_vectors(graph, type, places, first)
+        return describe_vectors(graph, type, is_variadic, places)
+    types = scalar_types(graph, type)
+    for each in types:
+        places.append(Passed(each.width, each.is_float))
+    return types
+
+
+def _taken_apart(graph: Graph, value: Node, is_variadic: bool) -> list[Node]:
+    if _may_hold_vectors(graph, value.type):
+        from imugi.codegen.vector.carriers import to_carriers
+
+        return to_carriers(graph, value, is_variadic)
+    return scalars_of(value)
+
+
+def _put_together(graph: Graph, type: Type, stack: list[Node]) -> Node:
+    """Pops the value's scalars."""
+    if _may_hold_vectors(graph, type):
+        from imugi.codegen.vector.carriers import from_carriers
+
+        return from_carriers(graph, type, stack)
+    return from_scalars(graph, type, [stack.pop() for _ in scalar_types(graph, type)])
 
 
 @final
@@ -109,7 +133,9 @@ class Call:
         graph = self.graph
         signature = self.signature
         function = graph.function
-        scalars = [each for argument in arguments for each in scalars_of(argument)]
+        scalars: list[Node] = []
+        for index, argument in enumerate(arguments):
+            scalars += _taken_apart(graph, argument, index >= signature.fixed_count)
         if signature.returns_in_memory:
             self._result_address = self._addresses.get(0) or temporary(graph, signature.result)
             scalars.insert(0, self._result_address)
@@ -176,7 +202,7 @@ class Call:
             return load(graph, signature.result, address, _alignment(graph, signature.result))
         if signature.result is VOID:
             return graph.number(0)
-        return from_scalars(graph, signature.result, scalars)
+        return _put_together(graph, signature.result, scalars[::-1])
 
     def release(self) -> None:
         _move_stack(self.graph, self._pushed)
@@ -205,12 +231,13 @@ def call_library(graph: Graph, name: str, result: Type, arguments: list[Node]) -
 
 
 def receive_arguments(graph: Graph, signature: CallSignature) -> list[Node]:
-    """The scalars of the function's arguments."""
+    """The values of the function's arguments."""
     addresses = signature.addresses
     scalars = _receive(graph, signature.types, signature.attributes, signature.places, addresses)
     if signature.returns_in_memory:
         addresses[0] = scalars.pop(0)
-    return scalars
+    scalars.reverse()
+    return [_put_together(graph, each, scalars) for each in signature.parameters]
 
 
 def _unnamed_registers(graph: Graph, signature: CallSignature) -> list[int]:
@@ -236,7 +263,7 @@ def return_value(graph: Graph, signature: CallSignature, value: Node | None) -> 
     if value is not None and signature.returns_in_memory:
         store(graph, value, signature.addresses[0], _alignment(graph, signature.result))
     elif value is not None:
-        for scalar, place in zip(scalars_of(value), signature.results):
+        for scalar, place in zip(_taken_apart(graph, value, False), signature.results):
             _pass(graph, scalar, signature.result_attributes, place, writes, [])
     graph.emit(MachineInstruction(RETURN, [], write_all(graph, writes)), NO_NODES)
 
@@ -356,10 +383,9 @@ def _receive(
 def _assemble(
     graph: Graph, type: Type, attributes: AttributeSet, place: Passed, words: list[Node]
 ) -> Node:
-    bits = int_type(type.width)
     if place.float_register != NO_REGISTER:
         if words[0].type is not type:
-            return graph.bitcast(graph.resize(graph.bits_of(words[0]), bits), type)
+            return graph.bitcast(graph.resize(graph.bits_of(words[0]), int_type(type.width)), type)
         return words[0]
     size = graph.machine.word_size
     for index in range(place.words - len(place.registers)):
@@ -372,4 +398,4 @@ def _assemble(
         words[-1].know(spare + 1, 0)
     elif type.is_int and attributes.has("zeroext"):
         words[-1].know(0, spare)
-    return graph.bitcast(graph.from_words(bits, words), type)
+    return graph.bitcast(graph.from_words(int_type(type.width), words), type)

@@ -10,9 +10,10 @@ from __future__ import annotations
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.memory import load, scaled_index, store
 from imugi.codegen.isel.node import Node
-from imugi.codegen.isel.values import is_composite, member_types
+from imugi.codegen.isel.values import lowered_type, member_types, scalar_types
+from imugi.codegen.vector.carriers import carriers_of
 from imugi.codegen.vector.scalable import vector_slot
-from imugi.ir.conventions import FAST, VECTOR_CONVENTION
+from imugi.ir.conventions import FAST, FIXED_VECTOR_CONVENTIONS, VECTOR_CONVENTION
 from imugi.ir.function import Function
 from imugi.ir.types import Type, array_type
 from imugi.isa.operations import Dag
@@ -21,23 +22,29 @@ from imugi.machine.convention import Passed, PassedVector
 from imugi.mir.code import VectorDuty
 
 
-def describe_vectors(graph: Graph, type: Type, places: list[Passed], first: int) -> int:
-    """The type's scalars have the places from `first` on. Returns where those end."""
-    pieces = graph.vector_pieces(type)
-    for index, piece in enumerate(pieces):
-        shape = graph.vectors.shape(piece)
+def describe_vectors(
+    graph: Graph, type: Type, is_variadic: bool, places: list[Passed]
+) -> list[Type]:
+    """The types in which such a value is passed. Adds a place for each."""
+    if type.is_aggregate:
+        members = member_types(lowered_type(graph, type))
+        return [n for each in members for n in describe_vectors(graph, each, is_variadic, places)]
+    types = carriers_of(graph, type, is_variadic) or scalar_types(graph, type)
+    for index, each in enumerate(types):
+        if not graph.vector_pieces(each):
+            # Whatever is wider than two words is passed by its address.
+            width = 3 * graph.width if each.is_aggregate else each.width
+            places.append(Passed(width, each.is_float))
+            continue
+        shape = graph.vectors.shape(each)
         lanes = 1 << (shape.lanes - 1).bit_length() if shape.lanes else 0
         size = (lanes + 7) // 8 if shape.is_mask else lanes * shape.sew // 8
         made = PassedVector(shape.registers, shape.group, shape.is_mask, size, shape.sew // 8)
-        made.piece, made.pieces = index, len(pieces)
-        places[first + index].vector = made
-        places[first + index].width = graph.layout.size_in_bits(piece)
+        made.piece, made.pieces = index, len(types)
+        places.append(Passed(graph.layout.size_in_bits(each), False))
+        places[-1].vector = made
         graph.function.has_vectors = True
-    if pieces or not is_composite(type):
-        return first + (len(pieces) or 1)
-    for member in member_types(type):
-        first = describe_vectors(graph, member, places, first)
-    return first
+    return types
 
 
 def _pieces_before(places: list[Passed], index: int) -> int:
@@ -104,8 +111,10 @@ def vector_duty(
     """Of a function with these arguments and results. None stands for any that is not known."""
     if convention == VECTOR_CONVENTION:
         return VectorDuty.PROMISED
-    if convention == FAST or function in graph.symbols.only_called:  # All its callers are ours.
+    if convention == FAST or function in graph.symbols.only_called:  # The psABI has no say.
         return VectorDuty.NONE
+    if convention in FIXED_VECTOR_CONVENTIONS:
+        return VectorDuty.OWED
     for place in places:
         if place.vector is not None and place.vector.register != NO_REGISTER:
             return VectorDuty.OWED

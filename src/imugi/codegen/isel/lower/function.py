@@ -23,7 +23,6 @@ from imugi.codegen.isel.lower.lowerer import Lowerer, is_for_vectors
 from imugi.codegen.isel.lower.switches import lower_switch
 from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import Mark, Node
-from imugi.codegen.isel.values import from_scalars, scalar_types
 from imugi.codegen.messages import place_error
 from imugi.ir.block import Block
 from imugi.ir.function import Function
@@ -145,10 +144,8 @@ class _FunctionLowerer(Lowerer):
             )
         if function.value_type.variadic and not function.has_attribute("naked"):
             self.variadic_start = save_variadic_arguments(graph, self.signature)
-        scalars = receive_arguments(graph, self.signature)[::-1]
-        for argument in function.arguments:
-            own = [scalars.pop() for _ in scalar_types(graph, argument.type)]
-            self.define(argument, from_scalars(graph, argument.type, own))
+        for argument, value in zip(function.arguments, receive_arguments(graph, self.signature)):
+            self.define(argument, value)
         if alignment:
             stack.align_stack_pointer(graph, alignment)
         if protector.needs_guard(graph, function, allocas):
