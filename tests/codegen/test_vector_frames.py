@@ -87,6 +87,40 @@ def test_a_push_goes_with_a_vector_area():
     check(vector_machines(module(names), 32, "m zcmp zve64x", imports={"fill": fill}), names)
 
 
+def test_a_tail_call_gives_back_the_register_that_helped_to_reach_the_area():
+    """Only `s1` is free. A tail call cannot use the routine that would restore it."""
+    spoilt = ",".join(f"~{{x{n}}}" for n in [*range(5, 9), *range(10, 21), *range(28, 32)])
+    text = f"""declare void @other()
+    define void @f(i1 %c) {{
+      %a = alloca [7 x <vscale x 8 x i8>]
+      %b = alloca <vscale x 8 x i8>
+      store volatile i8 1, ptr %a
+      store volatile i8 1, ptr %b
+      call void asm sideeffect "", "{spoilt}"()
+      %again = load volatile i1, ptr %a
+      br i1 %again, label %tail, label %end
+    tail:
+      tail call void @other()
+      ret void
+    end:
+      ret void
+    }}"""
+    lines = assembly(text, features="v save-restore")
+    assert "call t0, __riscv_save_5" in lines and "csrr s1, vlenb" in lines
+    assert "ld s1, 24(sp)" in lines[: lines.index("tail other")]
+
+
+def test_a_path_without_vectors_makes_no_frame():
+    more = "%c = icmp eq ptr %to, null\nbr i1 %c, label %early, label %work\n"
+    more += "early:\nret i32 7\nwork:\n"
+    text = module(["plain"]).replace("{\n", "{\n" + more)
+    lines = "\n".join(assembly(text, features="m v"))
+    assert re.search(r"b(eq|ne)z a0", lines).start() < lines.index("sp")
+    machines = vector_machines(text, imports={"fill": fill})
+    assert machines[0].call("plain", 0) == 7
+    check(machines, ["plain"])
+
+
 def test_a_known_length_makes_an_ordinary_frame():
     names = ["plain", "far", "varying", "aligned"]
     text = module(names, "vscale_range(4,4)")

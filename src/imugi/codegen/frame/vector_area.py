@@ -169,6 +169,7 @@ class VectorArea:
         unused = [each for each in integers if not is_used[each]]
         free = [n for n in unused if n in saved or not (is_thorough or machine.is_callee_saved[n])]
         self.spare = (free or unused or integers)[0]
+        self.needs.is_written[self.spare] = True
         if not unused:
             self.borrowed = self._slot(machine.word_size, False)
         is_lost = self.state is not None or (bool(unused) and not free)
