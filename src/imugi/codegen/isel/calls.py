@@ -8,10 +8,10 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended_words
 from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Node
-from imugi.codegen.isel.values import from_scalars, is_composite, scalar_types, scalars_of
+from imugi.codegen.isel.signature import CallSignature, put_together, taken_apart
+from imugi.codegen.isel.values import is_composite
 from imugi.ir.attributes import EMPTY_SET, AttributeSet
-from imugi.ir.function import Function
-from imugi.ir.types import FLOAT, I32, VOID, Kind, Type, int_type
+from imugi.ir.types import FLOAT, I32, VOID, Type, int_type
 from imugi.isa.operations import Dag, DagIs
 from imugi.isa.registers import FIRST_FLOAT, NO_REGISTER
 from imugi.machine.convention import Passed
@@ -21,87 +21,6 @@ from imugi.support.bits import align_up, common_alignment
 from imugi.support.errors import InputError
 
 SIGN_EXTENDED: Final = EMPTY_SET.adding("signext")
-
-
-@final
-class CallSignature:
-    """The scalars of a call's arguments and result, and their places."""
-
-    def __init__(
-        self,
-        graph: Graph,
-        result: Type,
-        parameters: list[tuple[Type, AttributeSet]],
-        fixed_count: int,
-    ) -> None:
-        convention = graph.machine.convention
-        self.result = result
-        self.result_attributes = EMPTY_SET
-        self.parameters = [type for type, _ in parameters]
-        self.fixed_count = fixed_count
-        self.results: list[Passed] = []
-        self.result_types = _describe(graph, result, False, self.results)
-        self.returns_in_memory = not convention.assign_results(self.results)
-        self.types: list[Type] = []
-        self.attributes: list[AttributeSet] = []
-        self.places: list[Passed] = []
-        if self.returns_in_memory:
-            self._add(graph, graph.word, EMPTY_SET, False)
-        for index, (type, attributes) in enumerate(parameters):
-            self._add(graph, type, attributes, index >= fixed_count)
-        self.stack_size = convention.assign(self.places)
-        # Of a function's own, by index: where its result and its indirect arguments are.
-        self.addresses: dict[int, Node] = {}
-
-    def _add(self, graph: Graph, type: Type, attributes: AttributeSet, is_variadic: bool) -> None:
-        for scalar in _describe(graph, type, is_variadic, self.places):
-            place = self.places[len(self.types)]
-            place.is_variadic = is_variadic
-            place.is_chain = attributes.has("nest")
-            self.types.append(scalar)
-            self.attributes.append(attributes)
-
-    def vector_duty(self, graph: Graph, function: Function | None, convention: int) -> int:
-        """That of a function with this signature, if it is known which."""
-        if not graph.has_vectors:
-            return VectorDuty.NONE
-        from imugi.codegen.vector.calls import vector_duty
-
-        places = self.places if self.returns_in_memory else self.places + self.results
-        return vector_duty(graph, function, convention, places)
-
-
-def _may_hold_vectors(graph: Graph, type: Type) -> bool:
-    return graph.has_vectors and (is_composite(type) or type.kind == Kind.TARGET)
-
-
-def _describe(graph: Graph, type: Type, is_variadic: bool, places: list[Passed]) -> list[Type]:
-    """The types of the scalars in which such a value is passed. Adds a place for each."""
-    if _may_hold_vectors(graph, type):
-        from imugi.codegen.vector.calls import describe_vectors
-
-        return describe_vectors(graph, type, is_variadic, places)
-    types = scalar_types(graph, type)
-    for each in types:
-        places.append(Passed(each.width, each.is_float))
-    return types
-
-
-def _taken_apart(graph: Graph, value: Node, is_variadic: bool) -> list[Node]:
-    if _may_hold_vectors(graph, value.type):
-        from imugi.codegen.vector.carriers import to_carriers
-
-        return to_carriers(graph, value, is_variadic)
-    return scalars_of(value)
-
-
-def _put_together(graph: Graph, type: Type, stack: list[Node]) -> Node:
-    """Pops the value's scalars."""
-    if _may_hold_vectors(graph, type):
-        from imugi.codegen.vector.carriers import from_carriers
-
-        return from_carriers(graph, type, stack)
-    return from_scalars(graph, type, [stack.pop() for _ in scalar_types(graph, type)])
 
 
 @final
@@ -135,7 +54,7 @@ class Call:
         function = graph.function
         scalars: list[Node] = []
         for index, argument in enumerate(arguments):
-            scalars += _taken_apart(graph, argument, index >= signature.fixed_count)
+            scalars += taken_apart(graph, argument, index >= signature.fixed_count)
         if signature.returns_in_memory:
             self._result_address = self._addresses.get(0) or temporary(graph, signature.result)
             scalars.insert(0, self._result_address)
@@ -202,7 +121,7 @@ class Call:
             return load(graph, signature.result, address, _alignment(graph, signature.result))
         if signature.result is VOID:
             return graph.number(0)
-        return _put_together(graph, signature.result, scalars[::-1])
+        return put_together(graph, signature.result, scalars[::-1])
 
     def release(self) -> None:
         _move_stack(self.graph, self._pushed)
@@ -237,7 +156,7 @@ def receive_arguments(graph: Graph, signature: CallSignature) -> list[Node]:
     if signature.returns_in_memory:
         addresses[0] = scalars.pop(0)
     scalars.reverse()
-    return [_put_together(graph, each, scalars) for each in signature.parameters]
+    return [put_together(graph, each, scalars) for each in signature.parameters]
 
 
 def _unnamed_registers(graph: Graph, signature: CallSignature) -> list[int]:
@@ -263,7 +182,7 @@ def return_value(graph: Graph, signature: CallSignature, value: Node | None) -> 
     if value is not None and signature.returns_in_memory:
         store(graph, value, signature.addresses[0], _alignment(graph, signature.result))
     elif value is not None:
-        for scalar, place in zip(_taken_apart(graph, value, False), signature.results):
+        for scalar, place in zip(taken_apart(graph, value, False), signature.results):
             _pass(graph, scalar, signature.result_attributes, place, writes, [])
     graph.emit(MachineInstruction(RETURN, [], write_all(graph, writes)), NO_NODES)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.memory.effects import is_lifetime_marker
-from imugi.codegen.isel.calls import Call, CallSignature, call_library
+from imugi.codegen.isel.calls import Call, call_library
 from imugi.codegen.isel.graph import legal_parts
 from imugi.codegen.isel.lower import hooks, protector
 from imugi.codegen.isel.lower.control import before_leaving, lower_unreachable
@@ -14,6 +14,7 @@ from imugi.codegen.isel.lower.indirect import kcfi_check
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.stack import static_object
 from imugi.codegen.isel.node import NO_NODES, Node
+from imugi.codegen.isel.signature import CallSignature
 from imugi.codegen.isel.values import from_scalars, scalar_types, scalars_of
 from imugi.ir.attributes import AttributeSet, attribute_set
 from imugi.ir.constants import is_undefined

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 
 from imugi.analysis.cfg.frequency import BlockFrequency
-from imugi.codegen.isel.calls import CallSignature, call_library
+from imugi.codegen.isel.calls import call_library
 from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.node import Mark, Node
+from imugi.codegen.isel.signature import CallSignature
 from imugi.codegen.isel.values import (
     from_scalars,
     lowered_type,
