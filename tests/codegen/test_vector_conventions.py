@@ -111,10 +111,13 @@ def test_va_arg_finds_vectors(width):
     sizes = [32, 2, 8, 12, 256, 14, 4]
     places = [f"%p{n} = getelementptr i8, ptr %p, i32 {256 * n}" for n in range(len(types))]
     loads = [f"%v{n} = load {each}, ptr %p{n}" for n, each in enumerate(types)]
-    moves = [
-        f"%v{n} = va_arg ptr %list, {each}\nstore {each} %v{n}, ptr %p{n}"
-        for n, each in enumerate(types)
-    ]
+    moves = []
+    for n, each in enumerate(types):
+        if "vscale" in each:
+            moves += [f"%a{n} = va_arg ptr %list, ptr", f"%v{n} = load {each}, ptr %a{n}"]
+        else:
+            moves += [f"%v{n} = va_arg ptr %list, {each}"]
+        moves += [f"store {each} %v{n}, ptr %p{n}"]
     start = ["%list = alloca ptr", "call void @llvm.va_start(ptr %list)"]
     passed = ", ".join(f"{each} %v{n}" for n, each in enumerate(types))
     call = f"tail call void (ptr, ...) @g(ptr %to, {passed})"

@@ -311,7 +311,7 @@ def lower_va_arg(lowerer: Lowerer, instruction: Instruction) -> Node:
     position = load(graph, graph.word, list_address, word)
     refuse_scalable(instruction.type, "'va_arg'")
     size = graph.layout.size_of(instruction.type)
-    is_indirect = size > 2 * word or instruction.type.holds_scalable
+    is_indirect = size > 2 * word
     if not is_indirect and graph.layout.alignment_of(instruction.type) > word:
         if graph.machine.convention.stack_alignment > word:
             position = graph.with_number(
