@@ -10,7 +10,7 @@ RISC-V lets each trip choose its length, so no scalar loop has to finish the wor
 right for registers of any size. A loop goes through these files, and any of them may refuse it:
 
 | `flatten`   | The body becomes a graph of `recipes`. Branches become masks.                 |
-| `carried`   | Each phi is understood: a counter, a reduction, a choice, or an earlier value. |
+| `carried`   | Each phi is understood: as a reduction, a choice, or an earlier value.        |
 | `narrowing` | Each integer gets the narrowest lanes that hold it.                           |
 | `accesses`  | Each load and store gets a form: adjacent, strided, segment or indexed.       |
 | `ordering`  | The recipes are put in order.                                                 |

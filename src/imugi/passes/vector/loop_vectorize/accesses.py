@@ -27,6 +27,7 @@ class AccessForm:
     INDEXED: Final = 4  # Each lane has an address of its own.
     SCALAR: Final = 5  # One load serves all lanes.
     POSTPONED: Final = 6  # A store to one place, of which only the last trip's matters.
+    PACKED: Final = 7  # A store of the mask's lanes side by side, from `start` on.
 
 
 @final

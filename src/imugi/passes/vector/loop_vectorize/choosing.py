@@ -10,17 +10,16 @@ from typing import Final, final
 
 from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.analysis.loops.scev import LoopEvolution
-from imugi.analysis.memory.queries import AliasAnalysis
 from imugi.analysis.remarks import missed, remark, wants_remarks
-from imugi.ir.block import Block
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.vector_limits import BLOCK_BITS, NO_LOOP_VECTORS, VectorLimits
 from imugi.passes.vector.loop_vectorize.accesses import AccessForm
 from imugi.passes.vector.loop_vectorize.costs import scalar_cycles, usual_trips
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
+from imugi.passes.vector.loop_vectorize.peeling import peel, trips_to_peel
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.planning import make_plan
+from imugi.passes.vector.loop_vectorize.planning import check_shape, make_plan
 from imugi.passes.vector.loop_vectorize.rewriting import rewrite
 from imugi.support.statistics import Statistic
 from imugi.transform.loop_form import simple_loops
@@ -29,7 +28,7 @@ _NAME: Final = "loop-vectorize"
 _VECTORIZED: Final = Statistic(_NAME, "Loops vectorised")
 _MAX_HEIGHT: Final = 2  # Of the loops inside one that is vectorised.
 _SHORT: Final = 32
-# The loops are found again after each edit, so this caps edits times blocks.
+# Dominators are found again after each edit, so this caps edits times blocks.
 _BUDGET: Final = 200_000
 _FORBIDDING: Final = ("noimplicitfloat", "strictfp", "interrupt")
 
@@ -37,28 +36,35 @@ _FORBIDDING: Final = ("noimplicitfloat", "strictfp", "interrupt")
 def vectorize_loops(function: Function, limits: VectorLimits) -> None:
     if not LoopInfo.of(function).top_level:
         return
-    decided: set[Block] = set()
-    for _ in range(max(_BUDGET // len(function.blocks), 1)):
-        chooser = _Chooser(function, limits)
-        plan: VectorPlan | None = None
-        for loop in chooser.loops:
-            if plan is None and loop.header not in decided:
-                decided.add(loop.header)
-                plan = chooser.decide(loop)
-        if plan is None:
-            return
-        rewrite(plan)
-        _VECTORIZED.add()
+    # Outer loops come first, and an edit leaves the forest right for all that come later.
+    loops = sorted(simple_loops(function), key=lambda each: each.index)
+    edits = max(_BUDGET // len(function.blocks), 1)
+    chooser = _Chooser(limits)
+    for loop in loops:
+        has_peeled = False
+        while loop.header.is_placed and edits:
+            plan = chooser.decide(loop)
+            if plan is None:
+                break
+            trips = 0 if has_peeled else trips_to_peel(plan)
+            if trips:
+                peel(plan, trips)
+                has_peeled = True
+            else:
+                if wants_remarks():
+                    remark(_NAME, _start(loop), _describe(plan))
+                rewrite(plan)
+                _VECTORIZED.add()
+            chooser = _Chooser(limits)
+            edits -= 1
 
 
 @final
 class _Chooser:
     """It lasts until the function is edited."""
 
-    def __init__(self, function: Function, limits: VectorLimits) -> None:
+    def __init__(self, limits: VectorLimits) -> None:
         self.limits = limits
-        self.loops = sorted(simple_loops(function), key=lambda each: each.index)
-        self.aliases = AliasAnalysis(function)
         self._plans: dict[Loop, VectorPlan | StaysScalar] = {}
 
     def decide(self, loop: Loop) -> VectorPlan | None:
@@ -66,12 +72,10 @@ class _Chooser:
             return None
         found = self._plan(loop)
         if isinstance(found, StaysScalar):
-            if wants_remarks() and found.reason:
+            if wants_remarks():
                 place = found.place if found.place and found.place.location else _start(loop)
                 missed(_NAME, place, f"the loop stays scalar: {found.reason}")
             return None
-        if wants_remarks():
-            remark(_NAME, _start(loop), _describe(found))
         return found
 
     def _plan(self, loop: Loop) -> VectorPlan | StaysScalar:
@@ -87,24 +91,26 @@ class _Chooser:
         function = loop.function
         if hints.is_disabled or hints.is_done:
             raise StaysScalar("a pragma says so")
-        if function.has_attribute(NO_LOOP_VECTORS) and not hints.is_forced:
+        attributes = function.attributes.function
+        if attributes.string(NO_LOOP_VECTORS) is not None and not hints.is_forced:
             raise StaysScalar("vectorising is turned off")
         for name in _FORBIDDING:
-            if function.has_attribute(name):
+            if attributes.has(name) or attributes.string(name) is not None:
                 raise StaysScalar(f"its function is marked `{name}`")
         if self.limits.least < BLOCK_BITS:
             raise StaysScalar("the target's vectors may be shorter than 64 bits")
         if max([each.depth for each in loop.nest]) - loop.depth > _MAX_HEIGHT:
             raise StaysScalar("it holds too deep a nest")
+        check_shape(loop)
         if not loop.children or hints.is_forced:
-            return make_plan(loop, self.limits, hints, self.aliases)
+            return make_plan(loop, self.limits, hints)
         for each in loop.nest[1:]:
             inner = LoopHints(each)
             if inner.is_forced or inner.is_disabled or inner.is_done:
                 raise StaysScalar("an inner loop has a pragma")
         if all([self._is_content(each) for each in loop.children]):
             raise StaysScalar("its inner loops are vectorised instead")
-        plan = make_plan(loop, self.limits, hints, self.aliases)
+        plan = make_plan(loop, self.limits, hints)
         if plan.cycles >= self._cycles_as_scalar(loop):
             raise StaysScalar("its inner loops are vectorised instead")
         return plan

@@ -170,7 +170,10 @@ class _Model:
                 total += 2 + self.core.mispredict + trips * self._trip(each.inner, lanes, elements)
             elif each.kind in (Does.EXIT, Does.COUNT, Does.REDUCE):
                 total += 2 + self.core.vector.latency  # The scalar core waits for it.
-        return total + busy + max(self._scalar_work(loop) - _SHARE_HIDDEN * idle, 0.0)
+        # Scalar instructions run for nothing, but only right behind a long vector one.
+        scalar = self._scalar_work(loop)
+        hidden = min(_SHARE_HIDDEN * idle, scalar * idle / max(busy, 1))
+        return total + busy + scalar - hidden
 
     def _scalar_work(self, loop: Loop) -> int:
         """The scalar instructions of a trip: counting, stepping, and changes of the lane's type."""

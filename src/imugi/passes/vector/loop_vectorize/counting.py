@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from imugi.analysis.loops.scev.recurrences import comparisons_implied
 from imugi.analysis.loops.scev.sums import Sum, number
 from imugi.ir.block import Block
+from imugi.ir.constants import const_bool
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 
 
@@ -30,7 +32,15 @@ def count_trips(plan: VectorPlan) -> Block | None:
     if not usable:
         return None
     plan.last_trip = usable[0].count
-    return usable[0].block if usable[0].is_exact else None
+    counted = usable[0]
+    if counted.is_exact:
+        return counted.block
+    # Of `i < n && p[i]`, the first part holds on all trips that the vector loop does.
+    condition = counted.block.terminator.operands[0]
+    for test, predicate in comparisons_implied(condition, counted.stay == 0):
+        if test is counted.test and loop.info.loop_of(test.block) is loop:
+            plan.values[test] = plan.recipes.given(const_bool(predicate == test.predicate))
+    return None
 
 
 def guard_count(plan: VectorPlan, sweeps_memory: bool) -> None:
@@ -40,6 +50,8 @@ def guard_count(plan: VectorPlan, sweeps_memory: bool) -> None:
     """
     trips: Sum | None = plan.trips
     if trips is None:
+        if not plan.exits:
+            raise StaysScalar("it never ends")
         return
     bounds = plan.evolution.values.bounds
     if trips.is_zero:

@@ -13,7 +13,7 @@ from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.sums import ZERO, Sum, number
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
-from imugi.ir.constants import FALSE, TRUE, const_int
+from imugi.ir.constants import FALSE, TRUE, const_int, const_poison
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred
 from imugi.ir.types import I8, I32, VOID, Type, struct_type, vector_type
@@ -156,6 +156,8 @@ class BodyWriter:
             mask, total, term = recipe.operands
             arguments = [self.value(total), self.vector(term), self.vector(mask), self.length]
             return self._reduce(recipe.name, arguments, recipe.flags)
+        if kind == Does.SPLICE:
+            return self._splice(self.value(recipe.operands[0]), self.vector(recipe.operands[1]))
         operands = [self.vector(each) for each in recipe.operands]
         type = operands[-1].type
         if kind == Does.MERGE:
@@ -166,8 +168,6 @@ class BodyWriter:
         if kind == Does.COUNT:
             ones = builder.cast(Op.ZEXT, operands[0], self.lanes.type(I32))
             return self._reduce("add", [const_int(I32, 0), ones, self.lanes.all, self.length], 0)
-        if kind == Does.SPLICE:
-            return self._splice(recipe, operands[0])
         arguments = [builder.freeze(operands[0]), FALSE, self.lanes.all, self.length]
         first = builder.intrinsic("vp.cttz.elts", [I32, type], I32, arguments)
         self._goes_on.append(builder.compare(Pred.EQ, first, self.length))
@@ -221,11 +221,10 @@ class BodyWriter:
             return builder.gep(I8, first, [self._ramps[step, type]])
         return builder.binary(Op.ADD, self._ramps[step, type], self.lanes.splat(builder, first))
 
-    def _splice(self, recipe: LaneRecipe, current: Value) -> Value:
+    def _splice(self, start: Value, current: Value) -> Value:
         """The last lane of the trip before, then all but the last of this one."""
-        assert recipe.value is not None
         loop = self._loops[self.plan.loop]
-        earlier = loop.phi(self.lanes.in_first_lane(self.setup.builder, recipe.value))
+        earlier = loop.phi(self.lanes.in_first_lane(self.setup.builder, start))
         earlier_length = loop.phi(const_int(I32, 1))
         loop.carried += [(earlier, current), (earlier_length, self.length)]
         rest = [const_int(I32, -1), self.lanes.all, earlier_length, self.length]
@@ -263,6 +262,8 @@ class BodyWriter:
         operands = access.recipe.operands
         if access.segment is not None:
             return self._field(access, access.segment)
+        if access.form == AccessForm.PACKED:
+            return self._pack(access)
         pointer = self._pointer(access)
         if access.form == AccessForm.SCALAR:
             load = builder.load(access.type, pointer, access.alignment)
@@ -307,6 +308,15 @@ class BodyWriter:
             name, types, VOID if stored else type, stored + address + rest
         )
         return with_alignment(call, len(stored), access.alignment)
+
+    def _pack(self, access: LoopAccess) -> Value:
+        """Lanes past the length may be packed too, but land behind those that are stored."""
+        mask, value, count, pointer = access.recipe.operands
+        vector = self.vector(value)
+        arguments = [vector, self.builder.freeze(self.vector(mask)), const_poison(vector.type)]
+        packed = call_alike(self.builder, "experimental.vector.compress", arguments)
+        rest = [self.lanes.all, self.value(count)]
+        return self._transfer(access, vector.type, [packed], [self.value(pointer)], rest)
 
     def _reversed(self, vector: Value) -> Value:
         arguments = [vector, self.lanes.all, self.length]

@@ -6,7 +6,7 @@ from typing import Final, TypeAlias, final
 
 from imugi.analysis.loops.scev.sums import Sum, number, of_term
 from imugi.ir.opcodes import Op
-from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm, LoopAccess
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 
@@ -95,24 +95,28 @@ class Extents:
             self.plan.require(value, number(most))
 
     def _of_table(self, access: LoopAccess) -> tuple[Sum, Sum]:
-        """For `table[x]`, where `x` is small."""
+        """For `table[x]`, where `x` is small, or counts some of the trips."""
+        last = self.plan.last_trip
+        if access.form == AccessForm.PACKED and last is not None:
+            self._at_most(last, (1 << self.plan.index.width - 4) // access.size)
+            return access.start, last.offset(1).scaled(access.size)
         address = access.recipe.operands[-1]
         if address.kind != Op.GETELEMENTPTR:
             raise _unbounded(access)
-        base, offset = _as_sum(address.operands[0]), address.operands[1]
+        base, offset = as_sum(address.operands[0]), address.operands[1]
         if base is None or offset.high - offset.low > _LARGEST_TABLE:
             raise _unbounded(access)
         start = self.plan.simplified(base.offset(offset.low))
         return start, number(offset.high - offset.low + access.size)
 
 
-def _as_sum(pointer: LaneRecipe) -> Sum | None:
+def as_sum(pointer: LaneRecipe) -> Sum | None:
     if pointer.kind == Does.GIVEN and pointer.value is not None:
         return of_term(pointer.value)
     if pointer.affine is not None and pointer.loop is None:
         return pointer.affine.start
     offset = pointer.operands[1].constant if pointer.kind == Op.GETELEMENTPTR else None
-    base = None if offset is None else _as_sum(pointer.operands[0])
+    base = None if offset is None else as_sum(pointer.operands[0])
     return None if base is None or offset is None else base.offset(offset)
 
 

@@ -15,9 +15,11 @@ from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1, VOID, Type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
+from imugi.passes.vector.loop_vectorize.idioms import arithmetic, choice
 from imugi.passes.vector.loop_vectorize.masks import Masks
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
+from imugi.passes.vector.loop_vectorize.sharing import SharedLoads
 from imugi.passes.vector.loop_vectorize.strides import address_of, scaled_indices
 from imugi.passes.vector.loop_vectorize.work import LANE_INTRINSICS
 from imugi.transform.loop_form import latch_of, preheader_of
@@ -65,6 +67,12 @@ class Flattener:
         self.recipes = plan.recipes
         self._counted = counted  # Its exit needs no test.
         self._masks = Masks(plan, self.recipe_of)
+        self._addresses = {
+            each: address_of(plan, each, self._loop_of(each.block))
+            for each in plan.loop.instructions
+            if Is.LOAD_OR_STORE[each.opcode]
+        }
+        self._shared = SharedLoads(plan, self._addresses)
         self._nested: dict[Loop, LaneRecipe] = {}
         self._after: dict[Value, dict[Loop, LaneRecipe]] = {}
 
@@ -79,7 +87,7 @@ class Flattener:
                 continue
             for each in block.instructions:
                 self.recipes.source = each
-                if not each.is_terminator and each.intrinsic not in _IGNORED:
+                if not (each.is_terminator or each.intrinsic in _IGNORED or each in plan.values):
                     plan.values[each] = self._translate(each, loop, mask)
             self._note_exits(block)
         for inner in plan.loop.nest[1:]:
@@ -152,8 +160,14 @@ class Flattener:
     def _translate(self, each: Instruction, loop: Loop, mask: LaneRecipe) -> LaneRecipe:
         recipes = self.recipes
         opcode = each.opcode
+        if opcode == Op.LOAD and len(self.plan.loop.blocks) > 1:
+            earlier = self._shared.earlier(each)
+            if earlier is not None:
+                return earlier.recipe
+            if not mask.is_true and self._shared.is_safe_in_all_lanes(each):
+                mask = recipes.true
         if Is.LOAD_OR_STORE[opcode]:
-            return self._access(each, loop, mask, address_of(self.plan, each.operands[-1], loop))
+            return self._access(each, loop, mask, self._addresses[each])
         counter = self._counter(each, loop)
         if counter is not None:
             return counter
@@ -169,9 +183,9 @@ class Flattener:
             made.predicate = opcode
             return made
         if Is.BINARY[opcode]:
-            return recipes.binary(opcode, operands[0], operands[1], flags)
+            return arithmetic(recipes, opcode, operands[0], operands[1], flags)
         if opcode == Op.SELECT:
-            return recipes.select(operands[0], operands[1], operands[2])
+            return choice(recipes, operands[0], operands[1], operands[2])
         if Is.INTEGER_CAST[opcode]:
             return recipes.resize(operands[0], each.type, opcode == Op.SEXT)
         if each.intrinsic in ("abs", "ctlz", "cttz"):
@@ -243,7 +257,7 @@ class Flattener:
         values = sorted(masks, key=lambda each: (each.kind == Does.UNKNOWN, _size(masks[each])))
         found = values.pop()
         for each in reversed(values):
-            found = self.recipes.select(masks[each], each, found)
+            found = choice(self.recipes, masks[each], each, found)
         return found
 
     def _address(self, gep: Instruction) -> LaneRecipe:

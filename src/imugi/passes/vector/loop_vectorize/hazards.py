@@ -143,6 +143,11 @@ def _test_at_run_time(plan: VectorPlan, pairs: list[_Pair]) -> None:
     for pair in pairs:
         if _are_apart(plan, pair):
             continue
+        last = plan.last_trip
+        if _is_filter(pair) and last is not None:
+            # The store only falls behind, so it may start anywhere but in what is still to be read.
+            plan.require(last.offset(1).scaled(pair.first.size).offset(-1), pair.gap.offset(-1))
+            continue
         if not pair.is_in_step:
             extents.keep_apart(pair.first, pair.second)
             continue
@@ -156,6 +161,13 @@ def _test_at_run_time(plan: VectorPlan, pairs: list[_Pair]) -> None:
     extents.add_requirements()
     if len(plan.requirements) + len(plan.length_limits) > _MAX_TESTS and not plan.hints.is_forced:
         raise StaysScalar("it would need too many tests of whether its pointers overlap")
+
+
+def _is_filter(pair: _Pair) -> bool:
+    load, store = pair.first, pair.second
+    if store.form != AccessForm.PACKED or load.is_store or load.is_masked or pair.is_swapped:
+        return False
+    return load.size == store.size and load.steps == [number(load.size)]
 
 
 def _are_apart(plan: VectorPlan, pair: _Pair) -> bool:

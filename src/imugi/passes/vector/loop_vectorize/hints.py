@@ -12,7 +12,8 @@ from imugi.ir.metadata import MDNode, MDString, MDValue, Metadata
 from imugi.ir.types import I32
 
 _DONE: Final = "llvm.loop.isvectorized"
-_SPENT: Final = ("llvm.loop.vectorize.", "llvm.loop.interleave.")
+_OTHER_STEPS: Final = "imugi.loop.other_steps"
+_SPENT: Final = (_OTHER_STEPS, "llvm.loop.vectorize.", "llvm.loop.interleave.")
 _UNROLL: Final = "llvm.loop.unroll."
 
 
@@ -24,6 +25,7 @@ class LoopHints:
         self.is_scalable = _number(loop, "llvm.loop.vectorize.scalable.enable", 0) == 1
         self.interleave = max(_number(loop, "llvm.loop.interleave.count", 1), 1)
         self.is_done = loop.hint(_DONE) is not None or loop.hint(SLOW_COPY) is not None
+        self.has_other_steps = loop.hint(_OTHER_STEPS) is not None
         self.is_forced = enable == 1 or self.width > 1
         self.is_disabled = (
             enable == 0
@@ -53,7 +55,17 @@ def mark_done(back_edge: Instruction, old: MDNode | None) -> None:
     kept.append(MDNode([MDString(_DONE), MDValue(const_int(I32, 1))]))
     if not any([_is(each, (_UNROLL,)) for each in kept]):
         kept.append(MDNode([MDString(f"{_UNROLL}disable")]))
-    hints = MDNode([None, *kept], distinct=True)
+    _set_hints(back_edge, kept)
+
+
+def mark_other_steps(back_edge: Instruction, old: MDNode | None) -> None:
+    """Says that another loop has taken the runs in which its steps are 1."""
+    kept = [] if old is None else old.operands[1:]
+    _set_hints(back_edge, [*kept, MDNode([MDString(_OTHER_STEPS)])])
+
+
+def _set_hints(back_edge: Instruction, entries: list[Metadata | None]) -> None:
+    hints = MDNode([None, *entries], distinct=True)
     hints.operands[0] = hints
     back_edge.set_metadata("llvm.loop", hints)
 

@@ -11,15 +11,16 @@ from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.sums import Sum
 from imugi.analysis.memory.queries import AliasAnalysis
 from imugi.ir.instruction import Instruction
-from imugi.ir.types import PTR, Type
+from imugi.ir.types import I32, PTR, Type
 from imugi.ir.value import Value
 from imugi.ir.vector_limits import BLOCK_BITS, VectorLimits
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
-from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe, Recipes
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe, Recipes
 
 if TYPE_CHECKING:
     from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
-    from imugi.passes.vector.loop_vectorize.carried import LaneChoice, Reduction
+    from imugi.passes.vector.loop_vectorize.choices import LaneChoice
+    from imugi.passes.vector.loop_vectorize.reductions import Reduction
 
 
 class StaysScalar(Exception):
@@ -89,6 +90,7 @@ class VectorPlan:
         self.choices: list[LaneChoice] = []
         self.delayed: dict[Instruction, LaneRecipe] = {}  # Each with its `SPLICE`.
         self.carries: list[LaneRecipe] = []
+        self._counts: dict[LaneRecipe, LaneRecipe] = {}
         self.is_mirrored = False  # The first lane has the last of its trips.
         self.order: dict[Loop | None, list[LaneRecipe]] = {}
 
@@ -98,6 +100,7 @@ class VectorPlan:
         self.length_limits: list[LengthLimit] = []
         self.longest = 0  # A constant limit on the length; 0 for none.
         self.may_be_throttled = False  # Its limits are likely to be small at times.
+        self.guesses_steps = False  # The fallback is worth vectorising again, with no guess.
         self.fewest_trips = 1
 
         self.lanes = 0  # For each 64 bits of a register.
@@ -114,6 +117,22 @@ class VectorPlan:
         is_tested = len(self.conditions) + len(self.requirements) > 0 or self.fewest_trips > 1
         return is_tested or self.resumes
 
+    def carry(self, start: LaneRecipe, is_uniform: bool = False) -> LaneRecipe:
+        """A new phi of the vector loop. The caller gives it its `next`."""
+        made = self.recipes.special(Does.CARRY, start.type, [start], self.loop)
+        made.is_uniform = is_uniform
+        self.carries.append(made)
+        return made
+
+    def merge(self, mask: LaneRecipe, new: LaneRecipe, old: LaneRecipe) -> LaneRecipe:
+        return self.recipes.special(Does.MERGE, old.type, [mask, new, old], self.loop)
+
+    def count(self, mask: LaneRecipe) -> LaneRecipe:
+        if mask not in self._counts:
+            self._counts[mask] = self.recipes.special(Does.COUNT, I32, [mask], self.loop)
+            self._counts[mask].is_uniform = True
+        return self._counts[mask]
+
     def is_single_trip(self, lanes: int) -> bool:
         """Does one vector trip do it all, on any machine?"""
         if self.last_trip is None or self.exits or self.length_limits:
@@ -126,7 +145,8 @@ class VectorPlan:
         return self.algebra.wrapped(value, self.index.width)
 
     def require(self, low: Sum, high: Sum, type: Type | None = None) -> None:
+        type = type or self.index
         for each in self.requirements:
-            if each.low == low and each.high == high:
+            if each.low == low and each.high == high and each.type is type:
                 return
-        self.requirements.append(Requirement(low, high, type or self.index))
+        self.requirements.append(Requirement(low, high, type))

@@ -26,11 +26,9 @@ _MAX_BLOCKS: Final = 48
 _MAX_ACCESSES: Final = 96
 
 
-def make_plan(
-    loop: Loop, limits: VectorLimits, hints: LoopHints, aliases: AliasAnalysis
-) -> VectorPlan:
-    _check_shape(loop)
-    plan = VectorPlan(loop, limits, hints, aliases)
+def make_plan(loop: Loop, limits: VectorLimits, hints: LoopHints) -> VectorPlan:
+    """For a loop that has passed `check_shape`."""
+    plan = VectorPlan(loop, limits, hints, AliasAnalysis(loop.function))
     if hints.width and not hints.is_scalable:
         plan.longest = hints.width * hints.interleave
     flattener = Flattener(plan, count_trips(plan))
@@ -54,7 +52,7 @@ def make_plan(
     return plan
 
 
-def _check_shape(loop: Loop) -> None:
+def check_shape(loop: Loop) -> None:
     if len(loop.blocks) > _MAX_BLOCKS:
         raise StaysScalar("it is too large")
     instructions = loop.instructions

@@ -31,7 +31,7 @@ class Does:
     COUNTER: Final = 101  # `affine` in the trips of the loops.
     CARRY: Final = 102  # A phi: first its operand, then its `next`.
     UNKNOWN: Final = 103  # A phi that is not yet understood. It cannot be computed.
-    SPLICE: Final = 104  # The operand, one trip earlier; before the first trip, `value`.
+    SPLICE: Final = 104  # The second operand, one trip earlier; on the first trip, the first.
     LOAD: Final = 105  # A mask, then the address if it is indexed.
     STORE: Final = 106  # A mask, the value, then the address if it is indexed.
     EXIT: Final = 107  # Ends the vector trip before the first lane that its mask has.

@@ -12,10 +12,11 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
 from imugi.ir.types import I32, Type
 from imugi.ir.value import Value
-from imugi.passes.vector.loop_vectorize.carried import OPERATORS, REDUCED_AS, LaneChoice, Reduction
+from imugi.passes.vector.loop_vectorize.choices import LaneChoice
 from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
 from imugi.passes.vector.loop_vectorize.lanes import call_alike, lane_of
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
+from imugi.passes.vector.loop_vectorize.reductions import OPERATORS, REDUCED_AS, Reduction
 from imugi.transform.expand import Expander
 
 
@@ -42,11 +43,12 @@ class Results:
             pointer = self.at_trip(access.address, done, access.instruction.operands[0].type)
             found[phi] = builder.load(phi.type, pointer, access.alignment)
         for phi, splice in plan.delayed.items():
-            last = self.emitter.value(splice.operands[0])
+            last = self.emitter.value(splice.operands[1])
             if last.type.is_vector:
                 index = builder.binary(Op.ADD, self.emitter.length, const_int(I32, -1))
                 last = lane_of(builder, last, index)
-            found[phi] = last
+            is_signed = plan.values[phi].low < 0
+            found[phi] = builder.resize(last, phi.type, is_signed)
         for phi, reduction in plan.reductions.items():
             found[phi] = self._total(reduction, phi)
         for choice in plan.choices:

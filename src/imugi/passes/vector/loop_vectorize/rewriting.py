@@ -23,7 +23,7 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
-from imugi.passes.vector.loop_vectorize.hints import mark_done
+from imugi.passes.vector.loop_vectorize.hints import mark_done, mark_other_steps
 from imugi.passes.vector.loop_vectorize.lanes import call_alike
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
 from imugi.passes.vector.loop_vectorize.results import Results
@@ -75,12 +75,18 @@ class _LoopRewriter:
             self._resume(end, finals)
         else:
             self._leave(end, finals, results)
+            if self.scalar.preds:  # It may be vectorised in its turn, and then needs its own exit.
+                way_out = split_edge(self.latch, self.exit)
+                plan.loop.info.add_block(way_out, plan.loop.info.loop_of(self.exit))
         confine_records(self.old_blocks)
         if self.scalar.preds:
             back_edge = self.latch.terminator
-            mark_done(back_edge, back_edge.get_metadata("llvm.loop"))
+            mark = mark_other_steps if plan.guesses_steps and not plan.resumes else mark_done
+            mark(back_edge, back_edge.get_metadata("llvm.loop"))
         else:
             plan.loop.function.erase_blocks([self.scalar, *self.old_blocks])
+        for block in emitter.blocks[1:]:
+            plan.loop.info.add_block(block, plan.loop.parent)
         self._hoist([count, check, setup])
         for block in emitter.blocks:
             erase_dead_cycles(block)

@@ -11,9 +11,19 @@ from typing import Final, final
 
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.nests import Affine
-from imugi.analysis.loops.scev.sums import ZERO, Reading, Sum, limits, number
+from imugi.analysis.loops.scev.sums import (
+    ZERO,
+    Compound,
+    CompoundKind,
+    Reading,
+    Sum,
+    limits,
+    number,
+)
+from imugi.analysis.memory.effects import accessed_type
 from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.ir.constants import ConstantInt
+from imugi.ir.function import Argument
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Flag, Op
@@ -26,16 +36,37 @@ _WIDTHS: Final = (16, 32)  # An index of 8 bits is mostly meant to wrap.
 _LOW_WORD: Final = (1 << 32) - 1
 
 
-def address_of(plan: VectorPlan, pointer: Value, loop: Loop) -> Affine | None:
-    """As an access in `loop` sees it."""
+def address_of(plan: VectorPlan, access: Instruction, loop: Loop) -> Affine | None:
+    """Of a load or a store that is right in `loop`."""
     assumer = _Assumer(plan, loop)
-    found = assumer.of(pointer, 0)
+    found = assumer.of(access.operands[-1], 0)
     if found is None:
         return None
     for each in assumer.needed:
         plan.require(each.low, each.high, each.type)
     steps = [step.wrapped(plan.index.width) for step in found.steps]
-    return Affine(found.start, found.loops, steps)
+    size = plan.layout.store_size(accessed_type(access))
+    return _guess_unit_step(plan, Affine(found.start, found.loops, steps), size)
+
+
+def _guess_unit_step(plan: VectorPlan, address: Affine, size: int) -> Affine:
+    """In `x[i * step]`, a step that the caller passes is mostly 1. The fallback has the others."""
+    factor = address.steps[0].divided(size)
+    term = None if factor is None else factor.sole_term
+    if isinstance(term, Compound) and term.form <= CompoundKind.UNSIGNED:
+        term = term.parts[0].sole_term
+    if factor is None or term is None or plan.loop.children or plan.hints.has_other_steps:
+        return address
+    if plan.loop.function.has_attribute("optsize") or plan.last_trip is None:
+        return address
+    # One that a loop around it steps along, or that bounds it, is the length of a row.
+    root = plan.loop.parent or plan.loop
+    is_row = not all([root.is_invariant(each) for each in address.start.values()])
+    if is_row or not isinstance(term, Argument) or term in plan.last_trip.values():
+        return address
+    plan.require(factor.offset(-1), ZERO)
+    plan.guesses_steps = True
+    return Affine(address.start, address.loops, [number(size)])
 
 
 def scaled_indices(gep: Instruction, layout: DataLayout) -> tuple[int, list[tuple[Value, int]]]:

@@ -166,8 +166,10 @@ class VectorWork:
         form = access.form
         if form == AccessForm.ADJACENT:
             return group * self._beats
+        if form == AccessForm.PACKED:
+            return (group + 1) * group * self._beats
         if form == AccessForm.BACKWARD:
-            return (3 + group) * group * self._beats
+            return 3 * group * self._beats + 3
         if access.segment is not None:
             fields = access.segment.fields if access is access.segment.leader else 0
             return 2 * fields * group * self._beats

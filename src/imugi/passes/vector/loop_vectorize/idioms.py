@@ -1,0 +1,105 @@
+"""Better recipes for what scalar code spells in another way."""
+
+from __future__ import annotations
+
+from imugi.ir.opcodes import Op, Pred, inverse_predicate
+from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe, Recipes, conjuncts_of
+from imugi.support.bits import is_power_of_two, log2, to_signed
+
+
+def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) -> LaneRecipe:
+    """A select."""
+    if no.kind == Op.SELECT and no.type is not test.type:
+        # The second arm of an `else if` need not ask again.
+        parts = conjuncts_of(no.operands[0])
+        rest = [each for each in parts if each is not recipes.negation(test)]
+        if len(rest) < len(parts):
+            no = choice(recipes, recipes.all_of(rest), no.operands[1], no.operands[2])
+    if test.kind == Op.ICMP:
+        clamp = _clamp(recipes, test, test.predicate, yes, no)
+        clamp = clamp or _clamp(recipes, test, inverse_predicate(test.predicate), no, yes)
+        if clamp is not None:
+            return clamp
+    return recipes.select(test, yes, no)
+
+
+def _clamp(
+    recipes: Recipes, test: LaneRecipe, predicate: int, end: LaneRecipe, rest: LaneRecipe
+) -> LaneRecipe | None:
+    """`x < 0 ? 0 : min(x >> 8, 255)` as a maximum and a minimum, which one instruction can do."""
+    tested, bound = test.operands[0], test.operands[1].constant
+    if bound is None or end.constant is None or not Pred.SGT <= predicate <= Pred.SLE:
+        return None
+    is_lower = predicate in (Pred.SLT, Pred.SLE)
+    bound += predicate in (Pred.SLE, Pred.SGT)  # Now it is the least of the upper side.
+    value = rest.operands[0] if rest.kind == Op.TRUNC else rest
+    is_natural = is_lower and bound >= 0  # Of `tested`, where `rest` counts.
+    other: LaneRecipe | None = None
+    if value.name == ("smin" if is_lower else "smax") or (value.name == "umin" and is_natural):
+        value, other = value.operands
+    if value.kind == Op.ASHR or (value.kind == Op.LSHR and is_natural):
+        shift = value.operands[1].constant
+        if value.operands[0] is tested and shift is not None and 0 < shift < value.type.width:
+            if bound % (1 << shift):
+                return None
+            bound >>= shift
+            tested = value = recipes.binary(Op.ASHR, tested, value.operands[1])
+    limits = [
+        each for each in (bound - 1, bound) if to_signed(each, end.type.width) == end.constant
+    ]
+    if value is not tested or not limits or to_signed(limits[0], value.type.width) != limits[0]:
+        return None
+    if other is not None:
+        if other.constant is None or (other.constant < bound) == is_lower:
+            return None
+    value = recipes.call(
+        "smax" if is_lower else "smin", [value, recipes.number(value.type, limits[0])]
+    )
+    if other is not None:
+        value = recipes.call("smin" if is_lower else "smax", [value, other])
+    return recipes.resize(value, end.type, True)
+
+
+def arithmetic(
+    recipes: Recipes, opcode: int, left: LaneRecipe, right: LaneRecipe, flags: int
+) -> LaneRecipe:
+    divisor = right.constant or 0
+    if opcode == Op.SDIV and divisor > 1 and is_power_of_two(divisor):
+        # A shift rounds down, so a negative number is raised first.
+        rounded = left
+        if left.low < 0:
+            raised = recipes.binary(Op.ADD, left, recipes.number(left.type, divisor - 1))
+            is_negative = recipes.compare(Pred.SLT, left, recipes.number(left.type, 0))
+            rounded = recipes.select(is_negative, raised, left)
+            rounded.low, rounded.high = left.low, max(left.high, divisor - 2)
+        return recipes.binary(Op.ASHR, rounded, recipes.number(left.type, log2(divisor)))
+    made = recipes.binary(opcode, left, right, flags)
+    if opcode == Op.ADD and left.kind == Op.MUL and right.kind == Op.MUL:
+        _bound_blend(made, left, right)
+        _bound_blend(made, right, left)
+    return made
+
+
+def _bound_blend(total: LaneRecipe, first: LaneRecipe, second: LaneRecipe) -> None:
+    """`a * x + b * (255 - x)` is at most 255 times the greater of `a` and `b`."""
+    for weight, a in (first.operands, first.operands[::-1]):
+        for rest, b in (second.operands, second.operands[::-1]):
+            whole = _whole(weight, rest)
+            if whole and min(a.low, b.low, total.low) >= 0:
+                total.high = min(total.high, whole * max(a.high, b.high))
+
+
+def _whole(weight: LaneRecipe, rest: LaneRecipe) -> int:
+    """What the two add up to, if that is a constant and neither is negative; else 0."""
+    if weight.low < 0 or rest.low < 0:
+        return 0
+    if rest.kind == Op.SUB and rest.operands[1] is weight:
+        return max(rest.operands[0].constant or 0, 0)
+    if rest.kind == Op.XOR and rest.operands[0] is weight:
+        ones = rest.operands[1].constant or 0
+        return ones if weight.high <= ones and is_power_of_two(ones + 1) else 0
+    if rest.kind == Op.ZEXT and weight.kind == Op.ZEXT and rest.operands[0].kind == Op.XOR:
+        narrow, ones_too = rest.operands[0].operands
+        if narrow is weight.operands[0] and ones_too.constant == -1:
+            return (1 << narrow.type.width) - 1
+    return 0
