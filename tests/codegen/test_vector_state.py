@@ -137,6 +137,31 @@ def test_a_first_fault_load_leaves_the_length_that_follows_it():
     assert all(each.startswith("vsetvli zero, zero") for each in settings(lines)[1:])
 
 
+def test_a_setting_does_not_overwrite_the_address_of_a_load_before_it():
+    """The copy of %a needs a valid `vtype`, and %vl takes the register of %p."""
+    text = f"""define i64 @f(ptr %p, ptr %q, i64 %n) {{
+      %a = load {V}, ptr %q
+      %r = call {{i64, {V}}} @slide({V} %a, ptr %p, i64 %n)
+      %s = extractvalue {{i64, {V}}} %r, 1
+      store {V} %s, ptr %q
+      %vl = extractvalue {{i64, {V}}} %r, 0
+      ret i64 %vl
+    }}
+    define {{i64, {V}}} @slide({V} %a, ptr %p, i64 %n) {{
+      %b = load {V}, ptr %p
+      %vl = call i64 @llvm.riscv.vsetvli(i64 %n, i64 2, i64 1)
+      %s = call {V} @llvm.riscv.vslideup({V} %b, {V} %a, i64 1, i64 %vl, i64 0)
+      %r = insertvalue {{i64, {V}}} poison, i64 %vl, 0
+      %both = insertvalue {{i64, {V}}} %r, {V} %s, 1
+      ret {{i64, {V}}} %both
+    }}"""
+    for machine in vector_machines(text):
+        count = 4 * machine.vscale
+        old, new = list(range(count)), pack("i32", range(100, 100 + count))
+        assert machine.call("f", pack("i32", old), new, 3) == 3
+        assert unpack("i32", new) == [0, 100, 101, *old[3:]]
+
+
 def test_vxrm_is_written_once_before_a_loop():
     text = loop(f"%y = call {V} @llvm.riscv.vaadd({V} poison, {V} %x, i32 1, i64 2, i64 %n)")
     assert lines_of(text).count("csrwi vxrm, 2") == 1

@@ -70,11 +70,13 @@ def make_type_valid(function: MachineFunction) -> None:
 
 
 def _next_setting(instructions: list[MachineInstruction], start: int) -> MachineInstruction | None:
-    """The `vsetvli` that follows a run of moves, and so may as well come before them."""
+    """The `vsetvli` that follows a run of moves, if it may as well come before them."""
     for index in range(start, len(instructions)):
         state = instructions[index].vector
         if state is not None and state.opcode.sets_type:
-            return instructions[index]
+            result = instructions[index].defs[0]  # A load may have its address there.
+            is_read = any([each.reads(result) for each in instructions[start:index]])
+            return None if is_read else instructions[index]
         if state is None or state.opcode.reads_length or not state.opcode.has_vector_result:
             break
     return None
