@@ -212,3 +212,16 @@ def test_a_sum_in_order_stays_in_a_vector_register():
     for machine in vector_machines(text):
         machine.call("f", reals := pack("float", [2**24] + [1] * 40 + [-(2**24), 3]), 43)
         assert unpack("float", reals)[0] == 3
+
+
+def test_a_splat_of_a_constant_address_serves_both_branches():
+    text = """@g = global [8 x i32] zeroinitializer
+    define i32 @f(i1 %c) {
+      %one = insertelement W poison,
+        i32 ptrtoint (ptr getelementptr (i8, ptr @g, i32 4) to i32), i32 0
+      %all = shufflevector W %one, W poison, W zeroinitializer; %i = call W @llvm.stepvector()
+      br i1 %c, label %yes, label %no
+    yes:; %a = add W %i, %all; %p = extractelement W %a, i32 1; ret i32 %p
+    no:; %b = sub W %i, %all; %q = extractelement W %b, i32 2; ret i32 %q; }"""
+    for machine in vector_machines(spelled(text), 32):
+        assert (machine.call("f", 0) + machine.call("f", 1)) % 2**32 == 3

@@ -45,6 +45,8 @@ HARMLESS_ATTRIBUTES: Final = [
         "nosanitize_coverage"
     ).split(),
     *_strings(
+        "function-inline-cost function-inline-cost-multiplier function-inline-threshold "
+        "call-inline-cost call-threshold-bonus "
         "no-builtins no-inline-line-tables inline-max-stacksize use-sample-profile "
         "profile-sample-accurate sample-profile-suffix-elision-policy vector-function-abi-variant "
         "uniform-work-group-size cfi-canonical-jump-table sanitize_thread_no_checking_at_run_time "

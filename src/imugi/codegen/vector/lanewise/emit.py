@@ -94,7 +94,10 @@ class TermEmitter:
             made = t.new("value", type, [])
         else:
             made = self.uniform(scalar, type)
-            if made.op == "constant" or value.type.element.width not in (0, type.width):
+            # A constant address may have just been computed, where other users cannot see it.
+            if scalar.is_constant or made.op == "constant":
+                return made
+            if value.type.element.width not in (0, type.width):
                 return made
         if self.v.form(value.type) is None:
             raise NoVectorCodeError
