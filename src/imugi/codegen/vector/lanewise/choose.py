@@ -19,7 +19,7 @@ from imugi.codegen.vector.lanewise.simplify import (
     resize,
     with_number,
 )
-from imugi.codegen.vector.lanewise.terms import LaneTerm, TermMaker
+from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms
 from imugi.ir.types import I1, Type
 from imugi.support.bits import fits_signed, is_power_of_two, log2
 
@@ -39,7 +39,7 @@ _UNARY: Final = {
 _COMPLEMENTS: Final = {"and": "vmnand.mm", "or": "vmnor.mm", "xor": "vmxnor.mm"}
 
 
-def choose_integer(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def choose_integer(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     op = term.op
     a = term.operands[0]
     if op == "select":
@@ -72,7 +72,7 @@ def choose_integer(t: TermMaker, term: LaneTerm) -> LaneTerm:
 
 
 def with_form(
-    t: TermMaker, stem: str, type: Type, a: LaneTerm, b: LaneTerm, is_amount: bool = False
+    t: LaneTerms, stem: str, type: Type, a: LaneTerm, b: LaneTerm, is_amount: bool = False
 ) -> LaneTerm:
     """Adds the last letter, for what `b` is. Of an amount, only the low bits are read."""
     row = t.table.get(stem + "i")
@@ -86,7 +86,7 @@ def scalar_letter(a: LaneTerm) -> str:
     return "f" if a.type.is_float else "x"
 
 
-def _combined(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
+def _combined(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     """Something better than the plain instruction."""
     type = a.type
     if op == "add" or op == "sub":
@@ -109,7 +109,7 @@ def _combined(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | Non
     return None
 
 
-def _scale(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
+def _scale(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     type = a.type
     if op == "shl" and a.is_extension and t.has("vwsll.vv", max(type.width // 2, 8)):
         narrow = t.half(a, False)
@@ -127,14 +127,14 @@ def _scale(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     return None
 
 
-def _factors(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> list[LaneTerm]:
+def _factors(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> list[LaneTerm]:
     if op == "mul":
         return [a, b]
     is_scaling = op == "shl" and b.op == "constant" and b.unsigned < a.type.width
     return [a, t.constant(a.type, 1 << b.unsigned)] if is_scaling else []
 
 
-def _narrow_factors(t: TermMaker, factors: list[LaneTerm]) -> tuple[str, list[LaneTerm]]:
+def _narrow_factors(t: LaneTerms, factors: list[LaneTerm]) -> tuple[str, list[LaneTerm]]:
     """Both at half their width, with the letters that tell which are unsigned."""
     if not any([each.is_extension for each in factors]):
         return "", []
@@ -146,7 +146,7 @@ def _narrow_factors(t: TermMaker, factors: list[LaneTerm]) -> tuple[str, list[La
     return "", []
 
 
-def _accumulate(t: TermMaker, op: str, total: LaneTerm, product: LaneTerm) -> LaneTerm | None:
+def _accumulate(t: LaneTerms, op: str, total: LaneTerm, product: LaneTerm) -> LaneTerm | None:
     """These overwrite an operand, so they gain only if one is not needed afterwards."""
     if len(product.operands) != 2 or not t.is_private(product):
         return None
@@ -172,7 +172,7 @@ def _accumulate(t: TermMaker, op: str, total: LaneTerm, product: LaneTerm) -> La
 
 
 def multiply_add(
-    t: TermMaker, on_total: str, on_factor: str, a: LaneTerm, b: LaneTerm, total: LaneTerm
+    t: LaneTerms, on_total: str, on_factor: str, a: LaneTerm, b: LaneTerm, total: LaneTerm
 ) -> LaneTerm:
     """Only `b` may come from a scalar register."""
     form = ".v" + (scalar_letter(b) if t.fits_register(b) else "v")
@@ -181,7 +181,7 @@ def multiply_add(
     return t.new(on_total + form, total.type, [total, b, a])
 
 
-def _widening_sum(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
+def _widening_sum(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     for signed in (True, False):
         pair = halves(t, [a, b], signed)
         if pair and not a.is_uniform:
@@ -197,7 +197,7 @@ def _widening_sum(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm |
     return None
 
 
-def _narrow(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def _narrow(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     """Each of these shifts as it narrows."""
     a = term.operands[0]
     amount = t.constant(term.type, 0)
@@ -215,7 +215,7 @@ def _narrow(t: TermMaker, term: LaneTerm) -> LaneTerm:
     return made
 
 
-def _compare(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
+def _compare(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     """There is no `>` of two vectors, no `>=` at all, and no `<` with an immediate."""
     if op[1:] in ("lt", "ge") and b.op == "constant":
         if b.number == (0 if op[0] == "u" else -1 << a.type.width - 1):
@@ -235,7 +235,7 @@ def _comparison_name(op: str) -> str:
     return "vms" + op[-2:] + ("u" if op[0] == "u" else "")
 
 
-def _mask_logic(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
+def _mask_logic(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     if op == "xor" and b.is_number(-1):
         if a.op in _COMPLEMENTS and t.is_private(a):
             return t.new(_COMPLEMENTS[a.op], I1, a.operands)
@@ -251,7 +251,7 @@ def _mask_logic(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     return t.new("vmxnor.mm" if op == "xor" else f"vm{op}n.mm", I1, [a, not_b])
 
 
-def _merge(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def _merge(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     """Only the value for true can be a scalar, or be computed under the mask."""
     condition, a, b = term.operands
     is_free = condition.op in COMPARISONS and t.is_private(condition)
@@ -265,7 +265,7 @@ def _merge(t: TermMaker, term: LaneTerm) -> LaneTerm:
     return merge(t, condition, a, b)
 
 
-def merge(t: TermMaker, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
+def merge(t: LaneTerms, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     if a.type.is_float and a.is_uniform and (a.op == "constant" or not t.fits_register(a)):
         bits = as_bits(t, a)
         a = bits if t.fits_register(bits) else a
@@ -280,6 +280,6 @@ def merge(t: TermMaker, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTe
     return made
 
 
-def _is_maskable(t: TermMaker, a: LaneTerm, other: LaneTerm) -> bool:
+def _is_maskable(t: LaneTerms, a: LaneTerm, other: LaneTerm) -> bool:
     """Could it be computed into the registers of the other?"""
     return a.op != "select" and t.is_private(a) and any([each is other for each in a.operands])

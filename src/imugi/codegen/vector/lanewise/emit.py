@@ -13,7 +13,7 @@ from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.values import lowered_type
 from imugi.codegen.vector.lanewise.choose import choose_integer
 from imugi.codegen.vector.lanewise.floats import choose_float, is_float_term
-from imugi.codegen.vector.lanewise.terms import LaneTerm, NoVectorCodeError, TermMaker
+from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, NoVectorCodeError
 from imugi.codegen.vector.lower.context import VectorForm, VectorLowerer, splat_of
 from imugi.codegen.vector.moves.splats import splat
 from imugi.codegen.vector.moves.subvectors import concatenate, lane_count, part_at
@@ -53,7 +53,7 @@ class TermEmitter:
         limits = v.graph.machine.target.vectors
         assert limits is not None
         self.v = v
-        self.terms = TermMaker(v.graph, limits)
+        self.terms = LaneTerms(v.graph, limits)
         self.lanes = VOID  # A vector type, of which only the count matters.
         self.length: Node | None = None
         self._of_values: dict[Value, LaneTerm] = {}

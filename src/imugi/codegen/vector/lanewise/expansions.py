@@ -16,7 +16,7 @@ from imugi.codegen.vector.lanewise.simplify import (
     unary,
     with_number,
 )
-from imugi.codegen.vector.lanewise.terms import LaneTerm, NoVectorCodeError, TermMaker
+from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, NoVectorCodeError
 from imugi.ir.types import I1, I8, int_type
 from imugi.support.bits import is_power_of_two, log2, mask, trailing_zeros
 
@@ -43,7 +43,7 @@ _SIGNED: Final = "sdiv srem ashr smin smax abs slt sle sgt sge".split()
 _AT_THE_TOP: Final = "sadd_sat uadd_sat ssub_sat usub_sat saddo uaddo ssubo usubo".split()
 
 
-def integer_operation(t: TermMaker, op: str, operands: list[LaneTerm], bits: int) -> LaneTerm:
+def integer_operation(t: LaneTerms, op: str, operands: list[LaneTerm], bits: int) -> LaneTerm:
     """On integers of `bits` bits, which may be fewer than their elements have."""
     type = operands[0].type
     if type is I1:
@@ -64,7 +64,7 @@ def integer_operation(t: TermMaker, op: str, operands: list[LaneTerm], bits: int
     return unary(t, op, a) if len(operands) == 1 else binary(t, op, a, operands[1])
 
 
-def extend_in_place(t: TermMaker, a: LaneTerm, bits: int, signed: bool) -> LaneTerm:
+def extend_in_place(t: LaneTerms, a: LaneTerm, bits: int, signed: bool) -> LaneTerm:
     """Makes what is above the low `bits` zeros, or copies of the sign."""
     spare = a.type.width - bits
     if spare == 0 or a.fits(bits, signed):
@@ -74,7 +74,7 @@ def extend_in_place(t: TermMaker, a: LaneTerm, bits: int, signed: bool) -> LaneT
     return with_number(t, "and", a, mask(bits))
 
 
-def _on_odd_width(t: TermMaker, op: str, operands: list[LaneTerm], bits: int) -> LaneTerm:
+def _on_odd_width(t: LaneTerms, op: str, operands: list[LaneTerm], bits: int) -> LaneTerm:
     """The bits above those that count may be anything, in the operands and in the result."""
     a = operands[0]
     width = a.type.width
@@ -103,7 +103,7 @@ def _on_odd_width(t: TermMaker, op: str, operands: list[LaneTerm], bits: int) ->
     return with_number(t, "sub", made, spare) if op == "ctlz" else made
 
 
-def expand_integer(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def expand_integer(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     op = term.op
     a = term.operands[0]
     if op == "ctpop":
@@ -126,7 +126,7 @@ def expand_integer(t: TermMaker, term: LaneTerm) -> LaneTerm:
     return formula(t, text, term.operands)
 
 
-def _count_ones(t: TermMaker, a: LaneTerm) -> LaneTerm:
+def _count_ones(t: LaneTerms, a: LaneTerm) -> LaneTerm:
     """Sums neighbouring bits, pairs and nibbles, then the bytes."""
     width = a.type.width
     for run, text in (
@@ -138,7 +138,7 @@ def _count_ones(t: TermMaker, a: LaneTerm) -> LaneTerm:
     return formula(t, "a * b >> W - 8", [a, t.constant(a.type, mask(width) // 255)])
 
 
-def _reverse(t: TermMaker, a: LaneTerm, op: str) -> LaneTerm:
+def _reverse(t: LaneTerms, a: LaneTerm, op: str) -> LaneTerm:
     """Swaps halves, then quarters and so on, down to bytes or to bits."""
     width = a.type.width
     if op == "bitreverse" and t.has("vbrev8.v", width):
@@ -152,7 +152,7 @@ def _reverse(t: TermMaker, a: LaneTerm, op: str) -> LaneTerm:
 
 
 def multiply_fixed(
-    t: TermMaker, a: LaneTerm, b: LaneTerm, scale: int, signed: bool, saturates: bool
+    t: LaneTerms, a: LaneTerm, b: LaneTerm, scale: int, signed: bool, saturates: bool
 ) -> LaneTerm:
     """Rounds down, as the scalar code does."""
     type = a.type
@@ -167,7 +167,7 @@ def multiply_fixed(
     return high if scale == type.width else formula(t, EXPANSIONS["fshr"], operands)
 
 
-def divide_by_constant(t: TermMaker, op: str, a: LaneTerm, divisor: LaneTerm) -> LaneTerm | None:
+def divide_by_constant(t: LaneTerms, op: str, a: LaneTerm, divisor: LaneTerm) -> LaneTerm | None:
     """Division goes element by element, so a product with the reciprocal is far quicker."""
     width = a.type.width
     signed = op[0] == "s" and not (a.low >= 0 and divisor.number > 0)
@@ -195,7 +195,7 @@ def divide_by_constant(t: TermMaker, op: str, a: LaneTerm, divisor: LaneTerm) ->
     return formula(t, "0 - a", [quotient]) if signed and divisor.number < 0 else quotient
 
 
-def _unsigned_quotient(t: TermMaker, a: LaneTerm, divisor: int) -> LaneTerm:
+def _unsigned_quotient(t: LaneTerms, a: LaneTerm, divisor: int) -> LaneTerm:
     width = a.type.width
     bits = a.high.bit_length() if a.low >= 0 else width
     if divisor.bit_length() >= bits:
@@ -212,7 +212,7 @@ def _unsigned_quotient(t: TermMaker, a: LaneTerm, divisor: int) -> LaneTerm:
     return with_number(t, "lshr", formula(t, "(a - b >> 1) + b", [a, high]), shift - width - 1)
 
 
-def _signed_quotient(t: TermMaker, a: LaneTerm, divisor: int) -> LaneTerm:
+def _signed_quotient(t: LaneTerms, a: LaneTerm, divisor: int) -> LaneTerm:
     width = a.type.width
     multiplier, shift = reciprocal(divisor, width - 1, width)
     high = with_number(t, "mulhs", a, multiplier)
@@ -221,7 +221,7 @@ def _signed_quotient(t: TermMaker, a: LaneTerm, divisor: int) -> LaneTerm:
     return formula(t, "ashr(b, c) + (a >> W - 1)", [a, high, t.constant(a.type, shift - width)])
 
 
-def as_bits(t: TermMaker, a: LaneTerm) -> LaneTerm:
+def as_bits(t: LaneTerms, a: LaneTerm) -> LaneTerm:
     """The integer with a float's bits."""
     type = int_type(a.type.width)
     if a.op == "bitcast" and a.operands[0].type is type:

@@ -19,7 +19,7 @@ from imugi.codegen.vector.lanewise.simplify import (
     select,
     with_number,
 )
-from imugi.codegen.vector.lanewise.terms import LaneTerm, NoVectorCodeError, TermMaker
+from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, NoVectorCodeError
 from imugi.ir import floats
 from imugi.ir.opcodes import Flag, Pred, is_unordered_predicate
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I1, I16, I32, Type, int_type
@@ -39,7 +39,7 @@ _ON_BITS: Final = {"fneg": "a ^ MIN", "fabs": "a & ~MIN", "copysign": "a & ~MIN 
 _CLASS_BITS: Final = [8, 9, 0, 1, 2, 3, 4, 5, 6, 7]
 
 
-def float_operation(t: TermMaker, op: str, operands: list[LaneTerm], flags: int) -> LaneTerm:
+def float_operation(t: LaneTerms, op: str, operands: list[LaneTerm], flags: int) -> LaneTerm:
     a = operands[0]
     type = a.type
     if not t.has_arithmetic(type):
@@ -70,7 +70,7 @@ def float_operation(t: TermMaker, op: str, operands: list[LaneTerm], flags: int)
     return made
 
 
-def _fused(t: TermMaker, op: str, operands: list[LaneTerm]) -> LaneTerm | None:
+def _fused(t: LaneTerms, op: str, operands: list[LaneTerm]) -> LaneTerm | None:
     for index, product in enumerate(operands):
         if product.op == "fmul" and product.flags & Flag.CONTRACT and t.is_private(product):
             terms = [*product.operands, operands[1 - index]]
@@ -81,7 +81,7 @@ def _fused(t: TermMaker, op: str, operands: list[LaneTerm]) -> LaneTerm | None:
     return None
 
 
-def _conditional_sum(t: TermMaker, operands: list[LaneTerm], flags: int) -> LaneTerm | None:
+def _conditional_sum(t: LaneTerms, operands: list[LaneTerm], flags: int) -> LaneTerm | None:
     """Adding -0 changes nothing, so that is a masked sum."""
     for kept, other in (operands, operands[::-1]):
         if other.op == "select" and t.is_private(other) and not kept.is_uniform:
@@ -91,7 +91,7 @@ def _conditional_sum(t: TermMaker, operands: list[LaneTerm], flags: int) -> Lane
     return None
 
 
-def power(t: TermMaker, a: LaneTerm, exponent: int) -> LaneTerm:
+def power(t: LaneTerms, a: LaneTerm, exponent: int) -> LaneTerm:
     """By squaring, in the order of the run-time library's routine."""
     one = t.real(a.type, 1)
     made = one
@@ -102,7 +102,7 @@ def power(t: TermMaker, a: LaneTerm, exponent: int) -> LaneTerm:
     return float_operation(t, "fdiv", [one, made], 0) if exponent < 0 else made
 
 
-def _round(t: TermMaker, a: LaneTerm, rounding: str) -> LaneTerm:
+def _round(t: LaneTerms, a: LaneTerm, rounding: str) -> LaneTerm:
     """By way of an integer. A float too large for that is whole already."""
     type = a.type
     limit = t.real(type, 1 << floats.fraction_width(type))
@@ -114,14 +114,14 @@ def _round(t: TermMaker, a: LaneTerm, rounding: str) -> LaneTerm:
 # Tests.
 
 
-def _is_number(t: TermMaker, a: LaneTerm) -> LaneTerm:
+def _is_number(t: LaneTerms, a: LaneTerm) -> LaneTerm:
     if a.op == "constant":
         return t.constant(I1, int(not floats.is_nan(a.type, a.number)))
     return t.raw("feq", I1, [a, a])
 
 
 def compare(
-    t: TermMaker, predicate: int, a: LaneTerm, b: LaneTerm, flags: int, manner: str = ""
+    t: LaneTerms, predicate: int, a: LaneTerm, b: LaneTerm, flags: int, manner: str = ""
 ) -> LaneTerm:
     """The `manner` is "fcmp" if a quiet NaN must raise nothing, and "fcmps" if it must."""
     if not t.has_arithmetic(a.type):
@@ -151,7 +151,7 @@ def compare(
     return made
 
 
-def is_in_classes(t: TermMaker, a: LaneTerm, classes: int) -> LaneTerm:
+def is_in_classes(t: LaneTerms, a: LaneTerm, classes: int) -> LaneTerm:
     if t.has_arithmetic(a.type):
         wanted = sum([1 << own for bit, own in enumerate(_CLASS_BITS) if classes >> bit & 1])
         found = t.raw("vfclass.v", int_type(a.type.width), [a])
@@ -177,7 +177,7 @@ def is_in_classes(t: TermMaker, a: LaneTerm, classes: int) -> LaneTerm:
 # Conversions. An instruction at most doubles or halves the width.
 
 
-def convert(t: TermMaker, a: LaneTerm, type: Type) -> LaneTerm:
+def convert(t: LaneTerms, a: LaneTerm, type: Type) -> LaneTerm:
     old = a.type
     if old is type:
         return a
@@ -204,7 +204,7 @@ def convert(t: TermMaker, a: LaneTerm, type: Type) -> LaneTerm:
     return t.raw("fpext" if is_wider else "fptrunc", type, [a])
 
 
-def from_integer(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
+def from_integer(t: LaneTerms, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
     if a.type is I1:
         return select(t, a, t.real(type, -1 if signed else 1), t.constant(type, 0))
     while a.is_extension and a.type.width >= type.width:
@@ -224,13 +224,13 @@ def from_integer(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTer
 
 
 def to_integer(
-    t: TermMaker, a: LaneTerm, type: Type, signed: bool, rounding: str = "rtz"
+    t: LaneTerms, a: LaneTerm, type: Type, signed: bool, rounding: str = "rtz"
 ) -> LaneTerm:
     return resize(t, _nearest_integer(t, a, type, signed, rounding), type, signed)
 
 
 def _nearest_integer(
-    t: TermMaker, a: LaneTerm, type: Type, signed: bool, rounding: str
+    t: LaneTerms, a: LaneTerm, type: Type, signed: bool, rounding: str
 ) -> LaneTerm:
     """It is at least as wide as the type. The instruction saturates."""
     if a.op == "round":
@@ -242,7 +242,7 @@ def _nearest_integer(
 
 
 def to_integer_saturated(
-    t: TermMaker, a: LaneTerm, type: Type, bits: int, signed: bool
+    t: LaneTerms, a: LaneTerm, type: Type, bits: int, signed: bool
 ) -> LaneTerm:
     whole = _nearest_integer(t, a, type, signed, "rtz")
     if bits == type.width and type is not I1:
@@ -263,7 +263,7 @@ def is_float_term(term: LaneTerm) -> bool:
     return term.op in FLOAT_OPERATIONS or term.op[:2] == "fp" or term.op.endswith("tofp")
 
 
-def choose_float(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def choose_float(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     op = term.op
     type = term.type
     a = term.operands[0]
@@ -289,7 +289,7 @@ def choose_float(t: TermMaker, term: LaneTerm) -> LaneTerm:
     return found or with_form(t, f"vm{op}.v" if type is I1 else f"v{op}.v", type, a, b)
 
 
-def _choose_widening(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
+def _choose_widening(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     x, y = t.float_half(a), t.float_half(b)
     if x is not None and y is not None and not a.is_uniform:
         return with_form(t, f"vfw{op[1:]}.v", a.type, x, y)
@@ -300,7 +300,7 @@ def _choose_widening(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTer
     return None
 
 
-def _without_sign(t: TermMaker, a: LaneTerm) -> tuple[LaneTerm, bool]:
+def _without_sign(t: LaneTerms, a: LaneTerm) -> tuple[LaneTerm, bool]:
     """What it is the negation of, and whether it is."""
     if a.op == "fneg":
         return a.operands[0], True
@@ -309,7 +309,7 @@ def _without_sign(t: TermMaker, a: LaneTerm) -> tuple[LaneTerm, bool]:
     return a, False
 
 
-def _choose_fused(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def _choose_fused(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     a, a_is_negated = _without_sign(t, term.operands[0])
     b, b_is_negated = _without_sign(t, term.operands[1])
     total, subtracts = _without_sign(t, term.operands[2])
@@ -326,7 +326,7 @@ def _choose_fused(t: TermMaker, term: LaneTerm) -> LaneTerm:
     return multiply_add(t, f"vf{sign}{ending}", f"vf{sign}{other}", a, b, total)
 
 
-def _choose_conversion(t: TermMaker, term: LaneTerm) -> LaneTerm:
+def _choose_conversion(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     old, new = term.operands[0].type, term.type
     family = "vfcvt" if old.width == new.width else "vfwcvt" if old.width < new.width else "vfncvt"
     integer = "xu" if "u" in term.op else "x"

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.codegen.vector.lanewise.terms import LaneTerm, TermMaker, halved, range_fits
+from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, halved, range_fits
 from imugi.ir.types import I1, Type
 from imugi.isa.operations import SPELLINGS, expand
 from imugi.rewrite.expression import NAME, NUMBER, Expression, parse_expression
@@ -35,7 +35,7 @@ _DEEPEST: Final = 5
 _FORMULAS: Final[dict[str, Expression]] = {}
 
 
-def formula(t: TermMaker, text: str, operands: list[LaneTerm], width: int = 0) -> LaneTerm:
+def formula(t: LaneTerms, text: str, operands: list[LaneTerm], width: int = 0) -> LaneTerm:
     """The term for an expression over a, b and c. W is `width`, or else that of `a`."""
     tree = _FORMULAS.get(text)
     if tree is None:
@@ -43,7 +43,7 @@ def formula(t: TermMaker, text: str, operands: list[LaneTerm], width: int = 0) -
     return _instantiate(t, tree, operands, width or operands[0].type.width)
 
 
-def _instantiate(t: TermMaker, tree: Expression, operands: list[LaneTerm], width: int) -> LaneTerm:
+def _instantiate(t: LaneTerms, tree: Expression, operands: list[LaneTerm], width: int) -> LaneTerm:
     type = operands[0].type
     if tree.operation == NUMBER:
         return t.constant(type, tree.number)
@@ -59,7 +59,7 @@ def _instantiate(t: TermMaker, tree: Expression, operands: list[LaneTerm], width
     return binary(t, tree.operation, inputs[0], inputs[1])
 
 
-def with_number(t: TermMaker, op: str, a: LaneTerm, number: int) -> LaneTerm:
+def with_number(t: LaneTerms, op: str, a: LaneTerm, number: int) -> LaneTerm:
     return binary(t, op, a, t.constant(a.type, number))
 
 
@@ -68,11 +68,11 @@ def inverted(a: LaneTerm) -> LaneTerm | None:
     return a.operands[0] if a.op == "xor" and a.operands[1].is_number(-1) else None
 
 
-def invert(t: TermMaker, a: LaneTerm) -> LaneTerm:
+def invert(t: LaneTerms, a: LaneTerm) -> LaneTerm:
     return with_number(t, "xor", a, -1)
 
 
-def unary(t: TermMaker, op: str, a: LaneTerm) -> LaneTerm:
+def unary(t: LaneTerms, op: str, a: LaneTerm) -> LaneTerm:
     if op != "abs":
         made = t.raw(op, a.type, [a])
         return made.within(0, a.type.width) if op in ("ctpop", "ctlz", "cttz") else made
@@ -89,11 +89,11 @@ def unary(t: TermMaker, op: str, a: LaneTerm) -> LaneTerm:
     return t.raw(op, a.type, [a]).within(0, max(-a.low, a.high))
 
 
-def _distance(t: TermMaker, pair: list[LaneTerm], signed: bool) -> LaneTerm:
+def _distance(t: LaneTerms, pair: list[LaneTerm], signed: bool) -> LaneTerm:
     return formula(t, "smax(a, b) - smin(a, b)" if signed else "umax(a, b) - umin(a, b)", pair)
 
 
-def halves(t: TermMaker, operands: list[LaneTerm], signed: bool) -> list[LaneTerm]:
+def halves(t: LaneTerms, operands: list[LaneTerm], signed: bool) -> list[LaneTerm]:
     """Each at half its width, if all have that form and one of them is a vector."""
     if not any([each.is_extension for each in operands]):
         return []
@@ -106,7 +106,7 @@ def halves(t: TermMaker, operands: list[LaneTerm], signed: bool) -> list[LaneTer
     return found
 
 
-def binary(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
+def binary(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     type = I1 if op in COMPARISONS else a.type
     if a.op == "constant" and b.op == "constant" and op in OPERATIONS:
         value = OPERATIONS[op].value(INTEGERS, a.type.width, type.width, [a.unsigned, b.unsigned])
@@ -124,7 +124,7 @@ def binary(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     return found or t.raw(op, type, [a, b]).within(low, high)
 
 
-def _with_constant(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
+def _with_constant(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     number = b.number
     if _IDENTITIES.get(op) == number:
         return a
@@ -151,7 +151,7 @@ def _with_constant(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm 
     return None
 
 
-def _average(t: TermMaker, total: LaneTerm) -> LaneTerm | None:
+def _average(t: LaneTerms, total: LaneTerm) -> LaneTerm | None:
     """Half of `a + b` or of `a + b + 1`, where the sum was made wider so as not to overflow."""
     if total.op != "add":
         return None
@@ -170,7 +170,7 @@ def _average(t: TermMaker, total: LaneTerm) -> LaneTerm | None:
     return None
 
 
-def _conditional(t: TermMaker, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
+def _conditional(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm | None:
     """An operand that is the identity in some lanes makes a masked operation."""
     if op not in _MODULAR:
         return None
@@ -223,7 +223,7 @@ def _range(op: str, a: LaneTerm, b: LaneTerm) -> tuple[int, int]:
 
 
 def _narrowed(
-    t: TermMaker, op: str, a: LaneTerm, b: LaneTerm, low: int, high: int
+    t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm, low: int, high: int
 ) -> LaneTerm | None:
     if not (a.is_extension or b.is_extension):
         return None
@@ -248,7 +248,7 @@ def _narrowed(
     return None
 
 
-def select(t: TermMaker, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
+def select(t: LaneTerms, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneTerm:
     if condition.op == "constant" or a is b:
         return a if condition.number else b
     opposite = inverted(condition)
@@ -275,7 +275,7 @@ def select(t: TermMaker, condition: LaneTerm, a: LaneTerm, b: LaneTerm) -> LaneT
 # Truncation.
 
 
-def resize(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
+def resize(t: LaneTerms, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
     if type.width >= a.type.width:
         return t.extend(a, type, signed)
     if a.op == "sext" or a.op == "zext":
@@ -289,7 +289,7 @@ def resize(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
     return resize(t, narrow.within(a.low, a.high), type, signed)
 
 
-def _truncated(t: TermMaker, a: LaneTerm, depth: int) -> LaneTerm | None:
+def _truncated(t: LaneTerms, a: LaneTerm, depth: int) -> LaneTerm | None:
     """The lower half, computed without the upper."""
     found = t.low_half(a)
     if found is not None or depth == 0 or len(a.operands) < 2 or not t.is_private(a):
@@ -319,7 +319,7 @@ def _bounded(a: LaneTerm, op: str, limit: int) -> LaneTerm | None:
     return a.operands[0] if a.op == op and a.operands[1].is_number(limit) else None
 
 
-def _saturation(t: TermMaker, a: LaneTerm, type: Type) -> LaneTerm | None:
+def _saturation(t: LaneTerms, a: LaneTerm, type: Type) -> LaneTerm | None:
     """For a value that was held to the range of the type before it is cut to that."""
     for signed in (True, False):
         high = mask(type.width - int(signed))
@@ -336,7 +336,7 @@ def _saturation(t: TermMaker, a: LaneTerm, type: Type) -> LaneTerm | None:
     return None if below is None else clip(t, below, type, False)
 
 
-def clip(t: TermMaker, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
+def clip(t: LaneTerms, a: LaneTerm, type: Type, signed: bool) -> LaneTerm:
     """The nearest value of a type that is no wider."""
     sign = "s" if signed else "u"
     while a.type is not type:

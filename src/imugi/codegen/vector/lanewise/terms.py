@@ -109,7 +109,7 @@ def halved(type: Type) -> Type:
 
 
 @final
-class TermMaker:
+class LaneTerms:
     """Makes terms exactly as asked, and knows what the machine can do with them."""
 
     def __init__(self, graph: Graph, limits: VectorLimits) -> None:
