@@ -74,6 +74,8 @@ def test_a_record_spares_only_what_has_not_changed(imugi, tmp_path):
     assert run_on(imugi, tmp_path, lines, "-widths=4", f"-record={record}").returncode == 3
     rows = [line.split("\t")[1:3] for line in record.read_text().splitlines()[1:]]
     assert rows == [["sub-to-0", "8"], ["xor-to-0", "4"]]
+    wider = run_on(imugi, tmp_path, 'rule("x - x", "0")', "-widths=32", f"-record={record}")
+    assert "i32: 1 proved" in wider.stdout
 
 
 def test_another_file_is_not_taken_for_a_record(imugi, tmp_path):

@@ -8,7 +8,8 @@ import z3
 
 from imugi.analysis.bits.rules import RULES
 from imugi.prove import symbolic
-from imugi.prove.obligation import WRONG, attempt
+from imugi.prove.obligation import TESTED, WRONG, attempt
+from imugi.prove.sampling import sample
 from imugi.prove.transfers import shipped_sources, transfer_obligations
 
 
@@ -39,6 +40,15 @@ def test_a_planted_fault_gets_a_counterexample(module, right, wrong, name):
     verdict, counterexample = attempt(obligation, 4, 60)
     assert verdict == WRONG
     assert "x = i4" in counterexample
+
+
+@pytest.mark.parametrize(("spare", "verdict"), [("other.umax - 1", TESTED), ("0", WRONG)])
+def test_sampling_tries_results_that_the_operation_gives(spare, verdict):
+    sources, key = shipped_sources(), "imugi.analysis.bits.backward"
+    assert "EXACT else other.umax - 1" in sources[key]
+    sources[key] = sources[key].replace("EXACT else other.umax - 1", f"EXACT else {spare}")
+    found = next(o for o in transfer_obligations(sources) if o.name == "backward udiv, left")
+    assert sample(found, 16, 60)[0] == verdict
 
 
 @pytest.mark.parametrize("name", "add sub mul and_ or_ xor lshift rshift floordiv".split())

@@ -52,9 +52,10 @@ def main(arguments: list[str]) -> int:
     if path and parsed.value("only"):
         raise InputError("-record is of everything, so it cannot go with -only")
     record = ProofRecord(path) if path else None
+    widest = max(_widths(parsed), default=0)
     outcomes: list[tuple[str, Obligation, Report]] = []
     for kind, obligations in _obligations(parsed).items():
-        known = [record.report_of(each) if record else None for each in obligations]
+        known = [record.report_of(each, widest) if record else None for each in obligations]
         new = iter(_prove(kind, [o for o, report in zip(obligations, known) if not report], parsed))
         reports = [report or next(new) for report in known]
         _print_reports(kind, reports, parsed.on("list"))

@@ -22,6 +22,7 @@ class Claim:
 
     A counterexample lists each term in `shown`; one that has an entry in `poison` or `undefined`
     is listed as such where that formula is true. It also names the first of `parts` that is false.
+    Where `matters` is false, the claim holds for a trivial reason, and an example tests nothing.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Claim:
         poison: dict[str, Any] | None = None,
         undefined: dict[str, Any] | None = None,
         parts: dict[str, Any] | None = None,
+        matters: Any = True,
     ) -> None:
         self.formula = formula
         self.shown = shown
@@ -39,6 +41,7 @@ class Claim:
         self.poison = poison or {}
         self.undefined = undefined or {}
         self.parts = parts or {}
+        self.matters = matters
 
 
 class Obligation:

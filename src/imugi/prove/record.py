@@ -39,10 +39,10 @@ class ProofRecord:
         except (ValueError, csv.Error):
             raise InputError(f"'{path}' is not a record of proofs") from None
 
-    def report_of(self, obligation: Obligation) -> Report | None:
-        """None if it is new, or has changed."""
+    def report_of(self, obligation: Obligation, widest: int = 0) -> Report | None:
+        """None if it is new, has changed, or has not been taken as far as that width."""
         found = self._widths.get(_digest(obligation))
-        if found is None:
+        if found is None or (not obligation.widths and max([0, *found[0], *found[1]]) < widest):
             return None
         report = Report(obligation.title)
         report.proved, report.tested = found

@@ -87,6 +87,7 @@ class _RuleEncoder:
             z3.And(z3.Not(before.undefined), *self.premises),
             {name: z3.Or(outcome.poison, False) for name, outcome in outcomes.items()},
             {"the result": z3.Or(after.undefined, False)},
+            matters=z3.Not(before.poison),
         )
 
     def outcome(self, term: Term) -> Outcome:

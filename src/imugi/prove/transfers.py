@@ -90,6 +90,20 @@ class _Subject:
         self.shown = {name: self.word, **{f"{name}.{field}": t for field, t in terms.items()}}
 
 
+def _following(*subjects: _Subject) -> Any:
+    """That the facts hold, as equations by which sampling widens them when a value moves."""
+    found = []
+    for each in subjects:
+        word = each.word
+        _, zeros, ones, smin, smax, umin, umax = each.shown.values()
+        fitted = [(zeros, zeros & ~word), (ones, ones & word)]
+        passed = [word < smin, word > smax, z3.ULT(word, umin), z3.UGT(word, umax)]
+        fitted += [(b, z3.If(p, word, b)) for b, p in zip((smin, smax, umin, umax), passed)]
+        found += [field == value for field, value in fitted]
+        found.append(z3.Not(formula(each.facts.is_unknown)))
+    return z3.And(found)
+
+
 def _shown(*subjects: _Subject) -> dict[str, Any]:
     return {label: term for subject in subjects for label, term in subject.shown.items()}
 
@@ -145,17 +159,19 @@ def _rule_claims(modules: Any, name: str, side: int | None, width: int) -> list[
             value, defined = meaning(operation, flags, [x.word, y.word], to)
             if side is None:
                 facts, raises = call(rule.result, *pair, detail)
-                sound = z3.Implies(defined, _holds(facts, value))
+                matters, sound = defined, _holds(facts, value)
                 subjects = [x, y]
             else:
                 own, other = pair[side], pair[1 - side]
                 facts, raises = call(rule.backward(side), result.facts, own, other, detail)
-                is_result = z3.And(defined, result.word == value)
-                sound = z3.Implies(is_result, _holds(facts, (x, y)[side].word))
+                matters = z3.And(defined, result.word == value)
+                sound = _holds(facts, (x, y)[side].word)
                 subjects = [x, y, result]
             shown = {"detail": z3.IntVal(detail), **_shown(*subjects)}
             premise = z3.And([subject.holds for subject in subjects])
-            claims.append(Claim(z3.And(sound, z3.Not(raises)), shown, premise))
+            holds = z3.And(z3.Implies(matters, sound), z3.Not(raises))
+            matters = z3.And(matters, _following(*subjects))
+            claims.append(Claim(holds, shown, premise, matters=matters))
     return claims
 
 
@@ -247,7 +263,8 @@ def _flag_claims(name: str, modules: Any, width: int) -> list[Claim]:
             if flag in OPERATIONS[name].poison
         ]
         sound = z3.And(z3.Implies(defined, z3.And(kept)), z3.Not(raises))
-        claims.append(Claim(sound, _shown(x, y), premise))
+        matters = z3.And(defined, _following(x, y))
+        claims.append(Claim(sound, _shown(x, y), premise, matters=matters))
     return claims
 
 
