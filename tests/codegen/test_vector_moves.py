@@ -222,3 +222,93 @@ def test_a_fixed_vector_of_several_groups_comes_out_of_a_scalable_one():
     result = pack("i64", [0] * 32)
     machine.call("f", result, pack("i64", range(32)))
     assert unpack("i64", result) == list(range(32))
+
+
+@pytest.mark.parametrize("index", [4, 32, 4_000_000_000])
+def test_a_fixed_vector_far_into_a_scalable_one_needs_no_great_frame(index):
+    text = f"""define void @f(ptr %to, ptr %from) {{
+      %whole = load <vscale x 32 x i32>, ptr %from, align 4
+      %part = call <4 x i32> @llvm.vector.extract(<vscale x 32 x i32> %whole, i64 {index})
+      store <4 x i32> %part, ptr %to, align 4
+      ret void
+    }}"""
+    for machine in vector_machines(text, 32):
+        lanes, result = range(32 * machine.vscale), pack("i32", [0] * 4)
+        machine.call("f", result, pack("i32", lanes))
+        assert index not in lanes or unpack("i32", result) == list(lanes[index : index + 4])
+
+
+def test_a_tuple_is_stored_a_register_to_a_field_and_may_be_zero():
+    type = 'target("riscv.vector.tuple", <vscale x 2 x i8>, 3)'
+    text = f"define void @f(ptr %p) {{\n store {type} zeroinitializer, ptr %p\n ret void\n}}"
+    for machine in vector_machines(text):
+        memory = bytearray([9] * 24 * machine.vscale)
+        machine.call("f", memory)
+        assert list(memory) == ([0] * 2 * machine.vscale + [9] * 6 * machine.vscale) * 3
+
+
+def test_a_gather_that_states_no_alignment_has_none_when_it_is_strided():
+    text = f"""define void @f(ptr %to, ptr %from) {{
+      %p = getelementptr i8, ptr %from, <4 x i64> <i64 0, i64 3, i64 6, i64 9>
+      %x = call <4 x i16> @llvm.masked.gather(<4 x ptr> %p, <4 x i1> {ALL}, <4 x i16> poison)
+      store <4 x i16> %x, ptr %to
+      ret void
+    }}"""
+    assert vector_work(text)[0] == "vlsseg2e8.v"
+    for machine in vector_machines(text):
+        result = bytearray(8)
+        machine.call("f", result, bytes(range(11)))
+        assert list(result) == [0, 1, 3, 4, 6, 7, 9, 10]
+
+
+def test_a_zero_among_doubles_is_slid_in_on_rv32():
+    text = """define void @f(ptr %p) {
+      %x = load double, ptr %p
+      %y = fneg double %x
+      %z = fadd double %x, %x
+      %a = insertelement <4 x double> zeroinitializer, double %x, i32 0
+      %b = insertelement <4 x double> %a, double %y, i32 2
+      %c = insertelement <4 x double> %b, double %z, i32 3
+      store <4 x double> %c, ptr %p
+      ret void
+    }"""
+    for machine in vector_machines(text, 32):
+        lanes = pack("double", [1.5] * 4)
+        machine.call("f", lanes)
+        assert unpack("double", lanes) == [1.5, 0, -1.5, 3]
+
+
+def test_a_vector_of_one_pointer_is_cast_to_the_pointer():
+    text = """define ptr @f(ptr %p) {
+      %one = load <1 x ptr>, ptr %p
+      %x = bitcast <1 x ptr> %one to ptr
+      ret ptr %x
+    }"""
+    for machine in vector_machines(text):
+        assert machine.call("f", pack("i64", [1234])) == 1234
+
+
+def test_an_atomic_update_of_a_vector_goes_by_lanes():
+    text = """define void @f(ptr %p, ptr %q) {
+      %x = load <2 x float>, ptr %q
+      %old = atomicrmw fadd ptr %p, <2 x float> %x seq_cst, align 8
+      store <2 x float> %old, ptr %q
+      ret void
+    }"""
+    for machine in vector_machines(text, features="m a f d v"):
+        total, other = pack("float", [1, 2]), pack("float", [10, 20])
+        machine.call("f", total, other)
+        assert unpack("float", total + other) == [11, 22, 1, 2]
+
+
+def test_a_constant_with_a_poison_lane_is_not_its_own_reverse():
+    text = """define i24 @f(i24 %x) {
+      %a = insertelement <2 x i24> zeroinitializer, i24 %x, i32 0
+      %b = call <2 x i24> @llvm.vector.reverse(<2 x i24> %a)
+      %sum = add <2 x i24> %b, <i24 poison, i24 5>
+      %back = call <2 x i24> @llvm.vector.reverse(<2 x i24> %sum)
+      %y = extractelement <2 x i24> %back, i32 0
+      ret i24 %y
+    }"""
+    for machine in vector_machines(text):
+        assert machine.call("f", 7) & 255 == 12

@@ -60,7 +60,8 @@ def scalable_object(graph: Graph, size: int, alignment: int, natural: int) -> No
 def vector_slot(graph: Graph, type: Type) -> Node:
     """The address of a new slot for a value, scalable or not."""
     layout = graph.layout
-    alignment = min(layout.alignment_of(type), graph.machine.convention.stack_alignment)
+    natural = graph.machine.convention.stack_alignment
+    alignment = min(layout.alignment_of(type), max(natural, 8))  # No lane needs more than 8.
     if type.holds_scalable:
-        return scalable_object(graph, layout.size_of(type), alignment, alignment)
+        return scalable_object(graph, layout.size_of(type), alignment, natural)
     return graph.frame(graph.function.new_slot(layout.size_of(type), alignment))

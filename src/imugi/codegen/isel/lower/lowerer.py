@@ -233,7 +233,7 @@ def is_for_vectors(instruction: Instruction) -> bool:
             return True
         if not name or name == "fake.use":
             return False
-    elif opcode == Op.SELECT or opcode == Op.FREEZE:
+    elif opcode == Op.SELECT or opcode == Op.FREEZE or opcode == Op.ATOMICRMW:
         return instruction.type.is_vector
     elif opcode == Op.EXTRACTVALUE or opcode == Op.INSERTVALUE:
         return False

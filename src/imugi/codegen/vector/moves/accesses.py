@@ -24,7 +24,9 @@ from imugi.codegen.vector.moves.subvectors import (
     pieces_of,
     with_count,
 )
+from imugi.codegen.vector.scalable import times_vscale
 from imugi.ir.types import I1, I8, Type, int_type, vector_type
+from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.isa.operations import Dag
 from imugi.isa.registers import MOST_UNITS
 from imugi.mir.vectors import TAIL_AGNOSTIC
@@ -121,8 +123,9 @@ def store_value(graph: Graph, value: Node, access: VectorAccess) -> None:
 
 
 def _field_accesses(graph: Graph, type: Type, access: VectorAccess) -> list[VectorAccess]:
-    field = type.fields[0]
-    distances = [lane_count(graph, field, n * field.count) for n in range(type.numbers[0])]
+    """Each field has the room of whole registers, even if it fills only part of one."""
+    size = max(type.fields[0].count, BLOCK_BITS // 8)
+    distances = [times_vscale(graph, n * size) for n in range(type.numbers[0])]
     addresses = [graph.binary(Dag.ADD, access.address, each) for each in distances]
     return [VectorAccess(each, access.alignment, access.marks) for each in addresses]
 

@@ -15,6 +15,7 @@ from imugi.support.bits import align_up
 
 def bitcast(graph: Graph, value: Node, type: Type) -> Node | None:
     """None if one side is a vector that is kept as scalars."""
+    type = graph.word if type.is_pointer else type
     old = graph.vector_pieces(value.type)
     new = graph.vector_pieces(type)
     bits = graph.layout.size_in_bits

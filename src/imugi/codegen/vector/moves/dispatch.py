@@ -42,6 +42,8 @@ def constant(lowerer: Lowerer, value: Value) -> Node:
     graph = lowerer.graph
     if is_undefined(value):
         return undefined(graph, value.type)
+    if not value.type.is_vector:  # A tuple has no other constant.
+        return graph.vectors.zero(value.type)
     scalar = splat_of(value)
     if scalar is not None:
         return splat(graph, value.type, _scalar(lowerer, scalar))
@@ -196,11 +198,14 @@ def _fixed_in_scalable(lowerer: Lowerer, call: Instruction, small: Type, first: 
             return _restored(graph, from_pieces(graph, node.type, [made]), call.type)
         made = subvectors.slide_down(graph, piece.type, piece, start, graph.number(small.count))
         return _restored(graph, vectors.resized(made, run), small)
-    # Which piece has the lanes depends on VLEN. The slot has room even if none has.
-    slot = vector_slot(graph, with_count(node.type, max(node.type.count, first + small.count)))
+    # Which piece has the lanes depends on VLEN. If none has, they are in spare room at the end.
+    count = node.type.count
+    spare = 0 if 0 <= first <= count - small.count else small.count
+    slot = vector_slot(graph, with_count(node.type, count + spare))
     store_vector(graph, node, VectorAccess(slot))
-    distance = first * graph.layout.size_of(run.element)
-    place = VectorAccess(graph.with_number(Dag.ADD, slot, distance))
+    if spare:
+        start = graph.binary(Dag.UMIN, start, subvectors.lane_count(graph, node.type, count))
+    place = VectorAccess(permutations.lane_address(graph, run, slot, start))
     if not is_insert:
         return _restored(graph, load_vector(graph, run, place), small)
     store_vector(graph, _movable(lowerer, call.operands[1]), place)

@@ -247,6 +247,7 @@ def _one_by_one(graph: Graph, type: Type, scalars: list[Node | None]) -> Node:
     for each in scalars[scalars.index(given[0]) + 1 :]:
         scalar = each or given[0]
         if is_float_form(graph, type, scalar) or shape.sew > graph.width:
+            scalar = graph.bitcast(scalar, type.element)  # A constant may come as its bits.
             made = vectors.emit("vfslide1down.vf", used, [made, scalar])
         else:
             made = vectors.emit("vslide1down.vx", used, [made, words_for(graph, type, scalar)[0]])

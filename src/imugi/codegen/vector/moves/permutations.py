@@ -43,7 +43,7 @@ def retyped(graph: Graph, value: Node, type: Type) -> Node:
     return from_pieces(graph, type, [graph.vectors.resized(piece, new) for piece, new in pairs])
 
 
-def _lane_address(graph: Graph, type: Type, address: Node, index: Node) -> Node:
+def lane_address(graph: Graph, type: Type, address: Node, index: Node) -> Node:
     distance = graph.with_number(Dag.MUL, index, graph.layout.size_of(type.element))
     return graph.binary(Dag.ADD, address, distance)
 
@@ -121,7 +121,7 @@ def _reverse_in_memory(graph: Graph, value: Node, length: Node | None) -> Node:
     slot = vector_slot(graph, type)
     store_vector(graph, value, VectorAccess(slot))
     last = graph.with_number(Dag.ADD, _length_or_all(graph, type, length), -1)
-    access = VectorAccess(_lane_address(graph, type, slot, last))
+    access = VectorAccess(lane_address(graph, type, slot, last))
     access.stride = graph.number(-graph.layout.size_of(type.element))
     access.length = length
     return load_vector(graph, type, access)
@@ -137,8 +137,8 @@ def splice(
     if len(pieces_of(low)) > 1:
         slot = vector_slot(graph, with_count(type, 2 * type.count))
         store_vector(graph, low, VectorAccess(slot))
-        store_vector(graph, high, VectorAccess(_lane_address(graph, type, slot, end)))
-        return load_vector(graph, type, VectorAccess(_lane_address(graph, type, slot, skipped)))
+        store_vector(graph, high, VectorAccess(lane_address(graph, type, slot, end)))
+        return load_vector(graph, type, VectorAccess(lane_address(graph, type, slot, skipped)))
     kept = graph.number(-offset) if offset < 0 else graph.with_number(Dag.ADD, end, -offset)
     piece = pieces_of(low)[0]
     made = slide_down(graph, piece.type, piece, skipped, length)
@@ -214,7 +214,7 @@ def store_compressed(graph: Graph, value: Node, mask: Node, access: VectorAccess
     for packed, count in packed_chunks(graph, value, mask):
         access.length = count
         store_vector(graph, packed, access)
-        access.address = _lane_address(graph, value.type, access.address, count)
+        access.address = lane_address(graph, value.type, access.address, count)
 
 
 def load_expanded(
@@ -231,5 +231,5 @@ def load_expanded(
         indices = emit("viota.m", part.with_scalar(I16), [active])
         kept = None if rest is None else part_at(graph, rest, first, part)
         chunks.append(gather(graph, packed, indices, None, active, kept))
-        access.address = _lane_address(graph, type, access.address, count)
+        access.address = lane_address(graph, type, access.address, count)
     return concatenate(graph, type, chunks)

@@ -47,6 +47,11 @@ def _undoes(value: Value, reversal: Instruction) -> bool:
     return value.arguments[2:] == reversal.arguments[2:]  # The length, if they have one.
 
 
+def _is_uniform(value: Value) -> bool:
+    """A list of lanes is not, even if it would do for a splat: some of them are poison."""
+    return value.opcode != Op.AGGREGATE and splat_of(value) is not None
+
+
 def _is_lanewise(value: Instruction) -> bool:
     if value.opcode == Op.CALL:
         return value.intrinsic in _LANEWISE_CALLS
@@ -60,7 +65,7 @@ def _cancel(reversal: Instruction) -> None:
     users = [reversal]
     for user in users:
         for operand in [source] if user is reversal else user.operands:
-            if not operand.type.is_vector or splat_of(operand) is not None:
+            if not operand.type.is_vector or _is_uniform(operand):
                 continue
             if _undoes(operand, reversal):
                 undone.append(operand)
@@ -74,7 +79,7 @@ def _cancel(reversal: Instruction) -> None:
                 users.append(operand)
             else:
                 others[operand] = None
-    if len(others) > 1 or not (undone or splat_of(source) is not None):
+    if len(others) > 1 or not (undone or _is_uniform(source)):
         return
     builder = Builder(reversal)
     turned: dict[Value, Value] = {each: each.operands[0] for each in undone}

@@ -90,7 +90,10 @@ class _StrideFinder:
             access.type,
             [*arguments[:at], found.first, stride, mask, length],
         )
-        made.attributes = made.attributes.with_parameter(at, access.attributes.parameter(at))
+        promised = access.attributes.parameter(at)
+        if not has_length and not promised.has("align"):  # Silence means more to a `vp` access.
+            promised = promised.adding("align", "1")
+        made.attributes = made.attributes.with_parameter(at, promised)
         made.metadata = access.metadata
         if not at:
             keeps = not has_length and not is_undefined(arguments[2])
