@@ -1,7 +1,7 @@
 """The public API for new instructions, cores, targets and machine passes."""
 
+from imugi.codegen.decorators import machine_pass, machine_scheduler, register_allocator
 from imugi.codegen.regalloc.ranges import LiveRange
-from imugi.codegen.registry import machine_pass, machine_scheduler, register_allocator
 from imugi.cores.choose import core
 from imugi.cores.model import Cache, FunctionalUnit, Timing, VectorUnit, blocking
 from imugi.isa.custom import hardware_loop, instruction, pattern, state
