@@ -10,7 +10,8 @@ and last those within one block, in order. For each, the first of these that wor
 2. Evict the bundles in one register, if all are less dense: they have less use for each position.
    They go back into the queue.
 3. Split it, and queue the pieces: first round what is in its way (`regions.py`), then by loops,
-   then into runs of uses, and last into single uses. What lies between the pieces is on the stack.
+   then into runs of uses, and last into single uses (`cuts.py`). What lies between the pieces is
+   on the stack.
 
 Suppose that there is one register, and that x is set before a loop and read after it:
 
@@ -38,16 +39,12 @@ from typing import Final, final
 from imugi.codegen.frame.lists import may_shrink_wrap
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.regalloc.bundles import UNSPILLABLE, Bundle, Use, first_above
+from imugi.codegen.regalloc.cuts import cuts_by_loops, cuts_round_runs, halves_of, runs_of
 from imugi.codegen.regalloc.hints import hints_for
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.regions import Region, RegionFinder, segments_of
-from imugi.isa.registers import (
-    FIRST_GROUP,
-    NO_REGISTER,
-    Bank,
-    units_of,
-)
-from imugi.mir.code import MachineBlock, MachineLoop
+from imugi.isa.registers import FIRST_GROUP, NO_REGISTER, Bank, units_of
+from imugi.mir.code import MachineBlock
 from imugi.support.errors import InputError
 
 # Stages: what is tried next on a bundle that cannot be placed.
@@ -64,7 +61,6 @@ _SEGMENTS_PER_CANDIDATE: Final = 40
 _SAVE_COST: Final = 2.0  # Of a callee-saved register's first use: under 3, as others may share it.
 _EFFORT: Final = 30  # Segments that region splitting may visit, for each position.
 _FAR: Final = 1 << 23
-_LONG_GAP: Final = 200
 _SPARSE: Final = 24  # Positions per use, above which a bundle leaves the best registers to others.
 
 
@@ -244,7 +240,7 @@ class _Allocator:
         bundle.remember_extent()
         if region is not None:
             self._take_region(bundle, region)
-        self._split_runs(bundle)
+        self._split_runs(bundle, runs_of(bundle.uses, self.liveness))
         return True
 
     def _evict_for(self, bundle: Bundle) -> bool:
@@ -299,9 +295,9 @@ class _Allocator:
         if stage <= _LOOPS and self.effort > 0:
             self._split_loops(bundle)
         if stage == _HALVES:
-            self._split_halves(bundle)
+            self._split_runs(bundle, halves_of(bundle.uses))
         else:
-            self._split_runs(bundle)
+            self._split_runs(bundle, runs_of(bundle.uses, self.liveness))
 
     def _best_region(self, bundle: Bundle, hints: list[int]) -> Region | None:
         own = bundle.family.register_class
@@ -333,63 +329,12 @@ class _Allocator:
         self._assign(piece, region.register)
 
     def _split_loops(self, bundle: Bundle) -> None:
-        """Gives each innermost loop that uses it a piece, which is then dense enough to evict."""
         segments = segments_of(bundle, self.liveness)
         self.effort -= len(segments)
-        worth: dict[MachineLoop, float] = {}
-        for segment in segments:
-            loop = segment.block.loop
-            if loop is not None and segment.weight > 0:
-                worth[loop] = worth.get(loop, 0.0) + segment.weight
-        bounds: dict[MachineLoop, list[int]] = {}
-        for segment in segments:
-            loop = segment.block.loop
-            if loop is not None and worth.get(loop, 0.0) > self.liveness.frequency(loop.header) / 2:
-                bounds.setdefault(loop, []).extend([segment.start & ~1, (segment.end + 1) & ~1])
-        for own in list(bounds.values())[:_MOST_VICTIMS]:
-            self._adopt(bundle.carve_one(own), _REGION_IN_LOOP)
+        for bounds in cuts_by_loops(segments, self.liveness)[:_MOST_VICTIMS]:
+            self._adopt(bundle.carve_one(bounds), _REGION_IN_LOOP)
 
-    def _split_runs(self, bundle: Bundle) -> None:
-        """A piece for each run of uses in a block with no call among them. The rest is spilled."""
-        liveness = self.liveness
-        runs: list[list[Use]] = []
-        limit = -1
-        for use in bundle.uses:
-            if runs and use.position >> 1 == runs[-1][-1].position >> 1:
-                runs[-1].append(use)
-            elif (use.position | 1) < limit and use.position - runs[-1][-1].position < _LONG_GAP:
-                runs[-1].append(use)
-            else:
-                runs.append([use])
-                block_end = liveness.starts[liveness.block_index(use.position) + 1]
-                limit = min(block_end, liveness.calls.next(use.position))
-        self._adopt_runs(bundle, runs)
-
-    def _split_halves(self, bundle: Bundle) -> None:
-        uses = bundle.uses
-        count = len(uses)
-        best = 0
-        widest = 0
-        for index in range(1, count):
-            gap = (uses[index].position >> 1) - (uses[index - 1].position >> 1)
-            if 4 * index < count - 8 or 4 * index > 3 * count + 8:
-                gap = min(gap, 1)
-            if gap > widest:
-                best = index
-                widest = gap
-        self._adopt_runs(bundle, [uses[:best], uses[best:]] if best else [uses])
-
-    def _adopt_runs(self, bundle: Bundle, runs: list[list[Use]]) -> None:
-        bounds: list[int] = []
-        for run in runs:
-            needy = [each for each in run if each.needs_register]
-            if needy:
-                first = (
-                    run[0]
-                    if run[0].is_def and len(runs) > 1 or bundle.stage < _HALVES
-                    else needy[0]
-                )
-                last = run[-1] if len(runs) > 1 or bundle.stage < _HALVES else needy[-1]
-                bounds += [first.position & ~1, (last.position | 1) + 1]
-        for piece in bundle.carve(bounds):
+    def _split_runs(self, bundle: Bundle, runs: list[list[Use]]) -> None:
+        """A piece for each. The rest is spilled."""
+        for piece in bundle.carve(cuts_round_runs(runs, bundle.stage >= _HALVES)):
             self._adopt(piece, _HALVES)

@@ -198,3 +198,16 @@ def first_above(numbers: list[int], value: int) -> int:
         else:
             low = middle + 1
     return low
+
+
+def span_index(spans: list[Span], position: int) -> int:
+    """That of the first span that ends after the position."""
+    low = 0
+    high = len(spans)
+    while low < high:
+        middle = (low + high) >> 1
+        if spans[middle].end > position:
+            high = middle
+        else:
+            low = middle + 1
+    return low

@@ -1,4 +1,4 @@
-"""Builds live ranges from SSA form, and coalesces those that copies and phis join.
+"""Builds live ranges from SSA form.
 
 A value is live wherever some path leads on to a use of it. The textbook finds that by iterating
 sets over all blocks, which costs blocks times registers. In SSA form there is a quicker way: walk
@@ -17,9 +17,7 @@ spans:
     18    a0 = COPY %2
 
 A phi reads each input at the end of that predecessor, and is set at the start of its own block. The
-three ranges here never overlap, so they are coalesced into one bundle, and the phi costs nothing.
-Had %1 been read after the `addi`, %1 and %2 would stay apart, and only hint at each other. The
-copies that run most often are tried first, and an input that is overwritten goes before them all.
+three ranges here never overlap, so `coalesce.py` makes them one bundle, and the phi costs nothing.
 
 The invariants:
 
@@ -38,6 +36,7 @@ from typing import Final, final
 from imugi.codegen.frame.needs import NeedyBlocks
 from imugi.codegen.machine import Machine
 from imugi.codegen.regalloc.bundles import Bundle, Calls, Family, Span, Use
+from imugi.codegen.regalloc.coalesce import TIED, coalesce
 from imugi.codegen.regalloc.occupancy import Occupancy
 from imugi.isa.registers import (
     FIRST_GROUP,
@@ -99,7 +98,6 @@ class Liveness:
         self._parts: list[tuple[int, int, int, float]] = []
         # Of vectors: what each is joined to or split from, how many units on, and a copy's cost.
         self.parts: dict[Bundle, list[tuple[Bundle, int, float]]] = {}
-        self._leaders = list(range(count))
         self._is_small = function.source.has_attribute("optsize")
         self._scan()
         self._reached = [-1] * len(function.blocks)
@@ -107,7 +105,12 @@ class Liveness:
         for register in range(FIRST_VIRTUAL, count):
             if self.defined_at[register] >= 0 and self._matters(register):
                 self._build(register)
-        self._coalesce()
+        if vectors_only:
+            self._copies = [each for each in self._copies if self._matters(each[1])]
+        self._leaders = coalesce(function, self.bundles, self._copies, self.defined_at)
+        for bundle in self.bundles:
+            if bundle is not None:
+                bundle.weigh(self.calls)
         for group, part, index, cost in self._parts:
             one, other = self.bundle_of(group), self.bundle_of(part)
             self.parts.setdefault(one, []).append((other, index, cost))
@@ -127,7 +130,7 @@ class Liveness:
 
     def bundle_of(self, register: int) -> Bundle:
         """The whole one, as it was before any splitting."""
-        bundle = self.bundles[self._leader(register)]
+        bundle = self.bundles[self._leaders[register]]
         assert bundle is not None
         return bundle
 
@@ -258,7 +261,7 @@ class Liveness:
                 if uses[0] >= FIRST_VIRTUAL:
                     self._copies.append((-frequency, register, uses[0]))
             if tie >= 0:
-                self._copies.append((-1e300, register, uses[tie]))
+                self._copies.append((TIED, register, uses[tie]))
             self._add_use(register, use)
         if instruction.declaration is JOIN:
             for register, index in self.function.parts_of(instruction):
@@ -365,86 +368,3 @@ class Liveness:
             visited.append(index)
         elif position > self._ends[index]:
             self._ends[index] = position
-
-    def _leader(self, register: int) -> int:
-        leaders = self._leaders
-        while leaders[register] != register:
-            leaders[register] = leaders[leaders[register]]
-            register = leaders[register]
-        return register
-
-    def _coalesce(self) -> None:
-        """The most frequent first. Those that overlap stay apart, but hint at each other."""
-        self._copies.sort()
-        for negated, first, second in self._copies:
-            if not self._matters(first):
-                continue
-            one = self.bundle_of(first)
-            other = self.bundle_of(second)
-            if one is other:
-                continue
-            # After a longjmp, a value may be read again from a slot that has seemed dead.
-            may_join = negated < -1e299 or not self.function.returns_twice
-            may_join = may_join and one.family.register_class is other.family.register_class
-            if len(one.spans) < len(other.spans):
-                one, other = other, one
-                first, second = second, first
-            if may_join and _absorb(one.spans, other.spans):
-                one.uses += other.uses
-                one.family.forget_recipe()
-                self.bundles[self._leader(second)] = None
-                self._leaders[self._leader(second)] = self._leader(first)
-            else:
-                self._hint(one, first, second, -negated)
-                self._hint(other, second, first, -negated)
-        for bundle in self.bundles:
-            if bundle is not None:
-                if not _is_in_order(bundle.uses):
-                    bundle.uses.sort(key=_position)
-                bundle.weigh(self.calls)
-
-    def _hint(self, bundle: Bundle, register: int, partner: int, frequency: float) -> None:
-        use = Use(self.defined_at[register], frequency, True, False)
-        use.partner = partner
-        use.frequency = frequency
-        bundle.uses.append(use)
-
-
-def _position(use: Use) -> int:
-    return use.position
-
-
-def _is_in_order(uses: list[Use]) -> bool:
-    """Most are, and asking is far quicker than sorting."""
-    position = -1
-    for use in uses:
-        if use.position < position:
-            return False
-        position = use.position
-    return True
-
-
-def span_index(spans: list[Span], position: int) -> int:
-    """That of the first span that ends after the position."""
-    low = 0
-    high = len(spans)
-    while low < high:
-        middle = (low + high) >> 1
-        if spans[middle].end > position:
-            high = middle
-        else:
-            low = middle + 1
-    return low
-
-
-def _absorb(spans: list[Span], more: list[Span]) -> bool:
-    """Merges `more` into `spans`, unless they overlap."""
-    places: list[int] = []
-    for span in more:
-        index = span_index(spans, span.start)
-        if index < len(spans) and spans[index].start < span.end:
-            return False
-        places.append(index)
-    for offset, span in enumerate(more):
-        spans.insert(places[offset] + offset, span)
-    return True

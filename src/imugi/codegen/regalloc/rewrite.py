@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.regalloc.bundles import Bundle, Family, Span
-from imugi.codegen.regalloc.liveness import Liveness, span_index
+from imugi.codegen.regalloc.bundles import Bundle, Family, Span, span_index
+from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.moves import Move, Sequencer, copied_width, slot_place
 from imugi.codegen.regalloc.occupancy import Occupancy
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, Bank, first_unit
