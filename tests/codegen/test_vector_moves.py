@@ -312,3 +312,17 @@ def test_a_constant_with_a_poison_lane_is_not_its_own_reverse():
     }"""
     for machine in vector_machines(text):
         assert machine.call("f", 7) & 255 == 12
+
+
+def test_inline_assembly_takes_a_short_vector_in_an_integer_register():
+    text = """define void @f(ptr %p) {
+      %a = load <2 x i16>, ptr %p
+      %b = call <2 x i16> asm "addi $0, $1, 1", "=r,r"(<2 x i16> %a)
+      %c = add <2 x i16> %b, %a
+      store <2 x i16> %c, ptr %p
+      ret void
+    }"""
+    for machine in vector_machines(text):
+        lanes = pack("i16", [10, 20])
+        machine.call("f", lanes)
+        assert unpack("i16", lanes) == [21, 40]

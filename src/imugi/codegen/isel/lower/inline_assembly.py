@@ -296,6 +296,17 @@ class _Statement:
     def _alignment(self, type: Type) -> int:
         return min(self.graph.layout.alignment_of(type), self.graph.machine.word_size)
 
+    def _recast(self, value: Node, type: Type) -> Node:
+        """A short vector may be given in scalar registers, though it is kept in a vector one."""
+        if not self.graph.vector_pieces(value.type) and not self.graph.vector_pieces(type):
+            return reinterpret(self.graph, value, type)
+        from imugi.codegen.vector.moves.bitcasts import bitcast
+
+        made = None if value.type.scalable or type.scalable else bitcast(self.graph, value, type)
+        if made is None:
+            raise InputError("inline assembly: only a vector register can hold a scalable vector")
+        return made
+
     def _to_registers(
         self, operand: AsmOperand, value: Node, types: list[Type], own: RegisterClass
     ) -> list[Node]:
@@ -313,7 +324,7 @@ class _Statement:
             return [graph.vectors.resized(pieces[0], types[0])]
         words = [value]
         if types[0] is not value.type:
-            bits = reinterpret(graph, value, self._bits_type(value.type))
+            bits = self._recast(value, self._bits_type(value.type))
             if not types[0].is_float:
                 words = extended_words(graph, bits, bits.type is I32)
             elif bits.type.width == 16 and types[0] is FLOAT:
@@ -358,7 +369,7 @@ class _Statement:
             whole = graph.resize(graph.bits_of(words[0]), bits)
         else:
             whole = graph.from_words(bits, words[: graph.word_count(bits)])
-        return whole if type.is_aggregate else reinterpret(graph, whole, type)
+        return whole if type.is_aggregate else self._recast(whole, type)
 
     def _collect(self) -> None:
         graph = self.graph
