@@ -14,7 +14,6 @@ source may be a larger group than the instruction reads, and so may the result.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Final, final
 
 from imugi.isa.instructions import Declaration
@@ -109,7 +108,7 @@ def vector_opcode(mnemonic: str) -> VectorOpcode:
         table = vector_instructions(64)
         if mnemonic in _WITHOUT_SOURCES:
             row = table[_WITHOUT_SOURCES[mnemonic]]
-            row = replace(row, mnemonic=mnemonic, operands=row.operands[:1])
+            row = row.without_sources(mnemonic)
         else:
             row = table[mnemonic]
         found = _OPCODES[mnemonic] = VectorOpcode(row)

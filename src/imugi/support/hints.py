@@ -2,6 +2,7 @@
 
 It never reads an annotation, and `typing` takes a tenth of a short run to import. The source still
 imports from `typing`: native/loading.c turns that here. A name that is missing comes from there.
+Interpreted modules on the way of a compilation take `TYPE_CHECKING` from here themselves.
 """
 
 TYPE_CHECKING = False

@@ -19,9 +19,7 @@ letter, `m`, makes v0 an operand.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cache
-from typing import Any
 
 from imugi.isa import encoding as e
 from imugi.isa.standard.v.model import (
@@ -32,6 +30,10 @@ from imugi.isa.standard.v.model import (
     VectorOperand,
     VectorWalk,
 )
+from imugi.support.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
 
 OP_V = 0x57
 # The three spaces of `funct6`, and in each the `funct3` of the forms with a vector and a scalar.
@@ -120,5 +122,5 @@ class VectorFamilies:
     def reduction(self, name: str, funct6: int, types: str, does: str, **facts: Any) -> None:
         """The types are those of the total and of the elements."""
         total = operand("vd", types[0], OperandLayout.FIRST)
-        operands = [total, operand("vs2", types[1]), replace(total, name="vs1", field=e.RS1)]
+        operands = [total, operand("vs2", types[1]), total.but(name="vs1", field=e.RS1)]
         self.one(f"{name}.vs", funct6, operands, VectorWalk.REDUCE, does, **facts)

@@ -1,7 +1,5 @@
 """Vector arithmetic on integers, on fixed-point numbers and on masks; and Zvkb and Zvbb."""
 
-from dataclasses import replace
-
 from imugi.isa.encoding import Field
 from imugi.isa.standard.v.families import OPI, OPM, VectorFamilies, operand
 from imugi.isa.standard.v.model import MaskUse, VectorInstruction, VectorWalk
@@ -132,7 +130,7 @@ def _bits(table: list[VectorInstruction]) -> None:
     opi.binary("vandn", 0x01, "vv vx", "iii", "vs2 & ~vs1")
     opi.binary("vror", 0x14, "vv vx", "iii", "rotr(vs2, vs1)")
     opi.binary("vrol", 0x15, "vv vx", "iii", "rotl(vs2, vs1)")
-    six_bits = replace(operand("uimm", "i"), field=Field([(0, 5, 15), (5, 1, 26)]))
+    six_bits = operand("uimm", "i").but(field=Field([(0, 5, 15), (5, 1, 26)]))
     operands = [operand("vd", "i"), operand("vs2", "i"), six_bits]
     opi.one("vror.vi", 0x14, operands, VectorWalk.EACH, "rotr(vs2, vs1)")
     opm.unary("vbrev8.v", 0x12, 0x08, "ii", "bswap(bitreverse(vs2))")

@@ -14,14 +14,16 @@ Here LMUL is counted in eighths of a register, so that it is a whole number from
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
 from imugi.isa.encoding import Field
 from imugi.isa.signatures import float_effects
+from imugi.support.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
 
 ELEMENT_WIDTHS = (8, 16, 32, 64)
 GROUP_EIGHTHS = {0: 8, 1: 16, 2: 32, 3: 64, 5: 1, 6: 2, 7: 4}  # By the field of `vtype`.
@@ -32,6 +34,7 @@ FIXED_POINT = (
 ).split()
 _SATURATING = "uadd_sat sadd_sat usub_sat ssub_sat smul_fraction uclip sclip".split()
 _ESTIMATES = {"reciprocal7": ("frm", "fflags"), "reciprocal_root7": ("", "fflags")}
+_MARKS_TO_SPACES = {code: " " for code in range(128) if not f"_{chr(code)}".isidentifier()}
 
 
 class OperandLayout(Enum):
@@ -87,18 +90,31 @@ class GroupOverlap(Enum):
     NOWHERE = auto()
 
 
-@dataclass(frozen=True, eq=False)
 class VectorOperand:
     """Its elements have `bits` bits; or if that is 0, SEW * 2 ** `scale`."""
 
-    name: str
-    field: Field
-    layout: OperandLayout
-    scale: int = 0
-    bits: int = 0
-    is_float: bool = False
-    is_index: bool = False
-    is_bfloat: bool = False
+    def __init__(
+        self,
+        name: str,
+        field: Field,
+        layout: OperandLayout,
+        scale: int = 0,
+        bits: int = 0,
+        is_float: bool = False,
+        is_index: bool = False,
+        is_bfloat: bool = False,
+    ) -> None:
+        self.name = name
+        self.field = field
+        self.layout = layout
+        self.scale = scale
+        self.bits = bits
+        self.is_float = is_float
+        self.is_index = is_index
+        self.is_bfloat = is_bfloat
+
+    def but(self, **changes: Any) -> VectorOperand:
+        return VectorOperand(**vars(self) | changes)
 
     @property
     def is_vector(self) -> bool:
@@ -112,7 +128,6 @@ class VectorOperand:
         return lmul * self.width(sew) // sew if self.layout is OperandLayout.GROUP else 8
 
 
-@dataclass(eq=False)
 class VectorInstruction:
     """`operands` are in the order of the syntax, without the mask.
 
@@ -123,20 +138,41 @@ class VectorInstruction:
     its operand to that of the result.
     """
 
-    mnemonic: str
-    bits: int
-    operands: list[VectorOperand]
-    walk: VectorWalk
-    extension: str
-    does: str = ""
-    mask: MaskUse = MaskUse.OPTIONAL
-    fields: int = 1  # Of a segment, each in a group of its own; or the whole registers.
-    rounding: str = ""  # `rtz` or `rod`, if it does not round by `frm`.
-    is_apart: bool = False  # Its result overlaps no source, nor the mask.
-    is_ordered: bool = False  # Its sums or its accesses must go from the first element up.
-    may_share: str = ""  # The one source that `is_apart` is not about.
-    widths: tuple[int, ...] = ELEMENT_WIDTHS  # Any other SEW is reserved.
-    element_group: int = 1
+    def __init__(
+        self,
+        mnemonic: str,
+        bits: int,
+        operands: list[VectorOperand],
+        walk: VectorWalk,
+        extension: str,
+        does: str = "",
+        mask: MaskUse = MaskUse.OPTIONAL,
+        fields: int = 1,
+        rounding: str = "",
+        is_apart: bool = False,
+        is_ordered: bool = False,
+        may_share: str = "",
+        widths: tuple[int, ...] = ELEMENT_WIDTHS,
+        element_group: int = 1,
+    ) -> None:
+        self.mnemonic = mnemonic
+        self.bits = bits
+        self.operands = operands
+        self.walk = walk
+        self.extension = extension
+        self.does = does
+        self.mask = mask
+        self.fields = fields  # Of a segment, each in a group of its own; or the whole registers.
+        self.rounding = rounding  # `rtz` or `rod`, if it does not round by `frm`.
+        self.is_apart = is_apart  # Its result overlaps no source, nor the mask.
+        self.is_ordered = is_ordered  # Its sums or its accesses must go from the first element up.
+        self.may_share = may_share  # The one source that `is_apart` is not about.
+        self.widths = widths  # Any other SEW is reserved.
+        self.element_group = element_group
+
+    def without_sources(self, mnemonic: str) -> VectorInstruction:
+        facts = self.walk, self.extension, self.does, self.mask
+        return VectorInstruction(mnemonic, self.bits, self.operands[:1], *facts)
 
     @cached_property
     def fixed_mask(self) -> int:
@@ -174,7 +210,7 @@ class VectorInstruction:
     @cached_property
     def words(self) -> set[str]:
         """The names and operations in its meaning."""
-        return set(re.findall(r"\w+", self.does))
+        return set(self.does.translate(_MARKS_TO_SPACES).split())
 
     @property
     def reads_memory(self) -> bool:

@@ -1,7 +1,5 @@
 """The vector instructions that compute nothing: `vsetvli`, permutations, loads and stores."""
 
-from dataclasses import replace
-
 from imugi.isa import encoding as e
 from imugi.isa.standard.v.families import OP_V, OPF, OPI, OPM, VectorFamilies, operand
 from imugi.isa.standard.v.model import (
@@ -66,7 +64,7 @@ def _accesses(table: list[VectorInstruction], xlen: int, width: int, way: str) -
     """The width is that of the data, or else of the indices."""
     is_load = way == "l"
     plain, base = operand("vd" if is_load else "vs3", "i"), operand("rs1", "x")
-    data = replace(plain, bits=width)
+    data = plain.but(bits=width)
 
     def add(
         name: str, code: int, operands: list[VectorOperand], walk: VectorWalk, fields: int = 1
@@ -81,7 +79,7 @@ def _accesses(table: list[VectorInstruction], xlen: int, width: int, way: str) -
         table.append(made)
         return made
 
-    stride, indices = operand("rs2", "x"), replace(operand("vs2", "n"), bits=width)
+    stride, indices = operand("rs2", "x"), operand("vs2", "n").but(bits=width)
     for fields in range(1, 9):
         name = f"seg{fields}e" if fields > 1 else "e"
         add(f"{name}{width}", 0x00, [data, base], VectorWalk.UNIT_STRIDE, fields)
@@ -92,7 +90,7 @@ def _accesses(table: list[VectorInstruction], xlen: int, width: int, way: str) -
             operands = [plain, base, indices]
             made = add(f"{order}x{name}i{width}", code, operands, VectorWalk.INDEXED, fields)
             made.is_ordered, made.is_apart = order == "o", is_load and fields > 1
-    whole = replace(data, layout=OperandLayout.WHOLE)
+    whole = data.but(layout=OperandLayout.WHOLE)
     for count in _WHOLE_COUNTS if is_load or width == 8 else ():
         name = f"{count}re{width}" if is_load else f"{count}r"
         add(name, 0x28, [whole, base], VectorWalk.WHOLE_BYTES, count)
