@@ -1,10 +1,11 @@
 """The intrinsics behind `<riscv_vector.h>`. A peer test compares each of them with LLVM's code."""
 
 import pytest
-from backend_tools import assembly
+from backend_tools import assembly, compiled
 from vector_tools import pack, unpack, vector_machines
 
 from imugi.formats.text.printer import print_module
+from imugi.simulate.library import Library
 from imugi.support.errors import InputError
 
 BYTES, WORDS, LONGS = "<vscale x 2 x i8>", "<vscale x 2 x i32>", "<vscale x 2 x i64>"
@@ -41,6 +42,12 @@ def calling(type, name, arguments):
         (MASK, "vmsgeu", "a; i32 1; n", "vmsgtu.vi v0, v8, 0"),
         (MASK, "vmsgt", "a; b; n", "vmslt.vv v0, v9, v8"),
         (WORDS, "vaadd", "poison; a; b; 2; n", "csrwi vxrm, 2"),
+        # As clang 14 and 16 wrote them.
+        (WORDS, "vadd", "a; b; n", "ta, ma; vadd.vv v8, v8, v9"),
+        (WORDS, "vslidedown.mask", "a; b; 1; m; n", "tu, mu; vslidedown.vi v8, v9, 1, v0.t"),
+        (FLOATS, "vfsqrt", "f; n", "ta, ma; vfsqrt.v v8, v8; ret"),
+        (FLOATS, "vfmacc", "f; f; f; n", "tu, ma; vfmacc.vv v8, v8, v8; ret"),
+        (FLOATS, "vfmacc", "f; f; f; n; 1", "ta, ma; vfmacc.vv v8, v8, v8; ret"),
     ],
 )
 def test_the_form_that_is_chosen(type, name, arguments, expected):
@@ -66,7 +73,9 @@ def test_the_form_that_is_chosen(type, name, arguments, expected):
         ("v", WORDS, "vaadd", "poison; a; b; 4; n", "needs a rounding mode of 0, 1, 2 or 3"),
         ("v", WORDS, "vadd.mask", "a; a; b; m; n; 4", "needs a policy of 0, 1, 2 or 3"),
         ("v", WORDS, "vadd.mask", "a; a; b; m; n; n", "argument 6 .* must be a plain constant"),
-        ("v", WORDS, "vadd", "a; b; n", "cannot have type"),
+        ("v", WORDS, "vadd", "a; n", "cannot have type"),
+        ("v", WORDS, "vsub", "poison; a; p; n", "cannot have ptr as rs1"),
+        ("v", WORDS, "vaadd", "poison; a; b; n", "lacks its rounding mode"),
         ("v", WORDS, "vid", "poison; i128 1", "is given i128 where RV64 has a register"),
         ("v", "<4 x i32>", "vid", "poison; n", "no group of vector registers"),
         ("v", "<vscale x 32 x i32>", "vid", "poison; n", "no group of vector registers"),
@@ -163,6 +172,40 @@ def test_the_segments_of_clang_19_become_tuples(parse):
         data = pack("i32", range(6))
         assert machine.call("swap", data) == 3
         assert unpack("i32", data) == [1, 0, 3, 2, 5, 4]
+
+
+def test_a_segment_load_of_clang_14_names_no_fields():
+    text = f"""declare {{{WORDS}, {WORDS}}} @llvm.riscv.vlseg2.nxv2i32.i64(i32*, i64)
+    define {WORDS} @second(i32* %p) {{
+      %both = call {{{WORDS}, {WORDS}}} @llvm.riscv.vlseg2.nxv2i32.i64(i32* %p, i64 2)
+      %r = extractvalue {{{WORDS}, {WORDS}}} %both, 1
+      ret {WORDS} %r
+    }}"""
+    assert "vlseg2e32.v" in " ".join(assembly(text, features="v"))
+
+
+def test_opt_keeps_fixed_point_arithmetic_that_rounds_by_the_register(imugi, tmp_path):
+    declared = f"declare {WORDS} @llvm.riscv.vaadd.nxv2i32.i32.i64({WORDS}, i32, i64)\n"
+    (tmp_path / "a.ll").write_text(declared + calling(WORDS, "vaadd.nxv2i32.i32.i64", "a; x; n"))
+    done = imugi("opt", "-O2", "-S", tmp_path / "a.ll")
+    assert f"vaadd.nxv2i32.i32.i64({WORDS} %a, i32 %x, i64 %n)" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_the_processor_says_whether_it_has_a_type(level):
+    text = f"""define i64 @f(i64 %n, ptr %p) {{
+      %v = call {WORDS} @llvm.riscv.vle({WORDS} poison, ptr %p, i64 2)
+      %wide = call i64 @llvm.riscv.vsetvli(i64 %n, i64 3, i64 0)
+      %none = call i64 @llvm.riscv.vsetvli(i64 0, i64 3, i64 0)
+      %invalid = call i64 @llvm.riscv.vsetvlimax(i64 3, i64 5)
+      call void @llvm.riscv.vse({WORDS} %v, ptr %p, i64 2)
+      %sum = add i64 %wide, %none
+      %r = add i64 %sum, %invalid
+      ret i64 %r
+    }}"""
+    code = compiled(text, 64, "zve32x zvl128b", level, filetype="obj")
+    for is_harsh, expected in [(False, 2), (True, 0)]:
+        assert Library(code, is_harsh=is_harsh).call("f", 9, bytes(8)) == expected
 
 
 def test_a_branch_reaches_over_assembly_that_is_four_instructions_a_line():

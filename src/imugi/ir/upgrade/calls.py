@@ -58,6 +58,11 @@ def upgrade_intrinsic_call(call: Instruction, old: Function) -> None:
         upgrade_segment_call(call, old, new)
     elif new.return_type is not old.return_type:
         _repack_result(call, old, new)
+    elif new.intrinsic.startswith("riscv.v"):
+        from imugi.ir.upgrade.riscv_vectors import with_gained_arguments
+
+        arguments = with_gained_arguments(new.intrinsic, new.value_type, call.arguments)
+        _call_instead(call, new, arguments)
     elif new.intrinsic.startswith("lifetime."):
         _upgrade_lifetime_marker(call, old, new.intrinsic)
     elif (new.intrinsic, len(old.arguments)) in LOST_PARAMETERS:

@@ -140,6 +140,10 @@ def _modern_signature(intrinsic: Intrinsic, signature: Type) -> Type:
         from imugi.ir.upgrade.segments import segment_signature
 
         return segment_signature(intrinsic.base, signature)
+    if intrinsic.base.startswith("riscv.v") and len(signature.fields) < len(intrinsic.parameters):
+        from imugi.ir.upgrade.riscv_vectors import with_gained_parameters
+
+        return with_gained_parameters(intrinsic.base, signature)
     key = (intrinsic.base, len(signature.fields))
     parameters = signature.fields + _GAINED_PARAMETERS.get(key, [])
     if key in LOST_PARAMETERS:

@@ -1,4 +1,7 @@
-"""Until LLVM 19, a RISC-V segment load or store named each field. Now it takes one tuple."""
+"""Until LLVM 19, a RISC-V segment load or store named each field. Now it takes one tuple.
+
+In LLVM 14, a load without a mask named none, since it kept nothing of them.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,17 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.attributes import intrinsic_attributes
 from imugi.ir.intrinsics.names import intrinsic_name
-from imugi.ir.types import I8, I32, VOID, Type, function_type, struct_type, target_type, vector_type
+from imugi.ir.types import (
+    I8,
+    I32,
+    VOID,
+    Kind,
+    Type,
+    function_type,
+    struct_type,
+    target_type,
+    vector_type,
+)
 from imugi.ir.value import Value
 
 
@@ -19,25 +32,29 @@ def _field_count(base: str) -> int:
 def segment_signature(base: str, old: Type) -> Type:
     """`old` itself, if it is not of the old form."""
     count = _field_count(base)
-    if len(old.fields) <= count or not old.fields[0].scalable:
+    parameters = old.fields
+    if parameters and parameters[0].is_pointer and old.element.kind == Kind.STRUCT:
+        parameters = old.element.fields[:count] + parameters
+    if len(parameters) <= count or not parameters[0].scalable or not parameters[-1].is_int:
         return old
-    field = old.fields[0]
+    field = parameters[0]
     bytes = vector_type(I8, max(field.count * field.element.width // 8, 1), True)
     tuple_type = target_type("riscv.vector.tuple", [bytes], [count])
     result = old.element
-    if old.fields[:count] != [field] * count:
+    if parameters[:count] != [field] * count:
         return old
     if result is not VOID:
         if result.fields[:count] != [field] * count:
             return old
         lengths = result.fields[count:]
         result = struct_type([tuple_type, *lengths]) if lengths else tuple_type
-    return function_type(result, [tuple_type, *old.fields[count:], old.fields[-1]])
+    return function_type(result, [tuple_type, *parameters[count:], parameters[-1]])
 
 
 def declare_tuple_access(old: Function, new: Function) -> tuple[Function, Function]:
     """What puts a field into the tuple, and what takes one out."""
-    field, whole = old.arguments[0].type, new.arguments[0].type
+    field = (old.value_type if old.return_type is VOID else old.return_type).fields[0]
+    whole = new.arguments[0].type
     declared: list[Function] = []
     for base, overloads, signature in [
         ("riscv.tuple.insert", [whole, field], function_type(whole, [whole, field, I32])),
@@ -51,6 +68,8 @@ def declare_tuple_access(old: Function, new: Function) -> tuple[Function, Functi
 def upgrade_segment_call(call: Instruction, old: Function, new: Function) -> None:
     insert, extract = declare_tuple_access(old, new)
     count, arguments = _field_count(new.intrinsic), call.arguments
+    if arguments[0].type.is_pointer:
+        arguments = [*[const_poison(extract.return_type)] * count, *arguments]
     builder = Builder(call)
     packed: Value = const_poison(insert.return_type)
     for index in range(count):

@@ -41,9 +41,18 @@ def _checked_base(callee: Function) -> str:
     if base is None:
         intrinsic = find_intrinsic(callee.name)
         if intrinsic is not None and not intrinsic.full_name(callee.value_type):
-            raise Invalid(f"@{callee.name} cannot have type {callee.value_type}")
+            if not _is_kept_outdated(intrinsic.base, callee):
+                raise Invalid(f"@{callee.name} cannot have type {callee.value_type}")
         base = _CHECKED.current[callee] = "" if intrinsic is None else intrinsic.base
     return base
+
+
+def _is_kept_outdated(base: str, callee: Function) -> bool:
+    if not base.startswith("riscv.v"):
+        return False
+    from imugi.ir.upgrade.riscv_vectors import rounds_by_register
+
+    return rounds_by_register(base, callee.value_type)
 
 
 def check_intrinsic_call(call: Instruction, callee: Function, caller: Function) -> None:

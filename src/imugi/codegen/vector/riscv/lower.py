@@ -17,6 +17,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.codegen.isel.lower.asm_template import result_in
 from imugi.codegen.isel.node import Node
 from imugi.codegen.vector.lower.context import VectorLowerer
 from imugi.codegen.vector.riscv.arithmetic import lower_arithmetic
@@ -25,9 +26,13 @@ from imugi.codegen.vector.shapes import is_tuple
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.signatures import find_intrinsic
 from imugi.ir.types import I1, Kind, Type, int_type, vector_type
+from imugi.ir.upgrade.riscv_vectors import rounds_by_register
 from imugi.ir.value import Value
 from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.isa.standard.v.model import GROUP_EIGHTHS
+from imugi.mir.code import ASSEMBLY, MachineInstruction
+from imugi.mir.operands import Assembly
+from imugi.mir.vectors import GROUP_WORDS
 from imugi.support.errors import InputError
 
 # By a part of their names, the intrinsics of extensions that the table lacks.
@@ -44,6 +49,8 @@ def lower_riscv_vector(v: VectorLowerer, instruction: Instruction, name: str) ->
     if known is None:
         raise InputError(f"intrinsic @llvm.{name} is not supported")
     call = IntrinsicCall(v.lowerer, instruction, known.base)
+    if rounds_by_register(known.base, instruction.callee.value_type):
+        raise call.error("lacks its rounding mode, which clang passes from version 17")
     if call.name.startswith("vsetvli"):
         return _set_length(call)
     if call.name.startswith("tuple."):
@@ -51,7 +58,7 @@ def lower_riscv_vector(v: VectorLowerer, instruction: Instruction, name: str) ->
     if call.name in ("vmset", "vmclr"):
         _check_mask(call, call.type, call.type)
         return call.emit(f"{call.name}.m", call.type, [], call.type)
-    if any([each.type.is_pointer for each in call.sources]) and call.name[1] in "ls":
+    if "Ptr" in known.parameters:
         return _access(call)
     made = lower_arithmetic(call)
     if made is not None:
@@ -68,10 +75,26 @@ def _set_length(call: IntrinsicCall) -> Node:
     sew = 8 << call.number(call.sources[-2], "a code for SEW", (0, 1, 2, 3))
     code = call.number(call.sources[-1], "a code for LMUL", tuple(GROUP_EIGHTHS))
     type = vector_type(int_type(sew), BLOCK_BITS * GROUP_EIGHTHS[code] // 8 // sew, True)
-    if call.vectors.shapes.of(type) is None:
-        return graph.constant(call.type, 0)  # As from a processor that sets `vill`.
     wanted = call.word(call.sources[0]) if len(call.sources) == 3 else None
+    if call.vectors.shapes.of(type) is None:
+        return graph.resize(_ask_machine(call, sew, GROUP_EIGHTHS[code], wanted), call.type)
     return graph.resize(call.vectors.set_length(type, wanted), call.type)
+
+
+def _ask_machine(call: IntrinsicCall, sew: int, lmul: int, wanted: Node | None) -> Node:
+    """For a type that a processor need not have. It may set `vill`, so no state is known after."""
+    graph, type = call.graph, f"e{sew}, {GROUP_WORDS[lmul]}, ta, ma"
+    result = graph.function.new_register()
+    made = MachineInstruction(ASSEMBLY, [result], [])
+    own = ("def", 0)
+    if wanted is None:
+        made.assembly = Assembly(["vsetvli ", f", zero, {type}"], [own])
+    else:  # The register of a zero would ask for VLMAX.
+        pieces = ["mv ", ", ", "\n\tvsetvli ", ", ", f", {type}"]
+        made.assembly = Assembly(pieces, [own, ("use", 0), own, own])
+    made.assembly.is_users = graph.function.has_vectors = True
+    graph.emit(made, [] if wanted is None else [wanted])
+    return result_in(graph, result, graph.word)
 
 
 def _field_of_tuple(call: IntrinsicCall) -> Node:
