@@ -118,6 +118,8 @@ def test_the_trace_has_the_registers_of_a_group(xlen):
         ("vsetivli zero, 2, e8, m1, tu, ma; vid.v v1, v0.t; {second}", 0, 255),
         ("vsetivli zero, 0, e8, m1, ta, ma; vid.v v1; {second}", 0, 0),
         ("vsetivli zero, 1, e8, m1, tu, mu; vmclr.m v1; {second}", 0, 255),
+        ("vsetivli zero, 1, e8, mf2, tu, mu; vnsrl.wi v1, v1, 0; {second}", 0, 255),
+        ("vsetivli zero, 1, e8, mf2, tu, mu; vnsrl.wi v1, v2, 0; {second}", 0, 0),
     ],
 )
 def test_the_harsh_choices(xlen, text, usual, harsh):

@@ -190,6 +190,7 @@ class VectorRegisters:
             words = self._shape(instruction)
             self._shapes[instruction] = (ctypes.c_uint64 * len(words))(*words)
         operands = [*decoded.operands, instruction.is_masked(word), self._legal(instruction, word)]
+        operands.append(self._forgets(instruction, word))
         operands += [ctypes.addressof(self._shapes[instruction]), address_of(self._buffer)]
         return packer.pack(decoded, handler, operands, instruction.walk is not VectorWalk.CONFIGURE)
 
@@ -204,6 +205,10 @@ class VectorRegisters:
             if sew in widths and instruction.allows(word, sew, lmul)
             if not (self._state[_IS_HARSH] and instruction.reads_at_two_widths(word, sew, lmul))
         )
+
+    def _forgets(self, instruction: VectorInstruction, word: int) -> int:
+        types = _TYPES if self._state[_IS_HARSH] else {}
+        return sum(1 << at for at in types if instruction.writes_at_other_width(word, *types[at]))
 
     def _shape(self, instruction: VectorInstruction) -> list[int]:
         """The words of a `Shape`."""

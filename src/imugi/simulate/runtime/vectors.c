@@ -4,8 +4,9 @@
    Each walk goes upwards, which the rules of overlap make safe. Elements in the tail, and inactive
    ones, keep their values, as either policy allows, unless the unit is harsh. */
 
-/* A step's operands. LEGAL has a bit for each `type_index` under which the word may run. */
-enum { VD, VS1, VS2, IS_MASKED, LEGAL, SHAPE, UNIT_STATE };
+/* A step's operands. LEGAL has a bit for each `type_index` under which the word may run, and
+   FORGETS one for each under which it is agnostic whatever the policy. */
+enum { VD, VS1, VS2, IS_MASKED, LEGAL, FORGETS, SHAPE, UNIT_STATE };
 enum { INVALID_TYPE = 32, DYNAMIC = 7, MOST_CYCLES = 50000 };
 enum { TAIL_AGNOSTIC = 0x40, MASK_AGNOSTIC = 0x80 };
 
@@ -91,8 +92,9 @@ static void fill_agnostic(Run *run) {
   u64 most = most_elements(unit, unit->vtype);
   if (result == TO_GROUP && count < most) count = most;
   if (result == TO_FIRST) run->tail = 1;
-  int fills_inactive = run->is_masked && unit->vtype & MASK_AGNOSTIC && result != TO_FIRST;
-  int fills_tail = unit->vtype & TAIL_AGNOSTIC || result == TO_MASK;
+  u64 policy = run->step->operands[FORGETS] >> type_index(unit) & 1 ? ~0ull : unit->vtype;
+  int fills_inactive = run->is_masked && policy & MASK_AGNOSTIC && result != TO_FIRST;
+  int fills_tail = policy & TAIL_AGNOSTIC || result == TO_MASK;
   for (u64 field = 0; field < run->shape->fields; field++)
     for (u64 at = 0; at < count; at++) {
       int is_inactive = at >= run->body && !get(unit->registers + 32 * unit->bytes, 1, at);

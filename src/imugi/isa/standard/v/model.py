@@ -343,6 +343,18 @@ class VectorInstruction:
                     return True
         return False
 
+    def writes_at_other_width(self, word: int, sew: int, lmul: int) -> bool:
+        """Does its result overlap a source of another width? That makes it agnostic."""
+        result = self.result
+        if result is None or not result.is_vector:
+            return False
+        read = [] if word & UNMASKED else [(0, 1, 1)]
+        for each in self.sources:
+            read.append((each.field.decode(word), self.registers(each, sew, lmul), each.width(sew)))
+        start = result.field.decode(word)
+        end, own = start + self.registers(result, sew, lmul), result.width(sew)
+        return any(at < end and start < at + count and width != own for at, count, width in read)
+
     def __repr__(self) -> str:
         is_access = self.reads_memory or self.writes_memory
         names = ["(rs1)" if is_access and e.name == "rs1" else e.name for e in self.operands]
