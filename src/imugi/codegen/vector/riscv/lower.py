@@ -49,7 +49,7 @@ def lower_riscv_vector(v: VectorLowerer, instruction: Instruction, name: str) ->
     if known is None:
         raise InputError(f"intrinsic @llvm.{name} is not supported")
     call = IntrinsicCall(v.lowerer, instruction, known.base)
-    if rounds_by_register(known.base, instruction.callee.value_type):
+    if rounds_by_register(known.base, instruction.subtype):
         raise call.error("lacks its rounding mode, which clang passes from version 17")
     if call.name.startswith("vsetvli"):
         return _set_length(call)
