@@ -27,6 +27,7 @@ class Kernel:
         self.scale = pick(1, 1, 1, 1, 1, 2, 3, 4)
         self.variables = {}
         self.readable = []
+        self.pointers = []
         self.is_nested = False
         self.body = self.loop()
 
@@ -65,6 +66,7 @@ class Kernel:
         low, high = self.pick(*CLAMPS)
         type = self.pick(*INTEGERS)
         both = max(x, y)
+        checked = f"__builtin_{self.pick('add', 'sub')}_overflow"
 
         def safe(operator, right, bits):
             left = a if bits <= 32 else f"({self.pick('u32', 'u64') if both < 64 else 'u64'}){a}"
@@ -88,6 +90,12 @@ class Kernel:
             (f"{a} < {low} ? {low} : {a} > {high} ? {high} : {a}", max(x, 17)),
             (f"{self.condition(0)} ? {a} : {b}", both),
             (f"{a} < {b}", 2),
+            (f"({a} > {b}) - ({a} < {b})", 2),
+            (f"{a} < 0 ? 0 : MIN({a} >> {shift}, 255)", max(x, 9)),
+            (
+                f"({{ {type} t; {checked}(({type}){a}, ({type}){b}, &t) ? -1 : t; }})",
+                INTEGERS[type],
+            ),
             (f"{a} > {b} ? {a} - {b} : {b} - {a}", both + 2) if both < 30 else (a, x),
             (f"({a} + {b} + {self.pick(0, 1)}) >> 1", both + 2) if both < 30 else (a, x),
             (f"(int)(({self.pick('float', 'double')})(i16){a} * 0.75f + (u8){b})", 18),
@@ -127,7 +135,7 @@ class Kernel:
 
     def _sum(self, depth):
         name = self.variable("u8", "u16", "u32", "u64")
-        operator = self.pick("+=", "+=", "+=", "-=", "|=", "^=", "&=")
+        operator = self.pick("+=", "+=", "+=", "-=", "|=", "^=", "&=", "*=")
         steps = [f"{name} {operator} (u64){self.value()};" for _ in range(self.pick(1, 1, 2))]
         return self.pick("", f"if {self.condition()} ").join(["", *steps])
 
@@ -163,6 +171,17 @@ class Kernel:
         name = self.variable("i32", "u64")
         return f"if {self.condition()} p[{name}++] = {self.value(1)};"
 
+    def _flag(self, depth):
+        condition = self.pick("", f"if {self.condition()} ")
+        place = f"{self.pick(*'pq')}[{self.pick(0, 'm', -30)}]"
+        return f"{condition}{place} {self.pick('= m', '^= i')};"
+
+    def _walk(self, depth):
+        """A pointer that moves only on some trips."""
+        name = f"w{len(self.pointers)}"
+        self.pointers.append(name)
+        return f"if {self.condition()} *{name}++ = {self.value(1)};"
+
     def _if(self, depth):
         otherwise = f" else {{ {self.statement(depth)} }}" if self.odds(0.5) else ""
         return f"if {self.condition()} {{ {self.statement(depth)} }}{otherwise}"
@@ -186,11 +205,13 @@ class Kernel:
         store = self._store(depth) if self.odds(0.3) else ""
         self.is_nested = False
         loop = f"for (int j = 0; j < m; j++) {{ {step} {store} }}"
+        if self.odds(0.2):
+            loop = f"for (int k = -s; k < 2; k++) {{ {loop} {name} ^= k; }}"
         return f"{name} = {self.pick(0, self.value(0))}; {loop} {self.element(True)} = {name};"
 
     def loop(self):
         pick = self.pick
-        kinds = "record count floats best last delay pack switch leave inner inner".split()
+        kinds = "record count floats best last delay pack walk flag switch leave leave inner inner".split()
         self.extras = [pick(*kinds)] * pick(0, 3, 8) + [pick(*kinds)] * pick(0, 2)
         counter = pick("int", "int", "int", "long", "unsigned")
         self.is_unsigned = counter == "unsigned"
@@ -200,6 +221,13 @@ class Kernel:
             *[f"{counter} i = 0; i < ({bound}); i++"] * 5,
             f"{counter} i = m; i < ({bound}); i += {pick(1, 1, 2)}",
             f"{counter} i = {bound}; i > 0; i--",
+            pick(
+                f"{counter} i = m; i <= ({bound}); i += {pick(1, 2, 3)}",
+                f"{counter} i = 0; i < ({bound}); i += (s & 1) + 1",
+                f"{counter} i = 0; i < ({bound}) && (r[i] & 63); i++",
+                f"{counter} i = 0; (r[i] & 31) && i != ({bound}); i++",
+                f"u8 i = 0; i < ({bound}); i++",
+            ),
         )
         statements = [self.statement() for _ in range(pick(1, 1, 1, 2, 2, 3))]
         pragma = f'_Pragma("clang loop {self.pragma}")\n  ' if self.pragma else ""
@@ -209,6 +237,8 @@ class Kernel:
         pointers = ", ".join(f"{type} *{each}" for each, type in self.types.items())
         starts = "".join(f"{type} {each} = m; " for each, type in self.variables.items())
         result = "".join(f" * 31 + (u64)(i64){each})" for each in self.variables)
+        starts += "".join(f"{self.types['p']} *{each} = p; " for each in self.pointers)
+        result += "".join(f" + ({each} - p)" for each in self.pointers)
         return (
             f"u64 {name}({pointers}, int n, int m, int s) {{\n  {starts}\n  {self.body}\n"
             f"  return {'(' * len(self.variables)}0{result};\n}}\n"

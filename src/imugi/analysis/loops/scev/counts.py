@@ -123,7 +123,9 @@ def _while_less(values: Recurrences, test: Instruction, predicate: int, reading:
     low = values.of(left, reading)
     high = values.of(right, reading)
     if low is not None and high is not None:
-        return _count(values.bounds, low.as_number(), high.as_number(), slack, width, reading)
+        return count_while_less(
+            values.bounds, low.as_number(), high.as_number(), slack, width, reading
+        )
     # One side may wrap. Count as if it did not, and prove that it stops short of doing so.
     rises = low is None
     bound = high if rises else low
@@ -135,7 +137,7 @@ def _while_less(values: Recurrences, test: Instruction, predicate: int, reading:
     moving, least, most = assumed
     bound = bound.as_number()
     low, high = (moving, bound) if rises else (bound, moving)
-    count = _count(values.bounds, low, high, slack, width, reading)
+    count = count_while_less(values.bounds, low, high, slack, width, reading)
     if count is None:
         return None
     overshoot = abs(moving.step.constant) - 1 + slack
@@ -163,7 +165,7 @@ def _assume_exact(
     return Recurrence(start, wrapped.step), least, most
 
 
-def _count(
+def count_while_less(
     bounds: Bounds, low: Recurrence, high: Recurrence, slack: int, width: int, reading: int
 ) -> Sum | None:
     """Of the iterations in which `low < high + slack`, both being exact."""

@@ -28,6 +28,9 @@ class AccessForm:
     SCALAR: Final = 5  # One load serves all lanes.
     POSTPONED: Final = 6  # A store to one place, of which only the last trip's matters.
     PACKED: Final = 7  # A store of the mask's lanes side by side, from `start` on.
+    FLAG: Final = (
+        8  # A store of one value to one place. In place of a mask it has a length, 0 or 1.
+    )
 
 
 @final
@@ -66,9 +69,14 @@ class LoopAccess:
 
     def _stand_still(self, plan: VectorPlan, is_invariant: bool) -> None:
         if self.is_store:
-            if self.is_masked or not is_invariant:
+            mask, value = self.recipe.operands
+            if not is_invariant or self.loop is not plan.loop or (self.is_masked and value.loop):
                 raise StaysScalar("its trips store to the same place", self.instruction)
-            self.form = AccessForm.POSTPONED
+            self.form = AccessForm.FLAG if self.is_masked else AccessForm.POSTPONED
+            if self.is_masked:
+                count = plan.count(mask)
+                one = plan.recipes.number(count.type, 1)
+                self.recipe.operands[0] = plan.recipes.call("umin", [count, one])
         elif not (self.is_masked or plan.exits) or (is_invariant and self._is_harmless(plan)):
             self.form = AccessForm.SCALAR
             self.recipe.is_uniform = True
@@ -152,7 +160,9 @@ def _record_of(accesses: list[LoopAccess], size: int) -> list[LoopAccess]:
     offsets: list[int] = []
     for each in accesses:
         gap = each.start.minus(first.start)
-        if each.is_store != first.is_store or each.type is not first.type:
+        if each.is_store != first.is_store or each.size != first.size:
+            continue
+        if each.type.is_pointer != first.type.is_pointer:
             continue
         if each.steps != first.steps or each.loop is not first.loop or not gap.is_constant:
             continue
@@ -174,8 +184,7 @@ def _make_segment(plan: VectorPlan, members: list[LoopAccess]) -> None:
         return
     if segment.overruns:
         # The fields that it overruns lie before the next trip's, so leave that to the scalar loop.
-        sole = plan.evolution.sole_exit
-        if plan.is_mirrored or sole is None or sole.block is not plan.loop.latch:
+        if plan.is_mirrored or not plan.has_whole_trips:
             return
         plan.resumes = True
     for each in members:

@@ -20,6 +20,7 @@ from imugi.passes.vector.loop_vectorize.hints import LoopHints
 from imugi.passes.vector.loop_vectorize.peeling import peel, trips_to_peel
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.planning import check_shape, make_plan
+from imugi.passes.vector.loop_vectorize.preparing import join_equal_arms
 from imugi.passes.vector.loop_vectorize.rewriting import rewrite
 from imugi.support.statistics import Statistic
 from imugi.transform.loop_form import simple_loops
@@ -39,6 +40,8 @@ def vectorize_loops(function: Function, limits: VectorLimits) -> None:
     # Outer loops come first, and an edit leaves the forest right for all that come later.
     loops = sorted(simple_loops(function), key=lambda each: each.index)
     edits = max(_BUDGET // len(function.blocks), 1)
+    for loop in loops:
+        join_equal_arms(loop)
     chooser = _Chooser(limits)
     for loop in loops:
         has_peeled = False

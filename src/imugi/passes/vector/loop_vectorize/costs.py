@@ -110,6 +110,7 @@ def choose_lanes(plan: VectorPlan) -> None:
     counts = likely_trips(plan.evolution)
     scores = [sum([model.run(lanes, n) / n for n in counts], 0.0) for lanes in choices]
     plan.lanes = choices[scores.index(min(scores))]
+    plan.longest = plan.most_elements(plan.lanes)
     usual = usual_trips(plan.evolution)
     plan.cycles = model.run(plan.lanes, usual)
     if hints.is_forced:
@@ -121,7 +122,8 @@ def choose_lanes(plan: VectorPlan) -> None:
             raise StaysScalar("vector code would be larger")
     elif plan.last_trip is not None:
         even = int(model.run(plan.lanes, 1) / model.scalar_trip) + 1
-        is_worth_a_test = even >= _FEWEST_TESTED or plan.needs_scalar_loop or plan.may_be_throttled
+        is_worth_a_test = even >= (3 if plan.needs_scalar_loop else _FEWEST_TESTED)
+        is_worth_a_test = is_worth_a_test or plan.may_be_throttled
         if is_worth_a_test and (plan.may_be_throttled or not plan.last_trip.is_constant):
             plan.fewest_trips = even
 
@@ -149,7 +151,7 @@ class _Model:
             busy = min(elements, trips) if is_single and is_known else elements
             spills = 3 * self.work.spilled_registers(lanes)
             self._trips[lanes] = self._trip(plan.loop, lanes, busy) + self._repeated(spills)
-        length = min(elements, plan.longest or elements)
+        length = min(elements, plan.most_elements(lanes) or elements)
         count = float(-(-trips // length)) if is_known else max(trips / length + 0.5, 1.0)
         ends = self._ends(lanes) + (-4 if is_single else self.core.mispredict if count > 1 else 0)
         return ends + count * self._trips[lanes]

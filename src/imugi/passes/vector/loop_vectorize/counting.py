@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from imugi.analysis.loops.scev.recurrences import comparisons_implied
-from imugi.analysis.loops.scev.sums import Sum, number
+from imugi.analysis.loops.scev.counts import CountedExit, count_while_less
+from imugi.analysis.loops.scev.nests import Affine
+from imugi.analysis.loops.scev.recurrences import as_less_than, comparisons_implied, reading_of
+from imugi.analysis.loops.scev.sums import Reading, Recurrence, limits, number
 from imugi.ir.block import Block
 from imugi.ir.constants import const_bool
+from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op, inverse_predicate, is_order_predicate
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
+from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe
+from imugi.passes.vector.loop_vectorize.strides import may_be_one
+from imugi.transform.loop_form import latch_of
 
 
 def count_trips(plan: VectorPlan) -> Block | None:
@@ -15,24 +22,19 @@ def count_trips(plan: VectorPlan) -> Block | None:
     evolution = plan.evolution
     if not evolution.exiting:
         raise StaysScalar("it never ends")
-    for inner in loop.nest[1:]:
-        sole = plan.nest.evolution(inner).sole_exit
-        if sole is None or sole.block is not inner.latch or inner.preheader is None:
-            raise StaysScalar("the trips of its inner loop cannot be counted")
-        _, most = plan.nest.evolution(inner).values.bounds.interval(sole.count)
-        if not plan.nest.is_invariant(sole.count) or most >> plan.index.width:
-            raise StaysScalar("the trips of its inner loop vary")
-        plan.inner_last_trips[inner] = sole.count
+    _count_inner_trips(plan)
     bounds = evolution.values.bounds
-    usable = [e for e in evolution.exits if not bounds.interval(e.count)[1] >> plan.index.width]
-    usable.sort(key=lambda each: (not each.is_exact, each.block is not loop.latch))
-    plan.resumes = evolution.sole_exit is None or not usable or usable[0].block is not loop.latch
-    most_back_edges = evolution.most_back_edges
-    plan.most_trips = 0 if most_back_edges is None else most_back_edges + 1
+    exits = evolution.exits or _assumed_exits(plan)
+    highs = [max(bounds.interval(each.count)[1], 0) for each in exits]
+    plan.most_trips = min(highs) + 1 if highs else 0
+    usable = [each for each, high in zip(exits, highs) if not high >> plan.index.width]
     if not usable:
+        plan.resumes = True
         return None
-    plan.last_trip = usable[0].count
-    counted = usable[0]
+    counted = min(usable, key=lambda each: (not each.is_exact, each.block is not loop.latch))
+    plan.last_trip = counted.count
+    plan.has_whole_trips = counted.is_exact and evolution.exiting == [loop.latch]
+    plan.resumes = not plan.has_whole_trips
     if counted.is_exact:
         return counted.block
     # Of `i < n && p[i]`, the first part holds on all trips that the vector loop does.
@@ -43,12 +45,89 @@ def count_trips(plan: VectorPlan) -> Block | None:
     return None
 
 
+def _count_inner_trips(plan: VectorPlan) -> None:
+    for inner in plan.loop.nest[1:]:
+        evolution = plan.nest.evolution(inner)
+        sole = evolution.sole_exit
+        if sole is None or sole.block is not inner.latch:
+            raise StaysScalar("the trips of its inner loop cannot be counted")
+        _, most = evolution.values.bounds.interval(sole.count)
+        if not plan.nest.is_invariant(sole.count) or most >> plan.index.width:
+            raise StaysScalar("the trips of its inner loop vary")
+        plan.inner_last_trips[inner] = sole.count
+
+
+def _assumed_exits(plan: VectorPlan) -> list[CountedExit]:
+    """`i <= n` never fails if `n` is the greatest number, and `i += step` needs a division.
+
+    So the plan requires that the counter stops short of wrapping, and that such a step is 1.
+    """
+    latch = latch_of(plan.loop)
+    branch = latch.terminator
+    test = branch.operands[0] if branch.opcode == Op.BR and branch.operands else None
+    if (
+        not isinstance(test, Instruction)
+        or test.opcode != Op.ICMP
+        or not plan.loop.is_exiting(latch)
+    ):
+        return []
+    stay = 0 if plan.loop.contains(branch.blocks[0]) else 1
+    predicate = inverse_predicate(test.predicate) if stay else test.predicate
+    if not is_order_predicate(predicate) or not test.operands[0].type.is_int:
+        return []
+    values = plan.evolution.values
+    counter, end, slack = as_less_than(test, predicate)
+    reading = own_reading = reading_of(predicate)
+    if counter.opcode == Op.ZEXT or (counter.opcode == Op.SEXT and reading == Reading.SIGNED):
+        own_reading = Reading.UNSIGNED if counter.opcode == Op.ZEXT else Reading.SIGNED
+        counter = counter.operands[0]
+    moving, bound = values.of(counter), values.of(end, reading)
+    if moving is None or bound is None or not bound.is_invariant:
+        return []
+    is_guessed = may_be_one(plan, moving.step)
+    step = number(1) if is_guessed else moving.step
+    width = counter.type.width
+    if not step.is_constant or not 0 < step.constant < 1 << width - 2:
+        return []
+    exact = Recurrence(values.bounds.read(moving.start, width, own_reading), step)
+    count = count_while_less(values.bounds, exact, bound, slack, end.type.width, reading)
+    if count is None or values.bounds.interval(count)[1] >> plan.index.width:
+        return []
+    least, most = limits(width, own_reading)
+    room = number(most - least - (step.constant - 1 + slack))
+    if not values.bounds.is_non_negative(room.minus(bound.start.offset(-least))) or (
+        not values.bounds.is_non_negative(bound.start.offset(-least))
+    ):
+        plan.require(bound.start.offset(-least), room, end.type)
+    plan.assumes_count = True
+    if is_guessed:
+        plan.guess_one(moving.step, counter.type)
+    return [CountedExit(latch, test, count, stay)]
+
+
+def bound_counter(plan: VectorPlan, counter: LaneRecipe, value: Affine) -> None:
+    """It lies between its first value and its last. So a widened `int` is narrow again."""
+    last = plan.last_trip
+    step = value.steps[0]
+    if last is None or len(value.steps) > 1 or not step.is_constant:
+        return
+    bounds = plan.evolution.values.bounds
+    first, final = (
+        bounds.interval(value.start),
+        bounds.interval(value.start.plus(last, step.constant)),
+    )
+    low, high = (first[0], final[1]) if step.constant > 0 else (final[0], first[1])
+    least, most = limits(counter.type.width, Reading.SIGNED)
+    if least <= low <= high <= most and max(low, counter.low) <= min(high, counter.high):
+        counter.low, counter.high = max(low, counter.low), min(high, counter.high)
+
+
 def guard_count(plan: VectorPlan, sweeps_memory: bool) -> None:
     """The vector loop needs a count that is not zero, and has not wrapped to zero.
 
     A loop that `sweeps_memory` stays in one object, which is less than half of the address space.
     """
-    trips: Sum | None = plan.trips
+    trips = plan.trips
     if trips is None:
         if not plan.exits:
             raise StaysScalar("it never ends")

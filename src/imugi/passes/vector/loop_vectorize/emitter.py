@@ -16,7 +16,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, TRUE, const_int, const_poison
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred
-from imugi.ir.types import I8, I32, VOID, Type, struct_type, vector_type
+from imugi.ir.types import I8, I32, VOID, Type, struct_type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import (
     AccessForm,
@@ -33,7 +33,7 @@ from imugi.transform.expand import Expander
 from imugi.transform.loop_form import latch_of
 
 _ENDLESS: Final = 1 << 20  # Twice the lanes of any vector, and more.
-_WITH_FLAG: Final = ("abs", "ctlz", "cttz")
+_WITH_FLAG: Final = ("abs", "ctlz", "cttz", "is.fpclass")
 
 
 @final
@@ -183,8 +183,10 @@ class BodyWriter:
         operands = [self.value(e) if is_uniform else self.vector(e) for e in recipe.operands]
         if recipe.name:
             if recipe.name in _WITH_FLAG:
-                operands[1] = FALSE
-            return call_alike(self.builder, recipe.name, operands, recipe.flags)
+                operands[1] = self.value(recipe.operands[1])
+            call = self.builder.intrinsic(recipe.name, [operands[0].type], type, operands)
+            call.set_flags(recipe.flags)
+            return call
         made = Instruction(recipe.kind, type, operands)
         made.predicate, made.flags = recipe.predicate, recipe.flags
         return self.builder.insert(made)
@@ -269,9 +271,12 @@ class BodyWriter:
             load = builder.load(access.type, pointer, access.alignment)
             load.set_metadata("tbaa", access.instruction.get_metadata("tbaa"))
             return load
-        mask = self.vector(operands[0])
         stored = [self.vector(operands[1])] if access.is_store else []
         type = self.lanes.type(access.type)
+        if access.form == AccessForm.FLAG:
+            rest = [self.lanes.all, self.value(operands[0])]
+            return self._transfer(access, type, stored, [pointer], rest)
+        mask = self.vector(operands[0])
         if access.is_speculative:
             mask = builder.freeze(mask) if access.is_masked else mask
             both = struct_type([type, I32])
@@ -326,10 +331,11 @@ class BodyWriter:
         builder = self.builder
         if access.is_store and access is not segment.leader:
             return self.length
+        field = self.lanes.type(segment.lowest.type)
         if segment not in self._records:
             fields = segment.fields
             records = Lanes(self.plan.lanes * fields)
-            type = vector_type(access.type, records.count, True)
+            type = records.type(segment.lowest.type)
             address = [self._pointer(segment.lowest)]
             length = builder.binary(
                 Op.MUL, self.length, const_int(I32, fields), Flag.NUW | Flag.NSW
@@ -337,12 +343,16 @@ class BodyWriter:
             stored: list[Value] = []
             if access.is_store:
                 members = sorted(segment.members, key=lambda each: each.field)
-                parts = [self.vector(each.recipe.operands[1]) for each in members]
+                parts = [self._as(self.vector(each.recipe.operands[1]), field) for each in members]
                 stored = [builder.intrinsic(f"vector.interleave{fields}", [type], type, parts)]
             made = self._transfer(segment.lowest, type, stored, address, [records.all, length])
             if stored:
                 return made
-            split = struct_type([self.lanes.type(access.type)] * fields)
+            split = struct_type([field] * fields)
             name = f"vector.deinterleave{fields}"
             self._records[segment] = builder.intrinsic(name, [type], split, [made])
-        return builder.extract_value(self._records[segment], [access.field])
+        loaded = builder.extract_value(self._records[segment], [access.field])
+        return self._as(loaded, self.lanes.type(access.type))
+
+    def _as(self, vector: Value, type: Type) -> Value:
+        return vector if vector.type is type else self.builder.cast(Op.BITCAST, vector, type)

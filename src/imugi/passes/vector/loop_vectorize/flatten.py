@@ -15,7 +15,8 @@ from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import I1, VOID, Type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
-from imugi.passes.vector.loop_vectorize.idioms import arithmetic, choice
+from imugi.passes.vector.loop_vectorize.counting import bound_counter
+from imugi.passes.vector.loop_vectorize.idioms import EXPANDED, arithmetic, choice, expansion
 from imugi.passes.vector.loop_vectorize.masks import Masks
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
@@ -35,10 +36,14 @@ def check_instruction(each: Instruction) -> None:
     if each.is_call:
         if opcode == Op.CALL and (each.intrinsic in _IGNORED):
             return
+        if opcode == Op.CALL and each.intrinsic in EXPANDED and _fits_a_lane(each.operands[0].type):
+            return
         if opcode != Op.CALL or each.intrinsic not in LANE_INTRINSICS or each.details.bundles:
             callee = each.called_function
             name = "code that is not known" if callee is None else f"`{callee.name}`"
             raise StaysScalar(f"it calls {name}", each)
+    elif opcode == Op.EXTRACTVALUE and _is_checked_sum(each.operands[0]):
+        return
     elif Is.LOAD_OR_STORE[opcode]:
         if not each.is_simple:
             raise StaysScalar("it has a volatile or atomic access", each)
@@ -52,6 +57,10 @@ def check_instruction(each: Instruction) -> None:
             is_vector = value.type.is_vector
             reason = "already works on vectors" if is_vector else f"has values of type {value.type}"
             raise StaysScalar(f"it {reason}", each)
+
+
+def _is_checked_sum(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.intrinsic in EXPANDED
 
 
 def _fits_a_lane(type: Type) -> bool:
@@ -175,6 +184,11 @@ class Flattener:
             return self._carry(each, loop) if each.block is loop.header else self._blend(each)
         if opcode == Op.GETELEMENTPTR:
             return self._address(each)
+        if opcode == Op.EXTRACTVALUE:
+            call = each.operands[0]
+            assert isinstance(call, Instruction)
+            parts = [self.recipe_of(operand, each.block) for operand in call.arguments]
+            return expansion(recipes, call.intrinsic, parts, each.type, each.details.indices[0])
         given = each.arguments if opcode == Op.CALL else each.operands
         operands = [self.recipe_of(operand, each.block) for operand in given]
         flags = each.flags & Flag.FAST
@@ -182,6 +196,8 @@ class Flattener:
             made = recipes.special(Does.DIVIDE, each.type, [mask, *operands], loop)
             made.predicate = opcode
             return made
+        if each.intrinsic in EXPANDED:
+            return expansion(recipes, each.intrinsic, operands, each.type, 0)
         if Is.BINARY[opcode]:
             return arithmetic(recipes, opcode, operands[0], operands[1], flags)
         if opcode == Op.SELECT:
@@ -204,6 +220,7 @@ class Flattener:
         made.is_uniform = affine.steps[0].is_zero
         if each.type.is_int:
             _bound(made, each)
+            bound_counter(self.plan, made, affine)
         if each.opcode == Op.PHI and each.block is self.plan.loop.header:
             self.plan.counters[each] = affine
         return made

@@ -178,7 +178,7 @@ def _are_apart(plan: VectorPlan, pair: _Pair) -> bool:
     keeps_order = not pair.is_swapped and not is_moved_out
     if keeps_order and pair.is_promised:
         return True
-    is_one_place = first.address is not None and first.steps == second.steps and pair.gap.is_zero
+    is_one_place = not first.step.is_zero and first.steps == second.steps and pair.gap.is_zero
     if keeps_order and is_one_place and first.size == second.size and not pair.is_promised:
         return True  # Then it is enough that the store does not meet itself.
     if first.is_reload or second.is_reload or first.object.objects != second.object.objects:
@@ -189,7 +189,7 @@ def _are_apart(plan: VectorPlan, pair: _Pair) -> bool:
 
 def _check_alone(plan: VectorPlan, store: LoopAccess) -> None:
     """Two of its lanes must not write one place, unless it is a scatter, which goes in order."""
-    if store.form == AccessForm.POSTPONED:
+    if store.form == AccessForm.POSTPONED or store.form == AccessForm.FLAG:
         return
     address = store.address
     if address is None:

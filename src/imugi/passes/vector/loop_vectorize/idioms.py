@@ -2,9 +2,39 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.ir.opcodes import Op, Pred, inverse_predicate
+from imugi.ir.types import Type
 from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe, Recipes, conjuncts_of
 from imugi.support.bits import is_power_of_two, log2, to_signed
+
+EXPANDED: Final = (
+    "scmp ucmp uadd.with.overflow usub.with.overflow sadd.with.overflow ssub.with.overflow".split()
+)
+
+
+def expansion(
+    recipes: Recipes, name: str, operands: list[LaneRecipe], type: Type, member: int
+) -> LaneRecipe:
+    """Of an intrinsic that vectors have no instruction for, or of one member of its result."""
+    left, right = operands
+    less = Pred.SLT if name[0] == "s" else Pred.ULT
+    if name.endswith("cmp"):
+        above = recipes.resize(recipes.compare(less, right, left), type, False)
+        return recipes.select(recipes.compare(less, left, right), recipes.number(type, -1), above)
+    is_sum = name[1:4] == "add"
+    result = recipes.binary(Op.ADD if is_sum else Op.SUB, left, right)
+    if member == 0:
+        return result
+    moved_back = (
+        recipes.compare(less, result, left) if is_sum else recipes.compare(less, left, result)
+    )
+    if less == Pred.ULT:
+        return moved_back
+    return recipes.binary(
+        Op.XOR, moved_back, recipes.compare(less, right, recipes.number(right.type, 0))
+    )
 
 
 def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) -> LaneRecipe:
@@ -16,6 +46,9 @@ def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) 
         if len(rest) < len(parts):
             no = choice(recipes, recipes.all_of(rest), no.operands[1], no.operands[2])
     if test.kind == Op.ICMP:
+        if test.predicate == Pred.ULT and yes.constant == -1 and no.kind == Op.ADD:
+            if test.operands[0] is no and test.operands[1] in no.operands:
+                return recipes.call("uadd.sat", no.operands.copy())
         clamp = _clamp(recipes, test, test.predicate, yes, no)
         clamp = clamp or _clamp(recipes, test, inverse_predicate(test.predicate), no, yes)
         if clamp is not None:

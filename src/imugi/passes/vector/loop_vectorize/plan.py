@@ -8,7 +8,7 @@ from imugi.analysis.loops.dependence import Dependences
 from imugi.analysis.loops.dependence.polynomials import Polynomials
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.nests import Affine
-from imugi.analysis.loops.scev.sums import Sum
+from imugi.analysis.loops.scev.sums import ZERO, Sum
 from imugi.analysis.memory.queries import AliasAnalysis
 from imugi.ir.instruction import Instruction
 from imugi.ir.types import I32, PTR, Type
@@ -76,6 +76,8 @@ class VectorPlan:
         self.last_trip: Sum | None = None  # Counted from 0. An early exit may come before it.
         self.most_trips = 0  # 0 if there is no bound.
         self.has_signed_count = False  # The trips are fewer than half of all numbers.
+        self.assumes_count = False
+        self.has_whole_trips = False  # Its only exit is counted, and at the end.
         self.resumes = False  # The scalar loop does the last trip.
         self.inner_last_trips: dict[Loop, Sum] = {}
 
@@ -133,6 +135,16 @@ class VectorPlan:
             self._counts[mask].is_uniform = True
         return self._counts[mask]
 
+    def most_elements(self, lanes: int) -> int:
+        """The constant limit on the length, or 0.
+
+        No instruction multiplies lanes together, so there must be a known number of those.
+        """
+        if not any([each.name in ("mul", "fmul") for each in self.reductions.values()]):
+            return self.longest
+        sure = lanes * self.limits.least // BLOCK_BITS
+        return min(sure, self.longest or sure)
+
     def is_single_trip(self, lanes: int) -> bool:
         """Does one vector trip do it all, on any machine?"""
         if self.last_trip is None or self.exits or self.length_limits:
@@ -143,6 +155,10 @@ class VectorPlan:
     def simplified(self, value: Sum) -> Sum:
         """Modulo the width of an index, with the terms of earlier instructions opened up."""
         return self.algebra.wrapped(value, self.index.width)
+
+    def guess_one(self, step: Sum, type: Type) -> None:
+        self.require(step.offset(-1), ZERO, type)
+        self.guesses_steps = True
 
     def require(self, low: Sum, high: Sum, type: Type | None = None) -> None:
         type = type or self.index

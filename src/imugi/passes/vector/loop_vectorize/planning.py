@@ -7,7 +7,8 @@ from typing import Final
 from imugi.analysis.loops.bodies import is_reducible, is_used_outside
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.memory.queries import AliasAnalysis
-from imugi.ir.types import BFLOAT, Type
+from imugi.ir.opcodes import Op
+from imugi.ir.types import BFLOAT, HALF, Type
 from imugi.ir.vector_limits import VectorLimits
 from imugi.passes.vector.loop_vectorize.accesses import AccessForm, should_mirror
 from imugi.passes.vector.loop_vectorize.carried import understand_phis
@@ -22,6 +23,7 @@ from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.transform.loop_form import latch_of
 
 _MAX_INSTRUCTIONS: Final = 600
+_MOVES: Final = (Does.LOAD, Does.STORE, Op.FPEXT, Op.FPTRUNC)
 _MAX_BLOCKS: Final = 48
 _MAX_ACCESSES: Final = 96
 
@@ -70,8 +72,7 @@ def _plan_last_trip(plan: VectorPlan) -> None:
     loop = plan.loop
     for access in plan.accesses:
         if access.form == AccessForm.POSTPONED:
-            sole = plan.evolution.sole_exit
-            if plan.exits or sole is None or sole.block is not loop.latch:
+            if not plan.has_whole_trips:
                 raise StaysScalar("its trips store to the same place", access.instruction)
             plan.resumes = True
     if len(loop.exits[0].preds) > 1:
@@ -81,7 +82,7 @@ def _plan_last_trip(plan: VectorPlan) -> None:
         if not plan.resumes and is_used_outside(each, loop):
             recipe = plan.values.get(each)
             is_counter = recipe is not None and recipe.kind == Does.COUNTER
-            if recipe is None or not (is_counter or each in nexts):
+            if recipe is None or recipe.type is not each.type or not (is_counter or each in nexts):
                 plan.resumes = True
             elif is_counter and recipe.loop is not None and recipe.loop is not loop:
                 plan.resumes = True
@@ -92,11 +93,15 @@ def _check_types(plan: VectorPlan) -> None:
         for each in recipes:
             if not each.is_uniform or each.kind == Does.REDUCE:
                 for type in [each.type, *[operand.type for operand in each.operands]]:
-                    if not _has_lanes(plan, type):
+                    if not _has_lanes(plan, type, each.kind in _MOVES):
                         raise StaysScalar(f"the target has no vectors of {type}", each.source)
 
 
-def _has_lanes(plan: VectorPlan, type: Type) -> bool:
+def _has_lanes(plan: VectorPlan, type: Type, is_only_moved: bool) -> bool:
+    limits = plan.limits
+    if type is BFLOAT:
+        return is_only_moved and limits.converts_bfloat
     if type.is_float:
-        return type.width in plan.limits.float_widths and type is not BFLOAT
+        is_converted = type is HALF and is_only_moved and limits.converts_half
+        return type.width in limits.float_widths or is_converted
     return (plan.index.width if type.is_pointer else type.width) <= plan.limits.elen

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final, TypeAlias, final
 
 from imugi.ir.constants import const_float, const_int
+from imugi.ir.floats import from_double
 from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op
 from imugi.ir.types import I1, Type, int_type
 from imugi.ir.value import Value
@@ -19,7 +20,10 @@ from imugi.passes.vector.loop_vectorize.packing import pack_stores
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 
-OPERATORS: Final = {"add": Op.ADD, "and": Op.AND, "or": Op.OR, "xor": Op.XOR, "fadd": Op.FADD}
+OPERATORS: Final = {
+    name: OPCODE_NAMES.index(name) for name in "add mul and or xor fadd fmul".split()
+}
+PRODUCTS: Final = ("mul", "fmul")
 # The name of each in `llvm.vector.reduce`.
 REDUCED_AS: Final = {
     **{name: name for name in [*OPERATORS, "smax", "smin", "umax", "umin"]},
@@ -50,11 +54,13 @@ def understand_reduction(plan: VectorPlan, chain: PhiChain) -> None:
     _Gatherer(plan, chain).reduce()
 
 
-def _identity(name: str, type: Type) -> Value | None:
+def identity_of(name: str, type: Type) -> Value | None:
     if name == "fadd":
         return const_float(type, 1 << (type.width - 1))  # Minus zero.
+    if name == "fmul":
+        return const_float(type, from_double(type, 1.0))
     half = 1 << (type.width - 1)
-    numbers = {"and": -1, "umin": -1, "smax": -half, "smin": half - 1}
+    numbers = {"mul": 1, "and": -1, "umin": -1, "smax": -half, "smin": half - 1}
     return const_int(type, numbers.get(name, 0)) if type.is_int else None
 
 
@@ -83,12 +89,14 @@ class _Gatherer:
         if not terms:
             raise self.chain.refusal()
         type = self.chain.own.type
-        if result.name == "fadd" and not (result.flags & Flag.REASSOC or plan.hints.is_forced):
-            result.is_ordered = True
-            terms = self._as_one(terms)
-        elif result.name == "fadd":
-            result.flags |= Flag.REASSOC
+        if result.name in ("fadd", "fmul"):
+            result.flags |= Flag.REASSOC if plan.hints.is_forced else 0
+            result.is_ordered = not result.flags & Flag.REASSOC
+        if result.name in PRODUCTS and (result.is_ordered or type is I1):
+            raise self.chain.refusal()
+        terms = self._as_one(terms) if result.is_ordered else terms
         is_brief = result.is_ordered or type is I1 or 0 < plan.most_trips <= _FEW_TRIPS
+        is_brief = is_brief and result.name not in PRODUCTS
         counted = [each for each in terms if result.name == "add" and _is_count(each)]
         others = [each for each in terms if each not in counted]
         if others and type.is_pointer:
@@ -115,7 +123,7 @@ class _Gatherer:
         type = self._lane_type(terms)
         if type is not self.chain.own.type and name[0] == "s" and not result.is_signed:
             name = "u" + name[1:]
-        identity = _identity(name, type)
+        identity = identity_of(name, type)
         start = self.chain.start if identity is None else recipes.given(identity)
         total = result.vector = self.plan.carry(start)
         result.vector.name = name
@@ -139,7 +147,7 @@ class _Gatherer:
         """The narrowest that holds all that the lanes can gather."""
         type = self.chain.own.type
         name = self.result.name
-        if not type.is_int:
+        if not type.is_int or name in PRODUCTS:
             return type
         low = min([-term.high if is_negative else term.low for _, term, is_negative in terms])
         high = max([-term.low if is_negative else term.high for _, term, is_negative in terms])
@@ -188,7 +196,7 @@ class _Gatherer:
         """With the condition that hides in the term as a part of its mask."""
         recipes = self.recipes
         mask, term, is_negative = whole
-        neutral = _identity(self.result.name, term.type)
+        neutral = identity_of(self.result.name, term.type)
         if term.is_extension and term.operands[0].type is I1 and self.result.name == "add":
             amount = recipes.number(term.type, 1 if term.kind == Op.ZEXT else -1)
             return recipes.both(mask, term.operands[0]), amount, is_negative

@@ -7,16 +7,23 @@ from typing import final
 from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.sums import CompoundKind, Sum, compound, of_term
 from imugi.ir.block import Block
-from imugi.ir.constants import FALSE, const_float, const_int
+from imugi.ir.constants import FALSE, const_int
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred
-from imugi.ir.types import I32, Type
+from imugi.ir.types import I32, I64, Type, vector_type
 from imugi.ir.value import Value
+from imugi.ir.vector_limits import BLOCK_BITS
 from imugi.passes.vector.loop_vectorize.choices import LaneChoice
 from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
 from imugi.passes.vector.loop_vectorize.lanes import call_alike, lane_of
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
-from imugi.passes.vector.loop_vectorize.reductions import OPERATORS, REDUCED_AS, Reduction
+from imugi.passes.vector.loop_vectorize.reductions import (
+    OPERATORS,
+    PRODUCTS,
+    REDUCED_AS,
+    Reduction,
+    identity_of,
+)
 from imugi.transform.expand import Expander
 
 
@@ -65,7 +72,12 @@ class Results:
     def _fold(self, name: str, vector: Value, flags: int = 0) -> Value:
         """All its lanes into one."""
         type = vector.type.element
-        start: list[Value] = [const_float(type, 1 << type.width - 1)] if name == "fadd" else []
+        if name in PRODUCTS:
+            used = vector_type(type, self.plan.lanes * self.plan.limits.least // BLOCK_BITS)
+            arguments = [vector, const_int(I64, 0)]
+            vector = self.builder.intrinsic("vector.extract", [used, vector.type], used, arguments)
+        identity = identity_of(name, type) if type.is_float else None
+        start = [] if identity is None else [identity]
         name = f"vector.reduce.{REDUCED_AS[name]}"
         call = self.builder.intrinsic(name, [vector.type], type, [*start, vector])
         call.set_flags(flags)

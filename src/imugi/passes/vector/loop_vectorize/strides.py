@@ -23,7 +23,6 @@ from imugi.analysis.loops.scev.sums import (
 from imugi.analysis.memory.effects import accessed_type
 from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.ir.constants import ConstantInt
-from imugi.ir.function import Argument
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Flag, Op
@@ -32,7 +31,6 @@ from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.plan import Requirement, StaysScalar, VectorPlan
 
 _MAX_DEPTH: Final = 8
-_WIDTHS: Final = (16, 32)  # An index of 8 bits is mostly meant to wrap.
 _LOW_WORD: Final = (1 << 32) - 1
 
 
@@ -49,24 +47,35 @@ def address_of(plan: VectorPlan, access: Instruction, loop: Loop) -> Affine | No
     return _guess_unit_step(plan, Affine(found.start, found.loops, steps), size)
 
 
-def _guess_unit_step(plan: VectorPlan, address: Affine, size: int) -> Affine:
-    """In `x[i * step]`, a step that the caller passes is mostly 1. The fallback has the others."""
-    factor = address.steps[0].divided(size)
-    term = None if factor is None else factor.sole_term
+def may_be_one(plan: VectorPlan, step: Sum) -> bool:
+    """In `x[i * step]`, a step that the caller gives is mostly 1. The fallback has the others."""
+    term = step.sole_term
     if isinstance(term, Compound) and term.form <= CompoundKind.UNSIGNED:
         term = term.parts[0].sole_term
-    if factor is None or term is None or plan.loop.children or plan.hints.has_other_steps:
-        return address
-    if plan.loop.function.has_attribute("optsize") or plan.last_trip is None:
-        return address
-    # One that a loop around it steps along, or that bounds it, is the length of a row.
-    root = plan.loop.parent or plan.loop
-    is_row = not all([root.is_invariant(each) for each in address.start.values()])
-    if is_row or not isinstance(term, Argument) or term in plan.last_trip.values():
-        return address
-    plan.require(factor.offset(-1), ZERO)
-    plan.guesses_steps = True
-    return Affine(address.start, address.loops, [number(size)])
+    if not isinstance(term, Value) or term.opcode not in (Op.ARGUMENT, Op.LOAD):
+        return False
+    if (
+        plan.loop.children
+        or plan.hints.has_other_steps
+        or plan.loop.function.has_attribute("optsize")
+    ):
+        return False
+    return plan.evolution.values.bounds.interval(step)[0] <= 1
+
+
+def _guess_unit_step(plan: VectorPlan, address: Affine, size: int) -> Affine:
+    last = plan.last_trip
+    for step in (size, -size):
+        factor = address.steps[0].divided(step)
+        if factor is None or last is None or not may_be_one(plan, factor):
+            continue
+        # One that bounds the loop, or that the loop around it moves along, is the length of a row.
+        root = plan.loop.parent or plan.loop
+        is_row = not all([root.is_invariant(each) for each in address.start.values()])
+        if plan.guesses_steps or not (is_row or factor.values()[0] in last.values()):
+            plan.guess_one(factor, plan.index)
+            return Affine(address.start, address.loops, [number(step)])
+    return address
 
 
 def scaled_indices(gep: Instruction, layout: DataLayout) -> tuple[int, list[tuple[Value, int]]]:
@@ -140,7 +149,9 @@ class _Assumer:
 
     def _unwrapped(self, value: Value, width: int, is_signed: bool) -> Affine | None:
         plan = self.plan
-        found = plan.nest.of(value, self.loop) if width in _WIDTHS else None
+        # An index of 8 bits is mostly meant to wrap.
+        is_likely = width in (16, 32) or (width == 8 and plan.assumes_count)
+        found = plan.nest.of(value, self.loop) if is_likely else None
         if found is None or plan.last_trip is None:
             return None
         bounds = plan.evolution.values.bounds

@@ -23,7 +23,7 @@ _INTRINSICS: Final = {
     1: "smax smin umax umin sadd.sat ssub.sat uadd.sat usub.sat fabs sqrt fma fmuladd minnum "
     "maxnum copysign",
     2: "abs",
-    3: "fshl fshr",
+    3: "fshl fshr is.fpclass",
     5: "floor ceil trunc rint nearbyint round roundeven minimum maximum",
     8: "ctlz cttz bswap",
     12: "ctpop",
@@ -164,7 +164,7 @@ class VectorWork:
     def _access_cycles(self, access: LoopAccess, lanes: int, elements: int) -> int:
         group = self.group(8 * access.size, lanes)
         form = access.form
-        if form == AccessForm.ADJACENT:
+        if form == AccessForm.ADJACENT or form == AccessForm.FLAG:
             return group * self._beats
         if form == AccessForm.PACKED:
             return (group + 1) * group * self._beats
