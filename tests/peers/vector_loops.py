@@ -13,6 +13,7 @@ typedef int i32; typedef unsigned u32; typedef long long i64; typedef unsigned l
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 """
 CONSTANTS = [1, 2, 3, 7, 8, 15, 100, 127, 128, 255, 256, 1000, 32767, 65535, -1, -5, -128]
+EXTRAS = "record count floats best last delay pack walk flag switch leave leave inner inner".split()
 CLAMPS = [(0, 255), (-128, 127), (-32768, 32767), (0, 65535), (-3, 90)]
 
 
@@ -211,8 +212,7 @@ class Kernel:
 
     def loop(self):
         pick = self.pick
-        kinds = "record count floats best last delay pack walk flag switch leave leave inner inner".split()
-        self.extras = [pick(*kinds)] * pick(0, 3, 8) + [pick(*kinds)] * pick(0, 2)
+        self.extras = [pick(*EXTRAS)] * pick(0, 3, 8) + [pick(*EXTRAS)] * pick(0, 2)
         counter = pick("int", "int", "int", "long", "unsigned")
         self.is_unsigned = counter == "unsigned"
         self.pragma = pick("", "", "vectorize(enable)", "vectorize(enable)", "vectorize_width(4)")
