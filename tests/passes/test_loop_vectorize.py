@@ -149,6 +149,23 @@ LOOPS = {
         "i64 j 0",
         "%j.next",
     ),
+    "a product": (
+        "vector.reduce.mul",
+        f"{WORD}; %odd = or i32 %x, 1; %s.next = mul i32 %s, %odd",
+        "i32 s 3",
+        "zext i32 %s.next to i64",
+    ),
+    "a float that counts": (
+        "sitofp",
+        "store float %x, [float p 0]; %x.next = fadd reassoc float %x, 0.5",
+        "float x 2.0",
+        "fptosi float %x.next to i64",
+    ),
+    "a flag": (
+        "vp.store",
+        f"{WORD}; %c = icmp ult i32 %x, 99999999; br i1 %c, label %then, label %latch; then:"
+        "; store i32 1, ptr %p",
+    ),
     "an early exit": (
         "vp.load.ff",
         "%x = load i8, [i8 q 0]; %c = icmp ult i8 %x, 4; br i1 %c, label %left, label %on; on:"
@@ -209,6 +226,29 @@ def test_a_store_close_behind_its_load_is_right_though_slow(optimise):
             data = pack("i32", [0] * (40 + lag))
             machine.call("f", data, 4 * lag, 40)
             assert unpack("i32", data) == [at // lag for at in range(40 + lag)]
+
+
+def test_a_step_from_the_caller_has_a_loop_for_1_and_one_for_the_rest(optimise):
+    body = "%k = mul nsw i64 %i, %gap; %x = load i8, [i8 p %k]; %y = add i8 %x, 1"
+    after = optimise(loop(f"{body}; store i8 %y, [i8 p %k]"), "loop-vectorize")
+    assert "@llvm.vp.store" in after and "strided.store" in after
+    for machine in vector_machines(after):
+        for step in (0, 1, 3):
+            data = bytearray(120)
+            machine.call("f", data, step, 40)
+            assert list(data) == [[i * step for i in range(40)].count(at) for at in range(120)]
+
+
+def test_an_index_that_wraps_is_left_to_the_scalar_loop(optimise):
+    body = "%w = add i64 %i, %gap; %t = trunc i64 %w to i16; %k = zext i16 %t to i64"
+    after = optimise(loop(f"{body}; store i8 1, [i8 p %k]"), "loop-vectorize")
+    assert "@llvm.vp.store" in after
+    for machine in vector_machines(after):
+        for first in (65496, 65497, 65530):
+            data = bytearray(65536)
+            machine.call("f", data, first, 40)
+            written = {at for at, byte in enumerate(data) if byte}
+            assert written == {(first + i) % 65536 for i in range(40)}
 
 
 REFUSED = {

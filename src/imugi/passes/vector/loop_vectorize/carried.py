@@ -36,6 +36,19 @@ def understand_phis(plan: VectorPlan, recipe_of: Callable[[Value], LaneRecipe]) 
         plan.recipes.source = chain.next.source
         if not chain.is_understood:
             understand_reduction(plan, chain)
+            _count_in_floats(plan, chain)
+
+
+def _count_in_floats(plan: VectorPlan, chain: PhiChain) -> None:
+    """If the order of sums is free, `x += step` makes `x` equal to `start + trip * step`."""
+    recipes = plan.recipes
+    own, link = chain.own, chain.next
+    if link.kind != Op.FADD or link.operands[0] is not own or link.operands[1].loop is not None:
+        return
+    if not plan.reductions[chain.phi].is_ordered:
+        trip = recipes.make(Op.SITOFP, own.type, [plan.trip_counter()])
+        own.kind = Op.FADD
+        own.operands = [recipes.binary(Op.FMUL, trip, link.operands[1]), chain.start]
 
 
 def _delay(plan: VectorPlan, chain: PhiChain) -> None:

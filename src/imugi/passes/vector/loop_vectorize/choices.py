@@ -10,11 +10,9 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.analysis.loops.scev.nests import Affine
-from imugi.analysis.loops.scev.sums import ZERO, number
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op, Pred, swapped_predicate
-from imugi.ir.types import I1, I32, I64
+from imugi.ir.types import I1
 from imugi.passes.vector.loop_vectorize.chains import PhiChain
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import EXTREMES, Does, LaneRecipe
@@ -67,9 +65,7 @@ def understand_choice(plan: VectorPlan, chain: PhiChain, chains: list[PhiChain])
         seen = choice.assigned = plan.carry(recipes.false, True)
         seen.next = reduce_now(plan, "or", recipes.true, seen, mask)
     else:
-        is_short = 0 < plan.most_trips <= 1 << 31
-        base = recipes.special(Does.COUNTER, I32 if is_short else I64, [], plan.loop)
-        base.affine = Affine(ZERO, [plan.loop], [number(1)])
+        base = plan.trip_counter()
         base.is_uniform = True  # So it is that of the first lane.
         when = choice.assigned = plan.carry(recipes.number(base.type, base.low))
         when.next = plan.merge(mask, base, when)

@@ -76,7 +76,9 @@ class _Chooser:
         found = self._plan(loop)
         if isinstance(found, StaysScalar):
             if wants_remarks():
-                place = found.place if found.place and found.place.location else _start(loop)
+                place = _start(loop)
+                if found.place is not None and _is_near(found.place, place):
+                    place = found.place
                 missed(_NAME, place, f"the loop stays scalar: {found.reason}")
             return None
         return found
@@ -141,6 +143,14 @@ def _start(loop: Loop) -> Instruction:
     """An instruction with the loop's line: mostly its branch back."""
     places = [each.terminator for each in loop.latches] + loop.header.instructions
     return next(iter([each for each in places if each.location is not None]), places[0])
+
+
+def _is_near(instruction: Instruction, start: Instruction) -> bool:
+    """Is its line in the loop's text, and not in a function that was inlined there?"""
+    own, other = instruction.location, start.location
+    if own is None or other is None:
+        return False
+    return own.number("line") > 0 and own.node("inlinedAt") is other.node("inlinedAt")
 
 
 def _describe(plan: VectorPlan) -> str:

@@ -206,9 +206,13 @@ class _Model:
         return total + (self.scalar_trip + 2 if plan.resumes else 0.0)
 
     def size(self) -> int:
-        """In instructions."""
+        """In scalar instructions, of which many are compressed. No vector instruction is."""
         plan = self.plan
-        vector = len([each for each in self.work.recipes if self.work.cycles(each, plan.lanes, 1)])
-        scalar = sum([self._scalar_work(each) for each in plan.loop.nest])
+        vector = 1 + 3 * len(plan.carries)
+        scalar = 2 + 4 * len(plan.length_limits)
+        for each in self.work.recipes:
+            vector += self.work.cycles(each, plan.lanes, 1) > 0
+            vector += each.type is I1 or each.kind == Op.TRUNC  # Mostly a move, or a `vsetvli`.
+        scalar += sum([self._scalar_work(each) for each in plan.loop.nest])
         scalar -= 3 + len(plan.accesses) if plan.is_single_trip(plan.lanes) else 0
-        return vector + scalar + 4 * (len(plan.carries) + len(plan.length_limits))
+        return 3 * (vector + scalar) // 2

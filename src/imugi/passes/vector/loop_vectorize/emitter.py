@@ -184,7 +184,10 @@ class BodyWriter:
         if recipe.name:
             if recipe.name in _WITH_FLAG:
                 operands[1] = self.value(recipe.operands[1])
-            call = self.builder.intrinsic(recipe.name, [operands[0].type], type, operands)
+            overloads = [type] if recipe.name.endswith("lrint") else []
+            call = self.builder.intrinsic(
+                recipe.name, [*overloads, operands[0].type], type, operands
+            )
             call.set_flags(recipe.flags)
             return call
         made = Instruction(recipe.kind, type, operands)

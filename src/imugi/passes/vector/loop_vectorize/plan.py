@@ -8,10 +8,10 @@ from imugi.analysis.loops.dependence import Dependences
 from imugi.analysis.loops.dependence.polynomials import Polynomials
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev.nests import Affine
-from imugi.analysis.loops.scev.sums import ZERO, Sum
+from imugi.analysis.loops.scev.sums import ZERO, Sum, number
 from imugi.analysis.memory.queries import AliasAnalysis
 from imugi.ir.instruction import Instruction
-from imugi.ir.types import I32, PTR, Type
+from imugi.ir.types import I32, I64, PTR, Type
 from imugi.ir.value import Value
 from imugi.ir.vector_limits import BLOCK_BITS, VectorLimits
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
@@ -124,6 +124,13 @@ class VectorPlan:
         made = self.recipes.special(Does.CARRY, start.type, [start], self.loop)
         made.is_uniform = is_uniform
         self.carries.append(made)
+        return made
+
+    def trip_counter(self) -> LaneRecipe:
+        """From 0, in a type in which it never turns negative."""
+        type = I32 if 0 < self.most_trips <= 1 << 31 else I64
+        made = self.recipes.special(Does.COUNTER, type, [], self.loop)
+        made.affine = Affine(ZERO, [self.loop], [number(1)])
         return made
 
     def merge(self, mask: LaneRecipe, new: LaneRecipe, old: LaneRecipe) -> LaneRecipe:
