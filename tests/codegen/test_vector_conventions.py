@@ -52,6 +52,19 @@ def test_no_other_callee_saves_vectors(head):
     assert b"vlenb" not in code and b"variant_cc" not in code
 
 
+def test_a_local_function_takes_over_the_duty_at_a_musttail_call():
+    def hand_on(head, callee):
+        call = f"musttail call void @{callee}({ONE} %v)"
+        return f"define {head}({ONE} %v) {{\n{call}\nret void\n}}\n"
+
+    text = function(f"internal void @last({ONE} %v)", SPOIL)
+    text += hand_on("void @f", "middle") + hand_on("internal void @middle", "last")
+    machine = vector_machines(text, imports={"other": spoil}, lengths=[256])[0]
+    before = registers_of(machine, KEPT)
+    machine.call("f")
+    assert registers_of(machine, KEPT) == before
+
+
 def test_the_duty_is_handed_on_only_to_a_callee_that_has_it():
     def lines(own, other):
         body = f"tail call {other} void %p({ONE} %v)"

@@ -101,6 +101,7 @@ class _ModuleCompiler:
 
             uses = GlobalUses(self.module)
             self.symbols.only_called = {f for f in self.functions if uses.is_only_called(f)}
+            self.symbols.in_musttail = {f for f in self.functions if uses.is_in_musttail(f)}
         data = DataWriter(self.symbols, self.machine, options.data_sections)
         groups_variables = options.level > 0 and options.groups_variables
         if groups_variables and self._is_for_size():

@@ -27,7 +27,7 @@ CONVENTIONS: Final = {
 }
 CONVENTION_NAMES: Final = {number: name for name, number in CONVENTIONS.items()}
 PRESERVE_MOST: Final = CONVENTIONS["preserve_mostcc"]
-FAST: Final = CONVENTIONS["fastcc"]
+PRIVATE_CONVENTIONS: Final = [CONVENTIONS["fastcc"], CONVENTIONS["tailcc"]]  # Not in the psABI.
 VECTOR_CONVENTION: Final = CONVENTIONS["riscv_vector_cc"]
 FIXED_VECTOR_CONVENTIONS: Final = [
     number for name, number in CONVENTIONS.items() if name.startswith("riscv_vls_cc")

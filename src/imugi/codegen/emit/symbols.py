@@ -61,6 +61,7 @@ class Symbols:
         self.vetter = vetter
         self.sections: dict[Global, str] = {}  # The directive of each that is in no usual one.
         self.only_called: set[Function] = set()  # Known only where it matters.
+        self.in_musttail: set[Function] = set()  # Likewise: those that make or take such a call.
         self.shadowed: list[str] = []  # Names of library routines that a local must give up.
         self._is_shared_library = options.is_pic and module.flag("PIE Level") == 0
         self.small_data_limit = 0 if options.is_pic else module.flag("SmallDataLimit")

@@ -13,7 +13,7 @@ from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.values import lowered_type, member_types, scalar_types
 from imugi.codegen.vector.carriers import carriers_of
 from imugi.codegen.vector.scalable import vector_slot
-from imugi.ir.conventions import FAST, FIXED_VECTOR_CONVENTIONS, VECTOR_CONVENTION
+from imugi.ir.conventions import FIXED_VECTOR_CONVENTIONS, PRIVATE_CONVENTIONS, VECTOR_CONVENTION
 from imugi.ir.function import Function
 from imugi.ir.types import Type, array_type
 from imugi.isa.operations import Dag
@@ -111,7 +111,9 @@ def vector_duty(
     """Of a function with these arguments and results. None stands for any that is not known."""
     if convention == VECTOR_CONVENTION:
         return VectorDuty.PROMISED
-    if convention == FAST or function in graph.symbols.only_called:  # The psABI has no say.
+    # After `musttail` the callee returns to its caller's caller, who may be in another module.
+    is_hidden = function in graph.symbols.only_called and function not in graph.symbols.in_musttail
+    if convention in PRIVATE_CONVENTIONS or is_hidden:  # The psABI has no say.
         return VectorDuty.NONE
     if convention in FIXED_VECTOR_CONVENTIONS:
         return VectorDuty.OWED
