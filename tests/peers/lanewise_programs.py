@@ -1,7 +1,8 @@
 """Random lane-wise programs, each written twice: on vectors, and for one lane on scalars.
 
 Both read the pools of `lanewise_driver.c`, and neither has poison in a lane that is stored. A line
-is a template, in which `«i32»` is the vector or the scalar, and `‹i32 7›` a constant.
+is a template, in which `«i32»` is the vector or the scalar, and `‹i32 7›` a constant. Half of the
+vector programs are spread over loops and branches, which change nothing that is stored.
 """
 
 import random
@@ -40,6 +41,31 @@ class Program:
         self.active = self.load("i1") if self.random.random() < 0.5 else "‹i1 true›"
         self.result = self.random.choice(integers * 3 + floats * 2 + list(ODD))
         self.finish(self.value(self.result, self.random.randint(1, 3)))
+        if self.choose(0, 1):
+            self.vector = [each for pair in enumerate(self.vector) for each in self.spread(*pair)]
+
+    def spread(self, at, line):
+        """The line in a loop, or after a twin that is shorter or that never runs."""
+        way = self.random.randrange(6)
+        if way == 0 and not line.startswith("store"):
+            return [
+                f"br label %pre{at}\npre{at}: br label %loop{at}",
+                f"loop{at}: %trip{at} = phi i32 [0, %pre{at}], [%more{at}, %loop{at}]",
+                line,
+                f"%more{at} = add i32 %trip{at}, 7\n%again{at} = icmp ult i32 %more{at}, %n",
+                f"br i1 %again{at}, label %loop{at}, label %on{at}\non{at}:",
+            ]
+        found = re.fullmatch(
+            r"%v\d+ = (?!select|insert|shuffle)(\w+ («\w+»).*?(?: to («\w+»))?)", line
+        )
+        if way > 2 or not found:
+            return [line]
+        twin = f"%twin{at} = {found[1].replace('%n', '0')}"
+        use = f"call void (...) @llvm.fake.use({found[3] or found[2]} %twin{at})"
+        if way == 1:
+            return [twin, use, line]
+        fork = f"%never{at} = icmp slt i32 %n, 0\nbr i1 %never{at}, label %side{at}, label %on{at}"
+        return [fork, f"side{at}:", twin, use, f"br label %on{at}\non{at}:", line]
 
     def choose(self, *options):
         return self.random.choice(options)
