@@ -77,9 +77,11 @@ def test_idioms_become_their_instructions(result, body, wanted):
         ("F", "frem F %x, %y", "m f d v", "'frem'"),
         ("G", "fptrunc F %x to G", "m f d v", "'fptrunc'"),
         ("F", "fadd F %x, %y", "m f d zve64x", "'fadd'"),
+        ("<4 x i32>", "call <4 x i32> @llvm.vector.partial.reduce.add(<4 x i32> undef, W %w)",
+         "m f d v", "partial.reduce"),
         ("L", "sext L %k to Q; mul Q %1, %1; udiv Q %2, %1; trunc Q %3 to L", "m f d v", "'trunc'"),
     ],
-)
+)  # fmt: skip
 def test_what_the_machine_cannot_do_is_refused_by_name(result, body, features, named):
     with pytest.raises(InputError, match=named):
         chosen(result, body, features)
@@ -193,6 +195,74 @@ def test_a_machine_without_vectors_takes_explicit_lengths():
       %r = call i32 @llvm.vp.reduce.add(i32 1000, W %s, M #1, i32 3); ret i32 %r; }"""
     code = library(spelled(text, "4"))
     assert [code.call("f", each) for each in (0, 1, 4)] == [1300, 1201, 1110]
+
+
+@pytest.mark.parametrize("features", ["m", "m zve32x zvl128b"])
+def test_lanes_are_counted_without_registers_for_them(features):
+    start = "%i = call L @llvm.stepvector(); %k = shl L %i, #40"
+    text = f"""define i32 @active(i32 %a, i32 %b) {{
+      %m = call M @llvm.get.active.lane.mask(i32 %a, i32 %b); %w = zext M %m to L
+      %r = call i64 @llvm.vector.reduce.add(L %w); %s = trunc i64 %r to i32; ret i32 %s; }}
+    define i32 @first(i32 %n) {{; {start}; %m = icmp ne L %i, #1
+      %r = call i32 @llvm.vp.cttz.elts(L %k, i1 false, M %m, i32 %n); ret i32 %r; }}
+    define i32 @leading() {{; {start}
+      %r = call i32 @llvm.experimental.cttz.elts(L %k, i1 false); ret i32 %r; }}
+    define i32 @length(i32 %n) {{
+      %r = call i32 @llvm.experimental.get.vector.length(i32 %n, i32 4, i1 false); ret i32 %r; }}
+    define i32 @partial() {{; %i = call L @llvm.stepvector()
+      %p = call <2 x i64> @llvm.vector.partial.reduce.add(<2 x i64> <i64 10, i64 20>, L %i)
+      %r = call i64 @llvm.vector.reduce.add(<2 x i64> %p); %s = trunc i64 %r to i32; ret i32 %s; }}
+    """
+    code = library(spelled(text, "4"), 32, features)
+    spans = [(5, 8), (9, 2), (0, -1), (-3, -1)]
+    assert [code.call("active", *each) for each in spans] == [3, 0, 4, 2]
+    assert [code.call("first", each) for each in (0, 1, 2, 4)] == [0, 1, 2, 2]
+    assert [code.call("length", each) for each in (0, 3, 9, -1)] == [0, 3, 4, 4]
+    assert (code.call("leading"), code.call("partial")) == (1, 36)
+
+
+def test_a_constant_expression_leaves_its_user_its_length():
+    places = "ptrtoint (P getelementptr (i8, ptr @g, L <i64 0, i64 1, i64 2, i64 3>) to L)"
+    text = f"""@g = global [8 x i8] zeroinitializer
+    define i64 @sum(i32 %n) {{
+      %r = call i64 @llvm.vp.reduce.add(i64 0, L {places}, M #1, i32 %n); ret i64 %r; }}
+    define i64 @merged(i32 %n) {{
+      %l = call L @llvm.vp.merge(M #1, L {places}, L #0, i32 %n)
+      %r = call i64 @llvm.vector.reduce.add(L %l); ret i64 %r; }}"""
+    machine = vector_machines(spelled(text, "4"), lengths=[128])[0]
+    base = machine.call("sum", 1)
+    for name in ("sum", "merged"):
+        assert [machine.call(name, each) for each in (0, 3)] == [0, 3 * base + 3]
+
+
+@pytest.mark.parametrize(
+    ("type", "lanes"),
+    [  # The product is a tie, which the addend breaks. Then an exact sum, and one of zero.
+        ("bfloat", [(0x3FC0, 0x3F81, 0x8080, 0x3FC1), (0x3FC0, 0x3F83, 0x0080, 0x3FC5),
+                    (0x3FC0, 0x3F83, 0, 0x3FC4), (0x3F80, 0x3F80, 0xBF80, 0)]),
+        ("half", [(0x5A00, 0x3C01, 0x8001, 0x5A01), (0x5A00, 0x3C03, 0x0001, 0x5A05),
+                  (0x5A00, 0x3C03, 0, 0x5A04), (0x3C00, 0x3C00, 0xBC00, 0)]),
+    ],
+)  # fmt: skip
+def test_a_fused_sum_of_narrow_floats_is_rounded_once(type, lanes):
+    text = """define void @f(ptr %p, ptr %q, ptr %r) {
+      %a = load G, ptr %p, align 2; %b = load G, ptr %q, align 2; %c = load G, ptr %r, align 2
+      %d = call G @llvm.fma(G %a, G %b, G %c); store G %d, ptr %r, align 2; ret void; }"""
+    text = spelled(text, "4").replace("half", type)
+    machine = vector_machines(text, 32, "m f zve32f zvl128b zvfhmin", lengths=[128])[0]
+    a, b, c, wanted = [pack("i16", each) for each in zip(*lanes)]
+    machine.call("f", a, b, c)
+    assert unpack("i16", c) == unpack("i16", wanted)
+
+
+@pytest.mark.parametrize(("source", "scale"), [("W", 30), ("L", 62)])
+def test_an_integer_is_rounded_once_to_bfloat(source, scale):
+    text = f"""define void @f(ptr %p, ptr %q) {{; %a = load {source}, ptr %p, align 4
+      %x = sitofp {source} %a to G; store G %x, ptr %q, align 2; ret void; }}"""
+    machine = vector_machines(spelled(text).replace("half", "bfloat"), lengths=[128])[0]
+    tie, power = 257 << scale - 8, 127 + scale << 7
+    machine.call("f", pack(SHORT[source], [tie, tie + 1, -tie - 1, 0] * 2), made := bytearray(16))
+    assert unpack("i16", made) == [power, power + 1, 0x8000 + power + 1, 0] * 2
 
 
 def test_a_sum_in_order_stays_in_a_vector_register():

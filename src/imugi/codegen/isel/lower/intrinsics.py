@@ -15,7 +15,7 @@ from imugi.codegen.isel.lower.float_environment import ENVIRONMENT_INTRINSICS, l
 from imugi.codegen.isel.lower.indirect import write_trampoline
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.masked import lower_masked_access
-from imugi.codegen.isel.lower.predicated import lower_predicated
+from imugi.codegen.isel.lower.predicated import COUNTING, lower_counting, lower_predicated
 from imugi.codegen.isel.lower.protector import check_guard, guard_value
 from imugi.codegen.isel.lower.pure_intrinsics import combine_lanes, scalar_intrinsic
 from imugi.codegen.isel.lower.riscv_intrinsics import lower_prefetch, lower_riscv_intrinsic
@@ -89,6 +89,13 @@ def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     arguments = [lowerer.value(each) for each in call.arguments]
     if name == "objectsize":
         return graph.constant(type, -1 if is_null(call.operands[1]) else 0)
+    if name in COUNTING:
+        return lower_counting(graph, name, type, arguments)
+    if name.startswith("vector.partial.reduce."):
+        sums, op = arguments[0].parts.copy(), name.rpartition(".")[2]
+        for index, part in enumerate(arguments[1].parts):
+            sums[index % len(sums)] = combine_lanes(graph, op, sums[index % len(sums)], part)
+        return graph.bundle(type, sums)
     if name.startswith("vector.reduce."):
         return _reduce(graph, name.rpartition(".")[2], arguments)
     if name.startswith("vector.") or name == "stepvector":

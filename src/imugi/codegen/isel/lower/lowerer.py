@@ -133,9 +133,9 @@ class Lowerer:
             instruction = Instruction(value.operator, value.type, value.operands.copy())
             instruction.subtype = value.subtype
             if graph.has_vectors and is_for_vectors(instruction) and not self.vectors.by_lanes:
-                from imugi.codegen.vector.lower.dispatch import lower_vector
+                from imugi.codegen.vector.lower.dispatch import lower_vector_expression
 
-                return lower_vector(self.vectors, instruction)
+                return lower_vector_expression(self.vectors, instruction)
             return self.compute(instruction)
         members = [element_of(value, index) for index in range(len(member_types(type)))]
         if not value.is_constant:

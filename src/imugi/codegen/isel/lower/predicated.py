@@ -1,10 +1,13 @@
-"""The `llvm.vp` intrinsics that compute, a lane at a time.
+"""The `llvm.vp` intrinsics that compute, and those that count lanes, a lane at a time.
 
 A lane that is off, or beyond the length, is poison in the result. So it is computed like any other.
 """
 
 from __future__ import annotations
 
+from typing import Final
+
+from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.lower.arithmetic import scalar_instruction
 from imugi.codegen.isel.lower.lowerer import Lowerer
@@ -14,8 +17,15 @@ from imugi.codegen.isel.values import lowered_type
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDString, MetadataOperand
 from imugi.ir.opcodes import FCMP_PREDICATES, ICMP_PREDICATES, OPCODE_NAMES, Is, Op
+from imugi.ir.types import I1, Type
 from imugi.isa.operations import Dag
 from imugi.support.errors import InputError
+
+COUNTING: Final = (
+    "get.active.lane.mask",
+    "experimental.cttz.elts",
+    "experimental.get.vector.length",
+)
 
 
 def named_predicate(call: Instruction) -> int:
@@ -45,6 +55,9 @@ def lower_predicated(lowerer: Lowerer, call: Instruction, name: str) -> Node | N
         for is_active, each in zip(_active_lanes(lowerer, *arguments[2:]), arguments[1].parts):
             total = graph.select(is_active, combine_lanes(graph, name[7:], total, each), total)
         return total
+    if name == "cttz.elts":
+        is_on = _active_lanes(lowerer, arguments[2], arguments[3])
+        return _first_set(graph, call.type, arguments[0].parts, is_on, arguments[3])
     if not call.type.is_vector or not arguments[0].type.is_vector:
         return None
     opcode = OPCODE_NAMES.index(name) if name in OPCODE_NAMES else Op.CALL
@@ -64,6 +77,32 @@ def lower_predicated(lowerer: Lowerer, call: Instruction, name: str) -> Node | N
             return None
         lanes.append(made)
     return graph.bundle(call.type, lanes)
+
+
+def lower_counting(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:
+    """One of `COUNTING`."""
+    a, b = arguments[0], arguments[1]
+    if name == "experimental.cttz.elts":
+        count = len(a.parts)
+        return _first_set(graph, type, a.parts, [graph.number(1)] * count, graph.number(count))
+    whole = a.type if a.type.width > graph.width else graph.word
+    a, b = graph.resize(a, whole), graph.resize(b, whole)
+    if name == "experimental.get.vector.length":
+        is_fixed = arguments[2].is_number(0)
+        return graph.resize(graph.binary(Dag.UMIN, a, b), type) if is_fixed else None
+    left = graph.binary(Dag.SUB, graph.binary(Dag.UMAX, b, a), a)
+    lanes = [graph.compare(Dag.ULT, graph.constant(whole, n), left) for n in range(type.count)]
+    return graph.bundle(type, [graph.resize(each, I1) for each in lanes])
+
+
+def _first_set(graph: Graph, type: Type, lanes: list[Node], is_on: list[Node], count: Node) -> Node:
+    """The number of the first active lane that is not zero, or else `count`."""
+    made = graph.resize(count, graph.word)
+    for index in range(len(lanes) - 1, -1, -1):
+        bits = graph.bits_of(lanes[index])
+        is_set = graph.compare(Dag.NE, bits, graph.constant(bits.type, 0))
+        made = graph.select(graph.binary(Dag.AND, is_set, is_on[index]), graph.number(index), made)
+    return graph.resize(made, type)
 
 
 def _active_lanes(lowerer: Lowerer, mask: Node, length: Node | None) -> list[Node]:

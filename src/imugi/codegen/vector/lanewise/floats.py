@@ -1,7 +1,8 @@
 """Terms of floats: arithmetic, comparisons, conversions and rounding.
 
 Without Zvfh, `half` is computed as `float` and rounded back, and so is `bfloat` always. That gives
-the right result for each basic operation, since `float` has over twice their precision.
+the right result for each basic operation, since `float` has over twice their precision. A fused sum
+and a conversion have more exact bits than that, so they are first rounded to odd.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from imugi.codegen.vector.lanewise.simplify import (
 from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, NoVectorCodeError
 from imugi.ir import floats
 from imugi.ir.opcodes import Flag, Pred, is_unordered_predicate
-from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I1, I16, I32, Type, int_type
+from imugi.ir.types import BFLOAT, FLOAT, I1, I16, I32, Type, int_type
 from imugi.isa.operations import Dag
 from imugi.support.bits import mask
 
@@ -42,15 +43,19 @@ _CLASS_BITS: Final = [8, 9, 0, 1, 2, 3, 4, 5, 6, 7]
 def float_operation(t: LaneTerms, op: str, operands: list[LaneTerm], flags: int) -> LaneTerm:
     a = operands[0]
     type = a.type
+    if op == "fmuladd":
+        if t.has_arithmetic(type):
+            return float_operation(t, "fma", operands, flags)
+        product = float_operation(t, "fmul", operands[:2], flags)
+        return float_operation(t, "fadd", [product, operands[2]], flags)
     if not t.has_arithmetic(type):
         if op in _ON_BITS:
             bits = formula(t, _ON_BITS[op], [as_bits(t, each) for each in operands])
             return t.raw("bitcast", type, [bits])
         if type.width > 16:
             raise NoVectorCodeError
-        # A fused sum would be rounded twice to some harm, unless there are many more bits.
-        wide = DOUBLE if op == "fma" and t.has_arithmetic(DOUBLE) else FLOAT
-        made = float_operation(t, op, [convert(t, each, wide) for each in operands], flags)
+        wide = [convert(t, each, FLOAT) for each in operands]
+        made = _to_odd(t, op, wide) if op == "fma" else float_operation(t, op, wide, flags)
         return convert(t, made, type)
     if op in ROUNDINGS:
         return t.raw("round", type, [a], ROUNDINGS[op])
@@ -67,6 +72,15 @@ def float_operation(t: LaneTerms, op: str, operands: list[LaneTerm], flags: int)
     found = found or (_conditional_sum(t, operands, flags) if op == "fadd" else None)
     made = found or t.raw(op, type, operands)
     made.flags = flags
+    return made
+
+
+def _to_odd(t: LaneTerms, op: str, operands: list[LaneTerm]) -> LaneTerm:
+    """A `float`: of the two around an inexact result, the odd one, which is never a tie later."""
+    made = t.raw(op, FLOAT, operands)
+    for rounding in ("rdn", "rup"):
+        side = t.raw(op, FLOAT, operands, rounding)
+        made = select(t, resize(t, as_bits(t, side), I1, False), side, made)
     return made
 
 
@@ -214,10 +228,9 @@ def from_integer(t: LaneTerms, a: LaneTerm, type: Type, signed: bool) -> LaneTer
         a, signed = narrow, a.op == "sext"
     if type.width == 16 and (a.type.width == 64 or not t.has_arithmetic(type)):
         # What `float` would round is too large for `half`, but not for `bfloat`.
-        if type is BFLOAT and a.type.width == 64:
-            raise NoVectorCodeError
-        middle = DOUBLE if type is BFLOAT and a.type is I32 else FLOAT
-        return convert(t, from_integer(t, a, middle, signed), type)
+        if type is BFLOAT and a.type.width > 16:
+            return convert(t, _to_odd(t, "sitofp" if signed else "uitofp", [a]), type)
+        return convert(t, from_integer(t, a, FLOAT, signed), type)
     if 2 * a.type.width < type.width:
         a = t.extend(a, int_type(type.width // 2), signed)
     return t.raw("sitofp" if signed else "uitofp", type, [a])
@@ -268,7 +281,9 @@ def choose_float(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     type = term.type
     a = term.operands[0]
     if op == "fma":
-        return _choose_fused(t, term)
+        made = _choose_fused(t, term)
+        made.rounding = term.rounding
+        return made
     if op == "round":
         return _round(t, a, term.rounding)
     if op == "sqrt":

@@ -37,10 +37,9 @@ _INTEGER: Final = (
     "cttz bswap bitreverse fshl fshr sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat clmul"
 ).split()
 _FLOAT: Final = {
-    **{name: name for name in "fadd fsub fmul fdiv fneg fabs copysign sqrt fma".split()},
+    **{name: name for name in "fadd fsub fmul fdiv fneg fabs copysign sqrt fma fmuladd".split()},
     **{name: name for name in ["minimum", "maximum", *floats.ROUNDINGS]},
     **{"minnum": "fmin", "maxnum": "fmax", "minimumnum": "fmin", "maximumnum": "fmax"},
-    "fmuladd": "fma",
 }
 _TO_INTEGER: Final = {"lrint": "", "llrint": "", "lround": "rmm", "llround": "rmm"}
 _CASTS: Final = "trunc zext sext ptrtoint ptrtoaddr inttoptr addrspacecast".split()

@@ -161,9 +161,9 @@ class LaneTerms:
             return self.constant(type, scalar.value)
         made = self.new("splat", type, [])
         made.scalar = scalar
-        if type.is_float:
-            return made
         width = self.graph.width
+        if type.is_float or type.width > 2 * width:
+            return made
         words = self.graph.words_of(scalar)
         low = words[0]
         if len(words) > 1:

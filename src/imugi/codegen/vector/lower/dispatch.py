@@ -64,6 +64,14 @@ def lower_vector(v: VectorLowerer, instruction: Instruction) -> Node:
     return _lower_by_lanes(v, instruction)
 
 
+def lower_vector_expression(v: VectorLowerer, expression: Instruction) -> Node:
+    """A constant one is lowered in the midst of its user, whose lanes and length must survive."""
+    users, v.emitter = v.emitter, None
+    made = lower_vector(v, expression)
+    v.emitter = users
+    return made
+
+
 def _lower_by_lanes(v: VectorLowerer, instruction: Instruction) -> Node:
     values = v.lowerer.values
     wholes: dict[Value, Node] = {}

@@ -231,6 +231,8 @@ def lower_partial_reduction(v: VectorLowerer, call: Instruction, name: str) -> N
     total, long = call.arguments
     if v.form(type) is None or v.form(long.type) is None or long.type.element is not type.element:
         return None
+    if long.type.scalable != type.scalable:  # The stretches cannot be counted.
+        return None
     e = emitter_for(v, type, None)
     t = e.terms
     try:
