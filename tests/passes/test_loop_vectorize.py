@@ -15,7 +15,7 @@ target datalayout = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 target triple = "riscv64"
 declare void @other()
 """
-ELEMENT = re.compile(r"\[(\w+) (\w+) ([-\w% ]+)\]")
+ELEMENT = re.compile(r"\[(\w+) (\w+) ([-\w%. ]+)\]")
 
 
 def loop(body, phis="", result="0", features="+m,+f,+d,+v", hints="", attributes=""):
@@ -249,6 +249,24 @@ def test_an_index_that_wraps_is_left_to_the_scalar_loop(optimise):
             machine.call("f", data, first, 40)
             written = {at for at, byte in enumerate(data) if byte}
             assert written == {(first + i) % 65536 for i in range(40)}
+
+
+def test_an_inner_loop_that_reads_on_into_the_next_row_sees_it_unwritten(optimise):
+    def inner(name, before, count, body):
+        return (
+            f"br label %{name}; {name}:; %{name}.j = phi i64 [0, %{before}], [%{name}.1, %{name}]"
+            f"; %{name}.k = add nsw i64 %{name}.j, %row; {body}"
+            f"; %{name}.1 = add nsw i64 %{name}.j, 1; %{name}.c = icmp ne i64 %{name}.1, {count}"
+            f"; br i1 %{name}.c, label %{name}, label %{name}.end; {name}.end:"
+        )
+
+    write = inner("w", "loop", 3, "store i8 1, [i8 p %w.k]")
+    read = inner("r", "w.end", 4, "%x = load i8, [i8 p %r.k]")
+    body = f"%row = mul nsw i64 %i, 3; {write}; {read}; %s.next = add i8 %s, %x"
+    forced = '!"llvm.loop.vectorize.enable", i1 true'
+    text = loop(body, "i8 s 0", "zext i8 %s.next to i64", hints=forced)
+    for machine in vector_machines(optimise(text, "loop-vectorize")):
+        assert machine.call("f", bytearray(61), 0, 20) == 0
 
 
 REFUSED = {

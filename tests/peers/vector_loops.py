@@ -203,9 +203,12 @@ class Kernel:
         name = self.variable("u32", "u16", "u64")
         self.is_nested = True
         step = f"{name} = {name} * {self.pick('1u', '1u', '3u')} + (u64){self.value(1)};"
-        store = self._store(depth) if self.odds(0.3) else ""
+        place = self.element(True)
+        store = f"{place} = {self.value(1)};" if self.odds(0.4) else ""
         self.is_nested = False
         loop = f"for (int j = 0; j < m; j++) {{ {step} {store} }}"
+        if store and self.odds(0.5):  # A second inner loop goes further over the same places.
+            loop += f" for (int j = 0; j < m + 1; j++) {name} += (u64){place};"
         if self.odds(0.2):
             loop = f"for (int k = -s; k < 2; k++) {{ {loop} {name} ^= k; }}"
         return f"{name} = {self.pick(0, self.value(0))}; {loop} {self.element(True)} = {name};"

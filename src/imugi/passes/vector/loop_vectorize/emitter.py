@@ -13,22 +13,17 @@ from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.sums import ZERO, Sum, number
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
-from imugi.ir.constants import FALSE, TRUE, const_int, const_poison
+from imugi.ir.constants import FALSE, TRUE, const_int
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import OPCODE_NAMES, Flag, Op, Pred
-from imugi.ir.types import I8, I32, VOID, Type, struct_type
+from imugi.ir.opcodes import OPCODE_NAMES, Op, Pred
+from imugi.ir.types import I8, I32, I64, Type
 from imugi.ir.value import Value
-from imugi.passes.vector.loop_vectorize.accesses import (
-    AccessForm,
-    FieldGroup,
-    LoopAccess,
-    lane_step,
-)
 from imugi.passes.vector.loop_vectorize.cursors import Cursors, NewLoop
 from imugi.passes.vector.loop_vectorize.hints import mark_done
-from imugi.passes.vector.loop_vectorize.lanes import Lanes, call_alike, with_alignment
+from imugi.passes.vector.loop_vectorize.lanes import Lanes, call_alike
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
+from imugi.passes.vector.loop_vectorize.transfers import AccessWriter
 from imugi.transform.expand import Expander
 from imugi.transform.loop_form import latch_of
 
@@ -49,12 +44,12 @@ class BodyWriter:
         self.length: Value = const_int(I32, 0)  # Of this trip. Exits and faults shorten it.
         self.position: Value | None = None  # With early exits, the trips done when it ends.
         self._loops = {plan.loop: NewLoop(setup, body)}
-        self._cursors = Cursors(plan, self.setup, self._loops)
+        self.cursors = Cursors(plan, self.setup, self._loops)
         self._values: dict[LaneRecipe, Value] = {}
         self._splats: dict[Value, Value] = {}
         self._ramps: dict[tuple[Sum, Type], Value] = {}
-        self._records: dict[FieldGroup, Value] = {}
         self._goes_on: list[Value] = []
+        self._accesses = AccessWriter(self)
 
     def run(self, trips: Value | None, limit: Value | None, after: Block) -> None:
         """No trip is longer than `limit`."""
@@ -81,8 +76,9 @@ class BodyWriter:
             return
         if plan.exits or left is None:
             trip = Affine(ZERO, [plan.loop], [number(1)])
-            first = self._cursors.at_first_trip(builder, trip, plan.index)
-            self.position = builder.binary(Op.ADD, first, builder.resize(self.length, plan.index))
+            is_long = any([phi.type is I64 for phi in plan.counters])  # It may outrun an index.
+            first = self.cursors.at_first_trip(builder, trip, I64 if is_long else plan.index)
+            self.position = builder.binary(Op.ADD, first, builder.resize(self.length, first.type))
         if isinstance(left, Instruction):
             rest = builder.binary(Op.SUB, left, builder.resize(self.length, plan.index))
             loop.carried.append((left, rest))
@@ -128,7 +124,7 @@ class BodyWriter:
         new = self._loops[loop]
         builder = self.builder
         for phi, step in new.stepped:
-            phi.add_incoming(self._cursors.advanced(builder, phi, step, length), builder.block)
+            phi.add_incoming(self.cursors.advanced(builder, phi, step, length), builder.block)
         for phi, following in new.carried:
             phi.add_incoming(following, builder.block)
         old = latch_of(loop).terminator.get_metadata("llvm.loop")
@@ -140,7 +136,7 @@ class BodyWriter:
         if recipe.is_lane_wise:
             return self._lane_wise(recipe)
         if recipe.access is not None:
-            return self._access(recipe.access)
+            return self._accesses.write(recipe.access)
         if recipe.inner is not None:
             return self._nested(recipe.inner)
         if recipe.affine is not None:
@@ -210,7 +206,7 @@ class BodyWriter:
 
     def _counter(self, recipe: LaneRecipe, affine: Affine) -> Value:
         builder = self.builder
-        first = self._cursors.at_first_lane(builder, affine, recipe.type, self.length)
+        first = self.cursors.at_first_lane(builder, affine, recipe.type, self.length)
         if recipe.is_uniform:
             return first
         type = self.plan.index if recipe.type.is_pointer else recipe.type
@@ -254,108 +250,3 @@ class BodyWriter:
     def _continue_in(self, block: Block) -> None:
         self.builder.block = block
         self.blocks.append(block)
-
-    def _pointer(self, access: LoopAccess) -> Value:
-        if access.address is None:
-            return self.vector(access.recipe.operands[-1])
-        type = access.instruction.operands[-1].type
-        address = Affine(access.start, access.address.loops, access.address.steps)
-        return self._cursors.at_first_lane(self.builder, address, type, self.length)
-
-    def _access(self, access: LoopAccess) -> Value:
-        builder = self.builder
-        operands = access.recipe.operands
-        if access.segment is not None:
-            return self._field(access, access.segment)
-        if access.form == AccessForm.PACKED:
-            return self._pack(access)
-        pointer = self._pointer(access)
-        if access.form == AccessForm.SCALAR:
-            load = builder.load(access.type, pointer, access.alignment)
-            load.set_metadata("tbaa", access.instruction.get_metadata("tbaa"))
-            return load
-        stored = [self.vector(operands[1])] if access.is_store else []
-        type = self.lanes.type(access.type)
-        if access.form == AccessForm.FLAG:
-            rest = [self.lanes.all, self.value(operands[0])]
-            return self._transfer(access, type, stored, [pointer], rest)
-        mask = self.vector(operands[0])
-        if access.is_speculative:
-            mask = builder.freeze(mask) if access.is_masked else mask
-            both = struct_type([type, I32])
-            arguments = [pointer, mask, self.length]
-            call = builder.intrinsic("vp.load.ff", [type, pointer.type], both, arguments)
-            self.length = builder.extract_value(with_alignment(call, 0, access.alignment), [1])
-            return builder.extract_value(call, [0])
-        if access.form == AccessForm.BACKWARD:
-            last = builder.binary(Op.SUB, const_int(I32, 1), self.length)
-            back = builder.binary(Op.MUL, last, const_int(I32, access.size))
-            pointer = builder.gep(I8, pointer, [builder.resize(back, self.plan.index, True)])
-            stored = [self._reversed(each) for each in stored]
-        address = [pointer]
-        if access.form == AccessForm.STRIDED:
-            address.append(self.setup.expand(lane_step(self.plan, access), self.plan.index))
-        made = self._transfer(access, type, stored, address, [mask, self.length])
-        return self._reversed(made) if access.form == AccessForm.BACKWARD and not stored else made
-
-    def _transfer(
-        self,
-        access: LoopAccess,
-        type: Type,
-        stored: list[Value],
-        address: list[Value],
-        rest: list[Value],
-    ) -> Value:
-        name = "vp.store" if stored else "vp.load"
-        if access.form == AccessForm.INDEXED:
-            name = "vp.scatter" if stored else "vp.gather"
-        elif access.form == AccessForm.STRIDED:
-            name = "experimental.vp.strided.store" if stored else "experimental.vp.strided.load"
-        types = [type, *[each.type for each in address]]
-        call = self.builder.intrinsic(
-            name, types, VOID if stored else type, stored + address + rest
-        )
-        return with_alignment(call, len(stored), access.alignment)
-
-    def _pack(self, access: LoopAccess) -> Value:
-        """Lanes past the length may be packed too, but land behind those that are stored."""
-        mask, value, count, pointer = access.recipe.operands
-        vector = self.vector(value)
-        arguments = [vector, self.builder.freeze(self.vector(mask)), const_poison(vector.type)]
-        packed = call_alike(self.builder, "experimental.vector.compress", arguments)
-        rest = [self.lanes.all, self.value(count)]
-        return self._transfer(access, vector.type, [packed], [self.value(pointer)], rest)
-
-    def _reversed(self, vector: Value) -> Value:
-        arguments = [vector, self.lanes.all, self.length]
-        return call_alike(self.builder, "experimental.vp.reverse", arguments)
-
-    def _field(self, access: LoopAccess, segment: FieldGroup) -> Value:
-        builder = self.builder
-        if access.is_store and access is not segment.leader:
-            return self.length
-        field = self.lanes.type(segment.lowest.type)
-        if segment not in self._records:
-            fields = segment.fields
-            records = Lanes(self.plan.lanes * fields)
-            type = records.type(segment.lowest.type)
-            address = [self._pointer(segment.lowest)]
-            length = builder.binary(
-                Op.MUL, self.length, const_int(I32, fields), Flag.NUW | Flag.NSW
-            )
-            stored: list[Value] = []
-            if access.is_store:
-                members = sorted(segment.members, key=lambda each: each.field)
-                parts = [self._as(self.vector(each.recipe.operands[1]), field) for each in members]
-                stored = [builder.intrinsic(f"vector.interleave{fields}", [type], type, parts)]
-            made = self._transfer(segment.lowest, type, stored, address, [records.all, length])
-            if stored:
-                return made
-            split = struct_type([field] * fields)
-            name = f"vector.deinterleave{fields}"
-            self._records[segment] = builder.intrinsic(name, [type], split, [made])
-        loaded = builder.extract_value(self._records[segment], [access.field])
-        return self._as(loaded, self.lanes.type(access.type))
-
-    def _as(self, vector: Value, type: Type) -> Value:
-        return vector if vector.type is type else self.builder.cast(Op.BITCAST, vector, type)

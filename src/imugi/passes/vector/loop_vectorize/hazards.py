@@ -179,7 +179,7 @@ def _are_apart(plan: VectorPlan, pair: _Pair) -> bool:
     if keeps_order and pair.is_promised:
         return True
     is_one_place = not first.step.is_zero and first.steps == second.steps and pair.gap.is_zero
-    if keeps_order and is_one_place and first.size == second.size and not pair.is_promised:
+    if keeps_order and is_one_place and first.size == second.size and first.loop is second.loop:
         return True  # Then it is enough that the store does not meet itself.
     if first.is_reload or second.is_reload or first.object.objects != second.object.objects:
         return False

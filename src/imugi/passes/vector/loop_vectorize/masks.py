@@ -55,6 +55,8 @@ class Masks:
 
     def of_edge(self, source: Block, target: Block) -> LaneRecipe:
         recipes = self._plan.recipes
+        if self._blocks[source].is_false:
+            return recipes.false
         onward = self._successors(source)
         if self._plan.loop.contains(target) and (target not in onward or len(set(onward)) == 1):
             return self._blocks[source] if target in onward else recipes.false
