@@ -52,3 +52,28 @@ def test_minimumnum_orders_zeros_and_passes_over_a_nan_without_hardware():
     minus, one, nan = 1 << 31, 0x3F800000, 0x7FC00000
     for a, b, expected in [(0, minus, minus), (nan, one, one), (one, 0, 0), (nan, nan, nan)]:
         assert code.call("f", a, b) % 2**32 == code.call("f", b, a) % 2**32 == expected
+
+
+@pytest.mark.parametrize("width", [32, 64])
+@pytest.mark.parametrize(("addend", "side"), [(0x0080, 1), (0x8080, -1), (0x0000, 0)])
+def test_a_tiny_addend_breaks_the_tie_of_a_bfloat_product(width, addend, side):
+    """1.0625 squared lies halfway between two bfloats, and the addend is 2^-126."""
+    text = """define void @f(i16 %x, i16 %y) {
+      %a = bitcast i16 %x to bfloat
+      %c = bitcast i16 %y to bfloat
+      %r = call bfloat @llvm.fma.bf16(bfloat %a, bfloat %a, bfloat %c)
+      store volatile bfloat %r, ptr @result
+      ret void
+    }
+    @result = global bfloat 0.0"""
+    seen = []
+
+    def truncate(_, low, high, *rest):
+        bits = low if width == 64 else high << 32 | low
+        seen.append(struct.unpack("<d", struct.pack("<Q", bits))[0] - 1.0625**2)
+        return 0
+
+    abi = "lp64" if width == 64 else "ilp32"
+    code = library(text, width, "m f d", abi=abi, imports={"__truncdfbf2": truncate})
+    code.call("f", 0x3F88, addend)
+    assert (seen[0] > 0) - (seen[0] < 0) == side and abs(seen[0]) < 2**-20

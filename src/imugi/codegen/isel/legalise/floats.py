@@ -89,6 +89,8 @@ def legalise_float(graph: Graph, node: Node) -> Node:
         inputs = [convert_float(graph, each, wider) for each in operands]
         if op in _ANSWERS:
             return graph.make(op, node.type, inputs)
+        if op == Dag.FMA and type is BFLOAT:
+            return convert_float(graph, _exact_multiply_add(graph, inputs), type)
         return convert_float(graph, graph.make(op, wider, inputs), type)
     if op in _C_NAMES:
         return call_maths(graph, _C_NAMES[op], type, operands)
@@ -96,6 +98,19 @@ def legalise_float(graph: Graph, node: Node) -> Node:
     if op in _ANSWERS:
         return build(graph, _ANSWERS[op], [call_library(graph, name + "2", I32, operands)])
     return call_library(graph, name + "3", type, operands)
+
+
+def _exact_multiply_add(graph: Graph, doubles: list[Node]) -> Node:
+    """For bfloats. Their range is so wide that an addend could vanish, and yet break a tie.
+
+    One below 2^-30 of the product is raised to that, which breaks the tie the same way.
+    """
+    product = graph.binary(Dag.FMUL, doubles[0], doubles[1])
+    bits, addend = graph.bits_of(product), graph.bits_of(doubles[2])
+    least = graph.with_number(Dag.SUB, build(graph, "a & ~MIN", [bits]), 30 << 52)
+    size = build(graph, "a & ~MIN", [addend])
+    raised = build(graph, "select(slt(0, b) & slt(b, c), c | a & MIN, a)", [addend, size, least])
+    return graph.binary(Dag.FADD, product, graph.bitcast(raised, DOUBLE))
 
 
 def _change_precision(graph: Graph, node: Node) -> Node:
