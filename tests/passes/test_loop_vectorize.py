@@ -149,6 +149,13 @@ LOOPS = {
         "i64 j 0",
         "%j.next",
     ),
+    "the greatest of a constant": (
+        "vector.reduce.smax",
+        f"{WORD}; %c = icmp slt i32 %x, 0; %m = call i32 @llvm.smax.i32(i32 %s, i32 7)"
+        "; %s.next = select i1 %c, i32 %m, i32 %s; store i32 %x, [i32 p 0]",
+        "i32 s 3",
+        "zext i32 %s.next to i64",
+    ),
     "a product": (
         "vector.reduce.mul",
         f"{WORD}; %odd = or i32 %x, 1; %s.next = mul i32 %s, %odd",

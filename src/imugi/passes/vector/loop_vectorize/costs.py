@@ -201,7 +201,7 @@ class _Model:
         total = 2.0 + 3 * (len(plan.length_limits) + len(plan.requirements))
         for each in plan.carries:
             if not each.is_uniform:
-                passes = 2 if each.name else 4  # A choice also has to find its lane.
+                passes = 2 if each.gathers else 4  # A choice also has to find its lane.
                 total += reduction + passes * work.group(work.width_of(each), lanes)
         return total + (self.scalar_trip + 2 if plan.resumes else 0.0)
 

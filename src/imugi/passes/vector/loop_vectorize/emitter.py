@@ -151,7 +151,7 @@ class BodyWriter:
         if kind == Does.REDUCE:
             mask, total, term = recipe.operands
             arguments = [self.value(total), self.vector(term), self.vector(mask), self.length]
-            return self._reduce(recipe.name, arguments, recipe.flags)
+            return self._reduce(recipe.gathers, arguments, recipe.flags)
         if kind == Does.SPLICE:
             return self._splice(self.value(recipe.operands[0]), self.vector(recipe.operands[1]))
         operands = [self.vector(each) for each in recipe.operands]

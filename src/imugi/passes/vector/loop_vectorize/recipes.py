@@ -36,7 +36,7 @@ class Does:
     STORE: Final = 106  # A mask, the value, then the address if it is indexed.
     EXIT: Final = 107  # Ends the vector trip before the first lane that its mask has.
     MERGE: Final = 108  # As a select, but lanes past the length keep the last operand.
-    REDUCE: Final = 109  # A mask, a scalar, and a vector whose lanes `name` combines with it.
+    REDUCE: Final = 109  # A mask, a scalar, and a vector whose lanes are combined with it.
     COUNT: Final = 110  # How many lanes its mask has.
     DIVIDE: Final = 111  # A mask and two operands, for a division that may trap.
     NESTED: Final = 112  # An inner loop, which computes its operands.
@@ -72,6 +72,7 @@ class LaneRecipe:
         self.loop = loop  # In which it is computed; None is before them all.
         self.is_uniform = False
         self.name = ""  # Of an intrinsic.
+        self.gathers = ""  # How a `REDUCE`, or the `CARRY` of a reduction, combines lanes.
         self.predicate = 0  # Or the opcode of a `DIVIDE`.
         self.flags = 0
         self.low, self.high = whole_interval(type)  # Of an integer, read as signed.

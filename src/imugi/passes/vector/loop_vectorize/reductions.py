@@ -68,7 +68,7 @@ def reduce_now(
     plan: VectorPlan, name: str, mask: LaneRecipe, total: LaneRecipe, term: LaneRecipe
 ) -> LaneRecipe:
     made = plan.recipes.special(Does.REDUCE, total.type, [mask, total, term], plan.loop)
-    made.name = REDUCED_AS[name]
+    made.gathers = REDUCED_AS[name]
     made.is_uniform = True
     return made
 
@@ -126,7 +126,7 @@ class _Gatherer:
         identity = identity_of(name, type)
         start = self.chain.start if identity is None else recipes.given(identity)
         total = result.vector = self.plan.carry(start)
-        result.vector.name = name
+        result.vector.gathers = name
         for mask, term, is_negative in terms:
             term = recipes.resize(term, type, False) if type.is_int else term
             flags = result.flags if type.is_float else 0

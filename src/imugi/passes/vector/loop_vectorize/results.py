@@ -91,7 +91,7 @@ class Results:
         if vector is None:
             return total
         flags = reduction.flags if phi.type.is_float else 0
-        lanes = self._fold(vector.name, self._last(vector), flags)
+        lanes = self._fold(vector.gathers, self._last(vector), flags)
         if phi.type.is_int:
             lanes = builder.resize(lanes, phi.type, reduction.is_signed)
         if reduction.name in OPERATORS:

@@ -130,7 +130,7 @@ class VectorWork:
             return self._access_cycles(recipe.access, lanes, elements)
         if kind == Does.EXIT or kind == Does.COUNT or (kind == Does.REDUCE and recipe.type is I1):
             return 1
-        is_ordered = recipe.name == "fadd" and not recipe.flags & Flag.REASSOC
+        is_ordered = recipe.gathers == "fadd" and not recipe.flags & Flag.REASSOC
         width = max([self.width_of(each) for each in [recipe, *recipe.operands]])
         group = self.group(width, lanes) * self._beats
         if kind == Does.REDUCE:
