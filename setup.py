@@ -38,6 +38,11 @@ HAS_SHORTCUTS = (
 )
 # These keep the code that runs on few pages, and make calls to Python direct.
 GCC_FLAGS = ["-freorder-blocks-and-partition", "-freorder-functions", "-fno-plt"]
+# How mypyc declares the names of a function's parameters.
+KEYWORDS = re.compile(
+    r"static const char \* const kwlist\[\] = {(.*)};\n"
+    r'    static CPyArg_Parser parser = {(".*"), kwlist, 0};'
+)
 CHOICE = os.environ.get("IMUGI_COMPILE", "")
 
 
@@ -57,23 +62,34 @@ def joined(sources):
     for number, part in enumerate(parts):
         lines = ['#include "shortcuts.h"'] if HAS_SHORTCUTS else []
         for each in modules[number * size : (number + 1) * size]:
-            lines += [*literal_lines(each), f'#include "{each.name}"']
-        part.write_text("\n".join([*lines, ""]))
+            text = each.read_text(encoding="utf-8")
+            lines += [*literal_lines(each.stem, text), KEYWORDS.sub(filled_when_called, text)]
+        part.write_text("\n".join([*lines, ""]), encoding="utf-8")
     ours = sorted(NATIVE.glob("*.c")) if HAS_SHORTCUTS else []
     return [*map(str, parts + ours), *[each for each in sources if Path(each) not in modules]]
 
 
-def literal_lines(source):
+def filled_when_called(match):
+    """Static pointers must be adjusted at each start, and few functions are called from Python."""
+    names = match[1].split(", ")
+    stores = "".join(f"kwlist[{index}] = {name}; " for index, name in enumerate(names))
+    return (
+        f"static const char *kwlist[{len(names)}];\n    static CPyArg_Parser parser;\n"
+        f"    if (!parser.format) {{ {stores}parser.keywords = kwlist; "
+        f"parser.format = {match[2]}; }}"
+    )
+
+
+def literal_lines(name, text):
     """The C that tells native/loading.c which of the library's literals a module uses."""
-    text = source.read_text(encoding="utf-8")
     if table := re.search(r"^PyObject \*CPyStatics\[(\d+)\];", text, re.M):
         return [f"const size_t LITERAL_COUNT = {table[1]};"]
     numbers = sorted({int(each) for each in re.findall(r"CPyStatics\[(\d+)\]", text)} - {0})
     listed = ", ".join(map(str, [*numbers, 0]))
     return [
-        f"static const int literals{source.stem}[] = {{{listed}}};",
+        f"static const int literals{name}[] = {{{listed}}};",
         "#undef MODULE_LITERALS",
-        f"#define MODULE_LITERALS literals{source.stem}",
+        f"#define MODULE_LITERALS literals{name}",
     ]
 
 

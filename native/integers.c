@@ -90,7 +90,7 @@ CPyTagged quick_shift_right(CPyTagged left, CPyTagged right) {
 }
 
 /* Python shares the objects of the numbers up to 256. Positions and ids go well beyond that. */
-enum { SHARED_BELOW_ZERO = 2048, SHARED = 1 << 16 };
+enum { SHARED_BELOW_ZERO = 2048, SHARED = 1 << 14 };
 static PyObject *shared[SHARED];
 
 PyObject *quick_box(CPyTagged number) {

@@ -168,7 +168,12 @@ PyObject *quick_import_from(PyObject *name, PyObject *names, PyObject *new_names
             if (module != NULL) Py_SETREF(module, load(NULL, module));
             if (module != NULL)
                 Py_SETREF(module, CPyImport_GetNativeAttrs(module, names, new_names, globals));
-            if (module != NULL) return module;
+            if (module != NULL) {
+                /* mypyc keeps our result for a later plain `import`, so it is the real one or None. */
+                Py_DECREF(module);
+                module = PyDict_GetItem(PyImport_GetModuleDict(), name);
+                return Py_NewRef(module == NULL ? Py_None : module);
+            }
             PyErr_Clear(); /* It lacks a name. */
         }
     return CPyImport_ImportFromMany(name, names, new_names, globals);

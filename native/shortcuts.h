@@ -67,6 +67,8 @@ ALWAYS_INLINE PyObject *quick_get(PyObject *list, CPyTagged index) {
 }
 
 #define CPyList_GetItem quick_get
+#define CPyList_GetItemShort quick_get
+#define CPyList_GetItemShortBorrow quick_borrow
 #define CPyList_GetItemBorrow quick_borrow
 #define CPyList_SetItemUnsafe PyList_SET_ITEM
 

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 QUICK = set(
     """
     imugi __future__ typing mypy_extensions collections.abc contextvars bisect heapq struct
-    _signal gc importlib itertools marshal math os os.path stat sys time types
+    _signal gc importlib itertools marshal math os os.path stat sys time
     """.split()
 )
 RUN = """

@@ -1,11 +1,15 @@
 """Reports an exception as the fault of the input, of a plug-in, or of Imugi."""
 
+from __future__ import annotations
+
 import sys
-from types import TracebackType
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from imugi.support.errors import InputError, WrongPass
 from imugi.support.terminal import report
+
+if TYPE_CHECKING:
+    from types import TracebackType
 
 IN_PLUGIN: Final = "in the plug-in"  # How a note on an exception that a plug-in let out begins.
 # Imugi's own packages, and the libraries that it calls.

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable
-from types import ModuleType
 from typing import Final
 
 from imugi.driver.failures import IN_PLUGIN
@@ -27,6 +26,7 @@ def load_plugin(file: str | os.PathLike[str]) -> None:
     if path.endswith((".so", ".dylib", ".dll")):
         raise InputError("this is a plug-in for LLVM; Imugi's plug-ins are Python files", path)
     import atexit
+    from types import ModuleType
 
     source = read_bytes(path)
     module = ModuleType(f"imugi_plugin_{len(LOADED.current)}")

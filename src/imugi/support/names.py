@@ -6,9 +6,8 @@ A name is a `str` that stands for bytes: UTF-8, with lone surrogates for bytes t
 from typing import Final
 
 _PLAIN: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._$"
-_ESCAPES: Final = [
-    chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in range(256)
-]
+_UNESCAPED: Final = bytes(range(32, 127)).translate(None, b'"\\')
+_ESCAPES: Final = [chr(byte) if byte in _UNESCAPED else f"\\{byte:02X}" for byte in range(256)]
 
 
 def to_bytes(text: str) -> bytes:
@@ -20,6 +19,8 @@ def from_bytes(data: bytes) -> str:
 
 
 def quote_bytes(data: bytes) -> str:
+    if not data.translate(None, _UNESCAPED):
+        return f'"{data.decode()}"'
     return '"' + "".join([_ESCAPES[byte] for byte in data]) + '"'
 
 

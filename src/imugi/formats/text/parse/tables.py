@@ -19,17 +19,17 @@ def accept_table(p: Parser, type: Type) -> NumberTable | None:
     """None, with nothing read, for all else: the usual way then reads it or finds the fault."""
     if type.kind != Kind.ARRAY or type.count < _LEAST_COUNT or not type.element.is_int:
         return None
+    data = p.data
+    label = f"{type.element.text} ".encode()
+    if not data.startswith(b"[" + label, p.start):
+        return None
     from array import array
 
     from imugi.ir.number_table import TYPE_CODES, NumberTable
 
-    data = p.data
-    label = f"{type.element.text} ".encode()
     code = TYPE_CODES.get(type.element.width)
-    if code is None or not data.startswith(b"[" + label, p.start):
-        return None
     end = data.find(b"]", p.start)
-    if end < 0:
+    if code is None or end < 0:
         return None
     separator = b", " + label
     batches: list[array[int]] = []
