@@ -261,6 +261,8 @@ def inverse_comparison(op: int) -> int:
 
 def operation_of(name: str) -> int:
     """The operation that a name such as `fadd.d` or `uadd.sat` means; -1 if none."""
+    if "." not in name:
+        return OPERATIONS.get(name, -1)
     plain = name.removesuffix(".h").removesuffix(".s").removesuffix(".d")
     plain = plain.removesuffix(".h").removesuffix(".nsw")  # As in `fptrunc.h.d`.
     return OPERATIONS.get(plain.replace(".", "_"), -1)

@@ -7,6 +7,8 @@ _MASKS: Final = [(1 << width) - 1 for width in range(129)]
 
 def mask(width: int) -> int:
     """`width` one bits."""
+    if 0 <= width <= 61:
+        return (1 << width) - 1  # Compiled code does this in a register.
     return _MASKS[width] if width <= 128 else (1 << width) - 1
 
 
