@@ -125,7 +125,13 @@ static PyObject *load(PyObject *self, PyObject *name) {
     return Py_XNewRef(module); /* The library keeps the reference that it made. */
 }
 
-static PyMethodDef methods[] = {{"load", load, METH_O}, {NULL}};
+/* What support/loading.py calls. */
+PyObject *use_large_pages(PyObject *self, PyObject *nothing);
+static PyMethodDef methods[] = {
+    {"load", load, METH_O},
+    {"use_large_pages", use_large_pages, METH_NOARGS},
+    {NULL},
+};
 
 /* Runs before each module's body, with the numbers of its literals and then a zero. */
 int prepare_module(const int *numbers) {

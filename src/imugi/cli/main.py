@@ -9,7 +9,7 @@ from typing import Final, NoReturn
 from imugi.cli.help import COMMANDS, print_overview, version_line
 from imugi.driver.failures import loaded_plugins, report_failure
 from imugi.support.errors import InputError
-from imugi.support.loading import load_module
+from imugi.support.loading import load_module, use_large_pages
 from imugi.support.names import did_you_mean
 from imugi.support.terminal import PROGRESS, report
 
@@ -42,6 +42,7 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
     is_compiler = bool(arguments) and arguments[0] in _COMPILERS
     if is_compiler:
         gc.disable()  # Nearly all the IR lives to the end: collecting would double the time.
+        use_large_pages()
     if arguments[:1] in (["opt"], ["llc"]) and _signal.getsignal(_signal.SIGINT) != _signal.SIG_IGN:
         # Compiled code would not notice a KeyboardInterrupt, and these have nothing to tidy.
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)

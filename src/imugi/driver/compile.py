@@ -115,6 +115,8 @@ class _ModuleCompiler:
         is_watched = bool(options.observers or options.print_after)
         is_watched = is_watched or is_extended(self.machine.target)  # A plug-in may print or count.
         weights = [each.size_hint or len(each.instructions) for each in self.functions]
+        if options.level == 0:  # So little is done to each that a fork pays only later.
+            weights = [each // 2 for each in weights]
         results = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
         shadowed = [name for result in results for name in result.shadowed]
         if shadowed:  # So rare that it is not worth finding out beforehand.
