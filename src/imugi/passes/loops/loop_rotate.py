@@ -56,6 +56,9 @@ def _should_rotate(loop: Loop, latch: Block, limit: int) -> bool:
 def _rotate(loop: Loop, preheader: Block, latch: Block) -> None:
     header = loop.header
     stays = const_bool(loop.contains(header.succs[0]))
+    for each in header.instructions:
+        # It moves to the trip before, so a promise that trips are independent no longer covers it.
+        each.set_metadata("llvm.access.group", None)
     cloner = _copy_header(header, preheader)
     for successor in header.succs:
         for phi in successor.phis:

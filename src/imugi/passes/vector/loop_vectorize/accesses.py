@@ -50,7 +50,9 @@ class LoopAccess:
         self.is_store = instruction.opcode == Op.STORE
         self.type = accessed_type(instruction)
         self.size = plan.layout.store_size(self.type)
-        self.alignment = instruction.alignment
+        # A greater one may hold only on the trips that make the access.
+        self.alignment = min(instruction.alignment, self.size)
+        self.is_promised = plan.hints.is_parallel(instruction)
         self.is_masked = not recipe.operands[0].is_true
         self.step = ZERO if at is None else at.steps[0]  # From one lane's trip to the next.
         self.start = ZERO if at is None else plan.simplified(at.start)

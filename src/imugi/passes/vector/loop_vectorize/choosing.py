@@ -39,13 +39,12 @@ def vectorize_loops(function: Function, limits: VectorLimits) -> None:
         return
     # Outer loops come first, and an edit leaves the forest right for all that come later.
     loops = sorted(simple_loops(function), key=lambda each: each.index)
-    edits = max(_BUDGET // len(function.blocks), 1)
     for loop in loops:
         join_equal_arms(loop)
-    chooser = _Chooser(limits)
+    chooser = _Chooser(limits, max(_BUDGET // len(function.blocks), 1))
     for loop in loops:
         has_peeled = False
-        while loop.header.is_placed and edits:
+        while loop.header.is_placed:
             plan = chooser.decide(loop)
             if plan is None:
                 break
@@ -58,16 +57,16 @@ def vectorize_loops(function: Function, limits: VectorLimits) -> None:
                     remark(_NAME, _start(loop), _describe(plan))
                 rewrite(plan)
                 _VECTORIZED.add()
-            chooser = _Chooser(limits)
-            edits -= 1
+            chooser = _Chooser(limits, chooser.edits_left - 1)
 
 
 @final
 class _Chooser:
     """It lasts until the function is edited."""
 
-    def __init__(self, limits: VectorLimits) -> None:
+    def __init__(self, limits: VectorLimits, edits_left: int) -> None:
         self.limits = limits
+        self.edits_left = edits_left
         self._plans: dict[Loop, VectorPlan | StaysScalar] = {}
 
     def decide(self, loop: Loop) -> VectorPlan | None:
@@ -102,6 +101,8 @@ class _Chooser:
         for name in _FORBIDDING:
             if attributes.has(name) or attributes.string(name) is not None:
                 raise StaysScalar(f"its function is marked `{name}`")
+        if not self.edits_left:
+            raise StaysScalar("its function is too large")
         if self.limits.least < BLOCK_BITS:
             raise StaysScalar("the target's vectors may be shorter than 64 bits")
         if max([each.depth for each in loop.nest]) - loop.depth > _MAX_HEIGHT:

@@ -243,6 +243,8 @@ class Flattener:
             return None
         if loop.children or loop.is_invariant(later) or not _is_fresh(first, loop):
             return None
+        if first.alignment < min(later.alignment, plan.layout.store_size(phi.type)):
+            return None
         tree = DominatorTree.of(loop.function)
         for each in loop.instructions:
             if each.opcode == Op.STORE and not tree.value_dominates(each, later):
@@ -256,7 +258,7 @@ class Flattener:
         made = self._access(later, loop, self.recipes.true, address)
         access = plan.reloaded[phi] = plan.accesses[-1]
         access.is_reload = True
-        access.alignment = min(first.alignment, later.alignment)
+        access.is_promised = False  # It reads what the trip before may have written.
         return made
 
     def _blend(self, phi: Instruction) -> LaneRecipe:

@@ -24,9 +24,8 @@ from imugi.analysis.memory.queries import AliasResult
 from imugi.passes.vector.loop_vectorize.accesses import AccessForm, LoopAccess, choose_forms
 from imugi.passes.vector.loop_vectorize.extents import Extents
 from imugi.passes.vector.loop_vectorize.ordering import put_in_order
-from imugi.passes.vector.loop_vectorize.plan import LengthLimit, StaysScalar, VectorPlan
+from imugi.passes.vector.loop_vectorize.plan import MOST_LANES, LengthLimit, StaysScalar, VectorPlan
 
-_UNLIMITED: Final = 1 << 16  # No vector has more lanes.
 _MAX_MOVES: Final = 6
 _MAX_TESTS: Final = 24
 
@@ -39,7 +38,7 @@ class _Pair:
         self.first = first
         self.second = second
         self.gap = second.start.minus(first.start).as_number().wrapped(plan.index.width)
-        self.is_promised = all([plan.hints.is_parallel(e.instruction) for e in (first, second)])
+        self.is_promised = first.is_promised and second.is_promised
         sizes = first.size + second.size - 1
         if first.size == second.size and min(first.alignment, second.alignment) >= first.size:
             sizes = first.size  # They overlap wholly or not at all.
@@ -85,13 +84,13 @@ def schedule(plan: VectorPlan) -> None:
             # If the second ran first, the dependence would point forwards.
             effects.remove(pair.second.recipe)
             effects.insert(effects.index(pair.first.recipe), pair.second.recipe)
-        if best[0] == _UNLIMITED or not any([each.segment is not None for each in plan.accesses]):
+        if best[0] == MOST_LANES or not any([each.segment is not None for each in plan.accesses]):
             break
     if blamed is not None:
         if best[0] < 2:
             reason = "a trip touches memory that the one before it has touched"
             raise StaysScalar(reason, blamed.second.instruction)
-        plan.longest = min(best[0], plan.longest or _UNLIMITED)
+        plan.longest = min(best[0], plan.longest or MOST_LANES)
         choose_forms(plan, best[1])
         put_in_order(plan, best[2])
     _test_at_run_time(plan, [each for each in pairs if each not in known])
@@ -120,7 +119,7 @@ def _room(earlier: LoopAccess, later: LoopAccess, gap: Sum) -> Sum:
 
 def _longest(pairs: list[_Pair]) -> tuple[int, _Pair | None]:
     """The most lanes that they allow, and the pair that allows no more."""
-    longest = _UNLIMITED
+    longest = MOST_LANES
     blamed: _Pair | None = None
     for pair in pairs:
         if pair.is_swapped and -pair.second.size < pair.gap.constant < pair.first.size:
@@ -138,7 +137,7 @@ def _longest(pairs: list[_Pair]) -> tuple[int, _Pair | None]:
 def _test_at_run_time(plan: VectorPlan, pairs: list[_Pair]) -> None:
     extents = Extents(plan)
     for each in plan.accesses:
-        if each.is_store and not plan.hints.is_parallel(each.instruction):
+        if each.is_store and not each.is_promised:
             _check_alone(plan, each)
     for pair in pairs:
         if _are_apart(plan, pair):

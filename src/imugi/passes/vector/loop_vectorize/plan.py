@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.analysis.loops.dependence import Dependences
 from imugi.analysis.loops.dependence.polynomials import Polynomials
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
     from imugi.passes.vector.loop_vectorize.choices import LaneChoice
     from imugi.passes.vector.loop_vectorize.reductions import Reduction
+
+MOST_LANES: Final = 1 << 16  # Of any vector.
 
 
 class StaysScalar(Exception):

@@ -18,7 +18,7 @@ from imugi.passes.vector.loop_vectorize.flatten import Flattener, check_instruct
 from imugi.passes.vector.loop_vectorize.hazards import schedule
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
 from imugi.passes.vector.loop_vectorize.narrowing import Narrower
-from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
+from imugi.passes.vector.loop_vectorize.plan import MOST_LANES, StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.transform.loop_form import latch_of
 
@@ -32,7 +32,7 @@ def make_plan(loop: Loop, limits: VectorLimits, hints: LoopHints) -> VectorPlan:
     """For a loop that has passed `check_shape`."""
     plan = VectorPlan(loop, limits, hints, AliasAnalysis(loop.function))
     if hints.width and not hints.is_scalable:
-        plan.longest = hints.width * hints.interleave
+        plan.longest = min(hints.width * hints.interleave, MOST_LANES)
     flattener = Flattener(plan, count_trips(plan))
     flattener.run()
     if len(plan.accesses) > _MAX_ACCESSES:

@@ -119,9 +119,8 @@ class _LoopRewriter:
         index = plan.index
         expander = Expander(block.terminator)
         builder = expander.builder
-        may_be_poison = len(plan.conditions) + len(plan.exits) > 0 or any(
-            [each.is_masked for each in plan.accesses]
-        )
+        is_masked = any([each.is_masked for each in plan.accesses])
+        may_be_poison = is_masked or len(plan.conditions) > 0 or not plan.has_whole_trips
         tests: list[Value] = []
         for condition, holds in plan.conditions.items():
             tests.append(condition if holds else builder.binary(Op.XOR, condition, TRUE))
