@@ -1,4 +1,4 @@
-"""What a pragma or an alignment promises of the scalar loop is not stretched to the vector one."""
+"""What pragmas, alignments and debug records say of a loop is not stretched to its vector form."""
 
 import re
 
@@ -94,3 +94,23 @@ def test_an_alignment_of_some_trips_is_not_claimed_for_all(optimise):
 then:
   store i32 1, ptr %here, align 64 {END}"""
     assert re.search(r"vp.store.*ptr align 4 ", optimise(function(body), "loop-vectorize"))
+
+
+def test_a_counter_does_not_show_its_first_value_throughout(optimise):
+    record = "#dbg_value(i32 {}, !4, !DIExpression(), !5)"
+    body = f"{record.format(0)} {START} {record.format('%i')} {STEP} store i32 %i, ptr %here {END}"
+    text = (
+        function(body).replace('+v" {', '+v" !dbg !3 {')
+        + """
+!llvm.dbg.cu = !{!2}
+!llvm.module.flags = !{!7}
+!2 = distinct !DICompileUnit(language: DW_LANG_C11, file: !6, emissionKind: FullDebug)
+!3 = distinct !DISubprogram(name: "f", file: !6, spFlags: DISPFlagDefinition, unit: !2)
+!4 = !DILocalVariable(name: "i", scope: !3)
+!5 = !DILocation(line: 1, scope: !3)
+!6 = !DIFile(filename: "f.c", directory: "")
+!7 = !{i32 2, !"Debug Info Version", i32 3}
+"""
+    )
+    after = optimise(text, "loop-vectorize")
+    assert "poison, !" in after[after.index("vector.body:") : after.index("vp.store")]

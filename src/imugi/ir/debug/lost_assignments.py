@@ -33,6 +33,11 @@ def forget_assignments(blocks: list[Block]) -> None:
             prepend_records(block, [without_value(each) for each in lost])
 
 
+def forget_in_stand_in(blocks: list[Block], stand_in: Block) -> None:
+    """For a block that does the work of others, but has no records of what they assign."""
+    prepend_records(stand_in, [without_value(each) for each in _assignments(blocks)])
+
+
 def _assignments(blocks: list[Block]) -> list[DebugRecord]:
     """One for each part of a variable."""
     found: dict[object, DebugRecord] = {}

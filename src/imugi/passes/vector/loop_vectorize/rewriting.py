@@ -19,6 +19,7 @@ from imugi.analysis.memory.effects import is_speculatable
 from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.constants import TRUE, const_int
+from imugi.ir.debug.lost_assignments import forget_in_stand_in
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred
 from imugi.ir.value import Value
@@ -78,6 +79,7 @@ class _LoopRewriter:
             if self.scalar.preds:  # It may be vectorised in its turn, and then needs its own exit.
                 way_out = split_edge(self.latch, self.exit)
                 plan.loop.info.add_block(way_out, plan.loop.info.loop_of(self.exit))
+        forget_in_stand_in(self.old_blocks, body)
         confine_records(self.old_blocks)
         if self.scalar.preds:
             back_edge = self.latch.terminator
