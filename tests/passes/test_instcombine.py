@@ -120,6 +120,13 @@ def test_folds(combined, type, body, expected):
         ("i64", "%r = call i64 @strlen(ptr @hello) nobuiltin", "@strlen"),
         ("i32", "%r = call i32 (ptr, ...) @printf(ptr @line, ptr %p)", "@printf"),
         ("double", "%r = call double @sqrt(double %g)", "@sqrt("),
+        ("double", "%r = call double @llvm.pow(double %g, double 2.0)", "fmul double %g, %g"),
+        ("double", "%r = call double @llvm.pow(double %g, double -1.0)", "1.000000e+00, %g"),
+        ("double", "%r = call double @llvm.pow(double %g, double 3.0)", "@llvm.pow"),
+        ("double", "%r = call fast double @llvm.pow(double %g, double 2.5)", "@llvm.pow"),
+        ("double", "%r = call afn nsz double @llvm.pow(double %g, double 0.5)", "@llvm.pow"),
+        ("double", "%r = call fast double @llvm.pow(double %g, double 0.5)", "@llvm.sqrt"),
+        ("double", "%r = call double @llvm.powi(double %g, i32 -2147483648)", "@llvm.powi"),
         ("double", "%r = fadd double %g, 0.0", "fadd"),
         ("double", "%r = fdiv double %g, 3.0", "fdiv"),
         (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.fold.denormals import keeps_denormals
-from imugi.analysis.fold.floats import fold_float_intrinsic, real_of
+from imugi.analysis.fold.floats import fold_float_intrinsic
 from imugi.analysis.fold.memory import constant_bytes, constant_string
 from imugi.analysis.library import is_builtin
 from imugi.ir.builder import Builder
@@ -17,6 +17,7 @@ from imugi.ir.layout import DataLayout
 from imugi.ir.opcodes import Flag, Op, Pred
 from imugi.ir.types import DOUBLE, FLOAT, I8, I32, PTR, VOID, Type, function_type
 from imugi.ir.value import Value
+from imugi.passes.scalar.instcombine.powers import expanded_power
 from imugi.passes.scalar.instcombine.worklist import Worklist
 
 # The result and the parameters: p pointer, i int, z size_t, v void, d double, f float, . more.
@@ -69,20 +70,21 @@ def _is_available(name: str, caller: Function) -> bool:
 
 def fold_library_call(work: Worklist, call: Instruction) -> bool:
     callee = call.called_function
-    if (
-        callee is None
-        or callee.name not in _SIGNATURES
-        or not _is_available(callee.name, call.function)
-    ):
+    if callee is None:
+        return False
+    name = callee.name
+    is_power = call.intrinsic == "pow" or call.intrinsic == "powi"
+    if not is_power and (name not in _SIGNATURES or not _is_available(name, call.function)):
         return False
     if call.flags & Flag.MUSTTAIL or call.details.bundles or call.predicate:
         return False
     if call.has_attribute("nobuiltin") or call.has_attribute("strictfp"):
         return False
-    name = callee.name
     previous = call.previous
     builder = Builder(call)
-    if call.type.is_float:
+    if is_power:
+        result = expanded_power(builder, call, False)
+    elif call.type.is_float:
         result = _mathematics(builder, call, name[:-1] if call.type is FLOAT else name)
     elif name == "printf":
         result = _printf(builder, call)
@@ -205,17 +207,11 @@ def _printf(builder: Builder, call: Instruction) -> Value | None:
 
 def _mathematics(builder: Builder, call: Instruction, name: str) -> Value | None:
     arguments = call.arguments
-    first = arguments[0]
     sets_errno = call.attributes.function.memory_effects != 0 and (name == "sqrt" or name == "pow")
-    if (name == "pow" or sets_errno) and not keeps_denormals(call):
-        return None
     if name == "pow":
-        power = real_of(arguments[1])
-        if power is None or power.negative or power.bottom == 0:
-            return None
-        if power.top == 2 * power.bottom and not sets_errno:
-            return builder.binary(Op.FMUL, first, first, call.flags & Flag.FAST)
-        return first if power.top == power.bottom else None
+        return expanded_power(builder, call, sets_errno)
+    if sets_errno and not keeps_denormals(call):
+        return None
     if sets_errno:
         root = fold_float_intrinsic(name, arguments, call.type)
         return (
