@@ -23,9 +23,15 @@ The scalar loop is kept in two cases. It is the *fallback* if a test at run time
 values that are used afterwards. The vector loop then does only whole and ordinary trips.
 """
 
+import sys
+from typing import Final
+
 from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.function import Function
 from imugi.passes.registry import function_pass
+
+# Recipes are walked by recursion. A loop's size caps the depth, but not within Python's limit.
+_MOST_FRAMES: Final = 10_000
 
 
 @function_pass("loop-vectorize", "Runs many trips of a loop at once, in vector registers")
@@ -34,4 +40,9 @@ def loop_vectorize(function: Function) -> None:
     if limits is not None:
         from imugi.passes.vector.loop_vectorize.choosing import vectorize_loops
 
-        vectorize_loops(function, limits)
+        frames = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(frames, _MOST_FRAMES))
+        try:
+            vectorize_loops(function, limits)
+        finally:
+            sys.setrecursionlimit(frames)

@@ -43,12 +43,12 @@ def _count_in_floats(plan: VectorPlan, chain: PhiChain) -> None:
     """If the order of sums is free, `x += step` makes `x` equal to `start + trip * step`."""
     recipes = plan.recipes
     own, link = chain.own, chain.next
-    if link.kind != Op.FADD or link.operands[0] is not own or link.operands[1].loop is not None:
+    if link.kind not in (Op.FADD, Op.FSUB) or link.operands[0] is not own:
         return
-    if not plan.reductions[chain.phi].is_ordered:
+    if link.operands[1].loop is None and not plan.reductions[chain.phi].is_ordered:
         trip = recipes.make(Op.SITOFP, own.type, [plan.trip_counter()])
-        own.kind = Op.FADD
-        own.operands = [recipes.binary(Op.FMUL, trip, link.operands[1]), chain.start]
+        own.kind = link.kind
+        own.operands = [chain.start, recipes.binary(Op.FMUL, trip, link.operands[1])]
 
 
 def _delay(plan: VectorPlan, chain: PhiChain) -> None:

@@ -29,6 +29,7 @@ from imugi.transform.loop_form import latch_of
 
 _ENDLESS: Final = 1 << 20  # Twice the lanes of any vector, and more.
 _WITH_FLAG: Final = ("abs", "ctlz", "cttz", "is.fpclass")
+_CONVERSIONS: Final = ("lrint", "llrint", "fptosi.sat", "fptoui.sat")
 
 
 @final
@@ -180,7 +181,7 @@ class BodyWriter:
         if recipe.name:
             if recipe.name in _WITH_FLAG:
                 operands[1] = self.value(recipe.operands[1])
-            overloads = [type] if recipe.name.endswith("lrint") else []
+            overloads = [type] if recipe.name in _CONVERSIONS else []
             call = self.builder.intrinsic(
                 recipe.name, [*overloads, operands[0].type], type, operands
             )

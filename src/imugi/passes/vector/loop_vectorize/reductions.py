@@ -3,6 +3,9 @@
 The chain from the phi to its next value is taken apart into terms, each with a mask. Each lane then
 gathers its own, and they are combined after the loop. Floats that must be added in order, and
 counts of lanes, are instead gathered into a scalar on every trip.
+
+A checksum may drop its high bits on each trip, as in `sum = (sum + x) & 255`. No low bit of a sum
+depends on a higher one, so they are dropped once, after the loop.
 """
 
 from __future__ import annotations
@@ -19,6 +22,7 @@ from imugi.passes.vector.loop_vectorize.narrowing import natural_width
 from imugi.passes.vector.loop_vectorize.packing import pack_stores
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
+from imugi.support.bits import is_power_of_two
 
 OPERATORS: Final = {
     name: OPCODE_NAMES.index(name) for name in "add mul and or xor fadd fmul".split()
@@ -48,6 +52,7 @@ class Reduction:
         self.vector: LaneRecipe | None = None
         self.is_signed = False  # Of lanes that are narrower than the result.
         self.is_ordered = False
+        self.kept = 0  # The mask of its low bits, if the others are dropped.
 
 
 def understand_reduction(plan: VectorPlan, chain: PhiChain) -> None:
@@ -86,7 +91,7 @@ class _Gatherer:
         plan = self.plan
         result = plan.reductions[self.chain.phi] = self.result
         terms = [self._unmasked(each) for each in self._terms_of(self.chain.next)]
-        if not terms:
+        if not terms or (result.kept and result.name not in OPERATORS):
             raise self.chain.refusal()
         type = self.chain.own.type
         if result.name in ("fadd", "fmul"):
@@ -101,7 +106,7 @@ class _Gatherer:
         others = [each for each in terms if each not in counted]
         if others and type.is_pointer:
             raise self.chain.refusal()
-        if len(terms) == 1 and counted and self.chain.start.value is not None:
+        if len(terms) == 1 and counted and not result.kept and self.chain.start.value is not None:
             mask, amount, is_negative = counted[0]
             step = 0 if is_negative else amount.constant or 0
             pack_stores(plan, self.chain.own, self.chain.start.value, mask, step)
@@ -121,6 +126,8 @@ class _Gatherer:
         result = self.result
         name = result.name
         type = self._lane_type(terms)
+        if result.kept:
+            type = int_type(min(natural_width(0, result.kept), type.width))
         if type is not self.chain.own.type and name[0] == "s" and not result.is_signed:
             name = "u" + name[1:]
         identity = identity_of(name, type)
@@ -229,6 +236,11 @@ class _Gatherer:
             for test, arm in ((operands[0], yes), (recipes.negation(operands[0]), no)):
                 found += [(recipes.both(test, m), term, sign) for m, term, sign in arm[shared:]]
             return found
+        if self._drops_high_bits(link):
+            self.result.kept = operands[1].constant or 0
+            # The last trip may set high bits again, so it is left to the scalar loop.
+            self.plan.resumes = self.plan.resumes or link is not self.chain.next
+            return self._terms_of(operands[0])
         if len(chained) != 1 or not link.is_lane_wise:
             raise self.chain.refusal()
         is_negative = link.kind in (Op.SUB, Op.FSUB) and chained[0] is operands[0]
@@ -250,6 +262,17 @@ class _Gatherer:
         self.result.name = name
         self.result.flags &= link.flags
         return [*self._terms_of(chained[0]), (recipes.true, term, is_negative)]
+
+    def _drops_high_bits(self, link: LaneRecipe) -> bool:
+        """Does it, at the start of each trip or at its end, so that nothing ever reads them?"""
+        chain = self.chain
+        kept = link.operands[1].constant if link.kind == Op.AND else None
+        if kept is None or kept <= 0 or not is_power_of_two(kept + 1) or self.result.kept:
+            return False
+        if link.operands[0] is chain.own:
+            users = [self.plan.values.get(each) for each in chain.phi.users]
+            return link is not chain.next and users == [link]
+        return link is chain.next and not self.plan.exits  # With those, no trip may have ended.
 
 
 def _is_count(term: Term) -> bool:

@@ -58,6 +58,8 @@ class Results:
             found[phi] = builder.resize(last, phi.type, is_signed)
         for phi, reduction in plan.reductions.items():
             found[phi] = self._total(reduction, phi)
+            if reduction.kept:
+                found[phi] = builder.binary(Op.AND, found[phi], const_int(phi.type, reduction.kept))
         for choice in plan.choices:
             self._choose(choice, found)
         return found

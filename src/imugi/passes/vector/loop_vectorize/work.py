@@ -21,9 +21,9 @@ from imugi.support.bits import is_power_of_two
 # The intrinsics that work lane by lane, by about how many instructions each takes.
 _INTRINSICS: Final = {
     1: "smax smin umax umin sadd.sat ssub.sat uadd.sat usub.sat fabs sqrt fma fmuladd minnum "
-    "maxnum copysign lrint llrint",
+    "maxnum minimumnum maximumnum copysign lrint llrint",
     2: "abs",
-    3: "fshl fshr is.fpclass",
+    3: "fshl fshr is.fpclass fptosi.sat fptoui.sat",
     5: "floor ceil trunc rint nearbyint round roundeven minimum maximum",
     8: "ctlz cttz bswap",
     12: "ctpop",
