@@ -202,3 +202,13 @@ def test_linked_units_stay_apart_with_inlining_across_them(tmp_path, imugi, file
     printed = under_gdb(program, *commands)
     assert re.search(r"#0 +twice \(value=21\) at \S*second.c:5\n#1 .*main .*first.c:5", printed)
     assert re.findall(r"\$\d = (.*)", printed) == ["42", "2"]
+
+
+def test_an_unwind_table_does_not_change_the_code(tmp_path):
+    """On bare metal only `-g` asks for one. Here short epilogues are copied."""
+    source, listings = HERE.parents[1] / "benchmarks/explain_sample.c", []
+    for debug in ("-g0", "-g"):
+        flags = ["--target=riscv32-unknown-elf", "-march=rv32imac", "-O2", debug]
+        output_of(*CC, *flags, "-c", source, "-o", tmp_path / "code.o")
+        listings.append(output_of("llvm-objdump-22", "-s", "-j.text", tmp_path / "code.o"))
+    assert listings[0] == listings[1]

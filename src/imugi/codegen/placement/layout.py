@@ -204,9 +204,10 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
         if not _is_jump(block) or block.succs[0] is following or block.succs[0] is block:
             continue
         target = block.succs[0]
-        instructions = target.instructions
-        if target.has_side_exits or _is_jump(target) or len(instructions) > 2 * _SHORT:
+        if target.has_side_exits or _is_jump(target) or len(target.instructions) > 6 * _SHORT:
             continue
+        # What unwinding is told is copied too, and does not count: `-g` must not change the code.
+        instructions = [x for x in target.instructions if not x.directive.startswith(".cfi_")]
         if any(each.assembly is not None or each.is_marker for each in instructions):
             continue
         is_hot = block.loop is not None and block.frequency >= 2.0
@@ -225,7 +226,7 @@ def _duplicate_short_targets(function: MachineFunction) -> None:
                 block.instructions[-2].holds = block.instructions[-2].holds + target.holds
             elif target.holds:
                 block.holds = block.holds + target.holds
-            block.instructions[-1:] = [each.copy() for each in instructions]
+            block.instructions[-1:] = [each.copy() for each in target.instructions]
             block.succs = target.succs.copy()
             block.copy_flows(target)
             block.ends_in_frame = target.ends_in_frame
