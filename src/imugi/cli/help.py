@@ -65,7 +65,7 @@ COMMANDS: Final = {
     "prove": Command(
         "Prove rewrite rules, or that one module refines another",
         "[RULES.py... | BEFORE.ll AFTER.ll]",
-        "With no file, it proves Imugi's own rules.",
+        "With no file, it proves Imugi's own rules, transfer functions and patterns.",
         "rules.py",
     ),
     "reduce": Command(
