@@ -28,6 +28,8 @@ COMPILER_FLAGS = [
     ("-mllvm OPTION", "Set a plug-in's option, or -jN for the number of processes"),
     ("-v", "Show the commands that are run"),
 ]
+# Clang's flags, and those of `opt` that do their work.
+_REMARKS = {"-Rpass=": "pass-remarks", "-Rpass-missed=": "pass-remarks-missed"}
 
 
 def take_own_flags(
@@ -74,6 +76,11 @@ def prepare_build(request: Request) -> Build:
     parsed = prepare_plugins(request)
     imported = [name for name in sys.modules if name not in modules]
     files = _plugin_files(imported) if LOADED.current else []
+    for flag, kind in _REMARKS.items():
+        if expression := request.last_value(flag):
+            from imugi.cli.workbench import listen_for_remarks
+
+            listen_for_remarks(kind, expression)
     build = Build(request, count_jobs(parsed), files)
     build.link_jobs = request.lto_jobs or parsed.jobs()  # By then, `make` has little else to run.
     build.harmless = parsed.words("harmless")

@@ -59,7 +59,7 @@ def set_up_workbench(parsed: Arguments) -> list[Observer]:
         found.append(observers.ChangeReporter(style, functions))
     for flag in ("pass-remarks", "pass-remarks-missed"):
         if parsed.has(flag):
-            _listen_for_remarks(flag, parsed.value(flag))
+            listen_for_remarks(flag, parsed.value(flag))
     return found
 
 
@@ -76,7 +76,7 @@ def _passes(parsed: Arguments, flag: str) -> list[str]:
     return names
 
 
-def _listen_for_remarks(flag: str, expression: str) -> None:
+def listen_for_remarks(flag: str, expression: str) -> None:
     import re
 
     from imugi.analysis.remarks import LISTENERS, MISSED_LISTENERS, source_position
