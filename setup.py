@@ -20,8 +20,8 @@ from setuptools.errors import BaseError, CCompilerError
 PACKAGE = Path("src/imugi")
 # These gain nothing from being compiled, hand their own source to Z3, or keep docstrings.
 INTERPRETED = [
-    *["__init__.py", "__main__.py", "api", "prove", "simulate", "explain", "toolchain"],
-    *["hardware", "cli/hardware.py", "discover", "cli/discover.py"],
+    *["__init__.py", "__main__.py", "startup.py", "api", "prove", "simulate", "explain"],
+    *["toolchain", "hardware", "cli/hardware.py", "discover", "cli/discover.py"],
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
     *["backend.py", "riscv.py", "support/docstrings.py"],
     "support/hints.py",

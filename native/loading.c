@@ -159,7 +159,7 @@ static const char *const STAND_INS[][2] = {
     {"typing", "imugi.support.hints"},
     {"__future__", "imugi.support.hints"},
     {"mypy_extensions", "imugi.support.hints"},
-    {"collections.abc", "_collections_abc"},
+    {"collections.abc", "imugi.support.hints"},
     {"contextvars", "_contextvars"},
     {"bisect", "_bisect"},
     {"heapq", "_heapq"},

@@ -3,8 +3,6 @@
 The public API is in `imugi.api`, and is imported on first use so that the commands start quickly.
 """
 
-from importlib import import_module
-
 __version__ = "0.1.0"
 TYPE_CHECKING = False  # As that of `typing`, which is slow to import.
 
@@ -12,13 +10,18 @@ if TYPE_CHECKING:
     from imugi.api import *  # noqa: F403
 else:
 
+    def _api():
+        from importlib import import_module
+
+        return import_module("imugi.api")
+
     def __getattr__(name):
         if not name.startswith("_") or name == "__all__":
-            api = import_module("imugi.api")
+            api = _api()
             globals().update({each: getattr(api, each) for each in ["__all__", *api.__all__]})
         if name not in globals():
             raise AttributeError(f"module 'imugi' has no attribute '{name}'")
         return globals()[name]
 
     def __dir__():
-        return [*import_module("imugi.api").__all__, "__version__"]
+        return [*_api().__all__, "__version__"]

@@ -59,3 +59,7 @@ def test_a_bug_in_a_worker_keeps_its_traceback():
 def test_a_killed_worker_is_an_error():
     with pytest.raises(InputError, match="killed by signal 9"):
         map_with_a_worker(lambda item: os.kill(os.getpid(), signal.SIGKILL))
+
+
+def test_results_that_are_not_plain_data_come_back():
+    assert [range(3)] in map_with_a_worker(lambda _: [range(3)])

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, final
-
-from mypy_extensions import mypyc_attr
+from typing import TYPE_CHECKING, Any, final
 
 from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
@@ -43,7 +41,6 @@ def compile_module(module: Module, options: CodegenOptions, jobs: int = 1) -> by
 
 
 @final
-@mypyc_attr(serializable=True)
 class _Compiled:
     """What comes back from one function, perhaps from another process."""
 
@@ -57,6 +54,18 @@ class _Compiled:
         self.stack_usage = ""
         self.runs: Runs | None = None
         self.observed: list[int] = []  # The globals whose address it may look at.
+
+    def fields(self) -> list[Any]:
+        """These are usually plain data, which is quicker to send between processes."""
+        plain: list[Any] = [self.text, self.placement, self.pointed, self.shadowed, self.observed]
+        return [*plain, self.stack_usage, self.findings, self.events, self.runs]
+
+
+def _from_fields(fields: list[Any]) -> _Compiled:
+    result = _Compiled(fields[0], fields[1])
+    result.pointed, result.shadowed, result.observed, result.stack_usage = fields[2:6]
+    result.findings, result.events, result.runs = fields[6:]
+    return result
 
 
 def _is_local_with_vectors(function: Function) -> bool:
@@ -117,7 +126,8 @@ class _ModuleCompiler:
         weights = [each.size_hint or len(each.instructions) for each in self.functions]
         if options.level == 0:  # So little is done to each that a fork pays only later.
             weights = [each // 2 for each in weights]
-        results = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
+        sent = parallel_map(self._compile, self.functions, weights, 1 if is_watched else jobs)
+        results = [_from_fields(each) for each in sent]
         shadowed = [name for result in results for name in result.shadowed]
         if shadowed:  # So rare that it is not worth finding out beforehand.
             return self._run_unshadowed(shadowed, jobs)
@@ -222,7 +232,7 @@ class _ModuleCompiler:
                 raise
             raise InputError(error.message, self.module.path, detail=error.detail) from None
 
-    def _compile(self, function: Function) -> _Compiled:
+    def _compile(self, function: Function) -> list[Any]:
         if PROGRESS.on:
             PROGRESS.show(f"compiling @{function.name}")
         function.load()
@@ -257,7 +267,7 @@ class _ModuleCompiler:
                 each for each in compilation.function.caught_types if isinstance(each, Global)
             ]
             result.pointed = [self.symbols.global_index[each] for each in [personality, *caught]]
-        return result
+        return result.fields()
 
     def _add_findings(self, function: MachineFunction, result: _Compiled) -> None:
         options = self.options

@@ -25,6 +25,7 @@ def load_plugin(file: str | os.PathLike[str]) -> None:
         return
     if path.endswith((".so", ".dylib", ".dll")):
         raise InputError("this is a plug-in for LLVM; Imugi's plug-ins are Python files", path)
+    _finish_starting()
     import atexit
     from types import ModuleType
 
@@ -61,6 +62,7 @@ def _placed(error: DeclarationError) -> InputError:
 def load_installed_plugins() -> None:
     if not _may_be_installed():
         return
+    _finish_starting()
     from importlib.metadata import entry_points
 
     by_name = {f"{each.name} = {each.value}": each for each in entry_points(group=_GROUP)}
@@ -71,6 +73,12 @@ def load_installed_plugins() -> None:
         except Exception as error:
             error.add_note(f"{IN_PLUGIN} '{name}', which -disable-installed-plugins leaves out")
             raise
+
+
+def _finish_starting() -> None:
+    from imugi.startup import finish_starting
+
+    finish_starting()
 
 
 def _run_afresh(run: Callable[[], object], folder: str = "", package: str = "") -> None:

@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 WEIGHT_PER_PROCESS: Final = 1000  # Fewer instructions than this do not pay for a fork.
 _BATCHES: Final = 250  # At most, so that a batch's number is one byte.
 _LENGTH_BYTES: Final = 8
+_PLAIN: Final = b"\0"  # No pickle starts so.
 _RESULT: Final = 0
 _FAILURE: Final = 1
 _FINISHED: Final = 2
@@ -38,21 +39,37 @@ def parallel_map(
     processes = process_count(weights, jobs)
     if processes == 1:
         return [work(item) for item in items]
-    from pickle import dumps, loads
-
     results: dict[int, Result] = {}
 
     def run_here(index: int) -> None:
         results[index] = work(items[index])
 
     def run_away(index: int) -> bytes:
-        return dumps(work(items[index]))
+        return _pack(work(items[index]))
 
     def receive(index: int, data: bytes) -> None:
-        results[index] = loads(data)
+        results[index] = _unpack(data)
 
     distribute(weights, processes, run_here, run_away, receive)
     return [results[index] for index in range(len(items))]
+
+
+def _pack(result: Any) -> bytes:
+    """Plain data does without `pickle`, whose import takes as long as a small function does."""
+    try:
+        return _PLAIN + marshal.dumps(result)
+    except ValueError:
+        from pickle import dumps
+
+        return dumps(result)
+
+
+def _unpack(data: bytes) -> Any:
+    if data.startswith(_PLAIN):
+        return marshal.loads(data[1:])
+    from pickle import loads
+
+    return loads(data)
 
 
 def process_count(weights: list[int], jobs: int) -> int:

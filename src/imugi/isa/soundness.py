@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Final
+from collections.abc import Mapping
+from typing import Any, Final
 
 from imugi.isa.compression import long_forms
 from imugi.isa.custom import declared_state
@@ -16,6 +16,7 @@ from imugi.isa.operands import REGISTER_OPERANDS, Operand, OperandKind
 from imugi.isa.registers import ABI_NAMES
 from imugi.rewrite.expression import NUMBER, Expression
 from imugi.support.errors import InputError
+from imugi.support.loading import load_module
 
 _NAME: Final = r"[A-Za-z][A-Za-z0-9_]*"
 # Meanings, or the lists of what they read and write, give these a sense of their own.
@@ -56,11 +57,12 @@ def check_syntax(syntax: str, tables: dict[str, list[int]], state: list[str]) ->
             raise InputError(f"{head}: table '{name}': {cause}")
 
 
-def listed(tables: Mapping[str, object]) -> dict[str, list[int]]:
+def listed(tables: Mapping[str, Any]) -> dict[str, list[int]]:
     """A table may be any sequence, such as `bytes`. One that is not of numbers comes out empty."""
     found: dict[str, list[int]] = {}
+    sequence = load_module("collections.abc").Sequence  # Not the stand-in of support/hints.py.
     for name, table in tables.items():
-        entries: list[object] = list(table) if isinstance(table, Sequence) else []
+        entries: list[object] = list(table) if isinstance(table, sequence) else []
         numbers = [each for each in entries if isinstance(each, int)]
         found[name] = numbers if len(numbers) == len(entries) else []
     return found

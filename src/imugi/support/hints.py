@@ -19,3 +19,13 @@ class Generic:
 
     def __class_getitem__(cls, parameters: object) -> type:
         return cls
+
+
+class _OnlyHint:
+    """Its instance is no class, so `isinstance` refuses it rather than give a wrong answer."""
+
+    def __getitem__(self, parameters: object) -> type:
+        return Generic
+
+
+Callable = Collection = Hashable = Iterable = Iterator = Mapping = Sequence = _OnlyHint()

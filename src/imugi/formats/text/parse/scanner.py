@@ -136,7 +136,8 @@ def _is_usual_float(text: bytes) -> bool:
     """Is it spelled as LLVM prints a float or a double?"""
     if text.startswith(b"0x"):
         return len(text) > 2 and not text[2:].strip(_HEX_DIGITS)
-    return text.removeprefix(b"-").translate(_ALL_ZEROS) == b"0.000000e+00"
+    outline = text.removeprefix(b"-").translate(_ALL_ZEROS)
+    return outline == b"0.000000e+00" or outline == b"0.000000e+000"
 
 
 def decimal(digits: bytes) -> int:
