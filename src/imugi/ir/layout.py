@@ -28,7 +28,8 @@ class DataLayout:
     """
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text = text  # As a module spells it. That of a default layout is emptied.
+        self._description = text
         self._least: DataLayout | None = None
         self.big_endian = False
         self.native_widths: list[int] = []
@@ -54,7 +55,8 @@ class DataLayout:
         """The same layout on a machine whose `vscale` is 1."""
         least = self._least
         if least is None:
-            least = self._least = DataLayout(self.text)
+            least = self._least = DataLayout(self._description)
+            least.text, least.big_endian = self.text, self.big_endian
             least._least = least
         return least
 
