@@ -12,8 +12,8 @@ static inline bool plainly_differ(PyObject *one, PyObject *other) {
     if (type == &PyUnicode_Type) return !CPyStr_Equal(one, other);
     if (type != &PyLong_Type) return false;
     PyLongObject *a = (PyLongObject *)one, *b = (PyLongObject *)other;
-    Py_ssize_t size = CPY_LONG_SIZE_SIGNED(a);
-    return size != CPY_LONG_SIZE_SIGNED(b) || (size && CPY_LONG_DIGIT(a, 0) != CPY_LONG_DIGIT(b, 0));
+    Py_ssize_t size = CPY_LONG_SIZE_SIGNED(a), other_size = CPY_LONG_SIZE_SIGNED(b);
+    return size != other_size || (size && CPY_LONG_DIGIT(a, 0) != CPY_LONG_DIGIT(b, 0));
 }
 
 enum { ABSENT = -1, UNSURE = -2 };

@@ -129,7 +129,9 @@ def test_the_shortcuts_do_what_python_does(tmp_path):
     build = [sys.executable, "setup.py", "-q", "build_ext", "--build-lib=src"]
     subprocess.run(build, cwd=tmp_path, env=environment, check=True)
     # Another process, since this one has the real package. It also checks Python's allocator.
-    subprocess.run([sys.executable, "-X", "dev", __file__], env=environment, check=True)
+    subprocess.run(
+        [sys.executable, "-X", "dev", __file__], env=environment, check=True, timeout=120
+    )
 
 
 if __name__ == "__main__":
