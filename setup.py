@@ -6,6 +6,7 @@ missing compiler an error.
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 from setuptools.errors import BaseError, CCompilerError
 
 PACKAGE = Path("src/imugi")
@@ -32,6 +34,7 @@ INTERPRETED = [
 ]
 PARTS = 24
 NATIVE = Path("native")
+MYPY_VERSION = "2.5.0"  # That folder and this file rely on the insides of its mypyc.
 # What is in that folder is written for GCC or clang, 64-bit words and one thread at a time.
 HAS_SHORTCUTS = (
     os.name == "posix" and sys.maxsize > 2**32 and not sysconfig.get_config_var("Py_GIL_DISABLED")
@@ -133,7 +136,14 @@ class OptionalMypyc(build_ext):
                 sys.exit("IMUGI_COMPILE=1 needs a C compiler and Python's headers")
             print("no C compiler or Python headers: Imugi stays interpreted", file=sys.stderr)
             return
+        from mypy.version import __version__
         from mypyc.build import mypycify
+
+        if __version__ != MYPY_VERSION:
+            sys.exit(
+                f"Compiling Imugi needs mypy {MYPY_VERSION}, and this is {__version__}.\n"
+                "To install Imugi without compiling it, set IMUGI_COMPILE=0."
+            )
 
         # Only the interpreted modules import the optional libraries.
         options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
@@ -164,6 +174,15 @@ class OptionalMypyc(build_ext):
             command.run()
         except CCompilerError as error:
             sys.exit(f"{error}\nTo install Imugi without compiling it, set IMUGI_COMPILE=0.")
+
+
+class FreshCopy(build_py):
+    """An earlier build's files would be installed too, and a compiled one hides its source."""
+
+    def run(self):
+        if Path(self.build_lib).is_relative_to("build"):
+            shutil.rmtree(self.build_lib, ignore_errors=True)
+        super().run()
 
 
 class ParallelBuild(build_ext):
@@ -209,10 +228,10 @@ def commands(has_own_launcher):
 
 
 if CHOICE == "0" or sys.implementation.name != "cpython":
-    setup(**commands(False))
+    setup(cmdclass={"build_py": FreshCopy}, **commands(False))
 else:
     setup(
         ext_modules=[Extension("imugi_native", [])],  # It marks the wheel as for this platform.
-        cmdclass={"build_ext": OptionalMypyc},
+        cmdclass={"build_py": FreshCopy, "build_ext": OptionalMypyc},
         **commands(os.name == "posix"),
     )
