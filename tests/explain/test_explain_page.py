@@ -246,6 +246,25 @@ def test_the_runs_of_a_pass_are_numbered_by_the_pipeline(explain):
     assert story.stage("instsimplify")["run"] == [1, 2]
 
 
+def test_a_loop_that_stays_scalar_has_a_stage_that_says_why(explain):
+    text = """target triple = "riscv64"
+    define void @f(ptr %p, i64 %n) "target-features"="+v" {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i64 [0, %entry], [%next, %loop]
+      store volatile i64 %i, ptr %p
+      %next = add nuw i64 %i, 1
+      %more = icmp ult i64 %next, %n
+      br i1 %more, label %loop, label %done
+    done:
+      ret void
+    }"""
+    story = explain(text, "--passes=loop-vectorize")["f"]
+    [(line, reason)] = story.stage("loop-vectorize")["missed"]
+    assert "it has a volatile" in reason and "br i1 %more" in story.lines[line][0]
+
+
 def test_a_remark_names_an_instruction_that_the_pass_erased(explain):
     text = """define i32 @f(i32 %x, ptr %p) {
       %a = mul i32 %x, 8

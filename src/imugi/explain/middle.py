@@ -37,6 +37,7 @@ class IrRecorder:
     def __init__(self, story: Story, file: SourceFile, speller: Speller) -> None:
         self.story = story
         self.remarks: list[tuple[Instruction, str]] = []  # Of the pass that is running.
+        self.missed: list[tuple[Instruction, str]] = []  # What it says that it could not do.
         self._file = file
         self._speller = speller
         self._signature: object = None
@@ -50,18 +51,19 @@ class IrRecorder:
         self._own_lines: list[int] = []
 
     def record(self, function: Function, cause: Cause) -> None:
-        """Adds a stage if more than attributes have changed."""
+        """Adds a stage if more than attributes have changed, or if the pass says why not."""
         remarks, self.remarks = self.remarks, []
+        missed, self.missed = self.missed, []
         state = (_signature(function), function.edits)
-        if cause.is_trusted and (self._signature, self._edits) == state:
+        if cause.is_trusted and (self._signature, self._edits) == state and not missed:
             return
         story = self.story
         gone = story.namer.rename(function)
         before, lines_before = self._listing, self._instructions
         listing = self._listing = self._list(function)
-        if listing == before:
+        if listing == before and not missed:
             return
-        if self._without_attributes(listing) == self._without_attributes(before):
+        if self._without_attributes(listing) == self._without_attributes(before) and not missed:
             self._unstaged.append(cause.title)
             return
         if not before:
@@ -74,6 +76,7 @@ class IrRecorder:
         stage = story.add_stage("ir", cause.title, cause.summary, listing)
         stage.update(run=cause.run, size=len(self._instructions))
         stage["remarks"] = [(self._line_of(each, lines_before), text) for each, text in remarks]
+        stage["missed"] = [(self._line_of(each, lines_before), text) for each, text in missed]
         if self._unstaged:  # Their changes are not this pass's, so they stay out of its diff.
             stage.update(before=runs(before), unstaged=list(dict.fromkeys(self._unstaged)))
             self._unstaged = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from imugi.analysis.remarks import LISTENERS
+from imugi.analysis.remarks import LISTENERS, MISSED_LISTENERS
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.pipeline import Compilation
 from imugi.driver.compile import compile_module
@@ -24,6 +24,7 @@ from imugi.support.trace import warn
 
 MOST_DETAILED = 10_000  # Instructions in all, past which stories have less detail.
 _MOST_REMARKED = 2_000  # Values in a function: a remark costs time in proportion.
+_REPORT_CHECKS = ("constraint-elimination", "report-checks")  # Each stage lists those that stay.
 
 
 def record(
@@ -107,23 +108,31 @@ class _Watcher(Observer):
             self.recorders[key] = IrRecorder(story, self._file, self._speller)
         self.recorders[key].record(function, cause)
 
-    def listen(self, is_on: bool) -> None:
-        if self._hear in LISTENERS.current:
-            LISTENERS.current.remove(self._hear)
-        if is_on:
-            LISTENERS.current.append(self._hear)
+    def listen(self, is_on: bool, hears_missed: bool = False) -> None:
+        for listeners, hear in ((LISTENERS, self._hear), (MISSED_LISTENERS, self._hear_missed)):
+            if hear in listeners.current:
+                listeners.current.remove(hear)
+            if is_on and (hears_missed or listeners is LISTENERS):
+                listeners.current.append(hear)
+
+    def _recorder_of(self, place: Instruction) -> IrRecorder | None:
+        unit = self._unit if place.parent is None else place.function
+        return self.recorders.get(_key(unit)) if isinstance(unit, Function) else None
 
     def _hear(self, pass_name: str, place: Instruction, message: str) -> None:
-        unit = self._unit if place.parent is None else place.function
-        if isinstance(unit, Function) and _key(unit) in self.recorders:
-            self.recorders[_key(unit)].remarks.append((place, message))
+        if recorder := self._recorder_of(place):
+            recorder.remarks.append((place, message))
+
+    def _hear_missed(self, pass_name: str, place: Instruction, message: str) -> None:
+        if recorder := self._recorder_of(place):
+            recorder.missed.append((place, message))
 
     def before(self, step: PassRun, unit: Function | Module) -> None:
         self._unit = unit
         is_worthwhile = isinstance(unit, Module) or (
             self._shows(unit) and unit.value_limit <= _MOST_REMARKED
         )
-        self.listen(self._is_detailed and is_worthwhile)
+        self.listen(self._is_detailed and is_worthwhile, step.name not in _REPORT_CHECKS)
 
     def after(self, step: PassRun, unit: Function | Module) -> None:
         definition = step.definition

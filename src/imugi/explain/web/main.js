@@ -70,6 +70,7 @@ function stageView() {
   return [
     stage.unstaged && note(`Just before, ${stage.unstaged.join(" and ")} changed only attributes.`),
     stage.remarks?.length && remarkList(story, "What the pass says", stage.remarks),
+    stage.missed?.length && remarkList(story, "What it could not do", stage.missed),
     stage.checks?.length && remarkList(story, "Checks that stay", stage.checks),
     code,
   ];
