@@ -104,6 +104,8 @@ class Trial:
             step * lmul // sew,
             chance.getrandbits(2) << 6 | sew.bit_length() - 4 << 3 | code,
         )
+        if self.is_harsh and instruction.writes_at_other_width(word, sew, lmul):
+            type |= 0xC0  # It is agnostic whatever the policy, but QEMU goes by the policy.
         if instruction.walk is VectorWalk.FROM_SCALAR:
             type &= ~0x40  # QEMU never fills this one's tail.
         vl = chance.choice([most, most, chance.randint(0, most), chance.randint(0, most + 1)])
