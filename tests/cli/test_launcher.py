@@ -65,7 +65,8 @@ def test_a_plugin_is_found_through_a_pth_file(tmp_path, packages, line):
 
 
 def test_an_editable_install_starts(tmp_path, packages):
-    (packages / "imugi").unlink()
+    for each in packages.glob("imugi*"):  # A compiled library looks for the package beside it.
+        each.unlink()
     (packages / "imugi.pth").write_text(f"{Path(imugi.__file__).parent.parent}\n")
     assert optimise(tmp_path) == ""
 
