@@ -1,11 +1,13 @@
 """`imugi cc -flto` drops what is dead and keeps what is used, with each linker."""
 
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from imugi.cli.main import run_command
+from imugi.toolchain.programs import find_zig
 
 FIRMWARE = Path(__file__).parents[2] / "examples" / "firmware"
 LINKERS = {"lld": "", "gnu": "--ld-path=/usr/bin/riscv64-linux-gnu-ld", "zig": ""}
@@ -78,6 +80,23 @@ def test_archives_plain_objects_and_the_linkers_flags(cc, shell, monkeypatch, li
     cc(f"{link} -Wl,--whole-archive{archive}--no-whole-archive side.o")
     assert shell("qemu-riscv64 a.out").split()[4] in ("9", "10")
     assert "folded" not in symbols(shell, "a.out")
+
+
+def test_zigs_first_link_and_paths_with_spaces(cc, shell, tmp_path, monkeypatch):
+    """While its cache is empty, zig reports the link of its own start file before ours."""
+    first_time = tmp_path / "zig"
+    first_time.write_text(
+        '#!/bin/sh\ncase " $* " in *" -v "*) echo "ld.lld -r -o crt1.o part.o" ;; esac\n'
+        f'exec {shlex.quote(find_zig())} "$@"\n'
+    )
+    first_time.chmod(0o755)
+    monkeypatch.setattr("imugi.toolchain.platform.find_zig", lambda: str(first_time))
+    monkeypatch.setenv("IMUGI_TOOLCHAIN", "zig")
+    cc("-O2 -flto -c main.c", {"main.c": "int dead(void) { return 1; } int main(void) {}"})
+    (tmp_path / "my  files").mkdir()
+    shutil.move("main.o", "my  files/a b.o")
+    assert run_command(["cc", "-flto", "-static", "-Wl,--no-gc-sections", "my  files/a b.o"]) == 0
+    assert symbols(shell, "a.out") & {"main", "dead"} == {"main"}
 
 
 @pytest.mark.parametrize("linker", ["lld", "gnu"])

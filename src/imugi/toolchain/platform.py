@@ -27,6 +27,7 @@ from imugi.toolchain.target import ClangTarget, elf_abi
 
 _RUNTIME = os.path.join(os.path.dirname(__file__), "picolibc_on_linux.c")
 _PACKED_DATA = os.path.join(os.path.dirname(__file__), "packed_data.ld")
+_MOST_SPACES = 16  # In one path. With more, it is not found, and a warning says so.
 _PICOLIBC = ("/usr/lib/picolibc/riscv64-unknown-elf", "/usr/local/picolibc/riscv64-unknown-elf")
 
 
@@ -199,9 +200,11 @@ class _Zig(Platform):
         """Zig has to link in order to say, since only then does it build its libraries."""
         if self._stand_in():
             return super().linker_line(items, scratch)
-        command = self.link_command(items, os.path.join(scratch, "trial"), scratch)
-        said = ask([*command, "-v"], may_fail=True).split("\n")
-        return next((line.split()[1:] for line in said if line.startswith("ld.lld ")), [])
+        trial = os.path.join(scratch, "trial")
+        said = ask([*self.link_command(items, trial, scratch), "-v"], may_fail=True).split("\n")
+        # The first time, it also says how it links its own start files.
+        ours = [line for line in said if line.startswith("ld.lld ") and f" -o {trial} " in line]
+        return _unquoted_words(ours[0])[1:] if ours else []
 
     def link_command(self, items: list[str], output: str, scratch: str) -> list[str]:
         request = self.request
@@ -216,6 +219,17 @@ class _Zig(Platform):
         items = [f"-Wl,-u,{item}" if last == "-u" else item for last, item in pairs if item != "-u"]
         # Without a level, zig would also build the run time of a sanitizer.
         return [*self._driver(request.links_cxx, system), "-O2", *flags, *items, "-o", output]
+
+
+def _unquoted_words(line: str) -> list[str]:
+    """Zig does not quote a path that holds a space, so pieces that name a file are one word."""
+    pieces, words = line.split(" "), []
+    while pieces:
+        counts = range(1, min(len(pieces), _MOST_SPACES + 1) + 1)
+        count = next((n for n in counts if os.path.isfile(" ".join(pieces[:n]))), 1)
+        words.append(" ".join(pieces[:count]))
+        del pieces[:count]
+    return words
 
 
 def choose_platform(request: Request, target: ClangTarget) -> Platform:
