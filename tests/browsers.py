@@ -132,7 +132,8 @@ class FirefoxTab:
 def firefox():
     from websockets.sync.client import connect
 
-    with tempfile.TemporaryDirectory() as profile:
+    # Its child processes may still be writing there when it has ended.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         # It is to look up no host, such as those that it asks for updates.
         Path(profile, "user.js").write_text('user_pref("network.dns.disabled", true);')
         command = [_program("firefox-esr"), "--headless", "--no-remote", "--profile", profile]
@@ -141,7 +142,9 @@ def firefox():
             try:
                 line = next(each for each in process.stderr if "WebDriver BiDi listening" in each)
                 threading.Thread(target=process.stderr.read, daemon=True).start()
-                with connect(f"{line.split()[-1]}/session", proxy=None, max_size=None) as socket:
+                address = f"{line.split()[-1]}/session"
+                patient = {"open_timeout": PATIENCE, "ping_interval": None}
+                with connect(address, proxy=None, max_size=None, **patient) as socket:
                     yield FirefoxTab(socket)
             finally:
                 process.terminate()

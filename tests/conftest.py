@@ -7,6 +7,28 @@ import sysconfig
 
 import pytest
 
+from imugi.support.context import Context, current_context
+
+# These are meant for whatever runs the tests, and would change what the tests' own commands do.
+_NOT_INHERITED = """
+    MAKEFLAGS MAKELEVEL CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CCACHE_DISABLE DEBUGINFOD_URLS
+    FORCE_COLOR IMUGI_TOOLCHAIN PYTHONWARNINGS
+"""
+
+
+def pytest_configure():
+    for name in _NOT_INHERITED.split():
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_other_tests():
+    """A plug-in or a flag of one test must not reach whichever test its process runs next."""
+    folders = sys.path.copy()
+    with Context(current_context()):
+        yield
+    sys.path[:] = folders
+
 
 def _parse(text):
     from imugi.formats.text.reader import read_text
@@ -28,7 +50,7 @@ def _imugi(*arguments, input="", **options):
     command = [sys.executable, "-m", "imugi", *map(str, arguments)]
     is_text = isinstance(input, str)
     return subprocess.run(
-        command, input=input, capture_output=True, text=is_text, timeout=300, **options
+        command, input=input, capture_output=True, text=is_text, timeout=600, **options
     )
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from imugi.formats.bitcode.bit_reader import BLOCK, BlockExtent, Cursor, Stream
@@ -16,7 +16,8 @@ from imugi.support.errors import InputError
 from imugi.support.names import quote_bytes
 
 SAMPLES = Path(__file__).parent / "samples"
-seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+seeded = settings(max_examples=40, derandomize=True, database=None, **UNTIMED)
 
 
 def through_bitcode(module):

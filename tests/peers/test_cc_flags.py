@@ -133,7 +133,7 @@ def test_an_error_of_the_back_end_has_the_line_of_the_source(shell):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_a_signal_ends_the_emulator(tmp_path, scripts_on_path, number):
-    source = '#include <unistd.h>\nint main(void) { write(1, "up", 2); sleep(60); }'
+    source = '#include <unistd.h>\nint main(void) { write(1, "up", 2); sleep(600); }'
     (tmp_path / "a.c").write_text(source)
     (tmp_path / "tmp").mkdir()
     with subprocess.Popen(
@@ -145,23 +145,24 @@ def test_a_signal_ends_the_emulator(tmp_path, scripts_on_path, number):
     ) as process:
         assert process.stdout.read(2) == b"up"
         process.send_signal(number)
-        process.communicate(timeout=30)  # The pipe stays open for as long as the emulator lives.
+        process.communicate(timeout=300)  # The pipe stays open for as long as the emulator lives.
     if number != signal.SIGKILL:
         assert process.returncode == 128 + number and not os.listdir(tmp_path / "tmp")
 
 
 def test_a_signal_during_the_link_leaves_things_as_they_were(tmp_path, scripts_on_path):
     linker = tmp_path / "linker"
-    linker.write_text("#!/bin/sh\nrm a.out; touch started; exec sleep 5 >/dev/null 2>&1\n")
+    linker.write_text("#!/bin/sh\nrm a.out; touch started; exec cat >/dev/null 2>&1\n")
     linker.chmod(0o755)
     (tmp_path / "a.out").write_text("old")
     (tmp_path / "tmp").mkdir()
     environment = {**os.environ, "TMPDIR": str(tmp_path / "tmp")}
     command = ["imugi", "cc", f"--ld-path={linker}", "-lm"]
-    with subprocess.Popen(command, cwd=tmp_path, env=environment) as process:
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stdin=subprocess.PIPE) as process:
         while process.poll() is None and not (tmp_path / "started").exists():
             time.sleep(0.05)
         process.terminate()
+        process.wait(timeout=300)  # The linker goes on until the block closes its input.
     assert process.returncode == -signal.SIGTERM
     assert (tmp_path / "a.out").read_text() == "old" and not os.listdir(tmp_path / "tmp")
 

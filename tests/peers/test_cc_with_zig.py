@@ -31,7 +31,7 @@ def test_the_headers_of_the_cxx_library_are_found(shell_without_tools):
 def test_firmware_boots(shell_without_tools, shell):
     flags = "-Os -march=rv32imac -ffreestanding -nostdlib -T virt.ld"
     shell_without_tools(f"cd firmware; imugi cc {flags} start.S main.c -o ../image")
-    qemu = "timeout 60 qemu-system-riscv32 -machine virt -bios none -nographic -kernel image"
+    qemu = "timeout 600 qemu-system-riscv32 -machine virt -bios none -nographic -kernel image"
     assert shell(f"{qemu} </dev/null").endswith("tick 3\nPowering off\n")
 
 

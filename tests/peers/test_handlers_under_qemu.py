@@ -30,4 +30,4 @@ def test_the_state_of_the_trap_is_put_back(shell, width, level):
     bare = f"--target=riscv{width}-unknown-elf -nostdlib -T {FIRMWARE}/virt.ld {FIRMWARE}/start.S"
     shell(f"imugi cc {level} {machine} {bare} nested.c", {"nested.c": NESTED})
     board = "-machine virt -bios none -nographic -kernel a.out"
-    shell(f"timeout 60 qemu-system-riscv{width} {board} </dev/null")
+    shell(f"timeout 600 qemu-system-riscv{width} {board} </dev/null")

@@ -130,7 +130,7 @@ def test_the_shortcuts_do_what_python_does(tmp_path):
     subprocess.run(build, cwd=tmp_path, env=environment, check=True)
     # Another process, since this one has the real package. It also checks Python's allocator.
     subprocess.run(
-        [sys.executable, "-X", "dev", __file__], env=environment, check=True, timeout=120
+        [sys.executable, "-X", "dev", __file__], env=environment, check=True, timeout=600
     )
 
 

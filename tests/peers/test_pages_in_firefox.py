@@ -8,9 +8,16 @@ RIGHT = "\ue014"
 
 
 @pytest.fixture(scope="module")
-def tab():
+def shared_tab():
     with firefox() as opened:
         yield opened
+
+
+@pytest.fixture
+def tab(shared_tab):
+    """Blank, or a test might find what it waits for in the page of the test before."""
+    shared_tab.visit("about:blank")
+    return shared_tab
 
 
 def explained(imugi, source, folder, *flags):

@@ -200,6 +200,7 @@ def test_other_tabs_links_and_playgrounds_leave_saved_work_alone(shared):
     tab.route("**/compiler/*", lambda route: route.abort())  # This tab need not compile.
     tab.goto(shared.address + "#guard")
     flags = tab.locator("#flags .cm-content")
+    expect(flags).to_have_text("-O2")  # The editor is there before the example has come.
     flags.fill("-O1")
     expect(flags).to_have_text("-O1")
     shared.page.wait_for_function("() => Object.values(localStorage).join().includes('-O1')")

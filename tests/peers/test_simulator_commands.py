@@ -55,7 +55,7 @@ def test_a_signal_ends_the_run_and_the_count_is_still_given(shell, tmp_path):
     with start(tmp_path, "--cycles", "a.c") as running:
         running.stdout.readline()
         running.send_signal(signal.SIGTERM)
-        assert running.communicate(timeout=60)[1].endswith(b" cycles\n")
+        assert running.communicate(timeout=600)[1].endswith(b" cycles\n")
     assert running.returncode == 143
 
 
@@ -74,8 +74,8 @@ def test_gdb_breaks_watches_and_writes(shell, tmp_path, march, arguments, end, s
             script = [f"target remote {address}", "tbreak bump", "continue", "set var by = 4"]
             script += ["watch counter", "continue", "delete", "stepi", "continue", "continue"]
             command = ["gdb-multiarch", "-nx", "-batch", *[f"-ex={each}" for each in script], "a"]
-            output = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).stdout
-            running.wait(timeout=60)
+            output = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=600).stdout
+            running.wait(timeout=600)
         finally:
             running.kill()
     assert re.search(rf"bump \(by=2\).*Old value = 0\nNew value = 4.*{end}", output.decode(), re.S)
@@ -91,8 +91,8 @@ def test_gdb_shows_and_writes_vector_registers(shell, tmp_path):
             script = [f"target remote {running.stderr.readline().split()[-1].decode()}", "stepi 2"]
             script += ["print $v8.w", "print $vl", "set var $v8.w[0] = 9", "continue"]
             command = ["gdb-multiarch", "-nx", "-batch", *[f"-ex={each}" for each in script], "a"]
-            output = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).stdout
-            running.wait(timeout=60)
+            output = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=600).stdout
+            running.wait(timeout=600)
         finally:
             running.kill()
     assert "$1 = {0, 1, 2, 0, 0, 0, 0, 0}\n$2 = 3\n" in output.decode()

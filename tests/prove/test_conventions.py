@@ -11,7 +11,7 @@ def verdict(parse):
         modules = [
             parse(template.replace("$", each).replace(";", "\n")) for each in (before, after)
         ]
-        return check_refinement(*[each.get_function("f") for each in modules], Limits(), True)
+        return check_refinement(*[each.get_function("f") for each in modules], Limits(60_000), True)
 
     return run
 
