@@ -95,3 +95,31 @@ def test_float_code_becomes_constrained_in_a_strict_caller(optimise):
     result = caller_after(optimise, pair(body, caller="strictfp")).split("\n}")[0]
     assert result.count("@llvm.experimental.constrained.") == 8
     assert result.count(") #") == 10  # The caller and each call are strictfp.
+
+
+@pytest.mark.parametrize("forced", ["", "alwaysinline"])
+@pytest.mark.parametrize(
+    ("body", "callee", "caller", "is_inlined"),
+    [
+        ("call void @sink(<4 x i32> zeroinitializer)", "", '"target-features"="+v"', False),
+        ("call { i8, [2 x <4 x i32>] } @source()", "", '"target-features"="+v"', False),
+        ("call <64 x i32> @source()", "vscale_range(2,16)", "vscale_range(4,4)", False),
+        ("call <4 x i32> @source()", '"target-features"="+v,-b"', '"target-features"="+v"', True),
+        ("call <vscale x 2 x i32> @source()", "vscale_range(2,16)", "vscale_range(4,4)", True),
+        ("call <4 x i32> @llvm.stepvector()", "", '"target-features"="+v"', True),
+    ],
+)
+def test_inlining_keeps_how_a_call_passes_vectors(
+    optimise, forced, body, callee, caller, is_inlined
+):
+    text = pair(f"{body}; ret i32 0", attributes=callee, caller=caller)
+    text += "\ndeclare void @sink(<4 x i32>)\ndeclare void @source()\n"
+    after = caller_after(optimise, text.replace("FORCED", forced), "inline")
+    assert ("@f(" not in after) == is_inlined
+
+
+def test_a_forced_call_that_could_not_pass_its_own_vector_is_inlined(optimise):
+    text = """declare void @sink(<4 x i32>)
+    define void @f(<4 x i32> %v) alwaysinline {; call void @sink(<4 x i32> %v); ret void; }
+    define void @g(<4 x i32> %v) "target-features"="+v" {; call void @f(<4 x i32> %v); ret void; }"""
+    assert "@f(" not in caller_after(optimise, text.replace(";", "\n"))

@@ -176,6 +176,22 @@ def target_type(name: str, parameters: list[Type], numbers: list[int]) -> Type:
     return found
 
 
+def vectors_within(types: list[Type]) -> list[Type]:
+    """The vectors and tuples of vectors among these types and their members."""
+    found: list[Type] = []
+    seen: set[Type] = set()
+    pending = types.copy()
+    while pending:
+        type = pending.pop()
+        if not type.is_aggregate:
+            if type.is_vector or type.holds_scalable:
+                found.append(type)
+        elif type not in seen:
+            seen.add(type)
+            pending += type.fields if type.kind == Kind.STRUCT else [type.element]
+    return found
+
+
 def _float(name: str, width: int) -> Type:
     made = Type(Kind.FLOAT, name)
     made.name = name

@@ -17,7 +17,7 @@ from imugi.ir.attributes import Attribute, AttributeSet, attribute_set
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Op
-from imugi.ir.types import Type
+from imugi.ir.types import Type, vectors_within
 from imugi.ir.vector_limits import LONGEST_VECTOR, stated_lengths
 from imugi.transform.tables import is_hidden_table, may_read_tables
 
@@ -91,6 +91,7 @@ class CalleeSummary(Analysis):
         self.size = 0
         self.frame_size = 0
         self.has_dynamic_alloca = False
+        self.passes_fixed_vectors = False  # In the calls that it makes.
         self.exception_type: Type | None = None  # What its landing pads give, if it has any.
         for argument in function.arguments:
             if is_tied_to_stack(argument):
@@ -123,6 +124,8 @@ class CalleeSummary(Analysis):
     def _note_call(self, call: Instruction) -> None:
         function = self.function
         name = call.intrinsic
+        if not name and _passes_fixed_vectors(call):
+            self.passes_fixed_vectors = True
         if call.callee is function:
             self.obstacle = "it is recursive"
         elif call.has_attribute("returns_twice") and not function.has_attribute("returns_twice"):
@@ -161,6 +164,9 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
             return "its personality differs from the caller's"
         if exception_type is not None and exception_type is not body.exception_type:
             return "its landing pads differ from the caller's"
+    if body.passes_fixed_vectors and not _have_one_machine(caller, callee):
+        if not _passes_fixed_vectors(call):  # Else the call itself would go wrong if it stayed.
+            return "its calls would pass vectors in another way"
     if call.opcode == Op.INVOKE and call.blocks[1].first_non_phi.opcode != Op.LANDINGPAD:
         return "the call unwinds to a funclet"
     space = caller.module.layout.alloca_address_space
@@ -171,6 +177,27 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
         if copied is not None and copied.holds_scalable:
             return "a byval argument has no fixed size"
     return body.obstacle
+
+
+def _passes_fixed_vectors(call: Instruction) -> bool:
+    type = call.subtype
+    if call.callee.opcode == Op.INLINE_ASM:
+        return False
+    for each in [type.element, *type.fields]:
+        if each.is_vector or each.is_aggregate:
+            if not all([vector.holds_scalable for vector in vectors_within([each])]):
+                return True
+    return False
+
+
+def _have_one_machine(caller: Function, callee: Function) -> bool:
+    """The extensions and the least VLEN decide which registers a fixed vector is passed in."""
+    own, other = caller.attributes.function, callee.attributes.function
+    return own is other or (
+        _extensions(own) == _extensions(other)
+        and own.string("target-cpu") == other.string("target-cpu")
+        and stated_lengths(caller)[0] == stated_lengths(callee)[0]
+    )
 
 
 def find_deterrent(call: Instruction, callee: Function) -> str:
@@ -233,11 +260,15 @@ def _guarded_size(attributes: AttributeSet) -> int:
     return int(text) if text.isdecimal() and len(text) < 20 else 8
 
 
+def _extensions(attributes: AttributeSet) -> set[str]:
+    features = (attributes.string("target-features") or "").split(",")
+    return {feature for feature in features if feature.startswith("+")}
+
+
 def _features(attributes: AttributeSet) -> set[str]:
     """What the code may rely on, so that a caller must offer at least as much."""
-    features = (attributes.string("target-features") or "").split(",")
     names = [each.name for each in attributes.attributes if _is_feature(each.name)]
-    return {feature for feature in features if feature.startswith("+")} | set(names)
+    return _extensions(attributes) | set(names)
 
 
 def _is_feature(name: str) -> bool:
