@@ -1,7 +1,10 @@
 """Who keeps which vector registers: callees, interrupt handlers and inline assembly."""
 
+import io
+
 import pytest
 from backend_tools import assembly, compiled
+from elftools.elf.elffile import ELFFile
 from vector_tools import pack, unpack, vector_machines
 
 from imugi.support.errors import InputError
@@ -201,3 +204,39 @@ def test_an_operand_that_does_not_suit_is_refused(constraints, arguments, cause)
     body = f'call void asm "", "{constraints}"({arguments})'
     with pytest.raises(InputError, match=cause):
         compiled(function("void @f()", body), features="v")
+
+
+def test_every_name_that_a_lazy_binder_may_meet_is_marked():
+    text = f"""
+    declare void @called({ONE})
+    declare <4 x i32> @fixed()
+    declare {{ {ONE}, i32 }} @pair()
+    declare riscv_vector_cc void @keeper()
+    declare void @stored({ONE})
+    declare void @unused({ONE})
+    declare void @plain(ptr)
+    @table = global ptr @stored
+    @second = alias void ({ONE}), ptr @quick
+    @chosen = ifunc void ({ONE}), ptr @choose
+    @chosen_keeper = ifunc void (), ptr @choose
+    @chosen_plain = ifunc void (), ptr @choose
+    define ptr @choose() {{\nret ptr null\n}}
+    define fastcc void @quick({ONE} %v) {{\nret void\n}}
+    define void @f() {{
+      call void @plain(ptr null)
+      call <4 x i32> @fixed()
+      call {{ {ONE}, i32 }} @pair()
+      call riscv_vector_cc void @keeper()
+      call riscv_vector_cc void @chosen_keeper()
+      call void @chosen_plain()
+      %v = call {ONE} @llvm.stepvector()
+      tail call void @called({ONE} %v)
+      ret void
+    }}"""
+    table = ELFFile(io.BytesIO(compiled(text, features="v", filetype="obj")))
+    symbols = list(table.get_section_by_name(".symtab").iter_symbols())
+    marked = {each.name for each in symbols if each["st_other"]["local"] == 4}  # Bit 7.
+    assert marked == set(
+        "called fixed pair keeper stored second chosen chosen_keeper quick".split()
+    )
+    assert "unused" not in [each.name for each in symbols]

@@ -120,6 +120,10 @@ class _ModuleCompiler:
         elif groups_variables and not options.data_sections:
             data.anchor_small_variables()
         tail = data.write()
+        if self.machines.has_vectors():
+            from imugi.codegen.emit.variants import variant_marks
+
+            tail += variant_marks(self.symbols)
         debug = self._debug_info()
         is_watched = bool(options.observers or options.print_after)
         is_watched = is_watched or is_extended(self.machine.target)  # A plug-in may print or count.

@@ -106,6 +106,9 @@ class Machines:
     def has_landing_pads(self) -> bool:
         return any([each.target.has_landing_pads for each in self._made.values()])
 
+    def has_vectors(self) -> bool:
+        return any([each.target.vectors is not None for each in self._made.values()])
+
     def _is_own(self) -> bool:
         """Do the module's features speak of this kind of machine?"""
         return not self._module.triple or self._module.triple.startswith(("riscv", self._name))
