@@ -205,7 +205,7 @@ def test_what_a_vector_store_may_touch(run, store, offset, is_forwarded):
         ("i64 @llvm.vscale.i64()", "1,0", (1, 1024)),
         ("i8 @llvm.vscale.i8()", "2,1024", (0, 255)),
         ("i64 @llvm.riscv.vsetvlimax.i64(i64 2, i64 1)", "2,16", (8, 64)),
-        ("i64 @llvm.riscv.vsetvlimax.i64(i64 0, i64 5)", "2,16", (2, 16)),
+        ("i64 @llvm.riscv.vsetvlimax.i64(i64 0, i64 6)", "2,16", (4, 32)),
         ("i64 @llvm.riscv.vsetvli.i64(i64 %n, i64 2, i64 0)", "2,16", (0, 32)),
         ("i64 @llvm.riscv.vsetvli.i64(i64 4, i64 2, i64 0)", "2,16", (4, 4)),
         ("i64 @llvm.riscv.vsetvli.i64(i64 5, i64 2, i64 0)", "2,16", (2, 5)),
@@ -262,3 +262,20 @@ def test_checking_passes_gives_up_on_a_scalable_access(imugi):
     done = imugi("opt", "-passes=dce", "-check-each", "-disable-output", input=spelled(text))
     assert done.returncode == 0, done.stderr
     assert "1 unchecked" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("features", "sew", "lmul", "least"),
+    [
+        *[("+zve32x", 3, 1, 0), ("+zve32x", 0, 5, 0), ("+zve32x", 2, 7, 0), ("+zve32x", 1, 7, 4)],
+        *[("+zve64x", 3, 0, 2), ("+v", 0, 5, 2), ("+v", 3, 7, 0), ("", 3, 0, 0), ("", 2, 0, 4)],
+    ],
+)
+def test_a_type_that_the_machine_may_lack_may_have_no_lanes(parse, features, sew, lmul, least):
+    text = f"""define void @f() vscale_range(2,16) "target-features"="{features}" {{
+      %most = call i64 @llvm.riscv.vsetvlimax.i64(i64 {sew}, i64 {lmul})
+      %one = call i64 @llvm.riscv.vsetvli.i64(i64 1, i64 {sew}, i64 {lmul})
+      ret void
+    }}"""
+    most, one, _ = parse(HEAD + text).functions[0].instructions
+    assert (known_bits(most).umin, known_bits(one).umin) == (least, min(least, 1))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.analysis.bits.domain import KnownBits, tighten, with_signed, with_unsigned
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.constants import TRUE, ConstantInt
 from imugi.ir.instruction import Instruction
 from imugi.ir.vector_limits import BLOCK_BITS, LONGEST_VECTOR, stated_lengths
@@ -35,7 +36,10 @@ def most_lanes(call: Instruction) -> tuple[int, int] | None:
         return None
     # These are the fields of `vtype`: logarithms of SEW in bytes, and of LMUL, which is signed.
     ratio = 1 << (3 + first.unsigned - (second.unsigned ^ 4) + 4)
-    return least // ratio if ratio <= BLOCK_BITS else 0, greatest // ratio
+    limits = MachineCosts.of(call.function).vectors
+    elen = 32 if limits is None else limits.elen  # `llc -mattr` may yet choose Zve32x.
+    is_certain = ratio <= elen and 8 << first.unsigned <= elen
+    return least // ratio if is_certain else 0, greatest // ratio
 
 
 def length_facts(call: Instruction, wanted: KnownBits | None, top: KnownBits) -> KnownBits:
