@@ -100,3 +100,13 @@ def test_a_stale_profile_is_not_used_and_a_damaged_one_is_refused(tmp_path, caps
         path.write_text(text)
         with pytest.raises(InputError, match=f"default.profile{place}: error"):
             run_passes(module, f"pgo-instr-use<{path}>")
+
+
+def test_the_writer_of_a_profile_needs_no_extension_that_only_some_functions_have():
+    module = parse(
+        'define void @fast() "target-features"="+m,+v" {\nret void\n}\n'
+        'define void @main() "target-features"="+m" {\nret void\n}'
+    )
+    run_passes(module, "pgo-instr-gen")
+    writer = module.get_variable("llvm.global_dtors").initializer.elements[0].elements[1]
+    assert writer.attributes.get("target-features") == "+m"

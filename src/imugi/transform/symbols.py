@@ -6,7 +6,7 @@ from typing import Final, final
 
 from imugi.analysis.cache import Analysis
 from imugi.analysis.global_uses import add_globals_in, linking_instructions, mentions
-from imugi.ir.attributes import attribute_set
+from imugi.ir.attributes import AttributeSet, attribute_set
 from imugi.ir.constants import (
     Constant,
     ConstantExpression,
@@ -29,6 +29,7 @@ from imugi.ir.value import Value
 CONSTRUCTORS: Final = "llvm.global_ctors"
 DESTRUCTORS: Final = "llvm.global_dtors"
 _TARGET_KEYS: Final = ('"target-cpu', '"target-features', '"tune-cpu')
+_MOST_MODELS: Final = 256  # Older functions to look at for each new one.
 
 
 def add_string(module: Module, data: bytes, name: str = ".str") -> GlobalVariable:
@@ -64,14 +65,22 @@ def add_structor(module: Module, name: str, function: Function, priority: int) -
 
 
 def take_target_of_others(function: Function) -> None:
-    """clang states the processor on each function, so a new one copies it from an older one."""
+    """clang states the processor on each function, so a new one copies it from an older one.
+
+    That is the one with the fewest extensions: another may run only where a test has found its own.
+    """
+    models: list[AttributeSet] = []
     for other in function.module.functions:
         own = other.attributes.function
         if own.string("target-features") is not None and not other.is_declaration:
-            copied = [each for each in own.attributes if each.key in _TARGET_KEYS]
-            whole = attribute_set([*copied, *function.attributes.function.attributes])
-            function.attributes = function.attributes.with_function(whole)
-            return
+            models.append(own)
+            if len(models) == _MOST_MODELS:
+                break
+    if models:
+        least = min(models, key=lambda each: (each.string("target-features") or "").count("+"))
+        copied = [each for each in least.attributes if each.key in _TARGET_KEYS]
+        whole = attribute_set([*copied, *function.attributes.function.attributes])
+        function.attributes = function.attributes.with_function(whole)
 
 
 @final
