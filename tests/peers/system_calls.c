@@ -45,6 +45,11 @@ int main(void){
   int ends[2]; T(pipe(ends)); T(write(ends[1], "abc", 3)); T(poll(&(struct pollfd){ends[0], POLLIN}, 1, 0)); T(read(ends[0], name, 9));
   sigaction(SIGALRM, &(struct sigaction){.sa_handler = note}, 0);
   setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, 0); T(read(ends[0], name, 9)); T(sleep(9) > 0); alarm(0); T(caught);
+  sigset_t none, now; siginfo_t info; sigemptyset(&none); sigaddset(&set, SIGALRM);
+  sigprocmask(SIG_BLOCK, &set, 0); raise(SIGUSR1); T(sigsuspend(&none)); T(caught); sigprocmask(SIG_BLOCK, 0, &now); T(sigismember(&now, SIGUSR1));
+  ualarm(10000, 0); T(sigsuspend(&none)); T(caught);
+  raise(SIGUSR1); T(ppoll(0, 0, 0, &none)); T(caught); T(ppoll(0, 0, &ts, &none)); sigprocmask(SIG_BLOCK, 0, &now); T(sigismember(&now, SIGUSR1));
+  T(sigtimedwait(&set, 0, &ts)); ualarm(10000, 0); T(sigwaitinfo(&set, &info)); T(info.si_signo); T(caught);
   close(ends[0]); signal(SIGPIPE, SIG_IGN); T(write(ends[1], "abc", 3));
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, 0);
   T(mprotect(p, 4096, PROT_READ)); int where = sigsetjmp(escape, 1); if (!where) ((volatile char *)p)[7] = 1; T(where);

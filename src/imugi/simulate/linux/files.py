@@ -9,6 +9,7 @@ import os
 import select
 import struct
 import sys
+from functools import partial
 
 from imugi.simulate.linux.calls import CallGroup, as_int, failure, system_call, unsupported
 from imugi.simulate.linux.signals import SIGPIPE, SignalCalls
@@ -248,9 +249,7 @@ class FileCalls(CallGroup):
         return length
 
     @system_call(rv64=73, rv32=414)
-    def _poll(self, address: int, count: int, timeout: int, blocked: int, *_: int) -> int:
-        if blocked:
-            raise unsupported()
+    def _poll(self, address: int, count: int, timeout: int, mask: int, size: int, *_: int) -> int:
         wanted = list(struct.iter_unpack("<ih2x", self.memory.read(address, 8 * count)))
         poller, events = select.poll(), dict[int, int]()
         for descriptor, bits in wanted:
@@ -259,8 +258,12 @@ class FileCalls(CallGroup):
                 events[own] = events.get(own, 0) | bits & 0xFFFF
                 poller.register(own, events[own])
         is_bad = [number >= 0 and number not in self._files for number, _ in wanted]
-        delay = 0 if any(is_bad) else self._signals.seconds(timeout) * 1000 if timeout else None
-        ready = dict(self._signals.wait(lambda: poller.poll(delay)))
+        delay = self._signals.seconds(timeout) * 1000 if timeout else None
+        ready = dict(poller.poll(0))  # What is ready comes before any signal.
+        if not ready and not any(is_bad):
+            poll = partial(poller.poll, delay)
+            signals = self._signals
+            ready = dict(signals.wait_with_mask(mask, size, poll) if mask else signals.wait(poll))
         total = 0
         for index, (descriptor, bits) in enumerate(wanted):
             found = ready.get(self._files.get(descriptor, -1), 0)

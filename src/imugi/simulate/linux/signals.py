@@ -28,11 +28,16 @@ _UNBLOCKABLE = 1 << SIGKILL - 1 | 1 << SIGSTOP - 1
 _DEFAULT, _IGNORE = 0, 1
 _RESTART, _NO_DEFER, _RESET = 0x10000000, 0x40000000, 0x80000000
 _INFO_SIZE, _FLOATS_SIZE = 128, 528
+_FOR_EVER = 2**31  # Seconds.
 _STATE_OFFSET = 272  # In the room that only floats of 128 bits would need.
 
 
 class RestartCall(Exception):
     """A handler must run, and then the system call starts again."""
+
+
+def _sender() -> bytes:
+    return struct.pack("<II", os.getpid(), os.getuid())
 
 
 class SignalCalls(CallGroup):
@@ -42,6 +47,8 @@ class SignalCalls(CallGroup):
         self._handler_return = handler_return
         self._actions = [(_DEFAULT, 0, 0)] * (_LAST + 1)  # The handler, flags, and what it blocks.
         self._blocked = self._pending = 0
+        self._blocked_later: int | None = None  # After a call that waits with a mask of its own.
+        self._awaited = 0
         self._is_waiting = self._is_listening = self.has_handlers = False
         self._vector_states: dict[int, bytes] = {}  # By the frame of the handler that is running.
         self._timers: set[int] = set()
@@ -70,7 +77,7 @@ class SignalCalls(CallGroup):
     def _receiver(self, number: int) -> Callable[..., None]:
         def receive(*_: object) -> None:
             self.send(number)
-            if self._is_waiting and self._next_due():
+            if self._is_waiting and self._ends_wait():
                 self._is_waiting = False
                 raise failure(errno.EINTR)
 
@@ -83,6 +90,9 @@ class SignalCalls(CallGroup):
     def _next_due(self) -> int:
         due = self._pending & ~self._blocked
         return (due & -due).bit_length()
+
+    def _ends_wait(self) -> bool:
+        return bool(self._next_due() or self._pending & self._awaited)
 
     def send(self, number: int) -> None:
         if self._blocked >> number - 1 & 1 or self._actions[number][0] > _IGNORE:
@@ -98,7 +108,7 @@ class SignalCalls(CallGroup):
         """Does something slow, which a signal with a handler may cut short."""
         try:
             self._is_waiting = True
-            if self._next_due():
+            if self._ends_wait():
                 raise failure(errno.EINTR)
             return action()
         except InterruptedError:
@@ -108,13 +118,32 @@ class SignalCalls(CallGroup):
         finally:
             self._is_waiting = False
 
+    def wait_with_mask(self, address: int, size: int, action: Callable[[], Result]) -> Result:
+        """Meanwhile the set at `address` is blocked, and so it is in a handler that ends this."""
+        if size != 8:
+            raise failure(errno.EINVAL)
+        earlier = self._blocked
+        self._blocked = self.processor.load(address, 8) & ~_UNBLOCKABLE
+        try:
+            for number in range(1, _LAST + 1):
+                if self._is_ignored(number):
+                    self._pending &= ~(1 << number - 1) | self._blocked
+            result = self.wait(action)
+        except InterruptedError:
+            self._blocked_later = earlier
+            raise
+        self._blocked = earlier
+        return result
+
     def deliver(self) -> None:
         while number := self._next_due():
             self._pending &= ~(1 << number - 1)
             if self._actions[number][0] > _IGNORE:
-                self._enter_handler(number, struct.pack("<II", os.getpid(), os.getuid()), 0)
+                self._enter_handler(number, _sender(), 0)
             else:
                 self.send(number)
+        if self._blocked_later is not None:  # No handler ran after all.
+            self._blocked, self._blocked_later = self._blocked_later, None
 
     def raise_fault(self, fault: Fault, code: int, address: int) -> None:
         number = fault.signal
@@ -122,14 +151,19 @@ class SignalCalls(CallGroup):
             raise fault
         self._enter_handler(number, address.to_bytes(self.word, "little"), code)
 
+    def _info(self, number: int, details: bytes, code: int) -> bytes:
+        """A `siginfo_t`."""
+        head = struct.pack("<3i", number, 0, code).ljust(align_up(12, self.word), b"\0")
+        return (head + details).ljust(_INFO_SIZE, b"\0")
+
     def _enter_handler(self, number: int, details: bytes, code: int) -> None:
         processor = self.processor
         handler, flags, blocks = self._actions[number]
         size = self._registers_offset + 32 * self.word + _FLOATS_SIZE
         frame = processor.register(SP) - size & ~15
-        head = struct.pack("<3i", number, 0, code).ljust(align_up(12, self.word), b"\0")
-        self.memory.write(frame, (head + details).ljust(size, b"\0"))
-        processor.store(frame + self._mask_offset, 8, self._blocked)
+        self.memory.write(frame, self._info(number, details, code).ljust(size, b"\0"))
+        later, self._blocked_later = self._blocked_later, None
+        processor.store(frame + self._mask_offset, 8, self._blocked if later is None else later)
         saved = frame + self._registers_offset
         self.put_words(saved, processor.pc, *map(processor.register, range(1, 32)))
         floats = struct.pack("<32QI", *map(processor.float_register, range(32)), processor.fcsr)
@@ -198,6 +232,31 @@ class SignalCalls(CallGroup):
     @system_call(136)
     def _list_pending(self, address: int, *_: int) -> None:
         self.processor.store(address, 8, self._pending)
+
+    @system_call(133)
+    def _suspend(self, blocked: int, size: int, *_: int) -> None:
+        self.wait_with_mask(blocked, size, lambda: time.sleep(_FOR_EVER))
+
+    @system_call(rv64=137, rv32=421)
+    def _take_signal(self, wanted: int, info: int, timeout: int, size: int, *_: int) -> int:
+        if size != 8:
+            raise failure(errno.EINVAL)
+        delay = self.seconds(timeout) if timeout else _FOR_EVER
+        awaited = self._awaited = self.processor.load(wanted, 8) & ~_UNBLOCKABLE
+        try:
+            self.wait(lambda: time.sleep(delay))
+            raise failure(errno.EAGAIN)
+        except InterruptedError:
+            found = self._pending & awaited
+            if not found:
+                raise
+        finally:
+            self._awaited = 0
+        number = (found & -found).bit_length()
+        self._pending &= ~(1 << number - 1)
+        if info:
+            self.memory.write(info, self._info(number, _sender(), 0))
+        return number
 
     @system_call(129, 130)
     def _kill(self, process: int, number: int, *_: int) -> None:
