@@ -121,5 +121,6 @@ def test_inlining_keeps_how_a_call_passes_vectors(
 def test_a_forced_call_that_could_not_pass_its_own_vector_is_inlined(optimise):
     text = """declare void @sink(<4 x i32>)
     define void @f(<4 x i32> %v) alwaysinline {; call void @sink(<4 x i32> %v); ret void; }
-    define void @g(<4 x i32> %v) "target-features"="+v" {; call void @f(<4 x i32> %v); ret void; }"""
+    define void @g(<4 x i32> %v) "target-features"="+v" {
+      call void @f(<4 x i32> %v); ret void; }"""
     assert "@f(" not in caller_after(optimise, text.replace(";", "\n"))
