@@ -2,8 +2,8 @@
 
 The dynamic linker binds a name at its first call, with code that may spoil any vector register. It
 binds one that is marked `.variant_cc` at the start instead. It sees only the caller's own table of
-symbols, so declarations, aliases and ifuncs need the mark as much as definitions do. A mark too many
-is harmless.
+symbols, so declarations, aliases and ifuncs need the mark as much as definitions do. One mark too
+many is harmless.
 """
 
 from __future__ import annotations
