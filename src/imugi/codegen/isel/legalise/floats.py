@@ -106,11 +106,23 @@ def _exact_multiply_add(graph: Graph, doubles: list[Node]) -> Node:
     One below 2^-30 of the product is raised to that, which breaks the tie the same way.
     """
     product = graph.binary(Dag.FMUL, doubles[0], doubles[1])
-    bits, addend = graph.bits_of(product), graph.bits_of(doubles[2])
+    addend = _kept_near(graph, doubles[2], product)
+    if _is_strict(graph):  # A product that vanished would hide an underflow.
+        product = _kept_near(graph, product, addend)
+    return graph.binary(Dag.FADD, product, addend)
+
+
+def _kept_near(graph: Graph, small: Node, large: Node) -> Node:
+    bits, own = graph.bits_of(large), graph.bits_of(small)
     least = graph.with_number(Dag.SUB, build(graph, "a & ~MIN", [bits]), 30 << 52)
-    size = build(graph, "a & ~MIN", [addend])
-    raised = build(graph, "select(slt(0, b) & slt(b, c), c | a & MIN, a)", [addend, size, least])
-    return graph.binary(Dag.FADD, product, graph.bitcast(raised, DOUBLE))
+    size = build(graph, "a & ~MIN", [own])
+    raised = build(graph, "select(slt(0, b) & slt(b, c), c | a & MIN, a)", [own, size, least])
+    return graph.bitcast(raised, DOUBLE)
+
+
+def _is_strict(graph: Graph) -> bool:
+    """May the program set the rounding mode, and watch for exceptions?"""
+    return graph.function.source.has_attribute("strictfp") and graph.has_float(Dag.FADD, FLOAT)
 
 
 def _change_precision(graph: Graph, node: Node) -> Node:
@@ -121,7 +133,13 @@ def _change_precision(graph: Graph, node: Node) -> Node:
         return convert_float(graph, convert_float(graph, value, FLOAT), new)
     if old is BFLOAT:
         bits = graph.resize(graph.bits_of(value), I32)
-        return graph.bitcast(graph.with_number(Dag.SHL, bits, 16), FLOAT)
+        made = graph.bitcast(graph.with_number(Dag.SHL, bits, 16), FLOAT)
+        # A signalling NaN must become quiet, and raise "invalid".
+        return graph.binary(Dag.FMIN, made, made) if _is_strict(graph) else made
+    if new is BFLOAT and _is_strict(graph):
+        from imugi.codegen.isel.legalise.bfloats import narrow_strictly
+
+        return narrow_strictly(graph, value)
     verb = "extend" if node.op == Dag.FPEXT else "trunc"
     return call_library(graph, f"__{verb}{_MODES[old.name]}{_MODES[new.name]}2", new, [value])
 

@@ -12,10 +12,11 @@ from imugi.codegen.isel.legalise import zfa
 from imugi.codegen.isel.lower.arithmetic import compare_floats, lane
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.predicated import named_predicate
-from imugi.codegen.isel.lower.pure_intrinsics import scalar_intrinsic
+from imugi.codegen.isel.lower.pure_intrinsics import ordered_extreme, scalar_intrinsic
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.isel.values import lowered_type, zero_of
 from imugi.ir.instruction import Instruction
+from imugi.ir.metadata import MDString, MetadataOperand
 from imugi.ir.opcodes import Op, Pred, is_unordered_predicate
 from imugi.ir.types import I1, Type
 from imugi.isa.operations import Dag, DagIs
@@ -41,7 +42,15 @@ def lower_constrained(lowerer: Lowerer, call: Instruction, name: str) -> Node:
 def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: list[Node]) -> Node:
     result: Node | None
     if name in _OPERATIONS:
+        for each in (type, arguments[0].type):
+            if each.is_int and each.width > 2 * graph.width and not _has_default_environment(call):
+                raise InputError(
+                    f"a conversion between {each} and floats is not supported where the rounding"
+                    " mode may change or exceptions are watched"
+                )
         result = graph.make(_OPERATIONS[name], type, arguments)
+    elif name == "maximum" or name == "minimum":
+        result = _extreme(graph, name == "maximum", arguments[0], arguments[1])
     elif name == "fcmp" or name == "fcmps":
         holds = _compare(graph, named_predicate(call), arguments[0], arguments[1], name == "fcmps")
         result = graph.resize(holds, I1)
@@ -53,6 +62,23 @@ def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: l
         if not DagIs.LEAF[part.op]:
             part.marks |= Mark.VOLATILE  # It may raise an exception though nothing uses it.
     return result
+
+
+def _has_default_environment(call: Instruction) -> bool:
+    for each in call.arguments:
+        if isinstance(each, MetadataOperand) and isinstance(each.metadata, MDString):
+            if each.metadata.text not in ("round.tonearest", "fpexcept.ignore"):
+                return False
+    return True
+
+
+def _extreme(graph: Graph, is_maximum: bool, a: Node, b: Node) -> Node:
+    """Only numbers are compared and only NaNs are added, so only a signalling NaN is invalid."""
+    is_ordered, zero = compare_floats(graph, Pred.ORD, a, b), zero_of(graph, a.type)
+    x, y = [graph.select(is_ordered, each, zero) for each in (a, b)]
+    first, second = [graph.select(is_ordered, zero, each) for each in (a, b)]
+    nan = graph.binary(Dag.FADD, first, second)
+    return graph.select(is_ordered, ordered_extreme(graph, is_maximum, x, y), nan)
 
 
 def _compare(graph: Graph, predicate: int, a: Node, b: Node, signals: bool) -> Node:

@@ -202,13 +202,18 @@ def float_extreme(graph: Graph, is_maximum: bool, a: Node, b: Node) -> Node:
     direct = zfa.applied(graph, "fmaxm." if is_maximum else "fminm.", [a, b])
     if direct is not None:
         return direct
-    joined = graph.binary(Dag.AND if is_maximum else Dag.OR, graph.bits_of(a), graph.bits_of(b))
-    first = compare_floats(graph, Pred.OGT if is_maximum else Pred.OLT, a, b)
-    ordered = graph.select(
-        graph.compare(Dag.FEQ, a, b), graph.bitcast(joined, a.type), graph.select(first, a, b)
-    )
+    ordered = ordered_extreme(graph, is_maximum, a, b)
     return graph.select(
         compare_floats(graph, Pred.ORD, a, b), ordered, graph.binary(Dag.FADD, a, b)
+    )
+
+
+def ordered_extreme(graph: Graph, is_maximum: bool, a: Node, b: Node) -> Node:
+    """As `float_extreme`, if neither is a NaN."""
+    joined = graph.binary(Dag.AND if is_maximum else Dag.OR, graph.bits_of(a), graph.bits_of(b))
+    first = compare_floats(graph, Pred.OGT if is_maximum else Pred.OLT, a, b)
+    return graph.select(
+        graph.compare(Dag.FEQ, a, b), graph.bitcast(joined, a.type), graph.select(first, a, b)
     )
 
 
