@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
+from threading import Event, Thread
 from typing import Any, Final
 
 import z3
@@ -79,28 +81,27 @@ def attempt(obligation: Obligation, width: int, seconds: float) -> tuple[str, st
     verdict = VACUOUS
     for claim in obligation.claims(width):
         for case in _cases(claim, seconds) if obligation.widths else [True]:
-            solver = solver_of(seconds, case, claim.premise, z3.Not(claim.formula))
-            answer = solver.check()
+            solver = solver_of(case, claim.premise, z3.Not(claim.formula))
+            answer = check_within(seconds, solver)
             if answer == z3.sat:
                 return WRONG, counterexample(claim, solver.model())
             if answer != z3.unsat:
                 return UNKNOWN, ""
-        if verdict == VACUOUS and solver_of(seconds, claim.premise).check() != z3.unsat:
+        if verdict == VACUOUS and check_within(seconds, solver_of(claim.premise)) != z3.unsat:
             verdict = PROVED
     return verdict, ""
 
 
 def _cases(claim: Claim, seconds: float) -> list[Any]:
     """If it is hard as a whole, one for each value of a variable that the premise leaves few."""
-    if solver_of(seconds / _GLANCE, claim.premise, z3.Not(claim.formula)).check() == z3.unsat:
+    if check_within(seconds / _GLANCE, solver_of(claim.premise, z3.Not(claim.formula))) == z3.unsat:
         return []
     for term in claim.shown.values():
         solver = z3.Solver()
-        solver.set("timeout", max(int(seconds * 1000), 1))
         solver.add(claim.premise)
         cases: list[Any] = []
         while z3.is_const(term) and len(cases) <= _MAX_CASES:
-            answer = solver.check()
+            answer = check_within(seconds, solver)
             if answer == z3.unsat:
                 return cases
             if answer != z3.sat:
@@ -110,11 +111,28 @@ def _cases(claim: Claim, seconds: float) -> list[Any]:
     return [True]
 
 
-def solver_of(seconds: float, *formulas: Any) -> Any:
+def solver_of(*formulas: Any) -> Any:
     solver = z3.Tactic("qfbv").solver()
-    solver.set("timeout", max(int(seconds * 1000), 1))
     solver.add(*formulas)
     return solver
+
+
+def check_within(seconds: float, solver: Any) -> Any:
+    """The limit is on processor time, unlike Z3's own, so a busy machine gives the same answers."""
+    deadline, is_done = time.process_time() + seconds, Event()
+
+    def watch() -> None:
+        while not is_done.wait(max(min(deadline - time.process_time(), 60), 0.02)):
+            if time.process_time() > deadline:
+                solver.interrupt()
+
+    watcher = Thread(target=watch)
+    watcher.start()
+    try:
+        return solver.check()
+    finally:
+        is_done.set()
+        watcher.join()
 
 
 def counterexample(claim: Claim, model: Any) -> str:

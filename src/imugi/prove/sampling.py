@@ -21,6 +21,7 @@ from imugi.prove.obligation import (
     WRONG,
     Claim,
     Obligation,
+    check_within,
     counterexample,
     solver_of,
 )
@@ -84,8 +85,8 @@ def _start(claim: Claim, variables: list[Any], chance: random.Random, seconds: f
     for count in (2, 1, 0):
         chosen = chance.sample(variables, min(count, len(variables)))
         pins = [each == _telling(each.size(), 0, chance) for each in chosen]
-        solver = solver_of(seconds, claim.premise, claim.matters, *plain, *pins)
-        if solver.check() == z3.sat:
+        solver = solver_of(claim.premise, claim.matters, *plain, *pins)
+        if check_within(seconds, solver) == z3.sat:
             return solver.model()
     return None
 

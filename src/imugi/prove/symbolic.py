@@ -356,7 +356,8 @@ def load(sources: dict[str, str], merges: bool = True) -> dict[str, Any]:
 
 def source_of(name: str) -> str:
     """The `.py` file of one of Imugi's modules, which a compiled install also has."""
-    return Path(__file__).parents[2].joinpath(*name.split(".")).with_suffix(".py").read_text()
+    path = Path(__file__).parents[2].joinpath(*name.split(".")).with_suffix(".py")
+    return path.read_text(encoding="utf-8")
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Any]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-from threading import Event, Thread
 from typing import Any, Final
 
 import z3
@@ -15,6 +13,7 @@ from imugi.ir.types import Type
 from imugi.prove.algebra import TermAlgebra
 from imugi.prove.interpret.values import Scalar, Unmodelled
 from imugi.prove.interpret.words import Words
+from imugi.prove.obligation import check_within
 from imugi.support.operations import Truth, Word
 
 _ARITHMETIC: Final = {
@@ -124,10 +123,7 @@ def occurring(variables: list[Word], terms: list[Any]) -> list[Word]:
 
 
 def solve(formulas: list[Any], milliseconds: int) -> tuple[Any, Any]:
-    """The answer, and the model if there is one.
-
-    The limit is on processor time, unlike Z3's own, so that a busy machine gives the same answers.
-    """
+    """The answer, and the model if there is one."""
     goal = z3.Goal()
     goal.add(*formulas)
     has_quantifier = z3.Probe("has-quantifiers")(goal)
@@ -135,20 +131,7 @@ def solve(formulas: list[Any], milliseconds: int) -> tuple[Any, Any]:
     solver = z3.Tactic(tactic).solver()
     solver.add(*formulas)
     solver.set("ctrl_c", False)
-    deadline, is_done = time.process_time() + milliseconds / 1000, Event()
-
-    def watch() -> None:
-        while not is_done.wait(max(min(deadline - time.process_time(), 60), 0.02)):
-            if time.process_time() > deadline:
-                solver.interrupt()
-
-    watcher = Thread(target=watch)
-    watcher.start()
-    try:
-        answer = solver.check()
-    finally:
-        is_done.set()
-        watcher.join()
+    answer = check_within(milliseconds / 1000, solver)
     return answer, solver.model() if answer == z3.sat else None
 
 
