@@ -78,6 +78,16 @@ def test_a_plugin_and_the_file_beside_it_load_for_one_call_each_time(tmp_path):
         assert b"mix" not in imugi.compile_module(module)
 
 
+def test_each_plugin_gets_its_own_file_of_one_name(tmp_path, capsys):
+    module = imugi.parse(SOURCE)
+    for name in "aba":
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "common_name.py").write_text(f"print({name!r})\n")
+        (tmp_path / name / "plugin.py").write_text("import common_name\n")
+        imugi.compile_module(module, f"-load={tmp_path / name / 'plugin.py'}")
+    assert capsys.readouterr().out.split() == ["a", "b", "a"]
+
+
 def test_a_dropped_module_is_freed():
     def is_alive():
         gc.collect()

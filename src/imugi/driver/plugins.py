@@ -15,6 +15,7 @@ LOADED: Final[PerContext[set[str]]] = PerContext(set)
 # Python runs a module once, but what a plug-in's own modules declare belongs to one context.
 _IMPORTED: Final[set[str]] = set()
 _IMPORTED_HERE: Final[PerContext[set[str]]] = PerContext(set)
+_FOLDERS: Final[set[str]] = set()  # That have been put on Python's path.
 
 
 def load_plugin(file: str | os.PathLike[str]) -> None:
@@ -34,8 +35,7 @@ def load_plugin(file: str | os.PathLike[str]) -> None:
     module.__file__ = path
     sys.modules[module.__name__] = module
     folder = os.path.dirname(whole_path)
-    if folder not in sys.path:
-        sys.path.append(folder)  # It may import the files beside it.
+    _search_beside(folder)
     LOADED.current.add(whole_path)
     atexit.register(module.__dict__.clear)  # Flushes files left open, as the collector may not.
     try:
@@ -46,6 +46,15 @@ def load_plugin(file: str | os.PathLike[str]) -> None:
     except Exception as error:
         error.add_note(f"{IN_PLUGIN} {path}")
         raise
+
+
+def _search_beside(folder: str) -> None:
+    """A plug-in may import the files beside it, though an earlier one had some of those names."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+        _FOLDERS.add(folder)
+    others = [each for each in sys.path if each in _FOLDERS and each != folder]
+    sys.path[:] = [each for each in sys.path if each not in others] + others
 
 
 def _placed(error: DeclarationError) -> InputError:
