@@ -74,3 +74,18 @@ def test_an_editable_install_starts(tmp_path, packages):
 def test_it_starts_through_a_link_to_its_folder(tmp_path, packages):
     (tmp_path / "tools").symlink_to(tmp_path / "env/bin")
     assert optimise(tmp_path, command="tools/imugi") == ""
+
+
+def test_it_starts_through_such_a_link_with_a_slash_at_its_end(tmp_path, packages):
+    (tmp_path / "tools").symlink_to(tmp_path / "env/bin")
+    assert optimise(tmp_path, command="tools//imugi") == ""
+
+
+def test_a_plugin_may_start_a_fresh_python(tmp_path, packages):
+    (tmp_path / "plugin.py").write_text(
+        "from concurrent.futures import ProcessPoolExecutor\n"
+        "from multiprocessing import get_context\n"
+        "with ProcessPoolExecutor(1, get_context('spawn')) as pool:\n"
+        "    print(pool.submit(abs, -7).result())\n"
+    )
+    assert optimise(tmp_path, "-load=plugin.py") == "7\n"
