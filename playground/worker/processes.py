@@ -38,7 +38,7 @@ class ClangProcess:
         self.returncode, self._output, messages = _drive(args[1:], log)
         if options.get("stderr") == subprocess.STDOUT:
             self._output += messages
-        else:
+        elif options.get("stderr") != subprocess.DEVNULL:
             sys.stderr.write(messages)
 
     def communicate(self, *_: object, **__: object) -> tuple[bytes, None]:

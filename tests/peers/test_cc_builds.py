@@ -196,3 +196,13 @@ def test_a_custom_instruction_saves_instructions(shell, march):
     assert custom["output"] == plain["output"] != ""
     assert int(custom["count"].replace(",", "")) < int(plain["count"].replace(",", ""))
     assert "  absdiff\n" in custom["mnemonics"]
+
+
+def test_standard_output_may_be_closed(shell):
+    shell("imugi cc a.c >&- && imugi run a.out", {"a.c": "int main(void) { return 3; }"}, 3)
+
+
+def test_a_warning_of_clangs_is_not_taken_for_its_answer(shell):
+    noisy = '#!/bin/sh\necho "warning: no such locale" >&2\nexec "$REAL" "$@"\n'
+    command = "chmod +x clang-22; REAL=$(command -v clang-22) PATH=$PWD:$PATH imugi cc -dumpmachine"
+    assert "riscv64-unknown-linux-gnu" in shell(command, {"clang-22": noisy})

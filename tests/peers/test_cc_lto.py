@@ -99,6 +99,13 @@ def test_zigs_first_link_and_paths_with_spaces(cc, shell, tmp_path, monkeypatch)
     assert symbols(shell, "a.out") & {"main", "dead"} == {"main"}
 
 
+def test_a_path_that_clang_escapes(cc, shell):
+    cc("-O2 -flto -c main.c", {"main.c": "int dead(void) { return 1; } int main(void) {}"})
+    shutil.move("main.o", 'a$b "é".o')
+    assert run_command(["cc", "-flto", 'a$b "é".o']) == 0
+    assert symbols(shell, "a.out") & {"main", "dead"} == {"main"}
+
+
 @pytest.mark.parametrize("linker", ["lld", "gnu"])
 def test_a_linker_script_keeps_and_places(cc, shell, tmp_path, linker):
     shutil.copytree(FIRMWARE, tmp_path, dirs_exist_ok=True)

@@ -39,3 +39,9 @@ def test_a_shared_library_needs_no_c_library(shell_without_tools, shell):
     files = {"twice.c": "int twice(int x) { return 2 * x; }"}
     shell_without_tools("imugi cc -shared -fPIC -nostdlib twice.c -o libtwice.so", files)
     assert " T twice" in shell("llvm-nm-22 -D libtwice.so")
+
+
+def test_it_needs_no_home_folder(shell_without_tools):
+    homeless = "unset XDG_CACHE_HOME ZIG_GLOBAL_CACHE_DIR; export HOME=/dev/null"
+    files = {"a.c": "#include <errno.h>\nint code(void) { return EDOM; }"}
+    shell_without_tools(f"{homeless}; imugi cc -shared -fPIC -nostdlib a.c -o liba.so", files)

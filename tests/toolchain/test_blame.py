@@ -2,6 +2,7 @@ import os
 
 from imugi import Op, function_pass
 from imugi.driver.manager import run_pipeline
+from imugi.simulate import native
 from imugi.toolchain.blame import blame
 
 PROGRAM = """
@@ -52,3 +53,16 @@ def test_programs_own_undefined_behaviour_is_pointed_out(parse, capsys):
 def test_nothing_is_blamed_without_a_difference(parse, capsys):
     assert blame(builder(parse, 1, "dce", "sdiv")) == 0
     assert "behaves like" in capsys.readouterr().out
+
+
+def test_building_the_simulator_is_not_held_to_the_programs_time(tmp_path, monkeypatch, capsys):
+    """Only the optimised program may need a part of it, such as that for vectors."""
+    needs_time = ["sh", "-c", '[ "$(ulimit -t)" -ge 60 ] && exec "$@"', "sh"]
+    compiler = [*needs_time, *native._host_compiler()]
+    monkeypatch.setattr(native, "_host_compiler", lambda: compiler)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
+    def build(observers, is_optimised):
+        return lambda: is_optimised and native.load_library("int zero(void) { return 0; }").zero()
+
+    assert blame(build) == 0, capsys.readouterr().out

@@ -11,7 +11,7 @@ from imugi.driver.failures import loaded_plugins, report_failure
 from imugi.support.errors import InputError
 from imugi.support.loading import load_module, use_large_pages
 from imugi.support.names import did_you_mean
-from imugi.support.terminal import PROGRESS, report
+from imugi.support.terminal import PROGRESS, flush_output, mend_streams, report
 
 _COMPILERS: Final = ("opt", "llc", "link", "cc", "c++", "explain")
 _INTERRUPTED: Final = 130
@@ -48,9 +48,14 @@ def _run_and_exit(arguments: list[str]) -> NoReturn:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     sys.setrecursionlimit(10_000)
     sys.set_int_max_str_digits(0)  # The readers limit the width of integers themselves.
+    mend_streams()
     status = run_command(arguments)
     if status == _CLOSED_PIPE or (is_compiler and not loaded_plugins()):
         os._exit(status)  # Skips freeing the IR. A plug-in, though, may have files to flush.
+    try:
+        flush_output()
+    except OSError:  # It has been reported, and Python would try once more.
+        os._exit(status)
     sys.exit(status)
 
 
@@ -61,8 +66,7 @@ def run_command(arguments: list[str]) -> int:
             return _dispatch(arguments)
         finally:
             PROGRESS.stop()
-            if sys.stdout is not None:
-                sys.stdout.flush()
+            flush_output()
     except BrokenPipeError:
         return _CLOSED_PIPE
     except KeyboardInterrupt:

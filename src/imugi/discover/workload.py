@@ -6,7 +6,6 @@ import copy
 import gc
 import io
 import os
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -27,6 +26,7 @@ from imugi.simulate.endings import Fault
 from imugi.simulate.process import Process
 from imugi.support.context import Context, current_context
 from imugi.support.errors import InputError
+from imugi.support.terminal import flush_output
 from imugi.toolchain.build import Build
 from imugi.toolchain.cleanup import scratch_folder
 from imugi.toolchain.front_end import LOCATIONS
@@ -152,14 +152,14 @@ def _streams(stdin: str) -> Iterator[io.BytesIO]:
     """The simulated program shares our standard streams, so for a while they lead elsewhere."""
     output = io.BytesIO()
     with open(stdin, "rb") as given, tempfile.TemporaryFile() as written:
-        sys.stdout.flush()
+        flush_output()
         saved = [os.dup(number) for number in range(3)]
         try:
             for number, file in enumerate([given, written, written]):
                 os.dup2(file.fileno(), number)
             yield output
         finally:
-            sys.stdout.flush()
+            flush_output()
             for number, old in enumerate(saved):
                 os.dup2(old, number)
                 os.close(old)

@@ -28,6 +28,7 @@ def report_failure(error: BaseException) -> int:
     if isinstance(error, WrongPass):
         report(str(error))
         return _WRONG
+    import errno
     import traceback
 
     if blame:
@@ -36,6 +37,9 @@ def report_failure(error: BaseException) -> int:
     if culprit:
         traceback.print_exception(type(error), error, _users_frames(error.__traceback__))
         report(f"imugi: error: {type(error).__name__} {culprit}")
+        return 1
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        report(str(InputError(f"cannot write: {error.strerror}")))
         return 1
     traceback.print_exception(error)
     plugins = loaded_plugins()

@@ -8,18 +8,21 @@ import os
 import re
 import shutil
 import sys
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from imugi.support.caches import cache_path
 from imugi.support.errors import InputError
 from imugi.support.extras import install_hint
 
 _FLAGS = ["-O2", "-g0", "-w", "-shared", "-fPIC", "-fno-strict-aliasing", "-fno-stack-protector"]
 _FLAGS += ["-fomit-frame-pointer"]
 _FLAGS += ["-Wl,-undefined,dynamic_lookup"] if sys.platform == "darwin" else ["-nostdlib"]
+# Zig would use all that this processor has, but other computers may share the cache.
+_ANY_PROCESSOR = "-mcpu=baseline"
 _SCALARS: dict[str, Any] = {
     "u8": ctypes.c_uint8,
     "u16": ctypes.c_uint16,
@@ -62,27 +65,23 @@ def run_loop() -> Any:
 @cache
 def load_library(source: str) -> Any:
     """Its functions are there for the libraries that are loaded after it."""
-    key = "\0".join([source, *_FLAGS, sys.platform, os.uname().machine])
+    key = "\0".join([source, *_FLAGS, _ANY_PROCESSOR, sys.platform, os.uname().machine])
     name = hashlib.sha256(key.encode()).hexdigest()[:32] + ".so"
-    path = _cache_folder() / name
+    path = Path(cache_path("imugi"), name)
     try:
         return ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
     except OSError:  # It is missing, or damaged.
         return _build(source, path)
 
 
-def _cache_folder() -> Path:
-    """Never a relative one: that would load code from whatever folder the program is in."""
-    for home in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
-        if os.path.isabs(home):
-            return Path(home, "imugi")
-    return Path(os.devnull, "imugi")  # No folder can be made there, so nothing is kept.
-
-
 def _build(source: str, path: Path) -> Any:
+    import resource
     import subprocess
     import tempfile
 
+    soft, hard = resource.getrlimit(resource.RLIMIT_CPU)
+    # A limit that is meant for the simulated program must not stop the compiler.
+    lift_limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (hard, hard))
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=path.parent)
@@ -99,6 +98,7 @@ def _build(source: str, path: Path) -> Any:
             env={**os.environ, **caches},
             stdin=subprocess.DEVNULL,
             capture_output=True,
+            preexec_fn=None if soft == hard else lift_limit,
         )
         if done.returncode:
             detail = os.fsdecode(done.stderr).strip()
@@ -114,7 +114,7 @@ def _host_compiler() -> list[str]:
     """Zig's comes first, since a build may have made `cc` mean one for RISC-V."""
     package = find_spec("ziglang")
     if package is not None and package.origin is not None:
-        return [os.path.join(os.path.dirname(package.origin), "zig"), "cc"]
+        return [os.path.join(os.path.dirname(package.origin), "zig"), "cc", _ANY_PROCESSOR]
     if system := shutil.which("cc"):
         return [system]
     raise InputError("the simulator needs a C compiler", detail=install_hint("run"))

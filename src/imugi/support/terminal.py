@@ -40,6 +40,20 @@ def report(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def flush_output() -> None:
+    if sys.stdout is not None:  # It is None if the command was started with it closed.
+        sys.stdout.flush()
+
+
+def mend_streams() -> None:
+    """For commands. Python would send the messages for a closed standard error to the output."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w", encoding="utf-8", errors="replace")
+    reconfigure = getattr(sys.stdout, "reconfigure", None)
+    if reconfigure is not None and sys.stdout.errors == "strict":
+        reconfigure(errors="backslashreplace")  # The locale may lack the letters of a name.
+
+
 def coloured_diff(diff: str) -> str:
     if not has_colour():
         return diff

@@ -21,9 +21,10 @@ from imugi.prove.interpret.objects import Objects
 from imugi.prove.interpret.values import Unmodelled
 from imugi.prove.interpret.world import World
 from imugi.support.errors import InputError, WrongPass
-from imugi.support.terminal import PROGRESS
+from imugi.support.terminal import PROGRESS, flush_output
 
 _PATIENCE: Final = 10  # A run may take this many times the processor time of the unoptimised one.
+_SPARE_SECONDS: Final = 60  # For building a part of the simulator that is not yet in the cache.
 _KEPT_BYTES: Final = 1 << 20
 _FOUND: Final = 3
 _MAY_BE_UNDEFINED: Final = "Undefined behaviour in the program may be the cause."
@@ -151,7 +152,7 @@ def _contrast(expected: _Behaviour, found: _Behaviour) -> str:
 
 def _observe(launch: Callable[[], int], seconds: int) -> tuple[_Behaviour, float]:
     """Runs the program in a child process, and also gives its processor time."""
-    sys.stdout.flush()
+    flush_output()
     reader, writer = os.pipe()
     child = os.fork()
     if not child:
@@ -159,7 +160,7 @@ def _observe(launch: Callable[[], int], seconds: int) -> tuple[_Behaviour, float
         try:
             _confine(writer, seconds)
             status = launch()
-            sys.stdout.flush()
+            flush_output()
         except Exception:
             traceback.print_exc(file=sys.stdout)
         finally:
@@ -183,4 +184,6 @@ def _confine(output: int, seconds: int) -> None:
     os.dup2(nothing, 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if seconds != resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        most = resource.getrlimit(resource.RLIMIT_CPU)[1]
+        hard = seconds + _SPARE_SECONDS if most == resource.RLIM_INFINITY else most
+        resource.setrlimit(resource.RLIMIT_CPU, (min(seconds, hard), hard))

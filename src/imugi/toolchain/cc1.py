@@ -56,10 +56,15 @@ _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|([^ \n]+)', re.S)
 _BACK_END_WARNINGS = ("unselected-instructions", "frame-larger-than", "attribute-warning")
 
 
+def words_of_plan(log: str) -> list[str]:
+    """Clang puts a backslash before `$` too, which `shlex` would leave there."""
+    return [plain or re.sub(r"\\(.)", r"\1", quoted) for quoted, plain in _WORD.findall(log)]
+
+
 class Cc1Line:
     def __init__(self, log: str) -> None:
         """`log` is what `clang -###` prints, or what it writes to `CC_PRINT_OPTIONS_FILE`."""
-        words = [plain or re.sub(r"\\(.)", r"\1", quoted) for quoted, plain in _WORD.findall(log)]
+        words = words_of_plan(log)
         self.commands = words.count("-cc1") + words.count("-cc1as")
         self.flags: list[tuple[str, str]] = []  # Each name and value.
         rest = words[: words.index("-cc1") : -1] if "-cc1" in words else []

@@ -11,7 +11,7 @@ from imugi.support.errors import InputError
 from imugi.toolchain.cc1 import Cc1Line
 from imugi.toolchain.cleanup import scratch_folder
 from imugi.toolchain.platform import Platform
-from imugi.toolchain.programs import ask, execute
+from imugi.toolchain.programs import ask_plan, execute
 from imugi.toolchain.request import Source, Stop
 
 # The driver plans for an object, so that its command has every flag that an object would get.
@@ -85,7 +85,7 @@ class FrontEnd:
     def assembler_command(self) -> str:
         """The command that clang's driver gives its own assembler."""
         ours = ["-###", "-fintegrated-as", "-Qunused-arguments", "-c", "-x", "assembler"]
-        plan = ask([*self._command(self._request.front_end_flags, ours), os.devnull])
+        plan = ask_plan([*self._command(self._request.front_end_flags, ours), os.devnull])
         for line in plan.splitlines():
             if '"-cc1as"' in line:
                 return line
@@ -116,7 +116,7 @@ class FrontEnd:
 
     def _plan(self, flags: list[str]) -> Cc1Line:
         command = self._command(flags, ["-###", "-fintegrated-as", *_RAW_IR])
-        return Cc1Line(ask([*command, "-x", self._source.language, os.devnull]))
+        return Cc1Line(ask_plan([*command, "-x", self._source.language, os.devnull]))
 
     def _judge(self, line: Cc1Line) -> None:
         for flag in line.unsupported():

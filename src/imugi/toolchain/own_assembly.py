@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import shlex
 
 from imugi.codegen.options import CodegenOptions
 from imugi.isa.custom import custom_instructions
 from imugi.support.errors import InputError
 from imugi.support.names import from_bytes
+from imugi.toolchain.cc1 import words_of_plan
 from imugi.toolchain.front_end import FrontEnd
 from imugi.toolchain.request import Request, Source
 
@@ -43,7 +43,7 @@ def assembled_with_plugins(
     folders: list[str] = []
     settings: list[str] = []
     has_lines = False
-    words = shlex.split(front_end.assembler_command())[2:-1][::-1]
+    words = words_of_plan(front_end.assembler_command())[2:-1][::-1]
     while words:
         word = words.pop()
         name = word.partition("=")[0]

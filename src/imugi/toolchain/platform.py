@@ -9,14 +9,17 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import shutil
 from abc import ABC, abstractmethod
 
+from imugi.support.caches import cache_folder
 from imugi.support.errors import InputError
 from imugi.support.extras import install_hint
+from imugi.toolchain.cc1 import words_of_plan
+from imugi.toolchain.cleanup import scratch_folder
 from imugi.toolchain.programs import (
     ask,
+    ask_plan,
     execute,
     find_clang,
     find_versioned,
@@ -28,6 +31,7 @@ from imugi.toolchain.target import ClangTarget, elf_abi
 _RUNTIME = os.path.join(os.path.dirname(__file__), "picolibc_on_linux.c")
 _PACKED_DATA = os.path.join(os.path.dirname(__file__), "packed_data.ld")
 _MOST_SPACES = 16  # In one path. With more, it is not found, and a warning says so.
+_ZIG_CACHE = "ZIG_GLOBAL_CACHE_DIR"
 _PICOLIBC = ("/usr/lib/picolibc/riscv64-unknown-elf", "/usr/local/picolibc/riscv64-unknown-elf")
 
 
@@ -50,8 +54,8 @@ class Platform(ABC):
     def linker_line(self, items: list[str], scratch: str) -> list[str]:
         """What the driver would give the linker, with start files and libraries; or nothing."""
         command = self.link_command(items, os.path.join(scratch, "trial"), scratch)
-        lines = [line for line in ask([*command, "-###"]).split("\n") if line.startswith(' "')]
-        return shlex.split(lines[-1])[1:] if lines else []
+        lines = [line for line in ask_plan([*command, "-###"]).split("\n") if line.startswith(' "')]
+        return words_of_plan(lines[-1])[1:] if lines else []
 
     def needs_library(self) -> bool:
         return not self.request.has("-nostdlib", "-nodefaultlibs", "-nolibc", "-r")
@@ -177,8 +181,12 @@ class _Zig(Platform):
     def _library_flags(self, is_cxx: bool) -> list[str]:
         """The folders of the headers, and how the C++ library is set up."""
         sample = ["-x", "c++" if is_cxx else "c", "-###", "-c", os.devnull]
-        plan = ask([*self._driver(is_cxx, "linux-musl"), *sample])
-        words = shlex.split(next((line for line in plan.split("\n") if '"-cc1"' in line), ""))
+        with scratch_folder() as scratch:  # Each such question leaves a folder in its cache.
+            command = [*self._driver(is_cxx, "linux-musl"), *sample]
+            plan = ask_plan(command, True, {_ZIG_CACHE: scratch})
+        words = words_of_plan(next((line for line in plan.split("\n") if '"-cc1"' in line), ""))
+        if not words:
+            raise InputError(f"{self._zig} does not say where its headers are", detail=plan)
         flags: list[str] = []
         for flag, value in zip(words, words[1:], strict=False):
             if flag == "-isystem" or (flag == "-D" and value.startswith("_LIBC")):
@@ -194,14 +202,18 @@ class _Zig(Platform):
     def link(self, items: list[str], output: str, scratch: str) -> None:
         slow = "zig builds its libraries once for each target; this takes a minute or two"
         command = self.link_command(items, output, scratch)
-        execute(command, self.request.is_verbose, slow="" if self._stand_in() else slow)
+        if self._stand_in():
+            execute(command, self.request.is_verbose)
+        else:
+            execute(command, self.request.is_verbose, slow=slow, environment=_zig_cache(scratch))
 
     def linker_line(self, items: list[str], scratch: str) -> list[str]:
         """Zig has to link in order to say, since only then does it build its libraries."""
         if self._stand_in():
             return super().linker_line(items, scratch)
         trial = os.path.join(scratch, "trial")
-        said = ask([*self.link_command(items, trial, scratch), "-v"], may_fail=True).split("\n")
+        command = [*self.link_command(items, trial, scratch), "-v"]
+        said = ask_plan(command, True, _zig_cache(scratch)).split("\n")
         # The first time, it also says how it links its own start files.
         ours = [line for line in said if line.startswith("ld.lld ") and f" -o {trial} " in line]
         return _unquoted_words(ours[0])[1:] if ours else []
@@ -219,6 +231,11 @@ class _Zig(Platform):
         items = [f"-Wl,-u,{item}" if last == "-u" else item for last, item in pairs if item != "-u"]
         # Without a level, zig would also build the run time of a sanitizer.
         return [*self._driver(request.links_cxx, system), "-O2", *flags, *items, "-o", output]
+
+
+def _zig_cache(scratch: str) -> dict[str, str]:
+    """Zig fails without a cache. Where none can be kept, it builds its libraries for each link."""
+    return {_ZIG_CACHE: os.environ.get(_ZIG_CACHE) or cache_folder("zig") or scratch}
 
 
 def _unquoted_words(line: str) -> list[str]:

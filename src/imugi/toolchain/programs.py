@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 
 from imugi.support.errors import InputError
-from imugi.support.terminal import PROGRESS, report
+from imugi.support.terminal import PROGRESS, flush_output, report
 from imugi.toolchain.cleanup import on_fatal_signal
 
 NEWEST_LLVM = 22  # Imugi may not be able to read the IR of a later clang.
@@ -56,11 +56,28 @@ def find_qemu(xlen: int) -> str | None:
     return shutil.which(f"qemu-riscv{xlen}") or shutil.which(f"qemu-riscv{xlen}-static")
 
 
-def ask(command: list[str], may_fail: bool = False) -> str:
-    """All that a program prints; nothing if it fails, unless it may."""
+def ask(command: list[str]) -> str:
+    """A program's answer, without any warning that it gives beside; nothing if it fails."""
+    return _printed(command, subprocess.DEVNULL, False, None)
+
+
+def ask_plan(
+    command: list[str], may_fail: bool = False, environment: dict[str, str] | None = None
+) -> str:
+    """The commands that a driver would run, which it prints among its messages."""
+    return _printed(command, subprocess.STDOUT, may_fail, environment)
+
+
+def _printed(
+    command: list[str], messages: int, may_fail: bool, environment: dict[str, str] | None
+) -> str:
     try:
         process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=messages,
+            env=environment and {**os.environ, **environment},
         )
     except OSError:
         return ""
@@ -90,7 +107,7 @@ def execute(
     PROGRESS.erase()
     if is_verbose:
         print(shlex.join(command), file=sys.stderr)
-    sys.stdout.flush()
+    flush_output()
     try:
         process = subprocess.Popen(
             command,

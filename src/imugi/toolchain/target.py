@@ -7,7 +7,7 @@ import re
 
 from imugi.support.errors import InputError
 from imugi.toolchain.cc1 import Cc1Line
-from imugi.toolchain.programs import ask, find_clang, find_zig
+from imugi.toolchain.programs import ask_plan, find_clang, find_zig
 
 _FLOAT_ABIS = ("", "f", "d", "q")  # By two bits of an ELF file's flags.
 
@@ -56,7 +56,7 @@ class ClangTarget:
         program = [clang] if clang else [zig, "clang"] if zig else []
         for width in widths if program else []:
             flags = [f"--target=riscv{width}", f"-mcpu={self.cpu}", "-###", "-c", "-xc", os.devnull]
-            line = Cc1Line(ask([*program, *flags]))
+            line = Cc1Line(ask_plan([*program, *flags]))
             if line.last("-target-cpu") == self.cpu:
                 self.xlen = width
                 return isa_string_of(width, line.values("-target-feature"))
