@@ -1,9 +1,14 @@
-"""The shape of a machine function's graph of blocks."""
+"""A machine function's graph of blocks: edits of its edges, and what flows along them."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction, MachineLoop
 from imugi.support.dominance import Dominance, Edges
+
+Fact = TypeVar("Fact")
 
 
 def jump_block(
@@ -80,3 +85,36 @@ def replace_predecessor(block: MachineBlock, old: MachineBlock, new: MachineBloc
         if preds[index] is old:
             preds[index] = new
             return
+
+
+def solve_forward(
+    function: MachineFunction,
+    on_entry: Fact,
+    through: Callable[[MachineBlock, Fact], Fact],
+    meet: Callable[[Fact, Fact], Fact],
+    across: Callable[[MachineBlock, MachineBlock, Fact], Fact] | None = None,
+) -> dict[MachineBlock, Fact]:
+    """Forward dataflow analysis: what holds at the start of each block that can be reached.
+
+    `through` takes a fact from a block's start to its end, and `across` along an edge.
+    `meet(old, new)` is what holds of both. It can only weaken `old`, so the sweeps come to an end.
+    Facts are shared between blocks, so none of the three may edit one.
+    """
+    blocks = function.blocks
+    entering = {blocks[0]: on_entry}
+    stale = {blocks[0]}
+    while not stale.isdisjoint(blocks):  # An edge may lead to a block that layout has dropped.
+        for block in blocks:
+            if block not in stale:
+                continue
+            stale.remove(block)
+            leaving = through(block, entering[block])
+            for successor in block.succs:
+                new = leaving if across is None else across(block, successor, leaving)
+                if successor in entering:
+                    new = meet(entering[successor], new)
+                    if new == entering[successor]:
+                        continue
+                entering[successor] = new
+                stale.add(successor)
+    return entering

@@ -15,7 +15,7 @@ from imugi.mir.code import (
     MachineFunction,
     MachineInstruction,
 )
-from imugi.mir.edges import dominance_of
+from imugi.mir.edges import dominance_of, solve_forward
 from imugi.mir.shapes import are_alike, instruction_fault, is_register
 from imugi.mir.spelling import operation_text, phi_text, register_text
 from imugi.support.bits import is_power_of_two
@@ -200,25 +200,21 @@ def _check_physical_registers(function: MachineFunction) -> None:
     convention = function.target.convention
     scalars = [each for each in registers.order if each < FIRST_VECTOR]  # A group may have gaps.
     spoilt = frozenset([each for each in scalars if each not in convention.callee_saved])
-    entry = function.blocks[0]
     # A plug-in's convention may pass values anywhere.
     is_usual = type(convention).__module__.startswith("imugi.")
     passed = [*convention.arguments, *convention.float_arguments, convention.chain]
-    empty: dict[MachineBlock, frozenset[int]] = {
-        entry: spoilt.difference(passed if is_usual else spoilt)
-    }
-    pending = [entry]
-    while pending:
-        block = pending.pop()
-        leaving = _run_block(function, block, set(empty[block]), spoilt)
+
+    def through(block: MachineBlock, empty: frozenset[int]) -> frozenset[int]:
+        leaving = _run_block(function, block, set(empty), spoilt)
         if function.form == Form.SSA and not block.has_side_exits:
-            leaving = set(spoilt)  # The allocator follows them only within a block.
-        for successor in block.succs:
-            caught = convention.arguments[:2] if successor.landing_pad is not None else []
-            new = empty.get(successor, frozenset()).union(leaving.difference(caught))
-            if new != empty.get(successor):
-                empty[successor] = new
-                pending.append(successor)
+            return spoilt  # The allocator follows them only within a block.
+        return frozenset(leaving)
+
+    def across(source: MachineBlock, target: MachineBlock, empty: frozenset[int]) -> frozenset[int]:
+        return empty if target.landing_pad is None else empty.difference(convention.arguments[:2])
+
+    on_entry = spoilt.difference(passed if is_usual else spoilt)
+    solve_forward(function, on_entry, through, lambda old, new: old | new, across)
 
 
 def _run_block(

@@ -39,6 +39,7 @@ from imugi.mir.code import (
     MachineFunction,
     MachineInstruction,
 )
+from imugi.mir.edges import solve_forward
 from imugi.mir.spelling import register_text
 from imugi.mir.verifier import fault_at
 
@@ -72,6 +73,10 @@ def _slot_places(access: MachineInstruction) -> list[int]:
 
 def _common(one: frozenset[int], other: frozenset[int]) -> frozenset[int]:
     return other if one >= _ANYTHING else one if other >= _ANYTHING else one & other
+
+
+def _held_on_both(old: _Holdings, new: _Holdings) -> _Holdings:
+    return {place: _common(held, new[place]) for place, held in old.items() if place in new}
 
 
 def _recipe(instruction: MachineInstruction) -> object:
@@ -187,28 +192,20 @@ class AllocationChecker:
 
     def check(self) -> None:
         """Raises InvalidCode if the allocation is wrong."""
-        blocks = self.function.blocks
-        entering: dict[MachineBlock, _Holdings] = {blocks[0]: {}}
-        changed = {blocks[0]}
-        while changed:
-            for block in blocks:
-                if block not in changed:
-                    continue
-                changed.remove(block)
-                leaving = self._run(block, entering[block].copy(), False)
-                for successor in block.succs:
-                    new = self._renamed(leaving, self.phis.get((block, successor), []))
-                    old = entering.get(successor)
-                    if old is not None:
-                        new = {at: _common(held, new[at]) for at, held in old.items() if at in new}
-                    if new != old:
-                        entering[successor] = new
-                        changed.add(successor)
-        for block in blocks:
+        nothing: _Holdings = {}
+        entering = solve_forward(
+            self.function,
+            nothing,
+            lambda block, holdings: self._run(block, holdings.copy(), False),
+            _held_on_both,
+            self._renamed,
+        )
+        for block in self.function.blocks:
             if block in entering:
                 self._run(block, entering[block].copy(), True)
 
-    def _renamed(self, holdings: _Holdings, phis: list[tuple[int, int]]) -> _Holdings:
+    def _renamed(self, source: MachineBlock, join: MachineBlock, holdings: _Holdings) -> _Holdings:
+        phis = self.phis.get((source, join))
         if not phis:
             return holdings
         results = frozenset([result for result, _ in phis])

@@ -13,6 +13,7 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.regalloc.moves import slot_place
 from imugi.isa.registers import FIRST_VECTOR, units_of
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.edges import solve_forward
 from imugi.mir.operands import Storage
 from imugi.mir.variables import CALLED
 
@@ -20,6 +21,10 @@ _NO_PLACE: Final = -1
 _CALLS: Final = ("call", "jal", "c.jal", "cm.pop", "cm.jalt")  # How their mnemonics start.
 _ARGUMENTS: Final = [10, 11]  # Zcmp's paired moves name these without saying so.
 _LINKS: Final = [5, 6, 7]  # What calls of outlined code and of the saving routines may write.
+
+
+def _held_in_both(old: dict[int, int], new: dict[int, int]) -> dict[int, int]:
+    return {place: value for place, value in new.items() if old.get(place) == value}
 
 
 @final
@@ -36,36 +41,25 @@ class ValuePlaces:
         source = function.source
         self._is_small = source.has_attribute("optsize") or source.has_attribute("minsize")
         self._entering: dict[MachineBlock, dict[int, int]] = {}
-        self._solve()
+        if function.terms:
+            nothing: dict[int, int] = {}
+            self._entering = solve_forward(function, nothing, self._through, _held_in_both)
 
-    def _solve(self) -> None:
-        blocks = self.function.blocks
-        entering = self._entering
-        entering[blocks[0]] = {}
-        stale = {blocks[0]} if self.function.terms else set()
-        present = set(blocks)
-        while stale:
-            for block in blocks:
-                if block not in stale:
-                    continue
-                stale.remove(block)
-                self.enter(block)
-                for instruction in block.instructions:
-                    self.step(instruction)
-                self.moved.clear()
-                for successor in block.succs:
-                    old = entering.get(successor)
-                    held = self.held
-                    new = {p: v for p, v in held.items() if old is None or old.get(p) == v}
-                    if successor in present and (old is None or len(new) < len(old)):
-                        entering[successor] = new
-                        stale.add(successor)
+    def _through(self, block: MachineBlock, held: dict[int, int]) -> dict[int, int]:
+        self._start(block, held)
+        for instruction in block.instructions:
+            self.step(instruction)
+        self.moved.clear()
+        return self.held
 
     def enter(self, block: MachineBlock) -> None:
+        self._start(block, self._entering.get(block, {}))
+
+    def _start(self, block: MachineBlock, held: dict[int, int]) -> None:
         self.moved += self.held.values()
         self.held = {}
         self._places = {}
-        for place, value in self._entering.get(block, {}).items():
+        for place, value in held.items():
             self._put(place, value)
         self._define(block.holds)
 

@@ -6,6 +6,7 @@ from imugi.codegen.vector.passes.chains import spoils_vector_state
 from imugi.isa.registers import MOST_UNITS, Bank, bank_of, first_unit, group_at, unit_count
 from imugi.isa.standard.v.model import VectorWalk
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.edges import solve_forward
 from imugi.mir.operands import UNIT_BYTES, Slot
 from imugi.mir.vectors import slot_access, whole_registers
 
@@ -55,17 +56,15 @@ def make_type_valid(function: MachineFunction) -> None:
 
     No other instruction relies on the state at such a place, so any `vtype` may be set there.
     """
-    blocks = function.blocks
-    doubted = {blocks[0]}
-    pending = list(blocks)
-    while pending:
-        block = pending.pop()
-        if _ends_in_doubt(function, block, block in doubted, []):
-            pending += [each for each in block.succs if each not in doubted]
-            doubted.update(block.succs)
-    for block in blocks:
+    is_doubted = solve_forward(
+        function,
+        True,
+        lambda block, doubt: _ends_in_doubt(function, block, doubt, []),
+        lambda old, new: old or new,
+    )
+    for block in function.blocks:
         out: list[MachineInstruction] = []
-        _ends_in_doubt(function, block, block in doubted, out)
+        _ends_in_doubt(function, block, is_doubted.get(block, False), out)
         block.instructions = out
 
 

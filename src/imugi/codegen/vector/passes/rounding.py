@@ -14,6 +14,7 @@ from imugi.codegen.vector.passes.loops import entry_of, loop_bodies
 from imugi.isa.registers import NO_REGISTER
 from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import is_barrier
+from imugi.mir.edges import solve_forward
 
 _UNKNOWN: Final = -1
 
@@ -65,7 +66,6 @@ def _needs_own_frm(function: MachineFunction, instruction: MachineInstruction) -
 
 
 def _write_vxrm(function: MachineFunction) -> None:
-    blocks = function.blocks
     early: dict[MachineBlock, int] = {}  # The mode of the loop that each of these leads to.
     for loop, body in loop_bodies(function):
         inside = [each for block in body for each in block.instructions]
@@ -74,17 +74,13 @@ def _write_vxrm(function: MachineFunction) -> None:
         if entry is not None and len(modes) == 1:
             if not any([spoils_vector_state(each) for each in inside]):
                 early[entry] = min(modes)
-    entering = {blocks[0]: _UNKNOWN}
-    pending = [blocks[0]]
-    while pending:
-        block = pending.pop()
-        known = _walk(block, entering[block], early.get(block, _UNKNOWN), [])
-        for successor in block.succs:
-            old = entering.get(successor)
-            if old is None or _UNKNOWN != old != known:
-                entering[successor] = known if old is None else _UNKNOWN
-                pending.append(successor)
-    for block in blocks:
+    entering = solve_forward(
+        function,
+        _UNKNOWN,
+        lambda block, known: _walk(block, known, early.get(block, _UNKNOWN), []),
+        lambda old, new: old if old == new else _UNKNOWN,
+    )
+    for block in function.blocks:
         out: list[MachineInstruction] = []
         _walk(block, entering.get(block, _UNKNOWN), early.get(block, _UNKNOWN), out)
         block.instructions = out

@@ -32,6 +32,7 @@ from imugi.codegen.vector.passes.needs import Setting, is_type, need_of, nothing
 from imugi.isa.registers import NO_REGISTER
 from imugi.isa.standard.v.model import VectorWalk
 from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction, MachineLoop
+from imugi.mir.edges import solve_forward
 from imugi.mir.vectors import (
     AS_SET,
     IN_REGISTER,
@@ -86,7 +87,12 @@ class _SettingPlacer:
             self._cut(block)
         for loop, body in loop_bodies(self.function):
             self._prepare_for(loop, body)
-        entering = self._solve()
+        entering = solve_forward(
+            self.function,
+            nothing_known(),
+            lambda block, known: self._walk(block, known, None),
+            lambda old, new: old.shared_with(new),
+        )
         for block in blocks:
             self._rewrite(block, entering.get(block) or nothing_known())
 
@@ -187,24 +193,6 @@ class _SettingPlacer:
             own.append(_Stretch(block.instructions[-1], wanted.need, wanted.usual_sew))
             own[-1].register = wanted.register
             own[-1].follows_loss = is_lost
-
-    def _solve(self) -> dict[MachineBlock, Setting]:
-        blocks = self.function.blocks
-        entering = {blocks[0]: nothing_known()}
-        changed = {blocks[0]}
-        while changed:
-            for block in blocks:
-                if block not in changed:
-                    continue
-                changed.remove(block)
-                known = self._walk(block, entering[block], None)
-                for successor in block.succs:
-                    old = entering.get(successor)
-                    new = known if old is None else old.shared_with(known)
-                    if new is not old:
-                        entering[successor] = new
-                        changed.add(successor)
-        return entering
 
     def _walk(
         self,
