@@ -59,6 +59,8 @@ MODULES = {
     "declare internal void @f()": "declaration cannot be",
     "@g = private hidden global i8 0": "cannot be combined",
     "@g = global <vscale x 1 x i8> zeroinitializer": "cannot have type",
+    "%a = type {%b} %b = type {<vscale x 1 x i8>} @g = external global %a": "cannot have type",
+    "%a = type {%b} %b = type {<vscale x 1 x i8>} define void @f() { alloca %a ret void }": "size",
     "@a = alias i8, ptr @b @b = alias i8, ptr @a": "cycle",
     "@a = alias i8, ptr @use": "must name a definition",
     "declare void @f() noinline alwaysinline": "cannot be combined",

@@ -127,8 +127,7 @@ def _check_address(subtype: Type, operands: list[Value]) -> None:
             type = type.element
         else:
             raise Invalid(f"too many indices: {type} has no members")
-    found = traits(subtype)
-    if found & Trait.UNSIZED or (found & Trait.SCALABLE and subtype.kind == Kind.STRUCT):
+    if not is_sized(subtype) or (subtype.holds_scalable and subtype.kind == Kind.STRUCT):
         raise Invalid(f"cannot index {subtype}, which has no fixed size")
 
 

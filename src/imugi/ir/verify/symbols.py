@@ -84,7 +84,7 @@ def _check_variable(variable: GlobalVariable, checked: set[Value]) -> None:
     if variable.table is not None and variable.table.type is type and not is_special:
         return
     initializer = variable.initializer
-    unfit = Trait.SCALABLE | Trait.NOT_GLOBAL | (0 if initializer is None else Trait.UNSIZED)
+    unfit = Trait.NOT_GLOBAL | (0 if initializer is None else Trait.UNSIZED)
     if traits(type) & unfit or type.kind in (Kind.VOID, Kind.FUNCTION, Kind.OTHER):
         raise Invalid(f"a global variable cannot have type {type}")
     if initializer is None:

@@ -9,9 +9,8 @@ from imugi.ir.types import X86_AMX, Kind, Type
 
 class Trait:
     UNSIZED: Final = 1
-    SCALABLE: Final = 2  # It is or holds a scalable vector.
-    NOT_GLOBAL: Final = 4
-    NOT_LOCAL: Final = 8
+    NOT_GLOBAL: Final = 2
+    NOT_LOCAL: Final = 4
 
 
 # Target types with a size, by the start of their names.
@@ -21,8 +20,8 @@ _TARGET_TRAITS: Final = {
     "spirv.Literal": Trait.UNSIZED | Trait.NOT_GLOBAL | Trait.NOT_LOCAL,
     "spirv.": 0,
     "dx.": 0,
-    "aarch64.svcount": Trait.SCALABLE | Trait.NOT_GLOBAL,
-    "riscv.vector.tuple": Trait.SCALABLE | Trait.NOT_GLOBAL,
+    "aarch64.svcount": Trait.NOT_GLOBAL,
+    "riscv.vector.tuple": Trait.NOT_GLOBAL,
     "amdgcn.named.barrier": Trait.NOT_LOCAL,
     "llvm.test.vectorelement": Trait.NOT_GLOBAL,
 }
@@ -34,7 +33,7 @@ def traits(type: Type) -> int:
     if Kind.INT <= kind <= Kind.POINTER or type is X86_AMX:
         return 0
     if kind == Kind.VECTOR or kind == Kind.ARRAY:
-        return traits(type.element) | (Trait.SCALABLE if type.scalable else 0)
+        return traits(type.element) | (Trait.NOT_GLOBAL if type.scalable else 0)
     if kind == Kind.STRUCT and not type.opaque:
         found = _STRUCT_TRAITS.get(type)
         if found is None:
@@ -52,8 +51,9 @@ def _struct_traits(fields: list[Type]) -> int:
     found = 0
     for field in fields:
         found |= traits(field)
-    if found & Trait.SCALABLE and not all(each is fields[0] and each.scalable for each in fields):
-        found |= Trait.UNSIZED
+    if any([each.holds_scalable for each in fields]):
+        if not all([each is fields[0] and each.scalable for each in fields]):
+            found |= Trait.UNSIZED
     return found
 
 
