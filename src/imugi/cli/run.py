@@ -20,7 +20,7 @@ from imugi.cli.help import print_help, version_line
 from imugi.cores.choose import find_core
 from imugi.driver.files import read_bytes
 from imugi.driver.plugins import LOADED
-from imugi.isa.extensions import VECTOR_LENGTHS
+from imugi.ir.vector_limits import LONGEST_VECTOR, VECTOR_LENGTHS
 from imugi.simulate.boards import board_for
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
@@ -89,7 +89,7 @@ def _emulation(own: dict[str, str]) -> Emulation:
         emulation.gdb_port = int(own["gdb"])
     if "vlen" in own:
         if own["vlen"] not in map(str, VECTOR_LENGTHS):
-            raise InputError(f"--vlen={own['vlen']} is no power of two from 32 to 65536")
+            raise InputError(f"--vlen={own['vlen']} is no power of two from 32 to {LONGEST_VECTOR}")
         emulation.vector_length = int(own["vlen"])
     return emulation
 

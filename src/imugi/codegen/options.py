@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, final
 
-from imugi.isa.extensions import VECTOR_LENGTHS
 from imugi.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,11 +63,14 @@ class CodegenOptions:
 
     def bound_vectors(self, flag: str, value: str) -> None:
         """Carries out LLVM's `riscv-v-vector-bits-min` or `riscv-v-vector-bits-max`."""
+        from imugi.ir.vector_limits import LONGEST_VECTOR, VECTOR_LENGTHS
+
         is_least = flag.endswith("min")
         unbounded = "-1" if is_least else "0"
         if value != unbounded and value not in [str(each) for each in VECTOR_LENGTHS[1:]]:
             raise InputError(
-                f"-{flag} takes a power of two from 64 to 65536, or {unbounded}, not '{value}'"
+                f"-{flag} takes a power of two from 64 to {LONGEST_VECTOR}, or {unbounded},"
+                f" not '{value}'"
             )
         if is_least:
             self.least_vector_bits = max(int(value), 0)

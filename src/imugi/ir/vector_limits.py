@@ -12,7 +12,8 @@ from typing import Final, final
 from imugi.ir.function import Function
 
 BLOCK_BITS: Final = 64
-LONGEST_VECTOR: Final = 65536
+VECTOR_LENGTHS: Final = [32 << each for each in range(12)]  # In bits. Each has its Zvl.
+LONGEST_VECTOR: Final = VECTOR_LENGTHS[-1]
 # Attributes with which `imugi cc` tells the vectorisers of `-fno-vectorize` and its like.
 NO_LOOP_VECTORS: Final = "no-vectorize-loops"
 NO_STRAIGHT_VECTORS: Final = "no-vectorize-slp"
@@ -36,7 +37,6 @@ class VectorLimits:
         ]
         self.converts_half = "zvfhmin" in extensions  # To and from `float`.
         self.converts_bfloat = "zvfbfmin" in extensions
-        self.has_high_multiply_64 = "v" in extensions  # The subsets lack `vmulh` and `vsmul` there.
         self.allows_unaligned = "unaligned-vector-mem" in extensions  # Elements, in memory.
 
     @property

@@ -55,8 +55,6 @@ _BY_VERSION: Final = {
 }
 VERSIONS: Final = {name: each for each, names in _BY_VERSION.items() for name in names.split()}
 
-VECTOR_LENGTHS: Final = [32 << each for each in range(12)]  # In bits. Each has its Zvl.
-
 # Each of these is the sum of its parts: it implies them, and together they imply it.
 _SUMS: Final = {
     "a": "zaamo zalrsc",

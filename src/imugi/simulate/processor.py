@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from imugi.cores.choose import find_core
 from imugi.cores.model import Core
+from imugi.ir.vector_limits import LONGEST_VECTOR, VECTOR_LENGTHS
 from imugi.isa.custom import is_read_only
-from imugi.isa.extensions import VECTOR_LENGTHS
 from imugi.simulate.endings import BadAddress
 from imugi.simulate.memory import (
     EXECUTABLE,
@@ -59,7 +59,9 @@ def _vector_length(asked: int, extensions: list[str]) -> int:
     least = max(promised + [128] * ("v" in extensions), default=0)
     length = asked or least or 128
     if length not in VECTOR_LENGTHS:
-        raise InputError(f"a vector has a power of two from 32 to 65536 bits, not {length}")
+        raise InputError(
+            f"a vector has a power of two from 32 to {LONGEST_VECTOR} bits, not {length}"
+        )
     if length < least:
         raise InputError(f"the program needs vectors of at least {least} bits, not {length}")
     return length
