@@ -7,11 +7,10 @@ from imugi.ir.instruction import Instruction
 from imugi.support.context import PerContext
 
 # Each takes the name of the pass, the place and the message.
-LISTENERS: Final[PerContext[list[Callable[[str, Instruction, str], None]]]] = PerContext(list)
-# These hear what a pass could not do.
-MISSED_LISTENERS: Final[PerContext[list[Callable[[str, Instruction, str], None]]]] = PerContext(
-    list
-)
+_Listeners = list[Callable[[str, Instruction, str], None]]
+LISTENERS: Final[PerContext[_Listeners]] = PerContext(list)
+MISSED_LISTENERS: Final[PerContext[_Listeners]] = PerContext(list)  # Of what a pass could not do.
+CHECK_LISTENERS: Final[PerContext[_Listeners]] = PerContext(list)  # Of why each check stays.
 
 
 def wants_remarks() -> bool:

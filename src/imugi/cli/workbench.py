@@ -79,7 +79,7 @@ def _passes(parsed: Arguments, flag: str) -> list[str]:
 def listen_for_remarks(flag: str, expression: str) -> None:
     import re
 
-    from imugi.analysis.remarks import LISTENERS, MISSED_LISTENERS, source_position
+    from imugi.analysis.remarks import CHECK_LISTENERS, LISTENERS, MISSED_LISTENERS, source_position
 
     try:
         pattern = re.compile(expression)
@@ -90,7 +90,8 @@ def listen_for_remarks(flag: str, expression: str) -> None:
         if pattern.search(pass_name):
             print(f"remark: {source_position(place)}: {message} [{pass_name}]", file=sys.stderr)
 
-    (LISTENERS if flag == "pass-remarks" else MISSED_LISTENERS).current.append(listen)
+    for listeners in [LISTENERS] if flag == "pass-remarks" else [MISSED_LISTENERS, CHECK_LISTENERS]:
+        listeners.current.append(listen)
 
 
 def print_statistics() -> None:

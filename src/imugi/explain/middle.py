@@ -54,17 +54,16 @@ class IrRecorder:
         """Adds a stage if more than attributes have changed, or if the pass says why not."""
         remarks, self.remarks = self.remarks, []
         missed, self.missed = self.missed, []
-        state = (_signature(function), function.edits)
-        if cause.is_trusted and (self._signature, self._edits) == state and not missed:
-            return
-        story = self.story
-        gone = story.namer.rename(function)
         before, lines_before = self._listing, self._instructions
-        listing = self._listing = self._list(function)
-        if listing == before and not missed:
-            return
-        if self._without_attributes(listing) == self._without_attributes(before) and not missed:
-            self._unstaged.append(cause.title)
+        gone: list[Instruction] = []
+        state = (_signature(function), function.edits)
+        if not cause.is_trusted or (self._signature, self._edits) != state:
+            gone = self.story.namer.rename(function)
+            self._listing = self._list(function)
+        story, listing = self.story, self._listing
+        if not missed and self._are_alike(listing, before):
+            if listing != before:
+                self._unstaged.append(cause.title)
             return
         if not before:
             [self._first_line, *_] = self._file.place_of(function.get_metadata("dbg")) or [0]
@@ -82,6 +81,9 @@ class IrRecorder:
             self._unstaged = []
         if story.is_detailed:
             self.analyse(function)
+
+    def _are_alike(self, one: list[int], other: list[int]) -> bool:
+        return one == other or self._without_attributes(one) == self._without_attributes(other)
 
     def _without_attributes(self, listing: list[int]) -> list[object]:
         return [bare for each in listing if (bare := self._bare.get(each, each)) is not None]

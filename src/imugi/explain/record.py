@@ -24,7 +24,6 @@ from imugi.support.trace import warn
 
 MOST_DETAILED = 10_000  # Instructions in all, past which stories have less detail.
 _MOST_REMARKED = 2_000  # Values in a function: a remark costs time in proportion.
-_REPORT_CHECKS = ("constraint-elimination", "report-checks")  # Each stage lists those that stay.
 
 
 def record(
@@ -108,11 +107,11 @@ class _Watcher(Observer):
             self.recorders[key] = IrRecorder(story, self._file, self._speller)
         self.recorders[key].record(function, cause)
 
-    def listen(self, is_on: bool, hears_missed: bool = False) -> None:
+    def listen(self, is_on: bool) -> None:
         for listeners, hear in ((LISTENERS, self._hear), (MISSED_LISTENERS, self._hear_missed)):
             if hear in listeners.current:
                 listeners.current.remove(hear)
-            if is_on and (hears_missed or listeners is LISTENERS):
+            if is_on:
                 listeners.current.append(hear)
 
     def _recorder_of(self, place: Instruction) -> IrRecorder | None:
@@ -132,7 +131,7 @@ class _Watcher(Observer):
         is_worthwhile = isinstance(unit, Module) or (
             self._shows(unit) and unit.value_limit <= _MOST_REMARKED
         )
-        self.listen(self._is_detailed and is_worthwhile, step.name not in _REPORT_CHECKS)
+        self.listen(self._is_detailed and is_worthwhile)
 
     def after(self, step: PassRun, unit: Function | Module) -> None:
         definition = step.definition
