@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import final
 
 from imugi.codegen.isel.calls import temporary
-from imugi.codegen.isel.integers import extended_words
 from imugi.codegen.isel.lower.asm_constraints import (
     ADDRESS,
     CONSTANT,
@@ -13,7 +12,6 @@ from imugi.codegen.isel.lower.asm_constraints import (
     NOT_MASK_REGISTER,
     AsmOperand,
     constant_text,
-    float_carrier,
     named_register,
     read_operands,
 )
@@ -23,28 +21,33 @@ from imugi.codegen.isel.lower.asm_template import (
     parse_template,
     result_in,
 )
+from imugi.codegen.isel.lower.asm_values import (
+    class_for,
+    from_registers,
+    stored,
+    to_registers,
+    word_types,
+)
 from imugi.codegen.isel.lower.copies import copy_memory
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import NO_NODES, Node
-from imugi.codegen.isel.values import from_pieces, lowered_type, reinterpret, scalars_of
+from imugi.codegen.isel.values import lowered_type
 from imugi.ir.constants import InlineAsm
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import refuse_scalable
 from imugi.ir.opcodes import Op
-from imugi.ir.types import FLOAT, I32, VOID, Kind, Type, int_type
-from imugi.isa.operations import Dag
+from imugi.ir.types import VOID, Kind, Type
 from imugi.isa.registers import (
     FIRST_FLOAT,
     FIRST_VECTOR,
     FIRST_VIRTUAL,
     NO_REGISTER,
     Bank,
-    RegisterClass,
     group_at,
     overlap,
 )
-from imugi.mir.code import ASSEMBLY, COPY, JOIN, SPLIT, MachineInstruction
+from imugi.mir.code import ASSEMBLY, COPY, SPLIT, MachineInstruction
 from imugi.support.errors import InputError
 
 
@@ -163,49 +166,20 @@ class _Statement:
         self.instruction.defs.append(register)
         self.instruction.ties.append(-1)
 
-    # Registers.
-
-    def _bits_type(self, type: Type) -> Type:
-        return int_type(self.graph.layout.size_in_bits(type))
-
-    def _word_types(self, operand: AsmOperand) -> list[Type]:
-        graph = self.graph
-        code = operand.code
-        if operand.is_in_vectors:
-            return graph.vector_pieces(operand.type)
-        if code in ("f", "^cf") or named_register(graph, code) >= FIRST_FLOAT:
-            return [float_carrier(graph, operand.type)]
-        count = 2 if code in ("R", "^cR") else graph.word_count(self._bits_type(operand.type))
-        return [graph.word] * count
-
-    def _class_for(self, code: str, type: Type) -> RegisterClass:
-        """Of an operand whose register is not fixed."""
-        usual = self.graph.machine.class_of(type)
-        names = {"R": "gpr_pair", "^cR": "gprc_pair", "^cr": "gprc", "^cf": f"fprc{usual.width}"}
-        return self.registers.class_named(names[code]) if code in names else usual
-
     def _fixed_registers(self, operand: AsmOperand, count: int) -> list[int]:
         """A wide value goes on into the next registers, or if those are not free, into any."""
         first = named_register(self.graph, operand.code)
         if first == NO_REGISTER:
             return [NO_REGISTER] * count
         if operand.is_in_vectors:
-            return [
-                group_at(first, self.graph.machine.class_of(self._word_types(operand)[0]).units)
-            ]
+            whole = self.graph.machine.class_of(word_types(self.graph, operand)[0])
+            return [group_at(first, whole.units)]
         found = [first]
         for register in range(first + 1, first + count):
             is_free = register < FIRST_FLOAT and register in self.registers.order
             is_taken = register == self.registers.frame_pointer or register in self.named
             found.append(register if is_free and not is_taken else NO_REGISTER)
         return found
-
-    def _moved(self, words: list[Node], register_class: RegisterClass) -> Node:
-        """The value in a register of that class."""
-        graph = self.graph
-        register = graph.function.new_register(register_class)
-        graph.emit(MachineInstruction(JOIN if len(words) > 1 else COPY, [register], []), words)
-        return result_in(graph, register, words[0].type)
 
     # Operands.
 
@@ -221,8 +195,8 @@ class _Statement:
             output.address = place = address or temporary(graph, operand.type)
             return self._memory(place)
         output.first = len(self.instruction.defs)
-        output.types = self._word_types(operand)
-        own = self._class_for(operand.code, output.types[0])
+        output.types = word_types(graph, operand)
+        own = class_for(graph, operand.code, output.types[0])
         for register in self._fixed_registers(operand, max(len(output.types) // own.units, 1)):
             if register == NO_REGISTER:
                 register = graph.function.new_register(own)
@@ -241,12 +215,12 @@ class _Statement:
         if code == ADDRESS or (code == MEMORY and operand.is_indirect):
             return self._memory(value)
         if code == MEMORY:
-            return self._memory(self._stored(value))
+            return self._memory(stored(graph, value))
         if operand_number(code) >= 0:
             return self._tied_input(operand, value, self.outputs[int(code)])
-        types = self._word_types(operand)
-        own = self._class_for(code, types[0])
-        words = self._to_registers(operand, value, types, own)
+        types = word_types(graph, operand)
+        own = class_for(graph, code, types[0])
+        words = to_registers(graph, operand, value, types, own)
         return self._pass(words, self._fixed_registers(operand, len(words)), -1)
 
     def _tied_input(self, operand: AsmOperand, value: Node, output: _Output) -> Placeholder:
@@ -256,14 +230,14 @@ class _Statement:
         output.has_input = True
         if output.types:
             defs = self.instruction.defs[output.first :]
-            own = self._class_for(output.operand.code, output.types[0])
-            words = self._to_registers(operand, value, output.types, own)
+            own = class_for(graph, output.operand.code, output.types[0])
+            words = to_registers(graph, operand, value, output.types, own)
             fixed = [each if each < FIRST_VIRTUAL else NO_REGISTER for each in defs[: len(words)]]
             return self._pass(words, fixed, output.first)
         address = output.address
         assert address is not None
         if not operand.is_indirect or value is not address:
-            source = value if operand.is_indirect else self._stored(value)
+            source = value if operand.is_indirect else stored(graph, value)
             types = [lowered_type(graph, each.type) for each in (operand, output.operand)]
             for type in types:
                 refuse_scalable(type, "inline assembly: an input that is tied to memory")
@@ -288,55 +262,6 @@ class _Statement:
     def _is_shared(self, register: int) -> bool:
         return any([each != register and overlap(each, register) for each in self.writes])
 
-    def _stored(self, value: Node) -> Node:
-        address = temporary(self.graph, value.type)
-        store(self.graph, value, address, self._alignment(value.type))
-        return address
-
-    def _alignment(self, type: Type) -> int:
-        return min(self.graph.layout.alignment_of(type), self.graph.machine.word_size)
-
-    def _recast(self, value: Node, type: Type) -> Node:
-        """A short vector may be given in scalar registers, though it is kept in a vector one."""
-        if not self.graph.vector_pieces(value.type) and not self.graph.vector_pieces(type):
-            return reinterpret(self.graph, value, type)
-        from imugi.codegen.vector.moves.bitcasts import bitcast
-
-        made = None if value.type.scalable or type.scalable else bitcast(self.graph, value, type)
-        if made is None:
-            raise InputError("inline assembly: only a vector register can hold a scalable vector")
-        return made
-
-    def _to_registers(
-        self, operand: AsmOperand, value: Node, types: list[Type], own: RegisterClass
-    ) -> list[Node]:
-        graph = self.graph
-        type = lowered_type(graph, operand.type)
-        if not graph.layout.size_in_bits(type):
-            raise InputError(f"inline assembly: no register can hold this {type}")
-        if operand.is_indirect or type.is_aggregate:
-            address = value if operand.is_indirect else self._stored(value)
-            value = load(graph, self._bits_type(type) if type.is_aggregate else type, address, 1)
-        if own.bank == Bank.VECTOR:
-            pieces = scalars_of(value)
-            if len(pieces) != 1 or not graph.vector_pieces(pieces[0].type):
-                raise InputError(f"inline assembly: no vector register can hold this {type}")
-            return [graph.vectors.resized(pieces[0], types[0])]
-        words = [value]
-        if types[0] is not value.type:
-            bits = self._recast(value, self._bits_type(value.type))
-            if not types[0].is_float:
-                words = extended_words(graph, bits, bits.type is I32)
-            elif bits.type.width == 16 and types[0] is FLOAT:
-                boxed = graph.with_number(Dag.OR, graph.resize(bits, I32), -0x10000)
-                words = [graph.bitcast(boxed, FLOAT)]
-            else:
-                words = [graph.bitcast(graph.resize(bits, int_type(types[0].width)), types[0])]
-        words = [*words, *[graph.number(0)] * len(types)][: len(types)]
-        if own.units > 1:
-            return [self._moved(words, own)]
-        return words if own is own.element else [self._moved([each], own) for each in words]
-
     # Results.
 
     def _words_of(self, output: _Output) -> list[Node]:
@@ -357,20 +282,6 @@ class _Statement:
                 graph.emit(MachineInstruction(COPY, [part], [register]), NO_NODES)
         return [result_in(graph, part, type) for part, type in zip(parts, output.types)]
 
-    def _from_registers(self, words: list[Node], type: Type) -> Node:
-        """An aggregate is left as an integer."""
-        graph = self.graph
-        if words[0].type is type:
-            return words[0]
-        if words[0].type.is_vector:
-            return from_pieces(graph, type, words)
-        bits = self._bits_type(type)
-        if words[0].type.is_float:
-            whole = graph.resize(graph.bits_of(words[0]), bits)
-        else:
-            whole = graph.from_words(bits, words[: graph.word_count(bits)])
-        return whole if type.is_aggregate else self._recast(whole, type)
-
     def _collect(self) -> None:
         graph = self.graph
         outputs = list(self.outputs.values())
@@ -382,14 +293,14 @@ class _Statement:
                 continue
             type = lowered_type(graph, output.operand.type)
             if words:
-                value = self._from_registers(words, type)
+                value = from_registers(graph, words, type)
                 if address is not None:
                     store(graph, value, address, 1)
                     continue
                 if not type.is_aggregate:
                     results.append(value)
                     continue
-                address = self._stored(value)
+                address = stored(graph, value)
             assert address is not None
             results.append(load(graph, type, address, 1))
         if self.call.type.kind == Kind.STRUCT:
