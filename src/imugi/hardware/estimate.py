@@ -16,7 +16,6 @@ from imugi.hardware.costs import operator_size
 from imugi.hardware.interfaces import CFU, UnitInterface
 from imugi.hardware.netlist import GATES, ONE, SOURCES, ZERO, Bits, Cell, place_of
 from imugi.hardware.unit import FunctionUnit
-from imugi.isa.encoding import CUSTOM_0, R
 from imugi.isa.instructions import Declaration
 
 _INPUTS = 4
@@ -36,24 +35,6 @@ class UnitSize:
 
 def estimate(declarations: list[Declaration], interface: UnitInterface = CFU) -> UnitSize:
     return estimate_unit(FunctionUnit(declarations, interface))
-
-
-def estimate_meanings(
-    meanings: Sequence[str],
-    latencies: Sequence[int] = (),
-    tables: dict[str, list[int]] | None = None,
-    state: list[str] | None = None,
-) -> UnitSize:
-    """For a CFU with an instruction for each `does`, which may read rs1 and rs2 and must set rd."""
-    declarations = [
-        Declaration(
-            f"i{at} rd, rs1, rs2", R(CUSTOM_0, at % 8, at // 8), does, tables=tables, state=state
-        )
-        for at, does in enumerate(meanings)
-    ]
-    for each, latency in zip(declarations, latencies):
-        each.latency = latency
-    return estimate(declarations)
 
 
 def estimate_unit(unit: FunctionUnit) -> UnitSize:

@@ -156,11 +156,6 @@ class Function(Global):
             self._unlink(block)
         self._link(block, after or self._last)
 
-    def make_entry(self, block: Block) -> None:
-        if block.is_placed:
-            self._unlink(block)
-        self._link(block, None)
-
     def erase_blocks(self, blocks: list[Block]) -> None:
         """Erases blocks that no other block branches to. Their values read as poison elsewhere."""
         doomed = set(blocks)

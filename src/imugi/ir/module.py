@@ -103,11 +103,6 @@ class Module:
         self.functions = [each for each in self.functions if each.parent is self]
         self.aliases = [each for each in self.aliases if each.parent is self]
 
-    def move_function(self, function: Function, after: Function) -> None:
-        if function is not after:
-            self.functions.remove(function)
-            self.functions.insert(self.functions.index(after) + 1, function)
-
     def move_functions_last(self, functions: list[Function]) -> None:
         moved = set(functions)
         self.functions = [each for each in self.functions if each not in moved] + functions

@@ -69,7 +69,6 @@ class VectorOpcode:
         self.reads_length = "vl" in row.reads
         self.reads_type = "vtype" in row.reads
         self.reads_width = "sew" in row.reads
-        self.reads_ratio = "ratio" in row.reads
         self.rounds_by = "vxrm" if "vxrm" in row.reads else "frm" if "frm" in row.reads else ""
         self.may_be_masked = row.mask is MaskUse.OPTIONAL
         self.needs_mask = row.mask is MaskUse.OPERAND

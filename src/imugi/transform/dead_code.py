@@ -39,16 +39,21 @@ def _is_dead(instruction: Instruction) -> bool:
 def erase_dead_cycles(header: Block) -> None:
     """Erases the phis that feed nothing but their own next values."""
     for phi in header.phis:
-        cycle = _dead_cycle(phi) if phi.parent is not None else []
-        operands = [operand for each in cycle for operand in each.operands]
-        for each in reversed(cycle):
-            each.salvage()
-        for each in cycle:
-            each.set_operands([])
-        for each in cycle:
-            each.erase()
-        for operand in operands:
-            erase_if_dead(operand)
+        if phi.parent is not None:
+            for operand in erase_together(_dead_cycle(phi)):
+                erase_if_dead(operand)
+
+
+def erase_together(cycle: list[Instruction]) -> list[Value]:
+    """Erases instructions that only each other use. Returns the operands that they had."""
+    operands = [operand for each in cycle for operand in each.operands]
+    for each in reversed(cycle):
+        each.salvage()
+    for each in cycle:
+        each.set_operands([])
+    for each in cycle:
+        each.erase()
+    return operands
 
 
 def _dead_cycle(phi: Instruction) -> list[Instruction]:

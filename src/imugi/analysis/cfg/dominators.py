@@ -94,7 +94,7 @@ class DominatorTree(Analysis):
         return self.dominates(target, block) and self.sole_entry(target) is source
 
     def value_dominates(self, value: Value, place: Instruction) -> bool:
-        """Is `value` available just before `place`? For a phi's operand, ask `dominates_use`."""
+        """Is `value` available just before `place`? A phi reads at the end of a predecessor."""
         if not isinstance(value, Instruction):
             return True
         home = value.block
@@ -106,12 +106,3 @@ class DominatorTree(Analysis):
         if home is block:
             return value.comes_before(place)
         return self.dominates(home, block)
-
-    def dominates_use(self, value: Value, user: Instruction, index: int) -> bool:
-        """Could `value` be operand `index` of `user`?"""
-        if user.opcode != Op.PHI:
-            return self.value_dominates(value, user)
-        end = user.blocks[index].terminator
-        if value is end:
-            return end.opcode != Op.INVOKE or end.blocks[0] is user.block
-        return self.value_dominates(value, end)

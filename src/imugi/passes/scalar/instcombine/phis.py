@@ -18,6 +18,7 @@ from imugi.passes.scalar.instcombine.worklist import Worklist
 from imugi.rewrite.complements import invert
 from imugi.rewrite.draft import Draft, is_pure
 from imugi.rewrite.queries import is_better_width
+from imugi.transform.dead_code import erase_together
 
 _MAX_WEB: Final = 16
 _MAX_ENTRIES: Final = 64
@@ -45,14 +46,7 @@ def erase_dead_cycle(work: Worklist, phi: Instruction) -> bool:
                 if not is_pure(user) or len(web) == _MAX_WEB:
                     return False
                 web.append(user)
-    operands = [operand for inst in web for operand in inst.operands]
-    for inst in reversed(web):
-        inst.salvage()
-    for inst in web:
-        inst.set_operands([])
-    for inst in web:
-        inst.erase()
-    work.release(operands)
+    work.release(erase_together(web))
     return True
 
 
