@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.codegen.vector.lanewise.bfloats import narrow_lanes_strictly
 from imugi.codegen.vector.lanewise.choose import multiply_add, with_form
 from imugi.codegen.vector.lanewise.expansions import as_bits
 from imugi.codegen.vector.lanewise.simplify import (
@@ -209,7 +210,10 @@ def convert(t: LaneTerms, a: LaneTerm, type: Type) -> LaneTerm:
         return t.raw("vfwcvtbf16.f.f.v" if is_wider else "vfncvtbf16.f.f.w", type, [a])
     if old is BFLOAT:  # It is the upper half of a `float`.
         bits = with_number(t, "shl", t.extend(as_bits(t, a), I32, False), 16)
-        return t.raw("bitcast", FLOAT, [bits])
+        made = t.raw("bitcast", FLOAT, [bits])
+        return t.raw("fmin", FLOAT, [made, made]) if t.is_strict else made  # For a signalling NaN.
+    if type is BFLOAT and t.is_strict:
+        return narrow_lanes_strictly(t, a)
     if type is BFLOAT:
         bits = as_bits(t, a)
         nearest = formula(t, "a + (a >> 16 & 1) + 0x7fff", [bits])
