@@ -1,10 +1,14 @@
 """What a short run may import, and the shortcuts that a compiled install takes."""
 
 import ast
+import collections.abc
+import importlib
 import random
+import re
 import runpy
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pytest
@@ -13,6 +17,7 @@ import imugi.passes.scalar.instcombine.rules  # noqa: F401
 from imugi.analysis.bits import domain
 from imugi.formats.text.reader import read_text
 from imugi.rewrite import index
+from imugi.support import hints
 from imugi.support.loading import IS_COMPILED
 
 ROOT = Path(__file__).parent.parent
@@ -23,6 +28,7 @@ QUICK = set(
     _signal gc importlib itertools marshal math os os.path stat sys time
     """.split()
 )
+IMPORTS_HINTS = re.compile(r"collections\.abc|from typing import (?!Final(, final)?\n)")
 RUN = """
 import sys
 from imugi.cli.main import run_command
@@ -92,3 +98,64 @@ def test_arithmetic_is_pythons_around_the_size_of_a_word(width):
 def test_escapes_are_read_without_a_regular_expression(spelled, meant):
     module = read_text(f'source_filename = "{spelled}"'.encode(), "x.ll")
     assert module.source_filename.encode() == meant
+
+
+def uses_at_run_time(text):
+    """The names from `typing` and its like that are more than hints there, with their lines."""
+    tree = ast.parse(text)
+    nodes = list(ast.walk(tree))
+    names = {
+        each.asname or each.name
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and node.module in ("typing", "collections.abc")
+        for each in node.names
+        if isinstance(getattr(hints, each.name, None), type(hints.Sequence))
+        or getattr(hints, each.name, None) is object
+    }
+    aliases = [
+        node
+        for node in tree.body
+        if isinstance(node, ast.Assign | ast.AnnAssign)
+        and isinstance(node.value, ast.Subscript | ast.BinOp | ast.Name)
+        and names & {getattr(each, "id", "") for each in ast.walk(node.value)}
+    ]
+    names |= {(getattr(node, "target", None) or node.targets[0]).id for node in aliases}
+    places = [getattr(node, field, None) for node in nodes for field in ("annotation", "returns")]
+    for node in nodes:
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("cast", "TypeVar"):
+            places += [node.args[0], *node.keywords]
+    hinted = {each for place in filter(None, [*places, *aliases]) for each in ast.walk(place)}
+    return [
+        (node.id, node.lineno)
+        for node in nodes
+        if isinstance(node, ast.Name) and node.id in names and node not in hinted
+    ]
+
+
+def test_compiled_code_takes_no_stand_in_for_the_real_thing():
+    """It gets those of support/hints.py, which do for annotations and for nothing else."""
+    sample = (
+        "from typing import Sequence\nRow = Sequence[int]\ndef f(a: Row): isinstance(a, Sequence)"
+    )
+    assert uses_at_run_time(sample) == [("Sequence", 3)]
+    setup = ast.parse((ROOT / "setup.py").read_text(encoding="utf-8"))
+    listed = next(n for n in setup.body if ast.unparse(n).startswith("INTERPRETED = "))
+    package = ROOT / "src/imugi"
+    interpreted = [package / each for each in eval(ast.unparse(listed.value))]
+    found = {
+        path.name: uses
+        for path in package.rglob("*.py")
+        if not any(map(path.is_relative_to, interpreted))
+        if IMPORTS_HINTS.search(text := path.read_text(encoding="utf-8"))
+        if (uses := uses_at_run_time(text))
+    }
+    assert found == {}
+
+
+def test_a_plug_in_meets_no_stand_in():
+    assert isinstance([], collections.abc.Sequence) and isinstance([], typing.Sequence)
+    for module in map(importlib.import_module, ("imugi", "imugi.backend", "imugi.riscv")):
+        for name in {*module.__all__, *dir(module)}:
+            thing = getattr(module, name)
+            assert thing is not hints.Sequence, name
+            assert hints.Generic not in getattr(thing, "__mro__", ()), name
