@@ -25,7 +25,7 @@ INTERPRETED = [
     *["__init__.py", "__main__.py", "startup.py", "api", "prove", "simulate", "explain"],
     *["toolchain", "hardware", "cli/hardware.py", "discover", "cli/discover.py"],
     *["cli/prove.py", "cli/cc.py", "cli/cxx.py", "cli/run.py", "cli/explain.py"],
-    *["backend.py", "riscv.py", "support/docstrings.py"],
+    *["backend.py", "riscv.py", "support/docstrings.py", "support/arguments.py"],
     "support/hints.py",
     "support/errors.py",  # Users catch these, and compiled classes have no docstrings.
     *["cli/building.py", "cli/reduce.py", "cli/refine.py", "cli/objdump.py"],

@@ -4,6 +4,7 @@ from imugi.codegen.decorators import machine_pass, machine_scheduler, register_a
 from imugi.codegen.regalloc.ranges import LiveRange
 from imugi.cores.choose import core
 from imugi.cores.model import Cache, FunctionalUnit, Timing, VectorUnit, blocking
+from imugi.cores.model import Core as _Core
 from imugi.isa.custom import hardware_loop, instruction, pattern, state
 from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3, R4, B, Format, I, J, R, S, U
 from imugi.isa.registers import RegisterClass, Registers, is_virtual
@@ -16,6 +17,7 @@ from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
 from imugi.mir.dependences import must_follow
 from imugi.mir.liveness import LiveRegisters
 from imugi.mir.operands import Access, Symbol
+from imugi.support.arguments import check_arguments
 from imugi.support.docstrings import restore_docstrings
 
 __all__ = [
@@ -64,4 +66,9 @@ __all__ = [
     "may_alias",
     "must_follow",
 ]
+for (
+    _name
+) in "instruction pattern state hardware_loop Format R R4 I S B U J blocking target".split():
+    check_arguments(globals(), _name)
+check_arguments(globals(), "core", like=_Core)
 restore_docstrings(globals())

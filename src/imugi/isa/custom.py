@@ -15,6 +15,7 @@ from imugi.support.errors import DeclarationError, InputError
 MOST_STATE: Final = 128
 MOST_LOOPS: Final = 4
 MOST_SCRATCH: Final = 16
+_GO_BETWEENS: Final = ("imugi.isa.custom", "imugi.support.arguments")
 
 
 @final
@@ -108,14 +109,14 @@ def instruction(
 ) -> None:
     """Adds an instruction to every target, or to those whose registers have `xlen` bits."""
     from imugi.isa.idioms import idiom_of
-    from imugi.isa.soundness import check_declaration, check_syntax, is_for_patterns, listed
+    from imugi.isa.soundness import check_declaration, check_syntax, is_for_patterns
 
     if latency < 0:
         raise DeclarationError(f"latency={latency} is not a number of cycles")
     import re
 
     does = re.sub("#.*", "", does)
-    lists = listed(tables or {})
+    lists = {name: list(table) for name, table in (tables or {}).items()}
     named = [each for each in dict.fromkeys(re.findall(r"\w+", does)) if each in _STATE.current]
     try:
         check_syntax(syntax, lists, list(_STATE.current))
@@ -138,7 +139,7 @@ def instruction(
 
 def _caller() -> str:
     frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__") == __name__:
+    while frame.f_back is not None and frame.f_globals.get("__name__") in _GO_BETWEENS:
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any, Final
+from typing import Final
 
 from imugi.isa.compression import long_forms
 from imugi.isa.custom import declared_state
@@ -16,7 +15,6 @@ from imugi.isa.operands import REGISTER_OPERANDS, Operand, OperandKind
 from imugi.isa.registers import ABI_NAMES
 from imugi.rewrite.expression import NUMBER, Expression
 from imugi.support.errors import InputError
-from imugi.support.loading import load_module
 
 _NAME: Final = r"[A-Za-z][A-Za-z0-9_]*"
 # Meanings, or the lists of what they read and write, give these a sense of their own.
@@ -55,17 +53,6 @@ def check_syntax(syntax: str, tables: dict[str, list[int]], state: list[str]) ->
             cause = "it must be a list of whole numbers, with at least one"
         if cause:
             raise InputError(f"{head}: table '{name}': {cause}")
-
-
-def listed(tables: Mapping[str, Any]) -> dict[str, list[int]]:
-    """A table may be any sequence, such as `bytes`. One that is not of numbers comes out empty."""
-    found: dict[str, list[int]] = {}
-    sequence = load_module("collections.abc").Sequence  # Not the stand-in of support/hints.py.
-    for name, table in tables.items():
-        entries: list[object] = list(table) if isinstance(table, sequence) else []
-        numbers = [each for each in entries if isinstance(each, int)]
-        found[name] = numbers if len(numbers) == len(entries) else []
-    return found
 
 
 def check_declaration(declaration: Declaration, others: list[Declaration], xlen: int) -> None:

@@ -32,6 +32,16 @@ def docstring_in_source(module: str, name: str) -> str | None:
     return None
 
 
+def header_in_source(thing: Any) -> str:
+    """The lines that begin a function, or a class's `__init__`, up to the colon."""
+    source = _source(thing.__module__)
+    if isinstance(thing, type):
+        start = source.index("def __init__(", source.rindex(f"\nclass {thing.__name__}:"))
+    else:
+        start = source.rindex(f"\ndef {thing.__name__}(") + 1
+    return source[start : source.index(":", source.index(") -> ", start))]
+
+
 @functools.cache
 def _source(module: str) -> str:
     compiled = Path(str(sys.modules[module].__file__))
