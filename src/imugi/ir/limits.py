@@ -19,7 +19,7 @@ def _members(type: Type) -> list[Type]:
 
 
 def check_struct_types(structs: list[Type]) -> tuple[Type, str] | None:
-    """Sets each `depth`, which forward references leave stale. Returns a fault and its struct."""
+    """Brings up to date what forward references leave stale. Returns a fault and its struct."""
     finished: dict[Type, bool] = {}
     for root in structs:
         stack = [(root, False)]
@@ -29,6 +29,8 @@ def check_struct_types(structs: list[Type]) -> tuple[Type, str] | None:
                 type.depth = max([member.depth + 1 for member in _members(type)], default=0)
                 if type.depth > MAX_NESTING:
                     return root, f"types are nested more than {MAX_NESTING} deep"
+                if type.kind == Kind.STRUCT:
+                    type.note_scalable_fields()
                 finished[type] = True
             elif type not in finished:
                 finished[type] = False

@@ -76,8 +76,11 @@ class Type:
         self.fields = fields
         self.packed = packed
         self.opaque = False
-        self._has_scalable_parts = any([field.holds_scalable for field in fields])
         self.depth = 1 + max([field.depth for field in fields], default=0)
+        self.note_scalable_fields()
+
+    def note_scalable_fields(self) -> None:
+        self._has_scalable_parts = any([field.holds_scalable for field in self.fields])
 
     def __repr__(self) -> str:
         return self.text
