@@ -7,8 +7,9 @@ from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.help import answer_help
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
 from imugi.codegen.options import CodegenOptions
-from imugi.codegen.pipeline import STAGES, stage_names
+from imugi.codegen.pipeline import stage_names
 from imugi.codegen.registry import ALLOCATORS, BUILT_IN, LATE_SCHEDULERS, SCHEDULERS
+from imugi.codegen.stages import STAGES
 from imugi.driver.compile import compile_module
 from imugi.driver.files import protect_inputs, read_module, write_output
 from imugi.ir.module import Module

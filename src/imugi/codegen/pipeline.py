@@ -1,56 +1,30 @@
-"""One function's way through the back end. `STAGES`, at the end, is the whole of it."""
+"""Takes a function through the stages of `stages.py` and those of plug-ins, and prints it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, final
+from typing import TYPE_CHECKING, final
 
 from imugi.analysis.machine_costs import core_for
-from imugi.codegen.choices import Try
 from imugi.codegen.emit.dwarf.marks import Placement, mark_function
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.emit.function import emit_function, needs_unwind_table
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.findings import InstructionEvent
-from imugi.codegen.frame.build import build_frame
 from imugi.codegen.frame.lists import can_call_routines
-from imugi.codegen.isel.dag_trace import DagTrace
-from imugi.codegen.isel.demand import drop_unread_bits
-from imugi.codegen.isel.legalise.legaliser import Legaliser
-from imugi.codegen.isel.lower.function import lower_function
 from imugi.codegen.isel.node import Node
-from imugi.codegen.isel.prepare import prepare, shared_anchors
-from imugi.codegen.isel.select import select_instructions
 from imugi.codegen.machine import Machine
-from imugi.codegen.observers import observers_for
-from imugi.codegen.opt.copies import drop_redundant_copies
-from imugi.codegen.opt.selects import expand_selects
-from imugi.codegen.options import CodegenOptions
-from imugi.codegen.placement.layout import lay_out_blocks
-from imugi.codegen.placement.relax import relax_branches
-from imugi.codegen.regalloc.allocator import allocate
+from imugi.codegen.options import CodegenOptions, StageObserver
 from imugi.codegen.regalloc.bundles import Bundle
-from imugi.codegen.regalloc.liveness import Liveness
-from imugi.codegen.regalloc.rewrite import rewrite
-from imugi.codegen.registry import (
-    ALLOCATORS,
-    LATE_SCHEDULERS,
-    MACHINE_PASSES,
-    SCHEDULERS,
-    Scheduler,
-    UsersPass,
-    chosen,
-    has_plugins,
-)
+from imugi.codegen.registry import MACHINE_PASSES, UsersPass, has_plugins
 from imugi.codegen.schedule.timing import timings_for
+from imugi.codegen.stages import STAGES, Stage
 from imugi.ir.function import Function
-from imugi.ir.instruction import Instruction
-from imugi.isa.registers import FIRST_VIRTUAL, Bank
 from imugi.machine.target import Target
 from imugi.mir.code import Form, MachineFunction
-from imugi.mir.edges import dominance_of, split_critical_edges
+from imugi.support.trace import is_tracing
 
 if TYPE_CHECKING:
+    from imugi.codegen.isel.dag_trace import DagTrace
     from imugi.codegen.regalloc.checker import AllocationChecker
     from imugi.codegen.size.runs import RunFinder, Runs
 
@@ -87,7 +61,7 @@ class Compilation:
         is_described = needs_unwind_table(source) or scopes is not None or options.has_debug_frame
         self.has_unwind_table = is_described and self.syntax.has_call_frame_information
         self.stage = "codegen-prepare"
-        self.observers = observers_for(options)
+        self.observers = _observers(options)
         self.stages = stages_for(target)
         self.running = ""  # What of a plug-in's is running, if anything.
         self.verifies = options.verify or is_extended(target) or options.machine_ir is not None
@@ -176,219 +150,12 @@ class Compilation:
             observer(self, event)
 
 
-def _select(compilation: Compilation) -> None:
-    function = compilation.function
-    source = function.source
-    is_watched = bool(compilation.observers)
-    repertoire = compilation.machine.repertoire
-    has_custom = repertoire is not None
-    countdowns: list[Instruction] | None = None
-    if repertoire is not None and repertoire.wants_countdowns(source):
-        countdowns = []
-    if has_custom and compilation.optimises:
-        from imugi.codegen.matching import prepare_for_lanes
+def _observers(options: CodegenOptions) -> list[StageObserver]:
+    if not (is_tracing() or options.dag_folder or options.print_after):
+        return options.observers
+    from imugi.codegen.observers import observers_for
 
-        prepare_for_lanes(source, compilation.machine, compilation.costs.core)
-    if compilation.optimises and compilation.machine.vector_shapes is not None:
-        from imugi.codegen.vector.lower.totals import keep_totals_in_vectors
-        from imugi.codegen.vector.moves.reversals import cancel_reversals
-        from imugi.codegen.vector.moves.strides import find_strides
-
-        cancel_reversals(source)
-        keep_totals_in_vectors(source, compilation.machine.vector_shapes)
-        find_strides(source, compilation.machine.vector_shapes)
-    prepare(source, compilation.reorders, compilation.costs, countdowns, compilation.choices)
-    if has_custom and compilation.optimises:
-        from imugi.codegen.matching import match_by_meaning
-
-        compilation.events = match_by_meaning(
-            source,
-            compilation.machine,
-            compilation.costs.core,
-            compilation.options.reports_instructions,
-        )
-    compilation.announce("codegen-prepare")
-    graph = Legaliser(
-        compilation.machine,
-        compilation.costs.core,
-        compilation.symbols,
-        function,
-        compilation.optimises,
-    )
-    function.distance_size = _distance_size(compilation)
-    graph.avoids_tail_calls = bool(compilation.choices & Try.NO_TAIL_CALLS)
-    if compilation.optimises:
-        graph.anchors = shared_anchors(source, compilation.symbols)
-    if is_watched:
-        graph.trace = compilation.trace = DagTrace(graph)
-    values = lower_function(graph, source)
-    if graph.trace is not None:
-        compilation.values = values
-        graph.trace.finish(values)
-    tracker = None
-    if compilation.scopes is not None and compilation.scopes.variables:
-        from imugi.codegen.isel.variables import TermMaker
-
-        tracker = TermMaker(graph, values, compilation.scopes)
-    graph.seal()
-    drop_unread_bits(graph)
-    if is_watched:
-        compilation.announce("dag")
-    if select_instructions(graph, is_watched):
-        expand_selects(function)
-    if tracker is not None:
-        tracker.finish()
-    split_critical_edges(function)
-    if graph.has_vectors and not function.has_vectors:
-        own = function.classes[FIRST_VIRTUAL:]
-        function.has_vectors = any([each.bank == Bank.VECTOR for each in own])
-    if repertoire is not None:
-        from imugi.codegen.fusion.stages import after_selection
-
-        counters = [values[each.id] for each in countdowns or [] if each.parent is not None]
-        after_selection(function, compilation.machine, repertoire, counters)
-    function.has_frame_pointer |= _wants_frame_pointer(function, compilation.options)
-
-
-def _distance_size(compilation: Compilation) -> int:
-    """A distance costs an addition. It is shorter, and needs no work from the dynamic linker."""
-    target = compilation.machine.target
-    if not compilation.is_small or not target.is_standard:
-        return 0
-    if compilation.choices & Try.SHORT_TABLES:
-        return 2
-    is_loaded_near = not compilation.function.source.section  # Else it may be far from its table.
-    return 4 if is_loaded_near and (target.options.is_pic or target.registers.width == 64) else 0
-
-
-def _wants_frame_pointer(function: MachineFunction, options: CodegenOptions) -> bool:
-    wanted = options.frame_pointer
-    if not wanted and function.target.keeps_frame_pointers:
-        wanted = function.source.attributes.function.string("frame-pointer") or ""
-    if wanted.startswith("non-leaf"):
-        return any(each.is_call for each in function.instructions)
-    return wanted == "all" or wanted == "reserved"
-
-
-def _optimise(compilation: Compilation) -> None:
-    function = compilation.function
-    if compilation.reorders:
-        dominance = dominance_of(function)
-        if function.has_vectors:
-            from imugi.codegen.vector.passes.stages import optimise
-
-            optimise(function, compilation.machine, dominance, compilation.choices)
-        else:
-            from imugi.codegen.opt.hoist import hoist_and_share
-            from imugi.codegen.opt.sink import sink
-
-            sink(function, compilation.machine, dominance)
-            hoist_and_share(function, compilation.machine, dominance, compilation.choices)
-
-
-def _schedule(compilation: Compilation) -> None:
-    machine = compilation.machine
-    if machine.repertoire is not None:
-        from imugi.codegen.fusion.stages import before_scheduling
-
-        before_scheduling(compilation.function, machine, machine.repertoire)
-    if not _schedule_by_plugin(compilation, SCHEDULERS.current) and compilation.schedules:
-        from imugi.codegen.schedule.regions import schedule_before_allocation
-
-        schedule_before_allocation(compilation.function, compilation.timings)
-
-
-def _schedule_again(compilation: Compilation) -> None:
-    if not _schedule_by_plugin(compilation, LATE_SCHEDULERS.current) and compilation.schedules:
-        from imugi.codegen.schedule.regions import schedule_after_allocation
-
-        schedule_after_allocation(compilation.function, compilation.timings)
-
-
-def _schedule_by_plugin(compilation: Compilation, table: dict[str, Scheduler]) -> bool:
-    name = chosen(list(table), compilation.options.scheduler)
-    if name and compilation.optimises:
-        from imugi.codegen.user_passes import run_checked, schedule_with
-
-        function = compilation.function
-        run_checked(
-            compilation, f"scheduler '{name}'", lambda: schedule_with(table[name], function)
-        )
-    return bool(name)
-
-
-def _set_vector_state(compilation: Compilation) -> None:
-    from imugi.codegen.vector.passes.stages import set_state
-
-    set_state(compilation.function, compilation.machine)
-
-
-def _allocate(compilation: Compilation) -> None:
-    function = compilation.function
-    if compilation.verifies:
-        from imugi.codegen.regalloc.checker import AllocationChecker
-
-        compilation.checker = AllocationChecker(function)
-    name = chosen(list(ALLOCATORS.current), compilation.options.allocator)
-    if name:
-        from imugi.codegen.user_passes import run_checked
-
-        run_checked(
-            compilation, f"allocator '{name}'", lambda: _assign_registers(compilation, name)
-        )
-    else:
-        _assign_registers(compilation, "")
-    if compilation.optimises:
-        drop_redundant_copies(function)
-    if function.has_vectors:
-        from imugi.codegen.vector.passes.copies import make_type_valid
-
-        make_type_valid(function)
-
-
-def _assign_registers(compilation: Compilation, allocator: str) -> None:
-    function = compilation.function
-    liveness = Liveness(function, compilation.machine)
-    if allocator:
-        from imugi.codegen.regalloc.ranges import allocate_with
-
-        pieces = allocate_with(ALLOCATORS.current[allocator], liveness)
-    else:
-        pieces = allocate(liveness, compilation.optimises)
-    if compilation.observers:
-        compilation.pieces = pieces
-    rewrite(liveness, pieces)
-    function.form = Form.ALLOCATED
-
-
-def _build_frame(compilation: Compilation) -> None:
-    machine = compilation.machine
-    if machine.repertoire is not None:
-        from imugi.codegen.fusion.stages import before_framing
-
-        late = [e for e in compilation.stages if e.form >= Form.FRAMED and e not in STAGES]
-        before_framing(compilation.function, machine, machine.repertoire, bool(late))
-    compilation.machine.target.fold_addresses(compilation.function)
-    if compilation.is_small:
-        from imugi.codegen.size.shrink import shrink_allocated
-
-        shrink_allocated(compilation.function, compilation.machine)
-    build_frame(
-        compilation.function,
-        compilation.machine,
-        compilation.optimises,
-        compilation.has_unwind_table,
-    )
-
-
-def _place_blocks(compilation: Compilation) -> None:
-    lay_out_blocks(compilation.function, compilation.optimises)
-    if compilation.is_small or (compilation.optimises and compilation.machine.has_push):
-        from imugi.codegen.size.shrink import shrink_placed
-
-        shrink_placed(compilation.function, compilation.machine)
-    compilation.machine.target.add_hints(compilation.function)
-    relax_branches(compilation.function, compilation.machine)
+    return observers_for(options)
 
 
 def _run_finder(compilation: Compilation) -> RunFinder | None:
@@ -434,28 +201,6 @@ def _print_assembly(compilation: Compilation) -> str:
     )
     text = "\n".join([*lines, "", ""])
     return text if finder is None else finder.unmarked(text)
-
-
-@final
-class Stage:
-    """`form` is that in which it leaves the function."""
-
-    def __init__(self, name: str, run: Callable[[Compilation], None], form: int) -> None:
-        self.name = name
-        self.run = run
-        self.form = form
-
-
-STAGES: Final = [
-    Stage("isel", _select, Form.SSA),
-    Stage("machine-opt", _optimise, Form.SSA),
-    Stage("machine-scheduler", _schedule, Form.SSA),
-    Stage("vsetvli", _set_vector_state, Form.SSA),  # Only for a function that has vectors.
-    Stage("regalloc", _allocate, Form.ALLOCATED),
-    Stage("post-RA-sched", _schedule_again, Form.ALLOCATED),
-    Stage("prologepilog", _build_frame, Form.FRAMED),
-    Stage("block-placement", _place_blocks, Form.PLACED),
-]
 
 
 def is_extended(target: Target) -> bool:

@@ -28,9 +28,8 @@ is legal if a pattern of the target does it for any operands, so no target lists
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
-from imugi.codegen.isel.dag_trace import DagTrace
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended_words, sign_word
 from imugi.codegen.isel.legalise.bitcasts import legalise_bitcast
@@ -45,6 +44,9 @@ from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs, operation_of
 from imugi.rewrite.expression import NAME, NUMBER, Expression
 from imugi.support.bits import mask
 from imugi.support.operations import INTEGERS, OPERATIONS
+
+if TYPE_CHECKING:
+    from imugi.codegen.isel.dag_trace import DagTrace
 
 _SEMANTICS: Final = [OPERATIONS.get(name) for name in OPERATION_NAMES[: Dag.SELECT]]
 
