@@ -6,7 +6,7 @@ from functools import cache
 from elftools.elf.elffile import ELFFile
 
 from imugi.assembler.assemble import assemble
-from imugi.isa.extensions import apply_features, isa_words
+from imugi.cores.extensions import apply_features, isa_words
 from imugi.isa.standard import instruction_set
 
 

@@ -9,11 +9,11 @@ from assembly import contents, declarations, object_of
 from isa_samples import ISAS, random_operands
 
 from imugi.assembler.disassembler import Disassembler
+from imugi.cores.extensions import parse_isa
 from imugi.cores.model import CLASSES
 from imugi.isa.custom import custom_instructions, instruction
 from imugi.isa.decoder import InstructionDecoder
 from imugi.isa.encoding import CUSTOM_0, R4, Format, I, R
-from imugi.isa.extensions import parse_isa
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import MACROS, expand
 from imugi.isa.standard import instruction_set

@@ -1,6 +1,6 @@
 import pytest
 
-from imugi.isa.extensions import apply_features, arch_string, isa_words, parse_isa
+from imugi.cores.extensions import apply_features, arch_string, isa_words, parse_isa
 from imugi.support.errors import InputError
 
 

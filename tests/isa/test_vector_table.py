@@ -7,7 +7,7 @@ import pytest
 from assembly import contents, declarations, object_of
 
 from imugi.assembler.disassembler import Disassembler
-from imugi.isa.extensions import parse_isa
+from imugi.cores.extensions import parse_isa
 from imugi.isa.standard.v import decode_vector, vector_instructions
 from imugi.isa.standard.v.model import ELEMENT_WIDTHS
 from imugi.support.errors import InputError

@@ -10,9 +10,9 @@ from isa_samples import ISAS, line_of, random_operands
 
 from imugi.assembler import aliases
 from imugi.assembler.operands import REGISTERS
+from imugi.cores.extensions import parse_isa
 from imugi.isa.compression import Compression, long_forms
 from imugi.isa.csrs import csr_numbers
-from imugi.isa.extensions import parse_isa
 
 
 def llvm_object(text, isa, relax=False):

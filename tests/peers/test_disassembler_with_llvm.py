@@ -9,7 +9,7 @@ from assembly import declarations
 from isa_samples import ISAS, random_operands
 
 from imugi.assembler.disassembler import Disassembler
-from imugi.isa.extensions import parse_isa
+from imugi.cores.extensions import parse_isa
 
 
 def llvm_texts(words, isa, *flags):

@@ -4,7 +4,7 @@ import random
 import re
 import subprocess
 
-from imugi.isa.extensions import PROFILES, VERSIONS, arch_string, parse_isa
+from imugi.cores.extensions import PROFILES, VERSIONS, arch_string, parse_isa
 from imugi.support.errors import InputError
 
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from imugi.isa.extensions import arch_string
+from imugi.cores.extensions import arch_string
 from imugi.targets.riscv.processors import CPUS
 
 ONE_OF_EACH = {extensions: name for name, extensions in CPUS.items() if extensions}

@@ -14,8 +14,8 @@ import pytest
 from isa_samples import random_operands
 from simulated_programs import BASE, executable
 
+from imugi.cores.extensions import canonical_extensions
 from imugi.isa.decoder import InstructionDecoder
-from imugi.isa.extensions import canonical_extensions
 from imugi.isa.standard import instruction_set
 from imugi.simulate.process import Process
 

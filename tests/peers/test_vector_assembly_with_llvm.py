@@ -10,7 +10,7 @@ from assembly import contents, declarations, object_of
 
 from imugi.assembler import vectors
 from imugi.assembler.disassembler import Disassembler
-from imugi.isa.extensions import parse_isa
+from imugi.cores.extensions import parse_isa
 from imugi.isa.standard.v import VECTOR_EXTENSIONS, vector_instructions
 from imugi.support.errors import InputError
 

@@ -16,7 +16,7 @@ from simulated_programs import BASE, executable
 from test_simulator_with_qemu import random_float, random_integer
 
 from imugi.assembler.vectors import vector_text
-from imugi.isa.extensions import apply_features
+from imugi.cores.extensions import apply_features
 from imugi.isa.standard.v import VECTOR_EXTENSIONS, vector_instructions
 from imugi.isa.standard.v.model import ELEMENT_WIDTHS, GROUP_EIGHTHS, VectorWalk
 from imugi.simulate.process import Process

@@ -19,15 +19,6 @@ if TYPE_CHECKING:
 
 OFFSET_BITS: Final = 12  # Of the signed constant that a load or a store adds to its register.
 _TEMPORARIES: Final = 5  # Registers that a loop's body needs for what does not outlive a trip.
-# Clang spells out what a vector extension implies, but IR from elsewhere need not.
-_IMPLIED: Final = {
-    "+v": "zve64d zvl128b",
-    "+zve64d": "zve64f",
-    "+zve64f": "zve64x zve32f",
-    "+zve64x": "zvl64b",
-    "+zve32f": "",
-    "+zve32x": "",
-}
 
 
 @final
@@ -95,15 +86,12 @@ def _from_attributes(function: Function) -> MachineCosts:
 
 
 def _vector_limits(function: Function, features: list[str]) -> VectorLimits | None:
-    if not any([each in features for each in _IMPLIED]):
+    if not any([each == "+v" or each.startswith("+zve") for each in features]):
         return None
+    from imugi.cores.extensions import apply_features
     from imugi.ir.vector_limits import VectorLimits, stated_lengths
 
-    names = [each[1:] for each in features if each.startswith("+")]
-    for whole, parts in _IMPLIED.items():
-        if whole[1:] in names:
-            names += parts.split()
-    if "zvfh" in names:
-        names.append("zvfhmin")
+    # Clang spells out what an extension implies, but IR from elsewhere need not.
+    names = apply_features([each for each in features if each.startswith("+")])
     least, greatest = stated_lengths(function)
     return VectorLimits(names, least, greatest)

@@ -10,7 +10,7 @@ from imugi.assembler.expressions import parse_bounded
 from imugi.assembler.sections import Section, SectionType
 from imugi.assembler.unit import Unit
 from imugi.assembler.words import counted_operands, parse_string, split_operands
-from imugi.isa.extensions import (
+from imugi.cores.extensions import (
     apply_features,
     arch_string,
     canonical_extensions,

@@ -6,6 +6,7 @@ from typing import Final, final
 
 from imugi.codegen import understood
 from imugi.codegen.messages import error_in
+from imugi.cores.extensions import PROFILES, VERSIONS, feature_name
 from imugi.ir.attributes import Attribute, AttributeList, AttributeSet
 from imugi.ir.constants import ConstantInt
 from imugi.ir.function import Function
@@ -13,7 +14,6 @@ from imugi.ir.globals import Global, GlobalVariable
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDString, MDValue
 from imugi.ir.module import Module
-from imugi.isa.extensions import PROFILES, VERSIONS, feature_name
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 

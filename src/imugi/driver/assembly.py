@@ -8,9 +8,9 @@ from functools import partial
 from imugi.assembler.assemble import assemble
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.vetting import Vetter
+from imugi.cores.extensions import apply_features
 from imugi.driver.machines import Machines
 from imugi.ir.module import Module
-from imugi.isa.extensions import apply_features
 from imugi.isa.standard import instruction_set
 from imugi.isa.table import InstructionSet
 from imugi.machine.target import Target

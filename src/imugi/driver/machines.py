@@ -13,10 +13,10 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.messages import error_in
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.vetting import Vetter
+from imugi.cores.extensions import VERSIONS, apply_features, canonical_extensions, isa_words
 from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
-from imugi.isa.extensions import VERSIONS, apply_features, canonical_extensions, isa_words
 from imugi.machine.target import TargetOptions, known_targets
 from imugi.support.errors import InputError
 from imugi.support.loading import load_module

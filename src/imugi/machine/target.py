@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Final, TypeVar, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.isa.extensions import apply_features
+from imugi.cores.extensions import apply_features
 from imugi.isa.registers import Registers
 from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention

@@ -7,8 +7,8 @@ import socket
 import sys
 from collections.abc import Callable
 
+from imugi.cores.extensions import apply_features
 from imugi.isa.csrs import csr_names
-from imugi.isa.extensions import apply_features
 from imugi.isa.registers import ABI_NAMES
 from imugi.simulate.endings import SIGTRAP, BadAddress, Exit, Fault
 from imugi.simulate.memory import MAPPED

@@ -9,7 +9,7 @@ from typing import Any
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-from imugi.isa.extensions import isa_words
+from imugi.cores.extensions import isa_words
 from imugi.support.errors import InputError
 
 

@@ -11,7 +11,7 @@ import ctypes
 from functools import cache
 from typing import Any
 
-from imugi.isa.extensions import apply_features
+from imugi.cores.extensions import apply_features
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import ROUNDING_MODES
 from imugi.isa.standard.v import VECTOR_EXTENSIONS, decode_vector, vector_instructions

@@ -124,7 +124,7 @@ class Cc1Line:
 
     def configure_for_ir(self, options: CodegenOptions) -> None:
         """What the front end would have written in the IR, had the source not been IR already."""
-        from imugi.isa.extensions import VERSIONS, feature_name
+        from imugi.cores.extensions import VERSIONS, feature_name
 
         features = self.values("-target-feature")
         options.features += [each for each in features if feature_name(each) not in VERSIONS]

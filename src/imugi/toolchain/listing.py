@@ -11,8 +11,8 @@ from elftools.construct import ConstructError
 from imugi.assembler.disassembler import Disassembler
 from imugi.assembler.relocations import relocation_names
 from imugi.assembler.sections import SectionFlag
+from imugi.cores.extensions import VERSIONS, isa_words
 from imugi.isa.decoder import instruction_size
-from imugi.isa.extensions import VERSIONS, isa_words
 from imugi.simulate.elf import open_elf
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean

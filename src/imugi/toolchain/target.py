@@ -69,7 +69,7 @@ class ClangTarget:
 
 
 def isa_string_of(width: int, features: list[str]) -> str:
-    from imugi.isa.extensions import VERSIONS
+    from imugi.cores.extensions import VERSIONS
 
     names = [each[1:] for each in features if each[0] == "+" and each[1:] in {*VERSIONS, "g"}]
     base = next((name for name in "eg" if name in names), "i")
@@ -77,7 +77,7 @@ def isa_string_of(width: int, features: list[str]) -> str:
 
 
 def _extensions_of(march: str) -> list[str]:
-    from imugi.isa.extensions import parse_isa
+    from imugi.cores.extensions import parse_isa
 
     return parse_isa(march)[1]
 

@@ -20,6 +20,7 @@ from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.vector.pieces import piece_types
 from imugi.codegen.vector.shapes import VectorShape, VectorShapes
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, HALF, I1, I8, Type, int_type
+from imugi.ir.vector_limits import LONGEST_VECTOR
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import Dag
 from imugi.isa.standard.v.model import OperandLayout, VectorOperand, VectorWalk
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from imugi.codegen.isel.graph import Graph
 
 _FLOATS: Final = {16: HALF, 32: FLOAT, 64: DOUBLE}
-_LENGTH_BITS: Final = 17  # VLEN is at most 65536.
+_LENGTH_BITS: Final = LONGEST_VECTOR.bit_length()
 _DYNAMIC_FRM: Final = 7
 
 

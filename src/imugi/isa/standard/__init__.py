@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.isa.extensions import canonical_extensions
+from imugi.cores.extensions import canonical_extensions
 from imugi.isa.table import InstructionSet
 from imugi.support.loading import load_module
 

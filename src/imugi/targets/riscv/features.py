@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from imugi.isa.extensions import VERSIONS, apply_features, isa_words
+from imugi.cores.extensions import VERSIONS, apply_features, isa_words
 from imugi.machine.target import TargetOptions
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean

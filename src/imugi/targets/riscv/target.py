@@ -6,7 +6,7 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.isa.extensions import canonical_extensions, check_extensions
+from imugi.cores.extensions import canonical_extensions, check_extensions
 from imugi.isa.operands import ROUND_BY_MODE
 from imugi.isa.standard import instruction_set
 from imugi.machine.constants import constant_sequence

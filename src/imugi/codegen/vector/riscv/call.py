@@ -6,12 +6,12 @@ from typing import Final, final
 
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.node import Mark, Node
+from imugi.cores.extensions import apply_features
 from imugi.ir.constants import ConstantInt, is_undefined
 from imugi.ir.instruction import Instruction
 from imugi.ir.intrinsics.riscv_vectors import parameter_roles
 from imugi.ir.types import Type
 from imugi.ir.value import Value
-from imugi.isa.extensions import apply_features
 from imugi.isa.standard.v.model import VectorWalk
 from imugi.mir.vectors import (
     AGNOSTIC,
