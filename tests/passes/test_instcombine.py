@@ -13,6 +13,7 @@ declare i32 @memcmp(ptr, ptr, i64)
 declare i32 @printf(ptr, ...)
 declare double @sqrt(double)
 declare double @fabs(double)
+declare double @pow(double, double)
 """
 
 
@@ -120,6 +121,33 @@ def test_folds(combined, type, body, expected):
         ("i64", "%r = call i64 @strlen(ptr @hello) nobuiltin", "@strlen"),
         ("i32", "%r = call i32 (ptr, ...) @printf(ptr @line, ptr %p)", "@printf"),
         ("double", "%r = call double @sqrt(double %g)", "@sqrt("),
+        *[
+            ("double", f"{number}; %r = call double @sqrt(double %n)", f"@{called}(")
+            for called, number in [
+                ("llvm.sqrt.f64", "%s = fmul double %g, %g; %n = fadd double %s, 1.0"),
+                ("llvm.sqrt.f64", "%n = call double @llvm.maxnum(double %g, double 0.0)"),
+                ("llvm.sqrt.f64", "%s = mul nsw i32 %x, %x; %n = sitofp i32 %s to double"),
+                ("sqrt", "%s = mul i32 %x, %x; %n = sitofp i32 %s to double"),
+                ("sqrt", "%s = fmul double %g, %g; %n = fadd double %s, -1.0"),
+                ("sqrt", "%s = call double @llvm.sqrt(double %g); %n = fdiv double 1.0, %s"),
+                (
+                    "sqrt",
+                    "%e = fpext float %f to double; %s = fmul double %e, %e"
+                    "; %n = call double @llvm.maxnum(double %s, double %g)",
+                ),
+            ]
+        ],
+        *[
+            (
+                "float",
+                f"%e = fpext float %f to double; %w = call double @llvm.{name}(double %e)"
+                "; %r = fptrunc double %w to float",
+                f"@llvm.{name}.f32",
+            )
+            for name in ("sqrt", "floor", "round")
+        ],
+        ("double", "%r = call double @pow(double %g, double 2.0)", "fmul double %g, %g"),
+        ("double", "%r = call afn double @pow(double %g, double 3.0)", "@pow("),
         ("double", "%r = call double @llvm.pow(double %g, double 2.0)", "fmul double %g, %g"),
         ("double", "%r = call double @llvm.pow(double %g, double -1.0)", "1.000000e+00, %g"),
         ("double", "%r = call double @llvm.pow(double %g, double 3.0)", "@llvm.pow"),

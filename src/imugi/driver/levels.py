@@ -59,7 +59,7 @@ _PIPELINE: Final = (
     ("   3  ", "loop-unroll<O3>"),
     (" 123sz", "adce simplifycfg<hoist-common-insts;sink-common-insts>"),
     (" 123sz", "instcombine<only-changed;no-conditions> @peephole tailcallelim"),
-    ("  23  ", "slp-vectorizer"),
+    ("  23  ", "slp-vectorizer partially-inline-libcalls"),
     (" 123szg", "report-checks"),
     ("0123szg", "@last"),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from imugi.analysis.float_signs import ROUNDINGS
 from imugi.analysis.fold.denormals import keeps_denormals
 from imugi.analysis.fold.floats import Real, real_of, rounded
 from imugi.ir.constants import ConstantFloat, const_bool, const_null
@@ -98,9 +99,11 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
         if cast.type.is_int:
             return draft.accept(draft.resize(inner, cast.type, source.opcode == Op.SITOFP))
         return draft.accept(draft.make(source.opcode, cast.type, [inner]))
-    if opcode == Op.FPTRUNC and source.intrinsic == "fabs" and inner.opcode == Op.FPEXT:
+    name = source.intrinsic
+    is_sole_root = name == "sqrt" and cast.type is FLOAT and source.use_count == 1
+    if opcode == Op.FPTRUNC and (name == "fabs" or is_sole_root) and inner.opcode == Op.FPEXT:
         if inner.operands[0].type is cast.type:
-            return draft.accept(draft.call("fabs", [cast.type], cast.type, [inner.operands[0]]))
+            return draft.accept(draft.call(name, [cast.type], cast.type, [inner.operands[0]]))
     if cast.type is FLOAT and source.type is DOUBLE:
         return draft.accept(_in_single_precision(draft, source), 1)
     return None
@@ -147,6 +150,17 @@ def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:
         if narrow is not None:
             return draft.accept(draft.compare(predicate, left.operands[0], narrow, compare.flags))
     return None
+
+
+def fold_rounding(folder: Folder, call: Instruction) -> Value | None:
+    """C widens a float for `floor`, but the whole number is a float again."""
+    wide, draft = call.operands[0], folder.draft
+    if call.type is not DOUBLE or wide.opcode != Op.FPEXT or call.intrinsic not in ROUNDINGS:
+        return None
+    if wide.operands[0].type is not FLOAT or not keeps_denormals(call):
+        return None
+    whole = draft.call(call.intrinsic, [FLOAT], FLOAT, [wide.operands[0]])
+    return draft.accept(draft.make(Op.FPEXT, DOUBLE, [whole]))
 
 
 def fold_magnitude(folder: Folder, call: Instruction) -> Value | None:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.fold.denormals import keeps_denormals
-from imugi.analysis.fold.floats import fold_float_intrinsic
+from imugi.analysis.float_signs import is_never_below_zero
 from imugi.analysis.fold.memory import constant_bytes, constant_string
 from imugi.analysis.library import is_builtin
 from imugi.ir.builder import Builder
-from imugi.ir.constants import FALSE, TRUE, ConstantFloat, ConstantInt, const_int, const_null
-from imugi.ir.floats import is_nan
+from imugi.ir.constants import FALSE, TRUE, ConstantInt, const_int, const_null
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
@@ -210,13 +208,8 @@ def _mathematics(builder: Builder, call: Instruction, name: str) -> Value | None
     sets_errno = call.attributes.function.memory_effects != 0 and (name == "sqrt" or name == "pow")
     if name == "pow":
         return expanded_power(builder, call, sets_errno)
-    if sets_errno and not keeps_denormals(call):
+    if sets_errno and not is_never_below_zero(arguments[0]):
         return None
-    if sets_errno:
-        root = fold_float_intrinsic(name, arguments, call.type)
-        return (
-            root if isinstance(root, ConstantFloat) and not is_nan(call.type, root.bits) else None
-        )
     made = builder.intrinsic(_INTRINSIC_NAMES.get(name, name), [call.type], call.type, arguments)
     made.set_flags(call.flags & Flag.FAST)
     return made

@@ -28,8 +28,9 @@ def expanded_power(builder: Builder, call: Instruction, sets_errno: bool) -> Val
     power = real_of(exponent)
     if power is None or power.bottom == 0:
         return None
-    if sets_errno:
-        return base if power.signed_top == power.bottom else None
+    # As in LLVM, a square or a reciprocal that is out of range then sets no `errno`.
+    if sets_errno and power.signed_top not in [power.bottom * each for each in (-1, 0, 1, 2)]:
+        return None
     if 2 * power.signed_top == power.bottom and flags & _AS_ROOT == _AS_ROOT:
         root = builder.intrinsic("sqrt", [call.type], call.type, [base])
         root.set_flags(flags)
