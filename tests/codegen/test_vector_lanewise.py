@@ -47,6 +47,8 @@ CHOICES = [
     ("W", "sext B %a to W; add W %w, %1", "vsext.vf2 vwadd.wv"),
     ("W", "sub W #3, %w", "vrsub.vi"),
     ("W", "udiv W %w, #10", "vmulhu.vx vsrl.vi"),
+    ("H", "udiv W %w, #10; trunc W %1 to H", "vmulhu.vx vnsrl.wi"),
+    ("W", "call W @llvm.ctlz(W %w, i1 false)", "vfwcvt.f.xu.v vnsrl.wx vrsub.vx vminu.vx"),
     ("W", "zext M %m to W; add W %w, %1", "vadd.vi"),
     ("W", "select M %m, W #5, W %w", "vmerge.vim"),
     ("W", "add W %w, %v; call W @llvm.vp.merge(M %m, W %1, W %w, i32 %n)", "vadd.vv"),
@@ -295,3 +297,23 @@ def test_a_splat_of_a_constant_address_serves_both_branches():
     no:; %b = sub W %i, %all; %q = extractelement W %b, i32 2; ret i32 %q; }"""
     for machine in vector_machines(spelled(text), 32):
         assert (machine.call("f", 0) + machine.call("f", 1)) % 2**32 == 3
+
+
+@pytest.mark.parametrize("width", [16, 32])
+def test_zeros_are_counted_through_floats(width):
+    type = f"<{2 * width + 2} x i{width}>"
+    text = f"""define void @f(ptr %p, ptr %q) {{
+      %x = load {type}, ptr %p, align 4
+      %leading = call {type} @llvm.ctlz({type} %x, i1 false)
+      %trailing = call {type} @llvm.cttz({type} %x, i1 false)
+      store {type} %leading, ptr %p, align 4
+      store {type} %trailing, ptr %q, align 4
+      ret void
+    }}"""
+    numbers = [each for bit in range(width) for each in (1 << bit, (2 << bit) - 1)] + [0, 12]
+    for machine in vector_machines(text):
+        leading, trailing = pack(f"i{width}", numbers), pack(f"i{width}", numbers)
+        machine.call("f", leading, trailing)
+        assert unpack(f"i{width}", leading) == [width - each.bit_length() for each in numbers]
+        lowest = [(each & -each).bit_length() - 1 if each else width for each in numbers]
+        assert unpack(f"i{width}", trailing) == lowest

@@ -200,6 +200,8 @@ def _widening_sum(t: LaneTerms, op: str, a: LaneTerm, b: LaneTerm) -> LaneTerm |
 def _narrow(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     """Each of these shifts as it narrows."""
     a = term.operands[0]
+    if a.op == "udiv" and a.operands[1].op == "constant" and t.is_private(a):
+        a = divide_by_constant(t, a.op, a.operands[0], a.operands[1]) or a  # It ends in a shift.
     amount = t.constant(term.type, 0)
     shift = "ashr" if term.op == "sclip" else "lshr"
     if a.op == shift or (a.op == "ashr" and term.op == "trunc"):

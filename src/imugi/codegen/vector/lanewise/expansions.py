@@ -16,8 +16,14 @@ from imugi.codegen.vector.lanewise.simplify import (
     unary,
     with_number,
 )
-from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, NoVectorCodeError
-from imugi.ir.types import I1, I8, int_type
+from imugi.codegen.vector.lanewise.terms import (
+    FLOAT_OF_WIDTH,
+    LaneTerm,
+    LaneTerms,
+    NoVectorCodeError,
+)
+from imugi.ir.floats import fraction_width
+from imugi.ir.types import I1, I8, Type, int_type
 from imugi.support.bits import is_power_of_two, log2, mask, trailing_zeros
 
 _OWN: Final = {
@@ -108,6 +114,10 @@ def expand_integer(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     a = term.operands[0]
     if op == "ctpop":
         return _count_ones(t, a)
+    if (op == "ctlz" or op == "cttz") and a.type.width > 8:
+        wide = FLOAT_OF_WIDTH.get(2 * a.type.width)
+        if wide is not None and t.has_arithmetic(wide):
+            return _count_zeros(t, op, a, wide)
     if op == "ctlz":
         for step in range(log2(a.type.width)):
             a = binary(t, "or", a, with_number(t, "lshr", a, 1 << step))
@@ -124,6 +134,20 @@ def expand_integer(t: LaneTerms, term: LaneTerm) -> LaneTerm:
     if text is None or op in COMPARISONS:
         raise NoVectorCodeError
     return formula(t, text, term.operands)
+
+
+def _count_zeros(t: LaneTerms, op: str, a: LaneTerm, wide: Type) -> LaneTerm:
+    """A float of twice the width holds it exactly, and its exponent tells the highest bit."""
+    type, fraction = a.type, fraction_width(wide)
+    bias = mask(wide.width - fraction - 2)
+    number = a if op == "ctlz" else formula(t, "a & 0 - a", [a])
+    bits = as_bits(t, t.raw("uitofp", wide, [number]))
+    exponent = resize(t, with_number(t, "lshr", bits, fraction), type, False)
+    if op == "ctlz":
+        count = binary(t, "sub", t.constant(type, bias + type.width - 1), exponent)
+    else:
+        count = with_number(t, "sub", exponent, bias)
+    return with_number(t, "umin", count, type.width)  # Zero has the exponent 0.
 
 
 def _count_ones(t: LaneTerms, a: LaneTerm) -> LaneTerm:
