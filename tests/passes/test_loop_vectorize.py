@@ -132,6 +132,25 @@ LOOPS = {
         "%e = shl nsw i64 %i, 1; %o = add nsw i64 %e, 1; %a = load i16, [i16 q %e]"
         "; %b = load i16, [i16 q %o]; store i16 %b, [i16 p %e]; store i16 %a, [i16 p %o]",
     ),
+    "a load is not repeated after a store to another array": (
+        "interleave2",
+        "%e = shl nsw i64 %i, 1; %o = add nsw i64 %e, 1; %a = load i16, [i16 q 0]"
+        "; store i16 %a, [i16 p %e]; %b = load i16, [i16 q 0]; %c = add i16 %b, 1"
+        "; store i16 %c, [i16 p %o]",
+    ),
+    "a load is repeated after a store that moves with it": (
+        "vp.load",
+        f"{COPY}; %z = load i32, [i32 q 0]; %s.next = add i32 %s, %z",
+        "i32 s 0",
+        "zext i32 %s.next to i64",
+    ),
+    "a parity": (
+        "vector.reduce.xor",
+        f"{WORD}; %c = icmp sgt i32 %x, 0; %z = zext i1 %c to i8; %d = icmp ne i8 %z, %s"
+        "; %s.next = zext i1 %d to i8",
+        "i8 s 1",
+        "zext i8 %s.next to i64",
+    ),
     "a table": (
         "vp.gather",
         "%a = load i8, [i8 p 0]; %k = zext i8 %a to i64; %b = load i8, [i8 q %k]"
@@ -202,6 +221,20 @@ def test_vector_loops_do_what_scalar_ones_did(optimise, name):
             old, new = bytearray(data), bytearray(data)
             assert machine.call("f", new, gap, count) == scalar.call("f", old, gap, count)
             assert new == old, (machine, gap, count)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_carried_load_is_made_again_unless_a_store_changes_it(optimise, place):
+    body = f"%x.next = load i32, [i32 p 1]; %y = sub i32 %x.next, %x; store i32 %y, [i32 p {place}]"
+    before = loop(body, "i32 x %first").replace("entry:", "entry: %first = load i32, ptr %p")
+    after = optimise(before, "loop-vectorize")
+    assert ("vscale" in after, "splice" in after) == (place < 2, place == 1)
+    scalar = vector_machines(before, lengths=[128])[0]
+    for machine in vector_machines(after):
+        old, new = [bytearray(random.Random(place).randbytes(400)) for _ in range(2)]
+        machine.call("f", new, 0, 90)
+        scalar.call("f", old, 0, 90)
+        assert new == old
 
 
 def test_a_search_reads_nothing_that_faults(optimise):
@@ -342,3 +375,15 @@ def test_a_target_without_vectors_imports_none_of_it():
             [sys.executable, "-c", script], input=text, text=True, capture_output=True
         )
         assert done.stdout.strip() == str(is_imported), done.stderr
+
+
+@pytest.mark.parametrize("features", ["+m,+v", "+m"])
+def test_a_few_taps_are_unrolled_for_the_sake_of_vectors(optimise, features):
+    steps = "; ".join(f"%x{at + 1} = mul i32 %x{at}, %x0" for at in range(45))
+    body = (
+        "br label %tap; tap:; %j = phi i64 [0, %loop], [%j.1, %tap]; %k = add i64 %i, %j"
+        f"; %x0 = load i32, [i32 q %k]; {steps}; store i32 %x45, [i32 p %k]"
+        "; %j.1 = add i64 %j, 1; %c = icmp ne i64 %j.1, 4; br i1 %c, label %tap, label %end; end:"
+    )
+    after = optimise(loop(body, features=features), "loop-unroll-full")
+    assert after.count("store") == (4 if "+v" in features else 1)

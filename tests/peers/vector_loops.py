@@ -43,12 +43,26 @@ class Kernel:
         index = f"{self.scale} * i + {near}" if self.odds(0.7) else f"i + {near}"
         if self.is_nested:
             index = self.pick(index, "i + j", "j * 200 + (int)i", "(int)i * m + j", "j * n + i")
+        elif self.has_edges and self.odds(0.3):
+            moved = f"(i + {self.pick(0, 1, -1, 2, -2, 3)})"
+            index = self.pick(
+                f"{moved} % n",
+                f"({moved} + n) % n",
+                f"MIN(MAX({moved}, 0), n - 1)",
+                f"{self.edge()} ? n - 1 : {moved}",
+            )
         elif self.odds(0.12):
             index = self.pick(
                 "n - i", "(int)i * s", "i + m", "(u8)r[i]", "m", "i >> 1", "(u8)(i - m)"
             )
         name = self.pick("p", "p", "p", "q") if is_written else self.pick("p", "q", "q", "r", "r")
         return f"{name}[(long)(int)({index})]" if self.is_unsigned else f"{name}[{index}]"
+
+    def edge(self):
+        """A condition that changes near the first or the last trip."""
+        moved = f"{self.pick('', '', '(unsigned)')}(i + {self.pick(0, 0, 1, -1, -2)})"
+        bound = self.pick(0, 1, 2, "m", "m + 1", "n", "n - 1", "n - 2")
+        return f"({moved} {self.pick(*'< <= > >= == !='.split())} {bound})"
 
     def leaf(self):
         if self.readable and self.odds(0.3):
@@ -110,6 +124,8 @@ class Kernel:
     def condition(self, depth=1):
         if depth and self.odds(0.25):
             return f"({self.condition(0)} {self.pick('&&', '||', '&')} {self.condition(0)})"
+        if self.has_edges and self.odds(0.5):
+            return self.edge()
         left = self.expression(depth)[0]
         right = self.pick(self.leaf()[0], self.pick(*CONSTANTS), 0)
         return self.pick(
@@ -227,11 +243,13 @@ class Kernel:
             pick(
                 f"{counter} i = m; i <= ({bound}); i += {pick(1, 2, 3)}",
                 f"{counter} i = 0; i < ({bound}); i += (s & 1) + 1",
+                f"{counter} i = 1; i <= ({bound}); i += m + 1",
                 f"{counter} i = 0; i < ({bound}) && (r[i] & 63); i++",
                 f"{counter} i = 0; (r[i] & 31) && i != ({bound}); i++",
                 f"u8 i = 0; i < ({bound}); i++",
             ),
         )
+        self.has_edges = bound == "n" and "<=" not in head and self.odds(0.3)
         statements = [self.statement() for _ in range(pick(1, 1, 1, 2, 2, 3))]
         pragma = f'_Pragma("clang loop {self.pragma}")\n  ' if self.pragma else ""
         return f"{pragma}for ({head}) {{\n    " + "\n    ".join(statements) + "\n  }"

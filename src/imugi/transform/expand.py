@@ -27,7 +27,8 @@ def expansion_cost(value: Sum) -> int:
         if isinstance(term, Compound):
             cost += sum([expansion_cost(part) for part in term.parts])
             if term.form == CompoundKind.QUOTIENT:
-                cost += 1 if is_power_of_two(term.parts[1].constant) else 6
+                divisor = term.parts[1]
+                cost += 1 if divisor.is_constant and is_power_of_two(divisor.constant) else 6
             elif term.form != CompoundKind.ADDRESS:
                 cost += (
                     3
@@ -128,10 +129,10 @@ class Expander:
             return builder.select(test, self.expand(parts[2], type), const_int(type, 0))
         if term.form == CompoundKind.QUOTIENT:
             divisor = parts[1].constant
-            if is_power_of_two(divisor):
+            if parts[1].is_constant and is_power_of_two(divisor):
                 first = builder.binary(Op.LSHR, first, const_int(own, log2(divisor)))
             else:
-                first = builder.binary(Op.UDIV, first, const_int(own, divisor))
+                first = builder.binary(Op.UDIV, first, self.expand(parts[1], own))
         return builder.resize(first, type, term.form == CompoundKind.SIGNED)
 
 

@@ -126,6 +126,6 @@ class Bounds:
             return low, high
         least, most = self.interval(term.parts[1])
         if term.form == CompoundKind.QUOTIENT:
-            return max(low, 0) // least, max(high, 0) // least
+            return max(low, 0) // most, max(high, 0) // least
         corners = [low * least, low * most, high * least, high * most]
         return min(corners), max(corners)

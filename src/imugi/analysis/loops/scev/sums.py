@@ -34,7 +34,7 @@ class CompoundKind:
     UNSIGNED: Final = 2
     ADDRESS: Final = 3  # The pointer `a` as a mere number, from which no pointer is derived.
     PRODUCT: Final = 4  # a * b
-    QUOTIENT: Final = 5  # a // b, where `a` fits `width` unsigned bits and `b` is a constant.
+    QUOTIENT: Final = 5  # a // b, where `a` fits `width` unsigned bits and `b` is at least 1.
     CHOICE: Final = 6  # c if `predicate` holds of a and b in `width` bits, else 0. Never negative.
     # Only `analysis.constraints` makes these two, and no instruction computes them.
     ITERATION: Final = 7  # The back edges taken by the loop with the phi `a`; at most `b`.

@@ -52,6 +52,8 @@ def vectorize_loops(function: Function, limits: VectorLimits) -> None:
             if trips:
                 peel(plan, trips)
                 has_peeled = True
+            elif plan.first_trips:
+                break  # Peeling has brought another edge to light.
             else:
                 if wants_remarks():
                     remark(_NAME, _start(loop), _describe(plan))

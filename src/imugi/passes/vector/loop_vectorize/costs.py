@@ -27,12 +27,13 @@ from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.passes.vector.loop_vectorize.work import VectorWork
 from imugi.transform.loop_form import latch_of
 
-_USUAL_TRIPS: Final = (60, 300, 1000)
-_USUAL_INNER_TRIPS: Final = (30, 60, 200)
+# By the depth of the loop in its nest. A volume has shorter rows than an image.
+_USUAL_TRIPS: Final = ((60, 300, 1000), (30, 60, 200), (14, 50, 150))
 _USUAL_SEARCH_TRIPS: Final = (30, 100, 300)
 _SHARE_OF_STALLS: Final = 0.5  # That the scheduler cannot fill in a scalar loop.
 _SHARE_HIDDEN: Final = 0.6  # Of the time that the vector unit is busy, in which scalar code runs.
 _LEAST_GAIN: Final = 1.15
+_DOUBT: Final = 1.03  # Groups of over two registers must gain this, as they may spill unforeseen.
 _FEWEST_TESTED: Final = 5  # To spare fewer trips than these, a scalar copy is not worth its bytes.
 _TIMING_CLASSES: Final = {
     Op.LOAD: "load",
@@ -56,7 +57,7 @@ def likely_trips(evolution: LoopEvolution) -> list[int]:
     if weights is not None and len(weights) == 2 and len(evolution.exiting) == 1:
         leaving = weights[1 if branch.blocks[0] is loop.header else 0]
         return [max(sum(weights) // max(leaving, 1), 1)]
-    usual = _USUAL_TRIPS if loop.parent is None else _USUAL_INNER_TRIPS
+    usual = _USUAL_TRIPS[min(loop.depth, len(_USUAL_TRIPS)) - 1]
     most = evolution.most_back_edges
     counts = list(_USUAL_SEARCH_TRIPS if exact is None else usual)
     return counts if most is None else [min(each, most * 2 // 3 + 1) for each in counts]
@@ -109,6 +110,7 @@ def choose_lanes(plan: VectorPlan) -> None:
         choices = [each for each in choices if each >= wanted][:1] or choices[-1:]
     counts = likely_trips(plan.evolution)
     scores = [sum([model.run(lanes, n) / n for n in counts], 0.0) for lanes in choices]
+    scores = [e * (_DOUBT if 4 * lanes > most else 1.0) for e, lanes in zip(scores, choices)]
     plan.lanes = choices[scores.index(min(scores))]
     plan.longest = plan.most_elements(plan.lanes)
     usual = usual_trips(plan.evolution)

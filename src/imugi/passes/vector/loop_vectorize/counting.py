@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.analysis.loops.scev.counts import CountedExit, count_while_less
 from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.recurrences import as_less_than, comparisons_implied, reading_of
-from imugi.analysis.loops.scev.sums import Reading, Recurrence, limits, number
+from imugi.analysis.loops.scev.sums import (
+    ZERO,
+    CompoundKind,
+    Reading,
+    Recurrence,
+    Sum,
+    compound,
+    limits,
+    number,
+)
 from imugi.ir.block import Block
 from imugi.ir.constants import const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, inverse_predicate, is_order_predicate
-from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
+from imugi.ir.opcodes import Op, Pred, inverse_predicate, is_order_predicate
+from imugi.passes.vector.loop_vectorize.plan import Requirement, StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe
 from imugi.passes.vector.loop_vectorize.strides import may_be_one
 from imugi.transform.loop_form import latch_of
+
+_WORTH_A_DIVISION: Final = 16  # Trips.
 
 
 def count_trips(plan: VectorPlan) -> Block | None:
@@ -60,7 +73,8 @@ def _count_inner_trips(plan: VectorPlan) -> None:
 def _assumed_exits(plan: VectorPlan) -> list[CountedExit]:
     """`i <= n` never fails if `n` is the greatest number, and `i += step` needs a division.
 
-    So the plan requires that the counter stops short of wrapping, and that such a step is 1.
+    So the plan requires that the counter stops short of wrapping, and that such a step is positive.
+    If the step may well be 1, the first plan requires that instead.
     """
     latch = latch_of(plan.loop)
     branch = latch.terminator
@@ -87,14 +101,21 @@ def _assumed_exits(plan: VectorPlan) -> list[CountedExit]:
     is_guessed = may_be_one(plan, moving.step)
     step = number(1) if is_guessed else moving.step
     width = counter.type.width
-    if not step.is_constant or not 0 < step.constant < 1 << width - 2:
-        return []
     exact = Recurrence(values.bounds.read(moving.start, width, own_reading), step)
-    count = count_while_less(values.bounds, exact, bound, slack, end.type.width, reading)
+    count: Sum | None = None
+    if step.is_constant and 0 < step.constant < 1 << width - 2:
+        count = count_while_less(values.bounds, exact, bound, slack, end.type.width, reading)
+    elif not step.is_constant and end.type is counter.type and plan.evolution.exiting == [latch]:
+        step = values.bounds.read(step, width, Reading.UNSIGNED)
+        count = _count_by_division(exact.start, bound.start, step, slack, width, reading)
     if count is None or values.bounds.interval(count)[1] >> plan.index.width:
         return []
+    if not step.is_constant:
+        plan.require(step.offset(-1), number((1 << width - 2) - 1), counter.type)
+        distance = bound.start.minus(exact.start)
+        plan.forecast = Requirement(step.scaled(_WORTH_A_DIVISION), distance, counter.type)
     least, most = limits(width, own_reading)
-    room = number(most - least - (step.constant - 1 + slack))
+    room = number(most - least + 1 - slack).minus(step)
     if not values.bounds.is_non_negative(room.minus(bound.start.offset(-least))) or (
         not values.bounds.is_non_negative(bound.start.offset(-least))
     ):
@@ -103,6 +124,17 @@ def _assumed_exits(plan: VectorPlan) -> list[CountedExit]:
     if is_guessed:
         plan.guess_one(moving.step, counter.type)
     return [CountedExit(latch, test, count, stay)]
+
+
+def _count_by_division(
+    start: Sum, end: Sum, step: Sum, slack: int, width: int, reading: int
+) -> Sum:
+    """The division comes before the test of the step, so it takes a step of 0 as 1."""
+    divisor = compound(CompoundKind.CHOICE, [ZERO, step, step.offset(-1)], width, Pred.ULT)
+    gap = end.minus(start).offset(slack - 1)
+    count = compound(CompoundKind.QUOTIENT, [gap, divisor.offset(1)], width).offset(1)
+    predicate = (Pred.SLT if reading == Reading.SIGNED else Pred.ULT) + slack
+    return compound(CompoundKind.CHOICE, [start, end, count], width, predicate)
 
 
 def bound_counter(plan: VectorPlan, counter: LaneRecipe, value: Affine) -> None:
@@ -138,5 +170,7 @@ def guard_count(plan: VectorPlan, sweeps_memory: bool) -> None:
     most = bounds.interval(trips)[1]
     plan.has_signed_count = sweeps_memory or most >> plan.index.width - 1 == 0
     may_wrap = most >> plan.index.width != 0 and not sweeps_memory
-    if may_wrap or (plan.resumes and not bounds.is_non_negative(trips.offset(-1))):
+    if plan.last_trips > 1 and not bounds.is_non_negative(trips.offset(-1)):
+        plan.require(number(plan.last_trips), trips.offset(plan.last_trips - 1))
+    elif may_wrap or (plan.resumes and not bounds.is_non_negative(trips.offset(-1))):
         plan.require(number(1), trips)

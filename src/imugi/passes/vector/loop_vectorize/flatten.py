@@ -11,7 +11,7 @@ from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.memory.effects import is_speculatable, may_write_memory
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Is, Op
+from imugi.ir.opcodes import Flag, Is, Op, Pred
 from imugi.ir.types import I1, VOID, Type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
@@ -169,7 +169,7 @@ class Flattener:
     def _translate(self, each: Instruction, loop: Loop, mask: LaneRecipe) -> LaneRecipe:
         recipes = self.recipes
         opcode = each.opcode
-        if opcode == Op.LOAD and len(self.plan.loop.blocks) > 1:
+        if opcode == Op.LOAD:
             earlier = self._shared.earlier(each)
             if earlier is not None:
                 return earlier.recipe
@@ -202,6 +202,12 @@ class Flattener:
             return arithmetic(recipes, opcode, operands[0], operands[1], flags)
         if opcode == Op.SELECT:
             return choice(recipes, operands[0], operands[1], operands[2])
+        if (
+            opcode == Op.ZEXT
+            and operands[0].kind == Op.ICMP
+            and _is_parity(each.operands[0], each.type)
+        ):
+            return recipes.binary(Op.XOR, operands[0].operands[0], operands[0].operands[1])
         if Is.INTEGER_CAST[opcode]:
             return recipes.resize(operands[0], each.type, opcode == Op.SEXT)
         if each.intrinsic in ("abs", "ctlz", "cttz"):
@@ -211,7 +217,9 @@ class Flattener:
         return recipes.make(opcode, each.type, operands, each.intrinsic, 0, flags)
 
     def _counter(self, each: Instruction, loop: Loop) -> LaneRecipe | None:
-        affine = None if each.type is I1 else self.plan.nest.of(each, loop)
+        if each.type is I1:
+            return None
+        affine = self.plan.settled.get(each) or self.plan.nest.of(each, loop)
         if affine is None:
             return None
         moving = [one for one, step in zip(affine.loops, affine.steps) if not step.is_zero]
@@ -245,10 +253,8 @@ class Flattener:
             return None
         if first.alignment < min(later.alignment, plan.layout.store_size(phi.type)):
             return None
-        tree = DominatorTree.of(loop.function)
-        for each in loop.instructions:
-            if each.opcode == Op.STORE and not tree.value_dominates(each, later):
-                return None
+        if not self._shared.lasts_to_next_trip(later):
+            return None
         ahead, start = plan.nest.of(later.operands[0], loop), plan.nest.of(first.operands[0], loop)
         if ahead is None or start is None:
             return None
@@ -326,6 +332,13 @@ def _bound(recipe: LaneRecipe, value: Value) -> None:
     known = known_bits(value)
     if not known.is_empty:
         recipe.low, recipe.high = known.smin, known.smax
+
+
+def _is_parity(test: Value, type: Type) -> bool:
+    """Is it `a != b`, of numbers that are 0 or 1? So C spells `^` on `_Bool`."""
+    if not isinstance(test, Instruction) or test.opcode != Op.ICMP or test.predicate != Pred.NE:
+        return False
+    return all([each.type is type and known_bits(each).umax <= 1 for each in test.operands])
 
 
 def _size(mask: LaneRecipe) -> int:

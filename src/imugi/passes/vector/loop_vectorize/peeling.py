@@ -1,4 +1,4 @@
-"""Runs the first few trips of a search as scalar code, before its vector loop.
+"""Runs the first few trips as scalar code: those of an edge (see `edges`), or of a search.
 
 Nothing says how soon a loop with an early exit leaves. Many leave at once, as when a run of equal
 bytes is measured, and one vector trip costs as much as three or four scalar ones. With those done
@@ -24,7 +24,7 @@ def trips_to_peel(plan: VectorPlan) -> int:
     """None if the early exits are only failed checks."""
     loop = plan.loop
     if not plan.exits or plan.hints.is_forced:
-        return 0
+        return plan.first_trips
     ordinary = [each for each in loop.exits if each.terminator.opcode != Op.UNREACHABLE]
     edges = sum([len(each.preds) for each in ordinary])
     if edges <= len(plan.evolution.exiting) - len(plan.exits):

@@ -81,10 +81,13 @@ class VectorPlan:
         self.assumes_count = False
         self.has_whole_trips = False  # Its only exit is counted, and at the end.
         self.resumes = False  # The scalar loop does the last trip.
+        self.last_trips = 1  # Or so many, if they are an edge.
+        self.first_trips = 0  # The other edge. The plan holds only once these are peeled.
         self.inner_last_trips: dict[Loop, Sum] = {}
 
         # What it computes.
         self.values: dict[Value, LaneRecipe] = {}
+        self.settled: dict[Value, Affine] = {}  # What these are between the edges.
         self.exits: list[LaneRecipe] = []
         self.accesses: list[LoopAccess] = []  # In the order of the scalar loop.
         self.effects: list[LaneRecipe] = []  # The accesses and inner loops that are right in it.
@@ -101,6 +104,7 @@ class VectorPlan:
         # When it may run.
         self.conditions: dict[Value, bool] = {}
         self.requirements: list[Requirement] = []
+        self.forecast: Requirement | None = None  # Only for speed: tested before a slow count.
         self.length_limits: list[LengthLimit] = []
         self.longest = 0  # A constant limit on the length; 0 for none.
         self.may_be_throttled = False  # Its limits are likely to be small at times.
@@ -114,7 +118,7 @@ class VectorPlan:
     def trips(self) -> Sum | None:
         """The most that the vector loop may do."""
         last = self.last_trip
-        return last if last is None or self.resumes else last.offset(1)
+        return None if last is None else last.offset(1 - self.last_trips if self.resumes else 1)
 
     @property
     def needs_scalar_loop(self) -> bool:

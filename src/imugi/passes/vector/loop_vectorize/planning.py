@@ -14,6 +14,7 @@ from imugi.passes.vector.loop_vectorize.accesses import AccessForm, should_mirro
 from imugi.passes.vector.loop_vectorize.carried import understand_phis
 from imugi.passes.vector.loop_vectorize.costs import choose_lanes
 from imugi.passes.vector.loop_vectorize.counting import count_trips, guard_count
+from imugi.passes.vector.loop_vectorize.edges import settle_edges
 from imugi.passes.vector.loop_vectorize.flatten import Flattener, check_instruction
 from imugi.passes.vector.loop_vectorize.hazards import schedule
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
@@ -33,7 +34,9 @@ def make_plan(loop: Loop, limits: VectorLimits, hints: LoopHints) -> VectorPlan:
     plan = VectorPlan(loop, limits, hints, AliasAnalysis(loop.function))
     if hints.width and not hints.is_scalable:
         plan.longest = min(hints.width * hints.interleave, MOST_LANES)
-    flattener = Flattener(plan, count_trips(plan))
+    counted = count_trips(plan)
+    settle_edges(plan)
+    flattener = Flattener(plan, counted)
     flattener.run()
     if len(plan.accesses) > _MAX_ACCESSES:
         raise StaysScalar("it is too large")

@@ -104,6 +104,7 @@ class _Gatherer:
         is_brief = is_brief and result.name not in PRODUCTS
         counted = [each for each in terms if result.name == "add" and _is_count(each)]
         others = [each for each in terms if each not in counted]
+        is_brief = is_brief and (len(others) < 2 or type is I1)  # Each would take a reduction.
         if others and type.is_pointer:
             raise self.chain.refusal()
         if len(terms) == 1 and counted and not result.kept and self.chain.start.value is not None:

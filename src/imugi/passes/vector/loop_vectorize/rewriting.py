@@ -26,7 +26,7 @@ from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
 from imugi.passes.vector.loop_vectorize.hints import mark_done, mark_other_steps
 from imugi.passes.vector.loop_vectorize.lanes import call_alike
-from imugi.passes.vector.loop_vectorize.plan import VectorPlan
+from imugi.passes.vector.loop_vectorize.plan import Requirement, VectorPlan
 from imugi.passes.vector.loop_vectorize.results import Results
 from imugi.transform.cfg import split_edge
 from imugi.transform.dead_code import erase_dead_cycles
@@ -59,15 +59,21 @@ class _LoopRewriter:
 
     def run(self) -> None:
         plan = self.plan
+        entry = self.preheader if plan.forecast is None else self._add_block("vector.forecast")
         count, check, setup, body, end = [
             self._add_block(f"vector.{name}") for name in ("count", "check", "setup", "body", "end")
         ]
-        self.preheader.terminator.replace_successor(self.scalar, count)
+        self.preheader.terminator.replace_successor(self.scalar, self.new_blocks[0])
+        if plan.forecast is not None:
+            Builder(entry).jump(count).location = self.location
+            self._fall_back(entry, _holds(Expander(entry.terminator), plan.forecast), 1)
         for block, target in ((count, check), (check, setup), (setup, body)):
             Builder(block).jump(target).location = self.location
         Builder(end).jump(self.scalar if plan.resumes else self.exit).location = self.location
-        trips = self._count(count)
-        limit = self._check(check)
+        expander = Expander(count.terminator)
+        trips = self._count(count, expander)
+        expander.builder = Builder(check.terminator)  # What it has built is of use there too.
+        limit = self._check(check, expander)
         emitter = BodyWriter(plan, setup, body)
         emitter.run(trips, limit, end)
         results = Results(emitter, end, self.starts)
@@ -101,11 +107,10 @@ class _LoopRewriter:
         loop.info.add_block(self.new_blocks[-1], loop.parent)
         return self.new_blocks[-1]
 
-    def _count(self, block: Block) -> Value | None:
+    def _count(self, block: Block, expander: Expander) -> Value | None:
         plan = self.plan
         if plan.trips is None:
             return None
-        expander = Expander(block.terminator)
         builder = expander.builder
         trips = expander.expand(plan.trips, plan.index)
         if plan.exits:  # The loop may leave before it ever tests a poison bound.
@@ -115,20 +120,17 @@ class _LoopRewriter:
             self._fall_back(block, builder.compare(Pred.UGE, trips, fewest), 8)
         return trips
 
-    def _check(self, block: Block) -> Value | None:
+    def _check(self, block: Block, expander: Expander) -> Value | None:
         """Returns the limit on the length. Addresses that are never used may be poison."""
         plan = self.plan
         index = plan.index
-        expander = Expander(block.terminator)
         builder = expander.builder
         is_masked = any([each.is_masked for each in plan.accesses])
         may_be_poison = is_masked or len(plan.conditions) > 0 or not plan.has_whole_trips
         tests: list[Value] = []
         for condition, holds in plan.conditions.items():
             tests.append(condition if holds else builder.binary(Op.XOR, condition, TRUE))
-        for each in plan.requirements:
-            low, high = expander.expand(each.low, each.type), expander.expand(each.high, each.type)
-            tests.append(builder.compare(Pred.ULE, low, high))
+        tests += [_holds(expander, each) for each in plan.requirements]
         limit = self._limit(expander, may_be_poison)
         if limit is not None and plan.fewest_trips > 1 and plan.length_limits:
             fewest = min(plan.fewest_trips, plan.longest or plan.fewest_trips)
@@ -215,6 +217,11 @@ class _LoopRewriter:
                         break
                     each.move_before(around.preheader.terminator)
                     around = around.parent
+
+
+def _holds(expander: Expander, test: Requirement) -> Value:
+    low, high = expander.expand(test.low, test.type), expander.expand(test.high, test.type)
+    return expander.builder.compare(Pred.ULE, low, high)
 
 
 def _frozen(builder: Builder, value: Value) -> Value:

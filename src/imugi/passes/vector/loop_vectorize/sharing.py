@@ -1,16 +1,23 @@
-"""Which loads under a condition may run in all lanes, and so serve each arm that needs them."""
+"""Which loads may stand in for others.
+
+A load under a condition may be safe in all lanes, and then serves each arm that needs it. And
+scalar code loads a place again after each store that may have changed it, which the vector loop
+need not do if it runs only when the two are apart.
+"""
 
 from __future__ import annotations
 
 from typing import final
 
+from imugi.analysis.cfg.dominators import DominatorTree
 from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.sums import Sum
 from imugi.analysis.memory.effects import accessed_type, is_sanitized
 from imugi.analysis.memory.pointers import dereferenceable_bytes, known_alignment
-from imugi.analysis.memory.queries import AliasResult
+from imugi.analysis.memory.queries import AliasResult, location_of
 from imugi.ir.block import Block
 from imugi.ir.instruction import Instruction
+from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
@@ -22,7 +29,9 @@ class SharedLoads:
         self.plan = plan
         self.addresses = addresses
         loop = plan.loop
-        self._is_usable = not loop.children and not plan.resumes and not is_sanitized(loop.function)
+        self._is_usable = (
+            not loop.children and plan.has_whole_trips and not is_sanitized(loop.function)
+        )
 
     def is_safe_in_all_lanes(self, load: Instruction) -> bool:
         """It is if every way through the body touches that place, or it is in a known array."""
@@ -44,13 +53,38 @@ class SharedLoads:
             return None
         stores: list[LoopAccess] = []
         for each in reversed(self.plan.accesses):
-            if each.is_store and self._leads_to(each.instruction.block, load.block):
+            if each.is_store:
                 stores.append(each)
-            elif not (each.is_store or each.is_masked or each.is_reload):
-                if self._is_same(each.instruction, load):
-                    answers = [self.plan.aliases.alias(one.object, each.object) for one in stores]
-                    return each if all([one == AliasResult.NO for one in answers]) else None
+            elif not (each.is_masked or each.is_reload) and self._is_same(each.instruction, load):
+                blocks = [one.instruction.block for one in stores if not self._is_apart(one, each)]
+                return None if any([self._leads_to(one, load.block) for one in blocks]) else each
         return None
+
+    def lasts_to_next_trip(self, load: Instruction) -> bool:
+        """Does no store in the rest of its trip change what it has read?"""
+        plan = self.plan
+        tree = DominatorTree.of(load.function)
+        read, size = self.addresses[load], plan.layout.store_size(load.type)
+        for each, written in self.addresses.items():
+            if each.opcode != Op.STORE or tree.value_dominates(each, load):
+                continue
+            if plan.aliases.alias(location_of(each, False), location_of(load)) == AliasResult.NO:
+                continue
+            if read is None or written is None or read.steps != written.steps:
+                return False
+            gap = plan.simplified(written.start.minus(read.start))
+            length = plan.layout.store_size(accessed_type(each))
+            if not gap.is_constant or -length < gap.constant < size:
+                return False
+        return True
+
+    def _is_apart(self, store: LoopAccess, load: LoopAccess) -> bool:
+        """`hazards` compares the ranges of two arrays that are swept at different speeds."""
+        if self.plan.aliases.alias(store.object, load.object) == AliasResult.NO:
+            return True
+        if store.address is None or store.is_promised or store.step == load.step:
+            return False
+        return store.object.objects != load.object.objects
 
     def _is_same(self, access: Instruction, load: Instruction) -> bool:
         one, two = self.addresses[access], self.addresses[load]

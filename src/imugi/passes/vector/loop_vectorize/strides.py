@@ -112,19 +112,19 @@ class _Assumer:
         self.needed: list[Requirement] = []
 
     def of(self, value: Value, depth: int) -> Affine | None:
-        found = self.plan.nest.of(value, self.loop)
-        if found is not None or depth == _MAX_DEPTH or not isinstance(value, Instruction):
+        found = self.plan.settled.get(value) or self.plan.nest.of(value, self.loop)
+        if found is not None or depth >= _MAX_DEPTH or not isinstance(value, Instruction):
             return found
         opcode = value.opcode
         operands = value.operands
         if opcode == Op.GETELEMENTPTR:
             return self._of_address(value, depth + 1)
         if opcode == Op.ZEXT or opcode == Op.SEXT:
-            return self._unwrapped(operands[0], operands[0].type.width, opcode == Op.SEXT)
+            return self._unwrapped(operands[0], operands[0].type.width, opcode == Op.SEXT, depth)
         right = operands[-1] if operands else None
         amount = right.signed if isinstance(right, ConstantInt) else 0
         if opcode == Op.AND and amount == _LOW_WORD:
-            return self._unwrapped(operands[0], 32, False)
+            return self._unwrapped(operands[0], 32, False, depth)
         is_sum = opcode in (Op.ADD, Op.SUB) or (opcode == Op.OR and value.flags & Flag.DISJOINT)
         is_scaled = opcode == Op.MUL or (opcode == Op.SHL and 0 < amount < value.type.width)
         left = self.of(operands[0], depth + 1) if is_sum or (is_scaled and amount) else None
@@ -143,15 +143,17 @@ class _Assumer:
                 return None
             is_narrow = index.type.width < self.plan.index.width
             width = index.type.width
-            part = self._unwrapped(index, width, True) if is_narrow else self.of(index, depth)
+            part = (
+                self._unwrapped(index, width, True, depth) if is_narrow else self.of(index, depth)
+            )
             total = None if part is None else _plus(total, part, factor)
         return total and Affine(total.start.offset(constant), total.loops, total.steps)
 
-    def _unwrapped(self, value: Value, width: int, is_signed: bool) -> Affine | None:
+    def _unwrapped(self, value: Value, width: int, is_signed: bool, depth: int) -> Affine | None:
         plan = self.plan
         # An index of 8 bits is mostly meant to wrap.
         is_likely = width in (16, 32) or (width == 8 and plan.assumes_count)
-        found = plan.nest.of(value, self.loop) if is_likely else None
+        found = self.of(value, depth + 1) if is_likely else None
         if found is None or plan.last_trip is None:
             return None
         bounds = plan.evolution.values.bounds
