@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COMPILED := .venv-compiled/bin
-PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c tests/versions.txt
 PYTEST := -m pytest -q -n auto
 SOURCES := $(shell find src/imugi native -type f -not -name '*.pyc')
 
@@ -50,7 +50,7 @@ playground: .venv/tools
 clean:
 	rm -rf .venv .venv-compiled build src/*.egg-info playground/node_modules
 
-.venv/installed: pyproject.toml setup.py
+.venv/installed: pyproject.toml setup.py tests/versions.txt
 	$(PYTHON) -m venv .venv
 	IMUGI_COMPILE=0 $(BIN)/python $(PIP_INSTALL) -e .
 	touch $@
@@ -63,7 +63,7 @@ clean:
 	IMUGI_COMPILE=0 $(BIN)/python $(PIP_INSTALL) -e '.[run]'
 	touch $@
 
-.venv-compiled/installed: pyproject.toml setup.py $(SOURCES)
+.venv-compiled/installed: pyproject.toml setup.py tests/versions.txt $(SOURCES)
 	$(PYTHON) -m venv .venv-compiled
 	rm -rf build/lib*
 	IMUGI_COMPILE=1 $(COMPILED)/python $(PIP_INSTALL) '.[dev]'

@@ -19,6 +19,8 @@ _NOT_INHERITED = """
 def pytest_configure():
     for name in _NOT_INHERITED.split():
         os.environ.pop(name, None)
+    # So that a run can be repeated. The tests of determinism choose other seeds.
+    os.environ.setdefault("PYTHONHASHSEED", "0")
 
 
 @pytest.fixture(autouse=True)
