@@ -133,6 +133,31 @@ def test_a_vector_stays_in_a_register_that_the_callee_keeps(convention, is_spill
     assert any("vlenb" in each for each in lines) == is_spilled
 
 
+@pytest.mark.parametrize(
+    ("step", "arguments"),
+    [
+        (f"select <vscale x 16 x i1> %m, {M8} %x, {M8} %y", f"<vscale x 16 x i1> %n, {M8} %x"),
+        (f"sub {M8} %x, %y", f"{M8} %z, {M8} %x"),
+        (f"sub {M8} %y, %z", f"{M8} %z, {M8} %x"),
+    ],
+)
+def test_a_loops_next_value_is_not_made_among_the_arguments_of_a_call(step, arguments):
+    lines = lines_of(f"""declare i1 @g(...)
+    define {M8} @f(<vscale x 16 x i1> %m, <vscale x 16 x i1> %n, {M8} %y, {M8} %z) {{
+    entry:
+      br label %loop
+    loop:
+      %x = phi {M8} [ %z, %entry ], [ %next, %loop ]
+      %next = {step}
+      %again = call i1 @g({arguments})
+      br i1 %again, label %loop, label %end
+    end:
+      ret {M8} %next
+    }}""")
+    words = [each.split()[0] for each in lines]
+    assert words.index("vmerge.vvm" if "select" in step else "vsub.vv") < words.index("call")
+
+
 def test_loads_wait_until_there_is_room_for_them():
     loads = [f"%x{n} = load {M8}, ptr %p{n}" for n in range(6)]
     sums = [f"%s{n} = xor {M8} %{'s' if n > 1 else 'x'}{n - 1}, %x{n}" for n in range(1, 6)]

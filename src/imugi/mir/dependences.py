@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from imugi.isa.registers import FIRST_VIRTUAL
+from imugi.isa.registers import FIRST_VIRTUAL, Bank, bank_of
 from imugi.mir.aliasing import may_alias
-from imugi.mir.code import COPY, JOIN, SPLIT, UNDEFINED, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, JOIN, SPLIT, UNDEFINED, Form, MachineFunction, MachineInstruction
 
 
 def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bool:
@@ -34,6 +34,9 @@ def must_follow(
         return True
     if _disturbs(function, earlier, later) or _disturbs(function, later, earlier):
         return True
+    if function.has_vectors and function.form == Form.SSA:
+        if would_crowd(earlier, later) or would_crowd(later, earlier):
+            return True
     one = earlier.declaration
     two = later.declaration
     if not (one.writes_memory or two.writes_memory) or earlier.is_invariant or later.is_invariant:
@@ -41,6 +44,17 @@ def must_follow(
     if not (one.reads_memory or one.writes_memory) or not (two.reads_memory or two.writes_memory):
         return False
     return may_alias(function, earlier, later)
+
+
+def would_crowd(moved: MachineInstruction, passed: MachineInstruction) -> bool:
+    """Before allocation, is one a vector instruction, and does the other name a vector register?
+
+    The arguments of a call can fill v0 and v8 to v23, and leave no room for work among them.
+    """
+    for register in [] if moved.vector is None else passed.defs + passed.uses:
+        if register < FIRST_VIRTUAL and bank_of(register) == Bank.VECTOR:
+            return True
+    return False
 
 
 def _disturbs(

@@ -8,6 +8,7 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.opt.hoist import is_movable
 from imugi.isa.registers import FIRST_VIRTUAL
 from imugi.mir.code import COPY, JUMP, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.dependences import would_crowd
 from imugi.support.dominance import Dominance
 
 _NO_USERS: Final[list[MachineInstruction]] = []
@@ -145,6 +146,7 @@ class _Sinker:
         for index in range(start + 1, len(instructions) - 1):
             instruction = instructions[index]
             is_blocked = is_blocked or new in instruction.uses
+            is_blocked = is_blocked or would_crowd(increment, instruction)
             if old not in instruction.uses:
                 continue
             if not is_blocked:
