@@ -30,6 +30,9 @@ from imugi.ir.opcodes import PREDICATE_NAMES, Pred
 from imugi.ir.types import I1, I8, I16, I32, Kind, Type
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag
+from imugi.isa.standard.v.model import VectorWalk
+from imugi.mir.code import JOIN
+from imugi.mir.vectors import VLMAX
 
 _STRICT: Final = "experimental.constrained."
 _INTEGER: Final = (
@@ -91,9 +94,27 @@ def lower_freeze(v: VectorLowerer, instruction: Instruction, name: str) -> Node 
     value = v.value(instruction.operands[0])
     if v.form(instruction.type) is None:
         return value
+    return v.join(instruction.type, [_frozen(v, each) for each in v.parts(value)])
+
+
+def _frozen(v: VectorLowerer, piece: Node) -> Node:
+    """Lanes that nothing wrote could differ each time that a value is made again, or split."""
     vectors = v.vectors
-    parts = [vectors.zero(e.type) if vectors.is_undefined(e) else e for e in v.parts(value)]
-    return v.join(instruction.type, parts)
+    if vectors.is_undefined(piece):
+        return vectors.zero(piece.type)
+    source = piece
+    while source.instruction is not None and source.instruction.is_copy and source.operands:
+        source = source.operands[0]
+    made, shape = source.instruction, vectors.shape(piece.type)
+    has_gaps = made is not None and made.declaration is JOIN
+    if made is not None and made.vector is not None and made.declaration.is_pure:
+        state = made.vector
+        is_short = state.opcode.walk is VectorWalk.FROM_SCALAR or source.type is not piece.type
+        is_short = is_short or state.length != (shape.lanes or VLMAX)
+        has_gaps = is_short and not any([each.type.is_vector for each in source.operands])
+    if not has_gaps:
+        return piece
+    return vectors.emit("vmor.mm" if shape.is_mask else "vor.vv", piece.type, [piece, piece])
 
 
 def _bits(e: TermEmitter, type: Type) -> int:
