@@ -326,3 +326,44 @@ def test_inline_assembly_takes_a_short_vector_in_an_integer_register():
         lanes = pack("i16", [10, 20])
         machine.call("f", lanes)
         assert unpack("i16", lanes) == [21, 40]
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_accesses_with_a_length_of_lanes_that_no_register_holds(level):
+    type, on = "<4 x i64>", "<4 x i1> <i1 1, i1 0, i1 1, i1 1>, i32 %n"
+    text = f"""define i32 @f(ptr %p, ptr %q, ptr %r, ptr %s, i32 %n) {{
+      %a = call {type} @llvm.vp.load(ptr %p, {on})
+      call void @llvm.experimental.vp.strided.store({type} %a, ptr %q, i32 16, {on})
+      %from = getelementptr i64, ptr %p, <4 x i32> <i32 2, i32 99, i32 0, i32 99>
+      %b = call {type} @llvm.vp.gather(<4 x ptr> %from, {on})
+      call void @llvm.vp.store({type} %b, ptr %r, {on})
+      %c = call {{{type}, i32}} @llvm.vp.load.ff(ptr %p, {on})
+      %lanes = extractvalue {{{type}, i32}} %c, 0
+      %read = extractvalue {{{type}, i32}} %c, 1
+      %to = getelementptr i64, ptr %s, <4 x i32> <i32 1, i32 0, i32 0, i32 0>
+      call void @llvm.vp.scatter({type} %lanes, <4 x ptr> %to, <4 x i1> {ALL}, i32 %read)
+      ret i32 %read
+    }}"""
+    [machine] = vector_machines(text, 32, "m zve32x", level, lengths=[64])
+    q, r, s = bytearray(40), bytearray(24), bytearray(16)
+    assert machine.call("f", pack("i64", [5, 6, 7]), q, r, s, 3) == 1
+    assert [unpack("i64", each) for each in (q, r, s)] == [[5, 0, 0, 0, 7], [7, 0, 5], [0, 5]]
+
+
+@pytest.mark.parametrize("type", ["<4 x i32>", "<16 x i32>", "<vscale x 2 x i32>"])
+def test_frozen_lanes_are_the_same_after_a_call(type):
+    text = f"""declare void @elsewhere()
+    define void @f(ptr %p, ptr %q, i32 %x) {{
+      %one = insertelement {type} poison, i32 %x, i32 0
+      %all = freeze {type} %one
+      store volatile {type} %all, ptr %p
+      call void @elsewhere()
+      store volatile {type} %all, ptr %q
+      ret void
+    }}"""
+    lines = mnemonics(text)
+    assert lines.count("vmv.s.x") == 1
+    for machine in vector_machines(text, imports={"elsewhere": lambda *_: 0}):
+        before, after = bytearray(64), bytearray(64)
+        machine.call("f", before, after, 7)
+        assert before == after and before[0] == 7

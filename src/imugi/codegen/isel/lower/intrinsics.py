@@ -14,7 +14,7 @@ from imugi.codegen.isel.lower.copies import alignment_at, copy_memory
 from imugi.codegen.isel.lower.float_environment import ENVIRONMENT_INTRINSICS, lower_environment
 from imugi.codegen.isel.lower.indirect import write_trampoline
 from imugi.codegen.isel.lower.lowerer import Lowerer
-from imugi.codegen.isel.lower.masked import lower_masked_access
+from imugi.codegen.isel.lower.masked import ACCESS_FORMS, lower_masked_access
 from imugi.codegen.isel.lower.predicated import COUNTING, lower_counting, lower_predicated
 from imugi.codegen.isel.lower.protector import check_guard, guard_value
 from imugi.codegen.isel.lower.pure_intrinsics import combine_lanes, scalar_intrinsic
@@ -165,8 +165,8 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
         return graph.binary(
             Dag.ADD, table, graph.resize(load(graph, I32, entry, 4), graph.word, True)
         )
-    elif name.startswith("masked."):
-        return lower_masked_access(lowerer, call, name.partition(".")[2])
+    elif name in ACCESS_FORMS:
+        return lower_masked_access(lowerer, call, name)
     elif name == "eh.unwind.init":
         _clobber_saved_registers(graph)
     elif name.startswith("riscv.v"):  # A machine with vectors never comes here.

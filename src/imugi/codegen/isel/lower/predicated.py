@@ -45,18 +45,18 @@ def lower_predicated(lowerer: Lowerer, call: Instruction, name: str) -> Node | N
     graph = lowerer.graph
     arguments = [lowerer.value(each) for each in call.arguments if each.opcode != Op.METADATA]
     if name == "select" or name == "merge":
-        is_on = _active_lanes(lowerer, arguments[0], arguments[3] if name == "merge" else None)
+        is_on = active_lanes(lowerer, arguments[0], arguments[3] if name == "merge" else None)
         chosen = [
             graph.select(*each) for each in zip(is_on, arguments[1].parts, arguments[2].parts)
         ]
         return graph.bundle(call.type, chosen)
     if name.startswith("reduce."):
         total = arguments[0]
-        for is_active, each in zip(_active_lanes(lowerer, *arguments[2:]), arguments[1].parts):
+        for is_active, each in zip(active_lanes(lowerer, *arguments[2:]), arguments[1].parts):
             total = graph.select(is_active, combine_lanes(graph, name[7:], total, each), total)
         return total
     if name == "cttz.elts":
-        is_on = _active_lanes(lowerer, arguments[2], arguments[3])
+        is_on = active_lanes(lowerer, arguments[2], arguments[3])
         return _first_set(graph, call.type, arguments[0].parts, is_on, arguments[3])
     if not call.type.is_vector or not arguments[0].type.is_vector:
         return None
@@ -105,7 +105,7 @@ def _first_set(graph: Graph, type: Type, lanes: list[Node], is_on: list[Node], c
     return graph.resize(made, type)
 
 
-def _active_lanes(lowerer: Lowerer, mask: Node, length: Node | None) -> list[Node]:
+def active_lanes(lowerer: Lowerer, mask: Node, length: Node | None) -> list[Node]:
     graph = lowerer.graph
     found = [extended(graph, each, False) for each in mask.parts]
     if length is None:

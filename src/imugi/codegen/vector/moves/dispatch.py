@@ -10,6 +10,7 @@ from typing import Final
 
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.lower.masked import ACCESS_FORMS
 from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.values import from_pieces
 from imugi.codegen.vector.lower.context import VectorLowerer, splat_of
@@ -17,7 +18,7 @@ from imugi.codegen.vector.moves import permutations, subvectors
 from imugi.codegen.vector.moves.accesses import VectorAccess, load_vector, store_vector
 from imugi.codegen.vector.moves.bitcasts import bitcast
 from imugi.codegen.vector.moves.lanes import build_vector, extract_lane, insert_lane
-from imugi.codegen.vector.moves.memory import ACCESS_FORMS, is_stored_as_segments, lower_access
+from imugi.codegen.vector.moves.memory import is_stored_as_segments, lower_access
 from imugi.codegen.vector.moves.segments import field_of
 from imugi.codegen.vector.moves.shuffles import picks_of, shuffle
 from imugi.codegen.vector.moves.splats import splat

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final
 
 from imugi.analysis.fold.memory import read_bytes
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.lowerer import Lowerer
+from imugi.codegen.isel.lower.masked import PACKING_ACCESSES, AccessOperands
 from imugi.codegen.isel.memory import store
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.vector.lower.context import splat_of
@@ -26,62 +27,20 @@ from imugi.codegen.vector.moves.subvectors import (
     piece_type,
     with_count,
 )
-from imugi.ir.constants import TRUE, is_undefined
+from imugi.ir.constants import TRUE
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
 from imugi.ir.types import I1, I32, VOID, Type, int_type, struct_type
 from imugi.ir.value import Value
 
-# The operands of each: data, pointer, stride, mask, length, and the rest for lanes that are off.
-ACCESS_FORMS: Final = {
-    "load": "p",
-    "store": "dp",
-    "masked.load": "pmr",
-    "masked.store": "dpm",
-    "masked.gather": "pmr",
-    "masked.scatter": "dpm",
-    "masked.expandload": "pmr",
-    "masked.compressstore": "dpm",
-    "vp.load": "pml",
-    "vp.load.ff": "pml",
-    "vp.store": "dpml",
-    "vp.gather": "pml",
-    "vp.scatter": "dpml",
-    "experimental.vp.strided.load": "psml",
-    "experimental.vp.strided.store": "dpsml",
-}
 _CONTIGUOUS: Final = ("load", "store", "masked.load", "masked.store", "vp.load", "vp.store")
 _VECTOR_STORE_COST: Final = 4  # The length, the constant, the address and the store.
-_PACKING: Final = ("masked.expandload", "masked.compressstore")
-
-
-@final
-class _AccessOperands:
-    def __init__(self, graph: Graph, instruction: Instruction, name: str) -> None:
-        form = ACCESS_FORMS[name]
-        given = dict(zip(form, instruction.operands))
-        self.pointer = given["p"]
-        self.data = given.get("d")
-        self.stride = given.get("s")
-        self.mask = given.get("m")
-        self.length = given.get("l")
-        rest = given.get("r")
-        self.rest = None if rest is None or is_undefined(rest) else rest
-        type = instruction.type if self.data is None else self.data.type
-        self.type = type.fields[0] if name == "vp.load.ff" else type
-        self.alignment = instruction.alignment
-        if instruction.is_call:
-            stated = instruction.parameter_attributes(form.index("p"), "align").number("align")
-            is_vp = "vp." in name  # For these, saying nothing promises the usual alignment.
-            self.alignment = stated or (
-                graph.layout.alignment_of(self.type.element) if is_vp else 1
-            )
 
 
 def _segments(graph: Graph, instruction: Instruction, name: str) -> Segments | None:
     if name not in _CONTIGUOUS or instruction.flags & Flag.VOLATILE or instruction.details.ordering:
         return None
-    given = _AccessOperands(graph, instruction, name)
+    given = AccessOperands(graph, instruction, name)
     type = given.type
     if given.data is None:
         found = loaded_segments(instruction, given.mask, given.length)
@@ -106,7 +65,7 @@ def is_stored_as_segments(graph: Graph, value: Instruction) -> bool:
 
 def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node | None:
     graph = lowerer.graph
-    given = _AccessOperands(graph, instruction, name)
+    given = AccessOperands(graph, instruction, name)
     type = given.type
     if not graph.vector_pieces(type) or instruction.details.ordering:
         return None
@@ -133,7 +92,7 @@ def lower_access(lowerer: Lowerer, instruction: Instruction, name: str) -> Node 
         access.stride = None if stride.is_number(graph.layout.size_of(type.element)) else stride
     if segments is not None:
         return _lower_segments(lowerer, type, segments, access)
-    packing = access.mask if name in _PACKING else None
+    packing = access.mask if name in PACKING_ACCESSES else None
     if packing is not None:
         access.mask = None
     if given.data is not None:
