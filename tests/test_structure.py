@@ -34,12 +34,11 @@ def test_nothing_tests_the_order_of_opcodes():
     assert [path.name for path, text in TEXTS.items() if order.search(text)] == []
 
 
-def test_analyses_and_rewrites_import_in_no_circle():
+def test_analyses_rewrites_and_machine_ir_import_in_no_circle():
     """An import inside a function counts too."""
     graph = grimp.build_graph("imugi", exclude_type_checking_imports=True, cache_dir=None)
-    names = sorted(
-        graph.find_descendants("imugi.analysis") | graph.find_descendants("imugi.rewrite")
-    )
+    folders = ["imugi.analysis", "imugi.rewrite", "imugi.mir"]
+    names = sorted([name for each in folders for name in graph.find_descendants(each)])
     imports = [
         [
             names.index(each)

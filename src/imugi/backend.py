@@ -13,8 +13,9 @@ from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
 from imugi.machine.target import Emitter, Target, TargetOptions, target
 from imugi.mir.aliasing import may_alias
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
 from imugi.mir.dependences import must_follow
+from imugi.mir.function import MachineFunction
 from imugi.mir.liveness import LiveRegisters
 from imugi.mir.operands import Access, Symbol
 from imugi.support.arguments import check_arguments

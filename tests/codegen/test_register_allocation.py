@@ -105,7 +105,8 @@ def test_values_survive_spilling_and_splitting(optimise, seed):
 def test_the_checker_catches_two_values_in_one_register(parse):
     from imugi.codegen.regalloc.checker import AllocationChecker
     from imugi.machine.target import TargetOptions
-    from imugi.mir.code import RETURN, MachineFunction, MachineInstruction
+    from imugi.mir.code import RETURN, MachineInstruction
+    from imugi.mir.function import MachineFunction
     from imugi.riscv import RiscV
 
     target = RiscV(TargetOptions("riscv64", 64))

@@ -7,7 +7,7 @@ from imugi.codegen.messages import as_warning, error_in, number_attribute, place
 from imugi.codegen.options import CodegenOptions
 from imugi.ir.function import Function
 from imugi.ir.module import Module
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.terminal import report
 

@@ -24,7 +24,8 @@ from imugi.isa.registers import (
 )
 from imugi.isa.signatures import FLOAT_LETTERS
 from imugi.machine.target import Emitter, Target
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.support.errors import InputError
 
 if TYPE_CHECKING:

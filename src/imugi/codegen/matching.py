@@ -24,7 +24,7 @@ from imugi.matcher.formula import Formula
 from imugi.matcher.matcher import matcher_for
 from imugi.matcher.misses import NEEDS_SOLVER
 from imugi.matcher.prices import CyclePrices
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.support.terminal import report
 
 _SELECTED: Final = 100.0  # Nearer than any miss.

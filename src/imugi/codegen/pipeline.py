@@ -20,7 +20,7 @@ from imugi.codegen.schedule.timing import timings_for
 from imugi.codegen.stages import STAGES, Stage
 from imugi.ir.function import Function
 from imugi.machine.target import Target
-from imugi.mir.code import Form, MachineFunction
+from imugi.mir.function import Form, MachineFunction
 from imugi.support.trace import is_tracing
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, final
 
 from imugi.machine.target import MachinePass
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.support.context import PerContext
 
 if TYPE_CHECKING:

@@ -23,8 +23,8 @@ from imugi.codegen.regalloc.rewrite import rewrite
 from imugi.codegen.registry import ALLOCATORS, LATE_SCHEDULERS, SCHEDULERS, Scheduler, chosen
 from imugi.ir.instruction import Instruction
 from imugi.isa.registers import FIRST_VIRTUAL, Bank
-from imugi.mir.code import Form, MachineFunction
 from imugi.mir.edges import dominance_of, split_critical_edges
+from imugi.mir.function import Form, MachineFunction
 
 if TYPE_CHECKING:
     from imugi.codegen.pipeline import Compilation

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from imugi.codegen.registry import Scheduler
 from imugi.isa.registers import FIRST_VIRTUAL, units_of
-from imugi.mir.code import Form, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
 from imugi.mir.dependences import is_barrier, must_follow
+from imugi.mir.function import Form, MachineFunction
 from imugi.mir.spelling import operation_text, register_text
 from imugi.mir.variables import forget_places, rename_values
 from imugi.mir.verifier import fault_at, verify_machine_function

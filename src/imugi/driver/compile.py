@@ -25,7 +25,7 @@ from imugi.ir.function import Function
 from imugi.ir.globals import Global
 from imugi.ir.module import Module
 from imugi.ir.types import Kind
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS

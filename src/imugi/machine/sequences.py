@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from imugi.ir.opcodes import ORDERING_NAMES
 from imugi.isa.operands import OperandKind
-from imugi.mir.code import MachineFunction, MachineInstruction, label
+from imugi.mir.code import MachineInstruction, label
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Symbol
 
 

@@ -7,7 +7,8 @@ from mypy_extensions import mypyc_attr
 from imugi.isa import encoding as e
 from imugi.isa.operands import Operand, OperandKind, Role
 from imugi.isa.registers import FIRST_VIRTUAL, Registers, first_unit
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)

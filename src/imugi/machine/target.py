@@ -16,7 +16,8 @@ from imugi.isa.registers import Registers
 from imugi.isa.table import InstructionSet
 from imugi.machine.convention import Convention
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import MachineFunction, MachineInstruction, label
+from imugi.mir.code import MachineInstruction, label
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Symbol
 from imugi.support.context import PerContext
 from imugi.support.errors import InputError

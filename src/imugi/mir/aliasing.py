@@ -30,7 +30,8 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op
 from imugi.ir.value import Value
 from imugi.isa.registers import FIRST_VIRTUAL
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import MemoryOperand, Storage, slot_memory
 
 _LARGEST_ACCESS: Final = 1 << 16

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from imugi.isa.registers import FIRST_VIRTUAL, Bank, bank_of
 from imugi.mir.aliasing import may_alias
-from imugi.mir.code import COPY, JOIN, SPLIT, UNDEFINED, Form, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, JOIN, SPLIT, UNDEFINED, MachineInstruction
+from imugi.mir.function import Form, MachineFunction
 
 
 def is_barrier(function: MachineFunction, instruction: MachineInstruction) -> bool:

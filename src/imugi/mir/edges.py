@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction, MachineLoop
+from imugi.mir.code import JUMP, MachineBlock, MachineInstruction, MachineLoop
+from imugi.mir.function import MachineFunction
 from imugi.support.dominance import Dominance, Edges
 
 Fact = TypeVar("Fact")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import final
 
 from imugi.isa.registers import FIRST_GROUP, is_kept_vector, units_of
-from imugi.mir.code import Form, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
+from imugi.mir.function import Form, MachineFunction
 from imugi.support.errors import EditError
 
 

@@ -17,10 +17,9 @@ from imugi.mir.code import (
     JOIN,
     PSEUDOS,
     SPLIT,
-    Form,
-    MachineFunction,
     MachineInstruction,
 )
+from imugi.mir.function import Form, MachineFunction
 from imugi.mir.spelling import register_text
 from imugi.support.bits import fits_signed
 

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from imugi.isa.instructions import Declaration
 from imugi.isa.registers import FIRST_VIRTUAL, units_of
-from imugi.mir.code import (
-    CONSTANT,
-    DIRECTIVE,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    Phi,
-)
+from imugi.mir.code import CONSTANT, DIRECTIVE, MachineBlock, MachineInstruction, Phi
 from imugi.mir.operands import ACCESS_NAMES, Symbol
+
+if TYPE_CHECKING:
+    from imugi.mir.function import MachineFunction
 
 _PLAIN: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.$"
 

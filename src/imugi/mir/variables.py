@@ -34,7 +34,8 @@ from __future__ import annotations
 from typing import Final, final
 
 from imugi.isa.registers import FIRST_VIRTUAL
-from imugi.mir.code import COPY, NOTHING_HELD, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, NOTHING_HELD, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 HELD: Final = "held"
 ENTRY_POINT: Final = 1  # Only parameters have values there.

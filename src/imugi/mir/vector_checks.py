@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from imugi.isa.registers import FIRST_VECTOR, FIRST_VIRTUAL, Bank, RegisterClass, first_unit
 from imugi.isa.standard.v.model import VectorOperand, VectorWalk
-from imugi.mir.code import Form, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import Form, MachineFunction
 from imugi.mir.spelling import register_text
 from imugi.mir.vectors import AS_SET, IN_REGISTER, VectorState
 

@@ -7,15 +7,9 @@ from collections.abc import Callable
 
 from imugi.ir.opcodes import Op
 from imugi.isa.registers import FIRST_VECTOR, FIRST_VIRTUAL, units_of
-from imugi.mir.code import (
-    INDIRECT_JUMP,
-    JUMP,
-    Form,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-)
+from imugi.mir.code import INDIRECT_JUMP, JUMP, MachineBlock, MachineInstruction
 from imugi.mir.edges import dominance_of, solve_forward
+from imugi.mir.function import Form, MachineFunction
 from imugi.mir.shapes import are_alike, instruction_fault, is_register
 from imugi.mir.spelling import operation_text, phi_text, register_text
 from imugi.support.bits import is_power_of_two

@@ -13,7 +13,8 @@ from imugi.codegen.fusion.operands import from_fields
 from imugi.isa.instructions import Declaration
 from imugi.isa.operands import OperandKind
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Symbol
 
 

@@ -14,7 +14,7 @@ from imugi.ir.constants import element_of
 from imugi.ir.globals import Global
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.support.errors import InputError
 from imugi.support.leb128 import signed_leb, unsigned_leb
 

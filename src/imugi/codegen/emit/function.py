@@ -21,15 +21,8 @@ from imugi.ir.function import Function
 from imugi.ir.metadata import MDValue
 from imugi.ir.value import Value
 from imugi.machine.syntax import Syntax
-from imugi.mir.code import (
-    BARRIER,
-    DIRECTIVE,
-    LABEL,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    MachineLoop,
-)
+from imugi.mir.code import BARRIER, DIRECTIVE, LABEL, MachineBlock, MachineInstruction, MachineLoop
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Assembly
 from imugi.support.bits import log2
 

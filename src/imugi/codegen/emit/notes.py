@@ -9,7 +9,7 @@ from imugi.codegen.emit.sections import section_about
 from imugi.codegen.emit.symbols import Symbols
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.support.names import to_bytes
 
 _PROPERTY_NOTE: Final = 5  # NT_GNU_PROPERTY_TYPE_0

@@ -26,10 +26,10 @@ from imugi.mir.code import (
     UNDEFINED,
     VECTOR_BYTES,
     MachineBlock,
-    MachineFunction,
     MachineInstruction,
     label,
 )
+from imugi.mir.function import MachineFunction
 from imugi.mir.variables import CALLED
 from imugi.support.errors import InputError
 from imugi.support.trace import channel

@@ -12,7 +12,8 @@ from typing import Final
 
 from imugi.codegen.frame.hardening import written_out
 from imugi.codegen.machine import Machine
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 
 TRAP_STATE: Final = ("mcause", "mepc")
 _ENABLE: Final = 8  # The bit MIE of `mstatus`.

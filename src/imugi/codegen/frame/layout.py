@@ -17,9 +17,7 @@ from imugi.codegen.frame.hardening import ShadowStack
 from imugi.codegen.frame.lists import SavedList, saved_list
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
-from imugi.mir.code import (
-    MachineFunction,
-)
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Slot
 from imugi.support.bits import align_up
 from imugi.support.errors import InputError

@@ -15,7 +15,8 @@ from imugi.codegen.frame import hardening, saving
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import LISTED_REGISTERS
-from imugi.mir.code import RETURN, MachineFunction
+from imugi.mir.code import RETURN
+from imugi.mir.function import MachineFunction
 from imugi.support.bits import align_up
 
 MOST_EXTRA_STACK: Final = 48  # What a push can take beyond its registers.

@@ -8,7 +8,8 @@ from imugi.codegen.frame.shrink_wrap import NEARLY_ALWAYS
 from imugi.codegen.machine import Machine
 from imugi.codegen.placement.relax import JUMP_REACH, size_before_expansion
 from imugi.isa.registers import FIRST_GROUP, FIRST_VIRTUAL, units_of
-from imugi.mir.code import CALL, TAIL_CALL, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import CALL, TAIL_CALL, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Slot
 
 _ENDING_SIZE: Final = 12  # What a block's branch and jump may grow to.

@@ -11,13 +11,8 @@ from imugi.codegen.frame.lists import MOST_EXTRA_STACK, SavedList
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.machine.target import Emitter
-from imugi.mir.code import (
-    FRAME_ADDRESS,
-    TAIL_CALL,
-    MachineFunction,
-    MachineInstruction,
-    directive,
-)
+from imugi.mir.code import FRAME_ADDRESS, TAIL_CALL, MachineInstruction, directive
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Slot
 from imugi.support.bits import to_signed
 from imugi.support.trace import channel

@@ -8,7 +8,7 @@ from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.ir.conventions import PRESERVE_MOST
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, Bank, RegisterClass
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 
 _FREE_IN_PRESERVE_MOST: Final = (6, 7, 28)  # The linker's stubs use them.
 _EXCEPTION_DATA: Final = 4  # The unwinder sets so many argument registers, in their slots.

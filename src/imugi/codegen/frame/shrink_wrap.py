@@ -28,7 +28,8 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.mir.code import RETURN, MachineBlock, MachineFunction
+from imugi.mir.code import RETURN, MachineBlock
+from imugi.mir.function import MachineFunction
 
 _SHORT: Final = 6
 _MOST_PROLOGUES: Final = 3

@@ -27,7 +27,8 @@ from imugi.codegen.frame import saving
 from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, MOST_UNITS, group_at, is_kept_vector
-from imugi.mir.code import CALL, MachineFunction, VectorDuty
+from imugi.mir.code import CALL, VectorDuty
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import UNIT_BYTES, Slot
 from imugi.support.bits import align_up
 from imugi.support.errors import InputError

@@ -6,7 +6,8 @@ from collections import Counter
 
 from imugi.codegen.fusion.repertoire import Repertoire, comparison_made_by, opposite
 from imugi.codegen.machine import Machine
-from imugi.mir.code import CONSTANT, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import CONSTANT, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 
 def fold_compared_constants(function: MachineFunction, repertoire: Repertoire) -> None:

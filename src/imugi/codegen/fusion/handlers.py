@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from imugi.codegen.fusion.repertoire import Repertoire
 from imugi.isa.custom import declared_state, is_read_only, scratch_state
-from imugi.mir.code import RETURN, TAIL_CALL, MachineFunction, MachineInstruction
+from imugi.mir.code import RETURN, TAIL_CALL, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.support.errors import InputError
 
 

@@ -30,14 +30,8 @@ from imugi.codegen.fusion.repertoire import LoopSetup, comparison_made_by
 from imugi.codegen.machine import Machine
 from imugi.isa.custom import loop_state
 from imugi.isa.registers import units_of
-from imugi.mir.code import (
-    COPY,
-    JUMP,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    directive,
-)
+from imugi.mir.code import COPY, JUMP, MachineBlock, MachineInstruction, directive
+from imugi.mir.function import MachineFunction
 from imugi.mir.liveness import LiveRegisters
 from imugi.mir.operands import Symbol
 

@@ -7,7 +7,8 @@ from imugi.codegen.fusion.repertoire import Repertoire
 from imugi.isa.operands import Operand
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VIRTUAL, first_unit
 from imugi.machine.syntax import encoded_values
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 
 
 def narrow_operands(function: MachineFunction, repertoire: Repertoire) -> None:

@@ -12,7 +12,7 @@ from imugi.codegen.fusion.updates import fold_updates
 from imugi.codegen.isel.node import Node
 from imugi.codegen.machine import Machine
 from imugi.isa.operations import Dag
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 
 
 def after_selection(

@@ -18,7 +18,8 @@ from imugi.codegen.machine import Machine
 from imugi.isa.idioms import Idiom
 from imugi.isa.instructions import Declaration
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 _MOST_USERS: Final = 64
 

@@ -19,14 +19,8 @@ from imugi.ir.types import DOUBLE, FLOAT, HALF, VOID, Kind, Type, int_type
 from imugi.ir.value import Value
 from imugi.isa.instructions import Declaration
 from imugi.isa.operations import OPERATION_NAMES, Dag, DagIs
-from imugi.mir.code import (
-    JUMP,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    MachineLoop,
-    link,
-)
+from imugi.mir.code import JUMP, MachineBlock, MachineInstruction, MachineLoop, link
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Slot, Symbol
 from imugi.support.bits import to_signed
 from imugi.support.errors import InputError

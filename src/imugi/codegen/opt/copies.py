@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from imugi.isa.registers import units_of
-from imugi.mir.code import CALL, COPY, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import CALL, COPY, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 
 def drop_redundant_copies(function: MachineFunction) -> None:

@@ -19,11 +19,11 @@ from imugi.mir.code import (
     JOIN,
     SPLIT,
     MachineBlock,
-    MachineFunction,
     MachineInstruction,
     Phi,
 )
 from imugi.mir.edges import blocks_by_id
+from imugi.mir.function import MachineFunction
 from imugi.mir.variables import rename_values
 from imugi.support.dominance import Dominance
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from imugi.mir.code import SELECT, MachineBlock, MachineFunction, Phi, link
+from imugi.mir.code import SELECT, MachineBlock, Phi, link
 from imugi.mir.edges import jump_block, replace_predecessor
+from imugi.mir.function import MachineFunction
 
 
 def expand_selects(function: MachineFunction) -> None:

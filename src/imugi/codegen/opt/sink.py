@@ -7,8 +7,9 @@ from typing import Final, final
 from imugi.codegen.machine import Machine
 from imugi.codegen.opt.hoist import is_movable
 from imugi.isa.registers import FIRST_VIRTUAL
-from imugi.mir.code import COPY, JUMP, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, JUMP, MachineBlock, MachineInstruction
 from imugi.mir.dependences import would_crowd
+from imugi.mir.function import MachineFunction
 from imugi.support.dominance import Dominance
 
 _NO_USERS: Final[list[MachineInstruction]] = []

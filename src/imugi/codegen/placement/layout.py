@@ -28,7 +28,8 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
-from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import JUMP, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 _SHORT: Final = 4
 _COLD: Final = 0.01

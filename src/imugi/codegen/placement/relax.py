@@ -9,14 +9,8 @@ from typing import Final, final
 
 from imugi.codegen.machine import Machine
 from imugi.machine.target import Emitter
-from imugi.mir.code import (
-    JUMP,
-    UNREACHABLE,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    label,
-)
+from imugi.mir.code import JUMP, UNREACHABLE, MachineBlock, MachineInstruction, label
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Symbol
 
 JUMP_REACH: Final = (1 << 20) - 64

@@ -30,16 +30,9 @@ from imugi.isa.registers import (
     overlap,
     units_of,
 )
-from imugi.mir.code import (
-    CALL,
-    COPY,
-    JOIN,
-    SPLIT,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-)
+from imugi.mir.code import CALL, COPY, JOIN, SPLIT, MachineBlock, MachineInstruction
 from imugi.mir.edges import solve_forward
+from imugi.mir.function import MachineFunction
 from imugi.mir.spelling import register_text
 from imugi.mir.verifier import fault_at
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.regalloc.bundles import Bundle, Span, Use, span_index
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 
 TIED: Final = -1e300  # In place of a frequency: a result, and the input that it overwrites.
 

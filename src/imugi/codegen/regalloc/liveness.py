@@ -56,9 +56,9 @@ from imugi.mir.code import (
     JOIN,
     SPLIT,
     MachineBlock,
-    MachineFunction,
     MachineInstruction,
 )
+from imugi.mir.function import MachineFunction
 
 _NEVER_TAKEN: Final = Occupancy()
 _NO_USES: Final[list[Use]] = []

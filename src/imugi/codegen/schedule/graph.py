@@ -7,8 +7,9 @@ from typing import final
 from imugi.codegen.schedule.timing import IssueCost
 from imugi.isa.registers import FIRST_VIRTUAL, Bank, units_of
 from imugi.mir.aliasing import may_alias
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
 from imugi.mir.dependences import must_follow
+from imugi.mir.function import MachineFunction
 
 
 @final

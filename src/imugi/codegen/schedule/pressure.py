@@ -14,7 +14,8 @@ from typing import final
 
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_VIRTUAL, Bank, bank_of
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, MachineLoop
+from imugi.mir.code import MachineBlock, MachineInstruction, MachineLoop
+from imugi.mir.function import MachineFunction
 
 
 @final

@@ -27,8 +27,9 @@ from imugi.codegen.schedule.lists import ListScheduler
 from imugi.codegen.schedule.pressure import Pressure
 from imugi.codegen.schedule.timing import IssueCost, Pipeline, Timings
 from imugi.isa.registers import FIRST_VIRTUAL
-from imugi.mir.code import COPY, FRAME_ADDRESS, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, FRAME_ADDRESS, MachineBlock, MachineInstruction
 from imugi.mir.dependences import is_barrier
+from imugi.mir.function import MachineFunction
 from imugi.support.statistics import Statistic
 
 _SCHEDULED: Final = Statistic("machine-scheduler", "Regions reordered")

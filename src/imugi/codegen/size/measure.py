@@ -7,14 +7,8 @@ from typing import Final, final
 from imugi.codegen.machine import Machine
 from imugi.isa.compression import Compressor
 from imugi.isa.operands import Role
-from imugi.mir.code import (
-    ADDRESS,
-    CONSTANT,
-    COPY,
-    FRAME_ADDRESS,
-    MachineFunction,
-    MachineInstruction,
-)
+from imugi.mir.code import ADDRESS, CONSTANT, COPY, FRAME_ADDRESS, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 _ALWAYS_SHORT: Final = ("ret", "jr", "jalr.ra")
 _CALLS: Final = ("call", "call.t0", "tail")

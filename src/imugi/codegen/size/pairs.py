@@ -7,7 +7,8 @@ from typing import Final
 from imugi.codegen.machine import Machine
 from imugi.codegen.size.motion import commute
 from imugi.isa.registers import LISTED_REGISTERS
-from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import JUMP, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 _A0: Final = 10
 _A1: Final = 11

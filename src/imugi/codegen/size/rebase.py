@@ -17,7 +17,8 @@ from imugi.codegen.size.measure import ruler_for
 from imugi.codegen.size.motion import is_computation, is_plain_access
 from imugi.codegen.size.webs import bits_of, live_on_entry, live_on_exit, spoilt_by_calls
 from imugi.isa.registers import FIRST_FLOAT
-from imugi.mir.code import CALL, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import CALL, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 
 _REACH: Final = 40
 

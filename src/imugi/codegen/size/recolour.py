@@ -22,7 +22,8 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.size.measure import ruler_for
 from imugi.codegen.size.webs import ShortWay, Web, WebSite, find_webs, has_free_operands
 from imugi.isa.registers import FIRST_FLOAT, LISTED_REGISTERS
-from imugi.mir.code import CALL, COPY, MachineFunction
+from imugi.mir.code import CALL, COPY
+from imugi.mir.function import MachineFunction
 from imugi.mir.variables import Renaming
 
 _ROUNDS: Final = 4

@@ -25,9 +25,9 @@ from imugi.mir.code import (
     COPY,
     FRAME_ADDRESS,
     MachineBlock,
-    MachineFunction,
     MachineInstruction,
 )
+from imugi.mir.function import MachineFunction
 
 # By register. The base is "" for a number, and else a slot or a symbol, or the high part of one.
 _Contents = dict[int, tuple[object, int]]

@@ -10,7 +10,8 @@ from imugi.codegen.frame.saving import saves_more_than_usual
 from imugi.codegen.machine import Machine
 from imugi.codegen.size.measure import ruler_for
 from imugi.codegen.size.motion import forbids_merging, is_plain_access
-from imugi.mir.code import MachineFunction, MachineInstruction, directive
+from imugi.mir.code import MachineInstruction, directive
+from imugi.mir.function import MachineFunction
 
 RETURN_LINK: Final = 1
 OTHER_LINK: Final = 5  # t0, which processors also predict returns through.

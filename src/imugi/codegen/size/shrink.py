@@ -10,7 +10,7 @@ from imugi.codegen.size.recolour import recolour
 from imugi.codegen.size.reuse import reuse_values
 from imugi.codegen.size.tails import empty_short_sides, merge_tails
 from imugi.codegen.size.webs import has_plain_flow
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 
 
 def shrink_allocated(function: MachineFunction, machine: Machine) -> None:

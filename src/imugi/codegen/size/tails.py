@@ -24,8 +24,9 @@ from imugi.codegen.size.motion import (
 )
 from imugi.codegen.size.webs import bits_of, has_free_operands, live_on_entry
 from imugi.isa.registers import FIRST_FLOAT
-from imugi.mir.code import JUMP, UNREACHABLE, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import JUMP, UNREACHABLE, MachineBlock, MachineInstruction
 from imugi.mir.edges import jump_block
+from imugi.mir.function import MachineFunction
 
 _WINDOW: Final = 6
 _ROUNDS: Final = 3

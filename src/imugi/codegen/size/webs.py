@@ -11,14 +11,8 @@ from typing import final
 
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_FLOAT, FIRST_GROUP, Bank, bank_of
-from imugi.mir.code import (
-    CALL,
-    COPY,
-    INDIRECT_JUMP,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-)
+from imugi.mir.code import CALL, COPY, INDIRECT_JUMP, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Access
 
 

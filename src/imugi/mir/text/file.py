@@ -19,7 +19,7 @@ from typing import Final, final
 from imugi.formats.text.reader import read_text
 from imugi.formats.text.source import to_utf8
 from imugi.ir.function import Function
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.mir.text.reader import read_function
 from imugi.mir.text.shared import HEADING
 from imugi.mir.text.tokens import MirLine

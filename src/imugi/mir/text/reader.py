@@ -6,15 +6,8 @@ import re
 from typing import Final, final
 
 from imugi.isa.instructions import Declaration
-from imugi.mir.code import (
-    DIRECTIVE,
-    FRAME_ADDRESS,
-    PSEUDOS,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-    Phi,
-)
+from imugi.mir.code import DIRECTIVE, FRAME_ADDRESS, PSEUDOS, MachineBlock, MachineInstruction, Phi
+from imugi.mir.function import MachineFunction
 from imugi.mir.spelling import takes_offset
 from imugi.mir.text.shared import implied_predecessors
 from imugi.mir.text.tokens import MirLine

@@ -10,7 +10,8 @@ from imugi.ir.module import Module
 from imugi.ir.types import PTR
 from imugi.ir.value import Value
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, group_at
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, MachineLoop
+from imugi.mir.code import MachineBlock, MachineInstruction, MachineLoop
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import ACCESS_NAMES, Slot, Symbol
 from imugi.mir.text import fields
 from imugi.mir.text.fields import FIELDS, STORAGE_NAMES, Codec

@@ -7,7 +7,8 @@ from typing import Any, Final, final
 
 from imugi.ir.globals import Global
 from imugi.mir.aliasing import memory_of
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.spelling import (
     block_name,
     is_plain_name,

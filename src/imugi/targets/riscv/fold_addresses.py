@@ -3,7 +3,8 @@
 from typing import Final
 
 from imugi.machine.target import Emitter
-from imugi.mir.code import ADDRESS, MachineFunction, MachineInstruction
+from imugi.mir.code import ADDRESS, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Access, Symbol
 
 _REACH: Final = 200

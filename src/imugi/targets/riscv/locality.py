@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 
 # By domain: the caches that the data need not stay in.
 _HINTS: Final = {2: "ntl.p1", 3: "ntl.pall", 4: "ntl.s1"}

@@ -11,7 +11,7 @@ from imugi.isa.operands import ROUND_BY_MODE
 from imugi.isa.standard import instruction_set
 from imugi.machine.constants import constant_sequence
 from imugi.machine.target import Emitter, Target, TargetOptions, reserve_asked, target
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Access, Symbol
 from imugi.support.errors import InputError
 from imugi.targets.riscv.abi import make_convention, make_registers

@@ -6,7 +6,7 @@ from typing import Final
 
 from imugi.ir.debug.dwarf import enumeration
 from imugi.ir.metadata import MDNode, MDWord
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Slot
 from imugi.support.bits import to_signed
 from imugi.support.leb128 import signed_leb, unsigned_leb

@@ -10,7 +10,8 @@ from imugi.codegen.emit.dwarf.places import ValuePlaces
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes, LexicalScope
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import FIRST_FLOAT, MOST_UNITS
-from imugi.mir.code import MachineBlock, MachineFunction
+from imugi.mir.code import MachineBlock
+from imugi.mir.function import MachineFunction
 from imugi.mir.variables import HELD
 from imugi.support.bits import mask, to_signed
 from imugi.support.errors import InputError

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, final
 from imugi.codegen.emit.dwarf.expressions import Operations, encode_expression, in_frame
 from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.machine import Machine
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction, directive, label
+from imugi.mir.code import MachineBlock, MachineInstruction, directive, label
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Storage
 from imugi.mir.variables import ENTRY_POINT
 

@@ -12,8 +12,9 @@ from typing import Final, final
 from imugi.codegen.machine import Machine
 from imugi.codegen.regalloc.moves import slot_place
 from imugi.isa.registers import FIRST_VECTOR, units_of
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
 from imugi.mir.edges import solve_forward
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Storage
 from imugi.mir.variables import CALLED
 

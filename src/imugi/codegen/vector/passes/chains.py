@@ -5,16 +5,8 @@ from __future__ import annotations
 from typing import final
 
 from imugi.isa.registers import FIRST_VIRTUAL, Bank
-from imugi.mir.code import (
-    ASSEMBLY,
-    COPY,
-    JOIN,
-    SPLIT,
-    UNDEFINED,
-    MachineBlock,
-    MachineFunction,
-    MachineInstruction,
-)
+from imugi.mir.code import ASSEMBLY, COPY, JOIN, SPLIT, UNDEFINED, MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import Assembly
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from imugi.codegen.vector.passes.chains import spoils_vector_state
 from imugi.isa.registers import MOST_UNITS, Bank, bank_of, first_unit, group_at, unit_count
 from imugi.isa.standard.v.model import VectorWalk
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
 from imugi.mir.edges import solve_forward
+from imugi.mir.function import MachineFunction
 from imugi.mir.operands import UNIT_BYTES, Slot
 from imugi.mir.vectors import slot_access, whole_registers
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineLoop
+from imugi.mir.code import JUMP, MachineBlock, MachineLoop
+from imugi.mir.function import MachineFunction
 
 
 def loop_bodies(function: MachineFunction) -> list[tuple[MachineLoop, list[MachineBlock]]]:

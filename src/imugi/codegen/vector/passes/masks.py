@@ -13,7 +13,8 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.regalloc.bundles import Bundle, first_above
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.isa.registers import FIRST_VECTOR, NO_REGISTER
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 
 
 def place_masks(function: MachineFunction, machine: Machine) -> None:

@@ -18,8 +18,9 @@ from imugi.codegen.vector.passes.lengths import VectorLengths
 from imugi.codegen.vector.passes.ties import overwrite
 from imugi.isa.registers import NO_REGISTER, vector_class_name
 from imugi.isa.standard.v.model import OperandLayout, VectorWalk
-from imugi.mir.code import COPY, SPLIT, UNDEFINED, MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import COPY, SPLIT, UNDEFINED, MachineBlock, MachineInstruction
 from imugi.mir.dependences import is_barrier
+from imugi.mir.function import MachineFunction
 from imugi.mir.variables import rename_values
 from imugi.mir.vectors import AGNOSTIC, MASK_AGNOSTIC, TAIL_AGNOSTIC, VectorState, vector_opcode
 from imugi.support.statistics import Statistic

@@ -15,8 +15,9 @@ from typing import Final, final
 
 from imugi.codegen.vector.passes.chains import Chains, is_vector
 from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
 from imugi.mir.dependences import is_barrier, must_follow
+from imugi.mir.function import MachineFunction
 
 _CROWDED: Final = 24  # Registers. Results that may not overlap their sources need the rest.
 _LONGEST_RUN: Final = 400

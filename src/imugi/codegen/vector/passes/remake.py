@@ -14,7 +14,8 @@ from imugi.codegen.regalloc.bundles import Bundle
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.vector.passes.chains import Chains, is_vector
 from imugi.isa.registers import FIRST_VIRTUAL, Bank
-from imugi.mir.code import MachineFunction, MachineInstruction
+from imugi.mir.code import MachineInstruction
+from imugi.mir.function import MachineFunction
 
 _REGISTERS: Final = 32
 _MOST_TRIED: Final = 64

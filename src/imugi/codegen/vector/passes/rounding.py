@@ -12,9 +12,10 @@ from typing import Final
 from imugi.codegen.vector.passes.chains import spoils_vector_state, state_access
 from imugi.codegen.vector.passes.loops import entry_of, loop_bodies
 from imugi.isa.registers import NO_REGISTER
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
 from imugi.mir.dependences import is_barrier
 from imugi.mir.edges import solve_forward
+from imugi.mir.function import MachineFunction
 
 _UNKNOWN: Final = -1
 

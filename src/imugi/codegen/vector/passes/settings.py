@@ -31,8 +31,9 @@ from imugi.codegen.vector.passes.loops import entry_of, loop_bodies
 from imugi.codegen.vector.passes.needs import Setting, is_type, need_of, nothing_known
 from imugi.isa.registers import NO_REGISTER
 from imugi.isa.standard.v.model import VectorWalk
-from imugi.mir.code import JUMP, MachineBlock, MachineFunction, MachineInstruction, MachineLoop
+from imugi.mir.code import JUMP, MachineBlock, MachineInstruction, MachineLoop
 from imugi.mir.edges import solve_forward
+from imugi.mir.function import MachineFunction
 from imugi.mir.vectors import (
     AS_SET,
     IN_REGISTER,

@@ -15,7 +15,8 @@ from imugi.codegen.vector.passes.chains import Chains
 from imugi.codegen.vector.passes.lengths import VectorLength, VectorLengths
 from imugi.codegen.vector.passes.needs import is_type
 from imugi.isa.standard.v.model import OperandLayout, VectorOperand, VectorWalk
-from imugi.mir.code import JOIN, MachineFunction, MachineInstruction
+from imugi.mir.code import JOIN, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.vectors import AGNOSTIC, IN_REGISTER, TAIL_AGNOSTIC, VectorState
 from imugi.support.dominance import Dominance
 from imugi.support.statistics import Statistic

@@ -1,4 +1,4 @@
-"""Where the vector passes run, among the stages of `codegen/pipeline.py`."""
+"""Where the vector passes run, among the stages of `codegen/stages.py`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from imugi.codegen.vector.passes.rounding import set_rounding_modes
 from imugi.codegen.vector.passes.settings import place_settings
 from imugi.codegen.vector.passes.shorten import shorten_lengths
 from imugi.codegen.vector.passes.ties import tie_results
-from imugi.mir.code import MachineFunction
+from imugi.mir.function import MachineFunction
 from imugi.support.dominance import Dominance
 
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.vector.passes.chains import Chains
-from imugi.mir.code import MachineBlock, MachineFunction, MachineInstruction
+from imugi.mir.code import MachineBlock, MachineInstruction
+from imugi.mir.function import MachineFunction
 from imugi.mir.vectors import AGNOSTIC, vector_opcode
 
 # Those that overwrite the addend, and those that do the same but overwrite a factor.
