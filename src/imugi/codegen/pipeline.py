@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, final
 
 from imugi.analysis.machine_costs import core_for
-from imugi.codegen.emit.dwarf.marks import Placement, mark_function
-from imugi.codegen.emit.dwarf.scopes import FunctionScopes
 from imugi.codegen.emit.function import emit_function, needs_unwind_table
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.findings import InstructionEvent
@@ -24,6 +22,8 @@ from imugi.mir.function import Form, MachineFunction
 from imugi.support.trace import is_tracing
 
 if TYPE_CHECKING:
+    from imugi.codegen.emit.dwarf.marks import Placement
+    from imugi.codegen.emit.dwarf.scopes import FunctionScopes
     from imugi.codegen.isel.dag_trace import DagTrace
     from imugi.codegen.regalloc.checker import AllocationChecker
     from imugi.codegen.size.runs import RunFinder, Runs
@@ -188,6 +188,8 @@ def _print_assembly(compilation: Compilation) -> str:
     _note_selections(compilation)
     finder = _run_finder(compilation)
     if compilation.scopes is not None:
+        from imugi.codegen.emit.dwarf.marks import mark_function
+
         compilation.placement = mark_function(compilation.function, compilation.scopes, machine)
     if finder is not None:
         finder.mark()

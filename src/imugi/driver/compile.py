@@ -6,13 +6,10 @@ from typing import TYPE_CHECKING, Any, final
 
 from imugi.codegen import findings
 from imugi.codegen.emit.data import DataWriter, quoted
-from imugi.codegen.emit.dwarf.marks import Placement, move_into_calls
-from imugi.codegen.emit.dwarf.scopes import FunctionScopes, is_wanted
 from imugi.codegen.emit.exceptions import personality_of, pointer_to
 from imugi.codegen.emit.function import needs_unwind_table
 from imugi.codegen.emit.notes import module_notes, stack_size_note
 from imugi.codegen.emit.sections import plan_sections
-from imugi.codegen.emit.significance import observed_in, significance_table
 from imugi.codegen.emit.symbols import Symbols
 from imugi.codegen.messages import error_in
 from imugi.codegen.options import CodegenOptions
@@ -31,6 +28,8 @@ from imugi.support.names import to_bytes
 from imugi.support.terminal import PROGRESS
 
 if TYPE_CHECKING:
+    from imugi.codegen.emit.dwarf.marks import Placement
+    from imugi.codegen.emit.dwarf.scopes import FunctionScopes
     from imugi.codegen.emit.dwarf.unit import DebugInfo
     from imugi.codegen.size.runs import Runs
 
@@ -71,7 +70,7 @@ def _from_fields(fields: list[Any]) -> _Compiled:
 def _is_local_with_vectors(function: Function) -> bool:
     """If only its module calls it, it need not keep the vector registers that the psABI asks."""
     types = [function.return_type, *function.value_type.fields]
-    return function.is_local and any([each.is_vector or each.kind == Kind.TARGET for each in types])
+    return function.is_local and any(each.is_vector or each.kind == Kind.TARGET for each in types)
 
 
 @final
@@ -144,6 +143,8 @@ class _ModuleCompiler:
         for index in dict.fromkeys([each for result in results for each in result.pointed]):
             tail += pointer_to(self.symbols, self.symbols.globals[index], self.machine.word_size)
         if self.lists_addresses:
+            from imugi.codegen.emit.significance import significance_table
+
             observed = [each for result in results for each in result.observed]
             tail += significance_table(self.symbols, observed)
         if debug is not None:
@@ -174,6 +175,8 @@ class _ModuleCompiler:
 
         texts, inner_labels = outline(texts, runs, self.machine, self.symbols)
         for each in results if inner_labels else []:
+            from imugi.codegen.emit.dwarf.marks import move_into_calls
+
             move_into_calls(each.placement, inner_labels)
         return texts
 
@@ -198,13 +201,14 @@ class _ModuleCompiler:
             write_output(self.options.stack_usage_file, to_bytes(usage))
 
     def _debug_info(self) -> DebugInfo | None:
-        units = [
-            each for each in self.module.named_metadata.get("llvm.dbg.cu", []) if is_wanted(each)
-        ]
-        if not units or not self.syntax.has_call_frame_information:
+        listed = self.module.named_metadata.get("llvm.dbg.cu", [])
+        if not listed or not self.syntax.has_call_frame_information:
             return None
-        from imugi.codegen.emit.dwarf import unit
+        from imugi.codegen.emit.dwarf import scopes, unit
 
+        units = [each for each in listed if scopes.is_wanted(each)]
+        if not units:
+            return None
         debug = unit.DebugInfo(units, self.symbols, self.functions, self.machine.word_size)
         self.scopes_of = debug.scopes_of
         return debug
@@ -241,7 +245,11 @@ class _ModuleCompiler:
             PROGRESS.show(f"compiling @{function.name}")
         function.load()
         machine = self.machines.of(function)
-        observed = observed_in(function) if self.lists_addresses else []
+        observed: list[Global] = []
+        if self.lists_addresses:
+            from imugi.codegen.emit.significance import observed_in
+
+            observed = observed_in(function)
         compilation = Compilation(
             function, machine, self.symbols, self.options, self.scopes_of.get(function)
         )

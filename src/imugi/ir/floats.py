@@ -4,7 +4,6 @@ A finite value is a ratio of integers. Rounding is to nearest, with ties to even
 the sum of two doubles, the larger in the low 64 bits.
 """
 
-from struct import pack, unpack
 from typing import Final
 
 from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, FP128, HALF, PPC_FP128, X86_FP80, Type
@@ -133,9 +132,13 @@ def convert(source: Type, bits: int, target: Type) -> int:
 
 
 def to_double(type: Type, bits: int) -> float:
+    from struct import unpack
+
     number: float = unpack("<d", convert(type, bits, DOUBLE).to_bytes(8, "little"))[0]
     return number
 
 
 def from_double(type: Type, number: float) -> int:
+    from struct import pack
+
     return convert(DOUBLE, int.from_bytes(pack("<d", number), "little"), type)

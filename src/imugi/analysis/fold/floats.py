@@ -6,7 +6,6 @@ that would make a NaN gives the quiet one without a payload, which is always all
 
 from __future__ import annotations
 
-from math import isqrt
 from typing import Final, final
 
 from imugi.analysis.fold.denormals import IEEE_TYPES
@@ -172,6 +171,8 @@ def _square_root(real: Real, type: Type) -> Real:
         return _NAN if real.negative and real.top else real
     extra = fraction_width(type) + 3
     square = real.top * real.bottom << 2 * extra
+    from math import isqrt
+
     root = isqrt(square)
     # An inexact root lies between two integers; their middle rounds the same way.
     return Real(False, 2 * root + (0 if root * root == square else 1), real.bottom << extra + 1)

@@ -5,7 +5,6 @@ The sum holds modulo the width of an index. It also holds in the integers if `is
 
 from __future__ import annotations
 
-from math import gcd
 from typing import Final, final
 
 from imugi.analysis.memory.pointers import (
@@ -139,6 +138,8 @@ def subtract_terms(first: list[ScaledIndex], second: list[ScaledIndex]) -> list[
 
 def common_stride(terms: list[ScaledIndex], is_exact: bool) -> int:
     """A number that divides the sum of the terms, even where that wraps."""
+    from math import gcd
+
     stride = 0
     for term in terms:
         stride = gcd(stride, term.factor)

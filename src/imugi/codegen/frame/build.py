@@ -11,7 +11,6 @@ from imugi.codegen.frame.prologue import FrameWriter
 from imugi.codegen.frame.shrink_wrap import FrameRegion
 from imugi.codegen.machine import Machine
 from imugi.isa.registers import Bank, bank_of
-from imugi.machine.sequences import compare_exchange_sequence
 from imugi.mir.code import (
     ADDRESS,
     CALL,
@@ -198,6 +197,8 @@ class _Frame(FrameWriter):
         elif declaration is TRAP:
             target.trap(out, instruction.immediate != 0)
         elif declaration is COMPARE_EXCHANGE:
+            from imugi.machine.sequences import compare_exchange_sequence
+
             unique = self.function.new_label("")[2:]
             sequence = compare_exchange_sequence(self.function, instruction, unique)
             if sequence is None:

@@ -18,7 +18,6 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Op
 from imugi.ir.upgrade.attributes import upgrade_attributes
-from imugi.ir.upgrade.calls import upgrade_callbr, upgrade_intrinsic_call
 from imugi.ir.upgrade.declarations import depends_on_calls, upgrade_declarations
 from imugi.ir.upgrade.expressions import ConstantExpander, is_outdated
 from imugi.ir.upgrade.structors import upgrade_structors
@@ -73,12 +72,16 @@ class Upgrader:
     def _upgrade_call(self, call: Instruction, caller: Function) -> None:
         callee = call.callee
         if isinstance(callee, Function) and callee.parent is None:
+            from imugi.ir.upgrade.calls import upgrade_intrinsic_call
+
             upgrade_intrinsic_call(call, callee)
             if callee in self._calls and call.parent is not None:
                 successor = call.callee
                 assert isinstance(successor, Function)
                 self._calls[callee].append((caller, successor))
         elif call.opcode == Op.CALLBR:
+            from imugi.ir.upgrade.calls import upgrade_callbr
+
             upgrade_callbr(call)
 
     @property

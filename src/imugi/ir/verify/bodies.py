@@ -13,7 +13,6 @@ from imugi.ir.types import VOID
 from imugi.ir.value import Value
 from imugi.ir.verify.calls import check_call
 from imugi.ir.verify.constants import check_constant
-from imugi.ir.verify.exceptions import check_exception_handling
 from imugi.ir.verify.flow import Flow
 from imugi.ir.verify.invalid import Invalid, require
 from imugi.ir.verify.metadata import check_attachment, check_record
@@ -51,6 +50,8 @@ def check_alone(i: Instruction, block: Block) -> None:
         or Is.FUNCLET_TERMINATOR[opcode]
         or Is.PAD[opcode]
     ):
+        from imugi.ir.verify.exceptions import check_exception_handling
+
         check_exception_handling(i, block)
     elif opcode != Op.CALL and opcode != Op.CALLBR:
         check_instruction(i, function.return_type, function.module.layout)

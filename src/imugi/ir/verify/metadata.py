@@ -11,7 +11,6 @@ from imugi.ir.metadata import DebugRecord, MDNode, MDString, MDValue, Metadata
 from imugi.ir.module import Module
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import FLOAT, I64, Type
-from imugi.ir.verify.debug_info import check_debug_nodes
 from imugi.ir.verify.invalid import Invalid, require
 from imugi.ir.verify.types import holds_floats
 from imugi.support.bits import is_power_of_two
@@ -129,6 +128,8 @@ def check_named_metadata(module: Module) -> None:
                 if len(node.operands) != 1 or not _is_string(node, 0):
                     raise Invalid(f"each entry of !{name} must hold one string", node)
         elif not name.startswith("llvm."):
+            from imugi.ir.verify.debug_info import check_debug_nodes
+
             check_debug_nodes(nodes)
 
 

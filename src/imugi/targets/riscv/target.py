@@ -17,7 +17,6 @@ from imugi.support.errors import InputError
 from imugi.targets.riscv.abi import make_convention, make_registers
 from imugi.targets.riscv.features import choose_abi, enabled_features, isa_string, vector_limits
 from imugi.targets.riscv.fold_addresses import fold_addresses
-from imugi.targets.riscv.locality import hint_locality
 from imugi.targets.riscv.syntax import RiscvSyntax
 
 _LAYOUTS: Final = {32: "e-m:e-p:32:32-i64:64-n32", 64: "e-m:e-p:64:64-i64:64-i128:128-n32:64"}
@@ -126,6 +125,8 @@ class RiscV(Target):
 
     def add_hints(self, function: MachineFunction) -> None:
         if "zihintntl" in self.extensions:
+            from imugi.targets.riscv.locality import hint_locality
+
             hint_locality(function)
 
     def is_compact(self, register: int) -> bool:

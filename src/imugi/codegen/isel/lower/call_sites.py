@@ -10,7 +10,6 @@ from imugi.codegen.isel.graph import legal_parts
 from imugi.codegen.isel.lower import hooks, protector
 from imugi.codegen.isel.lower.control import before_leaving, lower_unreachable
 from imugi.codegen.isel.lower.copies import copy_memory
-from imugi.codegen.isel.lower.indirect import kcfi_check
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.stack import static_object
 from imugi.codegen.isel.node import NO_NODES, Node
@@ -86,7 +85,7 @@ def _prepare(lowerer: Lowerer, call: Instruction) -> tuple[CallSignature, list[N
         copy_memory(graph, "memcpy", own, copy, graph.number(size), alignment, 0)
     signature = CallSignature(graph, call.type, parameters, len(call.subtype.fields))
     signature.result_attributes = _joined(call.attributes.result, declared.result)
-    if not call.subtype.variadic and not any([each.has("byval") for _, each in parameters]):
+    if not call.subtype.variadic and not any(each.has("byval") for _, each in parameters):
         lowerer.signatures[key] = signature
     return signature, arguments
 
@@ -111,6 +110,8 @@ def _new_call(
     made.spoils_floats = call.predicate == PRESERVE_MOST
     made.vector_duty = _callee_duty(lowerer, call, signature)
     if call.details.bundles and isinstance(callee, Node):
+        from imugi.codegen.isel.lower.indirect import kcfi_check
+
         made.check = kcfi_check(lowerer.graph, call)
     return made
 

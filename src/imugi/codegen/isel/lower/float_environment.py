@@ -11,9 +11,6 @@ from imugi.codegen.isel.node import Node
 from imugi.ir.types import Type
 from imugi.isa.operations import Dag
 
-ENVIRONMENT_INTRINSICS: Final = (
-    "get.rounding set.rounding get.fpenv set.fpenv reset.fpenv get.fpmode set.fpmode reset.fpmode"
-).split()
 _MODE_SHIFT: Final = 5  # The flags lie below the mode. An `fpmode` is laid out as `fcsr` is.
 
 

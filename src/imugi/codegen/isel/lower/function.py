@@ -10,8 +10,6 @@ from imugi.codegen.isel.calls import receive_arguments, save_variadic_arguments
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower import (
     arithmetic,
-    atomics,
-    by_name,
     call_sites,
     control,
     hooks,
@@ -20,7 +18,6 @@ from imugi.codegen.isel.lower import (
     stack,
 )
 from imugi.codegen.isel.lower.lowerer import Lowerer, is_for_vectors
-from imugi.codegen.isel.lower.switches import lower_switch
 from imugi.codegen.isel.memory import load, store
 from imugi.codegen.isel.node import Mark, Node
 from imugi.codegen.messages import place_error
@@ -29,6 +26,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Flag, Is, Op
 from imugi.ir.types import VOID
+from imugi.isa.instructions import Declaration
 from imugi.mir.code import MachineLoop
 from imugi.support.errors import InputError
 
@@ -218,9 +216,11 @@ class _FunctionLowerer(Lowerer):
     def _lower_call(self, call: Instruction) -> bool:
         self.graph.symbols.vetter.check_call(call)
         name = call.intrinsic
-        custom = (
-            by_name.custom_instruction(self, call) if self.graph.table.has_custom_names else None
-        )
+        custom: Declaration | None = None
+        if self.graph.table.has_custom_names:
+            from imugi.codegen.isel.lower.by_name import custom_instruction
+
+            custom = custom_instruction(self, call)
         if call.callee.opcode == Op.INLINE_ASM:
             from imugi.codegen.isel.lower.inline_assembly import lower_inline_assembly
 
@@ -236,7 +236,9 @@ class _FunctionLowerer(Lowerer):
             if custom is None:
                 intrinsics.lower_intrinsic(self, call, name)
             else:
-                by_name.lower_custom_call(self, call, custom)
+                from imugi.codegen.isel.lower.by_name import lower_custom_call
+
+                lower_custom_call(self, call, custom)
             if call.is_terminator:
                 self.jump(call.block, call.blocks[0])
         elif call.opcode == Op.INVOKE:
@@ -252,6 +254,8 @@ class _FunctionLowerer(Lowerer):
         elif opcode == Op.RET:
             control.lower_return(self, instruction)
         elif opcode == Op.SWITCH:
+            from imugi.codegen.isel.lower.switches import lower_switch
+
             lower_switch(self, instruction)
         elif opcode == Op.UNREACHABLE:
             control.lower_unreachable(self)
@@ -265,6 +269,8 @@ class _FunctionLowerer(Lowerer):
             self._lower_rare(instruction)
 
     def _lower_rare(self, instruction: Instruction) -> None:
+        from imugi.codegen.isel.lower import atomics
+
         opcode = instruction.opcode
         if opcode == Op.LOAD:
             self.define(instruction, atomics.lower_atomic_load(self, instruction))

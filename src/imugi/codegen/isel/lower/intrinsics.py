@@ -8,17 +8,11 @@ from imugi.analysis.memory.pointers import known_alignment
 from imugi.codegen.isel.calls import call_library, write_all
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.lower.arithmetic import lane
-from imugi.codegen.isel.lower.asm_template import emit_template
-from imugi.codegen.isel.lower.constrained import lower_constrained
 from imugi.codegen.isel.lower.copies import alignment_at, copy_memory
-from imugi.codegen.isel.lower.float_environment import ENVIRONMENT_INTRINSICS, lower_environment
-from imugi.codegen.isel.lower.indirect import write_trampoline
 from imugi.codegen.isel.lower.lowerer import Lowerer
 from imugi.codegen.isel.lower.masked import ACCESS_FORMS, lower_masked_access
-from imugi.codegen.isel.lower.predicated import COUNTING, lower_counting, lower_predicated
 from imugi.codegen.isel.lower.protector import check_guard, guard_value
 from imugi.codegen.isel.lower.pure_intrinsics import combine_lanes, scalar_intrinsic
-from imugi.codegen.isel.lower.riscv_intrinsics import lower_prefetch, lower_riscv_intrinsic
 from imugi.codegen.isel.memory import load, offset_address, store
 from imugi.codegen.isel.node import NO_NODES, Mark, Node
 from imugi.codegen.isel.values import lowered_type, member_types
@@ -40,6 +34,14 @@ _WITHOUT_CODE: Final = (
     "pcmarker"
 ).split()
 _COPIES: Final = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
+_COUNTING: Final = (
+    "get.active.lane.mask",
+    "experimental.cttz.elts",
+    "experimental.get.vector.length",
+)
+_OF_ENVIRONMENT: Final = (
+    "get.rounding set.rounding get.fpenv set.fpenv reset.fpenv get.fpmode set.fpmode reset.fpmode"
+).split()
 _ANSWERS: Final = {
     "is.constant": 0,
     "invariant.start": 0,
@@ -78,8 +80,12 @@ def _lower_copy(lowerer: Lowerer, call: Instruction, name: str) -> None:
 def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     graph = lowerer.graph
     if name.startswith("experimental.constrained."):
+        from imugi.codegen.isel.lower.constrained import lower_constrained
+
         return lower_constrained(lowerer, call, name.rpartition(".")[2])
     if name.startswith("vp."):
+        from imugi.codegen.isel.lower.predicated import lower_predicated
+
         return lower_predicated(lowerer, call, name[3:])
     if name in _ANSWERS:
         return graph.constant(lowered_type(graph, call.type), _ANSWERS[name])
@@ -89,7 +95,9 @@ def _computed(lowerer: Lowerer, call: Instruction, name: str) -> Node | None:
     arguments = [lowerer.value(each) for each in call.arguments]
     if name == "objectsize":
         return graph.constant(type, -1 if is_null(call.operands[1]) else 0)
-    if name in COUNTING:
+    if name in _COUNTING:
+        from imugi.codegen.isel.lower.predicated import lower_counting
+
         return lower_counting(graph, name, type, arguments)
     if name.startswith("vector.partial.reduce."):
         sums, op = arguments[0].parts.copy(), name.rpartition(".")[2]
@@ -172,6 +180,8 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name.startswith("riscv.v"):  # A machine with vectors never comes here.
         raise InputError(f"intrinsic @llvm.{name} needs the V extension: add -mattr=+v")
     elif name.startswith("riscv."):
+        from imugi.codegen.isel.lower.riscv_intrinsics import lower_riscv_intrinsic
+
         arguments = [lowerer.value(each) for each in call.arguments]
         return lower_riscv_intrinsic(graph, name[6:], call.type, arguments)
     elif name == "vscale":
@@ -207,15 +217,21 @@ def _with_effects(lowerer: Lowerer, call: Instruction, name: str) -> Node | None
     elif name == "clear_cache":
         _clear_cache(graph, [lowerer.value(each) for each in operands[:2]])
     elif name == "init.trampoline":
+        from imugi.codegen.isel.lower.indirect import write_trampoline
+
         start, callee, chain = [lowerer.value(each) for each in operands[:3]]
         _clear_cache(graph, [start, write_trampoline(graph, start, callee, chain)])
     elif name == "adjust.trampoline":
         return lowerer.value(operands[0])
     elif name == "readcyclecounter" or name == "readsteadycounter":
         return _read_counter(lowerer, "cycle" if name == "readcyclecounter" else "time", call.type)
-    elif name in ENVIRONMENT_INTRINSICS:
+    elif name in _OF_ENVIRONMENT:
+        from imugi.codegen.isel.lower.float_environment import lower_environment
+
         return lower_environment(graph, name, call.type, [lowerer.value(e) for e in call.arguments])
     elif name == "prefetch":
+        from imugi.codegen.isel.lower.riscv_intrinsics import lower_prefetch
+
         lower_prefetch(
             graph, lowerer.value(operands[0]), not is_null(operands[1]), not is_null(operands[3])
         )
@@ -240,6 +256,8 @@ def _clear_cache(graph: Graph, bounds: list[Node]) -> None:
         return
     call_library(graph, "__clear_cache", VOID, bounds)
     if "zifencei" in graph.machine.target.extensions:  # libgcc's routine does nothing.
+        from imugi.codegen.isel.lower.asm_template import emit_template
+
         emit_template(graph, "fence.i", 0, [])
 
 
@@ -268,6 +286,8 @@ def lower_eh_return(lowerer: Lowerer, call: Instruction) -> None:
 
 
 def _read_counter(lowerer: Lowerer, counter: str, type: Type) -> Node:
+    from imugi.codegen.isel.lower.asm_template import emit_template
+
     graph = lowerer.graph
     if graph.width == 64:
         return emit_template(graph, f"csrrs $0, {counter}, zero", 1, [])[0]

@@ -5,8 +5,6 @@ A lane that is off, or beyond the length, is poison in the result. So it is comp
 
 from __future__ import annotations
 
-from typing import Final
-
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.integers import extended
 from imugi.codegen.isel.lower.arithmetic import scalar_instruction
@@ -20,12 +18,6 @@ from imugi.ir.opcodes import FCMP_PREDICATES, ICMP_PREDICATES, OPCODE_NAMES, Is,
 from imugi.ir.types import I1, Type
 from imugi.isa.operations import Dag
 from imugi.support.errors import InputError
-
-COUNTING: Final = (
-    "get.active.lane.mask",
-    "experimental.cttz.elts",
-    "experimental.get.vector.length",
-)
 
 
 def named_predicate(call: Instruction) -> int:
@@ -80,7 +72,7 @@ def lower_predicated(lowerer: Lowerer, call: Instruction, name: str) -> Node | N
 
 
 def lower_counting(graph: Graph, name: str, type: Type, arguments: list[Node]) -> Node | None:
-    """One of `COUNTING`."""
+    """An intrinsic that counts lanes, or makes a mask from a count."""
     a, b = arguments[0], arguments[1]
     if name == "experimental.cttz.elts":
         count = len(a.parts)

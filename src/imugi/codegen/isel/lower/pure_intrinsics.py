@@ -10,7 +10,6 @@ from imugi.codegen.isel.legalise import zfa
 from imugi.codegen.isel.legalise.expansions import MODES, build
 from imugi.codegen.isel.legalise.floats import call_maths, convert_float, exponent_bias
 from imugi.codegen.isel.lower.arithmetic import compare_floats
-from imugi.codegen.isel.lower.carryless import multiply_carryless
 from imugi.codegen.isel.memory import load
 from imugi.codegen.isel.node import Node
 from imugi.ir.floats import fraction_width
@@ -74,6 +73,8 @@ def scalar_intrinsic(graph: Graph, name: str, type: Type, arguments: list[Node])
     if name in _FORMULAS:
         return graph.resize(build(graph, _FORMULAS[name], arguments), type, True)
     if name == "clmul":
+        from imugi.codegen.isel.lower.carryless import multiply_carryless
+
         return multiply_carryless(graph, a, arguments[1])
     if name == "ptrmask":
         return graph.binary(Dag.AND, a, graph.resize(arguments[1], graph.word))
