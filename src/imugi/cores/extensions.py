@@ -215,11 +215,11 @@ def canonical_extensions(width: int, features: list[str]) -> list[str]:
     floats += ["zcd"] if "d" in enabled else []
     if "c" in enabled:
         enabled |= dict.fromkeys(floats)
-    elif all([each in enabled for each in ["zca", *floats]]):
+    elif all(each in enabled for each in ["zca", *floats]):
         enabled["c"] = None
     for name, parts in _SUMS.items():
         needed = parts.split() + (floats if name == "zce" else [])
-        if all([each in enabled for each in needed]):
+        if all(each in enabled for each in needed):
             enabled[name] = None
     return sorted(enabled, key=_rank)
 

@@ -162,18 +162,17 @@ class Declaration:
         return self.takes(list(self.decode(word).values()))
 
     def _read_operands(self) -> None:
-        separator = word = ""
         self.fixed_mask = (1 << 8 * self.size) - 1 if self.encoding is not None else 0
-        for character in self.syntax[len(self.mnemonic) :].strip() + "\0":
-            if character.isalnum():
-                word += character
-                continue
-            if word:
-                self.operands.append(self._new_operand(word))
-                self.separators.append(separator)
-                separator = word = ""
-            separator += character
-        self.separators.append(separator[:-1])
+        text = self.syntax[len(self.mnemonic) :].strip()
+        passed = start = 0  # Where the last operand ended, and where the next may start.
+        for end, character in enumerate(text + "\0"):
+            if not character.isalnum():
+                if end > start:
+                    self.operands.append(self._new_operand(text[start:end]))
+                    self.separators.append(text[passed:start])
+                    passed = end
+                start = end + 1
+        self.separators.append(text[passed:])
         if self.rounding:
             option = self.option = self._new_operand("rm")
             # An exact conversion is written with no mode, and has zeros there.
@@ -213,7 +212,7 @@ class Declaration:
         self.has_side_effects = (
             (self.reads_memory and self.writes_memory)
             or "nothing" in meaning.operations  # A hint is there for what it does unseen.
-            or any([e not in _FLOAT_STATE for e in self.implicit_reads + self.implicit_writes])
+            or any(e not in _FLOAT_STATE for e in self.implicit_reads + self.implicit_writes)
         )
         is_access = self.reads_memory or self.writes_memory
         self.is_pure = not (is_access or self.is_branch or self.has_side_effects)

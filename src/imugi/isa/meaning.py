@@ -60,9 +60,11 @@ class InstructionMeaning:
         self.reads: list[str] = []
         self.writes: list[str] = []
         self._result = ""
+        self._pairs: list[str] = []
         for each in operands:
             if each.register_class == "gpr_pair":
                 self.types[f"{each.name}.lo"] = self.types[f"{each.name}.hi"] = INTEGER
+                self._pairs.append(each.name)
                 continue
             self.types[each.name] = _SOME_FLOAT if each.is_float else INTEGER
             if each.is_result:
@@ -111,16 +113,17 @@ class InstructionMeaning:
             self.locals.append((target, value))
 
     def _is_local(self, name: str) -> bool:
-        return any([name == each for each, _ in self.locals])
+        return any(name == each for each, _ in self.locals)
 
     def _is_implicit(self, name: str) -> bool:
         is_register = name[:1] == "x" and name[1:].isdigit() and 0 < int(name[1:]) < 32
         return is_register or name == "pc" or name == "next_pc" or name in self.state
 
     def _note(self, names: list[str], name: str) -> None:
-        name = name.partition(".")[0]
         if name and name not in names:
-            names.append(name)
+            whole = name.partition(".")[0]
+            if whole not in names:
+                names.append(whole)
 
     def _unify(self, name: str, wanted: str) -> str:
         type = self.types.setdefault(name, INTEGER)
@@ -136,7 +139,7 @@ class InstructionMeaning:
         """Its type, which must be `wanted` unless that is "". Notes what it reads and writes."""
         name = tree.operation
         if name == NAME:
-            if f"{tree.name}.lo" in self.types:
+            if tree.name in self._pairs:
                 raise InputError(f"'{tree.name}' is a pair: say {tree.name}.lo or {tree.name}.hi")
             if tree.name not in self.types and not self._is_implicit(tree.name):
                 raise InputError(f"its meaning names '{tree.name}', which its syntax does not have")
@@ -162,20 +165,22 @@ class InstructionMeaning:
 
     def may_keep(self, name: str) -> bool:
         """Is the register set only at times, or is only half of the pair? Then it is read too."""
-        own = [each for each in self.statements if each.target.partition(".")[0] == name]
-        halves = {each.target for each in own if each.target != name}
-        return len(halves) == 1 or any([each.guard is not None for each in own])
+        targets = [name, f"{name}.lo", f"{name}.hi"] if name in self._pairs else [name]
+        own = [each for each in self.statements if each.target in targets]
+        if any(each.guard is not None for each in own):
+            return True
+        return name in self._pairs and len({each.target for each in own} - {name}) == 1
 
     def for_selection(self, plain: list[str]) -> list[tuple[str, Expression]]:
         """Each statement's target and value, without locals; none, if the graph cannot say it.
 
         `plain` lists the names that the graph has a counterpart for.
         """
-        if any([operation_of(each) < 0 and each not in SPELLINGS for each in self.operations]):
+        if any(operation_of(each) < 0 and each not in SPELLINGS for each in self.operations):
             return []
-        if any([each not in plain for each in self.reads + self.writes]):
+        if any(each not in plain for each in self.reads + self.writes):
             return []
-        if any([each.guard is not None for each in self.statements]):
+        if any(each.guard is not None for each in self.statements):
             return []
         if not self.locals:
             return [(each.target, each.value) for each in self.statements]

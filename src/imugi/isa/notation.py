@@ -25,11 +25,12 @@ _PACKS: Final = {"bytes": 8, "halves": 16, "words": 32}
 _REDUCTIONS: Final = {"sum": "add"} | {
     each: each for each in ("xor", "or", "and", "smin", "smax", "umin", "umax")
 }
+_MARKS: Final = ["[", " for ", *[f"{each}(" for each in _PACKS]]
 _MOST_TRIPS: Final = 64
 
 
 def has_shorthands(text: str) -> bool:
-    return "[" in text or " for " in text or any([f"{each}(" in text for each in _PACKS])
+    return any(mark in text for mark in _MARKS)
 
 
 def written_out(tree: Expression, tables: dict[str, list[int]]) -> Expression:

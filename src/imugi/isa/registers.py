@@ -23,6 +23,7 @@ FIRST_GROUP: Final = 96
 FIRST_VIRTUAL: Final = 352
 LISTED_REGISTERS: Final = [1, 8, 9, *range(18, 28)]  # A list of Zcmp's is the first few.
 NO_REGISTER: Final = -1
+PHYSICAL_REGISTERS: Final = list(range(FIRST_VIRTUAL))
 MOST_UNITS: Final = 8  # In a group.
 _FIRST_VECTOR_GROUP: Final = 128
 # RISC-V's, which the assembler reads whatever a target calls its registers.
@@ -63,7 +64,7 @@ def units_of(register: int) -> list[int]:
     if not FIRST_GROUP <= register < FIRST_VIRTUAL:
         return [register]
     first = first_unit(register)
-    return list(range(first, first + unit_count(register)))
+    return PHYSICAL_REGISTERS[first : first + unit_count(register)]
 
 
 def bank_of(register: int) -> int:

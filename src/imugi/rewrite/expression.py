@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from imugi.support.errors import InputError
 
@@ -49,6 +49,7 @@ _LETTER: Final = 6
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Expression:
     """`operation` is NAME (see `name`), NUMBER (see `number`), or what is applied to operands."""
 
@@ -60,13 +61,13 @@ class Expression:
 
     def names(self) -> list[str]:
         """The names in it, in order of first appearance."""
-        found: dict[str, None] = {}
+        found: list[str] = []
         self._add_names(found)
-        return list(found)
+        return found
 
-    def _add_names(self, found: dict[str, None]) -> None:
-        if self.operation == NAME:
-            found[self.name] = None
+    def _add_names(self, found: list[str]) -> None:
+        if self.operation == NAME and self.name not in found:
+            found.append(self.name)
         for each in self.operands:
             each._add_names(found)
 
@@ -157,7 +158,7 @@ class _Parser:
 
     def expression(self, power: int, depth: int) -> Expression:
         left = self.operand(depth)
-        while self.token != ")" and self.token != "," and self.token in _INFIX:
+        while self.token and self.token != ")" and self.token != "," and self.token in _INFIX:
             operation, own_power = _INFIX[self.token]
             if own_power <= power:
                 break

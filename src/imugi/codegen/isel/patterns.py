@@ -72,7 +72,7 @@ class Shape:
         self.is_first = False  # A later leaf of the same name must be the same node.
 
     def size(self) -> int:
-        total = _LEAF_SIZES.get(self.op, 4)
+        total = 4 if self.operands else _LEAF_SIZES.get(self.op, 4)
         for each in self.operands:
             total += each.size()
         return total
@@ -95,7 +95,13 @@ class Step:
         self.value = 0  # The number, in the latest match.
 
     def all(self) -> list[Step]:
-        return [self, *[step for each in self.operands for step in each.all()]]
+        found = [self]
+        for each in self.operands:
+            if each.operands:
+                found += each.all()
+            else:
+                found.append(each)
+        return found
 
 
 @final
@@ -122,6 +128,7 @@ class PatternTable:
     def __init__(self, isa: InstructionSet, width: int) -> None:
         self.isa = isa
         self.width = width
+        self._constants = {"XLEN": literal(width)}
         self.patterns: list[list[Pattern]] = [[] for _ in range(VARIANTS * len(OPERATION_NAMES))]
         self.legal = [False] * len(self.patterns)  # Is there a pattern for any operands?
         self.wanted = [False] * len(OPERATION_NAMES)  # By a custom instruction.
@@ -138,7 +145,8 @@ class PatternTable:
                 file, _, line = pattern.origin.rpartition(":")
                 raise InputError(error.message, file, int(line or "0"), 1) from None
         for patterns in self.patterns:
-            patterns.sort(key=_priority)
+            if len(patterns) > 1:
+                patterns.sort(key=_priority)
 
     def is_legal(self, op: int, variant: int = 0) -> bool:
         return self.legal[VARIANTS * op + variant]
@@ -167,7 +175,7 @@ class PatternTable:
         inputs = [named(each.name) for each in declaration.inputs]
         result = Expression(declaration.name, inputs)
         sources = [value for _, value in statements]
-        known = [name for source in sources for name in source.names()]
+        known = Expression("", sources).names()
         if any(each.name not in known for each in inputs):
             return
         if declaration.is_custom:  # Its immediates may have any names.
@@ -187,7 +195,8 @@ class PatternTable:
         is_custom = any(self.isa.declarations[each].is_custom for each in mnemonics)
         if given.when is None and all(each.operation == NAME for each in given.source.operands):
             is_custom = False
-        for pattern in self._add([given.source], given.result, given.text, is_custom):
+        result = self._with_width(given.result)
+        for pattern in self._add([given.source], result, given.text, is_custom):
             pattern.outside_loops = given.outside_loops
             if given.when is not None:
                 pattern.when = self._with_width(given.when)
@@ -204,7 +213,7 @@ class PatternTable:
         names = Expression("", trees).names()
         if len(names) > MAX_BINDINGS:
             raise InputError(f"pattern '{text}' has more than {MAX_BINDINGS} names")
-        step = self._step(self._with_width(result), names, None, text)
+        step = self._step(result, names, None, text)
         repeats = _most_repeats(trees[0]) if is_custom else 1
         made: list[Pattern] = []
         for order in _orders(trees[0], _repeated_names(trees))[:_MAX_ORDERS]:
@@ -230,33 +239,36 @@ class PatternTable:
         return any(is_general(each) for each in self.patterns[_key(shape)])
 
     def _with_width(self, tree: Expression) -> Expression:
-        return substitute(tree, {"XLEN": literal(self.width)})
+        return substitute(tree, self._constants)
 
     def canonical(self, tree: Expression) -> Expression:
         """The tree in the form that legalisation leaves."""
-        return self._fold(expand(self._with_width(tree), SPELLINGS))
-
-    def _fold(self, tree: Expression) -> Expression:
-        if tree.operation == NUMBER:
-            return literal(to_signed(tree.number, self.width))
-        if not tree.operands:
-            return tree
         name = tree.operation
-        operands = [self._fold(each) for each in tree.operands]
+        if name == NUMBER:
+            return self._number(tree.number)
+        if not tree.operands:
+            return self._number(self.width) if tree.name == "XLEN" else tree
+        if name in SPELLINGS:
+            return self.canonical(expand(tree, SPELLINGS))
+        operands = [self.canonical(each) for each in tree.operands]
         first = operands[0]
         if all(each.operation == NUMBER for each in operands):
-            return self._fold(literal(evaluate(Expression(name, operands), {}, self.width)))
-        if name == f"sext{self.width}":
-            return first
-        signed_load = _SIGNED_LOADS.get(f"{name}({first.operation}")
-        if signed_load is not None:
-            return Expression(signed_load, first.operands)
+            return self._number(evaluate(Expression(name, operands), {}, self.width))
+        if name.startswith("sext"):
+            if name == f"sext{self.width}":
+                return first
+            signed_load = _SIGNED_LOADS.get(f"{name}({first.operation}")
+            if signed_load is not None:
+                return Expression(signed_load, first.operands)
         if operands[-1].operation == NUMBER and len(operands) == 2:
             if name == "and" and operands[1].number == -1:
                 return first
             if name == "sub":
-                return Expression("add", [first, self._fold(literal(-operands[1].number))])
+                return Expression("add", [first, self._number(-operands[1].number)])
         return Expression(name, operands)
+
+    def _number(self, value: int) -> Expression:
+        return literal(to_signed(value, self.width))
 
     def shape(self, tree: Expression, names: list[str], seen: list[str]) -> Shape:
         if tree.operation == NUMBER:
@@ -269,13 +281,15 @@ class PatternTable:
             return made
         operands = [self.shape(each, names, seen) for each in tree.operands]
         made = Shape(operation_of(tree.operation), 0, operands)
-        made.variant = _SUFFIXES.get(tree.operation.partition(".")[2], 0)
-        made.needs_nsw = tree.operation.endswith(".nsw")
+        if "." in tree.operation:
+            made.variant = _SUFFIXES.get(tree.operation.partition(".")[2], 0)
+            made.needs_nsw = tree.operation.endswith(".nsw")
         return made
 
     def _step(self, tree: Expression, names: list[str], field: Field | None, text: str) -> Step:
-        declaration = self.isa.declarations.get(tree.operation) if field is None else None
-        if declaration is not None and tree.operands:
+        may_be_instruction = field is None and len(tree.operands) > 0
+        declaration = self.isa.declarations.get(tree.operation) if may_be_instruction else None
+        if declaration is not None:
             inputs = declaration.inputs
             if len(inputs) != len(tree.operands):
                 raise InputError(f"pattern '{text}': '{declaration}' has {len(inputs)} inputs")
@@ -285,12 +299,13 @@ class PatternTable:
             ]
             return Step(declaration, steps)
         step = Step(None, [])
-        for name in tree.names():
+        read = tree.names()
+        for name in read:
             if name not in names:
                 raise InputError(f"pattern '{text}': the source does not bind '{name}'")
         if tree.operation == NAME and field is None:
             step.binding = names.index(tree.name)
-        elif all(is_constant_name(name) for name in tree.names()):
+        elif all(is_constant_name(name) for name in read):
             step.formula = tree
             step.field = field
         else:
@@ -336,13 +351,6 @@ def _is_constant(tree: Expression) -> bool:
     return tree.operation == NUMBER or (tree.operation == NAME and is_constant_name(tree.name))
 
 
-def _leaves(tree: Expression) -> list[str]:
-    found = [] if tree.operands else [tree.name]
-    for each in tree.operands:
-        found += _leaves(each)
-    return found
-
-
 def _most_repeats(tree: Expression) -> int:
     counts: dict[str, int] = {}
     work = [tree]
@@ -354,18 +362,29 @@ def _most_repeats(tree: Expression) -> int:
 
 
 def _repeated_names(trees: list[Expression]) -> list[str]:
-    names = _leaves(Expression("", trees))
-    return [name for name in names if name and names.count(name) > 1]
+    seen: list[str] = []
+    repeated: list[str] = []
+    work = trees.copy()
+    while work:
+        tree = work.pop()
+        if tree.operands:
+            work += tree.operands
+        elif tree.name:
+            (repeated if tree.name in seen else seen).append(tree.name)
+    return repeated
 
 
 def _orders(tree: Expression, repeated: list[str]) -> list[Expression]:
     """The tree in each of the forms that differ only in the order of operands."""
     if not tree.operands:
         return [tree]
-    choices: list[list[Expression]] = [[]]
-    for operand in tree.operands:
-        own = _orders(operand, repeated)[:_MAX_ORDERS]
-        choices = [[*start, each] for start in choices[:_MAX_ORDERS] for each in own]
+    choices = [tree.operands]
+    for at, operand in enumerate(tree.operands):
+        if operand.operands:
+            own = _orders(operand, repeated)[:_MAX_ORDERS]
+            choices = [
+                [*old[:at], each, *old[at + 1 :]] for old in choices[:_MAX_ORDERS] for each in own
+            ]
     op = operation_of(tree.operation)
     found: list[Expression] = []
     for operands in choices:
