@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from imugi.codegen.regalloc.bundles import Bundle, Span, Use, span_index
+from imugi.isa.registers import FIRST_VIRTUAL, PHYSICAL_REGISTERS
 from imugi.mir.function import MachineFunction
 
 TIED: Final = -1e300  # In place of a frequency: a result, and the input that it overwrites.
@@ -25,7 +26,7 @@ def coalesce(
 
     A copy is its frequency, negated, and its two registers.
     """
-    leaders = list(range(len(bundles)))
+    leaders = PHYSICAL_REGISTERS + list(range(FIRST_VIRTUAL, len(bundles)))
     copies.sort()
     for negated, first, second in copies:
         one = bundles[_leader(leaders, first)]

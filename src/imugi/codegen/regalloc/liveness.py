@@ -83,9 +83,7 @@ class Liveness:
         self.joins: list[MachineBlock] = []  # The blocks that have phis.
         self.needy = NeedyBlocks(function, machine)
         self.frame_frequency = 1.0  # How often the prologue will run.
-        self.occupancy = [_NEVER_TAKEN] * FIRST_GROUP  # By unit.
-        for unit in machine.registers.order:
-            self.occupancy[unit] = Occupancy()
+        self.occupancy = [_NEVER_TAKEN] * FIRST_GROUP  # By unit. Add through `_own_occupancy`.
         # By virtual register:
         self.definitions: list[MachineInstruction | None] = [None] * count
         self.defined_at = [-1] * count
@@ -143,9 +141,15 @@ class Liveness:
         bundle.location = bundle.family.hint = register
         first = first_unit(register)
         for unit in range(first, first + unit_count(register)):
-            occupancy = self.occupancy[unit]
+            occupancy = self._own_occupancy(unit)
             for span in bundle.spans:
                 occupancy.add(span.start, span.end, bundle)
+
+    def _own_occupancy(self, unit: int) -> Occupancy:
+        """Most functions take few of the registers."""
+        if self.occupancy[unit] is _NEVER_TAKEN:
+            self.occupancy[unit] = Occupancy()
+        return self.occupancy[unit]
 
     def unassign(self, bundle: Bundle) -> None:
         for unit in units_of(bundle.location):
@@ -214,7 +218,7 @@ class Liveness:
             if register < FIRST_VIRTUAL:
                 self._read_fixed(register, position, fixed, start)
                 continue
-            cost = self.costs[register] or 2
+            cost = float(self.costs[register] or 2)
             use = Use(position, frequency * (cost - 0.5 if is_copy else cost), False, is_strict)
             if is_copy:
                 use.partner = defs[0]
@@ -304,7 +308,7 @@ class Liveness:
             for unit in units_of(register):
                 self._occupy(unit, start, end)
         elif self.machine.is_allocatable[register]:
-            self.occupancy[register].add_fixed(start, end)
+            self._own_occupancy(register).add_fixed(start, end)
 
     def _build(self, register: int) -> None:
         defined = self.defined_at[register]

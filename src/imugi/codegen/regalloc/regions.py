@@ -12,7 +12,8 @@ from typing import final
 
 from imugi.codegen.regalloc.bundles import Bundle
 from imugi.codegen.regalloc.liveness import Liveness
-from imugi.isa.registers import first_unit, unit_count
+from imugi.codegen.regalloc.occupancy import Occupancy
+from imugi.isa.registers import units_of
 from imugi.mir.code import MachineBlock
 
 
@@ -27,6 +28,8 @@ class Segment:
         self.weight = 0.0
         self.after_calls = 0  # The position after its last call, and the one in its first.
         self.first_call = 0
+        self.head: _Cluster | None = None  # Its nodes, for the register that is being tried.
+        self.tail: _Cluster | None = None
 
 
 def segments_of(bundle: Bundle, liveness: Liveness) -> list[Segment]:
@@ -63,6 +66,35 @@ class Region:
 
 
 @final
+class _Edge:
+    def __init__(self, source: Segment, target: Segment, flow: float) -> None:
+        self.source = source
+        self.target = target
+        self.flow = flow
+
+
+@final
+class _Cluster:
+    """A node, which lasts from `start` to `end`; or two clusters that an edge has joined."""
+
+    def __init__(self, gain: float, start: int = 0, end: int = 0) -> None:
+        self.whole = gain  # If all of it has the register.
+        self.best = 0.0  # If its best parts have.
+        self.is_taken = False
+        self.start = start
+        self.end = end
+        self.parent: _Cluster | None = None
+        self.ancestor: _Cluster | None = None  # A short cut towards the top.
+
+    def top(self) -> _Cluster:
+        cluster = self
+        while (above := cluster.ancestor) is not None:
+            cluster.ancestor = above.ancestor or above
+            cluster = cluster.ancestor
+        return cluster
+
+
+@final
 class RegionFinder:
     """Each segment has two nodes: its head, before anything is in the way, and its tail, after."""
 
@@ -71,135 +103,137 @@ class RegionFinder:
         self.liveness = liveness
         self.segments = segments_of(bundle, liveness)
         self.used = [each for each in self.segments if each.end_use > each.first_use]
-        leaving: dict[MachineBlock, int] = {}
         calls = liveness.calls
-        for index, segment in enumerate(self.segments):
+        leaving: dict[MachineBlock, Segment] = {}
+        for segment in self.segments:
             segment.first_call = calls.next(segment.start) + 1
             if segment.first_call < segment.end:
                 segment.after_calls = calls.last(segment.end - 2) + 2
             if segment.end == liveness.starts[liveness.order[segment.block.id] + 1]:
-                leaving[segment.block] = index
-        self.edges: list[tuple[float, int, int]] = []
-        for index, segment in enumerate(self.segments):
+                leaving[segment.block] = segment
+        edges: list[_Edge] = []
+        for segment in self.segments:
             block = segment.block
             if segment.start == liveness.starts[liveness.order[block.id]]:
                 for source in block.preds:
-                    if source in leaving:
+                    found = leaving.get(source)
+                    if found is not None:
                         flow = min(liveness.frequency(source), liveness.frequency(block))
-                        self.edges.append((-flow, leaving[source], index))
-        self.edges.sort()
+                        edges.append(_Edge(found, segment, flow))
+        edges.sort(key=_start)
+        self.edges = sorted(edges, key=_flow, reverse=True)
 
     def promise(self, register: int, is_clobbered: bool) -> float:
         """A quick estimate, to choose among registers."""
+        units = self._units(register)
         total = 0.0
         for segment in self.used:
-            free = self._first_taken(segment, register, is_clobbered) - segment.start
+            free = _first_taken(segment, units, is_clobbered) - segment.start
             length = segment.end - segment.start
             if free < length:
-                free += segment.end - self._last_taken(segment, register, is_clobbered)
+                free += segment.end - _last_taken(segment, units, is_clobbered)
             total += segment.weight * free / length
         return total
 
-    def _first_taken(self, segment: Segment, register: int, is_clobbered: bool) -> int:
-        first = segment.end
-        for unit in range(first_unit(register), first_unit(register) + unit_count(register)):
-            first = min(
-                first, self.liveness.occupancy[unit].first_taken(segment.start, segment.end)
-            )
-        return min(first, segment.first_call) if is_clobbered else first
-
-    def _last_taken(self, segment: Segment, register: int, is_clobbered: bool) -> int:
-        last = segment.start
-        for unit in range(first_unit(register), first_unit(register) + unit_count(register)):
-            last = max(last, self.liveness.occupancy[unit].last_taken(segment.start, segment.end))
-        return max(last, segment.after_calls) if is_clobbered else last
+    def _units(self, register: int) -> list[Occupancy]:
+        return [self.liveness.occupancy[unit] for unit in units_of(register)]
 
     def find(self, register: int, is_clobbered: bool) -> Region:
+        units = self._units(register)
+        nodes: list[_Cluster] = []
+        for segment in self.segments:
+            self._make_nodes(segment, units, is_clobbered)
+            if segment.head is not None:
+                nodes.append(segment.head)
+            if segment.tail is not None and segment.tail is not segment.head:
+                nodes.append(segment.tail)
+        gain = 0.0
+        for cluster in reversed(nodes + self._join(nodes)):  # Each comes before its parts.
+            if cluster.parent is None:
+                gain += cluster.best
+            elif cluster.parent.is_taken:
+                cluster.is_taken = True
+        bounds: list[int] = []
+        for node in nodes:
+            if node.is_taken:
+                bounds.append(node.start)
+                bounds.append(node.end)
+        return Region(register, gain, bounds)
+
+    def _make_nodes(self, segment: Segment, units: list[Occupancy], is_clobbered: bool) -> None:
         family = self.bundle.family
         uses = self.bundle.uses
-        heads: list[int] = []  # Each segment's nodes, or -1.
-        tails: list[int] = []
-        gains: list[float] = []
-        bounds: list[int] = []
-        for segment in self.segments:
-            first = self._first_taken(segment, register, is_clobbered)
-            head = tail = -1
-            if first == segment.end:
-                head = tail = len(gains)
-                gains.append(segment.weight)
-                bounds.append(segment.start & ~1)
-                bounds.append((segment.end + 1) & ~1)
-            elif segment.end_use > segment.first_use:
-                frequency = self.liveness.frequency(segment.block)
-                low = segment.first_use
-                gain = -family.store_cost * frequency / 2
-                while low < segment.end_use and (uses[low].position | 1) < first:
-                    gain += uses[low].weight
-                    low += 1
-                if low > segment.first_use:
-                    head = len(gains)
-                    gains.append(gain)
-                    bounds += [segment.start & ~1, (uses[low - 1].position | 1) + 1]
-                last = self._last_taken(segment, register, is_clobbered)
-                high = segment.end_use
-                gain = -family.reload_cost * frequency
-                while high > low and (uses[high - 1].position & ~1) >= last:
-                    high -= 1
-                    gain += uses[high].weight
-                if high < segment.end_use:
-                    tail = len(gains)
-                    gains.append(gain)
-                    bounds += [uses[high].position & ~1, (segment.end + 1) & ~1]
-            heads.append(head)
-            tails.append(tail)
-        gain, chosen = self._cluster(heads, tails, gains)
-        kept = [bounds[2 * node + side] for node in chosen for side in range(2)]
-        return Region(register, gain, kept)
+        start, end = segment.start & ~1, (segment.end + 1) & ~1
+        first = _first_taken(segment, units, is_clobbered)
+        segment.head = segment.tail = None
+        if first == segment.end:
+            segment.head = segment.tail = _Cluster(segment.weight, start, end)
+        elif segment.end_use > segment.first_use:
+            frequency = self.liveness.frequency(segment.block)
+            low = segment.first_use
+            gain = -family.store_cost * frequency / 2
+            while low < segment.end_use and (uses[low].position | 1) < first:
+                gain += uses[low].weight
+                low += 1
+            if low > segment.first_use:
+                segment.head = _Cluster(gain, start, (uses[low - 1].position | 1) + 1)
+            last = _last_taken(segment, units, is_clobbered)
+            high = segment.end_use
+            gain = -family.reload_cost * frequency
+            while high > low and (uses[high - 1].position & ~1) >= last:
+                high -= 1
+                gain += uses[high].weight
+            if high < segment.end_use:
+                segment.tail = _Cluster(gain, uses[high].position & ~1, end)
 
-    def _cluster(
-        self, heads: list[int], tails: list[int], whole: list[float]
-    ) -> tuple[float, list[int]]:
-        """Clusters are numbered after the nodes, so each is below the one that it joins."""
-        family = self.bundle.family
-        store = family.store_cost / 2
-        count = len(whole)
-        for negated, source, target in self.edges:
-            if tails[source] >= 0:
-                whole[tails[source]] += negated * store
-            if heads[target] >= 0:
-                whole[heads[target]] += negated * family.reload_cost
-        best = [max(each, 0.0) for each in whole]
-        is_taken = [each > 0 for each in whole]
-        parents = [-1] * count
-        tops = list(range(count))
-        for negated, source, target in self.edges:
-            if tails[source] < 0 or heads[target] < 0:
+    def _join(self, nodes: list[_Cluster]) -> list[_Cluster]:
+        """Returns the clusters that the edges make, in the order of their making."""
+        store = self.bundle.family.store_cost / 2
+        reload = self.bundle.family.reload_cost
+        for edge in self.edges:
+            if edge.source.tail is not None:
+                edge.source.tail.whole -= edge.flow * store
+            if edge.target.head is not None:
+                edge.target.head.whole -= edge.flow * reload
+        for node in nodes:
+            node.best = max(node.whole, 0.0)
+            node.is_taken = node.whole > 0
+        made: list[_Cluster] = []
+        for edge in self.edges:
+            if edge.source.tail is None or edge.target.head is None:
                 continue
-            one = _top(tops, tails[source])
-            other = _top(tops, heads[target])
-            if one != other:
-                parents[one] = parents[other] = tops[one] = tops[other] = len(whole)
-                tops.append(len(whole))
-                whole.append(whole[one] + whole[other])
-                best.append(best[one] + best[other])
-                is_taken.append(False)
-                parents.append(-1)
-                one = len(whole) - 1
-            whole[one] -= negated * (store + family.reload_cost)
-            if whole[one] > best[one]:
-                best[one] = whole[one]
-                is_taken[one] = True
-        total = 0.0
-        for cluster in range(len(whole) - 1, -1, -1):
-            if parents[cluster] < 0:
-                total += best[cluster]
-            elif is_taken[parents[cluster]]:
-                is_taken[cluster] = True
-        return total, [node for node in range(count) if is_taken[node]]
+            one = edge.source.tail.top()
+            other = edge.target.head.top()
+            if one is not other:
+                joined = _Cluster(one.whole + other.whole)
+                joined.best = one.best + other.best
+                one.parent = one.ancestor = other.parent = other.ancestor = joined
+                made.append(joined)
+                one = joined
+            one.whole += edge.flow * (store + reload)
+            if one.whole > one.best:
+                one.best = one.whole
+                one.is_taken = True
+        return made
 
 
-def _top(tops: list[int], node: int) -> int:
-    while tops[node] != node:
-        tops[node] = tops[tops[node]]
-        node = tops[node]
-    return node
+def _start(edge: _Edge) -> int:
+    return edge.source.start
+
+
+def _flow(edge: _Edge) -> float:
+    return edge.flow
+
+
+def _first_taken(segment: Segment, units: list[Occupancy], is_clobbered: bool) -> int:
+    first = segment.end
+    for unit in units:
+        first = min(first, unit.first_taken(segment.start, segment.end))
+    return min(first, segment.first_call) if is_clobbered else first
+
+
+def _last_taken(segment: Segment, units: list[Occupancy], is_clobbered: bool) -> int:
+    last = segment.start
+    for unit in units:
+        last = max(last, unit.last_taken(segment.start, segment.end))
+    return max(last, segment.after_calls) if is_clobbered else last

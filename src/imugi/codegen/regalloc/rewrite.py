@@ -13,7 +13,7 @@ from imugi.codegen.regalloc.bundles import Bundle, Family, Span, span_index
 from imugi.codegen.regalloc.liveness import Liveness
 from imugi.codegen.regalloc.moves import Move, Sequencer, copied_width, slot_place
 from imugi.codegen.regalloc.occupancy import Occupancy
-from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, Bank, first_unit
+from imugi.isa.registers import FIRST_VIRTUAL, NO_REGISTER, PHYSICAL_REGISTERS, Bank, first_unit
 from imugi.mir.code import COPY, JOIN, SPLIT, MachineBlock, MachineInstruction
 from imugi.mir.operands import Slot
 from imugi.mir.variables import find_definitions, note_places, wanted_values
@@ -51,8 +51,8 @@ class _Rewriter:
         count = len(self.function.classes)
         self.first_spans: list[Span | None] = [None] * count
         self.spans: dict[int, list[Span]] = {}  # Of the registers that have several.
-        self.homes = [NO_REGISTER] * count  # The register of one that never moves.
-        self.homes[:FIRST_VIRTUAL] = range(FIRST_VIRTUAL)
+        # The register of one that never moves.
+        self.homes = PHYSICAL_REGISTERS + [NO_REGISTER] * (count - FIRST_VIRTUAL)
         for piece in pieces:
             for span in piece.spans:
                 span.location = piece.location

@@ -90,7 +90,7 @@ class ListScheduler:
             if pressure is not None:
                 pressure.run(chosen.instruction, False)
             left -= 0 if chosen.is_optional else 1
-            candidates.remove(chosen)
+            candidates.pop(candidates.index(chosen))
             _release(chosen, cycle, candidates)
         end = max(made.end, pipeline.earliest(last.cost, last.ready))
         made.stalls += end - pipeline.cycle
@@ -111,6 +111,8 @@ class ListScheduler:
             task = candidates[place]
             if task.is_optional and soonest <= pipeline.cycle:
                 break
+            if place and task.ready > soonest:
+                continue
             cycle = pipeline.earliest(task.cost, task.ready)
             own = task.height if task.height > urgent and not task.is_optional else 0
             if (place or task.is_optional) and not (

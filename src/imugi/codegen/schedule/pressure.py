@@ -44,11 +44,11 @@ class Pressure:
         for phi in block.phis:
             self._homes[phi.result] = loop
             for register in phi.inputs:
-                self.unread[register] += 1
+                self._add_unread(register, 1)
                 self.carried[register] = phi.result
         for instruction in block.instructions:
             for register in instruction.uses:
-                self.unread[register] += 1
+                self._add_unread(register, 1)
                 if loop is not None and self._homes[register] is not loop:
                     self._note_invariant(register, loop)
             for register in instruction.defs:
@@ -104,14 +104,14 @@ class Pressure:
         for register in instruction.uses:
             if register >= FIRST_VIRTUAL and not self.unread[register] and self._is_own(register):
                 self._count(register, 1)
-            self.unread[register] += 1
+            self._add_unread(register, 1)
 
     def would_exceed(self, instruction: MachineInstruction, limits: list[int]) -> bool:
         """Would it take one more register of a bank that is full?"""
         for register in instruction.defs:
             wanted = self._classes[register]
             if self.live[wanted.bank] + wanted.units > limits[wanted.bank]:
-                if not any([self._frees(each, wanted.bank) for each in instruction.uses]):
+                if not any(self._frees(each, wanted.bank) for each in instruction.uses):
                     return True
         return False
 
@@ -130,8 +130,7 @@ class Pressure:
             self._count(register, 1)
 
     def _read(self, register: int, is_final: bool) -> None:
-        self.unread[register] -= 1
-        if register < FIRST_VIRTUAL or self.unread[register]:
+        if self._add_unread(register, -1) or register < FIRST_VIRTUAL:
             return
         loop = self._loop
         if loop is None or self._is_own(register):
@@ -143,5 +142,9 @@ class Pressure:
             self._held.setdefault(loop, []).append(register)
 
     def _count(self, register: int, sign: int) -> None:
-        of_register = self._classes[register]
-        self.live[of_register.bank] += sign * of_register.units
+        own = self._classes[register]
+        self.live[own.bank] = self.live[own.bank] + (own.units if sign > 0 else -own.units)
+
+    def _add_unread(self, register: int, amount: int) -> int:
+        left = self.unread[register] = self.unread[register] + amount
+        return left
