@@ -277,7 +277,7 @@ def _is_copy(drafted: Value, old: Value) -> bool:
         return drafted.opcode == old.opcode == Op.FUNCTION and drafted.name == old.name
     if drafted.parent is not None or not _is_same_operation(drafted, old):
         return False
-    return all([_is_copy(new, same) for new, same in zip(drafted.operands, old.operands)])
+    return all(_is_copy(new, same) for new, same in zip(drafted.operands, old.operands))
 
 
 def is_number(value: Value, number: int) -> bool:

@@ -154,6 +154,7 @@ class _IndexedRule:
     def __init__(self, rule: Rule, summary: bytes) -> None:
         self.rule = rule
         self.predicate = summary[1]
+        self.kind = _kind(summary[0], self.predicate)
         self.first = summary[2]  # The shapes of its operands.
         self.second = summary[3]
         self.third = summary[4]
@@ -205,11 +206,13 @@ class RuleIndex:
         self._rules = rules
         self._summaries = summaries
         self._first_summarised = len(rules) - len(summaries) // _SUMMARY_SIZE
-        self._shapes: list[int] = []
-        for rule in rules[: self._first_summarised]:
-            shape = _outermost_shape(rule.pattern)
-            self._shapes.append(_summary(rule)[0] if shape == ANY_SHAPE else shape)
-        self._shapes += summaries[::_SUMMARY_SIZE]
+        self._numbers: dict[int, list[int]] = {}  # Of the rules, by their outermost shape.
+        for number, rule in enumerate(rules):
+            at = (number - self._first_summarised) * _SUMMARY_SIZE
+            shape = _outermost_shape(rule.pattern) if at < 0 else summaries[at]
+            if shape == ANY_SHAPE:
+                shape = _summary(rule)[0]
+            self._numbers.setdefault(shape, []).append(number)
         self._entries: dict[int, list[_IndexedRule]] = {}
         self._candidates: dict[int, list[_IndexedRule]] = {}
 
@@ -251,13 +254,11 @@ class RuleIndex:
         found = self._candidates.get(key)
         if found is None:
             if shape not in self._entries:
-                self._entries[shape] = [
-                    self._entry(number) for number, own in enumerate(self._shapes) if own == shape
-                ]
+                self._entries[shape] = [self._entry(each) for each in self._numbers.get(shape, [])]
             found = self._candidates[key] = [
                 entry
                 for entry in self._entries[shape]
-                if _kind(shape, entry.predicate) == kind and entry.accepts(first, second, is_bool)
+                if entry.kind == kind and entry.accepts(first, second, is_bool)
             ]
         return found
 

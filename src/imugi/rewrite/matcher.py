@@ -89,7 +89,7 @@ class MatchStep:
         self.slot = slot
         self.shape = SHAPES.get(term.name, ANY_SHAPE)
         self.predicate = ICMP_PREDICATES.get(term.name, 0)
-        self.flags = sum([FLAG_BITS[flag] for flag in term.flags])
+        self.flags = sum(FLAG_BITS[flag] for flag in term.flags)
         self.number = term.number  # A literal, or the slot that must hold the same value.
         self.arity = len(term.operands)
         self.first_operand = 0

@@ -328,7 +328,7 @@ def _has_numbers(tree: Expression) -> bool:
     if tree.operation == "width" or tree.operation == "signed":
         return True
     is_arithmetic = tree.operation in ("eq", "ne", "add", "sub", "mul")
-    return is_arithmetic and any([_has_numbers(operand) for operand in tree.operands])
+    return is_arithmetic and any(_has_numbers(operand) for operand in tree.operands)
 
 
 def _substitute(tree: Expression, argument: Expression) -> Expression:

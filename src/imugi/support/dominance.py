@@ -48,6 +48,10 @@ class Vertex:
         self.first_edge = 0  # Those not yet followed, in the list of all.
         self.edges_left = 0
 
+    def holds(self, position: int) -> bool:
+        """Does it dominate the vertex whose `enter` this is?"""
+        return self.enter <= position < self.leave
+
 
 @final
 class Edges:
@@ -85,8 +89,7 @@ class Dominance:
 
     def dominates(self, upper: int, lower: int) -> bool:
         """Both must be reachable."""
-        vertex = self.vertices[upper]
-        return vertex.enter <= self.vertices[lower].enter < vertex.leave
+        return self.vertices[upper].holds(self.vertices[lower].enter)
 
     def common_ancestor(self, first: int, second: int) -> int:
         while not self.dominates(first, second):

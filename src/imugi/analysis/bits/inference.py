@@ -13,6 +13,8 @@ from __future__ import annotations
 
 from typing import ClassVar, Final, final
 
+from mypy_extensions import mypyc_attr
+
 from imugi.analysis.bits.backward import satisfying
 from imugi.analysis.bits.conditions import MAX_CHAIN, MAX_LOGIC, is_dead_edge, is_logic
 from imugi.analysis.bits.domain import (
@@ -75,6 +77,7 @@ class _CaseIndex(Analysis):
 
 
 @final
+@mypyc_attr(acyclic=True)
 class _Step:
     """One operation on the chain from the value to a test."""
 
@@ -86,6 +89,7 @@ class _Step:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Inference:
     def __init__(self, solver: Evaluator, value: Value, depth: int) -> None:
         self.solver = solver
@@ -142,15 +146,14 @@ class Inference:
         return known
 
     def _dominates(self, upper: Block, lower: Block) -> bool:
-        tree = self.solver.tree
-        return tree.is_reachable(lower) and tree.dominates(upper, lower)
+        return self.solver.tree.dominates_reachable(upper, lower)
 
     def _into_join(
         self, known: KnownBits, guards: list[Instruction], top: Block, block: Block, nesting: int
     ) -> KnownBits:
         tree = self.solver.tree
         self.solver.budget -= len(guards) // _GUARDS_PER_STEP
-        below = [guard for guard in guards if self._dominates(top, guard.block)]
+        below = [guard for guard in guards if tree.dominates_reachable(top, guard.block)]
         are_all_taken = True
         sources: list[Block] = []
         for source in block.preds:
@@ -181,7 +184,8 @@ class Inference:
         selector = self._climb(branch.operands[0], known, MAX_CHAIN, steps, place)
         if selector is None:
             return known
-        narrowed = self._descend(known, _switched(selector, branch, target), selector, steps)
+        taken = meet(selector, _switched(selector, branch, target))
+        narrowed = self._descend(known, taken, selector, steps)
         if narrowed is not known and self.solver.ledger is not None:
             self.solver.ledger.note(Reason(self.value, branch, target, None))
         return narrowed
@@ -223,7 +227,8 @@ class Inference:
         truth = self._climb(condition, known, MAX_CHAIN, steps, place)
         if truth is None:
             return known
-        return self._descend(known, ALWAYS if outcome else NEVER, truth, steps)
+        given = ALWAYS if outcome else NEVER
+        return self._descend(known, given if truth.is_unknown else meet(truth, given), truth, steps)
 
     def _given_logic(
         self, known: KnownBits, logic: Value, outcome: bool, levels: int, place: Place
@@ -275,14 +280,14 @@ class Inference:
             other = self.solver.other_operand(top, rule, index, place, self.depth + 2)
             steps.append(_Step(top, index, own, other))
             left, right = (own, other) if index == 0 else (other, own)
-            return tighten(rule.result(left, right, rule.detail(top)))
+            result = rule.result(left, right, rule.detail(top))
+            return result if top.opcode == Op.ICMP else tighten(result)
         return None
 
     def _descend(
-        self, known: KnownBits, outcome: KnownBits, before: KnownBits, steps: list[_Step]
+        self, known: KnownBits, facts: KnownBits, before: KnownBits, steps: list[_Step]
     ) -> KnownBits:
-        """`known`, once the top of the chain, which was within `before`, is within `outcome`."""
-        facts = meet(before, outcome)
+        """`known`, once the top of the chain, which was within `before`, is within `facts`."""
         for position in range(len(steps) - 1, -1, -1):
             if facts.is_empty:
                 break

@@ -22,7 +22,7 @@ def column(bits: Bits, source: int) -> int:
 
 
 def as_constant(bits: Bits) -> int | None:
-    return column(bits, 0) if max(bits) <= 1 else None
+    return column(bits, 0) if all(bit <= 1 for bit in bits) else None
 
 
 def apply(instruction: Instruction, operands: list[Bits]) -> Bits | None:
@@ -70,7 +70,7 @@ def _xor(left: Bits, right: Bits) -> Bits:
 
 
 def _and(left: Bits, right: Bits) -> Bits | None:
-    if any([one > 1 and two > 1 for one, two in zip(left, right)]):
+    if any(one > 1 and two > 1 for one, two in zip(left, right)):
         return None
     return [one * two for one, two in zip(left, right)]
 

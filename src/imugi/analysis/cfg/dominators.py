@@ -69,11 +69,19 @@ class DominatorTree(Analysis):
 
     def interval(self, block: Block) -> tuple[int, int]:
         """The positions in `preorder` of the block and of the first that it does not dominate."""
-        return self._tree.vertices[block.id].enter, self._tree.vertices[block.id].leave
+        vertex = self._tree.vertices[block.id]
+        return vertex.enter, vertex.leave
 
     def dominates(self, upper: Block, lower: Block) -> bool:
-        tree = self._tree
-        return tree.vertices[lower.id].enter < 0 or tree.dominates(upper.id, lower.id)
+        vertices = self._tree.vertices
+        position = vertices[lower.id].enter
+        return position < 0 or vertices[upper.id].holds(position)
+
+    def dominates_reachable(self, upper: Block, lower: Block) -> bool:
+        """As `dominates`, but false unless `lower` is reachable."""
+        vertices = self._tree.vertices
+        position = vertices[lower.id].enter if lower.id < len(vertices) else -1
+        return position >= 0 and vertices[upper.id].holds(position)
 
     def common_dominator(self, first: Block, second: Block) -> Block:
         """Both must be reachable."""
