@@ -42,17 +42,17 @@ def is_understood(attributes: AttributeSet) -> bool:
 
 def are_understood(attributes: AttributeList) -> bool:
     places = [attributes.function, attributes.result, *attributes.parameters]
-    return all([is_understood(each) for each in places])
+    return all(is_understood(each) for each in places)
 
 
 def calls_hooks(function: Function) -> bool:
     """Must each call of it be reported, as `-finstrument-functions` asks?"""
-    return any([function.attributes.function.string(name) for name in _HOOKS])
+    return any(function.attributes.function.string(name) for name in _HOOKS)
 
 
 def is_opaque(function: Function) -> bool:
     """May it do more than its instructions say, or must it be taken as if it might?"""
-    return any([function.has_attribute(name) for name in _HIDES_ITS_BODY]) or calls_hooks(function)
+    return any(function.has_attribute(name) for name in _HIDES_ITS_BODY) or calls_hooks(function)
 
 
 def is_ordinary_variable(variable: GlobalVariable) -> bool:
@@ -63,4 +63,4 @@ def is_ordinary_variable(variable: GlobalVariable) -> bool:
     """
     if variable.section or variable.externally_initialized or variable.attributes.attributes:
         return False
-    return all([kind == "dbg" for kind, _ in variable.metadata])
+    return all(kind == "dbg" for kind, _ in variable.metadata)

@@ -114,7 +114,7 @@ class Machine:
             table[unit] = True
         for each in self.registers.classes.values():
             for group in each.members if each.units > 1 else []:
-                table[group] = all([table[unit] for unit in units_of(group)])
+                table[group] = all(table[unit] for unit in units_of(group))
         return table
 
     def _orders(self, reserved: int) -> list[list[int]]:

@@ -113,8 +113,8 @@ def _may_be_installed() -> bool:
         except OSError:
             continue
         for entry in entries:
-            path = f"{folder or '.'}/{entry}/entry_points.txt"
-            if entry.endswith((".dist-info", ".egg-info")) and os.access(path, os.R_OK):
-                if _GROUP.encode() in read_bytes(path):
+            if entry.endswith((".dist-info", ".egg-info")):
+                path = f"{folder or '.'}/{entry}/entry_points.txt"
+                if os.access(path, os.R_OK) and _GROUP.encode() in read_bytes(path):
                     return True
     return False

@@ -75,6 +75,7 @@ class AttributeSet:
     def __init__(self, by_key: dict[str, Attribute]) -> None:
         self._by_key = by_key
         self.attributes = list(by_key.values())
+        self._strings = {each.name: each.argument for each in self.attributes if each.is_string}
         memory = by_key.get("memory")
         self.memory_effects = (
             Effect.ANYTHING if memory is None else parse_memory_effects(memory.argument)
@@ -98,8 +99,7 @@ class AttributeSet:
 
     def string(self, name: str) -> str | None:
         """The value of `"name"="value"`; empty if it has none."""
-        found = self._by_key.get('"' + name)
-        return None if found is None else found.argument
+        return self._strings.get(name)
 
     def range(self) -> tuple[int, int] | None:
         """The bounds of `range(iN low, high)`, as written: high is excluded and they may wrap."""

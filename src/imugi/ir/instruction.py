@@ -130,9 +130,12 @@ class Instruction(Value):
     @property
     def called_function(self) -> Function | None:
         """The function that a call names, if it is called with its own type."""
-        if not self.is_call or self.operands[-1].opcode != Op.FUNCTION:
+        if not Is.CALL_SITE[self.opcode]:
             return None
-        function: Function = self.operands[-1]  # type: ignore[assignment]
+        callee = self.operands[-1]
+        if callee.opcode != Op.FUNCTION:
+            return None
+        function: Function = callee  # type: ignore[assignment]
         return function if function.value_type is self.subtype else None
 
     @property

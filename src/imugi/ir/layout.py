@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from typing import final
 
 from imugi.ir.limits import MAX_ADDRESS_SPACE
@@ -113,12 +112,15 @@ class DataLayout:
 
     def pointer_width(self, address_space: int = 0) -> int:
         """In bits."""
-        return self._pointer_widths.get(address_space, self._pointer_widths[0])[0]
+        return self._widths_in(address_space)[0]
 
     def index_type(self, pointer: Type) -> Type:
         """The integer type in which offsets from a pointer are computed."""
-        widths = self._pointer_widths
-        return int_type(widths.get(pointer.scalar.address_space, widths[0])[1])
+        return int_type(self._widths_in(pointer.scalar.address_space)[1])
+
+    def _widths_in(self, address_space: int) -> tuple[int, int]:
+        is_listed = address_space != 0 and address_space in self._pointer_widths
+        return self._pointer_widths[address_space if is_listed else 0]
 
     def size_in_bits(self, type: Type) -> int:
         kind = type.kind
@@ -160,6 +162,8 @@ class DataLayout:
 
     def field_at(self, type: Type, offset: int) -> int:
         """The last field of a struct that starts at or before `offset`."""
+        from bisect import bisect_right
+
         return bisect_right(self._struct(type).offsets, offset) - 1
 
     def _alignment(self, type: Type) -> tuple[int, int]:

@@ -80,7 +80,7 @@ class Type:
         self.note_scalable_fields()
 
     def note_scalable_fields(self) -> None:
-        self._has_scalable_parts = any([field.holds_scalable for field in self.fields])
+        self._has_scalable_parts = any(field.holds_scalable for field in self.fields)
 
     def __repr__(self) -> str:
         return self.text

@@ -56,12 +56,13 @@ class Syntax:
         if not operands:
             return declaration.mnemonic
         separators = declaration.separators
-        text = f"{declaration.mnemonic}{gap}{separators[0]}{self.operand(instruction, operands[0])}"
-        for index in range(1, len(operands)):
-            text = f"{text}{separators[index]}{self.operand(instruction, operands[index])}"
-        if separators[-1]:
-            text += separators[-1]
-        return text + ", rtz" if declaration.rounding == "rtz" else text
+        parts = [declaration.mnemonic, gap, separators[0]]
+        for index, operand in enumerate(operands):
+            parts.append(self.operand(instruction, operand))
+            parts.append(separators[index + 1])
+        if declaration.rounding == "rtz":
+            parts.append(", rtz")
+        return "".join(parts)
 
     def operand(self, instruction: MachineInstruction, operand: Operand) -> str:
         if operand.is_register:

@@ -7,7 +7,8 @@ from typing import Final
 
 _PLAIN: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._$"
 _UNESCAPED: Final = bytes(range(32, 127)).translate(None, b'"\\')
-_ESCAPES: Final = [chr(byte) if byte in _UNESCAPED else f"\\{byte:02X}" for byte in range(256)]
+_IN_HEX: Final = bytes(range(256)).hex(" ").upper().split()
+_ESCAPES: Final = [chr(byte) if byte in _UNESCAPED else "\\" + _IN_HEX[byte] for byte in range(256)]
 
 
 def to_bytes(text: str) -> bytes:

@@ -23,7 +23,7 @@ def _layout(builder: Builder) -> DataLayout:
 
 
 def _folded(made: Instruction) -> Value:
-    if not all([operand.is_constant for operand in made.operands]):
+    if not all(operand.is_constant for operand in made.operands):
         return made
     constant = fold_instruction(made, made.operands, made.function.module.layout)
     if constant is None:

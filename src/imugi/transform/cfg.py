@@ -74,7 +74,7 @@ def split_edge(source: Block, target: Block, name: str = "") -> Block:
 
 
 def can_split_predecessors(block: Block, predecessors: list[Block]) -> bool:
-    return not block.first_non_phi.is_pad and all([can_redirect(each) for each in predecessors])
+    return not block.first_non_phi.is_pad and all(can_redirect(each) for each in predecessors)
 
 
 def split_predecessors(
@@ -107,7 +107,7 @@ def _split_phi(phi: Instruction, chosen: set[Block], jump: Instruction, keep: bo
     values.reverse()
     sources.reverse()
     merged = values[0] if values else const_poison(phi.type)
-    if (keep and isinstance(merged, Instruction)) or any([each is not merged for each in values]):
+    if (keep and isinstance(merged, Instruction)) or any(each is not merged for each in values):
         made = Instruction(Op.PHI, phi.type, values, sources)
         made.insert_before(jump)
         merged = made

@@ -59,7 +59,7 @@ def latch_of(loop: Loop) -> Block:
 
 
 def has_dedicated_exits(loop: Loop) -> bool:
-    return all([loop.contains(each) for block in loop.exits for each in block.preds])
+    return all(loop.contains(each) for block in loop.exits for each in block.preds)
 
 
 def _give_preheader(loop: Loop) -> None:

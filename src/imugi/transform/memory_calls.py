@@ -20,7 +20,7 @@ _NAMES: Final = ("memset", "memcpy", "memmove")
 
 def may_call_library(function: Function) -> bool:
     """May it gain calls of memcpy, memmove and memset? Not if those are missing, or its own."""
-    return all([is_builtin(name, function) for name in _NAMES])
+    return all(is_builtin(name, function) for name in _NAMES)
 
 
 def constant_length(call: Instruction) -> int:

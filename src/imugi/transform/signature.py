@@ -31,7 +31,7 @@ def can_change_signature(function: Function, uses: GlobalUses) -> bool:
     if is_opaque(function) or not are_understood(function.attributes):
         return False
     arguments = function.arguments
-    if len(arguments) > MAX_ARGUMENTS or any([is_tied_to_stack(each) for each in arguments]):
+    if len(arguments) > MAX_ARGUMENTS or any(is_tied_to_stack(each) for each in arguments):
         return False
     for call in uses.calls(function):
         if call.opcode == Op.CALLBR or call.details.bundles or not are_understood(call.attributes):

@@ -138,7 +138,7 @@ class SSAUpdater:
     def _materialise(self, joins: list[_Source]) -> None:
         made: list[tuple[Instruction, _Source]] = []
         for join in joins:
-            if all([source.resolve() is join for source in join.inputs]):
+            if all(source.resolve() is join for source in join.inputs):
                 join.value = self._initial or const_poison(self.type)
             else:
                 join.value = phi = Instruction(Op.PHI, self.type, [], [])

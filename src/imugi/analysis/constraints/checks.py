@@ -36,7 +36,7 @@ class Check:
         self.passing = passing
         self.tests = conjuncts(branch.operands[0], passing == 0)
         name = failure.callee.name
-        self.is_generated = any([word in name for word in _GENERATED])
+        self.is_generated = any(word in name for word in _GENERATED)
 
 
 @final
@@ -46,7 +46,7 @@ class Checks(Analysis):
     def __init__(self, function: Function) -> None:
         super().__init__(function)
         self.found: list[Check] = []
-        if not any([_stops(block) for block in function.blocks]):
+        if not any(_stops(block) for block in function.blocks):
             return
         for block in function.blocks:
             branch = block.terminator
@@ -54,7 +54,7 @@ class Checks(Analysis):
             failure = None if passing < 0 else _failure(branch.blocks[1 - passing])
             if failure is not None:
                 check = Check(branch, passing, failure)
-                if any([_tests_integers(test) for test, _ in check.tests]):
+                if any(_tests_integers(test) for test, _ in check.tests):
                     self.found.append(check)
 
     def promising(self) -> list[Check]:

@@ -266,9 +266,9 @@ class Prover:
         if ledger is not None and lemma.reason is not None:
             if not ledger.allows(lemma.reason.branch):
                 return []
-        if not all([each in goal.terms for each in lemma.needs]):
+        if not all(each in goal.terms for each in lemma.needs):
             return []
-        if not all([case.terms.get(term, 0) * factor > 0 for case in lemma.cases]):
+        if not all(case.terms.get(term, 0) * factor > 0 for case in lemma.cases):
             return []
         return [eliminated(term, goal, each) for each in lemma.cases]
 
@@ -295,7 +295,7 @@ class Prover:
             return False
         first = self.ranges.rank_before(phi)
         own = [term for term in goal.terms if self.terms.rank(term) >= first]
-        if any([plain_value(term) is None and not _is_trip(term) for term in own]):
+        if any(plain_value(term) is None and not _is_trip(term) for term in own):
             return False
         kept = [lemma for lemma in scene.extra if self._is_above(lemma, first)]
         before = Lemma([goal])

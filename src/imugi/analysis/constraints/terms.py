@@ -279,6 +279,6 @@ def _one_of(lemmas: list[Lemma]) -> Lemma:
 def _distinct(lemmas: list[Lemma]) -> list[Lemma]:
     kept: list[Lemma] = []
     for lemma in lemmas:
-        if not any([each.cases == lemma.cases and each.given == lemma.given for each in kept]):
+        if not any(each.cases == lemma.cases and each.given == lemma.given for each in kept):
             kept.append(lemma)
     return kept

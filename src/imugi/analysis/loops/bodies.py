@@ -70,4 +70,4 @@ def is_used_outside(value: Instruction, loop: Loop) -> bool:
 
 def never_leaves_midway(loop: Loop) -> bool:
     """Is control sure to go on through each of its blocks?"""
-    return all([always_continues(each) for each in loop.instructions])
+    return all(always_continues(each) for each in loop.instructions)

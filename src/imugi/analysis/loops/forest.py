@@ -55,7 +55,8 @@ class Loop:
             found: list[Block] = []
             for loop in self.nest:
                 found.extend(loop.own_blocks)
-            blocks = self._blocks = self.info.in_order(found)
+            is_in_order = not self.children and not self.info.has_new_blocks
+            blocks = self._blocks = found if is_in_order else self.info.in_order(found)
         return blocks
 
     @property
@@ -160,6 +161,7 @@ class LoopInfo(Analysis):
         self.outermost_first: list[Loop] = []  # Every loop, each followed by those in it.
         self._loops: list[Loop | None] = [None] * function.block_limit
         self._ranks = [0] * function.block_limit
+        self.has_new_blocks = False
         tree = DominatorTree.of(function)
         order = tree.reverse_postorder
         any_loop = False
@@ -211,6 +213,7 @@ class LoopInfo(Analysis):
 
     def add_block(self, block: Block, loop: Loop | None) -> None:
         """Records a new block, so that a pass can go on asking what each loop holds."""
+        self.has_new_blocks = True
         while len(self._loops) <= block.id:
             self._ranks.append(len(self._loops))
             self._loops.append(None)

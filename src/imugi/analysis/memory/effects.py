@@ -231,7 +231,7 @@ def is_safe_to_load(pointer: Value, like: Instruction, at: Instruction) -> bool:
 
 def is_sanitized(function: Function) -> bool:
     """Would a sanitizer report an access that the source does not make?"""
-    return any([function.has_attribute(name) for name in _SANITIZERS])
+    return any(function.has_attribute(name) for name in _SANITIZERS)
 
 
 def _is_speculatable_call(call: Instruction) -> bool:

@@ -244,7 +244,7 @@ def is_static_alloca(instruction: Instruction) -> bool:
 def is_tied_to_stack(argument: Argument) -> bool:
     """Does the calling convention give it a place of its own, which the caller sets up?"""
     attributes = argument.attributes
-    return any([attributes.has(name) for name in _TIED_TO_STACK])
+    return any(attributes.has(name) for name in _TIED_TO_STACK)
 
 
 def is_in_frame(argument: Argument) -> bool:

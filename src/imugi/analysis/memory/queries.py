@@ -366,4 +366,4 @@ def _comes_from_outside(pointer: Value) -> bool:
 def _may_be_errno(location: Location) -> bool:
     if location.size > 4:
         return False
-    return not all([object.opcode == Op.ALLOCA for object in location.objects])
+    return not all(object.opcode == Op.ALLOCA for object in location.objects)

@@ -34,8 +34,9 @@ from imugi.support.bits import align_up, log2, mask, to_signed
 from imugi.support.errors import InputError
 
 DIRECTIVES: Final = {1: ".byte", 2: ".half", 4: ".word", 8: ".quad"}
+_IN_OCTAL: Final = [f"\\{a}{b}{c}" for a in "0123" for b in "01234567" for c in "01234567"]
 _ESCAPES: Final = [
-    chr(n) if 32 <= n < 127 and n not in b'"\\' else f"\\{n:03o}" for n in range(256)
+    chr(n) if 32 <= n < 127 and n not in b'"\\' else _IN_OCTAL[n] for n in range(256)
 ]
 _UNCHANGED: Final = (
     Op.BITCAST,

@@ -28,6 +28,7 @@ class FrameWriter:
     def __init__(self, function: MachineFunction, machine: Machine, has_unwind_table: bool) -> None:
         self.function = function
         self.machine = machine
+        self.is_traced = _TRACE.on
         self.has_unwind_table = has_unwind_table
         self.needs = FrameNeeds(function, machine)
         self.layout = FrameLayout(function, machine, self.needs)
@@ -275,7 +276,7 @@ class FrameWriter:
                 base = self.fp
             else:
                 offset = from_sp
-        if _TRACE.on:
+        if self.is_traced:
             _TRACE.say(f"FrameIndex<{slot.index}> is at {self.name(base)} + {offset}")
         return base, offset
 

@@ -33,7 +33,8 @@ def registers_to_save(function: MachineFunction, machine: Machine, needs: FrameN
     is_cut = machine.convention.float_width < machine.registers.float_width  # By callees.
     saved = [pointer] if function.has_frame_pointer else []
     candidates = [each for each in machine.registers.order if each < FIRST_VECTOR] + target.spare
-    for register in sorted(candidates, key=lambda each: -1 if each == pointer else each):
+    first = [pointer] if pointer in candidates else []
+    for register in first + sorted(candidates):
         is_changed = needs.is_written[register] or register in target.spare
         if machine.is_callee_saved[register]:
             is_saved = is_changed or (

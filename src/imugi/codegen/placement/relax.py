@@ -121,7 +121,7 @@ def relax_branches(function: MachineFunction, machine: Machine) -> None:
                     if abs(addresses[ending.taken.id] - here) > offset.field.highest - 8:
                         ending.is_long = True
                         is_settled = False
-            for target in (ending.taken if ending.is_long else None, ending.jump):
+            for target in [ending.taken if ending.is_long else None, ending.jump]:
                 if (
                     target is not None
                     and not ending.is_far

@@ -64,7 +64,7 @@ def _fits(pattern: str, type: Type, overloads: list[Type]) -> bool:
     return pattern in ("Any", "?", type.text)
 
 
-_ROWS: Final = {name: row for row in INTRINSICS for name in row[0].split()}
+_ROWS: Final = {name: at for at, row in enumerate(INTRINSICS) for name in row[0].split()}
 RISCV_VECTOR_PREFIXES: Final = ("riscv.v", "riscv.tuple.")
 _KNOWN: Final[dict[str, Intrinsic]] = {}
 
@@ -72,7 +72,8 @@ _KNOWN: Final[dict[str, Intrinsic]] = {}
 def known_intrinsic(base: str) -> Intrinsic | None:
     found = _KNOWN.get(base)
     if found is None and base in _ROWS:
-        found = _KNOWN[base] = Intrinsic(base, _ROWS[base][1], _ROWS[base][2])
+        _, signature, attributes = INTRINSICS[_ROWS[base]]
+        found = _KNOWN[base] = Intrinsic(base, signature, attributes)
     elif found is None and base.startswith(RISCV_VECTOR_PREFIXES):
         from imugi.ir.intrinsics.riscv_vectors import riscv_vector_rows, riscv_vector_signature
 

@@ -34,6 +34,7 @@ _EXCLUSIVE: Final = [
         "sanitize_realtime sanitize_realtime_blocking"
     ).split(";")
 ]
+_IN_EXCLUSIVE: Final = {name for group in _EXCLUSIVE for name in group}
 _EXCLUSIVE_STRINGS: Final = [
     ["aarch64_pstate_sm_enabled", "aarch64_pstate_sm_compatible"],
     [f"aarch64_{use}_za" for use in ("new", "in", "out", "inout", "preserves")],
@@ -66,7 +67,7 @@ def check_attributes(attributes: AttributeList, signature: Type, layout: DataLay
         _check_value(own, Position.PARAMETER, signature.fields[index], layout)
         _check_parameter(own, index, signature, attributes.function)
     for name in _ONCE:
-        if len([own for own in attributes.parameters if own.has(name)]) > 1:
+        if sum(1 for own in attributes.parameters if own.has(name)) > 1:
             raise Invalid(f"only one parameter may be '{name}'")
     _CHECKED.add((attributes, signature))
 
@@ -75,8 +76,9 @@ def _check_set(own: AttributeSet, position: int) -> None:
     for attribute in own.attributes:
         if not attribute.is_string and not ATTRIBUTE_POSITIONS.get(attribute.name, 7) & position:
             raise Invalid(f"'{attribute.name}' does not apply to {_POSITION_NAMES[position]}")
-    for group in _EXCLUSIVE if len(own.attributes) > 1 else []:
-        _check_exclusive([name for name in group if own.has(name)])
+    if sum(1 for each in own.attributes if each.key in _IN_EXCLUSIVE) > 1:
+        for group in _EXCLUSIVE:
+            _check_exclusive([name for name in group if own.has(name)])
 
 
 def _check_exclusive(present: list[str]) -> None:

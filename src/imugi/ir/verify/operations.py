@@ -36,13 +36,10 @@ _FIXED_COUNTS: Final = {
     3: [Op.SELECT, Op.INSERTELEMENT, Op.SHUFFLEVECTOR, Op.CMPXCHG],
 }
 _MAY_HAVE_NONE: Final = [Op.RET, Op.BR, Op.PHI, Op.LANDINGPAD]
+_COUNT_OF: Final = {op: count for count, ops in _FIXED_COUNTS.items() for op in ops}
 # By opcode: the number of operands, or -1 for any, or -2 for one or more.
 _OPERAND_COUNTS: Final = [
-    max(
-        [count for count, ops in _FIXED_COUNTS.items() if op in ops],
-        default=-1 if op in _MAY_HAVE_NONE else -2,
-    )
-    for op in range(len(OPCODE_NAMES))
+    _COUNT_OF.get(op, -1 if op in _MAY_HAVE_NONE else -2) for op in range(len(OPCODE_NAMES))
 ]
 
 

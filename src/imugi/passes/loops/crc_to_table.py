@@ -146,7 +146,7 @@ class _SymbolicRun:
 
 
 def _is_plain(instruction: Instruction) -> bool:
-    if not all([each.type.is_int and each.type.width <= 64 for each in instruction.operands]):
+    if not all(each.type.is_int and each.type.width <= 64 for each in instruction.operands):
         return False
     if instruction.opcode == Op.BR:
         return True
@@ -157,7 +157,7 @@ def _is_plain(instruction: Instruction) -> bool:
 def _tabulate(loop: Loop, tables: dict[Constant, GlobalVariable]) -> None:
     instructions = loop.instructions
     entries = [block for block in loop.header.preds if not loop.contains(block)]
-    if len(entries) != 1 or not all([_is_plain(each) for each in instructions]):
+    if len(entries) != 1 or not all(_is_plain(each) for each in instructions):
         return
     results = [each for each in instructions if is_used_outside(each, loop)]
     run = _SymbolicRun(loop)
@@ -176,7 +176,7 @@ def _tabulate(loop: Loop, tables: dict[Constant, GlobalVariable]) -> None:
         for offset in range(0, len(found) - _INDEX_BITS + 1, _INDEX_BITS):
             span = found[offset : offset + _INDEX_BITS]
             parts = [_CrcInput(value, own, span) for value, own in columns.items()]
-            if all(span) and all([part.fits for part in parts]):
+            if all(span) and all(part.fits for part in parts):
                 table = _table_for(result, span, column(bits, 0), tables)
                 _replace(result, loop, parts, table)
                 return

@@ -41,9 +41,7 @@ def carry_loads(function: Function) -> None:
         accesses = [
             each for each in instructions if each.opcode == Op.LOAD or may_write_memory(each)
         ]
-        if 1 < len(accesses) <= _MAX_ACCESSES and not any(
-            [is_real_call(each) for each in accesses]
-        ):
+        if 1 < len(accesses) <= _MAX_ACCESSES and not any(is_real_call(each) for each in accesses):
             if is_reducible(loop):
                 _Streams(loop, accesses).carry()
 
@@ -95,9 +93,9 @@ class _Streams:
         step = address.step.constant
         sources = [each for each in self.accesses if self._distance(each, load) == step]
         tree = DominatorTree.of(self.loop.function)
-        if not any([tree.dominates(each.block, latch_of(self.loop)) for each in sources]):
+        if not any(tree.dominates(each.block, latch_of(self.loop)) for each in sources):
             return []
-        if any([accessed_type(each) is not load.type for each in sources]):
+        if any(accessed_type(each) is not load.type for each in sources):
             return []
         layout = self.aliases.layout
         size = layout.store_size(load.type)

@@ -48,7 +48,7 @@ def _should_rotate(loop: Loop, latch: Block, limit: int) -> bool:
     inside = header.succs[0 if loop.contains(header.succs[0]) else 1]
     if len(inside.preds) != 1 or loop.function.has_attribute("presplitcoroutine"):
         return False
-    if any([each.opcode == Op.ALLOCA for each in header.instructions]):
+    if any(each.opcode == Op.ALLOCA for each in header.instructions):
         return False
     return blocks_size([header]) <= limit and can_copy([header])
 

@@ -98,7 +98,7 @@ class _Chain:
 def _regroup(root: Instruction, operator: int, loop: Loop | None) -> None:
     chain = _Chain(root, operator)
     leaves = chain.leaves
-    if operator == Op.MUL and any([count > 1 for count in leaves.values()]):
+    if operator == Op.MUL and any(count > 1 for count in leaves.values()):
         return
     fixed = [leaf for leaf in leaves if loop is not None and loop.is_invariant(leaf)]
     varying = [leaf for leaf in leaves if leaf not in fixed]
@@ -116,13 +116,13 @@ def _regroup(root: Instruction, operator: int, loop: Loop | None) -> None:
     if fixed and varying:
         links = len(varying)
     else:
-        links = len(leaves) - 1 + (has_constant or all([count < 0 for count in leaves.values()]))
+        links = len(leaves) - 1 + (has_constant or all(count < 0 for count in leaves.values()))
     links += len([leaf for leaf in varying or fixed if abs(leaves[leaf]) > 1])
     if links >= chain.links:
         return
     builder = Builder(root)
     constant = const_int(root.type, chain.constant)
-    is_first = bool(fixed and varying) or not any([count > 0 for count in leaves.values()])
+    is_first = bool(fixed and varying) or not any(count > 0 for count in leaves.values())
     total: Value | None = constant if is_first and has_constant else None
     for leaf in order:
         count = leaves[leaf]

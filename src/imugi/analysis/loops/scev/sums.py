@@ -142,7 +142,7 @@ class Sum:
 
     def divided(self, divisor: int) -> Sum | None:
         """The exact quotient, if the constant and every coefficient have one."""
-        if self.constant % divisor or any([each % divisor for each in self.terms.values()]):
+        if self.constant % divisor or any(each % divisor for each in self.terms.values()):
             return None
         terms = {term: factor // divisor for term, factor in self.terms.items()}
         return Sum(self.constant // divisor, terms)

@@ -98,6 +98,14 @@ class Word:
         return spell_name(self.text) if self.number < 0 else str(self.number)
 
 
+def _hex_digit(data: bytes, at: int) -> int:
+    """Its value; -1 if there is none there."""
+    byte = data[at] if at < len(data) else 0
+    if 48 <= byte <= 57:
+        return byte - 48
+    return (byte | 32) - 87 if 97 <= byte | 32 <= 102 else -1
+
+
 def _unescape(data: bytes) -> bytes:
     """A backslash before another, or before two hexadecimal digits, is an escape."""
     at = data.find(b"\\")
@@ -106,15 +114,16 @@ def _unescape(data: bytes) -> bytes:
     plain = bytearray()
     done = 0
     while at >= 0:
-        plain += data[done:at]
-        code = data[at + 1 : at + 3]
-        if len(code) == 2 and not code.strip(_HEX_DIGITS):
-            plain.append(int(code, 16))
+        if at > done:
+            plain += data[done:at]
+        high, low = _hex_digit(data, at + 1), _hex_digit(data, at + 2)
+        if high >= 0 and low >= 0:
+            plain.append(high << 4 | low)
             done = at + 3
         else:
             plain += b"\\"
-            done = at + (2 if code.startswith(b"\\") else 1)
-        at = data.find(b"\\", done)
+            done = at + (2 if data[at + 1 : at + 2] == b"\\" else 1)
+        at = done if done < len(data) and data[done] == 92 else data.find(b"\\", done)
     return bytes(plain) + data[done:]
 
 
@@ -246,9 +255,12 @@ class Scanner:
     def _intern(self, spelling: bytes) -> Word:
         if spelling[0] > 57 or not spelling.isdigit():
             return self.named(spelling)
-        if len(spelling) > 10 or int(spelling) >> 32:
+        number = 0
+        for digit in spelling[:11]:
+            number = number * 10 + digit - 48
+        if len(spelling) > 10 or number >> 32:
             raise self.error("this number is too large for a name")
-        return self.numbered(int(spelling))
+        return self.numbered(number)
 
     def _scan_name(self, at: int) -> None:
         byte = self.data[at]

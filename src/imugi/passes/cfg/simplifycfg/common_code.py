@@ -38,7 +38,7 @@ def hoist_common(block: Block) -> bool:
     while True:
         row = [successor.first_non_phi for successor in branch.blocks]
         kept = row.pop()
-        if not _is_movable(kept) or not all([is_identical(kept, each) for each in row]):
+        if not _is_movable(kept) or not all(is_identical(kept, each) for each in row):
             return block.function.edits != edits
         kept.move_before(branch)
         if branch.location is not None and has_side_effects(kept):
@@ -80,7 +80,7 @@ def _varying_operands(row: list[Instruction]) -> list[int]:
     return [
         index
         for index in range(len(operands))
-        if any([each.operands[index] is not operands[index] for each in row])
+        if any(each.operands[index] is not operands[index] for each in row)
     ]
 
 

@@ -20,11 +20,9 @@ def bypass_empty_block(block: Block, target: Block) -> bool:
     if not 0 < len(block.preds) <= _MAX_PREDECESSORS:
         return False
     sources = distinct_blocks(block.preds)
-    if not all([can_redirect(source) for source in sources]) or not _phis_stay_on_edge(
-        block, target
-    ):
+    if not all(can_redirect(source) for source in sources) or not _phis_stay_on_edge(block, target):
         return False
-    if any([len(source.succs) > _MAX_EDGES for source in sources]):
+    if any(len(source.succs) > _MAX_EDGES for source in sources):
         return False  # The rules for switches do this for all cases at once.
     phis = target.phis
     if phis:

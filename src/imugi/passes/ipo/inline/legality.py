@@ -152,7 +152,7 @@ def find_obstacle(call: Instruction, callee: Function, exception_type: Type | No
     for name in ("naked", "presplitcoroutine"):
         if callee.has_attribute(name):
             return f"it is {name}"
-    if call.opcode == Op.CALLBR or any([tag != "kcfi" for tag, _ in call.details.bundles]):
+    if call.opcode == Op.CALLBR or any(tag != "kcfi" for tag, _ in call.details.bundles):
         return "the call has more than arguments"
     if callee.has_attribute("strictfp") and not caller.has_attribute("strictfp"):
         return "it is strictfp, and the caller is not"
@@ -212,7 +212,7 @@ def find_deterrent(call: Instruction, callee: Function) -> str:
     if call.details.bundles or not are_understood(call.attributes):
         return "the call has more than arguments"
     places = [callee.attributes.result, *callee.attributes.parameters]
-    if not all([is_understood(each) for each in places]):
+    if not all(is_understood(each) for each in places):
         return "an attribute in its signature is unknown"
     is_unusual = callee.prologue is not None or calls_hooks(callee)
     if is_unusual or call.predicate != callee.calling_convention:
@@ -225,7 +225,7 @@ def find_deterrent(call: Instruction, callee: Function) -> str:
         return "its collector differs from the caller's"
     if callee.section and callee.section != caller.section:
         return "it belongs in another section than the caller"
-    if not may_read_tables(caller) and any([is_hidden_table(x) for x in globals_used_by(callee)]):
+    if not may_read_tables(caller) and any(is_hidden_table(x) for x in globals_used_by(callee)):
         return "it reads a table, which the caller may not"
     return CalleeSummary.of(callee).deterrent
 
@@ -235,7 +235,7 @@ def _are_compatible(caller: AttributeSet, callee: AttributeSet) -> bool:
     found = _COMPATIBLE.get(key)
     if found is None:
         found = _COMPATIBLE[key] = (
-            _features(callee) <= _features(caller)
+            _has_features_of(caller, callee)
             and callee.string("target-cpu") in (None, caller.string("target-cpu"))
             and _settings(caller) == _settings(callee)
             and _is_protected(caller) == _is_protected(callee)
@@ -251,7 +251,7 @@ def _has_lengths_of(caller: Function, callee: Function) -> bool:
 
 
 def _is_protected(attributes: AttributeSet) -> bool:
-    return any([attributes.has(name) for name in _STACK_PROTECTORS])
+    return any(attributes.has(name) for name in _STACK_PROTECTORS)
 
 
 def _guarded_size(attributes: AttributeSet) -> int:
@@ -265,10 +265,16 @@ def _extensions(attributes: AttributeSet) -> set[str]:
     return {feature for feature in features if feature.startswith("+")}
 
 
-def _features(attributes: AttributeSet) -> set[str]:
-    """What the code may rely on, so that a caller must offer at least as much."""
-    names = [each.name for each in attributes.attributes if _is_feature(each.name)]
-    return _extensions(attributes) | set(names)
+def _has_features_of(caller: AttributeSet, callee: AttributeSet) -> bool:
+    """Does the caller offer all that the callee's code may rely on?"""
+    if not _feature_names(callee) <= _feature_names(caller):
+        return False
+    is_same = caller.string("target-features") == callee.string("target-features")
+    return is_same or _extensions(callee) <= _extensions(caller)
+
+
+def _feature_names(attributes: AttributeSet) -> set[str]:
+    return {each.name for each in attributes.attributes if _is_feature(each.name)}
 
 
 def _is_feature(name: str) -> bool:

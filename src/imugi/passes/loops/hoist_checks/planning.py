@@ -78,11 +78,11 @@ class Planner:
         return chosen
 
     def _plan(self, loop: Loop) -> Version | None:
-        if len(loop.blocks) > _MAX_SIZE or any([each.hint(SLOW_COPY) for each in loop.nest]):
+        if len(loop.blocks) > _MAX_SIZE or any(each.hint(SLOW_COPY) for each in loop.nest):
             return None
         checks = [self._checks[block] for block in loop.blocks if block in self._checks]
         checks = [check for check in checks if check not in self._hopeless]
-        if not any([check.is_generated for check in checks]) and not _touches_memory(loop):
+        if not any(check.is_generated for check in checks) and not _touches_memory(loop):
             return None  # What its own checks guard is no walk over an array.
         if not checks or blocks_size(loop.blocks) > _MAX_SIZE or not can_copy(loop.blocks):
             return None
@@ -113,7 +113,7 @@ class Planner:
             return None
         saving -= test.cost() * self._weight(preheader)
         time = sum([_time_of(block) * self._weight(block) for block in loop.blocks])
-        is_generated = any([check.is_generated for check in shed])
+        is_generated = any(check.is_generated for check in shed)
         if saving < (_LEAST_SHARE if is_generated else _LEAST_OWN_SHARE) * time:
             missed("hoist-checks", next(iter(shed)).branch, "a copy of the loop would save little")
             return None

@@ -34,7 +34,7 @@ def widen_counters(values: Recurrences) -> bool:
         if phi.incoming(latch_of(values.loop)).opcode not in (Op.ADD, Op.SUB, Op.OR):
             continue
         uses = _extensions_and_tests(phi, values)
-        if not any([each.opcode != Op.ICMP and each.type.width == native for each in uses]):
+        if not any(each.opcode != Op.ICMP and each.type.width == native for each in uses):
             continue
         for reading in (Reading.SIGNED, Reading.UNSIGNED):
             exact = values.of(phi, reading)

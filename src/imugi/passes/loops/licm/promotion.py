@@ -59,23 +59,23 @@ def _try_to_promote(
         or _is_swift_error(pointer)
     ):
         return
-    if not all([each.is_simple and accessed_type(each) is type for each in accesses]):
+    if not all(each.is_simple and accessed_type(each) is type for each in accesses):
         return
     layout = memory.aliases.layout
     alignment = min([each.alignment for each in accesses])
-    if not any([each in certain for each in accesses]) and (
+    if not any(each in certain for each in accesses) and (
         not is_dereferenceable(pointer, type, alignment, layout) or is_sanitized(loop.function)
     ):
         return
     tag = first.get_metadata("tbaa")
-    if any([each.get_metadata("tbaa") is not tag for each in accesses]):
+    if any(each.get_metadata("tbaa") is not tag for each in accesses):
         tag = None
     location = Location(pointer, memory.aliases.location(first).size, layout, tag)
     members = set(accesses)
     if memory.is_written(location, members):
         return
     sinks = _may_store_at_exits(accesses, loop, memory) and not memory.is_read(location, members)
-    if not sinks and all([each.opcode == Op.STORE for each in accesses]):
+    if not sinks and all(each.opcode == Op.STORE for each in accesses):
         return
     initial = Builder(preheader_of(loop).terminator).load(type, pointer, alignment)
     initial.set_metadata("tbaa", tag)
@@ -94,16 +94,16 @@ def _may_store_at_exits(accesses: list[Instruction], loop: Loop, memory: LoopMem
     exits = loop.exits
     if not 0 < len(exits) <= _MAX_EXITS or not has_dedicated_exits(loop):
         return False
-    if any([block.first_non_phi.is_pad for block in exits]):
+    if any(block.first_non_phi.is_pad for block in exits):
         return False
     object = underlying_object(accesses[0].operands[-1])
     if object.opcode == Op.ALLOCA and memory.aliases.is_private(object):
         return True
-    if any([may_not_come_back(each) for each in loop.instructions]):
+    if any(may_not_come_back(each) for each in loop.instructions):
         return False
     tree = DominatorTree.of(loop.function)
     stores = [each.block for each in accesses if each.opcode == Op.STORE]
-    return all([any([tree.dominates(store, block) for store in stores]) for block in exits])
+    return all(any(tree.dominates(store, block) for store in stores) for block in exits)
 
 
 def _promote(accesses: list[Instruction], initial: Instruction, exits: list[Block] | None) -> None:

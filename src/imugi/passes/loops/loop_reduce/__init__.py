@@ -52,7 +52,7 @@ def reduce_loops(
     by_bytes: bool = False,
 ) -> None:
     """With `countdowns`, the machine counts trips for nothing. The list gets those counters."""
-    if not any([_is_candidate(loop) for loop in shallow_loops(function)]):
+    if not any(_is_candidate(loop) for loop in shallow_loops(function)):
         return
     for loop in simple_loops(function):
         if _is_candidate(loop):
@@ -122,7 +122,7 @@ def _delay_increments(loop: Loop) -> None:
         if not isinstance(step, Instruction) or step.parent is not latch:
             continue
         if step.opcode in (Op.ADD, Op.GETELEMENTPTR) and step.operands[0] is phi:
-            if not all([loop.is_invariant(operand) for operand in step.operands[1:]]):
+            if not all(loop.is_invariant(operand) for operand in step.operands[1:]):
                 continue
             first = latch.terminator
             for user in step.users_view():

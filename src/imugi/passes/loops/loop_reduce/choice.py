@@ -114,7 +114,7 @@ def _instruction_cost(value: Instruction, induction: Induction) -> float:
     if opcode == Op.GETELEMENTPTR:
         offset = constant_offset(value, induction.layout)
         if offset is not None:
-            folds = all([_is_access(user, value) for user in value.users_view()])
+            folds = all(_is_access(user, value) for user in value.users_view())
             return 0.0 if folds and abs(offset) < REACH else 1.0
         indices = len([index for index in value.operands[1:] if not index.is_constant])
         return indices * (1.0 + scaling_cost(induction.layout.least.size_of(value.subtype) or 1))
@@ -209,7 +209,7 @@ class _Pricing:
         for use in counter.uses:
             if not use.is_address and use.exit is None and counter.offset_for(use):
                 cost += use.weight
-        if any([use.is_address for use in counter.uses]):
+        if any(use.is_address for use in counter.uses):
             cost -= _FRESH_POINTER_GAIN
         return cost
 
@@ -287,10 +287,12 @@ class _Pricing:
         induction = self.induction
         held: set[Value] = set()
         for value in kept:
-            held.update([value] if value.opcode == Op.PHI else self._invariants[value])
-        count = (
-            len(induction.other_values) + len(held - induction.other_values) + len(choice.counters)
-        )
+            if value.opcode == Op.PHI:
+                held.add(value)
+            for invariant in self._invariants[value]:
+                held.add(invariant)
+        count = len(induction.other_values) + len(choice.counters)
+        count += sum(1 for value in held if value not in induction.other_values)
         count += len({each.step for each in choice.counters if not each.step.is_constant})
         if choice.tester is not None and choice.tester is self._countdown:
             count -= 1

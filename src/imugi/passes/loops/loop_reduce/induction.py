@@ -71,7 +71,7 @@ class CandidateCounter:
     def is_accessed_before(self, block: Block) -> bool:
         """Is memory accessed through it in each iteration that gets to the end of the block?"""
         tree = DominatorTree.of(block.function)
-        return any([use.is_address and tree.dominates(use.block, block) for use in self.uses])
+        return any(use.is_address and tree.dominates(use.block, block) for use in self.uses)
 
 
 @final

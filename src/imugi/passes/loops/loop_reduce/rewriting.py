@@ -91,7 +91,7 @@ def _is_relied_on_blindly(counter: CandidateCounter, induction: Induction, choic
     for use, source in choice.recovered:
         if source is counter and counter.offset_for(use) is None:
             blocks.append(use.block)
-    if not counter.uses or all([counter.is_accessed_before(block) for block in blocks]):
+    if not counter.uses or all(counter.is_accessed_before(block) for block in blocks):
         return False
     return not _is_defined(counter.start, preheader_of(induction.loop).terminator)
 
@@ -150,6 +150,6 @@ def _hoist_setup(preheader: Block, before: Instruction | None, outer: Loop | Non
     instruction = preheader.first if before is None else before.next
     while outer is not None and target is not None and instruction is not None:
         following = instruction.next
-        if following is not None and all([outer.is_invariant(o) for o in instruction.operands]):
+        if following is not None and all(outer.is_invariant(o) for o in instruction.operands):
             instruction.move_before(target.terminator)
         instruction = following

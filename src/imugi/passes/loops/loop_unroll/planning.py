@@ -66,7 +66,7 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
         return None
     requested = _requested_factor(loop)
     is_forced = requested > 0 or any(
-        [loop.hint(f"llvm.loop.unroll.{word}") for word in ("full", "enable")]
+        loop.hint(f"llvm.loop.unroll.{word}") for word in ("full", "enable")
     )
     size = max(blocks_size(loop.blocks), 1)
     if requested == 1 or size > _MAX_REQUESTED_SIZE or not can_copy(loop.blocks):
@@ -167,7 +167,7 @@ def _size_once_unrolled(loop: Loop) -> int:
 
 
 def _are_known(values: list[Value], known: set[Value]) -> bool:
-    return all([value.is_constant or value in known for value in values])
+    return all(value.is_constant or value in known for value in values)
 
 
 def _folds(instruction: Instruction, known: set[Value]) -> bool:
@@ -210,7 +210,7 @@ def plan_partial(scev: LoopEvolution, size: int, factor: int, limits: UnrollLimi
         return None
     size += sum([_misalignment_cost(each) for each in loop.instructions])
     if not factor and (
-        _runs_once(loop) or size > _SMALL_LOOP or any([is_real_call(i) for i in loop.instructions])
+        _runs_once(loop) or size > _SMALL_LOOP or any(is_real_call(i) for i in loop.instructions)
     ):
         return None
     count = exit.count

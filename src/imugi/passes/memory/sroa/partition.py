@@ -78,12 +78,12 @@ def _parts_of_group(
     start = group[0].start
     end = max([each.end for each in group])
     types = list(dict.fromkeys([each.type for each in group if each.type is not None]))
-    is_whole = all([each.start == start and each.end == end for each in group])
+    is_whole = all(each.start == start and each.end == end for each in group)
     if is_whole and len(types) == 1:
         # A copy moves whole bytes, so a value must fill them to stand for them.
         if not is_copied or layout.size_in_bits(types[0]) == (end - start) * 8:
             return [Part(alloca, start, end, types[0])]
-    if end - start > _MAX_INTEGER_BYTES or not all([is_plain_scalar(t, layout) for t in types]):
+    if end - start > _MAX_INTEGER_BYTES or not all(is_plain_scalar(t, layout) for t in types):
         return [Part(alloca, start, end, None)]
     if is_whole:
         return [Part(alloca, start, end, _common_type(types, end - start))]

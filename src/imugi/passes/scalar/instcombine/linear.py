@@ -79,7 +79,7 @@ class _Sum:
         constant: Value = const_int(self.type, self.constant)
         zero = const_int(self.type, 0)
         total: Value = zero
-        if not any([factor > 0 for factor in factors]):
+        if not any(factor > 0 for factor in factors):
             total, constant = constant, zero
         for subtracts in (False, True):
             for value, factor in zip(self.values, factors):

@@ -180,9 +180,9 @@ def simplify_alloca(work: Worklist, alloca: Instruction) -> bool:
     if users is None or alloca.flags:
         return False
     pointers = [alloca, *[user for user in users if user.opcode == Op.GETELEMENTPTR]]
-    if any([pointer.type.is_vector for pointer in pointers]):
+    if any(pointer.type.is_vector for pointer in pointers):
         return False
-    if all([_is_write_into(user, pointers) for user in users]):
+    if all(_is_write_into(user, pointers) for user in users):
         accesses = [user for user in users if user.opcode != Op.GETELEMENTPTR]
         for user in accesses:
             work.erase(user)

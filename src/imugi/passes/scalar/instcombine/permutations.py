@@ -98,9 +98,9 @@ def _draft_moves(
     places = _permutation(name, width) if name else list(range(width))
     distances = [at - places[bit] for at, bit in enumerate(bits) if bit != _ZERO]
     distance = distances[0]
-    is_shift = all([each == distance for each in distances])
+    is_shift = all(each == distance for each in distances)
     if not is_shift and (
-        len(bits) != width or any([(each - distance) % width for each in distances])
+        len(bits) != width or any((each - distance) % width for each in distances)
     ):
         return None
     value = draft.resize(source, type)

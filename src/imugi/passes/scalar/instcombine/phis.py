@@ -144,7 +144,7 @@ def _comes_by(
 def _is_only_used_by(value: Value, user: Instruction) -> bool:
     if value.use_count == 1:
         return True
-    return value.use_count <= _MAX_ENTRIES and all([each is user for each in value.users_view()])
+    return value.use_count <= _MAX_ENTRIES and all(each is user for each in value.users_view())
 
 
 def sink_common_operation(work: Worklist, phi: Instruction) -> bool:

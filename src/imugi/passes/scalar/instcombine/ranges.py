@@ -283,7 +283,7 @@ def _is_worth_skipping(value: Value) -> bool:
     """Comparing what lies behind a value that stays only keeps two values alive."""
     if value.use_count <= 1 or value.opcode == Op.ZEXT or value.opcode == Op.SEXT:
         return True
-    return value.use_count <= 4 and all([user.opcode == Op.ICMP for user in value.users_view()])
+    return value.use_count <= 4 and all(user.opcode == Op.ICMP for user in value.users_view())
 
 
 def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:

@@ -81,9 +81,9 @@ class _Resizer:
         if name not in _UNSIGNED and name not in _SIGNED:
             return ""
         bounds = [facts.bits(operand) for operand in operands[: 1 if is_shift else 2]]
-        if name in _UNSIGNED and all([known.umax <= mask(width) for known in bounds]):
+        if name in _UNSIGNED and all(known.umax <= mask(width) for known in bounds):
             return name
-        if all([known.sign_bits > old - width for known in bounds]):
+        if all(known.sign_bits > old - width for known in bounds):
             if name == "lshr" and facts.bits(operands[1]).umax <= old - width:
                 return "ashr"
             return name if name in _SIGNED else ""
