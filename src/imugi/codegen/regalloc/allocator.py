@@ -34,7 +34,7 @@ occupies each of its units, so classes that overlap need nothing more.
 from __future__ import annotations
 
 from heapq import heappop, heappush
-from typing import Final, final
+from typing import TYPE_CHECKING, Final, final
 
 from imugi.codegen.frame.lists import may_shrink_wrap
 from imugi.codegen.frame.shrink_wrap import FrameRegion
@@ -42,10 +42,12 @@ from imugi.codegen.regalloc.bundles import UNSPILLABLE, Bundle, Use, first_above
 from imugi.codegen.regalloc.cuts import cuts_by_loops, cuts_round_runs, halves_of, runs_of
 from imugi.codegen.regalloc.hints import hints_for
 from imugi.codegen.regalloc.liveness import Liveness
-from imugi.codegen.regalloc.regions import Region, RegionFinder, segments_of
 from imugi.isa.registers import FIRST_GROUP, NO_REGISTER, Bank, units_of
 from imugi.mir.code import MachineBlock
 from imugi.support.errors import InputError
+
+if TYPE_CHECKING:
+    from imugi.codegen.regalloc.regions import Region
 
 # Stages: what is tried next on a bundle that cannot be placed.
 _REGION: Final = 0
@@ -303,6 +305,8 @@ class _Allocator:
         own = bundle.family.register_class
         if self.effort <= 0 or len(bundle.uses) < 2 or (own.units > 1 and own.bank != Bank.VECTOR):
             return None
+        from imugi.codegen.regalloc.regions import RegionFinder
+
         finder = RegionFinder(bundle, self.liveness)
         ranked: list[tuple[float, int, int]] = []
         for register in dict.fromkeys(hints + self._order(bundle)):
@@ -329,6 +333,8 @@ class _Allocator:
         self._assign(piece, region.register)
 
     def _split_loops(self, bundle: Bundle) -> None:
+        from imugi.codegen.regalloc.regions import segments_of
+
         segments = segments_of(bundle, self.liveness)
         self.effort -= len(segments)
         for bounds in cuts_by_loops(segments, self.liveness)[:_MOST_VICTIMS]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from imugi.codegen.regalloc.bundles import Use
 from imugi.codegen.regalloc.liveness import Liveness
-from imugi.codegen.regalloc.regions import Segment
 from imugi.mir.code import MachineLoop
+
+if TYPE_CHECKING:
+    from imugi.codegen.regalloc.regions import Segment
 
 _LONG_GAP: Final = 200
 
