@@ -14,6 +14,8 @@ declare i32 @printf(ptr, ...)
 declare double @sqrt(double)
 declare double @fabs(double)
 declare double @pow(double, double)
+declare i32 @toascii(i32)
+declare i32 @isascii(i32)
 """
 
 
@@ -144,8 +146,19 @@ def test_folds(combined, type, body, expected):
                 "; %r = fptrunc double %w to float",
                 f"@llvm.{name}.f32",
             )
-            for name in ("sqrt", "floor", "round")
+            for name in ("sqrt", "floor", "round", "fabs")
         ],
+        *[
+            (
+                "double",
+                "%e = fpext float %f to double"
+                f"; %r = call double @llvm.minnum(double %e, double {c})",
+                kept,
+            )
+            for c, kept in (("0.5", "minnum.f32"), ("0.1", "minnum.f64"))
+        ],
+        ("i32", "%r = call i32 @toascii(i32 %x)", "and i32 %x, 127"),
+        ("i32", "%r = call i32 @isascii(i32 %x)", "icmp ult i32 %x, 128"),
         ("double", "%r = call double @pow(double %g, double 2.0)", "fmul double %g, %g"),
         ("double", "%r = call afn double @pow(double %g, double 3.0)", "@pow("),
         ("double", "%r = call double @llvm.pow(double %g, double 2.0)", "fmul double %g, %g"),

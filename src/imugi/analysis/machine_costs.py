@@ -34,6 +34,7 @@ class MachineCosts:
         argument_registers: int = 8,
         widest_float: int = 64,
         vectors: VectorLimits | None = None,
+        counts_bits: bool = False,
     ) -> None:
         self.core = core
         self.registers = registers  # That the allocator hands out.
@@ -41,6 +42,7 @@ class MachineCosts:
         self.argument_registers = argument_registers
         self.widest_float = widest_float  # That has instructions; 0 if none has.
         self.vectors = vectors  # None if the machine has none.
+        self.counts_bits = counts_bits  # Ones and leading zeros, in one instruction.
 
     @staticmethod
     def of(function: Function) -> MachineCosts:
@@ -82,6 +84,7 @@ def _from_attributes(function: Function) -> MachineCosts:
         argument_registers=6 if is_embedded else 8,
         widest_float=64 if "+d" in features else 32 if "+f" in features else 0,
         vectors=_vector_limits(function, features),
+        counts_bits="+zbb" in features or "+b" in features,
     )
 
 

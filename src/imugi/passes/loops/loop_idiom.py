@@ -1,4 +1,7 @@
-"""Replaces the stores of a loop that fills or copies an array by memset, memcpy or memmove."""
+"""Replaces the stores of a loop that fills or copies an array by memset, memcpy or memmove.
+
+It also counts the loops of `transform.bit_loops`.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from imugi.analysis.loops.bodies import is_reducible, never_leaves_midway
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.sums import Recurrence, Sum
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.analysis.memory.effects import may_read_memory, may_write_memory
 from imugi.analysis.memory.pointers import has_fixed_size
 from imugi.analysis.memory.queries import UNKNOWN_SIZE, AliasAnalysis, AliasResult, Location
@@ -23,6 +27,7 @@ from imugi.ir.types import I8, VOID
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
+from imugi.transform.bit_loops import count_bit_loop
 from imugi.transform.dead_code import erase_with_operands
 from imugi.transform.debug_variables import forget_contents
 from imugi.transform.expand import Expander, pointer_base
@@ -36,10 +41,11 @@ _FEWEST_BYTES: Final = 17  # A loop that writes fewer, but no fixed number, is q
 
 @function_pass("loop-idiom", "Replaces loops that fill or copy memory by memset and memcpy")
 def recognise_idioms(function: Function) -> None:
-    if not may_call_library(function):
-        return
+    calls_library = may_call_library(function)
     for loop in simple_loops(function):
-        if loop.children or not is_reducible(loop):
+        if MachineCosts.of(function).counts_bits and count_bit_loop(loop):
+            continue
+        if not calls_library or loop.children or not is_reducible(loop):
             continue
         accesses = [i for i in loop.instructions if may_read_memory(i) or may_write_memory(i)]
         stores = [each for each in accesses if _is_candidate(each, loop)]

@@ -152,15 +152,20 @@ def fold_comparison(folder: Folder, compare: Instruction) -> Value | None:
     return None
 
 
-def fold_rounding(folder: Folder, call: Instruction) -> Value | None:
-    """C widens a float for `floor`, but the whole number is a float again."""
-    wide, draft = call.operands[0], folder.draft
-    if call.type is not DOUBLE or wide.opcode != Op.FPEXT or call.intrinsic not in ROUNDINGS:
+def fold_widened_call(folder: Folder, call: Instruction) -> Value | None:
+    """C widens floats for `floor`, `fabs` or `fmax`, but a float holds the result exactly."""
+    name, draft = call.intrinsic, folder.draft
+    if call.type is not DOUBLE or call.operands[0].opcode != Op.FPEXT:
         return None
-    if wide.operands[0].type is not FLOAT or not keeps_denormals(call):
+    if not (name in ROUNDINGS or name in ("fabs", "minnum", "maxnum")) or not keeps_denormals(call):
         return None
-    whole = draft.call(call.intrinsic, [FLOAT], FLOAT, [wide.operands[0]])
-    return draft.accept(draft.make(Op.FPEXT, DOUBLE, [whole]))
+    singles = [e for each in call.arguments if (e := _narrowed(each, FLOAT)) is not None]
+    if len(singles) < call.argument_count:
+        return None
+    made = draft.call(name, [FLOAT], FLOAT, singles)
+    if isinstance(made, Instruction) and made in draft.made:
+        made.flags = call.flags & Flag.FAST
+    return draft.accept(draft.make(Op.FPEXT, DOUBLE, [made]))
 
 
 def fold_magnitude(folder: Folder, call: Instruction) -> Value | None:

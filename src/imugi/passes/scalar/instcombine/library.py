@@ -39,6 +39,8 @@ _SIGNATURES: Final = {
     "abs": "ii",
     "labs": "zz",
     "isdigit": "ii",
+    "isascii": "ii",
+    "toascii": "ii",
     **{
         name + suffix: letter * (arity + 1)
         for arity, names in (
@@ -135,6 +137,10 @@ def _comparison(builder: Builder, call: Instruction, name: str) -> Value | None:
 
 
 def _integer(builder: Builder, name: str, value: Value) -> Value | None:
+    if name == "toascii":
+        return builder.binary(Op.AND, value, const_int(I32, 127))
+    if name == "isascii":
+        return builder.resize(builder.compare(Pred.ULT, value, const_int(I32, 128)), I32)
     if name == "isdigit":
         digit = builder.binary(Op.SUB, value, const_int(I32, ord("0")))
         return builder.resize(builder.compare(Pred.ULT, digit, const_int(I32, 10)), I32)

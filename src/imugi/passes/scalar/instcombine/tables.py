@@ -83,7 +83,7 @@ FOLDS: Final = by_opcode(
         Fold("float arithmetic", floats.fold_arithmetic, [Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV]),
         Fold("a float conversion", floats.fold_conversion, opcodes_in(Is.FLOAT_CAST)),
         Fold("a float comparison", floats.fold_comparison, [Op.FCMP]),
-        Fold("a rounding", floats.fold_rounding, [Op.CALL]),
+        Fold("a call on widened floats", floats.fold_widened_call, [Op.CALL]),
         Fold("a magnitude", floats.fold_magnitude, [Op.CALL]),
         Fold("a needless freeze", freezes.fold_freeze, [Op.FREEZE]),
     ]
