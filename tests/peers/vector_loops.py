@@ -246,6 +246,7 @@ class Kernel:
                 f"{counter} i = 1; i <= ({bound}); i += m + 1",
                 f"{counter} i = 0; i < ({bound}) && (r[i] & 63); i++",
                 f"{counter} i = 0; (r[i] & 31) && i != ({bound}); i++",
+                f"{counter} i = m; i < m + 40 && i < ({bound}); i++",
                 f"u8 i = 0; i < ({bound}); i++",
             ),
         )

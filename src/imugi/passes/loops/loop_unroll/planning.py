@@ -28,7 +28,7 @@ _MAX_TRIPS: Final = 64
 _MAX_UNCERTAIN_TRIPS: Final = 4
 _MAX_REQUESTED_SIZE: Final = 8000
 _FEW_TRIPS: Final = 8  # With more, unrolling in part gains nearly as much as unrolling fully.
-_FEW_TAPS: Final = 4  # Of a filter, or the channels of a pixel: too few for a vector of their own.
+_FEW_TAPS: Final = 9  # Of a filter, or the channels of a pixel.
 _GROWTH_PER_SAVING: Final = 4
 _SMALL_LOOP: Final = 12  # In a larger one, the counting is too small a share.
 _SMALL_ARRAY: Final = 128
@@ -83,7 +83,7 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
     if trips <= (_MAX_UNCERTAIN_TRIPS if exit is None else _MAX_TRIPS):
         left = _size_once_unrolled(loop) + (exit is None)
         allowed = limits.full if exit is not None else limits.full // 4
-        if exit is not None and trips <= _FEW_TAPS and _is_in_vector_loop(loop):
+        if exit is not None and trips <= _FEW_TAPS and _is_in_vector_loop(loop, trips):
             allowed *= 2
         elif not _indexes_the_stack(loop):
             # Only what folds is gained, so it must be a fair share.
@@ -102,14 +102,21 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
     return plan_partial(scev, size, requested, limits)
 
 
-def _is_in_vector_loop(loop: Loop) -> bool:
+def _is_in_vector_loop(loop: Loop, trips: int) -> bool:
     """Might the loop around it be vectorised? That goes best if it is the innermost."""
     around = loop.parent
     if around is None or len(around.children) > 1 or len(loop.exits) > 1:
         return False
+    if sum([around.is_exiting(each) for each in around.blocks]) > 1:
+        return False
     if MachineCosts.of(loop.function).vectors is None:
         return False
-    return not any([is_real_call(each) for each in around.instructions])
+    if any([is_real_call(each) for each in around.instructions]):
+        return False
+    if trips <= _FEW_TAPS // 2:
+        return True
+    most = LoopEvolution(around).most_back_edges  # In a small block, either loop may be the best.
+    return most is None or most >= _FEWEST_TRIPS
 
 
 def _runs_once(loop: Loop) -> bool:

@@ -9,6 +9,7 @@
 RISC-V lets each trip choose its length, so no scalar loop has to finish the work, and the code is
 right for registers of any size. A loop goes through these files, and any of them may refuse it:
 
+| `preparing` | A few harmless edits make the scalar loop easier to understand.               |
 | `edges`     | Tests that matter only on the first or the last trips are settled.            |
 | `flatten`   | The body becomes a graph of `recipes`. Branches become masks.                 |
 | `carried`   | Each phi is understood: as a reduction, a choice, or an earlier value.        |
@@ -17,7 +18,7 @@ right for registers of any size. A loop goes through these files, and any of the
 | `ordering`  | The recipes are put in order.                                                 |
 | `hazards`   | That order is checked against the dependences, now or at run time.            |
 | `costs`     | The number of lanes is chosen, or the scalar loop found to be quicker.        |
-| `rewriting` | Only now is the function edited: `emitter` writes the body, and this the rest. |
+| `rewriting` | The plan is carried out: `emitter` writes the body, and this the rest.        |
 
 The scalar loop is kept in two cases. It is the *fallback* if a test at run time may fail. And it
 *resumes* where the vector loop stops, if the last trip is special: it may leave midway, or compute

@@ -16,6 +16,7 @@ from imugi.ir.types import I1, I8, int_type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.chains import PhiChain
 from imugi.passes.vector.loop_vectorize.choices import understand_choice
+from imugi.passes.vector.loop_vectorize.flags import without_own_value
 from imugi.passes.vector.loop_vectorize.narrowing import natural_width
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
@@ -26,8 +27,11 @@ from imugi.transform.loop_form import latch_of
 def understand_phis(plan: VectorPlan, recipe_of: Callable[[Value], LaneRecipe]) -> None:
     phis = [phi for phi in plan.loop.header.phis if plan.values[phi].kind == Does.UNKNOWN]
     chains = [PhiChain(plan, phi, recipe_of(phi.incoming(latch_of(plan.loop)))) for phi in phis]
-    for chain in chains:
+    for index, chain in enumerate(chains):
         plan.recipes.source = chain.next.source
+        plain = without_own_value(chain)
+        if plain is not None:
+            chain = chains[index] = PhiChain(plan, chain.phi, plain)
         if chain.next not in chain.dependents:
             _delay(plan, chain)
         elif chain.assigned not in chain.dependents and not chain.is_understood:

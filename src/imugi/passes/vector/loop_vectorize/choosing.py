@@ -20,7 +20,7 @@ from imugi.passes.vector.loop_vectorize.hints import LoopHints
 from imugi.passes.vector.loop_vectorize.peeling import peel, trips_to_peel
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.planning import check_shape, make_plan
-from imugi.passes.vector.loop_vectorize.preparing import join_equal_arms
+from imugi.passes.vector.loop_vectorize.preparing import prepare_loops
 from imugi.passes.vector.loop_vectorize.rewriting import rewrite
 from imugi.support.statistics import Statistic
 from imugi.transform.loop_form import simple_loops
@@ -29,6 +29,7 @@ _NAME: Final = "loop-vectorize"
 _VECTORIZED: Final = Statistic(_NAME, "Loops vectorised")
 _MAX_HEIGHT: Final = 2  # Of the loops inside one that is vectorised.
 _SHORT: Final = 32
+_STRIDED_GAIN: Final = 1.3  # That an outer loop must promise if only it strides: rows may be long.
 # Dominators are found again after each edit, so this caps edits times blocks.
 _BUDGET: Final = 200_000
 _FORBIDDING: Final = ("noimplicitfloat", "strictfp", "interrupt")
@@ -37,11 +38,11 @@ _FORBIDDING: Final = ("noimplicitfloat", "strictfp", "interrupt")
 def vectorize_loops(function: Function, limits: VectorLimits) -> None:
     if not LoopInfo.of(function).top_level:
         return
+    edits = max(_BUDGET // len(function.blocks), 1)
+    prepare_loops(function, limits, edits)
     # Outer loops come first, and an edit leaves the forest right for all that come later.
     loops = sorted(simple_loops(function), key=lambda each: each.index)
-    for loop in loops:
-        join_equal_arms(loop)
-    chooser = _Chooser(limits, max(_BUDGET // len(function.blocks), 1))
+    chooser = _Chooser(limits, edits)
     for loop in loops:
         has_peeled = False
         while loop.header.is_placed:
@@ -119,7 +120,10 @@ class _Chooser:
         if all([self._is_content(each) for each in loop.children]):
             raise StaysScalar("its inner loops are vectorised instead")
         plan = make_plan(loop, self.limits, hints)
-        if plan.cycles >= self._cycles_as_scalar(loop):
+        is_risky = _is_scattered(plan) and not any(
+            [_is_scattered(self._plan(each)) for each in loop.children]
+        )
+        if plan.cycles * (_STRIDED_GAIN if is_risky else 1.0) >= self._cycles_as_scalar(loop):
             raise StaysScalar("its inner loops are vectorised instead")
         return plan
 
@@ -130,8 +134,7 @@ class _Chooser:
             return len(loop.children) > 0 and all([self._is_content(e) for e in loop.children])
         if plan.reductions or plan.choices or usual_trips(plan.evolution) < _SHORT:
             return False
-        slow = (AccessForm.STRIDED, AccessForm.INDEXED)
-        return not any([each.form in slow for each in plan.accesses])
+        return not _is_scattered(plan)
 
     def _cycles_as_scalar(self, loop: Loop) -> float:
         """Of a usual run, with the best that can be done for the loops in it."""
@@ -140,6 +143,12 @@ class _Chooser:
             plan = self._plan(each)
             trip += self._cycles_as_scalar(each) if isinstance(plan, StaysScalar) else plan.cycles
         return trip * usual_trips(LoopEvolution(loop))
+
+
+def _is_scattered(plan: VectorPlan | StaysScalar) -> bool:
+    """Does it go through memory one element at a time?"""
+    slow = (AccessForm.STRIDED, AccessForm.INDEXED)
+    return isinstance(plan, StaysScalar) or any([each.form in slow for each in plan.accesses])
 
 
 def _start(loop: Loop) -> Instruction:

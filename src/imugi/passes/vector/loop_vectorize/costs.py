@@ -21,7 +21,8 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
 from imugi.ir.types import I1
 from imugi.ir.vector_limits import BLOCK_BITS
-from imugi.passes.vector.loop_vectorize.accesses import AccessForm
+from imugi.passes.vector.loop_vectorize.accesses import AccessForm, LoopAccess
+from imugi.passes.vector.loop_vectorize.hoisting import lasting_loads
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.passes.vector.loop_vectorize.work import VectorWork
@@ -33,6 +34,8 @@ _USUAL_SEARCH_TRIPS: Final = (30, 100, 300)
 _SHARE_OF_STALLS: Final = 0.5  # That the scheduler cannot fill in a scalar loop.
 _SHARE_HIDDEN: Final = 0.6  # Of the time that the vector unit is busy, in which scalar code runs.
 _LEAST_GAIN: Final = 1.15
+_LONGEST_ROW: Final = 128  # Of those whose loads might stay in registers.
+_MOST_KEPT: Final = 16  # Registers, for them.
 _DOUBT: Final = 1.03  # Groups of over two registers must gain this, as they may spill unforeseen.
 _FEWEST_TESTED: Final = 5  # To spare fewer trips than these, a scalar copy is not worth its bytes.
 _TIMING_CLASSES: Final = {
@@ -113,6 +116,7 @@ def choose_lanes(plan: VectorPlan) -> None:
     scores = [e * (_DOUBT if 4 * lanes > most else 1.0) for e, lanes in zip(scores, choices)]
     plan.lanes = choices[scores.index(min(scores))]
     plan.longest = plan.most_elements(plan.lanes)
+    plan.hoisted = model.hoisted(plan.lanes)
     usual = usual_trips(plan.evolution)
     plan.cycles = model.run(plan.lanes, usual)
     if hints.is_forced:
@@ -139,6 +143,11 @@ class _Model:
         self._inner_trips = {e: usual_trips(plan.nest.evolution(e)) for e in plan.loop.nest[1:]}
         self.scalar_trip = self._scalar_trip(plan.loop)
         self._trips: dict[int, float] = {}
+        self._lasting = lasting_loads(plan) if 0 < plan.most_trips <= _LONGEST_ROW else []
+
+    def hoisted(self, lanes: int) -> list[LoopAccess]:
+        registers = sum([self.work.group(8 * each.size, lanes) for each in self._lasting])
+        return self._lasting if self.plan.is_single_trip(lanes) and registers <= _MOST_KEPT else []
 
     def _scalar_trip(self, loop: Loop) -> float:
         inner = [self._inner_trips[each] * self._scalar_trip(each) for each in loop.children]
@@ -153,6 +162,8 @@ class _Model:
             busy = min(elements, trips) if is_single and is_known else elements
             spills = 3 * self.work.spilled_registers(lanes)
             self._trips[lanes] = self._trip(plan.loop, lanes, busy) + self._repeated(spills)
+            for each in self.hoisted(lanes):
+                self._trips[lanes] -= 1 + self.work.cycles(each.recipe, lanes, busy)
         length = min(elements, plan.most_elements(lanes) or elements)
         count = float(-(-trips // length)) if is_known else max(trips / length + 0.5, 1.0)
         ends = self._ends(lanes) + (-4 if is_single else self.core.mispredict if count > 1 else 0)

@@ -26,11 +26,12 @@ from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe
 from imugi.passes.vector.loop_vectorize.strides import may_be_one
 from imugi.transform.loop_form import latch_of
 
+_MAX_COUNTS: Final = 3
 _WORTH_A_DIVISION: Final = 16  # Trips.
 
 
-def count_trips(plan: VectorPlan) -> Block | None:
-    """Returns the block whose exit the count stands for, if there is one."""
+def count_trips(plan: VectorPlan) -> list[Block]:
+    """Returns the blocks whose exits the count stands for."""
     loop = plan.loop
     evolution = plan.evolution
     if not evolution.exiting:
@@ -43,19 +44,30 @@ def count_trips(plan: VectorPlan) -> Block | None:
     usable = [each for each, high in zip(exits, highs) if not high >> plan.index.width]
     if not usable:
         plan.resumes = True
-        return None
-    counted = min(usable, key=lambda each: (not each.is_exact, each.block is not loop.latch))
-    plan.last_trip = counted.count
-    plan.has_whole_trips = counted.is_exact and evolution.exiting == [loop.latch]
+        return []
+    usable.sort(key=lambda each: (not each.is_exact, each.block is not loop.latch))
+    usable = usable[:_MAX_COUNTS]
+    last = usable[0].count
+    for each in usable[1:]:
+        last = _lesser(plan, last, each.count)
+    plan.last_trip = last
+    plan.has_several_counts = len(usable) > 1
+    plan.has_whole_trips = usable[0].is_exact and evolution.exiting == [loop.latch]
     plan.resumes = not plan.has_whole_trips
-    if counted.is_exact:
-        return counted.block
     # Of `i < n && p[i]`, the first part holds on all trips that the vector loop does.
-    condition = counted.block.terminator.operands[0]
-    for test, predicate in comparisons_implied(condition, counted.stay == 0):
-        if test is counted.test and loop.info.loop_of(test.block) is loop:
-            plan.values[test] = plan.recipes.given(const_bool(predicate == test.predicate))
-    return None
+    for each in [one for one in usable if not one.is_exact]:
+        condition = each.block.terminator.operands[0]
+        for test, predicate in comparisons_implied(condition, each.stay == 0):
+            if test is each.test and loop.info.loop_of(test.block) is loop:
+                plan.values[test] = plan.recipes.given(const_bool(predicate == test.predicate))
+    return [each.block for each in usable if each.is_exact]
+
+
+def _lesser(plan: VectorPlan, one: Sum, two: Sum) -> Sum:
+    excess = one.minus(two)
+    if excess.is_constant:
+        return two if excess.constant > 0 else one
+    return one.minus(compound(CompoundKind.CHOICE, [two, one, excess], plan.index.width, Pred.ULT))
 
 
 def _count_inner_trips(plan: VectorPlan) -> None:

@@ -16,7 +16,14 @@ from imugi.ir.types import I1, VOID, Type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
 from imugi.passes.vector.loop_vectorize.counting import bound_counter
-from imugi.passes.vector.loop_vectorize.idioms import EXPANDED, arithmetic, choice, expansion
+from imugi.passes.vector.loop_vectorize.idioms import (
+    EXPANDED,
+    arithmetic,
+    choice,
+    comparison,
+    expansion,
+    extreme,
+)
 from imugi.passes.vector.loop_vectorize.masks import Masks
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
@@ -26,7 +33,7 @@ from imugi.passes.vector.loop_vectorize.work import LANE_INTRINSICS
 from imugi.transform.loop_form import latch_of, preheader_of
 
 _IGNORED: Final = ("assume", "experimental.noalias.scope.decl", "pseudoprobe", "sideeffect")
-_MAX_CASES: Final = 12
+_MAX_CASES: Final = 48
 _LOOK_BACK: Final = 3  # Blocks.
 
 
@@ -71,10 +78,10 @@ def _fits_a_lane(type: Type) -> bool:
 
 @final
 class Flattener:
-    def __init__(self, plan: VectorPlan, counted: Block | None) -> None:
+    def __init__(self, plan: VectorPlan, counted: list[Block]) -> None:
         self.plan = plan
         self.recipes = plan.recipes
-        self._counted = counted  # Its exit needs no test.
+        self._counted = counted  # Their exits need no test.
         self._masks = Masks(plan, self.recipe_of)
         self._addresses = {
             each: address_of(plan, each, self._loop_of(each.block))
@@ -83,6 +90,7 @@ class Flattener:
         }
         self._shared = SharedLoads(plan, self._addresses)
         self._nested: dict[Loop, LaneRecipe] = {}
+        self._divisions: dict[Instruction, LaneRecipe] = {}
         self._after: dict[Value, dict[Loop, LaneRecipe]] = {}
 
     def run(self) -> None:
@@ -158,13 +166,14 @@ class Flattener:
 
     def _note_exits(self, block: Block) -> None:
         loop = self.plan.loop
-        if block is self._counted or not loop.is_exiting(block):
+        if block in self._counted or not loop.is_exiting(block):
             return
         leaves = self.recipes.false
         for target in dict.fromkeys(block.succs):
             if not loop.contains(target):
                 leaves = self.recipes.either(leaves, self._masks.of_edge(block, target))
-        self.plan.exits.append(self.recipes.special(Does.EXIT, VOID, [leaves], loop))
+        if not leaves.is_false or self.plan.last_trip is None:
+            self.plan.exits.append(self.recipes.special(Does.EXIT, VOID, [leaves], loop))
 
     def _translate(self, each: Instruction, loop: Loop, mask: LaneRecipe) -> LaneRecipe:
         recipes = self.recipes
@@ -193,9 +202,7 @@ class Flattener:
         operands = [self.recipe_of(operand, each.block) for operand in given]
         flags = each.flags & Flag.FAST
         if Is.DIVISION[opcode] and not is_speculatable(each):
-            made = recipes.special(Does.DIVIDE, each.type, [mask, *operands], loop)
-            made.predicate = opcode
-            return made
+            return self._division(each, [mask, *operands], loop)
         if each.intrinsic in EXPANDED:
             return expansion(recipes, each.intrinsic, operands, each.type, 0)
         if Is.BINARY[opcode]:
@@ -213,8 +220,24 @@ class Flattener:
         if each.intrinsic in ("abs", "ctlz", "cttz"):
             operands[1] = recipes.false  # It makes no poison.
         if Is.COMPARISON[opcode]:
-            return recipes.compare(each.predicate, operands[0], operands[1], flags)
+            return comparison(recipes, each.predicate, operands, flags)
+        if each.intrinsic in ("smax", "smin", "umax", "umin"):
+            return extreme(recipes, each.intrinsic, operands)
         return recipes.make(opcode, each.type, operands, each.intrinsic, 0, flags)
+
+    def _division(self, each: Instruction, operands: list[LaneRecipe], loop: Loop) -> LaneRecipe:
+        """A remainder comes from the quotient, if that is needed anyway."""
+        recipes = self.recipes
+        opcode = each.opcode
+        twin = Op.SDIV if opcode == Op.SREM else Op.UDIV if opcode == Op.UREM else opcode
+        for other in [] if twin == opcode else each.block.instructions:
+            if other.opcode == twin and other.operands == each.operands:
+                product = recipes.binary(Op.MUL, self._division(other, operands, loop), operands[2])
+                return recipes.binary(Op.SUB, operands[1], product)
+        if each not in self._divisions:
+            self._divisions[each] = recipes.special(Does.DIVIDE, each.type, operands, loop)
+            self._divisions[each].predicate = opcode
+        return self._divisions[each]
 
     def _counter(self, each: Instruction, loop: Loop) -> LaneRecipe | None:
         if each.type is I1:
@@ -238,7 +261,11 @@ class Flattener:
             return self._reload(phi) or self.recipes.special(Does.UNKNOWN, phi.type, [], loop)
         preheader = preheader_of(loop)
         start = self.recipe_of(phi.incoming(preheader), preheader)
-        return self.recipes.special(Does.CARRY, phi.type, [start], loop)
+        made = self.recipes.special(Does.CARRY, phi.type, [start], loop)
+        step = phi.incoming(latch_of(loop))
+        if Is.BINARY[step.opcode] and not Is.DIVISION[step.opcode] and step.operands[0] is phi:
+            made.is_uniform = start.is_uniform and step.operands[1].is_constant  # As `bit >>= 1`.
+        return made
 
     def _reload(self, phi: Instruction) -> LaneRecipe | None:
         """Rotation makes `while (*p)` carry `*p` from the trip before. It is cheaper to load it."""

@@ -27,7 +27,7 @@ from imugi.passes.vector.loop_vectorize.ordering import put_in_order
 from imugi.passes.vector.loop_vectorize.plan import MOST_LANES, LengthLimit, StaysScalar, VectorPlan
 
 _MAX_MOVES: Final = 6
-_MAX_TESTS: Final = 24
+_MAX_TESTS: Final = 64
 
 
 @final

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.ir.opcodes import Op, Pred, inverse_predicate
-from imugi.ir.types import Type
-from imugi.passes.vector.loop_vectorize.recipes import LaneRecipe, Recipes, conjuncts_of
+from imugi.ir.opcodes import Op, Pred, inverse_predicate, is_signed_predicate
+from imugi.ir.types import I1, Type
+from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe, Recipes, conjuncts_of
 from imugi.support.bits import is_power_of_two, log2, to_signed
 
 EXPANDED: Final = (
@@ -35,6 +35,33 @@ def expansion(
     return recipes.binary(
         Op.XOR, moved_back, recipes.compare(less, right, recipes.number(right.type, 0))
     )
+
+
+def comparison(
+    recipes: Recipes, predicate: int, operands: list[LaneRecipe], flags: int
+) -> LaneRecipe:
+    narrow, is_unsigned = _as_narrow_as_phi(recipes, operands)
+    if is_unsigned and is_signed_predicate(predicate):
+        predicate += Pred.UGT - Pred.SGT
+    return recipes.compare(predicate, narrow[0], narrow[1], flags)
+
+
+def extreme(recipes: Recipes, name: str, operands: list[LaneRecipe]) -> LaneRecipe:
+    narrow, is_unsigned = _as_narrow_as_phi(recipes, operands)
+    made = recipes.call("u" + name[1:] if is_unsigned else name, narrow)
+    return recipes.resize(made, operands[0].type, not is_unsigned)
+
+
+def _as_narrow_as_phi(
+    recipes: Recipes, operands: list[LaneRecipe]
+) -> tuple[list[LaneRecipe], bool]:
+    """C widens a narrow maximum to compare it. This undoes that, and tells if it was unsigned."""
+    for wide, other in (operands, operands[::-1]):
+        phi = wide.operands[0] if wide.is_extension else wide
+        if phi is not wide and phi.kind == Does.UNKNOWN and phi.type is not I1:
+            if wide.low <= other.low and other.high <= wide.high:
+                return [recipes.resize(e, phi.type, False) for e in operands], wide.kind == Op.ZEXT
+    return operands, False
 
 
 def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) -> LaneRecipe:

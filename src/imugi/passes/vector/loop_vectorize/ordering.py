@@ -2,7 +2,8 @@
 
 The exits come first, since they decide how many lanes count. What they need is *speculative*: it
 runs in lanes that the scalar loop might never reach, so it must not trap. Then come the loads and
-stores, in the order that the caller gives, and last what the next trip needs.
+stores, in the order that the caller gives, and last what the next trip needs. But a load waits
+until its value is wanted or a store comes, so that few registers are in use at once.
 """
 
 from __future__ import annotations
@@ -21,9 +22,15 @@ def put_in_order(plan: VectorPlan, effects: list[LaneRecipe]) -> None:
     for each in plan.exits:
         walk.visit(each)
     walk.is_speculative = False
+    loads: list[LaneRecipe] = []
     for each in effects:
-        walk.visit(each)
-    for each in [*plan.carries, *plan.delayed.values()]:
+        if each.kind == Does.LOAD:
+            loads.append(each)
+        elif each.access is None or each.access.form != AccessForm.POSTPONED:
+            for needed in [*(each.operands if each.kind == Does.STORE else []), *loads, each]:
+                walk.visit(needed)
+            loads = []
+    for each in [*plan.carries, *plan.delayed.values(), *loads]:
         walk.visit_carry(each)
     for choice in plan.choices:
         for each in choice.members.values():

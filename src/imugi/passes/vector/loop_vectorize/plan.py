@@ -79,6 +79,7 @@ class VectorPlan:
         self.most_trips = 0  # 0 if there is no bound.
         self.has_signed_count = False  # The trips are fewer than half of all numbers.
         self.assumes_count = False
+        self.has_several_counts = False  # `last_trip` is the least of them.
         self.has_whole_trips = False  # Its only exit is counted, and at the end.
         self.resumes = False  # The scalar loop does the last trip.
         self.last_trips = 1  # Or so many, if they are an edge.
@@ -112,6 +113,7 @@ class VectorPlan:
         self.fewest_trips = 1
 
         self.lanes = 0  # For each 64 bits of a register.
+        self.hoisted: list[LoopAccess] = []  # These are loaded before the loop around it.
         self.cycles = 0.0  # Of a usual run.
 
     @property

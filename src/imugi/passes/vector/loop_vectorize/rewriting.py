@@ -112,6 +112,9 @@ class _LoopRewriter:
         if plan.trips is None:
             return None
         builder = expander.builder
+        # One count may be poison if another is 0, which must still be the least.
+        for each in dict.fromkeys(plan.trips.values()) if plan.has_several_counts else {}:
+            expander.stand_ins[each] = _frozen(builder, each)
         trips = expander.expand(plan.trips, plan.index)
         if plan.exits:  # The loop may leave before it ever tests a poison bound.
             trips = _frozen(builder, trips)

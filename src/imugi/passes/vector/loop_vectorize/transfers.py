@@ -16,6 +16,8 @@ from imugi.passes.vector.loop_vectorize.accesses import (
     lane_step,
 )
 from imugi.passes.vector.loop_vectorize.lanes import Lanes, call_alike, with_alignment
+from imugi.transform.expand import Expander
+from imugi.transform.loop_form import preheader_of
 
 if TYPE_CHECKING:
     from imugi.passes.vector.loop_vectorize.emitter import BodyWriter
@@ -43,6 +45,8 @@ class AccessWriter:
             return self._field(access, access.segment)
         if access.form == AccessForm.PACKED:
             return self._pack(access)
+        if access in self.plan.hoisted:
+            return self._hoist(access)
         pointer = self._pointer(access)
         if access.form == AccessForm.SCALAR:
             load = builder.load(access.type, pointer, access.alignment)
@@ -90,6 +94,16 @@ class AccessWriter:
             name, types, VOID if stored else type, stored + address + rest
         )
         return with_alignment(call, len(stored), access.alignment)
+
+    def _hoist(self, access: LoopAccess) -> Value:
+        around, trips = self.plan.loop.parent, self.plan.trips
+        assert around is not None and trips is not None
+        expander = Expander(preheader_of(around).terminator)
+        type = self.lanes.type(access.type)
+        pointer = expander.expand(access.start, access.instruction.operands[0].type)
+        arguments = [pointer, self.lanes.all, const_int(I32, trips.constant)]
+        load = expander.builder.intrinsic("vp.load", [type, pointer.type], type, arguments)
+        return with_alignment(load, 0, access.alignment)
 
     def _pack(self, access: LoopAccess) -> Value:
         """Lanes past the length may be packed too, but land behind those that are stored."""

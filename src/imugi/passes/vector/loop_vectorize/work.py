@@ -187,7 +187,10 @@ class VectorWork:
         kept: dict[object, int] = {}  # The groups that are computed once, before the loop.
         for index, each in enumerate(recipes):
             segment = None if each.access is None else each.access.segment
-            place = index if segment is None else recipes.index(segment.leader.recipe)
+            place = index
+            if segment is not None:
+                places = [recipes.index(member.recipe) for member in segment.members]
+                place = max(places) if each.kind == Does.STORE else min(places)
             if each.kind == Does.COUNTER and each.affine is not None and not each.is_uniform:
                 kept[each.affine.steps[0], each.type] = self.group(self.width_of(each), lanes)
             elif each.kind == Does.SPLICE:

@@ -1,0 +1,174 @@
+"""Loops that scalar code spells in a way that hides how regular they are."""
+
+import pytest
+from backend_tools import library
+from test_loop_vectorize import HEAD, loop
+from test_loop_vectorize_edges import FORCED, assert_alike
+from vector_tools import pack, vector_machines
+
+FEATURES = '"target-features"="+m,+f,+d,+v"'
+BYTE = "%a = load i8, [i8 q 0]"
+SPACE = f"{BYTE}; %space = icmp ult i8 %a, 90; %was = icmp ne i32 %in, 0"
+WORDS = (
+    "%no = select i1 %space, i1 true, i1 %was; %one = select i1 %no, i64 0, i64 1"
+    "; %words.next = add i64 %words, %one"
+)
+RISE = f"{SPACE}; %up = select i1 %was, i32 %in, i32 1; %in.next = select i1 %space, i32 0, i32 %up"
+# Each has what the vector code must hold, or nothing if there is none, and the arguments of `loop`.
+LOOPS = {
+    "a flag that forgets": ("splice", f"{RISE}; {WORDS}", "i32 in 1; i64 words 0", "%words.next"),
+    "one that starts as 2": ("", f"{RISE}; store i32 %in, [i32 p 0]", "i32 in 2"),
+    "one that flips": (
+        "",
+        f"{SPACE}; %up = select i1 %was, i32 0, i32 1; %in.next = select i1 %space, i32 0, i32 %up"
+        f"; {WORDS}",
+        "i32 in 0; i64 words 0",
+        "%words.next",
+    ),
+    "a narrow maximum, compared as int": (
+        "reduce.umax",
+        f"{BYTE}; %w = zext i8 %a to i32; %x = xor i32 %w, 5; %o = zext i8 %m to i32"
+        "; %c = icmp sgt i32 %o, %x; %t = trunc i32 %x to i8; %m.next = select i1 %c, i8 %m, i8 %t",
+        "i8 m 9",
+        "zext i8 %m.next to i64",
+    ),
+    "a narrow minimum, taken as int": (
+        "reduce.smin",
+        f"{BYTE}; %w = sext i8 %a to i32; %o = sext i16 %m to i32"
+        "; %x = call i32 @llvm.smin(i32 %o, i32 %w); %m.next = trunc i32 %x to i16",
+        "i16 m 9",
+        "sext i16 %m.next to i64",
+    ),
+    "a maximum of what does not fit": (
+        "",
+        f"{BYTE}; %w = zext i8 %a to i32; %y = add i32 %w, 1; %o = zext i8 %m to i32"
+        "; %x = call i32 @llvm.smax(i32 %o, i32 %y); %m.next = trunc i32 %x to i8",
+        "i8 m 9",
+        "zext i8 %m.next to i64",
+    ),
+    "a remainder beside its quotient": (
+        "sub <vscale",
+        f"{BYTE}; %w = sext i8 %a to i32; %d = or i32 %w, 2; %x = load i32, [i32 p 0]"
+        "; %r = srem i32 %x, %d; %k = sdiv i32 %x, %d; %y = xor i32 %r, %k"
+        "; store i32 %y, [i32 p 0]",
+    ),
+    "a misaligned copy": (
+        "interleave4",
+        "%x = load i32, [i32 q 0], align 1; store i32 %x, [i32 p 0], align 1",
+    ),
+    "a copy of a struct": (
+        "interleave2",
+        "%e = shl i64 %i, 1; %to = getelementptr i16, ptr %p, i64 %e"
+        "; %from = getelementptr i32, ptr %q, i64 %i"
+        "; call void @llvm.memcpy(ptr align 2 %to, ptr align 2 %from, i64 4, i1 false)",
+    ),
+    "a second count": (
+        "vp.store",
+        "store i8 1, [i8 p 0]; %c = icmp uge i64 %i, %gap; br i1 %c, label %left, label %on; on:"
+        "; store i8 2, [i8 p 900]",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_it_does_what_it_did(optimise, name):
+    wanted, *parts = LOOPS[name]
+    before = loop(*parts, hints=FORCED)
+    after = optimise(before, "loop-vectorize")
+    assert wanted in after and ("vscale" in after) == bool(wanted) and "cttz" not in after
+    assert_alike(before, after, [(800, 1), (800, 77), (0, 9), (4, 30), (28, 29), (28, 30)])
+
+
+def test_two_bounds_become_one_count(optimise):
+    before = f"""{HEAD}
+define i32 @f(ptr %p, i64 %one, i64 %two) {FEATURES} {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [0, %entry], [%i.next, %body]
+  %s = phi i32 [7, %entry], [%s.next, %body]
+  %within = icmp slt i64 %i, %one
+  br i1 %within, label %body, label %done
+body:
+  %at = getelementptr inbounds i32, ptr %p, i64 %i
+  %x = load i32, ptr %at
+  %s.next = add i32 %s, %x
+  %i.next = add nuw nsw i64 %i, 1
+  %last = icmp eq i64 %i.next, %two
+  br i1 %last, label %done, label %loop, !llvm.loop !0
+done:
+  %sum = phi i32 [%s, %loop], [%s.next, %body]
+  ret i32 %sum
+}}
+!0 = distinct !{{!0, !1}}
+!1 = !{{{FORCED}}}"""
+    after = optimise(before, "loop-vectorize")
+    assert "vp.load" in after and "load i32" not in after
+    assert_alike(before, after, [(-3, 5), (0, 0), (1, 9), (9, 1), (40, 39), (40, 40), (39, 0)], 160)
+
+
+@pytest.mark.parametrize("promise", ["noalias", ""])
+def test_a_row_stays_in_a_register_unless_it_may_change(optimise, promise):
+    before = f"""{HEAD}
+define void @f(ptr {promise} %p, ptr %q) {FEATURES} {{
+entry:
+  br label %row
+row:
+  %i = phi i64 [0, %entry], [%i.next, %end]
+  br label %column
+column:
+  %j = phi i64 [0, %row], [%j.next, %column]
+  %from = getelementptr inbounds i32, ptr %q, i64 %j
+  %x = load i32, ptr %from
+  %to = getelementptr inbounds [4 x i32], ptr %p, i64 %i, i64 %j
+  store i32 %x, ptr %to
+  %j.next = add nuw nsw i64 %j, 1
+  %more = icmp ne i64 %j.next, 4
+  br i1 %more, label %column, label %end, !llvm.loop !0
+end:
+  %i.next = add nuw nsw i64 %i, 1
+  %again = icmp ne i64 %i.next, 3
+  br i1 %again, label %row, label %done
+done:
+  ret void
+}}
+!0 = distinct !{{!0, !1}}
+!1 = !{{{FORCED}}}"""
+    after = optimise(before, "loop-vectorize")
+    assert (after.index("@llvm.vp.load") < after.index("row:")) == bool(promise)
+    for machine in vector_machines(after):
+        rows = bytearray(48)
+        machine.call("f", rows, pack("i32", [1, 2, 3, 4]))
+        assert rows == pack("i32", [1, 2, 3, 4] * 3)
+
+
+BIT_LOOPS = [
+    ("%less = add i32 %x, -1; %x.next = and i32 %less, %x", "ne i32 %x.next, 0"),
+    ("%x.next = lshr i32 %x, 1", "ne i32 %x.next, 0"),
+    ("%x.next = lshr i32 %x, 1", "ne i32 %x, 0"),
+    ("%x.next = lshr i32 %x, 1", "ugt i32 %x, 3"),
+    ("%x.next = lshr i32 %x, 1", "uge i32 %x.next, 16"),
+    ("%x.next = shl i32 %x, 1", "ne i32 %x.next, 0"),
+    ("%x.next = shl i32 %x, 1", "ne i32 %x, 0"),
+]
+
+
+@pytest.mark.parametrize(("step", "test"), BIT_LOOPS)
+def test_a_loop_over_bits_goes(optimise, step, test):
+    before = f"""{HEAD}
+define i32 @f(i32 %start) mustprogress "target-features"="+m,+zbb" {{
+entry:
+  br label %loop
+loop:
+  %x = phi i32 [%start, %entry], [%x.next, %loop]
+  %n = phi i32 [0, %entry], [%n.next, %loop]
+  %n.next = add i32 %n, 1; {step}; %more = icmp {test}
+  br i1 %more, label %loop, label %done
+done:
+  ret i32 %n.next
+}}""".replace("; ", "\n")
+    after = optimise(before, "loop-idiom,indvars,loop-deletion")
+    assert "phi" not in after
+    old, new = library(before), library(after)
+    for number in (0, 1, 2, 3, 4, 15, 16, 31, 32, 0x505, 1 << 31, 0xFFFFFFFF):
+        assert new.call("f", number) == old.call("f", number), number
