@@ -367,3 +367,23 @@ def test_frozen_lanes_are_the_same_after_a_call(type):
         before, after = bytearray(64), bytearray(64)
         machine.call("f", before, after, 7)
         assert before == after and before[0] == 7
+
+
+def test_a_lane_that_is_off_gives_the_library_no_zero_to_divide_by():
+    type = "<3 x i64>"
+    text = f"""define void @f(ptr %p, ptr %q, i32 %n) {{
+      %a = load {type}, ptr %p, align 8
+      %b = load {type}, ptr %q, align 8
+      %c = call {type} @llvm.vp.udiv({type} %a, {type} %b, <3 x i1> <i1 0, i1 1, i1 1>, i32 %n)
+      store {type} %c, ptr %p, align 8
+      ret void
+    }}"""
+    divisors = []
+
+    def divide(processor, *words):
+        divisors.append(words[2])
+        return 0
+
+    [machine] = vector_machines(text, 32, "m zve32x", 2, {"__udivdi3": divide}, [64])
+    machine.call("f", pack("i64", [8, 8, 8]), pack("i64", [0, 4, 0]), 2)
+    assert 4 in divisors and 0 not in divisors

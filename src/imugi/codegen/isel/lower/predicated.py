@@ -57,6 +57,10 @@ def lower_predicated(lowerer: Lowerer, call: Instruction, name: str) -> Node | N
     if opcode == Op.ICMP or opcode == Op.FCMP:
         plain.predicate = named_predicate(call)
     element = lowered_type(graph, call.type.element)
+    if name in ("sdiv", "udiv", "srem", "urem"):  # A library's routine may trap on a zero.
+        is_on, one = active_lanes(lowerer, arguments[2], arguments[3]), graph.constant(element, 1)
+        divisors = [graph.select(on, each, one) for on, each in zip(is_on, arguments[1].parts)]
+        arguments[1] = graph.bundle(call.type, divisors)
     lanes: list[Node] = []
     for index in range(call.type.count):
         own = [each.parts[index] if each.type.is_vector else each for each in arguments[:-2]]
