@@ -240,3 +240,25 @@ def test_every_name_that_a_lazy_binder_may_meet_is_marked():
         "called fixed pair keeper stored second chosen chosen_keeper quick".split()
     )
     assert "unused" not in [each.name for each in symbols]
+
+
+@pytest.mark.parametrize("level", [0, 2])
+@pytest.mark.parametrize(
+    "body", [CALL, f"tail {CALL}", "%q = fdiv fp128 %x, %x\nstore fp128 %q, ptr %p"]
+)
+def test_without_vectors_a_promise_cannot_be_kept_across_a_call(body, level):
+    with pytest.raises(InputError, match="riscv_vector_cc function needs V"):
+        compiled(function("riscv_vector_cc void @f(ptr %p, fp128 %x)", body), level=level)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "",
+        "call riscv_vector_cc void %p()\ntail call riscv_vector_cc void %p()",
+        f"br i1 %c, label %fail, label %end\nfail:\n{CALL}\nunreachable\nend:",
+    ],
+)
+def test_without_vectors_a_function_that_spoils_none_keeps_its_promise(body):
+    text = function("riscv_vector_cc void @f(ptr %p, i1 %c)", body)
+    assert b".variant_cc\tf\n" in compiled(text)

@@ -62,6 +62,8 @@ class FrameLayout:
                 from imugi.codegen.frame.vector_area import vector_area
 
                 self.vectors = vector_area(function, machine, needs)
+            elif function.vector_duty:
+                saving.check_vectors_are_left_alone(function)
             self._lay_out(self._registers_to_save())
         elif needs.slots:
             raise InputError("a naked function has no frame, but this one needs the stack")

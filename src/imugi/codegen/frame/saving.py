@@ -8,7 +8,9 @@ from imugi.codegen.frame.needs import FrameNeeds
 from imugi.codegen.machine import Machine
 from imugi.ir.conventions import PRESERVE_MOST
 from imugi.isa.registers import FIRST_FLOAT, FIRST_VECTOR, Bank, RegisterClass
+from imugi.mir.code import RETURN, TAIL_CALL
 from imugi.mir.function import MachineFunction
+from imugi.support.errors import InputError
 
 _FREE_IN_PRESERVE_MOST: Final = (6, 7, 28)  # The linker's stubs use them.
 _EXCEPTION_DATA: Final = 4  # The unwinder sets so many argument registers, in their slots.
@@ -50,6 +52,17 @@ def registers_to_save(function: MachineFunction, machine: Machine, needs: FrameN
         if is_saved and register not in saved:
             saved.append(register)
     return saved
+
+
+def check_vectors_are_left_alone(function: MachineFunction) -> None:
+    """It cannot save them, but its caller and its callees may have been compiled to use them."""
+    for block in function.blocks:
+        if block.succs or block.instructions[-1].declaration in (RETURN, TAIL_CALL):
+            if any(each.is_call and not each.keeps_vectors for each in block.instructions):
+                raise InputError(
+                    "a riscv_vector_cc function needs V or Zve to keep vector registers"
+                    " across an ordinary call"
+                )
 
 
 def saved_class(function: MachineFunction, machine: Machine, register: int) -> RegisterClass:

@@ -8,6 +8,7 @@ from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.node import Node
 from imugi.codegen.isel.values import from_scalars, is_composite, scalar_types, scalars_of
 from imugi.ir.attributes import EMPTY_SET, AttributeSet
+from imugi.ir.conventions import VECTOR_CONVENTION
 from imugi.ir.function import Function
 from imugi.ir.types import Kind, Type
 from imugi.machine.convention import Passed
@@ -55,7 +56,7 @@ class CallSignature:
     def vector_duty(self, graph: Graph, function: Function | None, convention: int) -> int:
         """That of a function with this signature, if it is known which."""
         if not graph.has_vectors:
-            return VectorDuty.NONE
+            return VectorDuty.PROMISED if convention == VECTOR_CONVENTION else VectorDuty.NONE
         from imugi.codegen.vector.calls import vector_duty
 
         places = self.places if self.returns_in_memory else self.places + self.results
