@@ -12,7 +12,8 @@ from imugi.support.errors import InputError
 
 WIDTHS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "i1": 8, "i32": 32, "i64": 64}
 FRACTIONS = {"half": 10, "bfloat": 7, "float": 23, "double": 52}
-UNDERFLOW = 2
+INEXACT, UNDERFLOW = 1, 2
+NEAREST, TO_ZERO, UP = 0, 1, 3
 STRICT = 'metadata !"fpexcept.strict"'
 ROUNDED = f'metadata !"round.dynamic", {STRICT}'
 # The name, the result, the operands, and what follows them.
@@ -85,14 +86,12 @@ def outcome(machine, number, mode, inputs):
     buffers = [bytearray(struct.pack("<Q", each)) for each in [*inputs, 0, 0][:3]]
     machine.processor.fcsr = mode << 5
     machine.call(f"f{number}", *buffers)
-    name, result, operands, _ = OPERATIONS[number]
+    result = OPERATIONS[number][1]
     bits = int.from_bytes(buffers[0][: WIDTHS[result] // 8], "little")
     if result in FRACTIONS:
         sign = 1 << WIDTHS[result] - 1
         if bits % sign > sign - (1 << FRACTIONS[result]):
             bits = "quiet" if bits >> FRACTIONS[result] - 1 & 1 else "signalling"
-        elif bits % sign == 1 << FRACTIONS[result] and (name == "fma" or "double" in operands):
-            machine.processor.fcsr &= ~UNDERFLOW  # Two steps may see it as tiny before rounding.
     return bits, machine.processor.fcsr
 
 
@@ -101,11 +100,13 @@ def reference():
     return vector_machines(module("<1 x {}>"), features="m f d v zvfh zvfbfmin", lengths=[128])[0]
 
 
-@pytest.mark.parametrize(
-    ("shape", "features"), [("<1 x {}>", "m f d v zvfhmin"), ("{}", "m f d zfhmin v")]
-)
-def test_expansions_agree_with_instructions(reference, shape, features):
-    machine = vector_machines(module(shape), features=features, lengths=[128])[0]
+@pytest.fixture(scope="module", params=[("<1 x {}>", "v zvfhmin"), ("{}", "zfhmin v")], ids=str)
+def machine(request):
+    shape, features = request.param
+    return vector_machines(module(shape), features=f"m f d {features}", lengths=[128])[0]
+
+
+def test_expansions_agree_with_instructions(reference, machine):
     choose, wrong = random.Random(1), {}
     for number, (name, result, operands, _) in enumerate(OPERATIONS):
         values = samples(operands[0], result)
@@ -121,7 +122,25 @@ def test_expansions_agree_with_instructions(reference, shape, features):
 
 
 def test_rounding_up_to_a_bfloat_is_inexact(reference):
-    assert outcome(reference, 0, 3, [0x3F800001]) == (0x3F81, 3 << 5 | 1)
+    assert outcome(reference, 0, UP, [0x3F800001]) == (0x3F81, UP << 5 | INEXACT)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "mode", "bits", "flags"),
+    [
+        ("fptrunc", [0x380FFFFFFFFFFFFF], NEAREST, 0x80, INEXACT),  # Just below 2^-126.
+        ("fptrunc", [0x380FFFFFFFFFFFFF], TO_ZERO, 0x7F, INEXACT | UNDERFLOW),
+        ("fptrunc", [0x380FE00000000001], UP, 0x80, INEXACT),
+        ("fptrunc", [0x380FE00000000000], UP, 0x80, INEXACT | UNDERFLOW),
+        ("fptrunc", [0x380FEFFFFFFFFFFF], NEAREST, 0x80, INEXACT | UNDERFLOW),
+        ("fma", [0x0D80, 0x8D80, 0x80], NEAREST, 0x80, INEXACT),  # 2^-126 - 2^-200.
+        ("fma", [0x0D80, 0x8D80, 0x80], TO_ZERO, 0x7F, INEXACT | UNDERFLOW),
+    ],
+)
+def test_a_result_is_tiny_only_after_rounding(reference, machine, name, inputs, mode, bits, flags):
+    number = max(at for at, each in enumerate(OPERATIONS) if each[:2] == (name, "bfloat"))
+    for each in (reference, machine):
+        assert outcome(each, number, mode, inputs) == (bits, mode << 5 | flags)
 
 
 @pytest.mark.parametrize(
@@ -135,4 +154,5 @@ def test_a_conversion_on_bits_is_refused_where_it_would_show(call):
     }}"""
     with pytest.raises(InputError, match="i256"):
         compiled(text)
-    assert compiled(text.replace("dynamic", "tonearest").replace(".strict", ".ignore"))
+    for lenient in (".ignore", ".maytrap"):
+        assert compiled(text.replace("dynamic", "tonearest").replace(".strict", lenient))

@@ -21,8 +21,10 @@ from typing import Final
 from imugi.codegen.isel.graph import Graph
 from imugi.codegen.isel.legalise.expansions import build
 from imugi.codegen.isel.node import Node
-from imugi.ir.types import BFLOAT, FLOAT, I16, I32
+from imugi.ir.floats import fraction_width
+from imugi.ir.types import BFLOAT, FLOAT, I16, I32, Type
 from imugi.isa.operations import Dag
+from imugi.support.bits import mask
 
 # `a` is the number, and `b` is what it has been rounded to.
 _SCALE: Final = "select(ult(a & ~MIN, 0x70000000), 0, 0x10000000)"
@@ -35,9 +37,19 @@ TINY_FACTOR: Final = 0x37800000
 JOINED: Final = f"select({_IS_TINY}, c | c >> 16, b >> 16)"  # `c` is the tiny one's product.
 
 
+def shortened(type: Type) -> str:
+    """Rounds a wider number to odd, with as many bits as the greatest subnormal floats have.
+
+    Such a number may round up to a normal `bfloat`, so its way to `float` must raise no underflow.
+    """
+    low = mask(fraction_width(type) - fraction_width(FLOAT) + 1)
+    return f"(a | (a & {low}) + {low}) & ~{low}"
+
+
 def narrow_strictly(graph: Graph, value: Node) -> Node:
     if value.type is not FLOAT:
-        value = _to_odd_float(graph, value)
+        short = build(graph, shortened(value.type), [graph.bits_of(value)])
+        value = _to_odd_float(graph, graph.bitcast(short, value.type))
     bits = graph.bits_of(value)
     down, up, power = [
         graph.bitcast(build(graph, each, [bits]), FLOAT) for each in (SHRINKER, GROWER, POWER)

@@ -27,6 +27,8 @@ _OPERATIONS: Final = {
     **{"fptrunc": Dag.FPTRUNC, "fpext": Dag.FPEXT, "fptoui": Dag.FPTOUI, "fptosi": Dag.FPTOSI},
     **{"uitofp": Dag.UITOFP, "sitofp": Dag.SITOFP},
 }
+# `maytrap` forbids false exceptions, but lets true ones be lost.
+_UNDEMANDING: Final = ("round.tonearest", "fpexcept.ignore", "fpexcept.maytrap")
 
 
 def lower_constrained(lowerer: Lowerer, call: Instruction, name: str) -> Node:
@@ -67,7 +69,7 @@ def _scalar(graph: Graph, call: Instruction, name: str, type: Type, arguments: l
 def _has_default_environment(call: Instruction) -> bool:
     for each in call.arguments:
         if isinstance(each, MetadataOperand) and isinstance(each.metadata, MDString):
-            if each.metadata.text not in ("round.tonearest", "fpexcept.ignore"):
+            if each.metadata.text not in _UNDEMANDING:
                 return False
     return True
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.codegen.isel.legalise.bfloats import shortened
 from imugi.codegen.vector.lanewise.bfloats import narrow_lanes_strictly
 from imugi.codegen.vector.lanewise.choose import multiply_add, with_form
 from imugi.codegen.vector.lanewise.expansions import as_bits
@@ -24,7 +25,7 @@ from imugi.codegen.vector.lanewise.simplify import (
 from imugi.codegen.vector.lanewise.terms import LaneTerm, LaneTerms, NoVectorCodeError
 from imugi.ir import floats
 from imugi.ir.opcodes import Flag, Pred, is_unordered_predicate
-from imugi.ir.types import BFLOAT, FLOAT, I1, I16, I32, Type, int_type
+from imugi.ir.types import BFLOAT, DOUBLE, FLOAT, I1, I16, I32, Type, int_type
 from imugi.isa.operations import Dag
 from imugi.support.bits import mask
 
@@ -55,8 +56,11 @@ def float_operation(t: LaneTerms, op: str, operands: list[LaneTerm], flags: int)
             return t.raw("bitcast", type, [bits])
         if type.width > 16:
             raise NoVectorCodeError
-        wide = [convert(t, each, FLOAT) for each in operands]
-        made = _to_odd(t, op, wide) if op == "fma" else float_operation(t, op, wide, flags)
+        # As a `float`, a sum that rounds up to a normal `bfloat` could raise underflow.
+        needs_range = op == "fma" and type is BFLOAT and t.is_strict and t.has_arithmetic(DOUBLE)
+        wider = DOUBLE if needs_range else FLOAT
+        wide = [convert(t, each, wider) for each in operands]
+        made = _to_odd(t, op, wider, wide) if op == "fma" else float_operation(t, op, wide, flags)
         return convert(t, made, type)
     if op in ROUNDINGS:
         return t.raw("round", type, [a], ROUNDINGS[op])
@@ -76,11 +80,11 @@ def float_operation(t: LaneTerms, op: str, operands: list[LaneTerm], flags: int)
     return made
 
 
-def _to_odd(t: LaneTerms, op: str, operands: list[LaneTerm]) -> LaneTerm:
-    """A `float`: of the two around an inexact result, the odd one, which is never a tie later."""
-    made = t.raw(op, FLOAT, operands)
+def _to_odd(t: LaneTerms, op: str, type: Type, operands: list[LaneTerm]) -> LaneTerm:
+    """Of the two floats around an inexact result, the odd one, which is never a tie later."""
+    made = t.raw(op, type, operands)
     for rounding in ("rdn", "rup"):
-        side = t.raw(op, FLOAT, operands, rounding)
+        side = t.raw(op, type, operands, rounding)
         made = select(t, resize(t, as_bits(t, side), I1, False), side, made)
     return made
 
@@ -203,6 +207,8 @@ def convert(t: LaneTerms, a: LaneTerm, type: Type) -> LaneTerm:
         if t.graph.has_float(Dag.FADD, type):
             return t.splat(t.graph.make(Dag.FPEXT, type, [a.scalar]))
     if old is not FLOAT and type is not FLOAT:
+        if old is DOUBLE and type is BFLOAT and t.is_strict:
+            a = t.raw("bitcast", old, [formula(t, shortened(old), [as_bits(t, a)])])
         # Rounding to odd keeps the second rounding from going astray.
         middle = convert(t, a, FLOAT) if is_wider else t.raw("fptrunc", FLOAT, [a], "rod")
         return convert(t, middle, type)
@@ -233,7 +239,7 @@ def from_integer(t: LaneTerms, a: LaneTerm, type: Type, signed: bool) -> LaneTer
     if type.width == 16 and (a.type.width == 64 or not t.has_arithmetic(type)):
         # What `float` would round is too large for `half`, but not for `bfloat`.
         if type is BFLOAT and a.type.width > 16:
-            return convert(t, _to_odd(t, "sitofp" if signed else "uitofp", [a]), type)
+            return convert(t, _to_odd(t, "sitofp" if signed else "uitofp", FLOAT, [a]), type)
         return convert(t, from_integer(t, a, FLOAT, signed), type)
     if 2 * a.type.width < type.width:
         a = t.extend(a, int_type(type.width // 2), signed)
