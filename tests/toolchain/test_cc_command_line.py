@@ -34,6 +34,28 @@ def test_a_language_holds_until_it_is_reset():
     assert [source.language for source in request.sources] == ["c++", "c", "ir"]
 
 
+def test_no_source_is_left_for_the_linkers_driver_to_compile():
+    request = Request("a.CPP b.asm c.hh d.h e.i".split(), is_cxx=True)
+    languages = ["c++", "assembler", "c++-header", "c++-header", "c++-cpp-output"]
+    assert [source.language for source in request.sources] == languages
+    with pytest.raises(InputError, match=r"a\.m: error: a \.m file is not supported"):
+        Request(["a.m"])
+    assert Request("-x c a.m".split()).sources[0].language == "c"
+
+
+@pytest.mark.parametrize(
+    ("flags", "left"),
+    [
+        ("-fprofile-generate -fno-profile-use", "pgo-instr-gen"),
+        ("-fprofile-use=a -fno-profile-generate", "pgo-instr-use"),
+        ("-fprofile-generate -fno-profile-instr-generate", ""),
+        ("-fprofile-use=a -fno-profile-use", ""),
+    ],
+)
+def test_a_profile_flag_is_undone_only_by_its_own_opposite(flags, left):
+    assert Request(flags.split()).profiling.partition("<")[0] == left
+
+
 def test_response_files_nest_but_not_for_ever(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "outer").write_text("-c @inner")

@@ -31,22 +31,25 @@ _LTO_KINDS = {
 }
 _LTO_FORMS = ("-ffat-lto-objects", "-fno-fat-lto-objects", "-fuse-linker-plugin")
 _LANGUAGES = {
-    **dict.fromkeys([".c"], "c"),
-    **dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".cp", ".C"], "c++"),
+    **dict.fromkeys(".cc .cpp .cxx .c++ .cp .C .CC .CPP .CXX .C++".split(), "c++"),
+    **dict.fromkeys(".hpp .hh .hxx .H".split(), "c++-header"),
     **dict.fromkeys([".ll", ".bc"], "ir"),
+    **dict.fromkeys([".s", ".asm"], "assembler"),
+    **dict.fromkeys([".S", ".sx"], "assembler-with-cpp"),
+    ".c": "c",
+    ".h": "c-header",
     ".i": "cpp-output",
     ".ii": "c++-cpp-output",
-    ".s": "assembler",
-    ".S": "assembler-with-cpp",
-    ".sx": "assembler-with-cpp",
-    ".h": "c-header",
-    ".hpp": "c++-header",
 }
+_AS_CXX = {"c": "c++", "c-header": "c++-header", "cpp-output": "c++-cpp-output"}
+# If these went to the link, clang's driver would have them compiled without Imugi.
+_OTHER_LANGUAGES = frozenset(
+    ".m .mm .M .mi .mii .cl .clcpp .cu .hip .cppm .ccm .cxxm .c++m .iim .pcm .pch .gch .ast "
+    ".f .F .for .FOR .fpp .FPP .f90 .F90 .f95 .F95 .adb .ads".split()
+)
 _PROFILING = {
     **dict.fromkeys(["-fprofile-generate", "-fprofile-instr-generate"], "pgo-instr-gen"),
     **dict.fromkeys(["-fprofile-use", "-fprofile-instr-use"], "pgo-instr-use"),
-    **dict.fromkeys(["-fno-profile-generate", "-fno-profile-instr-generate"], ""),
-    **dict.fromkeys(["-fno-profile-use", "-fno-profile-instr-use"], ""),
 }
 
 
@@ -207,6 +210,8 @@ class Request:
             self.emits_ir = True
         elif name in _PROFILING:
             self.profiling = _profiling_pass(name, flag.partition("=")[2])
+        elif undone := _PROFILING.get(name.replace("-fno-", "-f", 1)):
+            self.profiling = "" if self.profiling.startswith(undone) else self.profiling
         elif flag in ("-mglobal-merge", "-mno-global-merge"):  # Clang has them only for ARM.
             self.groups_variables = flag == "-mglobal-merge"
         elif flag == "-v":
@@ -236,8 +241,11 @@ class Request:
     def _take_input(self, path: str) -> None:
         language = self._language
         if language == "none":
-            language = "c" if path == "-" else _LANGUAGES.get(os.path.splitext(path)[1], "")
-            language = "c++" if language == "c" and self.is_cxx else language
+            suffix = os.path.splitext(path)[1]
+            if suffix in _OTHER_LANGUAGES:
+                raise InputError(f"a {suffix} file is not supported as an input", path)
+            language = "c" if path == "-" else _LANGUAGES.get(suffix, "")
+            language = _AS_CXX.get(language, language) if self.is_cxx else language
         self.link_items.append(Source(path, language) if language else path)
         self.inputs.append(path)
 
@@ -247,7 +255,7 @@ def _profiling_pass(flag: str, path: str) -> str:
 
     if not path or flag == "-fprofile-generate" or os.path.isdir(path):
         path = os.path.join(path, DEFAULT_FILE)
-    return _PROFILING[flag] and f"{_PROFILING[flag]}<{as_parameter(path)}>"
+    return f"{_PROFILING[flag]}<{as_parameter(path)}>"
 
 
 def names_own_core(flag: str) -> bool:
