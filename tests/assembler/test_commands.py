@@ -46,6 +46,15 @@ def test_a_plug_ins_mnemonics_assemble_and_disassemble(run):
     assert run("objdump a.o")[1].count("<unknown>") == 2
 
 
+def test_data_among_code_goes_on_past_a_label(run):
+    text = 'f: nop\n"$d": .word 0x13\ninside: .word 0x13\n"$x": ret'
+    assert run("mc a.s", {"a.s": text}) == (0, "")
+    listed = [
+        line.split("\t")[1] for line in run("objdump -d a.o")[1].splitlines()[2:] if "\t" in line
+    ]
+    assert listed == ["nop", ".word", ".word", "ret"]
+
+
 def test_includes_come_from_the_folders_named(run, tmp_path):
     files = {"a.s": '.include "b.s"\n.incbin "blob", 1, 2', "in/b.s": ".byte N", "in/blob": "wxyz"}
     assert run("mc -Iin -defsym=N=65 a.s", files) == (0, "")

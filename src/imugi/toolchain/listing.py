@@ -17,6 +17,8 @@ from imugi.simulate.elf import open_elf
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
+_DAMAGE = (ELFError, ConstructError, OverflowError, AttributeError, ValueError, LookupError)
+
 
 class _Code:
     """A section, with its labels by address."""
@@ -27,6 +29,7 @@ class _Code:
         self.data = data
         self.labels = {start: name}
         self.is_data_from: dict[int, bool] = {}  # As the symbols `$d` and `$x` tell.
+        self.marks: list[int] = []  # Their addresses, in order.
         self.relocations: dict[int, list[str]] = {}
 
 
@@ -36,10 +39,10 @@ class ObjectListing:
         self.shows_relocations = False
         self._path = path
         self._sections: dict[int, _Code] = {}
-        self._places: dict[str, tuple[_Code, int]] = {}
+        self._places: dict[str, list[tuple[_Code, int]]] = {}  # Local names may repeat.
         try:
             self._read(data)
-        except (ELFError, ConstructError, OverflowError, AttributeError, ValueError) as error:
+        except _DAMAGE as error:
             raise InputError(f"this is no valid ELF file: {error}", path) from None
 
     def _read(self, data: bytes) -> None:
@@ -63,7 +66,9 @@ class ObjectListing:
                 isas += re.findall(r"rv[36][24]\w+", each.name)
             elif code is not None and each.name and not each.name.startswith(".L"):
                 code.labels[each["st_value"]] = each.name
-                self._places[each.name] = (code, each["st_value"])
+                self._places.setdefault(each.name, []).append((code, each["st_value"]))
+        for code in self._sections.values():
+            code.marks = sorted(code.is_data_from)
         words = [word for isa in isas or ["rv64gc"] for word in isa_words(isa)]
         self.features = [f"+{each}" for each in words if each in VERSIONS or each == "g"]
         names = relocation_names()
@@ -71,7 +76,11 @@ class ObjectListing:
             code = self._sections.get(each["sh_info"]) if each["sh_type"] == "SHT_RELA" else None
             for entry in each.iter_relocations() if code else []:
                 assert code is not None
-                name = sections[each["sh_link"]].get_symbol(entry["r_info_sym"]).name or "*ABS*"
+                symbol = sections[each["sh_link"]].get_symbol(entry["r_info_sym"])
+                is_section = symbol["st_info"]["type"] == "STT_SECTION"
+                home = symbol["st_shndx"]  # A special one has a name for its number.
+                named = sections[home] if is_section and isinstance(home, int) else symbol
+                name = named.name or "*ABS*"
                 addend = f"{entry['r_addend']:+#x}" if entry["r_addend"] else ""
                 kind = names.get(entry["r_info_type"], "Unknown")
                 code.relocations.setdefault(entry["r_offset"], []).append(f"{kind}\t{name}{addend}")
@@ -81,7 +90,7 @@ class ObjectListing:
             if name not in self._places:
                 hint = did_you_mean(name, list(self._places))
                 raise InputError(f"no code is named '{name}'{hint}", self._path)
-        only = {self._places[name]: name for name in wanted}
+        only = {place: name for name in wanted for place in self._places[name]}
         lines = ["", f"{self._path}:\tfile format elf{self.width}-littleriscv"]
         for code in self._sections.values():
             starts = sorted(code.labels)
@@ -98,7 +107,8 @@ class ObjectListing:
         self, disassembler: Disassembler, code: _Code, starts: list[int], address: int, end: int
     ) -> list[str]:
         lines: list[str] = []
-        is_data = False
+        earlier = bisect_right(code.marks, address)
+        is_data = earlier > 0 and code.is_data_from[code.marks[earlier - 1]]
         previous = 0
         while address < end and address - code.start < len(code.data):
             is_data = code.is_data_from.get(address, is_data)
