@@ -49,6 +49,7 @@ int main(void){
   sigprocmask(SIG_BLOCK, &set, 0); raise(SIGUSR1); T(sigsuspend(&none)); T(caught); sigprocmask(SIG_BLOCK, 0, &now); T(sigismember(&now, SIGUSR1));
   ualarm(10000, 0); T(sigsuspend(&none)); T(caught);
   raise(SIGUSR1); T(ppoll(0, 0, 0, &none)); T(caught); T(ppoll(0, 0, &ts, &none)); sigprocmask(SIG_BLOCK, 0, &now); T(sigismember(&now, SIGUSR1));
+  ualarm(10000, 0); T(ppoll(0, 0, &(struct timespec){1 << 30}, &none));
   T(sigtimedwait(&set, 0, &ts)); ualarm(10000, 0); T(sigwaitinfo(&set, &info)); T(info.si_signo); T(caught);
   close(ends[0]); signal(SIGPIPE, SIG_IGN); T(write(ends[1], "abc", 3));
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, 0);

@@ -45,6 +45,7 @@ _CONTROLS = {
     **dict.fromkeys([0x5402, 0x5403, 0x5404], (36, False)),
 }
 _MOST_FILES, _MOST_PIECES, _LONGEST_TRANSFER = 1 << 20, 1024, 0x7FFFF000
+_LONGEST_POLL = 2**31 - 1  # Milliseconds, which Python keeps in an `int` of C.
 
 
 def host_flags(flags: int) -> int:
@@ -258,7 +259,7 @@ class FileCalls(CallGroup):
                 events[own] = events.get(own, 0) | bits & 0xFFFF
                 poller.register(own, events[own])
         is_bad = [number >= 0 and number not in self._files for number, _ in wanted]
-        delay = self._signals.seconds(timeout) * 1000 if timeout else None
+        delay = min(self._signals.seconds(timeout) * 1000, _LONGEST_POLL) if timeout else None
         ready = dict(poller.poll(0))  # What is ready comes before any signal.
         if not ready and not any(is_bad):
             poll = partial(poller.poll, delay)

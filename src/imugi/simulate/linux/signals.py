@@ -128,12 +128,13 @@ class SignalCalls(CallGroup):
             for number in range(1, _LAST + 1):
                 if self._is_ignored(number):
                     self._pending &= ~(1 << number - 1) | self._blocked
-            result = self.wait(action)
+            return self.wait(action)
         except InterruptedError:
             self._blocked_later = earlier
             raise
-        self._blocked = earlier
-        return result
+        finally:
+            if self._blocked_later is None:
+                self._blocked = earlier
 
     def deliver(self) -> None:
         while number := self._next_due():
@@ -291,7 +292,7 @@ class SignalCalls(CallGroup):
         nanoseconds = self.processor.load(address + 8, self.word)
         if whole < 0 or nanoseconds >= 10**9:
             raise failure(errno.EINVAL)
-        return min(whole, 2**31) + nanoseconds / 1e9
+        return min(whole, _FOR_EVER) + nanoseconds / 1e9
 
     @system_call(rv64=101)
     def _sleep(self, wanted: int, left: int, *_: int) -> None:
