@@ -67,9 +67,8 @@ __all__ = [
     "may_alias",
     "must_follow",
 ]
-for (
-    _name
-) in "instruction pattern state hardware_loop Format R R4 I S B U J blocking target".split():
+_CHECKED = "instruction pattern state hardware_loop Format R R4 I S B U J blocking target"
+for _name in _CHECKED.split():
     check_arguments(globals(), _name)
 check_arguments(globals(), "core", like=_Core)
 restore_docstrings(globals())

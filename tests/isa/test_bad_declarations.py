@@ -1,9 +1,15 @@
 """Each mistake in a plug-in is an error at the line that makes it."""
 
+from collections import Counter
+from enum import IntEnum
+from types import MappingProxyType
+
 import pytest
 from backend_tools import compiled
 
+from imugi import backend
 from imugi.driver.plugins import load_plugin
+from imugi.isa.custom import scratch_state
 from imugi.support.context import Context
 from imugi.support.errors import InputError
 
@@ -46,6 +52,11 @@ MISTAKES = [
     ('instruction("new rd")', "instruction(): encoding is missing"),
     ('R(CUSTOM_0, "0", 0)', "R(): funct3 must be int"),
     ('Format("rd", values={"rd": 3})', "values['rd'] must be list"),
+    (
+        f'instruction("new rd", {FREE}, "u[0]", tables={{"u": {{1, 2}}}})',
+        "must be Sequence, not set",
+    ),
+    ('state("d", scratch="no")', "scratch must be bool"),
     ('state("d", csr="0x801")', "csr must be int or None"),
     ('core("mine", load=1.5)', "core(): load must be int or Timing, not float 1.5"),
     ('core("mine", units={"alu": 2})', "units['alu'] must be FunctionalUnit"),
@@ -85,3 +96,19 @@ def test_it_is_an_error_at_its_line(tmp_path, line, cause):
         load_plugin(path)
         compiled("define void @f() {\nret void\n}", 32)
     assert str(caught.value).startswith(f"{path}:4:1: error: ") and cause in str(caught.value)
+
+
+def test_what_would_do_as_well_as_the_declared_type_is_taken():
+    class Opcode(IntEnum):
+        MINE = backend.CUSTOM_0
+
+    layout = "0000000000 imm[1:0] rs1 000 rd 0001011"
+    for values in [(2, 4, 6, 8), range(2, 9, 2), b"\2\4\6\10", (2 * n for n in range(1, 5))]:
+        given = {"values": MappingProxyType({"imm": values}), "reserved": {"rd": {2, 0}}}
+        fields = backend.Format(layout, **given).fields
+        assert (fields["imm"].values, fields["rd"].reserved) == ([2, 4, 6, 8], [0, 2])
+    assert backend.R(Opcode.MINE, True, False).bits == backend.R(backend.CUSTOM_0, 1, 0).bits
+    backend.state("spare", scratch=1)
+    assert scratch_state() == ["spare"]
+    made = backend.core("mine", waits_for_custom=1, single=Counter(fadd=3))
+    assert made.waits_for_custom is True and made.timing("fadd", "fadd.s").latency == 3

@@ -1,9 +1,11 @@
 """Checks the types of what a plug-in declares, so that a mistake is an error at its own line.
 
-The annotations say what is right. Those of a compiled function are read from its source.
+The annotations say what is right. Those of a compiled function are read from its source. Compiled
+code takes only the very type, so what would do as well, such as a tuple for a list, is converted.
 """
 
 import functools
+import operator
 import sys
 from collections import abc
 from types import FunctionType, UnionType
@@ -23,10 +25,11 @@ def check_arguments(namespace: dict[str, Any], name: str, like: type | None = No
 
     @functools.wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        fault = _parameters_of(like or function).fault(arguments, keywords)
-        if fault:
-            raise DeclarationError(f"{name}(): {fault}")
-        return function(*arguments, **keywords)
+        try:
+            listed, named = _parameters_of(like or function).convert(arguments, keywords)
+        except DeclarationError as error:
+            raise DeclarationError(f"{name}(): {error.message}") from None
+        return function(*listed, **named)
 
     namespace[name] = checked
 
@@ -52,42 +55,53 @@ class _DeclaredParameters:
         hints = model.__annotations__
         self.types = {each: eval(hints[each], scope) for each in hints if each != "return"}
 
-    def fault(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> str:
-        given = dict(zip(self.positional, arguments))
-        extra = arguments[len(given) :]
-        if extra and not self.rest:
-            return f"only {', '.join(self.positional)} may be given without a name"
+    def convert(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        given = self.positional[: len(arguments)]
+        if len(arguments) > len(given) and not self.rest:
+            raise DeclarationError(f"only {', '.join(self.positional)} may be given without a name")
         for name in keywords:
             if name in given:
-                return f"{name} is given twice"
+                raise DeclarationError(f"{name} is given twice")
             if name not in self.named and not self.others:
-                return f"there is no argument '{name}'{did_you_mean(name, self.named)}"
+                hint = did_you_mean(name, self.named)
+                raise DeclarationError(f"there is no argument '{name}'{hint}")
         for name in self.required:
             if name not in given and name not in keywords:
-                return f"{name} is missing"
-        for name, value in [*given.items(), *keywords.items(), *[(self.rest, n) for n in extra]]:
-            if fault := _fault(name, value, self.types.get(name) or self.types[self.others]):
-                return fault
-        return ""
+                raise DeclarationError(f"{name} is missing")
+        given += [self.rest] * (len(arguments) - len(given))
+        listed = [self._value(name, each) for name, each in zip(given, arguments)]
+        return listed, {name: self._value(name, each) for name, each in keywords.items()}
+
+    def _value(self, name: str, value: Any) -> Any:
+        return _converted(name, value, self.types.get(name) or self.types[self.others])
 
 
 _parameters_of = functools.cache(_DeclaredParameters)
 
 
-def _fault(label: str, value: Any, wanted: Any) -> str:
+def _converted(label: str, value: Any, wanted: Any) -> Any:
     choices = wanted.__args__ if isinstance(wanted, UnionType) else [wanted]
     kinds = [getattr(each, "__origin__", each) for each in choices]
-    fitting = [each for each, kind in zip(choices, kinds) if isinstance(value, kind)]
-    if not fitting:
-        names = " or ".join(kind.__name__.replace("NoneType", "None") for kind in kinds)
-        shown = repr(value) if isinstance(value, int | float | str | bytes) else ""
-        found = f"{type(value).__name__} {shown if len(shown) <= _LONGEST_SHOWN else ''}"
-        return f"{label} must be {names}, not {found.replace('NoneType', 'None').strip()}"
-    inner = getattr(fitting[0], "__args__", ())
-    members: list[tuple[str, Any, Any]] = []
-    if inner and isinstance(value, abc.Mapping):
-        members += [(f"a key of {label}", key, inner[0]) for key in value]
-        members += [(f"{label}[{key!r}]", each, inner[1]) for key, each in value.items()]
-    elif inner:
-        members += [(f"{label}[{index}]", each, inner[0]) for index, each in enumerate(value)]
-    return next(filter(None, (_fault(*each) for each in members)), "")
+    for choice, kind in zip(choices, kinds):
+        if kind in (dict, abc.Mapping) and isinstance(value, abc.Mapping):
+            keys, values = choice.__args__
+            for key in value:
+                _converted(f"a key of {label}", key, keys)
+            return {key: _converted(f"{label}[{key!r}]", value[key], values) for key in value}
+        if kind is list and isinstance(value, abc.Set):
+            return sorted(_converted(label, list(value), choice))
+        if kind in (list, abc.Sequence) and isinstance(value, abc.Sequence | abc.Iterator):
+            inner = choice.__args__[0]
+            return [_converted(f"{label}[{at}]", each, inner) for at, each in enumerate(value)]
+        if kind in (int, bool) and hasattr(type(value), "__index__"):
+            return kind(operator.index(value))
+        if isinstance(value, kind):
+            return value
+    names = " or ".join(kind.__name__.replace("NoneType", "None") for kind in kinds)
+    shown = repr(value) if isinstance(value, int | float | str | bytes) else ""
+    found = f"{type(value).__name__} {shown if len(shown) <= _LONGEST_SHOWN else ''}"
+    raise DeclarationError(
+        f"{label} must be {names}, not {found.replace('NoneType', 'None').strip()}"
+    )
