@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from shlex import quote
 
 import pytest
 
@@ -86,7 +87,7 @@ def test_a_signal_is_reported(shell, emulator):
 
 
 def test_ir_says_what_it_is_for(shell):
-    shell(f"imugi cc -march=rv32imac -O1 -c -emit-llvm {EXAMPLES}/hello.c")
+    shell(f"imugi cc -march=rv32imac -O1 -c -emit-llvm {quote(str(EXAMPLES))}/hello.c")
     assert shell("imugi run hello.bc") == "Hello from RV32, world!\n"
 
 
@@ -190,9 +191,9 @@ add_test(NAME answer COMMAND main)
 
 @pytest.mark.parametrize("march", ["rv64gc", "rv32imac"])
 def test_a_custom_instruction_saves_instructions(shell, march):
-    command = f"imugi run -march={march} --profile {EXAMPLES}/absdiff.c"
+    command = f"imugi run -march={march} --profile {quote(str(EXAMPLES))}/absdiff.c"
     plain = PROFILE.fullmatch(shell(command))
-    custom = PROFILE.fullmatch(shell(f"{command} -load={EXAMPLES}/absdiff.py"))
+    custom = PROFILE.fullmatch(shell(f"{command} -load={quote(str(EXAMPLES))}/absdiff.py"))
     assert custom["output"] == plain["output"] != ""
     assert int(custom["count"].replace(",", "")) < int(plain["count"].replace(",", ""))
     assert "  absdiff\n" in custom["mnemonics"]

@@ -1,5 +1,7 @@
 """The course's passes keep a C++ program right, and LLVM accepts what they write."""
 
+from shlex import quote
+
 import pytest
 from documents import ROOT
 
@@ -25,8 +27,9 @@ int main(int count, char **words) {
 
 @pytest.mark.parametrize("flags", ["-O0 -Xclang -disable-O0-optnone", "-O2 -g"])
 def test_all_in_a_row_keep_exceptions_working(shell, flags):
-    loads = " ".join(f"-load {ROOT}/examples/course/{name}.py" for name in PIPELINES)
-    shell(f"{CLANG} {flags} -S -emit-llvm {ROOT}/tests/peers/programs/exceptions.cpp -o a.ll")
+    loads = " ".join(f"-load {quote(str(ROOT))}/examples/course/{name}.py" for name in PIPELINES)
+    source = quote(str(ROOT / "tests/peers/programs/exceptions.cpp"))
+    shell(f"{CLANG} {flags} -S -emit-llvm {source} -o a.ll")
     shell(f"imugi opt {loads} -passes={','.join(PIPELINES.values())} -S a.ll -o b.ll")
     assert shell("opt-22 -passes=verify -disable-output b.ll") == ""
     before, after = [shell(f"{CLANG} -fuse-ld=lld {x}.ll -o program && {RUN}") for x in "ab"]
@@ -36,5 +39,5 @@ def test_all_in_a_row_keep_exceptions_working(shell, flags):
 def test_the_bounds_checker_stops_an_overflow(shell):
     shell("imugi cc -g -S -emit-llvm bad.c -o bad.ll", {"bad.c": OVERFLOWS})
     plugin = ROOT / "examples/course/bounds_checker.py"
-    shell(f"imugi opt -load {plugin} -passes=bounds-checker -S bad.ll -o checked.ll")
+    shell(f"imugi opt -load {quote(str(plugin))} -passes=bounds-checker -S bad.ll -o checked.ll")
     assert shell("imugi run -O2 checked.ll", status=1).startswith("out of bounds in bad.c:4:")

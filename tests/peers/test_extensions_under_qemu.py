@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from shlex import quote
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_programs_pass_their_own_checks(shell, tmp_path, build):
     used = set()
     # The C library for RV32 has soft floats, so its `fenv.h` does not reach `fcsr`.
     for name in NAMES + ["float_environment"] * (build == "rv64"):
-        shell(f"imugi cc -O2 -w -static {flags} {PROGRAMS / name}.c -lm -o {name}")
+        shell(f"imugi cc -O2 -w -static {flags} {quote(str(PROGRAMS / name))}.c -lm -o {name}")
         printed = shell(f"{qemu} -cpu {processor} {name} || test $? = 1")
         wrong = [line for line in printed.splitlines() if "WRONG" in line]
         assert printed and (wrong == [] or (build, wrong) == ("rv32", [QEMU_FAULT])), name

@@ -1,10 +1,11 @@
 """A preemptible handler goes back to the right place, though another trap has come between."""
 
 from pathlib import Path
+from shlex import quote
 
 import pytest
 
-FIRMWARE = Path(__file__).parents[2] / "examples" / "firmware"
+FIRMWARE = quote(str(Path(__file__).parents[2] / "examples" / "firmware"))
 # Only a CLIC keeps the previous mode in `mcause`, so here the handler puts that back by itself.
 NESTED = r"""
 #define READ(name) ({ long value; __asm__ volatile("csrr %0, " #name : "=r"(value)); value; })

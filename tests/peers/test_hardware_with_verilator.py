@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from shlex import quote
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_a_program_prints_the_same_and_takes_the_cycles_of_the_model(core, shell
     modelled = shell(f"imugi run --cycles --profile {flags}")
     for name in ("hold", "limit", "mix", "dot", "box", "tally"):
         assert re.search(rf"%  {name}$", modelled, re.M), name
-    output, cycles = shell(f"{RUN} {core} unit {flags}").splitlines()
+    output, cycles = shell(f"{quote(str(RUN))} {core} unit {flags}").splitlines()
     assert f"{output}\n" == expected
     model = int(re.search(r"([\d,]+) cycles", modelled)[1].replace(",", ""))
     assert int(cycles.split()[0]) == pytest.approx(model, rel=0.1)

@@ -6,6 +6,7 @@ IMUGI_LANEWISE="START COUNT" runs other programs, or more.
 import os
 import shutil
 from pathlib import Path
+from shlex import quote
 
 import pytest
 from backend_tools import compiled
@@ -36,7 +37,7 @@ def test_lanes_agree(shell, tmp_path, build):
     abi = "-mabi=lp64d" if width == 64 else "-mabi=ilp32d"
     library = shell(f"riscv64-unknown-elf-gcc -march=rv{width}imafdc {abi} -print-libgcc-file-name")
     flags = f"--target=riscv{width} -march=rv{width}gc_zfh_zfa {abi} -mno-relax -ffreestanding -w"
-    shell(f"clang-22 {flags} -O1 -c {DRIVER} -o driver.o")
+    shell(f"clang-22 {flags} -O1 -c {quote(str(DRIVER))} -o driver.o")
     shell(f"clang-22 {flags} -O0 -c scalar.ll", {"scalar.ll": scalar})
     shell(f"ld.lld-22 driver.o scalar.o vector.o {library.strip()} -o both")
     qemu = shutil.which(f"qemu-riscv{width}", path="/opt/qemu-10/usr/bin:" + os.environ["PATH"])

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 from pathlib import Path
+from shlex import quote
 
 import pytest
 
@@ -19,7 +20,7 @@ int main(int count, char **words) {
 
 
 def test_system_calls_do_what_they_do_under_qemu(shell):
-    shell(f"imugi cc -static {CALLS} -o calls")
+    shell(f"imugi cc -static {quote(str(CALLS))} -o calls")
     setting = "mkdir empty; echo x > victim; ln -s c link"
     outputs = [
         shell(f"mkdir {name}; cd {name}; {setting}; imugi run --emulator={name} ../calls; ls")
@@ -36,9 +37,10 @@ def test_a_string_constant_cannot_be_written(shell):
 def test_firmware_runs_with_a_custom_instruction(shell):
     source = (EXAMPLES / "firmware/main.c").read_text()
     source = source.replace("'0' + ++ticks", "__riscv_absdiff(++ticks, '9')")
-    flags = f"-march=rv32imac -ffreestanding -nostdlib -T {EXAMPLES}/firmware/virt.ld"
+    examples = quote(str(EXAMPLES))
+    flags = f"-march=rv32imac -ffreestanding -nostdlib -T {examples}/firmware/virt.ld"
     output = shell(
-        f"imugi run -load={EXAMPLES}/absdiff.py --cycles {flags} {EXAMPLES}/firmware/start.S a.c",
+        f"imugi run -load={examples}/absdiff.py --cycles {flags} {examples}/firmware/start.S a.c",
         {"a.c": f"int __riscv_absdiff(int, int);\n{source}"},
     )
     assert re.search(r"tick 8\ntick 7\ntick 6\nPowering off\n3\d\d,\d+ cycles\n$", output)

@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from shlex import quote
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -33,7 +34,7 @@ def code_of(data):
 @pytest.mark.parametrize("extensions", ["imc", "imc_zba_zbb_zcb_zcmp"])
 def test_each_level_is_smaller_and_computes_the_same(build, shell, tmp_path, extensions):
     flags = f"{BARE} -march=rv32{extensions} -mno-relax -c"
-    shell(f"clang-22 {flags} -Oz {FIRMWARE} -o clang.o")
+    shell(f"clang-22 {flags} -Oz {quote(str(FIRMWARE))} -o clang.o")
     reference = (tmp_path / "clang.o").read_bytes()
     small, tiny = build(f"{flags} -Os"), build(f"{flags} -Oz")
     assert len(code_of(tiny)) < min(len(code_of(small)), len(code_of(reference)))

@@ -8,6 +8,7 @@ import os
 import random
 import subprocess
 from pathlib import Path
+from shlex import quote
 
 import pytest
 from assembly import object_of
@@ -136,8 +137,8 @@ def test_declarations_get_llvms_names_and_attributes(shell):
 )
 def test_a_program_with_casts_parts_and_tuples(shell, flags):
     source = Path(__file__).with_name("vector_kernels.c")
-    shell(f"clang-22 --target=riscv64-linux-gnu -march=rv64gcv -O1 -c {source} -o a.o")
+    shell(f"clang-22 --target=riscv64-linux-gnu -march=rv64gcv -O1 -c {quote(str(source))} -o a.o")
     expected = shell("imugi run -march=rv64gcv a.o")
     assert expected.count("\n") == 5
-    shell(f"imugi cc {flags} -static {source} -lm -o a")
+    shell(f"imugi cc {flags} -static {quote(str(source))} -lm -o a")
     assert [shell(f"imugi run --harsh --vlen={each} a") for each in (128, 512)] == [expected] * 2

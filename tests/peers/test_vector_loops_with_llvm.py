@@ -6,6 +6,7 @@ IMUGI_VECTOR_LOOPS="START COUNT" runs other loops, or more.
 import os
 import shutil
 from pathlib import Path
+from shlex import quote
 
 import pytest
 from vector_loops import Kernel, sources
@@ -30,7 +31,7 @@ def test_loops_agree(shell, build):
     library = shell(f"riscv64-unknown-elf-gcc -march=rv{width}imafdc {abi} -print-libgcc-file-name")
     clang = f"clang-22 --target=riscv{width} {abi} -mno-relax -ffreestanding -w -ffp-contract=off"
     clang += f" -fno-strict-aliasing -march=rv{width}gc"
-    shell(f"{clang} -O1 -c {DRIVER} -o driver.o")
+    shell(f"{clang} -O1 -c {quote(str(DRIVER))} -o driver.o")
     shell(f"{clang} -O0 -c plain.c", {"plain.c": plain})
     unoptimised = "-O2 -Xclang -disable-llvm-passes -S -emit-llvm"
     shell(f"{clang}{extensions} {unoptimised} tested.c", {"tested.c": tested})

@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+from shlex import quote
 
 import pytest
 from assembly import contents
@@ -14,7 +15,7 @@ from imugi.isa.custom import custom_instructions
 from imugi.support.context import Context
 
 EXTENSIONS = ["xcvalu", "xcvbi", "xcvbitmanip", "xcvmac", "xcvmem", "xcvsimd"]
-XCV = f"-load={EXAMPLES / 'xcv.py'}"
+XCV = f"-load={quote(str(EXAMPLES / 'xcv.py'))}"
 KERNELS = """
 #include <stdint.h>
 #include <stdio.h>
@@ -63,7 +64,7 @@ def test_the_bytes_and_the_text_are_llvms(shell, tmp_path, name, features, count
     shared = [each for each in declarations(name, 32) if not each.implicit_writes]
     lines = [line_of(e, random_operands(e, chance), "rv32") for e in shared for _ in range(6)]
     theirs = f"llvm-mc-22 -triple=riscv32 -mattr=+{',+'.join(features)}"
-    plugin = f"-load={EXAMPLES / name}"
+    plugin = f"-load={quote(str(EXAMPLES / name))}"
     shell(f"{theirs} -filetype=obj a.s -o theirs.o", {"a.s": "\n".join([*lines, ""])})
     shell(f"imugi mc -triple=riscv32 {plugin} a.s -o ours.o")
     ours = contents((tmp_path / "ours.o").read_bytes())
@@ -99,7 +100,7 @@ def test_xcv_beats_clangs_use_of_it(shell, tmp_path):
 
 @pytest.mark.parametrize("march", ["rv32imc", "rv64gc"])
 def test_zknh_is_selected_in_sha_256(shell, march):
-    flags = f"-march={march} -load={EXAMPLES / 'zknh.py'} -report-instructions"
-    said = shell(f"imugi run {flags} {EXAMPLES / 'sha256.c'}")
+    flags = f"-march={march} -load={quote(str(EXAMPLES / 'zknh.py'))} -report-instructions"
+    said = shell(f"imugi run {flags} {quote(str(EXAMPLES / 'sha256.c'))}")
     assert said.count("is selected") == 4
     assert "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" in said
