@@ -66,7 +66,7 @@ class Region:
 
 
 @final
-class _Edge:
+class _Link:
     def __init__(self, source: Segment, target: Segment, flow: float) -> None:
         self.source = source
         self.target = target
@@ -111,7 +111,7 @@ class RegionFinder:
                 segment.after_calls = calls.last(segment.end - 2) + 2
             if segment.end == liveness.starts[liveness.order[segment.block.id] + 1]:
                 leaving[segment.block] = segment
-        edges: list[_Edge] = []
+        edges: list[_Link] = []
         for segment in self.segments:
             block = segment.block
             if segment.start == liveness.starts[liveness.order[block.id]]:
@@ -119,7 +119,7 @@ class RegionFinder:
                     found = leaving.get(source)
                     if found is not None:
                         flow = min(liveness.frequency(source), liveness.frequency(block))
-                        edges.append(_Edge(found, segment, flow))
+                        edges.append(_Link(found, segment, flow))
         edges.sort(key=_start)
         self.edges = sorted(edges, key=_flow, reverse=True)
 
@@ -217,11 +217,11 @@ class RegionFinder:
         return made
 
 
-def _start(edge: _Edge) -> int:
+def _start(edge: _Link) -> int:
     return edge.source.start
 
 
-def _flow(edge: _Edge) -> float:
+def _flow(edge: _Link) -> float:
     return edge.flow
 
 
