@@ -131,6 +131,36 @@ def test_a_dag_as_built_joins_the_nodes_that_were_asked_for(explain):
     assert {("load32s", "add"), ("1", "add"), ("add", "store32")} <= set(edges)
 
 
+def test_a_dag_as_built_joins_and_splits_the_words_of_a_wide_number(explain):
+    text = """define i64 @f(i64 %a, i32 %b) {
+    entry:
+      %wide = sext i32 %b to i64
+      br label %next
+    next:
+      %sum = add i64 %a, %wide
+      ret i64 %sum
+    }"""
+    blocks = explain(text, "-O0", "-march=rv32i")["f"].stage("legalise")["blocks"]
+    check_dags_as_built(blocks)
+    operands = {}
+    for dag in [block["before"] for block in blocks]:
+        for upper, lower in dag["edges"]:
+            operands.setdefault(dag["boxes"][lower]["label"], []).append(
+                dag["boxes"][upper]["label"]
+            )
+    assert operands == {
+        "build_pair": ["CopyFromReg $x10", "CopyFromReg $x11"],
+        "sign_extend": ["CopyFromReg $x12"],
+        "add": ["build_pair", "sign_extend"],
+        "extract_element<0>": ["add"],
+        "extract_element<1>": ["add"],
+        "CopyToReg $x10": ["extract_element<0>"],
+        "CopyToReg $x11": ["extract_element<1>"],
+    }
+    [pair] = [box for box in blocks[0]["before"]["boxes"] if box["label"] == "build_pair"]
+    assert pair["owner"] == "%a" and pair["illegal"]
+
+
 def test_ranges_in_one_register_do_not_overlap_and_the_frame_is_named(explain):
     story = explain(NEST)["nest"]
     ranges = sorted(each[1:] for each in story.stage("live ranges")["ranges"] if each[1] >= 0)

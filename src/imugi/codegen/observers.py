@@ -6,7 +6,8 @@ import os
 import sys
 from typing import TYPE_CHECKING, Final
 
-from imugi.codegen.isel.dag_trace import DagTrace, Operands, block_title, dag_dot, dag_text
+from imugi.codegen.isel.as_built import Operands
+from imugi.codegen.isel.dag_trace import DagTrace, block_title, dag_dot, dag_text
 from imugi.codegen.options import CodegenOptions, StageObserver
 from imugi.mir.code import MachineBlock
 from imugi.mir.spelling import function_text, register_text

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from imugi.codegen.isel.dag_trace import DagTrace, Operands, describe
+from imugi.codegen.isel.as_built import Operands
+from imugi.codegen.isel.dag_trace import DagTrace, describe
 from imugi.codegen.isel.node import Node
 from imugi.explain.layout import lay_out, shortened
 from imugi.explain.naming import Namer

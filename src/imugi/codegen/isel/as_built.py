@@ -4,6 +4,11 @@ Nodes are legalised as they are built, so a user holds what legalisation gave ba
 Lowering `%b = zext i8 %a to i64` may give back the very load that made `%a`, and then nothing says
 whether a user of that load meant `%a` or `%b`. The IR does: a node's operands come from earlier
 nodes of its own IR instruction, or from the nodes of that instruction's operands.
+
+On RV32 an i64 arrives in two registers and leaves in two, which lowering handles with no node. So
+that an `add` still has two operands, the DAG is given LLVM's glue: a `build_pair` joins the words,
+and an `extract_element` takes one out. Both are PARTS nodes; the second has the whole as its
+operand, and the number of the word as its value.
 """
 
 from __future__ import annotations
@@ -16,6 +21,9 @@ from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is
 from imugi.ir.value import Value
 from imugi.isa.operations import Dag, DagIs
+from imugi.mir.code import MachineBlock
+
+Operands = dict[Node, list[Node]]  # A DAG: its nodes in order, each with its operands.
 
 
 @final
@@ -30,17 +38,21 @@ class AsBuilt:
         # By IR instruction, the last built node that each legal one stands for.
         self._asked: dict[Instruction | None, dict[Node, Node]] = {}
         self._handed_on: dict[Instruction, list[Value]] = {}
+        self._words: dict[Node, list[Node]] = {}  # Of each built node that is a wide number.
+        self._extracts: dict[tuple[Node, int], Node] = {}
+        self._glue: list[Node] = []
 
     def add(self, node: Node, operands: list[Node], result: Node) -> None:
         """In the order of building."""
         origin = node.origin
         sources = [] if origin is None else self._sources_of(origin)
         asked = self._asked.setdefault(origin, {})
-        self.operands[node] = [
-            meant for each in operands for meant in self._meant(each, asked, sources)
-        ]
+        self.operands[node] = [self._meant(each, asked, sources) for each in operands]
         for each in [result, *_pieces(result)]:
             asked[each] = node
+        words = legal_parts([result])
+        if len(words) > 1 and (node.type.is_int or node.type.is_float):
+            self._words[node] = words
 
     def _sources_of(self, origin: Instruction) -> list[Value]:
         """A terminator also extends the narrow values that it hands to phis."""
@@ -68,24 +80,60 @@ class AsBuilt:
         for phis in self._graph.phis:
             for node in phis:
                 self.operands[node] = [
-                    meant
-                    for each in node.operands
-                    for meant in self._meant(each, {}, sources.get(node, []))
+                    self._meant(each, {}, sources.get(node, [])) for each in node.operands
                 ]
 
-    def _meant(self, operand: Node, asked: dict[Node, Node], sources: list[Value]) -> list[Node]:
+    def dags(self, blocks: dict[MachineBlock, list[Node]]) -> dict[MachineBlock, Operands]:
+        """Each block's nodes with their operands. Glue follows the last node that it reads."""
+        order = [(block, node) for block, nodes in blocks.items() for node in nodes]
+        places = {node: place for place, (_, node) in enumerate(order)}
+        glue: dict[int, list[Node]] = {}  # At -1, that of constants alone.
+        for node in self._glue:
+            read = [places[each] for each in self.operands[node] if each in places]
+            places[node] = max(read, default=-1)
+            glue.setdefault(places[node], []).append(node)
+        dags: dict[MachineBlock, Operands] = {block: {} for block in blocks}
+        dags[next(iter(blocks))] = {each: self.operands[each] for each in glue.get(-1, [])}
+        for place, (block, node) in enumerate(order):
+            for each in [node, *glue.get(place, [])]:
+                dags[block][each] = self.operands[each]
+        return dags
+
+    def _meant(self, operand: Node, asked: dict[Node, Node], sources: list[Value]) -> Node:
+        maker = self._maker(operand, asked, sources)
+        if maker is not None:
+            words = self._words.get(maker, [])
+            return self._extract(maker, words.index(operand)) if operand in words else maker
+        if operand.op != Dag.PARTS:
+            return operand
+        if len(operand.parts) == 1:
+            return self._meant(operand.parts[0], asked, sources)
+        if operand not in self.operands:
+            self._add_glue(operand, [self._meant(each, asked, sources) for each in operand.parts])
+        return operand
+
+    def _extract(self, whole: Node, index: int) -> Node:
+        if (whole, index) not in self._extracts:
+            made = self._graph.node(Dag.PARTS, self._words[whole][index].type, [whole])
+            made.value, made.origin = index, whole.origin
+            self._extracts[whole, index] = made
+            self._add_glue(made, [whole])
+        return self._extracts[whole, index]
+
+    def _add_glue(self, node: Node, operands: list[Node]) -> None:
+        self._glue.append(node)
+        self.operands[node] = operands
+
+    def _maker(self, operand: Node, asked: dict[Node, Node], sources: list[Value]) -> Node | None:
+        """The built node that the operand stands for, or is a part of."""
         if operand in asked:
-            return [asked[operand]]
+            return asked[operand]
         local = [each for each in sources if Is.LOCAL[each.opcode]]
         for source in [each for each in local if self._values[each.id] is operand] or local:
             found = self._asked_for(source).get(operand)
             if found is not None:
-                return [found]
-        if operand in self._makers and not DagIs.LEAF[operand.op]:
-            return [self._makers[operand]]
-        if operand.op == Dag.PARTS:
-            return [meant for part in operand.parts for meant in self._meant(part, asked, sources)]
-        return [operand]
+                return found
+        return None if DagIs.LEAF[operand.op] else self._makers.get(operand)
 
     def _asked_for(self, value: Value) -> dict[Node, Node]:
         """Looks through a cast that needs no node. Arguments are built before any instruction."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from imugi.codegen.isel.as_built import AsBuilt
+from imugi.codegen.isel.as_built import AsBuilt, Operands
 from imugi.codegen.isel.graph import Graph, legal_parts
 from imugi.codegen.isel.node import Node
 from imugi.ir.types import VOID
@@ -13,7 +13,6 @@ from imugi.isa.registers import bank_of
 from imugi.mir.code import MachineBlock
 from imugi.support.names import dot_string
 
-Operands = dict[Node, list[Node]]  # A DAG: its nodes in order, each with its operands.
 _LLVM_NAMES: Final = {
     Dag.READ_REGISTER: "CopyFromReg",
     Dag.WRITE_REGISTER: "CopyToReg",
@@ -40,6 +39,8 @@ def describe(node: Node, operands: list[Node] | None = None) -> str:
         name = f"FrameIndex<{node.slot.index}>" + (f" + {node.value}" if node.value else "")
     elif op == Dag.READ_REGISTER or op == Dag.WRITE_REGISTER:
         name += f" Register:${'xfv'[bank_of(node.value)]}{node.value & 31}"
+    elif op == Dag.PARTS and node.operands:
+        name = f"extract_element<{node.value}>"
     elif instruction is not None:
         name = instruction.declaration.mnemonic
         name += "" if instruction.symbol is None else f" {instruction.symbol.name}"
@@ -51,7 +52,7 @@ def describe(node: Node, operands: list[Node] | None = None) -> str:
 
 
 def _inputs(node: Node) -> list[Node]:
-    return node.parts if node.op == Dag.PARTS else node.operands
+    return node.parts if node.op == Dag.PARTS and node.parts else node.operands
 
 
 def with_leaves(nodes: Operands) -> list[Node]:
@@ -135,10 +136,10 @@ class DagTrace:
         for _, node, operands in sorted(self._built, key=lambda each: each[1].id):
             meant.add(node, operands, self.results.get(node, node))
         meant.add_phis()
-        for block in graph.function.blocks:
-            self._dags[block] = {each: meant.operands[each] for each in graph.phis[block.id]}
+        blocks = {block: graph.phis[block.id].copy() for block in graph.function.blocks}
         for block, node, _ in self._built:
-            self._dags[block][node] = meant.operands[node]
+            blocks[block].append(node)
+        self._dags = meant.dags(blocks)
         for block, dag in self._dags.items():
             self._steps[block] = self._describe_steps(dag)
 
