@@ -279,3 +279,46 @@ def test_a_type_that_the_machine_may_lack_may_have_no_lanes(parse, features, sew
     }}"""
     most, one, _ = parse(HEAD + text).functions[0].instructions
     assert (known_bits(most).umin, known_bits(one).umin) == (least, min(least, 1))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "VEC @llvm.riscv.vfcvt.x.f.v(VEC poison, <vscale x 2 x float> %x, i64 7, i64 4)",
+        "MASK @llvm.riscv.vmflt.mask(MASK %m, <vscale x 2 x float> %x, float 0.0, MASK %m, i64 4)",
+        "<vscale x 2 x float> @llvm.vp.sitofp(VEC %y, MASK %m, i32 4)",
+    ],
+)
+@pytest.mark.parametrize("strictness", ["strictfp", ""])
+def test_strict_vector_code_keeps_its_place_among_changes_of_mode(run, call, strictness):
+    text = f"""declare i1 @change_mode() nounwind willreturn
+    define void @f(<vscale x 2 x float> %x, VEC %y, MASK %m) {strictness} {{
+    entry:
+      br label %loop
+    loop:
+      %unused = call {call} {strictness}
+      %more = call i1 @change_mode() {strictness}
+      br i1 %more, label %loop, label %done
+    done:
+      ret void
+    }}"""
+    for passes in ("licm", "dce"):
+        assert ("%unused" in run(text, passes).partition("loop:")[2]) == bool(strictness)
+
+
+def test_tuples_are_chosen_by_branches_and_not_by_selects(run):
+    text = """define TUPLE @f(i1 %c, TUPLE %x, TUPLE %y, ptr noalias %p, ptr noalias %q) {
+    entry:
+      br i1 %c, label %side, label %join
+    side:
+      br label %join
+    join:
+      %z = phi TUPLE [ %x, %entry ], [ %y, %side ]
+      store TUPLE %z, ptr %p
+      store TUPLE %x, ptr %q
+      %from = select i1 %c, ptr %p, ptr %q
+      %r = load TUPLE, ptr %from
+      ret TUPLE %r
+    }"""
+    assert "select i1 %c, target" not in run(text, "simplifycfg,gvn")
+    assert run(text.replace("TUPLE", "VEC"), "simplifycfg,gvn").count("select i1 %c, <") == 2

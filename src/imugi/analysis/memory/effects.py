@@ -25,7 +25,10 @@ _REMOVABLE_INTRINSICS: Final = frozenset(["stacksave", "launder.invariant.group"
 _MEMORY_INTRINSICS: Final = frozenset(
     ["memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"]
 )
-_MOVES_BITS: Final = ("fabs", "copysign", "is.fpclass")
+_MOVES_BITS: Final = frozenset(
+    """fabs copysign is.fpclass vector.extract vector.insert riscv.tuple.extract riscv.tuple.insert
+    """.split()
+)
 _LOOK_BACK: Final = 10
 _SANITIZERS: Final = ("sanitize_address", "sanitize_hwaddress", "sanitize_thread")
 # With these attributes, poison is undefined behaviour.
@@ -44,7 +47,10 @@ def _uses_float_environment(call: Instruction) -> bool:
     if not call.attributes.function.has("strictfp"):
         return False
     name = call.intrinsic
-    return not name or (name not in _MOVES_BITS and call.operands[0].type.scalar.is_float)
+    if not name or name in _MOVES_BITS:
+        return not name
+    # A conversion may have floats on one side only, and RISC-V's take the old result first.
+    return call.type.scalar.is_float or any(each.type.scalar.is_float for each in call.operands)
 
 
 def _declared_effects(call: Instruction) -> int:

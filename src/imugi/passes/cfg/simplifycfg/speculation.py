@@ -15,7 +15,7 @@ from imugi.ir.opcodes import (
     inverse_predicate,
     is_order_predicate,
 )
-from imugi.ir.types import I1
+from imugi.ir.types import I1, Kind
 from imugi.ir.value import Value
 from imugi.passes.cfg.simplifycfg.forwarding import thread_constant_phi
 from imugi.support.bits import is_power_of_two
@@ -121,7 +121,7 @@ def _pays(
     for phi in phis:
         one = phi.incoming(first)
         two = phi.incoming(second)
-        if phi.type.is_aggregate:
+        if phi.type.is_aggregate or phi.type.kind == Kind.TARGET:  # Such as a tuple of vectors.
             return False
         if phi.type is I1 or is_undefined(one) or is_undefined(two):
             continue

@@ -33,6 +33,7 @@ from imugi.ir.block import Block
 from imugi.ir.builder import Builder
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op
+from imugi.ir.types import Kind
 from imugi.ir.value import Value
 from imugi.passes.scalar.gvn.sources import AvailableValue, source_in
 from imugi.support.statistics import Statistic
@@ -79,7 +80,8 @@ class LoadEliminator:
     def _choose_value(self, load: Instruction) -> Value | None:
         """For a load from one of two addresses whose contents are both at hand, a select."""
         choice = load.operands[0]
-        if choice.opcode != Op.SELECT:
+        # LLVM's `llc` cannot compile a select of tuples of vectors.
+        if choice.opcode != Op.SELECT or load.type.kind == Kind.TARGET:
             return None
         whole = self.aliases.location(load)
         sources: list[AvailableValue] = []
