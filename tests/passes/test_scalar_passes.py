@@ -60,11 +60,11 @@ CASES = {
         "%v = load i32, ptr %g; ret i32 %v",
         {"ret i32 -1073741824": 1},
     ),
-    "a vector is never read as bits": (
-        "sroa",
+    "a lane is read without its neighbour's poison": (
+        "sroa,early-cse",
         "%s = alloca <2 x i32>; store <2 x i32> <i32 1, i32 poison>, ptr %s;"
         "%v = load i32, ptr %s; ret i32 %v",
-        {"alloca": 1},
+        {"ret i32 1": 1},
     ),
     "an aggregate store is unfolded": (
         "sroa",

@@ -1,9 +1,9 @@
 """Chooses the parts of a stack slot.
 
-Loads and stores that overlap share a part. It has their type if they agree, and is else an
-integer in which the narrower ones are bit fields. A wide integer over fields that are stored one
-by one, as when a struct is passed in a register, is cut up instead. Bytes that only copies touch
-become a few words, or stay in memory. Bytes that nothing reads get no part.
+Loads and stores that overlap share a part. It has their type if they agree, and is else a vector
+(see `lanes`) or an integer in which the narrower ones are bit fields. A wide integer over fields
+that are stored one by one, as when a struct is passed in a register, is cut up instead. Bytes that
+only copies touch become a few words, or stay in memory. Bytes that nothing reads get no part.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from imugi.analysis.memory.pointers import object_size
 from imugi.ir.instruction import Instruction
 from imugi.ir.layout import DataLayout
 from imugi.ir.types import Kind, Type, int_type
+from imugi.passes.memory.sroa.lanes import vector_for
 from imugi.passes.memory.sroa.slices import Slice
 from imugi.support.bits import common_alignment
 from imugi.transform.bytes import is_plain_scalar
@@ -84,7 +85,7 @@ def _parts_of_group(
         if not is_copied or layout.size_in_bits(types[0]) == (end - start) * 8:
             return [Part(alloca, start, end, types[0])]
     if end - start > _MAX_INTEGER_BYTES or not all(is_plain_scalar(t, layout) for t in types):
-        return [Part(alloca, start, end, None)]
+        return [Part(alloca, start, end, vector_for(group, start, end))]
     if is_whole:
         return [Part(alloca, start, end, _common_type(types, end - start))]
     return _fields_of_group(alloca, group, end) or [

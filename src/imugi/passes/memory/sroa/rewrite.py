@@ -11,6 +11,7 @@ from imugi.ir.metadata import MDNode, MDValue
 from imugi.ir.opcodes import Flag
 from imugi.ir.types import I8, Type, array_type, int_type
 from imugi.ir.value import Value
+from imugi.passes.memory.sroa.lanes import read_lanes, write_lane
 from imugi.passes.memory.sroa.partition import Part
 from imugi.passes.memory.sroa.slices import Accesses, Slice
 from imugi.support.bits import common_alignment
@@ -50,17 +51,25 @@ def rewrite_slices(alloca: Instruction, found: Accesses, parts: list[Part]) -> N
 
 def _read(builder: Builder, part: Part, start: int, type: Type) -> Value:
     whole = builder.load(part.slot.subtype, part.slot, part.slot.alignment)
+    if whole.type.is_vector:
+        return read_lanes(builder, whole, start - part.start, type)
     return extract_bytes(builder, whole, start - part.start, type)
 
 
 def _write(builder: Builder, part: Part, start: int, value: Value) -> None:
     slot = part.slot
     layout = slot.function.module.layout
-    if layout.store_size(value.type) == part.end - part.start:
-        value = extract_bytes(builder, value, 0, slot.subtype)
+    type = slot.subtype
+    if layout.store_size(value.type) != part.end - part.start:
+        old = builder.load(type, slot, slot.alignment)
+        if type.is_vector:
+            value = write_lane(builder, old, value, start - part.start)
+        else:
+            value = insert_bytes(builder, old, value, start - part.start)
+    elif type.is_vector:
+        value = read_lanes(builder, value, 0, type)
     else:
-        old = builder.load(slot.subtype, slot, slot.alignment)
-        value = insert_bytes(builder, old, value, start - part.start)
+        value = extract_bytes(builder, value, 0, type)
     builder.store(value, slot, slot.alignment)
 
 
