@@ -25,6 +25,13 @@ LOOPS = {
         "i32 in 0; i64 words 0",
         "%words.next",
     ),
+    "a value that is assigned only if it differs": (
+        "splice",
+        f"{BYTE}; %x = and i8 %a, 3; %no = icmp eq i8 %x, %last; %one = zext i1 %no to i64"
+        "; %same.next = add i64 %same, %one; %last.next = select i1 %no, i8 %last, i8 %x",
+        "i8 last 1; i64 same 0",
+        "%same.next",
+    ),
     "a narrow maximum, compared as int": (
         "reduce.umax",
         f"{BYTE}; %w = zext i8 %a to i32; %x = xor i32 %w, 5; %o = zext i8 %m to i32"
@@ -140,6 +147,25 @@ done:
         rows = bytearray(48)
         machine.call("f", rows, pack("i32", [1, 2, 3, 4]))
         assert rows == pack("i32", [1, 2, 3, 4] * 3)
+
+
+def test_a_small_sort_becomes_a_network(optimise):
+    body = (
+        "%x = load i64, [i64 q 0]; store i64 %x, ptr %v; br label %a; a:"
+        "; %j = phi i64 [0, %loop], [%j.1, %a.end]; %j.1 = add nuw nsw i64 %j, 1; br label %b; b:"
+        "; %k = phi i64 [%j.1, %a], [%k.1, %b]"
+        "; %l = load i16, [i16 v %j]; %h = load i16, [i16 v %k]"
+        "; %low = call i16 @llvm.smin(i16 %l, i16 %h); %high = call i16 @llvm.smax(i16 %l, i16 %h)"
+        "; store i16 %low, [i16 v %j]; store i16 %high, [i16 v %k]; %k.1 = add nuw nsw i64 %k, 1"
+        "; %c = icmp ne i64 %k.1, 4; br i1 %c, label %b, label %a.end; a.end:"
+        "; %d = icmp ne i64 %j.1, 3; br i1 %d, label %a, label %end; end:"
+        "; %y = load i16, ptr %second; store i16 %y, [i16 p 0]"
+    )
+    places = "entry: %v = alloca i64\n%second = getelementptr i16, ptr %v, i64 1"
+    before = loop(body, hints=FORCED).replace("entry:", places)
+    after = optimise(before, "loop-unroll-full,sroa,loop-vectorize")
+    assert "vp.store" in after and "alloca" not in after
+    assert_alike(before, after, [(800, 1), (800, 77)])
 
 
 BIT_LOOPS = [

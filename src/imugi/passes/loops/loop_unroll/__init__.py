@@ -10,9 +10,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.function import Function
 from imugi.passes.loops.loop_unroll.copying import unroll
-from imugi.passes.loops.loop_unroll.planning import UnrollLimits, plan_for
+from imugi.passes.loops.loop_unroll.planning import UnrollLimits, plan_for, plan_for_triangle
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks
@@ -20,15 +21,20 @@ from imugi.transform.loop_copies import tidy_blocks
 from imugi.transform.loop_form import simple_loops
 
 _unrolled: Final = Statistic("loop-unroll", "Loops unrolled")
-_ROUNDS: Final = 4
+_ROUNDS: Final = 5
 
 
 @function_pass("loop-unroll", "Unrolls loops, fully or in part", parameters=True)
 def unroll_loops(function: Function, words: list[str]) -> None:
     limits = UnrollLimits(function, words)
     for _ in range(_ROUNDS):
-        inner = [loop for loop in simple_loops(function) if not loop.children]
+        loops = simple_loops(function)
+        inner = [loop for loop in loops if not loop.children]
         plans = [plan for loop in inner if (plan := plan_for(loop, limits)) is not None]
+        if not plans and MachineCosts.of(function).vectors is not None:
+            plans = [
+                plan for loop in loops if (plan := plan_for_triangle(loop, limits)) is not None
+            ]
         if not plans:
             return
         blocks = [block for plan in plans for block in unroll(plan)]

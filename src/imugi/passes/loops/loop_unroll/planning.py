@@ -9,6 +9,7 @@ from imugi.analysis.loops.bodies import never_leaves_midway
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.counts import CountedExit
+from imugi.analysis.loops.scev.nests import NestEvolution
 from imugi.analysis.machine_costs import MachineCosts
 from imugi.analysis.memory.effects import accessed_type
 from imugi.analysis.memory.pointers import object_size, underlying_object
@@ -100,6 +101,26 @@ def plan_for(loop: Loop, limits: UnrollLimits) -> Plan | None:
     ):
         return None
     return plan_partial(scev, size, requested, limits)
+
+
+def plan_for_triangle(loop: Loop, limits: UnrollLimits) -> Plan | None:
+    """A nest that sorts a few values. Once its outer loop is unrolled, the inner ones can be."""
+    if len(loop.nest) != 2 or not limits.full or not _is_in_vector_loop(loop, 0):
+        return None
+    inner = loop.children[0]
+    if inner.preheader is None or inner.latch is None or not _indexes_the_stack(inner):
+        return None
+    if loop.hint("llvm.loop.unroll.disable") or loop.hint("llvm.loop.disable_nonforced"):
+        return None
+    if blocks_size(loop.blocks) > limits.full // 5 or not can_copy(loop.blocks):
+        return None
+    nest = NestEvolution(loop)
+    exit, inner_last = nest.evolution(loop).sole_exit, nest.last_trip(inner)
+    if exit is None or inner_last is None or nest.evolution(inner).sole_exit is None:
+        return None
+    if all([each.is_constant and each.constant < _FEW_TAPS for each in (exit.count, inner_last)]):
+        return Plan(loop, exit.count.constant + 1, exit, True)
+    return None
 
 
 def _is_in_vector_loop(loop: Loop, trips: int) -> bool:

@@ -10,6 +10,7 @@ RISC-V lets each trip choose its length, so no scalar loop has to finish the wor
 right for registers of any size. A loop goes through these files, and any of them may refuse it:
 
 | `preparing` | A few harmless edits make the scalar loop easier to understand.               |
+| `admitting` | Each instruction must have a vector form.                                     |
 | `edges`     | Tests that matter only on the first or the last trips are settled.            |
 | `flatten`   | The body becomes a graph of `recipes`. Branches become masks.                 |
 | `carried`   | Each phi is understood: as a reduction, a choice, or an earlier value.        |

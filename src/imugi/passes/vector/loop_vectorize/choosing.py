@@ -15,11 +15,12 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.vector_limits import BLOCK_BITS, NO_LOOP_VECTORS, VectorLimits
 from imugi.passes.vector.loop_vectorize.accesses import AccessForm
+from imugi.passes.vector.loop_vectorize.admitting import check_shape
 from imugi.passes.vector.loop_vectorize.costs import scalar_cycles, usual_trips
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
 from imugi.passes.vector.loop_vectorize.peeling import peel, trips_to_peel
 from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
-from imugi.passes.vector.loop_vectorize.planning import check_shape, make_plan
+from imugi.passes.vector.loop_vectorize.planning import make_plan
 from imugi.passes.vector.loop_vectorize.preparing import prepare_loops
 from imugi.passes.vector.loop_vectorize.rewriting import rewrite
 from imugi.support.statistics import Statistic

@@ -29,14 +29,14 @@ from imugi.passes.vector.loop_vectorize.work import VectorWork
 from imugi.transform.loop_form import latch_of
 
 # By the depth of the loop in its nest. A volume has shorter rows than an image.
-_USUAL_TRIPS: Final = ((60, 300, 1000), (30, 60, 200), (14, 50, 150))
+_USUAL_TRIPS: Final = ((100, 300, 1000), (30, 60, 200), (14, 50, 150))
 _USUAL_SEARCH_TRIPS: Final = (30, 100, 300)
 _SHARE_OF_STALLS: Final = 0.5  # That the scheduler cannot fill in a scalar loop.
 _SHARE_HIDDEN: Final = 0.6  # Of the time that the vector unit is busy, in which scalar code runs.
 _LEAST_GAIN: Final = 1.15
 _LONGEST_ROW: Final = 128  # Of those whose loads might stay in registers.
 _MOST_KEPT: Final = 16  # Registers, for them.
-_DOUBT: Final = 1.03  # Groups of over two registers must gain this, as they may spill unforeseen.
+_DOUBT: Final = 1.03  # Each doubling past two registers must gain this, lest it spill or go idle.
 _FEWEST_TESTED: Final = 5  # To spare fewer trips than these, a scalar copy is not worth its bytes.
 _TIMING_CLASSES: Final = {
     Op.LOAD: "load",
@@ -113,7 +113,8 @@ def choose_lanes(plan: VectorPlan) -> None:
         choices = [each for each in choices if each >= wanted][:1] or choices[-1:]
     counts = likely_trips(plan.evolution)
     scores = [sum([model.run(lanes, n) / n for n in counts], 0.0) for lanes in choices]
-    scores = [e * (_DOUBT if 4 * lanes > most else 1.0) for e, lanes in zip(scores, choices)]
+    doubts = [_DOUBT ** (2 * lanes // most) for lanes in choices]
+    scores = [score * doubt for score, doubt in zip(scores, doubts)]
     plan.lanes = choices[scores.index(min(scores))]
     plan.longest = plan.most_elements(plan.lanes)
     plan.hoisted = model.hoisted(plan.lanes)
@@ -183,7 +184,7 @@ class _Model:
             if each.inner is not None:
                 trips = self._inner_trips[each.inner]
                 total += 2 + self.core.mispredict + trips * self._trip(each.inner, lanes, elements)
-            elif each.kind in (Does.EXIT, Does.COUNT, Does.REDUCE):
+            elif each.kind in (Does.EXIT, Does.COUNT, Does.REDUCE) and each.gathers != "fadd":
                 total += 2 + self.core.vector.latency  # The scalar core waits for it.
         # Scalar instructions run for nothing, but only right behind a long vector one.
         scalar = self._scalar_work(loop)

@@ -15,6 +15,7 @@ from imugi.ir.opcodes import Flag, Is, Op, Pred
 from imugi.ir.types import I1, VOID, Type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.accesses import LoopAccess
+from imugi.passes.vector.loop_vectorize.admitting import IGNORED, fits_a_lane
 from imugi.passes.vector.loop_vectorize.counting import bound_counter
 from imugi.passes.vector.loop_vectorize.idioms import (
     EXPANDED,
@@ -29,51 +30,9 @@ from imugi.passes.vector.loop_vectorize.plan import StaysScalar, VectorPlan
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe
 from imugi.passes.vector.loop_vectorize.sharing import SharedLoads
 from imugi.passes.vector.loop_vectorize.strides import address_of, scaled_indices
-from imugi.passes.vector.loop_vectorize.work import LANE_INTRINSICS
 from imugi.transform.loop_form import latch_of, preheader_of
 
-_IGNORED: Final = ("assume", "experimental.noalias.scope.decl", "pseudoprobe", "sideeffect")
-_MAX_CASES: Final = 48
 _LOOK_BACK: Final = 3  # Blocks.
-
-
-def check_instruction(each: Instruction) -> None:
-    """Refuses what has no vector form. This is quick, and most loops get no further."""
-    opcode = each.opcode
-    if each.is_call:
-        if opcode == Op.CALL and (each.intrinsic in _IGNORED):
-            return
-        if opcode == Op.CALL and each.intrinsic in EXPANDED and _fits_a_lane(each.operands[0].type):
-            return
-        if opcode != Op.CALL or each.intrinsic not in LANE_INTRINSICS or each.details.bundles:
-            callee = each.called_function
-            name = "code that is not known" if callee is None else f"`{callee.name}`"
-            raise StaysScalar(f"it calls {name}", each)
-    elif opcode == Op.EXTRACTVALUE and _is_checked_sum(each.operands[0]):
-        return
-    elif Is.LOAD_OR_STORE[opcode]:
-        if not each.is_simple:
-            raise StaysScalar("it has a volatile or atomic access", each)
-    elif opcode == Op.SWITCH:
-        if len(each.operands) > _MAX_CASES:
-            raise StaysScalar("it has a large switch", each)
-    elif opcode in (Op.FREM, Op.ADDRSPACECAST) or not (Is.PURE[opcode] or opcode == Op.BR):
-        raise StaysScalar(f"`{each.opcode_name}` has no vector form", each)
-    for value in [each, *each.operands]:
-        if not _fits_a_lane(value.type):
-            is_vector = value.type.is_vector
-            reason = "already works on vectors" if is_vector else f"has values of type {value.type}"
-            raise StaysScalar(f"it {reason}", each)
-
-
-def _is_checked_sum(value: Value) -> bool:
-    return isinstance(value, Instruction) and value.intrinsic in EXPANDED
-
-
-def _fits_a_lane(type: Type) -> bool:
-    if type.is_int or type.is_float:
-        return type.width in (1, 8, 16, 32, 64)
-    return type is VOID or (type.is_pointer and not type.address_space)
 
 
 @final
@@ -104,7 +63,7 @@ class Flattener:
                 continue
             for each in block.instructions:
                 self.recipes.source = each
-                if not (each.is_terminator or each.intrinsic in _IGNORED or each in plan.values):
+                if not (each.is_terminator or each.intrinsic in IGNORED or each in plan.values):
                     plan.values[each] = self._translate(each, loop, mask)
             self._note_exits(block)
         for inner in plan.loop.nest[1:]:
@@ -138,7 +97,7 @@ class Flattener:
         if value not in self.plan.values and value.type.is_int and not value.is_constant:
             self.plan.values[value] = found
             source = value.operands[0] if value.opcode in (Op.ZEXT, Op.SEXT) else None
-            if source is not None and _fits_a_lane(source.type):
+            if source is not None and fits_a_lane(source.type):
                 # Its narrow form lets a widening instruction take it.
                 narrow = self._given(source)
                 self.plan.values[value] = self.recipes.resize(

@@ -73,6 +73,9 @@ def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) 
         if len(rest) < len(parts):
             no = choice(recipes, recipes.all_of(rest), no.operands[1], no.operands[2])
     if test.kind == Op.ICMP:
+        is_equality = test.predicate == Pred.EQ or test.predicate == Pred.NE
+        if is_equality and yes.type.is_int and test.operands in ([yes, no], [no, yes]):
+            return no if test.predicate == Pred.EQ else yes  # As in `if (x != last) last = x`.
         if test.predicate == Pred.ULT and yes.constant == -1 and no.kind == Op.ADD:
             if test.operands[0] is no and test.operands[1] in no.operands:
                 return recipes.call("uadd.sat", no.operands.copy())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from imugi.analysis.loops.bodies import is_reducible, is_used_outside
+from imugi.analysis.loops.bodies import is_used_outside
 from imugi.analysis.loops.forest import Loop
 from imugi.analysis.memory.queries import AliasAnalysis
 from imugi.ir.opcodes import Op
@@ -15,7 +15,7 @@ from imugi.passes.vector.loop_vectorize.carried import understand_phis
 from imugi.passes.vector.loop_vectorize.costs import choose_lanes
 from imugi.passes.vector.loop_vectorize.counting import count_trips, guard_count
 from imugi.passes.vector.loop_vectorize.edges import settle_edges
-from imugi.passes.vector.loop_vectorize.flatten import Flattener, check_instruction
+from imugi.passes.vector.loop_vectorize.flatten import Flattener
 from imugi.passes.vector.loop_vectorize.hazards import schedule
 from imugi.passes.vector.loop_vectorize.hints import LoopHints
 from imugi.passes.vector.loop_vectorize.narrowing import Narrower
@@ -23,9 +23,7 @@ from imugi.passes.vector.loop_vectorize.plan import MOST_LANES, StaysScalar, Vec
 from imugi.passes.vector.loop_vectorize.recipes import Does
 from imugi.transform.loop_form import latch_of
 
-_MAX_INSTRUCTIONS: Final = 600
 _MOVES: Final = (Does.LOAD, Does.STORE, Op.FPEXT, Op.FPTRUNC)
-_MAX_BLOCKS: Final = 48
 _MAX_ACCESSES: Final = 96
 
 
@@ -55,19 +53,6 @@ def make_plan(loop: Loop, limits: VectorLimits, hints: LoopHints) -> VectorPlan:
     guard_count(plan, len(sweeps) > 0 and not plan.exits)
     choose_lanes(plan)
     return plan
-
-
-def check_shape(loop: Loop) -> None:
-    if len(loop.blocks) > _MAX_BLOCKS:
-        raise StaysScalar("it is too large")
-    instructions = loop.instructions
-    for each in instructions:
-        check_instruction(each)
-    if len(instructions) > _MAX_INSTRUCTIONS:
-        raise StaysScalar("it is too large")
-    is_tangled = any([each.preheader is None or each.latch is None for each in loop.nest])
-    if is_tangled or not is_reducible(loop) or any([e.address is not None for e in loop.blocks]):
-        raise StaysScalar("its control flow is too tangled")
 
 
 def _plan_last_trip(plan: VectorPlan) -> None:
