@@ -44,6 +44,25 @@ def test_the_interior_needs_no_gather(optimise, name):
     assert_alike(before, after, [(800, n) for n in (1, 2, 3, 4, 5, 6, 70)] + [(16, 40)])
 
 
+BUT_LAST = "%e = add i64 %n, -1; %c = icmp ne i64 %i, %e; br i1 %c, label %on, label %latch; on:"
+
+
+def test_a_store_to_one_place_is_not_left_to_a_trip_that_skips_it(optimise):
+    body = f"%x = load i32, [i32 q 0]; store i32 %x, [i32 q 0]; {BUT_LAST}; store i32 %x, ptr %p"
+    before = loop(body, hints=FORCED)
+    after = optimise(before, "licm,loop-vectorize")
+    assert "vp.store" in after
+    assert_alike(before, after, [(800, n) for n in (1, 2, 3, 70)])
+
+
+def test_a_segment_reads_no_further_than_the_last_trip_that_loads(optimise):
+    body = f"{BUT_LAST}; %k = shl nsw i64 %i, 1; %x = load i8, [i8 q %k]; store i8 %x, [i8 p 0]"
+    before = loop(body, hints=FORCED)
+    after = optimise(before, "licm,loop-vectorize")
+    assert "deinterleave2" in after
+    assert_alike(before, after, [(100, 41)], 100 + 2 * 39 + 1)
+
+
 @pytest.mark.parametrize("predicate", ["eq", "slt", "sge", "ule", "ugt"])
 @pytest.mark.parametrize("bound", ["add i32 %g, 1", "add i32 %e, -2", "add i32 %e, 1"])
 def test_a_counter_that_wraps_has_no_interior(optimise, predicate, bound):

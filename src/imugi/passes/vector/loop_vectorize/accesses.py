@@ -188,7 +188,7 @@ def _make_segment(plan: VectorPlan, members: list[LoopAccess]) -> None:
         # The fields that it overruns lie before the next trip's, so leave that to the scalar loop.
         if plan.is_mirrored or not plan.has_whole_trips:
             return
-        plan.resumes = True
+        plan.leave_ordinary_trip()
     for each in members:
         each.form = AccessForm.SEGMENT
         each.segment = segment

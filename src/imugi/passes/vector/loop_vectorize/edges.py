@@ -152,7 +152,7 @@ class _Interior:
             plan.first_trips = max(plan.first_trips, trips)
         elif trips > 0:
             plan.resumes = True
-            plan.last_trips = max(plan.last_trips, trips)
+            plan.last_trips = plan.last_edge = max(plan.last_edge, trips)
 
     def _require_few_trips(self, width: int) -> None:
         most = (1 << min(width, self.plan.index.width) - 1) + _MOST_MISS

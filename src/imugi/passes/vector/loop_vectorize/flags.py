@@ -54,8 +54,9 @@ class _TruthTable:
         is_dependent = recipe in self.chain.dependents
         is_test = recipe.kind == Op.ICMP and recipe.predicate in (Pred.EQ, Pred.NE)
         if recipe.kind in _LOGIC or (is_test and is_dependent):
-            if not all([self.takes(each) for each in recipe.operands]):
-                return False
+            for each in recipe.operands:
+                if not self.takes(each):
+                    return False
             self._links.append(recipe)
             return len(self._links) <= _MAX_LINKS
         if is_dependent or recipe.type is not I1:

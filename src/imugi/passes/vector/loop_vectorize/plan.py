@@ -82,7 +82,8 @@ class VectorPlan:
         self.has_several_counts = False  # `last_trip` is the least of them.
         self.has_whole_trips = False  # Its only exit is counted, and at the end.
         self.resumes = False  # The scalar loop does the last trip.
-        self.last_trips = 1  # Or so many, if they are an edge.
+        self.last_trips = 1  # Or so many.
+        self.last_edge = 0  # So many of them differ from the rest.
         self.first_trips = 0  # The other edge. The plan holds only once these are peeled.
         self.inner_last_trips: dict[Loop, Sum] = {}
 
@@ -126,6 +127,11 @@ class VectorPlan:
     def needs_scalar_loop(self) -> bool:
         is_tested = len(self.conditions) + len(self.requirements) > 0 or self.fewest_trips > 1
         return is_tested or self.resumes
+
+    def leave_ordinary_trip(self) -> None:
+        """The scalar loop is to make the same accesses once more, before any edge."""
+        self.resumes = True
+        self.last_trips = self.last_edge + 1
 
     def carry(self, start: LaneRecipe, is_uniform: bool = False) -> LaneRecipe:
         """A new phi of the vector loop. The caller gives it its `next`."""

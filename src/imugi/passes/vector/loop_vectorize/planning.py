@@ -62,7 +62,7 @@ def _plan_last_trip(plan: VectorPlan) -> None:
         if access.form == AccessForm.POSTPONED:
             if not plan.has_whole_trips:
                 raise StaysScalar("its trips store to the same place", access.instruction)
-            plan.resumes = True
+            plan.leave_ordinary_trip()
     if len(loop.exits[0].preds) > 1:
         plan.resumes = True
     nexts = [phi.incoming(latch_of(loop)) for phi in loop.header.phis]
