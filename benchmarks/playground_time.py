@@ -12,7 +12,7 @@ import zlib
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from browsers import PLAYGROUND, ROOT, chromium, served_playground
+from browsers import ROOT, chromium, file_of, served_playground
 
 EDITS = 7
 PATIENCE = 300_000  # Milliseconds.
@@ -30,8 +30,7 @@ def report_download(page, address):
     page.context.on("request", lambda request: urls.add(request.url.partition("#")[0]))
     page.goto(address)
     page.wait_for_selector("body[data-state=done]")
-    names = [url.removeprefix(address) or "index.html" for url in urls if url.startswith(address)]
-    files = [(PLAYGROUND / name).read_bytes() for name in names]
+    files = [file_of(url).read_bytes() for url in urls if url.startswith(address)]
     plain, packed = sum(map(len, files)), sum(len(zlib.compress(each)) for each in files)
     print(f"Before the first view of IR: {packed / 1e6:.1f} MB compressed, of {plain / 1e6:.1f}")
 

@@ -2,8 +2,12 @@
 
 The page is in `page/`, and the compiler's side in `worker/`. Large files are compressed here and
 expanded by the worker, so the size of the download does not depend on the host.
+
+A browser must not mix the files of two builds. So index.html asks for its script with a stamp of
+the build after a `?`, and each script hands that stamp on to those that it loads.
 """
 
+import hashlib
 import json
 import re
 import shutil
@@ -72,6 +76,15 @@ def python_archive(scratch: Path) -> Path:
     return path
 
 
+def library_archive(scratch: Path) -> Path:
+    """Python's library, with its files left plain: they shrink more when compressed together."""
+    path = scratch / "python_stdlib.zip"
+    with zipfile.ZipFile(PYODIDE / path.name) as packed, zipfile.ZipFile(path, "w") as plain:
+        for member in packed.infolist():
+            plain.writestr(member, packed.read(member), zipfile.ZIP_STORED)
+    return path
+
+
 class PlainMember(tarfile.TarInfo):
     """Clang's loader cannot read the slash that usually ends a folder's name."""
 
@@ -80,17 +93,18 @@ class PlainMember(tarfile.TarInfo):
 
 
 def header_archive(scratch: Path) -> Path:
-    """Clang comes with a C library for WebAssembly. RISC-V's takes its place, from ziglang."""
+    """Clang comes with a C library for WebAssembly, and no vector header. ziglang has RISC-V's."""
     path = scratch / "llvm-resources.tar"
-    musl = package_folder("ziglang") / "lib/libc/include"
+    zig = package_folder("ziglang") / "lib"
     with tarfile.open(CLANG / path.name) as whole:
         with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT, tarinfo=PlainMember) as archive:
             archive.add(scratch, "include", recursive=False)
             for member in whole:
                 if CLANG_HEADERS.fullmatch(member.name):
                     archive.addfile(member, whole.extractfile(member))
+            archive.add(zig / "include/riscv_vector.h", "include/riscv_vector.h")
             for name in ("generic-musl", "riscv32-linux-musl", "riscv64-linux-musl"):
-                archive.add(musl / name, name)
+                archive.add(zig / "libc/include" / name, name)
     return path
 
 
@@ -103,16 +117,17 @@ def pack(files: list[Path], folder: Path) -> dict[str, int]:
 
 
 def write_compiler(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        python = [PYODIDE / "pyodide.asm.wasm", PYODIDE / "python_stdlib.zip"]
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        python = [PYODIDE / "pyodide.asm.wasm", library_archive(scratch)]
         sizes = {
             "Python and Imugi": pack([*python, python_archive(scratch)], folder),
             "clang": pack([*sorted(CLANG.glob("*.wasm")), header_archive(scratch)], folder),
         }
     (folder / "sizes.json").write_text(json.dumps(sizes))
-    for file in ["pyodide.mjs", "pyodide.asm.mjs", "pyodide-lock.json"]:
-        shutil.copy(PYODIDE / file, folder)
+    # Hosts such as nginx do not know that .mjs is a script, and then no browser runs it.
+    for name in ["pyodide.mjs", "pyodide.asm.mjs", "pyodide-lock.json"]:
+        shutil.copy(PYODIDE / name, folder / name.replace(".mjs", ".js"))
     shutil.copy(CLANG / "bundle.js", folder / "clang.js")
     for file in (HERE / "worker").glob("*.js"):
         shutil.copy(file, folder)
@@ -125,7 +140,10 @@ def write_page(folder: Path) -> None:
     (folder / "examples.json").write_text(json.dumps(read_examples()))
     start = (page / "in-frame.js").read_text(encoding="utf-8")
     (folder / "view.html").write_bytes(render_viewer("", start))
-    shutil.copy(page / "index.html", folder)
+    code = [each for each in folder.rglob("*") if each.suffix in (".js", ".css")]
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sorted([*code, folder / "view.html"]))))
+    index = (page / "index.html").read_bytes().replace(b"$stamp", digest.hexdigest()[:12].encode())
+    (folder / "index.html").write_bytes(index)
 
 
 def write_licences(folder: Path) -> None:

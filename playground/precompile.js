@@ -5,7 +5,8 @@ import { writeFileSync } from "node:fs";
 import { loadPyodide } from "pyodide";
 
 const [sources, archive] = process.argv.slice(2);
-const python = await loadPyodide();
+// Columns are of use only beside the source, which the playground does not have.
+const python = await loadPyodide({ env: { PYTHONNODEBUGRANGES: "1" } });
 python.mountNodeFS("/sources", sources);
 python.runPython(`
 import pathlib, py_compile, zipfile

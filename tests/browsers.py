@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 ROOT = Path(__file__).parent.parent
 PLAYGROUND = ROOT / "build/playground"
@@ -38,7 +39,12 @@ def chromium():
         yield playwright.chromium.launch(executable_path=_program("chromium"), args=_CHROMIUM_FLAGS)
 
 
-class _QuietHandler(SimpleHTTPRequestHandler):
+class _PlainHost(SimpleHTTPRequestHandler):
+    def guess_type(self, path):
+        """Only the types that every host knows."""
+        is_common = Path(path).suffix in (".html", ".css", ".js")
+        return super().guess_type(path) if is_common else "application/octet-stream"
+
     def log_message(self, *_):
         pass
 
@@ -67,11 +73,16 @@ def _build_if_outdated():
 def served_playground():
     """From a folder below the root, by a host that compresses nothing."""
     _build_if_outdated()
-    handler = partial(_QuietHandler, directory=PLAYGROUND.parent)
+    handler = partial(_PlainHost, directory=PLAYGROUND.parent)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/playground/"
         server.shutdown()
+
+
+def file_of(url):
+    """The playground's file at an address."""
+    return PLAYGROUND / (urlsplit(url).path.partition("/playground/")[2] or "index.html")
 
 
 class FirefoxTab:
@@ -122,6 +133,11 @@ class FirefoxTab:
     def type(self, keys):
         kinds = ("keyDown", "keyUp")
         self._act("key", [{"type": kind, "value": key} for key in keys for kind in kinds])
+
+    def press(self, *keys):
+        """All at once, such as Ctrl and a letter."""
+        downs = [{"type": "keyDown", "value": key} for key in keys]
+        self._act("key", downs + [{"type": "keyUp", "value": key} for key in reversed(keys)])
 
     def _act(self, kind, actions):
         source = {"type": kind, "id": kind, "actions": actions}

@@ -16,6 +16,15 @@ int f(int a, int b, void g(int)) {
   return b;
 }
 """
+DEAD_STORES = """define void @f(ptr %p, i32 %x) {
+  %zero = sub i32 %x, %x
+  %same = getelementptr i8, ptr %p, i32 %zero
+  store i32 1, ptr %p
+  store i32 2, ptr %p
+  store i32 3, ptr %same
+  ret void
+}
+"""
 
 
 class Story:
@@ -39,6 +48,11 @@ def read_page(path):
     return dict(zip(index["functions"], map(Story, stories)))
 
 
+def nodes_in_steps(steps):
+    """Those that are legalised, and their operands."""
+    return set(re.findall(r"\bt\d+", " ".join(re.findall("Legalizing node: .*", steps))))
+
+
 def check_dags_as_built(blocks):
     """Each node that a picture or its text uses is drawn, and each value has a user."""
     boxes = [box for block in blocks for box in block["before"]["boxes"]]
@@ -49,6 +63,5 @@ def check_dags_as_built(blocks):
         used = {upper for upper, _ in dag["edges"]}
         for index, box in enumerate(dag["boxes"]):
             assert index in used or box["leaves"] or box["note"].endswith(": ch"), box
-        steps = " ".join(re.findall("Legalizing node: .*", block["steps"]))
         drawn = {box["note"].partition(":")[0] for box in dag["boxes"]}
-        assert set(re.findall(r"\bt\d+", steps)) <= drawn
+        assert nodes_in_steps(block["steps"]) <= drawn

@@ -8,14 +8,16 @@ import { keep, recall } from "./storage.js";
 import { View } from "./view.js";
 
 const PAUSE = 250; // Milliseconds without a keystroke, after which the work is compiled.
+const STAMP = new URL(document.currentScript.src).search; // See build.py.
 const element = (id) => document.getElementById(id);
 const editors = {
   program: new Editor(element("program"), "Program", onEdit),
   plugin: new Editor(element("plugin"), "Plug-in", onEdit),
   flags: new Editor(element("flags"), "Flags", onEdit),
 };
-const compiler = new Compiler({ progress: onProgress, started: onStarted, done: onDone, failed: onFailed });
-const view = new View(element("view"), { shown: onShown, address: onMoved, theme: switchTheme });
+const compiler = new Compiler(`compiler/worker.js${STAMP}`,
+  { progress: onProgress, started: onStarted, done: onDone, failed: onFailed });
+const view = new View(element("view"), `view.html${STAMP}`, { shown: onShown, address: onMoved, theme: switchTheme });
 
 let examples;
 let opened; // The work's `address`, its `original`, its `view`, and whether it `isHeld` for a click.
@@ -118,7 +120,7 @@ function onStarted() {
 // A plug-in can make the worker say anything, so this is only ever shown as text.
 function onDone({ status, output, packed }) {
   element("output").textContent = output.trimEnd();
-  const problems = findProblems(output, editors.flags.text);
+  const problems = findProblems(output, currentWork());
   for (const [name, editor] of Object.entries(editors)) editor.mark(problems[name]);
   if (status !== 0) return setState("error", "It does not compile");
   if (!packed.length) return setState("done", "Nothing was compiled");

@@ -3,13 +3,14 @@
 const PATIENCE = 5000; // Milliseconds that a job may go on running once a newer one waits.
 
 // A worker made from a blob is held to the page's Content-Security-Policy; one from a file is not.
-function startWorker() {
-  const url = JSON.stringify(new URL("compiler/worker.js", location).href);
+function startWorker(path) {
+  const url = JSON.stringify(new URL(path, location).href);
   const script = `import(${url}).catch((error) => postMessage({ kind: "failed", message: error.message }))`;
   return new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
 }
 
 export class Compiler {
+  #path;
   #on;
   #worker = null;
   #isIdle = false;
@@ -17,8 +18,10 @@ export class Compiler {
   #startedAt = null; // Of the running job, once all that it needs has been loaded.
   #timer;
 
-  // `on` has a function for each kind of news: progress, started, done and failed.
-  constructor(on) {
+  // `path` is the worker's script. `on` has a function for each kind of news: progress, started,
+  // done and failed.
+  constructor(path, on) {
+    this.#path = path;
     this.#on = on;
   }
 
@@ -29,7 +32,7 @@ export class Compiler {
   compile(work) {
     this.#waiting = work;
     if (!this.#worker) {
-      this.#worker = startWorker();
+      this.#worker = startWorker(this.#path);
       this.#worker.onmessage = ({ data }) => this.#hear(data);
     }
     this.#advance();

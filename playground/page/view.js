@@ -5,13 +5,13 @@ export class View {
   #loaded;
 
   // `on` has a function for each kind of message: shown, address and theme.
-  constructor(frame, on) {
+  constructor(frame, url, on) {
     this.#frame = frame;
     this.#loaded = new Promise((resolve) => frame.addEventListener("load", resolve));
     addEventListener("message", ({ source, data }) => {
       if (source === frame.contentWindow) on[data.kind](data);
     });
-    frame.src = "view.html";
+    frame.src = url;
   }
 
   // Without an address, it stays at the function and the stage that it shows.

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import json
+import linecache
 import os
 import re
 import shlex
@@ -16,22 +17,34 @@ from imugi.cli.main import run_command
 from imugi.support.context import Context
 
 _MOST_OUTPUT = 100_000  # Characters. A plug-in may print in a loop that never ends.
+_MOST_FRAMES = 2_000  # Freeing a traceback of some 4,000 overflows a browser's stack.
 _PACKED = re.compile(r'class="data">([^<]*)<')
-_ABSENT = re.compile("No module named '(z3|elftools)'")
-_ABSENT_NOTE = "note: proofs and simulation cannot run in the playground; install Imugi for them"
+# What to add to a message that was written for the command line.
+_NOTES = {
+    "No module named '(z3|elftools)'": (
+        "proofs and simulation cannot run in the playground; install Imugi for them"
+    ),
+    "this is C source": "in the playground, choose program.c above the editor",
+    r"error: unknown type name '(define|declare|target)'\n": (
+        "if this is LLVM IR, choose program.ll above the editor"
+    ),
+}
 
 
 class _Output(io.StringIO):
     def write(self, text: str) -> int:
-        room = _MOST_OUTPUT - self.tell()
-        if room >= 0:
-            super().write(text if len(text) <= room else f"{text[:room]}\n(and more)\n")
+        """Too much loses its middle, since an error comes at the end."""
+        super().write(text)
+        if self.tell() > _MOST_OUTPUT:
+            end = self.getvalue()[-_MOST_OUTPUT // 4 :]
+            self.truncate(self.seek(_MOST_OUTPUT // 4))
+            super().write(f"\n(and more)\n{end}")
         return len(text)
 
 
 def run(request: str) -> str:
     """Takes and gives JSON. The page gets only the data of the view, and never its scripts."""
-    sys.setrecursionlimit(10_000)
+    sys.setrecursionlimit(_MOST_FRAMES)
     sys.set_int_max_str_digits(0)
     gc.disable()
     output = _Output()
@@ -40,8 +53,9 @@ def run(request: str) -> str:
             atexit._clear()
             status = _explain(json.loads(request))
             _end_as_a_process_would()
-            if _ABSENT.search(output.getvalue()):
-                print(_ABSENT_NOTE)
+            for message, note in _NOTES.items():
+                if re.search(message, output.getvalue()):
+                    print(f"note: {note}")
         page = Path(folder, "page.html")
         packed = _PACKED.findall(page.read_text()) if page.exists() else []
     if folder in sys.path:
@@ -57,15 +71,17 @@ def _explain(work: dict[str, str]) -> int:
         return 1
     program = f"program.{work['language']}"
     Path(program).write_text(work["program"], errors="replace")
-    if work["plugin"].strip():
-        Path("plugin.py").write_text(work["plugin"], errors="replace")
-        words.append("-load=plugin.py")
-    return run_command(["explain", program, *words, "-o", os.path.abspath("page.html")])
+    Path("plugin.py").write_text(work["plugin"], errors="replace")
+    load = ["-load=plugin.py"] if work["plugin"].strip() else []
+    if {"-print-passes", "--print-passes"} & set(words):  # The error for an unknown pass says so.
+        return run_command(["opt", *load, "-print-passes"])
+    return run_command(["explain", program, *words, *load, "-o", os.path.abspath("page.html")])
 
 
 def _end_as_a_process_would() -> None:
     """A plug-in may report at exit, and what it logs is bound to this job's output."""
     atexit._run_exitfuncs()
+    linecache.clearcache()  # Else a warning would quote the plug-in as it once was.
     for name in [each for each in sys.modules if each.partition(".")[0] == "logging"]:
         del sys.modules[name]
 

@@ -1,12 +1,14 @@
 // The compiler's thread: Python with Imugi in it, and clang once something asks for it.
 
 // Firefox takes a static import here for a new worker, which the page's policy forbids.
-await import("./downloads.js");
+// What follows the `?` is the stamp of the build.
+const load = (name) => import(`./${name}${new URL(import.meta.url).search}`);
+await load("downloads.js");
 
 const clang = { tools: null, isWanted: false };
 
 async function loadClang() {
-  const tools = await import("./clang.js");
+  const tools = await load("clang.js");
   await tools.runLLVM(null, {}, { fetchProgress() {} });
   clang.tools = tools;
 }
@@ -33,9 +35,9 @@ function runClang(request) {
 }
 
 async function loadImugi() {
-  const { loadPyodide } = await import("./pyodide.mjs");
+  const [{ loadPyodide }, engine] = await Promise.all([load("pyodide.js"), load("pyodide.asm.js")]);
   const [python, archive] = await Promise.all([
-    loadPyodide({ indexURL: new URL(".", import.meta.url).href }),
+    loadPyodide({ indexURL: new URL(".", import.meta.url).href, createPyodideModule: engine.default }),
     fetch("imugi.zip").then((response) => response.arrayBuffer()),
   ]);
   const extractDir = python.runPython("import site; site.getsitepackages()[0]");

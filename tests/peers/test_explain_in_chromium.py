@@ -1,12 +1,11 @@
 """The page of `imugi explain`, used in a real browser."""
 
-import re
 import shlex
 from pathlib import Path
 
 import pytest
 from browsers import PATIENCE
-from explain_pages import INLINED, check_dags_as_built, read_page
+from explain_pages import DEAD_STORES, INLINED, check_dags_as_built, nodes_in_steps, read_page
 from playwright.sync_api import expect
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -302,16 +301,7 @@ def test_a_line_lights_its_instructions_or_says_why_there_are_none(visit, imugi,
 
 
 def test_a_store_has_a_life_that_names_the_run_which_removed_it(visit, imugi, tmp_path):
-    (tmp_path / "in.ll").write_text(
-        """define void @f(ptr %p, i32 %x) {
-          %zero = sub i32 %x, %x
-          %same = getelementptr i8, ptr %p, i32 %zero
-          store i32 1, ptr %p
-          store i32 2, ptr %p
-          store i32 3, ptr %same
-          ret void
-        }"""
-    )
+    (tmp_path / "in.ll").write_text(DEAD_STORES)
     page = visit(explained(imugi, tmp_path / "in.ll", tmp_path, "--passes=dse,instsimplify,dse"))
     for number, remover in [(1, "dse #1"), (2, "dse #2")]:
         open_stage(page, "input")
@@ -329,9 +319,9 @@ def test_the_dags_as_built_are_whole(visit, sample):
     page = visit(sample, "#function=evaluate&stage=legalise")
     block = page.locator(".dags", has_text="bb.0 entry")
     block.get_by_text("Each step").click()
-    steps = " ".join(re.findall("Legalizing node: .*", block.locator("pre").inner_text()))
+    nodes = nodes_in_steps(block.locator("pre").inner_text())
     drawn = " ".join(block.locator("figure").first.locator("text").all_text_contents())
-    assert steps and all(f"{node}:" in drawn for node in re.findall(r"\bt\d+", steps))
+    assert nodes and all(f"{node}:" in drawn for node in nodes)
 
 
 def test_the_header_has_the_flags_and_a_remark_leads_to_its_instruction(visit, imugi, tmp_path):

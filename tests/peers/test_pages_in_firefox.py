@@ -1,10 +1,12 @@
 """The page of `imugi explain` and the playground, in a second browser."""
 
+import json
+
 import pytest
 from browsers import ROOT, firefox
-from explain_pages import INLINED
+from explain_pages import DEAD_STORES, INLINED, nodes_in_steps
 
-RIGHT = "\ue014"
+RIGHT, CONTROL, ALT, META = "\ue014", "\ue009", "\ue00a", "\ue03d"
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +75,43 @@ def test_selected_text_does_not_block_a_click(tab, sample):
     tab.until("$('#view .row') && (getSelection().selectAllChildren($('#view .row')), true)")
     tab.click("nav button", "isel")
     shows(tab, "#title", "isel")
+
+
+def test_the_browser_keeps_its_keys(tab, sample):
+    tab.visit(f"{sample}#function=evaluate&stage=sroa")
+    shows(tab, "#title", "sroa")
+    # This listener comes after the page's. It then stops the key, which may mean Back.
+    note = "{ if (key.key === '[') { taken.push(key.defaultPrevented); key.preventDefault(); } }"
+    tab.until(f"(window.taken = [], addEventListener('keydown', key => {note}), true)")
+    for keys in [(META, "["), (CONTROL, "[")]:
+        tab.press(*keys)
+    assert tab.until("taken.length === 2 && taken.join()") == "false,false"
+    assert tab.until("$('#functions').value") == "evaluate"
+    tab.press(CONTROL, ALT, "[")
+    tab.until("$('#functions').value === 'edit_distance'")
+
+
+def test_a_store_has_a_life_that_names_the_run_which_removed_it(tab, imugi, tmp_path):
+    (tmp_path / "in.ll").write_text(DEAD_STORES)
+    tab.visit(explained(imugi, tmp_path / "in.ll", tmp_path, "--passes=dse,instsimplify,dse"))
+    for number, remover in [(1, "dse #1"), (2, "dse #2")]:
+        tab.click(f"#view [data-owner='store {number}'] .opcode")
+        tab.until(f"$('.life').textContent.endsWith('{remover}removed')")
+    tab.click(".life button", "dse #2")
+    shows(tab, "#summary", "Run 2 of 2")
+    shows(tab, "nav [aria-current=true]", "dse #2")
+
+
+def test_the_dags_as_built_are_whole(tab, sample):
+    tab.visit(f"{sample}#function=evaluate&stage=legalise")
+    texts = """$('.dags') && JSON.stringify([...document.querySelectorAll('.dags')].map((block) => [
+      block.querySelector('pre')?.textContent ?? '',
+      [...block.querySelector('figure').querySelectorAll('text.quiet')]
+        .filter((each) => each.getBBox().width).map((each) => each.textContent.split(':')[0]),
+    ]))"""
+    blocks = json.loads(tab.until(texts))
+    assert len(blocks) > 10 and nodes_in_steps(blocks[0][0])
+    assert all(nodes_in_steps(steps) <= set(drawn) for steps, drawn in blocks)
 
 
 def test_a_store_keeps_its_line_and_has_a_life(tab, sample):

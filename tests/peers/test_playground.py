@@ -8,7 +8,7 @@ import zlib
 from base64 import urlsafe_b64encode
 
 import pytest
-from browsers import PATIENCE, PLAYGROUND, ROOT
+from browsers import PATIENCE, PLAYGROUND, ROOT, file_of
 from explain_pages import read_page
 from playwright.sync_api import expect
 
@@ -85,10 +85,6 @@ def link(**work):
     return "v1." + urlsafe_b64encode(zlib.compress(json.dumps(work).encode())).decode().rstrip("=")
 
 
-def file_of(url):
-    return PLAYGROUND / url.partition("#")[0].rpartition("/")[2]
-
-
 def test_the_lock_file_names_no_host():
     assert "://" not in (ROOT / "playground/package-lock.json").read_text()
 
@@ -132,6 +128,40 @@ def test_an_example_gives_the_assembly_of_the_command_line(shared, imugi, tmp_pa
         assert view.locator("#view .row").all_text_contents() == assembly
 
 
+def test_an_error_after_text_that_is_not_ascii_is_marked_at_its_word(shared):
+    shared.open("guard")
+    shared.write(program='define i32 @"한😀😀"() { ret i32 %nowhere }')
+    expect(shared.marked("program")).to_have_text("%nowhere")
+    shared.open("vectors")
+    shared.write(program='int f(void) { return "한글 😀"[0] + missing + 1000000; }')
+    expect(shared.marked("program")).to_have_text("missing")
+
+
+def test_a_student_is_told_what_to_do_here(shared):
+    output = shared.page.locator("#output")
+    shared.open("guard")
+    shared.write(program=(ROOT / "examples/buckets.c").read_text())
+    expect(output).to_contain_text("choose program.c above the editor")
+    shared.open("pass")
+    shared.write(program=(ROOT / "examples/guard.ll").read_text())
+    expect(output).to_contain_text("choose program.ll above the editor")
+    shared.write(flags="--passes=nonsense")
+    expect(output).to_contain_text("-print-passes lists them")
+    shared.write(flags="--passes=nonsense -print-passes")
+    expect(output).to_contain_text("instcombine")
+    expect(output).to_contain_text("cheap-remainder")
+
+
+def test_vector_intrinsics_can_be_used(shared):
+    shared.open("vectors")
+    shared.view.locator("nav").get_by_text("assembly").click()
+    shared.write(
+        program="""#include <riscv_vector.h>
+        vint32m1_t f(vint32m1_t a, size_t n) { return __riscv_vrsub_vx_i32m1(a, 7, n); }"""
+    )
+    expect(shared.view.locator("#view")).to_contain_text("vrsub.vi")
+
+
 def test_errors_are_marked_at_their_lines(shared):
     shared.open("guard")
     shared.write(program="define i32 @f() {\n  ret i32 %nowhere\n}")
@@ -165,7 +195,7 @@ def test_the_c_headers_are_those_of_risc_v(shared):
         expect(shared.view.locator("#view")).to_contain_text(f"ret i64 {value}")
 
 
-def test_what_cannot_run_says_so_and_output_stays_text(shared):
+def test_a_plug_in_that_fails_is_told_why_and_output_stays_text(shared):
     shared.open("guard")
     output = shared.page.locator("#output")
     shared.write(plugin=f"print({MARKUP!r})\nimport z3")
@@ -175,6 +205,13 @@ def test_what_cannot_run_says_so_and_output_stays_text(shared):
     expect(output).to_contain_text("the playground can run no program but clang")
     shared.write(plugin="import js\njs.eval('1')")  # The page's policy holds in the worker too.
     expect(output).to_contain_text("Content Security Policy")
+    shared.write(plugin="def walk():\n    print('.' * 500)\n    return walk()\nwalk()")
+    expect(output).to_contain_text(re.compile(r"\(and more\).*RecursionError", re.S))
+    assert len(output.text_content()) <= 100_000
+    marked = "".join(shared.marked("plugin").all_text_contents())
+    assert marked in ("print('.' * 500)", "return walk()")
+    shared.write(plugin="x = 1\nx is 1")
+    expect(output).to_contain_text(re.compile("SyntaxWarning.*x is 1", re.S))
 
 
 def test_a_plug_in_leaves_nothing_for_the_next(shared):
@@ -211,7 +248,10 @@ def test_other_tabs_links_and_playgrounds_leave_saved_work_alone(shared):
         expect(tab.locator("#status")).to_contain_text(message)
     tab.goto(shared.address)
     expect(flags).to_have_text("-O1")
-    tab.route("**/week2/*", lambda route: route.fulfill(path=file_of(route.request.url)))
+    tab.route(
+        "**/week2/*",
+        lambda route: route.fulfill(path=file_of(route.request.url.replace("week2/", ""))),
+    )
     tab.goto(shared.address + "week2/index.html#guard")
     expect(flags).to_have_text("-O2")
     tab.close()
@@ -247,9 +287,13 @@ def test_a_first_visit_a_plug_in_that_never_ends_and_a_reload(fresh):
     page.goto(fresh.address)
     expect(page.locator("#progress")).to_have_js_property("position", 1)
     fresh.wait("done")
-    names = {url.removeprefix(fresh.address) for url in fresh.requests if url.startswith("http")}
-    assert "compiler/imugi.zip.z" in names and not re.search("clang|llvm", " ".join(names))
-    files = [PLAYGROUND / (name.partition("#")[0] or "index.html") for name in names]
+    urls = {url for url in fresh.requests if url.startswith("http")}
+    files = {file_of(url) for url in urls}
+    names = [each.name for each in files]
+    assert "imugi.zip.z" in names and not re.search("clang|llvm", " ".join(names))
+    # No script of an earlier build can come from the browser's cache.
+    code = [url for url in urls if re.search(r"\.js\b|\.css|view\.html", url)]
+    assert len(code) > 5 and len({re.search(r"\?(\w{12})", url)[1] for url in code}) == 1
     assert sum(len(zlib.compress(each.read_bytes())) for each in files) <= 12_000_000
     fresh.view.locator("nav").get_by_text("regalloc").click()
     fresh.write(plugin="while True: pass")

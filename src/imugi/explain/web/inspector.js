@@ -94,7 +94,7 @@ function inspect(story, stage, chosen) {
     make("h2", { class: "chosen" }, name === chosen.name ? name : `${chosen.name}, now ${name}`),
     name.startsWith("%") && !isBlock && [
       make("h2", {}, `Known bits ${ir.follows ? "after" : "in the"} ${ir.label}`),
-      cards.length ? cards : note(nothing),
+      cards.length ? make("div", { class: "facts" }, cards) : note(nothing),
     ],
     lifeTable([...new Set([chosen.name, name])].flatMap((each) => lifeOf(story, each))),
   ];
