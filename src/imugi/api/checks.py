@@ -103,6 +103,15 @@ def target_for(function: core.Function, handle: object) -> core.Block:
     return block
 
 
+def value_in(function: core.Function, value: core.Value) -> core.Value:
+    """Facts are kept by a value's number, so another function's value would get a stranger's."""
+    if isinstance(value, core.Instruction) and value.parent is None:
+        raise ValueError("the instruction has been erased")
+    if isinstance(value, core.Instruction | core.Argument) and value.function is not function:
+        raise ValueError(f"`{value!r}` is in @{value.function.name}, not in @{function.name}")
+    return value
+
+
 def check_place(block: core.Block, before: core.Instruction | None, opcode: int) -> None:
     """May such an instruction go before another, or with None at the end of the block?"""
     if not block.is_placed:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from imugi.analysis.loops import dependence, forest
 from imugi.api import core
-from imugi.api.analysis import Analysis
+from imugi.api.checks import value_in
 from imugi.api.functions import Function
 from imugi.api.handles import Row, unwrap
 from imugi.api.instructions import Instruction
-from imugi.api.loops import Loop
+from imugi.api.loops import Loop, LoopAnalysis
 
 
 class Dependence:
@@ -44,15 +44,24 @@ class Dependence:
         return self._ir.is_confused
 
     def is_carried_by(self, loop: Loop) -> bool:
-        """Whether they may meet on different trips of this loop, but the same of those outside."""
-        own = unwrap(loop, forest.Loop)
-        return own in self._ir.loops and self._ir.is_carried_by(self._ir.loops.index(own))
+        """Whether they may meet on different trips of this loop, but the same of those outside.
+
+        A loop around the nest raises `ValueError`, since only one run of the nest was examined.
+        """
+        header = unwrap(loop, forest.Loop).header
+        for level, each in enumerate(self._ir.loops):
+            if each.header is header:
+                return self._ir.is_carried_by(level)
+        nest = self._ir.loops[0]
+        if loop.function._ir is not nest.function or not nest.contains(header):
+            raise ValueError(f"{loop!r} is outside the nest that was given to `between`")
+        return False
 
     def __repr__(self) -> str:
         return f"<dependence: {self._ir.spell()}>"
 
 
-class Dependences(Analysis):
+class Dependences(LoopAnalysis):
     """Which loads and stores in loops may touch the same memory, and how many trips apart.
 
     Run `mem2reg`, `loop-simplify` and `loop-rotate` first. It speaks only of addresses, so calls
@@ -68,13 +77,13 @@ class Dependences(Analysis):
 
         At most 7 loops of the nest may hold both.
         """
-        outermost = unwrap(nest, forest.Loop)
+        outermost = self._loop(nest)
         accesses = [unwrap(each, core.Instruction) for each in (first, second)]
         for each in accesses:
-            is_inside = each.function is outermost.function and outermost.contains(each.block)
-            if not core.Is.LOAD_OR_STORE[each.opcode] or not is_inside:
+            value_in(outermost.function, each)
+            if not core.Is.LOAD_OR_STORE[each.opcode] or not outermost.contains(each.block):
                 raise ValueError(f"expected a load or a store in {nest!r}, not `{each!r}`")
         if outermost not in self._nests:
             self._nests[outermost] = dependence.Dependences(outermost)
         found = self._nests[outermost].between(accesses[0], accesses[1])
-        return found and Dependence(found, [nest._info._loops[each] for each in found.loops])
+        return found and Dependence(found, self._handles(found.loops, nest))

@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from imugi.analysis.loops import forest, scev
 from imugi.analysis.loops.scev import nests, sums
 from imugi.api import core
-from imugi.api.analysis import Analysis
-from imugi.api.checks import check_place
+from imugi.api.checks import check_place, value_in
 from imugi.api.functions import Function
 from imugi.api.handles import Row, unwrap, wrap
 from imugi.api.instructions import Instruction
-from imugi.api.loops import Loop
+from imugi.api.loops import Loop, LoopAnalysis
 from imugi.api.types import Type
 from imugi.api.values import ConstantInt, Value
 from imugi.formats.text.names import LocalNames
@@ -36,7 +35,7 @@ class Expression:
     """A constant plus multiples of terms, such as `4 * %n + %p + 8`, in unbounded integers.
 
     A value stands for its signed reading, and a pointer for its address. Expressions take `+`, `-`,
-    `*` and `==`, with one another and with ints.
+    `*` and `==`, with one another and with ints. As with ints, only zero is false.
     """
 
     __slots__ = ("_ir",)
@@ -109,8 +108,11 @@ class Expression:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expression | int) and self._ir == _sum(other)
 
+    def __bool__(self) -> bool:
+        return not self._ir.is_zero
+
     def __hash__(self) -> int:
-        return hash(self._ir)
+        return hash(self._ir.constant if self._ir.is_constant else self._ir)
 
     def __repr__(self) -> str:
         return self._ir.spell(_name)
@@ -206,7 +208,7 @@ class Affine:
         return self._ir.spell(_name)
 
 
-class ScalarEvolution(Analysis):
+class ScalarEvolution(LoopAnalysis):
     """How integers and pointers change as loops go round. Run `mem2reg` and `loop-simplify` first.
 
     Counts assume that no call in the loop throws or ends the program.
@@ -219,34 +221,34 @@ class ScalarEvolution(Analysis):
 
     def recurrence(self, value: Value, loop: Loop) -> Recurrence | None:
         """The value as a start and a step, if it changes by the same amount on each trip."""
-        own = unwrap(value, core.Value)
+        own = value_in(self.function._ir, unwrap(value, core.Value))
         if not (own.type.is_int or own.type.is_pointer):
             return None
-        found = self._evolution.recurrence(own, unwrap(loop, forest.Loop))
+        found = self._evolution.recurrence(own, self._loop(loop))
         return found and Recurrence(found)
 
     def affine(self, value: Value, nest: Loop) -> Affine | None:
         """The value in terms of the trips of `nest`, and of the loops in it that hold the value."""
-        own, outermost = unwrap(value, core.Value), unwrap(nest, forest.Loop)
+        own, outermost = value_in(self.function._ir, unwrap(value, core.Value)), self._loop(nest)
         home = outermost.info.loop_of(own.block) if isinstance(own, core.Instruction) else None
         if outermost not in self._nests:
             self._nests[outermost] = nests.NestEvolution(outermost)
         loop = home if home is not None and outermost.encloses(home) else outermost
         found = self._nests[outermost].of(own, loop)
-        return found and Affine(found, [nest._info._loops[each] for each in found.loops])
+        return found and Affine(found, self._handles(found.loops, nest))
 
     def symbolic_trip_count(self, loop: Loop) -> Expression | None:
         """How often the header runs for each entry to the loop, if that can be told."""
-        count = self._evolution.symbolic_trip_count(unwrap(loop, forest.Loop))
+        count = self._evolution.symbolic_trip_count(self._loop(loop))
         return count and _expression(count)
 
     def trip_count(self, loop: Loop) -> int | None:
         """The same, if it is a constant."""
-        return self._evolution.trip_count(unwrap(loop, forest.Loop))
+        return self._evolution.trip_count(self._loop(loop))
 
     def max_trip_count(self, loop: Loop) -> int | None:
         """A bound on it."""
-        return self._evolution.max_trip_count(unwrap(loop, forest.Loop))
+        return self._evolution.max_trip_count(self._loop(loop))
 
 
 def _expression(total: sums.Sum) -> Expression:

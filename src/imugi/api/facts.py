@@ -7,6 +7,7 @@ from imugi.analysis.constraints import queries
 from imugi.api import core
 from imugi.api.analysis import Analysis
 from imugi.api.blocks import Block
+from imugi.api.checks import value_in
 from imugi.api.enums import Pred, number_of
 from imugi.api.handles import unwrap, wrap
 from imugi.api.instructions import Instruction
@@ -126,7 +127,8 @@ class DomConditions(Analysis):
     def branches_for(self, value: Value) -> list[Instruction]:
         """The branches, switches and calls of `llvm.assume` that bear on it, in order."""
         found = conditions.DomConditions.of(self.function._ir)
-        return [wrap(each) for each in found.branches_for(unwrap(value, core.Value))]
+        own = value_in(self.function._ir, unwrap(value, core.Value))
+        return [wrap(each) for each in found.branches_for(own)]
 
 
 def _number(value: Value) -> core.Value:
@@ -136,8 +138,11 @@ def _number(value: Value) -> core.Value:
     return own
 
 
-def _place(at: Instruction | None) -> core.Instruction | None:
-    return None if at is None else unwrap(at, core.Instruction)
+def _place(at: Instruction, *values: Value) -> core.Instruction:
+    place = unwrap(at, core.Instruction)
+    for each in (at, *values):
+        value_in(at.function._ir, each._ir)
+    return place
 
 
 def _test(predicate: Pred, left: Value, right: Value) -> int:
@@ -149,7 +154,7 @@ def _test(predicate: Pred, left: Value, right: Value) -> int:
 
 def known_bits(value: Value, at: Instruction | None = None) -> KnownBits:
     """The bits and bounds of a value, with what the branches that lead to `at` imply."""
-    return KnownBits(queries.known_bits(_number(value), _place(at)))
+    return KnownBits(queries.known_bits(_number(value), None if at is None else _place(at, value)))
 
 
 def known_bits_at_use(user: Instruction, index: int) -> KnownBits:
@@ -163,12 +168,13 @@ def decide_comparison(
 ) -> bool | None:
     """The outcome that an `icmp` would have at this place, or `None` if it cannot be told."""
     test = _test(predicate, left, right)
-    return queries.decide_comparison(test, left._ir, right._ir, _place(at))
+    place = None if at is None else _place(at, left, right)
+    return queries.decide_comparison(test, left._ir, right._ir, place)
 
 
 def reasons_for(value: Value, at: Instruction) -> list[Reason]:
     """The conditions behind `known_bits(value, at)`."""
-    found = queries.reasons_for(_number(value), unwrap(at, core.Instruction))
+    found = queries.reasons_for(_number(value), _place(at, value))
     return [Reason(each) for each in found]
 
 
@@ -176,5 +182,5 @@ def reasons_for_comparison(
     predicate: Pred, left: Value, right: Value, at: Instruction
 ) -> list[Reason]:
     """The conditions behind `decide_comparison`. There are none if it decides nothing."""
-    test, place = _test(predicate, left, right), unwrap(at, core.Instruction)
+    test, place = _test(predicate, left, right), _place(at, left, right)
     return list(map(Reason, queries.reasons_for_comparison(test, left._ir, right._ir, place)))

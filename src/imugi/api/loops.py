@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from imugi.analysis.loops import forest
 from imugi.api import core
-from imugi.api.analysis import BlockAnalysis
+from imugi.api.analysis import Analysis, BlockAnalysis
 from imugi.api.blocks import Block
 from imugi.api.functions import Function
 from imugi.api.handles import Snapshot, unwrap, wrap
@@ -128,3 +128,30 @@ class LoopInfo(BlockAnalysis):
 
     def __len__(self) -> int:
         return len(self._forest.top_level)
+
+
+class LoopAnalysis(Analysis):
+    """One that is asked about loops, which may have been found before the last edit."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self._forest = forest.LoopInfo.of(function._ir)
+
+    def _loop(self, loop: Loop) -> forest.Loop:
+        """An old loop lacks the blocks added since, whose values would then seem invariant."""
+        own, function = unwrap(loop, forest.Loop), self.function._ir
+        if loop.function is not self.function:
+            raise ValueError(f"the loop is in @{loop.function.name}, not in @{function.name}")
+        if own.info is self._forest:
+            return own
+        found = forest.LoopInfo.of(function).loop_of(own.header)
+        if found is None or found.header is not own.header:
+            raise ValueError("that loop is gone: ask LoopInfo.of again")
+        return found
+
+    def _handles(self, loops: list[forest.Loop], nest: Loop) -> list[Loop]:
+        """Those that the user got along with `nest`, as far as they go."""
+        held = {each._ir.header: each for each in nest._info._loops.values()}
+        if not all(each.header in held for each in loops):
+            held = {e._ir.header: e for e in LoopInfo.of(self.function).innermost_first} | held
+        return [held[each.header] for each in loops]
