@@ -8,8 +8,10 @@ from itertools import combinations_with_replacement
 
 from imugi import (
     I64,
+    Block,
     Builder,
     Dependences,
+    DominatorTree,
     Flag,
     Instruction,
     Loop,
@@ -69,12 +71,36 @@ def shape_problem(outer: Loop, inner: Loop) -> str:
             elif has_side_effects(each) or may_read_memory(each):
                 return "the body does more than load, store and compute"
         elif each.is_terminator:
-            if len(each.block.successors) > 1 and each.block not in outer.latches:
-                return "the inner loop does not run on every trip"
+            is_branch = len(each.successors) > 1 and each.block not in outer.latches
+            if is_branch and not guarded_by(each, outer, inner):
+                return "the inner loop runs on only some trips"
         elif each not in outer.header.phis:
             if may_read_memory(each) or not is_speculatable(each):
                 return "there is work outside the inner loop"
     return ""
+
+
+def guarded_by(branch: Instruction, outer: Loop, inner: Loop) -> Block | None:
+    """The way to the inner loop, if a test such as `0 < n` takes it on every trip or on none."""
+    if not branch.is_conditional or not never_changes(branch.condition, outer):
+        return None
+    tree = DominatorTree.of(outer.function)
+    ways = [each for each in branch.successors if each.predecessors == [branch.block]]
+    return next((each for each in ways if tree.dominates(each, inner.header)), None)
+
+
+def never_changes(value: Value, loop: Loop) -> bool:
+    if not isinstance(value, Instruction) or loop.is_invariant(value):
+        return True
+    is_pure = value.opcode != Op.PHI and is_speculatable(value) and not may_read_memory(value)
+    return is_pure and all(never_changes(each, loop) for each in value.operands)
+
+
+def hoist(value: Value, loop: Loop, before: Instruction) -> None:
+    if isinstance(value, Instruction) and not loop.is_invariant(value):
+        for each in value.operands:
+            hoist(each, loop, before)
+        value.move_before(before)
 
 
 def order_problem(outer: Loop, inner: Loop) -> str:
@@ -105,6 +131,16 @@ def swap(outer: Loop, inner: Loop) -> None:
     before = outer.preheader.terminator
     body = inner.header.first_non_phi
 
+    limits = {loop: n.build(I64, before) for loop, n in counts.items() if n}
+    # If the inner loop is skipped, its count means nothing. One idle trip will then do.
+    for branch in [each.terminator for each in outer.blocks if not inner.contains(each)]:
+        if way := guarded_by(branch, outer, inner):
+            hoist(branch.condition, outer, before)
+            arms = [
+                limits[outer] if each is way else const_int(I64, 1) for each in branch.successors
+            ]
+            limits[outer] = Builder(before).select(branch.condition, *arms)
+
     # All that the outer loop computed now changes with the inner one.
     for block in outer.blocks:
         if not inner.contains(block):
@@ -112,7 +148,7 @@ def swap(outer: Loop, inner: Loop) -> None:
                 if each.opcode != Op.PHI and not each.is_terminator and is_read_in(each, inner):
                     each.move_before(body)
 
-    trips = {loop: count_to(n.build(I64, before), loop) for loop, n in counts.items() if n}
+    trips = {loop: count_to(limit, loop) for loop, limit in limits.items()}
     top = Builder(inner.header.first_non_phi)
     for phi, counter in counters.items():
         assert counter

@@ -58,6 +58,43 @@ def test_interchange(text, is_swapped):
         assert order != sorted(order)
 
 
+@pytest.mark.parametrize("rows", [-3, 1, 2, 6])
+@pytest.mark.parametrize(("tested", "is_swapped"), [("1", True), ("%j", False)])
+def test_an_inner_loop_behind_a_test(rows, tested, is_swapped):
+    text = f"""
+    define i64 @f(ptr %a, i64 %n) {{
+    entry:
+      br label %outer
+    outer:
+      %j = phi i64 [0, %entry], [%j.next, %latch]
+      %any = icmp slt i64 {tested}, %n
+      br i1 %any, label %before, label %latch
+    before:
+      br label %inner
+    inner:
+      %i = phi i64 [1, %before], [%i.next, %inner]
+      %at = getelementptr inbounds [8 x i64], ptr %a, i64 %i, i64 %j
+      store i64 %j, ptr %at
+      %i.next = add nsw i64 %i, 1
+      %more = icmp slt i64 %i.next, %n
+      br i1 %more, label %inner, label %latch
+    latch:
+      %j.next = add nsw i64 %j, 1
+      %again = icmp slt i64 %j.next, 8
+      br i1 %again, label %outer, label %end
+    end:
+      ret i64 0
+    }}"""
+    with Context():
+        load_plugin(EXAMPLES / "loop_interchange.py")
+        module = parse(text)
+        before = Stores(module.definitions[0]._ir, BASE, rows)
+        run_passes(module, "interchange")
+        after = Stores(module.definitions[0]._ir, BASE, rows)
+        assert after.memory == before.memory
+        assert after.calls == (sorted(before.calls) if is_swapped else before.calls)
+
+
 def test_only_accesses_in_the_nest_are_compared():
     function = parse(COLUMNS).definitions[0]
     [nest] = LoopInfo.of(function)
