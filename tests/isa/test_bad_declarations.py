@@ -31,7 +31,10 @@ MISTAKES = [
     (f'instruction("new rd, rs1", {FREE}, "t[rs1]", tables={{"t": []}})', "table 't'"),
     (f'instruction("new rd, rs1", {FREE}, "rs1", latency=-1)', "latency=-1"),
     (f'instruction("new rd, rs1", {FREE}, "rs1", xlen=16)', "xlen=16"),
-    (f'instruction("old rd, rs1, rs2", {FREE}, "rs1")', "has the name of"),
+    (
+        f'instruction("old rd, rs1, rs2", {FREE}, "rs1")',
+        "has the name of 'old rd, rs1, rs2'; the other is declared at ",
+    ),
     (f'instruction("new rd, rs1", {FREE}, "a = rs1")', "never sets 'rd'"),
     (f'instruction("new rd, rs1", {FREE}, "rd = rs1; rd = rd + 1")', "sets 'rd' twice"),
     (f'state("total"); instruction("new rd", {FREE}, "rd = total; totl = 0")', "mean 'total'"),

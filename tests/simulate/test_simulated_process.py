@@ -146,9 +146,9 @@ def test_floats_round_as_told_and_raise_flags(xlen, rounding, bits, flags):
     ("text", "signal", "cause"),
     [
         ("lw a0, 16(zero)", 11, "address 0x10 at 0x10000"),
-        (".word 0xb", 4, "illegal instruction 0x0000000b"),
+        (".word 0xb", 4, "illegal instruction 0x0000000b at .*-load="),
         ("csrr a0, mstatus", 4, "illegal instruction 0x30002573"),
-        ("mret", 4, "illegal instruction 0x30200073 at 0x10000"),
+        ("mret", 4, "illegal instruction 0x30200073 at 0x10000$"),
         ("fsrmi 5; fadd.s fa0, fa0, fa0", 4, "at 0x10004"),
         ("addi a0, sp, 2; amoadd.w a0, a0, (a0)", 7, "misaligned"),
         ("ebreak", 5, "breakpoint"),

@@ -165,4 +165,5 @@ def check_apart(old: Declaration, new: Declaration) -> None:
             f" {word:#010x} would be both"
         )
     file, _, line = new.origin.rpartition(":")
+    cause += f"; the other is declared at {old.origin}" if old.origin else ""
     raise DeclarationError(cause, file, int(line or "0"), 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from imugi.isa.encoding import CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3
 from imugi.simulate.endings import SIGBUS, SIGILL, SIGSEGV, SIGTRAP, Fault
 from imugi.simulate.native import C
 
@@ -63,7 +64,9 @@ class UserMode:
 
 def fault_for(cause: int, value: int, pc: int) -> Fault:
     if cause == C.ILLEGAL_INSTRUCTION:
-        return Fault(SIGILL, f"illegal instruction {value:#010x} at {pc:#x}")
+        is_custom = value & 0x7F in (CUSTOM_0, CUSTOM_1, CUSTOM_2, CUSTOM_3)
+        hint = "; a custom instruction needs its plug-in, with -load=" if is_custom else ""
+        return Fault(SIGILL, f"illegal instruction {value:#010x} at {pc:#x}{hint}")
     if cause == BREAKPOINT:
         return Fault(SIGTRAP, f"breakpoint at {pc:#x}")
     if cause in (C.MISALIGNED_LOAD, C.MISALIGNED_STORE):
