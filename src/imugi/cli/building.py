@@ -7,10 +7,11 @@ import sys
 
 from imugi.cli.flags import JOBS, Arguments, CommandFlag, parse_flags
 from imugi.cli.plugin_flags import PLUGIN_FLAGS, load_plugins, set_plugin_options
+from imugi.driver.levels import pipeline_for
 from imugi.driver.plugins import LOADED
 from imugi.support.errors import InputError
 from imugi.support.hints import TYPE_CHECKING
-from imugi.support.terminal import PROGRESS
+from imugi.support.terminal import PROGRESS, report
 from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.request import Request
 
@@ -28,8 +29,8 @@ COMPILER_FLAGS = [
     ("-mllvm OPTION", "Set a plug-in's option, or -jN for the number of processes"),
     ("-v", "Show the commands that are run"),
 ]
-# Clang's flags, and those of `opt` that do their work.
-_REMARKS = {"-Rpass=": "pass-remarks", "-Rpass-missed=": "pass-remarks-missed"}
+# Clang's flags, and those of `opt` that do their work. Here a miss always comes with its analysis.
+_REMARKS = {"pass-remarks": ["pass"], "pass-remarks-missed": ["pass-missed", "pass-analysis"]}
 
 
 def take_own_flags(
@@ -76,16 +77,43 @@ def prepare_build(request: Request) -> Build:
     parsed = prepare_plugins(request)
     imported = [name for name in sys.modules if name not in modules]
     files = _plugin_files(imported) if LOADED.current else []
-    for flag, kind in _REMARKS.items():
-        if expression := request.last_value(flag):
+    patterns: list[str] = []
+    for kind, names in _REMARKS.items():
+        asked = list(filter(None, [_remark_pattern(request, name) for name in names]))
+        if asked:
             from imugi.cli.workbench import listen_for_remarks
 
-            listen_for_remarks(kind, expression)
+            listen_for_remarks(kind, "|".join(asked))
+            patterns += asked
     build = Build(request, count_jobs(parsed), files)
+    if any("vector" in each for each in patterns):
+        _note_idle_vectoriser(request, build)
     build.link_jobs = request.lto_jobs or parsed.jobs()  # By then, `make` has little else to run.
     build.harmless = parsed.words("harmless")
     build.reports_instructions = parsed.on("report-instructions")
     return build
+
+
+def _remark_pattern(request: Request, name: str) -> str:
+    """Of `-Rpass=PATTERN` or the like. A bare flag asks for all, and the last flag wins."""
+    pattern = ""
+    for group in request.front_end_groups:
+        flag, _, value = group[0].partition("=")
+        if flag in (f"-R{name}", "-Reverything"):
+            pattern = value or "."
+        elif flag in (f"-Rno-{name}", "-Rno-everything"):
+            pattern = ""
+    return pattern
+
+
+def _note_idle_vectoriser(request: Request, build: Build) -> None:
+    """A pass that does not run makes no remarks, and silence would not say why."""
+    if not request.sources or any(each.language == "ir" for each in request.sources):
+        return  # IR names its own extensions.
+    if not any(name == "v" or name.startswith("zve") for name in build.target.extensions):
+        report(f"imugi: note: {build.target.march} has no vector extension; see -march")
+    elif "loop-vectorize" not in pipeline_for(request.level):
+        report(f"imugi: note: nothing is vectorised at -{request.level}; use -O2, -O3 or -Os")
 
 
 def count_jobs(parsed: Arguments) -> int:

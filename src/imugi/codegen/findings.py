@@ -1,4 +1,4 @@
-"""What the user asked to be told of a compiled function: forbidden calls, and its frame's size."""
+"""What the user asked to be told of a compiled function: its calls, pragmas and frame."""
 
 from __future__ import annotations
 
@@ -65,6 +65,21 @@ def forbidden_calls(function: Function, options: CodegenOptions) -> list[Finding
                     )
                     place_error(finding, call.location)
                     found += _found(function, finding, level)
+    return found
+
+
+def ignored_pragmas(function: Function, options: CodegenOptions) -> list[Finding]:
+    """Only `cc` asks, since only it knows that the optimiser has run."""
+    level = options.warning_levels.get("pass-failed", "ignored")
+    if level == "ignored" or function.has_attribute("optnone"):
+        return []
+    from imugi.codegen.pragmas import unmet_pragmas
+
+    found: list[Finding] = []
+    for place, text in unmet_pragmas(function, options.level):
+        finding = InputError(f"{text} [-Wpass-failed]")
+        place_error(finding, place)
+        found += _found(function, finding, level)
     return found
 
 

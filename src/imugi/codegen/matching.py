@@ -7,14 +7,18 @@ from __future__ import annotations
 
 from typing import Final
 
+from imugi.analysis.loops.forest import Loop, LoopInfo
 from imugi.codegen.findings import InstructionEvent
 from imugi.codegen.machine import Machine
 from imugi.codegen.messages import source_place
 from imugi.codegen.options import CodegenOptions
+from imugi.codegen.pragmas import loop_place
 from imugi.cores.model import Core
 from imugi.ir.function import Function
+from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 from imugi.ir.module import Module
+from imugi.ir.opcodes import Is
 from imugi.isa.compression import long_forms
 from imugi.isa.custom import loop_state, scratch_state
 from imugi.isa.idioms import IdiomKind
@@ -24,10 +28,13 @@ from imugi.matcher.formula import Formula
 from imugi.matcher.matcher import matcher_for
 from imugi.matcher.misses import NEEDS_SOLVER
 from imugi.matcher.prices import CyclePrices
+from imugi.mir.code import MachineInstruction, MachineLoop
 from imugi.mir.function import MachineFunction
 from imugi.support.terminal import report
 
 _SELECTED: Final = 100.0  # Nearer than any miss.
+_VECTOR_CODE: Final = ""  # In place of an instruction's name, in an event.
+_IN_COPY: Final = ", but only in the scalar copy of a vectorised loop"
 _MOST_NAMED: Final = 8
 _DEAREST: Final = 8  # Cycles for an instruction on lanes, past which no loop is unrolled for it.
 _WANTED: Final = {
@@ -80,17 +87,47 @@ def selections(function: MachineFunction) -> list[InstructionEvent]:
     """By meaning, by a pattern or by name; or in inline assembly."""
     source = function.source
     found: list[InstructionEvent] = []
-    for each in function.instructions:
-        names = [each.declaration.name] if each.declaration.is_custom else []
-        if each.declaration.is_custom and each.declaration.stands_for:
-            names += [long.partition(" ")[0] for long in long_forms(each.declaration)]
-        if each.assembly is not None:
-            words = " ".join(each.assembly.pieces).replace(";", " ").split()
-            known = function.target.isa.declarations
-            names = [word for word in words if word in known and known[word].is_custom]
-        for name in names:
-            found.append((name, _SELECTED, _place(source, each.location), source.name, ""))
-    return found
+    vectorised = _vectorised_loops(source) if function.has_vectors else {}
+    for block in function.blocks:
+        is_copy = block.loop is not None and _is_scalar_copy(block.loop, vectorised)
+        for each in block.instructions:
+            for name in _custom_names(each, function):
+                place = _place(source, each.location)
+                found.append((name, _SELECTED, place, source.name, _IN_COPY if is_copy else ""))
+    places = [loop_place(loop) for loop, is_vector in vectorised.items() if is_vector]
+    if function.has_vectors and not places:
+        places = [each.location for each in source.instructions if _computes_vector(each)][:1]
+    return found + [(_VECTOR_CODE, 0.0, _place(source, each), source.name, "") for each in places]
+
+
+def _custom_names(each: MachineInstruction, function: MachineFunction) -> list[str]:
+    if each.assembly is not None:
+        words = " ".join(each.assembly.pieces).replace(";", " ").split()
+        known = function.target.isa.declarations
+        return [word for word in words if word in known and known[word].is_custom]
+    names = [each.declaration.name] if each.declaration.is_custom else []
+    if each.declaration.is_custom and each.declaration.stands_for:
+        names += [long.partition(" ")[0] for long in long_forms(each.declaration)]
+    return names
+
+
+def _computes_vector(instruction: Instruction) -> bool:
+    return instruction.type.is_vector and not Is.LOAD_OR_STORE[instruction.opcode]
+
+
+def _vectorised_loops(function: Function) -> dict[Loop, bool]:
+    """Those that the vectoriser has left: True for a vector loop, False for its scalar copy."""
+    return {
+        loop: any([each.type.is_vector for each in loop.instructions])
+        for loop in LoopInfo.of(function).innermost_first
+        if loop.hint("llvm.loop.isvectorized") is not None
+    }
+
+
+def _is_scalar_copy(loop: MachineLoop, vectorised: dict[Loop, bool]) -> bool:
+    if loop.source is not None and loop.source in vectorised:
+        return not vectorised[loop.source]
+    return loop.parent is not None and _is_scalar_copy(loop.parent, vectorised)
 
 
 def report_instructions(
@@ -104,14 +141,21 @@ def report_instructions(
     behaviours = matcher_for(machine.target.isa, machine.width).catalogue.behaviours
     unexplained: list[str] = []
     missed = {each[0] for each in events} - {each[0] for each in events if each[1] == _SELECTED}
+    missed.discard(_VECTOR_CODE)
+    is_wanting = False  # Has the user been told of one that is not used, or hardly?
     is_brief = not is_thorough and len(missed) > _MOST_NAMED  # No program uses all of a big set.
     for name, behaviour in behaviours.items():
         own = [each for each in events if each[0] == name]
-        chosen = [(place, function) for _, near, place, function, _ in own if near == _SELECTED]
-        for place, function in dict.fromkeys(chosen) if is_thorough else []:
-            count = chosen.count((place, function))
+        chosen = [(at, function, how) for _, near, at, function, how in own if near == _SELECTED]
+        listed = list(dict.fromkeys(chosen))
+        if not is_thorough:
+            is_sidelined = not is_quiet and all([each[2] == _IN_COPY for each in chosen])
+            listed = listed[:1] if is_sidelined else []
+            is_wanting = is_wanting or len(listed) > 0
+        for place, function, how in listed:
+            count = chosen.count((place, function, how))
             times = f" {count} times" if count > 1 else ""
-            report(f"{place}: note: '{name}' is selected{times} in @{function}")
+            report(f"{place}: note: '{name}' is selected{times} in @{function}{how}")
         for _, near, place, function, text in own:
             if near == NEEDS_SOLVER:
                 report(f"{place}: note: '{name}' is not selected in @{function}: {text}")
@@ -119,6 +163,7 @@ def report_instructions(
             continue
         if is_quiet or chosen or any([each[1] == NEEDS_SOLVER for each in own]):
             continue
+        is_wanting = True
         if own and not is_brief:
             _, _, place, function, text = max(own, key=_nearness)
             miss = f"the nearest miss is in @{function}: {text}"
@@ -134,6 +179,12 @@ def report_instructions(
         names += f" and {more} more" if more > 0 else ""
         verb = "is" if len(unexplained) == 1 else "are"
         report(f"{path}: note: {names} {verb} never selected; -report-instructions says why")
+    vector_code = list(dict.fromkeys([(e[2], e[3]) for e in events if e[0] == _VECTOR_CODE]))
+    for place, function in vector_code if is_thorough else vector_code[: int(is_wanting)]:
+        report(
+            f"{place}: note: custom instructions are not selected in the vector code of"
+            f" @{function}; -fno-vectorize and -fno-slp-vectorize keep it scalar"
+        )
 
 
 def _is_for_scratch(declaration: Declaration) -> bool:

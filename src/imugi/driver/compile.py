@@ -285,6 +285,7 @@ class _ModuleCompiler:
         options = self.options
         if self.forbids_calls and options.machine_ir is None:
             result.findings += findings.forbidden_calls(function.source, options)
+        result.findings += findings.ignored_pragmas(function.source, options)
         result.findings += findings.large_frame(function, options)
         if options.stack_usage_file:
             result.stack_usage = findings.stack_usage(function)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final, final
 
+from imugi.analysis.loops.forest import Loop
 from imugi.ir.instruction import Instruction
 from imugi.ir.metadata import MDNode
 from imugi.isa.instructions import Declaration
@@ -258,6 +259,7 @@ class MachineLoop:
     def __init__(self, header: MachineBlock, parent: MachineLoop | None) -> None:
         self.header = header
         self.parent = parent
+        self.source: Loop | None = None  # In the IR, unless lowering made it.
         self.depth: int = 1 if parent is None else parent.depth + 1
 
     def contains(self, block: MachineBlock) -> bool:

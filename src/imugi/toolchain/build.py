@@ -39,6 +39,8 @@ _PLAIN_FLAG = re.compile(
 # The back end reports on a line of the source under these flags, and on a call with this attribute.
 _REPORTING_FLAGS = ("-fstack-usage", "-Wframe-larger-than")
 _REPORTED_CALL = b'"dontcall-'
+# And on a loop with one of these pragmas, if it is not carried out.
+_PRAGMAS = (b"vectorize.", b"unroll.full", b"unroll.count", b"unroll_and", b"distrib", b"pipeline.")
 _THE_IR = "<the front end's IR>"
 
 
@@ -83,6 +85,7 @@ class Build:
         self._observers: list[Observer] = []
         self._front_ends: dict[Source, FrontEnd] = {}
         self._cc1 = Cc1Line("")  # That of the source which was read last.
+        self._has_pragmas = False  # Likewise.
 
     def again(self, request: Request, observers: list[Observer]) -> Build:
         """A fresh build with the same tools, whose passes these observers watch."""
@@ -262,6 +265,7 @@ class Build:
         if source not in self._modules:
             return self._parse(self._raw_ir(source, flags), source.path)
         groups = self._request.front_end_groups
+        self._has_pragmas = False
         if all(_PLAIN_FLAG.fullmatch(group[0]) for group in groups):
             self._cc1 = Cc1Line.of_plain_flags(self._request.front_end_flags)
         else:
@@ -293,7 +297,10 @@ class Build:
         is_reported = is_reported or self.reports_instructions
         located = [] if request.emits_ir else [LOCATIONS]
         text, self._cc1 = front_end.raw_ir([*flags, *located] if is_reported else flags)
-        if located and _REPORTED_CALL in text and b"!dbg" not in text and front_end.can_run_again:
+        hints = text.split(b'!"llvm.loop.')[1:] if request.level != "O0" else []
+        self._has_pragmas = any(each.startswith(_PRAGMAS) for each in hints)
+        wants_lines = self._has_pragmas or _REPORTED_CALL in text
+        if located and wants_lines and b"!dbg" not in text and front_end.can_run_again:
             text, _ = front_end.raw_ir([*flags, "-w", *located])
         return text
 
@@ -335,8 +342,9 @@ class Build:
             return compile_module(module, options, self._jobs)
         from imugi.toolchain.lto.record import compile_with_record
 
-        level = self._request.level
-        return compile_with_record(module, options, self._jobs, level, self._plugin_marks())
+        level, marks = self._request.level, self._plugin_marks()
+        is_linked = self._request.stop == Stop.LINK
+        return compile_with_record(module, options, self._jobs, level, marks, is_linked)
 
     def _plugin_marks(self) -> list[str]:
         return plugin_digests(self._plugin_files, self._request.own_flags)
@@ -351,6 +359,8 @@ class Build:
         options.groups_variables = request.groups_variables
         options.reports_instructions = self.reports_instructions
         line.configure(options, stack_usage_file)
+        if self._has_pragmas:
+            options.warning_levels["pass-failed"] = line.level_of_pragmas()
         if request.stop == Stop.COMPILE:  # GNU as does not know the directive.
             options.lists_significant_addresses = False
         if not module.triple.startswith("riscv"):
@@ -392,8 +402,10 @@ class Build:
                 from imugi.toolchain.lto.optimise import LinkTimeOptimiser
 
                 marks, observers = self._plugin_marks(), self._observers
-                items = LinkTimeOptimiser(
+                optimiser = LinkTimeOptimiser(
                     self.platform, marks, self.link_jobs, observers, output, scratch
-                ).run(items)
+                )
+                optimiser.reports_instructions = self.reports_instructions
+                items = optimiser.run(items)
             with kept_on_failure(output, scratch):
                 self.platform.link(items, output, scratch)

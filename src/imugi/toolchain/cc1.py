@@ -135,12 +135,16 @@ class Cc1Line:
             options.least_vector_bits = BLOCK_BITS * int(self.last("-mvscale-min"))
             options.greatest_vector_bits = BLOCK_BITS * int(self.last("-mvscale-max") or 0)
 
-    def _level_of(self, warning: str) -> str:
+    def level_of_pragmas(self) -> str:
+        """Plain `-Werror` would stop builds for the loops that LLVM transforms and Imugi cannot."""
+        return self._level_of("pass-failed", heeds_werror=False) or "warning"
+
+    def _level_of(self, warning: str, heeds_werror: bool = True) -> str:
         """Of a warning that is on by default: "error", "ignored", or empty for a plain warning."""
         is_on, is_error, are_all_errors = True, None, False
         for name, value in self.flags:
             if name in ("-Werror", "-Wno-error") and not value:
-                are_all_errors = name == "-Werror"
+                are_all_errors = heeds_werror and name == "-Werror"
             elif name in ("-Werror", "-Wno-error") and value.rstrip("=") == warning:
                 is_error = name == "-Werror"
                 is_on = is_on or is_error

@@ -52,6 +52,7 @@ class LinkTimeOptimiser:
     observers: list[Observer]
     output: str
     scratch: str
+    reports_instructions: bool = False
 
     def run(self, items: list[str]) -> list[str]:
         """The items for the linker, with joined objects in place of their units."""
@@ -107,7 +108,10 @@ class LinkTimeOptimiser:
             HOOKS.current.clear()  # The plug-ins' passes ran when each unit was compiled.
             run_pipeline(module, f"globaldce,default<{leader.level}>", self.jobs, self.observers)
         options = leader.codegen_options()
-        options.reports_instructions = False
+        options.reports_instructions = self.reports_instructions
+        for unit in group:  # Only a unit that has pragmas says how to report on them.
+            if level := unit.record.options["warning_levels"].get("pass-failed"):
+                options.warning_levels = {"pass-failed": level} | options.warning_levels
         if any(unit.record.options["stack_usage_file"] for unit in group):
             number = plan.groups.index(group)
             options.stack_usage_file = f"{self.output}.lto{number or ''}.su"

@@ -65,13 +65,23 @@ class LtoRecord:
 
 
 def compile_with_record(
-    module: Module, options: CodegenOptions, jobs: int, level: str, plugins: list[str]
+    module: Module,
+    options: CodegenOptions,
+    jobs: int,
+    level: str,
+    plugins: list[str],
+    is_linked: bool = False,
 ) -> bytes:
+    """`is_linked` says that the same command goes on to the link."""
     record = _make_record(module, level, options, plugins)
     if record is None:
         return compile_module(module, options, jobs)
     bitcode = write_bitcode(module)  # Before the back end changes the module.
     declared = set(module.symbols)
+    # The link replaces this code, so it is for the link to say what became of it.
+    quiet = {"pass-failed": "ignored", "unselected-instructions": "ignored"}
+    options.warning_levels = options.warning_levels | quiet
+    options.reports_instructions = options.reports_instructions and not is_linked
     image = ElfImage(compile_module(module, options, jobs))
     record.named += sorted(image.needed - declared)  # What the back end calls by itself.
     record.digest = image.digest()

@@ -96,6 +96,7 @@ class _FunctionLowerer(Lowerer):
                     loops[loop] = MachineLoop(
                         made, None if loop.parent is None else loops[loop.parent]
                     )
+                    loops[loop].source = loop
                 made.loop = loops[loop]
             self._make_phis(block)
             self._note_traits(block)
