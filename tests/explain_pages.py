@@ -60,6 +60,7 @@ def check_dags_as_built(blocks):
     assert made and {box["key"] for box in boxes if box["kind"] == "outer"} <= made
     for block in blocks:
         dag = block["before"]
+        assert not any(box["unused"] for box in dag["boxes"])
         used = {upper for upper, _ in dag["edges"]}
         for index, box in enumerate(dag["boxes"]):
             assert index in used or box["leaves"] or box["note"].endswith(": ch"), box

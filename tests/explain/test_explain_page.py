@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from explain_pages import check_dags_as_built, read_page
+from explain_pages import read_page
 
 from imugi.cli.main import run_command
 from imugi.explain.layout import MOST_BOXES, lay_out
@@ -41,18 +41,6 @@ done:
   ret i64 %3
 }
 """
-
-
-@pytest.fixture
-def explain(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(text, *flags):
-        Path("in.ll").write_text(text, encoding="utf-8")
-        assert run_command(["explain", "in.ll", *flags]) == 0
-        return read_page(Path("in.html"))
-
-    return run
 
 
 def test_a_fact_names_the_branch_that_proves_it(explain):
@@ -115,50 +103,6 @@ def test_a_wide_add_is_legalised_into_words_and_followed_to_registers(explain):
     assert {line[0].split()[0] for line in code if line[1] == "%sum"} == {"add", "sltu"}
     held = {physical for line in code for physical, part in line[3] if part in story.parts["%sum"]}
     assert len(held) == 2 and "a1" in held
-
-
-def test_a_dag_as_built_joins_the_nodes_that_were_asked_for(explain):
-    text = """define void @f(ptr %p) {
-      %a = load i32, ptr %p
-      %b = add nsw i32 %a, 1
-      store i32 %b, ptr %p
-      ret void
-    }"""
-    [block] = explain(text)["f"].stage("legalise")["blocks"]
-    boxes = block["before"]["boxes"]
-    assert not any(box["kind"] == "outer" for box in boxes)
-    edges = [(boxes[a]["label"], boxes[b]["label"]) for a, b in block["before"]["edges"]]
-    assert {("load32s", "add"), ("1", "add"), ("add", "store32")} <= set(edges)
-
-
-def test_a_dag_as_built_joins_and_splits_the_words_of_a_wide_number(explain):
-    text = """define i64 @f(i64 %a, i32 %b) {
-    entry:
-      %wide = sext i32 %b to i64
-      br label %next
-    next:
-      %sum = add i64 %a, %wide
-      ret i64 %sum
-    }"""
-    blocks = explain(text, "-O0", "-march=rv32i")["f"].stage("legalise")["blocks"]
-    check_dags_as_built(blocks)
-    operands = {}
-    for dag in [block["before"] for block in blocks]:
-        for upper, lower in dag["edges"]:
-            operands.setdefault(dag["boxes"][lower]["label"], []).append(
-                dag["boxes"][upper]["label"]
-            )
-    assert operands == {
-        "build_pair": ["CopyFromReg $x10", "CopyFromReg $x11"],
-        "sign_extend": ["CopyFromReg $x12"],
-        "add": ["build_pair", "sign_extend"],
-        "extract_element<0>": ["add"],
-        "extract_element<1>": ["add"],
-        "CopyToReg $x10": ["extract_element<0>"],
-        "CopyToReg $x11": ["extract_element<1>"],
-    }
-    [pair] = [box for box in blocks[0]["before"]["boxes"] if box["label"] == "build_pair"]
-    assert pair["owner"] == "%a" and pair["illegal"]
 
 
 def test_ranges_in_one_register_do_not_overlap_and_the_frame_is_named(explain):
@@ -306,32 +250,6 @@ def test_a_remark_names_an_instruction_that_the_pass_erased(explain):
     assert named == {"  %a = mul i32 %x, 8", "  store i32 undef, ptr %p, align 4"}
 
 
-@pytest.mark.parametrize("march", ["rv32imac", "rv64gc"])
-def test_a_dag_as_built_has_every_node_and_each_has_a_user(explain, march):
-    text = """define i64 @f(ptr %p, i32 %n, i64 %start) {
-    entry:
-      br label %loop
-    loop:
-      %i = phi i32 [ 0, %entry ], [ %next, %latch ]
-      %sum = phi i64 [ %start, %entry ], [ %total, %latch ]
-      %at = getelementptr i8, ptr %p, i32 %i
-      %byte = load i8, ptr %at
-      %word = zext i8 %byte to i32
-      %wide = zext i8 %byte to i64
-      %is_digit = icmp ult i32 %word, 58
-      br i1 %is_digit, label %latch, label %done
-    latch:
-      %total = add i64 %sum, %wide
-      %next = trunc i64 %total to i32
-      %more = icmp slt i32 %word, %n
-      br i1 %more, label %loop, label %done
-    done:
-      ret i64 %sum
-    }"""
-    blocks = explain(text, "-O0", f"-march={march}")["f"].stage("legalise")["blocks"]
-    check_dags_as_built(blocks)
-
-
 def test_the_frame_names_aligned_and_variable_locals(explain):
     text = """declare void @use(ptr, ptr)
     define void @f(i64 %n) {
@@ -369,3 +287,10 @@ def test_a_frame_with_vectors_gives_places_in_vlenb(explain):
         (16, ["%wide"]),
         (8, ["%plain"]),
     ]
+
+
+def test_the_assembly_says_when_it_may_yet_be_outlined(explain):
+    text = "define i32 @f(i32 %x) ATTRIBUTE {\n %y = mul i32 %x, %x\n ret i32 %y\n}"
+    for attribute, may_be in [("minsize", True), ("nounwind", False)]:
+        stage = explain(text.replace("ATTRIBUTE", attribute))["f"].stage("assembly")
+        assert ("outlined" in stage["summary"]) == may_be

@@ -213,4 +213,7 @@ class MachineRecorder:
                 listing.append(self._line(line, pending.pop()[1], syntax))
             else:
                 listing.append(self._story.lines.add(number, (line, "", (), [])))
-        self._story.add_stage("assembly", "assembly", "What the assembler is given", listing)
+        summary = "What the assembler is given"
+        if self._compilation.runs is not None:
+            summary += ", except that sequences which repeat may yet be outlined into routines"
+        self._story.add_stage("assembly", "assembly", summary, listing)

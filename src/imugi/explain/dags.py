@@ -62,6 +62,9 @@ class Dags:
             indices[node] = len(boxes)
             edges += [(each, len(boxes)) for each in inputs]
             boxes.append(self._box(node, "inner") | {"leaves": node in leaving})
+        used = {upper for upper, _ in edges}
+        for index, box in enumerate(boxes):
+            box["unused"] = not (index in used or box["leaves"] or box["note"].endswith(": ch"))
         letters = [max(len(box["label"]), len(box["note"])) for box in boxes]
         layout = lay_out(letters, _BOX_HEIGHT, edges) if is_drawn and boxes else None
         return {"boxes": boxes, "edges": edges, "layout": layout}

@@ -92,7 +92,7 @@ function controlFlow(story, stage) {
 
 function nodeAttributes(node, kind) {
   return {
-    class: `${kind} ${node.kind} ${node.illegal ? "illegal" : ""}`,
+    class: `${kind} ${node.kind} ${node.illegal ? "illegal" : ""} ${node.unused ? "unused" : ""}`,
     "data-value": node.owner || node.key,
     "data-node": node.key,
     "data-place": node.place.join(" "),
@@ -132,7 +132,7 @@ function dagBlocks(stage) {
     : make("figure", {}, make("figcaption", {}, caption), dagText(dag));
   return [
     note("Orange nodes have a type that no register has. Dashed ones come from another block. " +
-      "A blue corner marks one that a phi or another block uses."),
+      "A blue corner marks one that a phi or another block uses. Nothing uses a faded one."),
     stage.blocks.map((block) => make("section", { class: "dags" },
       make("h2", {}, `bb.${block.id} ${block.name}`),
       figure("As built", block.before),
