@@ -5,6 +5,8 @@ from backend_tools import assembly
 from random_vector_moves import INPUT, KINDS, OUTPUT_SIZE, Case
 from vector_tools import pack, unpack, vector_machines
 
+from imugi.support.errors import InputError
+
 NARROW = ["i8", "i16", "i32", "half", "float"]
 ALL = "splat (i1 true)"
 
@@ -387,3 +389,19 @@ def test_a_lane_that_is_off_gives_the_library_no_zero_to_divide_by():
     [machine] = vector_machines(text, 32, "m zve32x", 2, {"__udivdi3": divide}, [64])
     machine.call("f", pack("i64", [8, 8, 8]), pack("i64", [0, 4, 0]), 2)
     assert 4 in divisors and 0 not in divisors
+
+
+@pytest.mark.parametrize("features", ["m", "m v"])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("load", "ptr %p"), ("add.v2i32", "<2 x i32> %x, <2 x i32> %x"), ("freeze", "<2 x i32> %x")],
+)
+def test_an_unknown_intrinsic_is_not_the_instruction_of_that_name(features, name, arguments):
+    types = arguments.replace(" %p", "").replace(" %x", "")
+    text = f"""declare <2 x i32> @llvm.{name}({types})
+    define <2 x i32> @f(ptr %p, <2 x i32> %x) {{
+      %r = call <2 x i32> @llvm.{name}({arguments})
+      ret <2 x i32> %r
+    }}"""
+    with pytest.raises(InputError, match=f"@llvm.{name} is not supported"):
+        vector_machines(text, 64, features)

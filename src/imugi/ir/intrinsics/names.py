@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from imugi.ir.opcodes import OPCODE_NAMES
 from imugi.ir.types import Kind, Type
 
 # They ask what the compiler knows, and are answered as late as can be.
@@ -28,10 +29,13 @@ def _is_type_suffix(part: str) -> bool:
 def intrinsic_base_name(name: str) -> str:
     """For `llvm.sadd.with.overflow.i32`, "sadd.with.overflow"."""
     parts = name.split(".")[1:]
-    for index in range(1, len(parts)):
-        if _is_type_suffix(parts[index]):
-            return ".".join(parts[:index])
-    return ".".join(parts)
+    end = 1
+    while end < len(parts) and not _is_type_suffix(parts[end]):
+        end += 1
+    base = ".".join(parts[:end])
+    # Tables list operations and intrinsics side by side, and an unknown `llvm.add` is no `add`.
+    # Only `trunc` is the name of both.
+    return name if base in OPCODE_NAMES and base != "trunc" else base
 
 
 def type_suffix(type: Type) -> str:
