@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from heapq import heappop, heappush
 from typing import TypeVar
 
 from imugi.mir.code import JUMP, MachineBlock, MachineInstruction, MachineLoop
@@ -102,20 +103,24 @@ def solve_forward(
     Facts are shared between blocks, so none of the three may edit one.
     """
     blocks = function.blocks
+    count = len(blocks)
+    places = {block: place for place, block in enumerate(blocks)}
     entering = {blocks[0]: on_entry}
     stale = {blocks[0]}
-    while not stale.isdisjoint(blocks):  # An edge may lead to a block that layout has dropped.
-        for block in blocks:
-            if block not in stale:
-                continue
-            stale.remove(block)
-            leaving = through(block, entering[block])
-            for successor in block.succs:
-                new = leaving if across is None else across(block, successor, leaving)
-                if successor in entering:
-                    new = meet(entering[successor], new)
-                    if new == entering[successor]:
-                        continue
-                entering[successor] = new
+    turns = [0]  # When each stale block comes up, if sweeps went through all blocks, in order.
+    while turns:
+        turn = heappop(turns)
+        block = blocks[turn % count]
+        stale.remove(block)
+        leaving = through(block, entering[block])
+        for successor in block.succs:
+            new = leaving if across is None else across(block, successor, leaving)
+            if successor in entering:
+                new = meet(entering[successor], new)
+                if new == entering[successor]:
+                    continue
+            entering[successor] = new
+            if successor not in stale and successor in places:  # Layout may have dropped it.
                 stale.add(successor)
+                heappush(turns, turn + 1 + (places[successor] - turn - 1) % count)
     return entering
