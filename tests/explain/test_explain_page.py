@@ -294,3 +294,21 @@ def test_the_assembly_says_when_it_may_yet_be_outlined(explain):
     for attribute, may_be in [("minsize", True), ("nounwind", False)]:
         stage = explain(text.replace("ATTRIBUTE", attribute))["f"].stage("assembly")
         assert ("outlined" in stage["summary"]) == may_be
+
+
+@pytest.mark.parametrize(
+    "flags", ["-E", "-emit-llvm", "-flto", "-l m", "-MD", "-fstack-usage", "-dumpmachine", "-x c"]
+)
+def test_a_flag_that_has_no_effect_is_named(tmp_path, monkeypatch, capsys, flags):
+    monkeypatch.chdir(tmp_path)
+    Path("in.ll").write_text("define void @f() {\nret void\n}")
+    assert run_command(["explain", "-c", "in.ll", *flags.split()]) == 0
+    [said] = capsys.readouterr().err.splitlines()
+    assert f"warning: {flags} has no effect" in said
+
+
+def test_a_profile_is_read(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("in.ll").write_text(NEST)
+    assert run_command(["explain", "in.ll", "-fprofile-use=missing"]) == 1
+    assert "missing" in capsys.readouterr().err

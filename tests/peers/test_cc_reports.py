@@ -81,3 +81,18 @@ def test_with_lto_the_link_reports(shell):
     assert shell(f"{command} -c main.c f.c", ABSDIFF | {"f.c": source}) == ""
     said = shell(f"{command} -report-instructions main.o f.o").splitlines()
     assert len(said) == 2 and "not distributed" in said[0] and "selected in @main" in said[1]
+
+
+@pytest.mark.parametrize(
+    ("pragma", "runs"),
+    [
+        ("once", 1),
+        ("clang loop vectorize(disable) distribute(disable) pipeline(disable)", 1),
+        ("nounroll_and_jam", 1),
+        ("clang loop vectorize_width(16)", 2),
+    ],
+)
+def test_clang_runs_again_only_for_a_pragma_that_may_fail(shell, pragma, runs):
+    source = f"void f(int *p, int n) {{\n#pragma {pragma}\n{COUNTED} p[i]++; }}"
+    said = shell("imugi cc -O1 -w -v -S a.c", {"a.c": source})
+    assert said.count("-disable-llvm-passes") == runs

@@ -12,6 +12,7 @@ from imugi.driver.plugins import LOADED
 from imugi.support.errors import InputError
 from imugi.support.hints import TYPE_CHECKING
 from imugi.support.terminal import PROGRESS, report
+from imugi.support.trace import warn
 from imugi.toolchain.driver_flags import group_words
 from imugi.toolchain.request import Request
 
@@ -73,6 +74,8 @@ def prepare_build(request: Request) -> Build:
     """Loads the plug-ins, and reads the inputs that are IR."""
     from imugi.toolchain.build import Build
 
+    if request.idle_language and request.inputs:
+        warn(f"-x {request.idle_language} has no effect after the last input; put it first")
     modules = set(sys.modules)
     parsed = prepare_plugins(request)
     imported = [name for name in sys.modules if name not in modules]

@@ -8,9 +8,10 @@ from imugi.driver.files import write_output
 from imugi.driver.pipeline import parse_pipeline
 from imugi.support.errors import InputError
 from imugi.support.extras import require_extra
+from imugi.support.trace import warn
 from imugi.toolchain.driver_flags import group_words, usual_spelling
 from imugi.toolchain.programs import ProgramFailed
-from imugi.toolchain.request import Request, Source
+from imugi.toolchain.request import Request, Source, Stop
 
 _FLAGS = [
     ("-o FILE", "Write to this file; by default the input's name with .html"),
@@ -47,6 +48,22 @@ def _only_source(request: Request) -> Source:
     raise InputError("expected a .c, .cpp, .ll or .bc file", request.inputs[0])
 
 
+def _without_idle_flags(words: list[str]) -> list[str]:
+    """A command that was copied from a build may also ask for other outputs, or for a link."""
+    kept: list[str] = []
+    for group in group_words(words):
+        alone = Request([] if group[0].startswith("@") else group)
+        is_for_link = alone.uses_lto or (bool(alone.link_items) and not alone.inputs)
+        is_for_link = is_for_link and not alone.has("-shared")  # It makes the code PIC.
+        is_output = alone.stop <= Stop.CHECK or alone.emits_ir or bool(alone.questions)
+        is_file = any(flag.startswith(("-M", "-fstack-usage")) for flag in alone.front_end_flags)
+        if is_for_link or is_output or is_file:
+            warn(f"{shlex.join(group)} has no effect: explain only writes a page about one file")
+        else:
+            kept += group
+    return kept
+
+
 def _settings(words: list[str], own: dict[str, list[str]]) -> str:
     """The flags that bear on the code, for the page's header."""
     groups = [usual_spelling(group) for group in group_words(words)]
@@ -66,12 +83,13 @@ def _explain(words: list[str], own: dict[str, list[str]]) -> None:
     from imugi.explain.record import record
     from imugi.explain.source import SourceFile
 
+    words = _without_idle_flags(words)
     request = Request(["-O2", *words])
     source = _only_source(request)
     build = prepare_build(request)
     output = request.output or ("-" if source.path == "-" else f"{source.stem}.html")
     build.protect_inputs(output)
-    passes = own.get("passes", [f"default<{request.level}>"])[-1]
+    passes = request.with_profiling(own["passes"][-1]) if "passes" in own else request.pipeline
     steps = parse_pipeline(passes)
     file = SourceFile("-" if source.language == "ir" else source.path)
     module = build.module_of(source, _CLANG_FLAGS)

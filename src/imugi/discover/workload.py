@@ -84,8 +84,7 @@ class Workload:
     def _optimised(self, source: Source) -> OptimisedSource:
         request = self._request
         module = self._build.module_of(source, [LOCATIONS])
-        passes = f"{request.profiling},default<{request.level}>".lstrip(",")
-        run_pipeline(module, passes, self.settings.jobs)
+        run_pipeline(module, request.pipeline, self.settings.jobs)
         options = self._build.codegen_options(module)
         size = sum(len(each.instructions) for each in module.definitions)
         has_main = any(each.name == "main" and not each.is_local for each in module.definitions)

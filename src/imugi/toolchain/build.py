@@ -41,6 +41,7 @@ _REPORTING_FLAGS = ("-fstack-usage", "-Wframe-larger-than")
 _REPORTED_CALL = b'"dontcall-'
 # And on a loop with one of these pragmas, if it is not carried out.
 _PRAGMAS = (b"vectorize.", b"unroll.full", b"unroll.count", b"unroll_and", b"distrib", b"pipeline.")
+_FORBIDS = (b'.disable"', b'.disable", i1 true', b'.enable", i1 false', b'.width", i32 1')
 _THE_IR = "<the front end's IR>"
 
 
@@ -61,6 +62,12 @@ def _mark_functions(module: Module, name: str, value: str) -> None:
         added = Attribute(name, value, is_string=True)
         marked = attribute_set([*function.attributes.function.attributes, added])
         function.attributes = function.attributes.with_function(marked)
+
+
+def _asks_for_transformation(text: bytes) -> bool:
+    """A pragma that only forbids one is always obeyed."""
+    hints = [each.partition(b"}")[0] for each in text.split(b'!"llvm.loop.')[1:]]
+    return any(each.startswith(_PRAGMAS) and not each.endswith(_FORBIDS) for each in hints)
 
 
 class Build:
@@ -251,7 +258,7 @@ class Build:
             try:
                 with _without_added_passes(), redirect_stdout(quiet), redirect_stderr(quiet):
                     module = self._parse(text, _THE_IR)
-                    run_pipeline(module, self._passes(), self._jobs, [])
+                    run_pipeline(module, self._request.pipeline, self._jobs, [])
                     self._generate(module, source, output)
             except InputError as placed:
                 if placed.file not in ("", _THE_IR) and placed.message == error.message:
@@ -297,8 +304,7 @@ class Build:
         is_reported = is_reported or self.reports_instructions
         located = [] if request.emits_ir else [LOCATIONS]
         text, self._cc1 = front_end.raw_ir([*flags, *located] if is_reported else flags)
-        hints = text.split(b'!"llvm.loop.')[1:] if request.level != "O0" else []
-        self._has_pragmas = any(each.startswith(_PRAGMAS) for each in hints)
+        self._has_pragmas = request.level != "O0" and _asks_for_transformation(text)
         wants_lines = self._has_pragmas or _REPORTED_CALL in text
         if located and wants_lines and b"!dbg" not in text and front_end.can_run_again:
             text, _ = front_end.raw_ir([*flags, "-w", *located])
@@ -313,16 +319,13 @@ class Build:
         request = self._request
         if request.is_verbose:
             print(f"imugi: compiling {module.path} at -{request.level}", file=sys.stderr)
-        run_pipeline(module, self._passes(), self._jobs, self._observers)
+        run_pipeline(module, request.pipeline, self._jobs, self._observers)
         try:
             return (
                 self._print(module) if request.emits_ir else self._generate(module, source, output)
             )
         finally:
             PROGRESS.erase()
-
-    def _passes(self) -> str:
-        return f"{self._request.profiling},default<{self._request.level}>".lstrip(",")
 
     def _print(self, module: Module) -> bytes:
         if self._request.stop == Stop.COMPILE:

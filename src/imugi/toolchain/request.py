@@ -98,6 +98,7 @@ class Request:
         self.link_items: list[str | Source] = []  # In order, which matters to the linker.
         self.inputs: list[str] = []
         self.response_files: list[str] = []
+        self.idle_language = ""  # That of an `-x` which no input follows.
         self._language = "none"
         for group in group_words(expand_response_files(words, self.response_files)):
             word, *value = usual_spelling(group)
@@ -139,6 +140,13 @@ class Request:
     def sources(self) -> list[Source]:
         return [item for item in self.link_items if isinstance(item, Source)]
 
+    @property
+    def pipeline(self) -> str:
+        return self.with_profiling(f"default<{self.level}>")
+
+    def with_profiling(self, passes: str) -> str:
+        return ",".join(filter(None, [self.profiling, passes]))
+
     def has(self, *flags: str) -> bool:
         return any([flag] in self.front_end_groups or flag in self.link_items for flag in flags)
 
@@ -177,6 +185,7 @@ class Request:
             self.output = value
         elif flag == "-x":
             self._language = value
+            self.idle_language = "" if value == "none" else value
         elif flag == "-target":
             self.triple = value
         elif flag == "-mllvm" and value.startswith("-riscv-v-vector-bits-"):
@@ -239,7 +248,7 @@ class Request:
             self.uses_lto = name == "-flto"
 
     def _take_input(self, path: str) -> None:
-        language = self._language
+        language, self.idle_language = self._language, ""
         if language == "none":
             suffix = os.path.splitext(path)[1]
             if suffix in _OTHER_LANGUAGES:
