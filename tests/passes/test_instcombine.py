@@ -285,3 +285,22 @@ def test_a_slot_escapes_through_a_long_chain_of_offsets(combined):
     chain = [f"%a{n + 1} = getelementptr i8, ptr %a{n}, i64 %i" for n in range(30)]
     body = f"%a0 = alloca i64; {';'.join(chain)}; store ptr %a30, ptr %p; %r = add i32 0, 0"
     assert "store ptr" in combined(body)
+
+
+@pytest.mark.parametrize(
+    ("routine", "call"),
+    [
+        ("floorf", "floor(double %e)"),
+        ("sqrtf", "sqrt(double %e)"),
+        ("fmaxf", "maxnum(double %e, double 1.0)"),
+    ],
+)
+def test_a_float_routine_is_not_made_to_call_itself(optimise, routine, call):
+    text = f"""
+define float @{routine}(float %x) {{
+  %e = fpext float %x to double
+  %w = call double @llvm.{call}
+  %r = fptrunc double %w to float
+  ret float %r
+}}"""
+    assert "call double" in optimise(text, "instcombine")

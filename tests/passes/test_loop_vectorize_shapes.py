@@ -53,6 +53,13 @@ LOOPS = {
         "i8 m 9",
         "zext i8 %m.next to i64",
     ),
+    "a narrow flag that differs, as int": (
+        "splice",
+        f"{BYTE}; %last.next = and i8 %a, 1; %x = zext i8 %last.next to i32"
+        "; %o = zext i8 %last to i32; %c = icmp ne i32 %o, %x; %y = zext i1 %c to i32"
+        "; store i32 %y, [i32 p 0]",
+        "i8 last 1",
+    ),
     "a remainder beside its quotient": (
         "sub <vscale",
         f"{BYTE}; %w = sext i8 %a to i32; %d = or i32 %w, 2; %x = load i32, [i32 p 0]"
@@ -179,9 +186,8 @@ BIT_LOOPS = [
 ]
 
 
-@pytest.mark.parametrize(("step", "test"), BIT_LOOPS)
-def test_a_loop_over_bits_goes(optimise, step, test):
-    before = f"""{HEAD}
+def bit_loop(step, test, result):
+    return f"""{HEAD}
 define i32 @f(i32 %start) mustprogress "target-features"="+m,+zbb" {{
 entry:
   br label %loop
@@ -191,8 +197,17 @@ loop:
   %n.next = add i32 %n, 1; {step}; %more = icmp {test}
   br i1 %more, label %loop, label %done
 done:
-  ret i32 %n.next
+  ret i32 {result}
 }}""".replace("; ", "\n")
+
+
+def test_a_loop_whose_bits_are_needed_later_is_not_counted(optimise):
+    assert "ctlz" not in optimise(bit_loop(*BIT_LOOPS[4], "%x.next"), "loop-idiom")
+
+
+@pytest.mark.parametrize(("step", "test"), BIT_LOOPS)
+def test_a_loop_over_bits_goes(optimise, step, test):
+    before = bit_loop(step, test, "%n.next")
     after = optimise(before, "loop-idiom,indvars,loop-deletion")
     assert "phi" not in after
     old, new = library(before), library(after)

@@ -8,6 +8,7 @@ The loop gets a plain counter for its exit. `indvars` then finds `n`, and `loop-
 
 from __future__ import annotations
 
+from imugi.analysis.loops.bodies import is_used_outside
 from imugi.analysis.loops.forest import Loop
 from imugi.ir.builder import Builder
 from imugi.ir.constants import FALSE, ConstantInt, const_int
@@ -54,6 +55,8 @@ def _only_counts(loop: Loop, phi: Instruction, test: Instruction) -> bool:
     """Is all that the loop does, but for using up this phi, to add constants to others?"""
     body = loop.header
     for each in body.instructions[:-1]:
+        if (each is phi or each is phi.incoming(body)) and is_used_outside(each, loop):
+            return False  # The loop would have to stay.
         is_step = each.opcode == Op.ADD and each.operands[1].is_constant
         if not (is_step or each is test or each is phi.incoming(body) or each.opcode == Op.PHI):
             if not Is.INTEGER_CAST[each.opcode]:

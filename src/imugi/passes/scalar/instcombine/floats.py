@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from imugi.analysis.float_signs import ROUNDINGS
 from imugi.analysis.fold.denormals import keeps_denormals
 from imugi.analysis.fold.floats import Real, real_of, rounded
+from imugi.analysis.library import is_left_to_library
 from imugi.ir.constants import ConstantFloat, const_bool, const_null
 from imugi.ir.floats import fraction_width
 from imugi.ir.instruction import Instruction
@@ -14,6 +17,8 @@ from imugi.ir.value import Value
 from imugi.passes.scalar.instcombine.folder import Folder
 from imugi.rewrite.draft import Draft
 from imugi.support.bits import is_power_of_two
+
+_LIBRARY_NAMES: Final = {"minnum": "fmin", "maxnum": "fmax"}
 
 
 def _negated(value: Value) -> Value | None:
@@ -101,6 +106,7 @@ def fold_conversion(folder: Folder, cast: Instruction) -> Value | None:
         return draft.accept(draft.make(source.opcode, cast.type, [inner]))
     name = source.intrinsic
     is_sole_root = name == "sqrt" and cast.type is FLOAT and source.use_count == 1
+    is_sole_root = is_sole_root and is_left_to_library("sqrtf", cast.function)
     if opcode == Op.FPTRUNC and (name == "fabs" or is_sole_root) and inner.opcode == Op.FPEXT:
         if inner.operands[0].type is cast.type:
             return draft.accept(draft.call(name, [cast.type], cast.type, [inner.operands[0]]))
@@ -159,6 +165,9 @@ def fold_widened_call(folder: Folder, call: Instruction) -> Value | None:
         return None
     if not (name in ROUNDINGS or name in ("fabs", "minnum", "maxnum")) or not keeps_denormals(call):
         return None
+    routine = _LIBRARY_NAMES.get(name, name) + "f"
+    if name != "fabs" and not is_left_to_library(routine, call.function):
+        return None  # The back end may call it, and it may be written in terms of this very call.
     singles = [e for each in call.arguments if (e := _narrowed(each, FLOAT)) is not None]
     if len(singles) < call.argument_count:
         return None

@@ -113,6 +113,8 @@ def _assumed_exits(plan: VectorPlan) -> list[CountedExit]:
     is_guessed = may_be_one(plan, moving.step)
     step = number(1) if is_guessed else moving.step
     width = counter.type.width
+    if width < 8:
+        return []
     exact = Recurrence(values.bounds.read(moving.start, width, own_reading), step)
     count: Sum | None = None
     if step.is_constant and 0 < step.constant < 1 << width - 2:

@@ -168,12 +168,9 @@ class Flattener:
             return arithmetic(recipes, opcode, operands[0], operands[1], flags)
         if opcode == Op.SELECT:
             return choice(recipes, operands[0], operands[1], operands[2])
-        if (
-            opcode == Op.ZEXT
-            and operands[0].kind == Op.ICMP
-            and _is_parity(each.operands[0], each.type)
-        ):
-            return recipes.binary(Op.XOR, operands[0].operands[0], operands[0].operands[1])
+        if opcode == Op.ZEXT and _is_parity(each.operands[0], each.type):
+            left, right = [self.recipe_of(e, each.block) for e in each.operands[0].operands]
+            return recipes.binary(Op.XOR, left, right)
         if Is.INTEGER_CAST[opcode]:
             return recipes.resize(operands[0], each.type, opcode == Op.SEXT)
         if each.intrinsic in ("abs", "ctlz", "cttz"):
