@@ -15,6 +15,8 @@ from pathlib import Path
 
 from imugi.cli.main import run_command
 from imugi.support.context import Context
+from imugi.support.errors import InputError
+from imugi.toolchain.driver_flags import group_words, usual_spelling
 
 _MOST_OUTPUT = 100_000  # Characters. A plug-in may print in a loop that never ends.
 _MOST_FRAMES = 2_000  # Freeing a traceback of some 4,000 overflows a browser's stack.
@@ -28,6 +30,11 @@ _NOTES = {
     r"error: unknown type name '(define|declare|target)'\n": (
         "if this is LLVM IR, choose program.ll above the editor"
     ),
+}
+# The page chooses these for itself.
+_REFUSED = {
+    "-o": "the result is shown in the page",
+    "-x": "choose program.c or program.ll above the editor",
 }
 
 
@@ -65,9 +72,9 @@ def run(request: str) -> str:
 
 def _explain(work: dict[str, str]) -> int:
     try:
-        words = shlex.split(work["flags"])
-    except ValueError as error:
-        print(f"imugi: error: the flags cannot be read: {str(error).lower()}")
+        words = _words_of(work["flags"])
+    except InputError as error:
+        print(f"imugi: error: {error.message}")
         return 1
     program = f"program.{work['language']}"
     Path(program).write_text(work["program"], errors="replace")
@@ -76,6 +83,18 @@ def _explain(work: dict[str, str]) -> int:
     if {"-print-passes", "--print-passes"} & set(words):  # The error for an unknown pass says so.
         return run_command(["opt", *load, "-print-passes"])
     return run_command(["explain", program, *words, *load, "-o", os.path.abspath("page.html")])
+
+
+def _words_of(flags: str) -> list[str]:
+    try:
+        words = shlex.split(flags)
+    except ValueError as error:
+        raise InputError(f"the flags cannot be read: {str(error).lower()}") from None
+    for group in group_words(words):
+        # This also refuses a last flag that lacks its value, and would take a word of ours.
+        if advice := _REFUSED.get(usual_spelling(group)[0]):
+            raise InputError(f"{group[0]} cannot be used in the playground: {advice}")
+    return words
 
 
 def _end_as_a_process_would() -> None:

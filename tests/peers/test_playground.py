@@ -145,6 +145,9 @@ def test_a_student_is_told_what_to_do_here(shared):
     shared.open("pass")
     shared.write(program=(ROOT / "examples/guard.ll").read_text())
     expect(output).to_contain_text("choose program.ll above the editor")
+    for flags, said in [("-x c++", "-x cannot"), ("-oa.s", "-oa.s cannot"), ("-I", "-I needs")]:
+        shared.write(flags=flags)
+        expect(output).to_contain_text(f"error: {said}")
     shared.write(flags="--passes=nonsense")
     expect(output).to_contain_text("-print-passes lists them")
     shared.write(flags="--passes=nonsense -print-passes")
