@@ -143,3 +143,48 @@ def test_a_value_is_never_taken_for_a_flag_or_an_input():
     assert (request.inputs, request.output, request.stop) == (["a.o"], "y", Stop.LINK)
     assert request.link_items == ["-Xlinker", "-c", "-u", "hook", "-z", "now", "a.o"]
     assert request.link_flags == ["-G", "0", "-resource-dir", "D"]
+
+
+DOUBLING = """
+{head}
+define void @double(ptr %p, i64 %n) {attributes} {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %at = getelementptr inbounds i32, ptr %p, i64 %i
+  %old = load i32, ptr %at
+  %new = shl i32 %old, 1
+  store i32 %new, ptr %at
+  %next = add nuw nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}}
+"""
+RISCV = 'target triple = "riscv64"'
+X86 = 'target triple = "x86_64-unknown-linux-gnu"'
+WITH_ABI = f'{RISCV}\n!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !"target-abi", !"lp64d"}}'
+
+
+@pytest.mark.parametrize(
+    ("head", "features", "flags", "is_vectorised"),
+    [
+        ("", "", "-march=rv64gcv", True),
+        (RISCV, "", "-march=rva23u64", True),
+        (RISCV, "+m,+zicond", "-march=rv64gcv", True),
+        (RISCV, "+v", "-march=rv64gc", True),
+        (X86, "+sse2", "-march=rv64gcv", True),
+        (RISCV, "", "-march=rv64gc", False),
+        (WITH_ABI, "+m,+f,+d", "-march=rv64gcv", False),
+    ],
+)
+def test_passes_know_the_extensions_that_ir_is_compiled_for(
+    imugi, tmp_path, head, features, flags, is_vectorised
+):
+    attributes = f'"target-features"="{features}"' if features else ""
+    (tmp_path / "a.ll").write_text(DOUBLING.format(head=head, attributes=attributes))
+    done = imugi("cc", "-O2", "-S", *flags.split(), "a.ll", "-o", "-", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert ("vle32.v" in done.stdout) == is_vectorised

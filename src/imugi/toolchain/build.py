@@ -14,7 +14,6 @@ from imugi.driver.files import parse_module, protect_inputs, read_bytes, read_mo
 from imugi.driver.levels import pipeline_for
 from imugi.driver.manager import Observer, run_pipeline
 from imugi.driver.plugins import LOADED
-from imugi.ir.attributes import Attribute, attribute_set
 from imugi.ir.metadata import MDString
 from imugi.ir.module import Module
 from imugi.support.context import Context, current_context
@@ -26,6 +25,7 @@ from imugi.support.trace import warn
 from imugi.toolchain.cc1 import Cc1Line
 from imugi.toolchain.cleanup import kept_on_failure, scratch_folder
 from imugi.toolchain.front_end import LOCATIONS, FrontEnd
+from imugi.toolchain.function_marks import add_features, mark_functions
 from imugi.toolchain.platform import Platform, choose_platform
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers, plugin_digests
 from imugi.toolchain.programs import CHORES
@@ -55,13 +55,6 @@ def _without_added_passes() -> Context:
         HOOKS.current.clear()
         forget_plugins()
     return context
-
-
-def _mark_functions(module: Module, name: str, value: str) -> None:
-    for function in module.definitions:
-        added = Attribute(name, value, is_string=True)
-        marked = attribute_set([*function.attributes.function.attributes, added])
-        function.attributes = function.attributes.with_function(marked)
 
 
 def _asks_for_transformation(text: bytes) -> bool:
@@ -283,19 +276,29 @@ class Build:
         return self._tuned(parse_module(text, path, lazy=True))
 
     def _tuned(self, module: Module) -> Module:
-        """Tells each function what clang has not: the core, and which vectorisers are off."""
+        """Tells each function what clang has not: extensions, core, and vectorisers turned off."""
         request = self._request
         tune, cpu = request.last_value("-mtune="), request.last_value("-mcpu=")
         is_ir = module in self._modules.values()
+        if is_ir and (request.last_value("-march=") or cpu) and request.own_target is None:
+            features = self._added_features(module)
+            if features:
+                add_features(module, features)
         name = tune or cpu
         if name and (is_ir or names_own_core(f"-mtune={name}")):
             from imugi.cores.choose import find_core
 
             find_core(name)  # For its error.
-            _mark_functions(module, "tune-cpu", name)
+            mark_functions(module, "tune-cpu", name)
         for attribute in request.vectorisers_off():
-            _mark_functions(module, attribute, "")
+            mark_functions(module, attribute, "")
         return module
+
+    def _added_features(self, module: Module) -> list[str]:
+        """The extensions that the flags name, unless the module was made for a certain RISC-V."""
+        if module.flag_metadata("target-abi") is not None:
+            return []
+        return [f"+{name}" for name in self.target.extensions if name != "i"]
 
     def _raw_ir(self, source: Source, flags: list[str]) -> bytes:
         request = self._request
@@ -370,7 +373,7 @@ class Build:
             options.march = f"riscv{self.target.xlen}"
         if module.flag_metadata("target-abi") is None:
             options.abi = self.target.abi
-            options.features = [f"+{name}" for name in self.target.extensions if name != "i"]
+            options.features = self._added_features(module)
             is_pic = request.has("-fPIC", "-fpic", "-fPIE", "-fpie", "-shared")
             options.relocation_model = "pic" if is_pic else ""
         if module in self._modules.values():
