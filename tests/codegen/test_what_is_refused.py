@@ -12,6 +12,10 @@ from imugi.support.errors import InputError
 EMPTY = "define void @f() {} {{\n  ret void\n}}\n"
 FLAG = "!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !{}}}\n"
 CALL = "declare void @g()\ndefine void @f(ptr %p) {{\n  call {}\n  ret void\n}}\n"
+VECTOR_CALL = """define <4 x i32> @f(<4 x i32> %v) "target-features"="+v" {{
+  %r = call <4 x i32> @llvm.smax.v4i32(<4 x i32> %v, <4 x i32> zeroinitializer) {}
+  ret <4 x i32> %r
+}}"""
 
 
 @pytest.mark.parametrize(
@@ -36,6 +40,8 @@ CALL = "declare void @g()\ndefine void @f(ptr %p) {{\n  call {}\n  ret void\n}}\
         (CALL.format('void @g() "made-up"'), "made-up"),
         (CALL.format('void %p() [ "deopt"(i32 1) ]'), "deopt"),
         (CALL.format('void asm "", ""() [ "made-up"() ]'), "made-up"),
+        (VECTOR_CALL.format('"made-up"'), "made-up"),
+        (VECTOR_CALL.format('[ "made-up"() ]'), "made-up"),
         (FLAG.format('"made-up", i32 0'), "made-up"),
         (FLAG.format('"sign-return-address", i32 1'), "sign-return-address"),
         (FLAG.format('"stack-protector-guard", !"sysreg"'), "sysreg"),

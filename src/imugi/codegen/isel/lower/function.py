@@ -173,6 +173,8 @@ class _FunctionLowerer(Lowerer):
 
     def _lower(self, instruction: Instruction) -> bool:
         """True if it ends the block early."""
+        if instruction.is_call:
+            self.graph.symbols.vetter.check_call(instruction)
         if self.graph.has_vectors and is_for_vectors(instruction):
             from imugi.codegen.vector.lower.dispatch import lower_vector
 
@@ -215,7 +217,6 @@ class _FunctionLowerer(Lowerer):
         return False
 
     def _lower_call(self, call: Instruction) -> bool:
-        self.graph.symbols.vetter.check_call(call)
         name = call.intrinsic
         custom: Declaration | None = None
         if self.graph.table.has_custom_names:
