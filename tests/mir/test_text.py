@@ -64,7 +64,8 @@ def test_the_file_may_be_saved_as_windows_would(llc):
 
 def test_every_field_is_stored_or_known_not_to_need_it():
     folder = Path(imugi.__file__).parent / "mir"
-    trees = [ast.parse((folder / name).read_text()) for name in ("code.py", "operands.py")]
+    names = ("code.py", "function.py", "operands.py")
+    trees = [ast.parse((folder / name).read_text()) for name in names]
     classes = {each.name: each for tree in trees for each in tree.body if hasattr(each, "bases")}
     # These have a syntax of their own, or no instances.
     assert set(classes) - set(FIELDS) == {
