@@ -139,7 +139,8 @@ def swap(outer: Loop, inner: Loop) -> None:
             arms = [
                 limits[outer] if each is way else const_int(I64, 1) for each in branch.successors
             ]
-            limits[outer] = Builder(before).select(branch.condition, *arms)
+            build = Builder(before)  # A test that an earlier one skipped may be poison.
+            limits[outer] = build.select(build.freeze(branch.condition), *arms)
 
     # All that the outer loop computed now changes with the inner one.
     for block in outer.blocks:
