@@ -72,7 +72,7 @@ MEMBERS = {
     "Dataflow": "before after",
 }
 OPT_FLAGS = """
-    passes p O0 O1 O2 O3 Os Oz Og o S f disable-output analyze mtriple strip-optnone j jobs
+    passes p O0 O1 O2 O3 Os Oz Og o S f disable-output analyze mtriple mattr strip-optnone j jobs
     load-pass-plugin load disable-installed-plugins print-passes print-pipeline-passes
     verify-each print-before print-after print-before-all print-after-all print-changed
     opt-bisect-limit pass-remarks pass-remarks-missed

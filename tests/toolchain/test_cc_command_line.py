@@ -188,3 +188,25 @@ def test_passes_know_the_extensions_that_ir_is_compiled_for(
     done = imugi("cc", "-O2", "-S", *flags.split(), "a.ll", "-o", "-", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert ("vle32.v" in done.stdout) == is_vectorised
+
+
+@pytest.mark.parametrize(
+    ("own", "added", "is_vectorised"),
+    [
+        ("", "+v", True),
+        ("+m,-v", "+rva23u64", True),
+        ("+v,+zve32x", "+zbb", True),
+        ("+v,+zve32x", "-zve32x", False),
+        ("", "+m", False),
+    ],
+)
+def test_opt_hands_its_extensions_on_to_llc(imugi, own, added, is_vectorised):
+    text = DOUBLING.format(head=RISCV, attributes=f'"target-features"="{own}"')
+    done = imugi("llc", input=imugi("opt", "-O2", "-S", f"-mattr={added}", input=text).stdout)
+    assert done.returncode == 0, done.stderr
+    assert ("vle32.v" in done.stdout) == is_vectorised
+
+
+def test_opt_refuses_an_unknown_extension(imugi):
+    done = imugi("opt", "-S", "-mattr=+zbbb", input="")
+    assert done.returncode == 1 and "zbbb" in done.stderr

@@ -32,6 +32,7 @@ FLAGS: Final = [
     *[CommandFlag(level, f"The same as -passes='default<{level}>'") for level in LEVELS],
     *OUTPUT_FLAGS,
     CommandFlag("mtriple", "Replace the module's target triple", "TRIPLE"),
+    CommandFlag("mattr", "Turn extensions on or off in each function, as in +v,-c", "FEATURES"),
     CommandFlag("strip-optnone", "Optimise the functions that clang -O0 marked optnone"),
     JOBS,
     *PLUGIN_FLAGS,
@@ -113,6 +114,8 @@ def _optimise(parsed: Arguments, steps: list[PassRun]) -> None:
         inputs = [parsed.one_input(), *parsed.values("load-pass-plugin")]
         protect_inputs(parsed.value("o", "-"), inputs)
     module = read_module(parsed.one_input(), lazy=True)
+    if parsed.words("mattr"):
+        _add_features(module, parsed.words("mattr"))
     module.retarget(parsed.value("mtriple", module.triple))
     if parsed.on("strip-optnone"):
         _strip_optnone(module)
@@ -134,6 +137,14 @@ def _optimise(parsed: Arguments, steps: list[PassRun]) -> None:
         print_statistics()
     if parsed.on("time-passes"):
         timer.report()
+
+
+def _add_features(module: Module, features: list[str]) -> None:
+    from imugi.codegen.vetting import Vetter
+    from imugi.driver.function_marks import add_features
+
+    Vetter(module, []).check_features(features)
+    add_features(module, features)
 
 
 def _strip_optnone(module: Module) -> None:

@@ -11,6 +11,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from imugi.codegen.options import CodegenOptions
 from imugi.driver.catalogue import find_pass
 from imugi.driver.files import parse_module, protect_inputs, read_bytes, read_module, write_output
+from imugi.driver.function_marks import add_features, mark_functions
 from imugi.driver.levels import pipeline_for
 from imugi.driver.manager import Observer, run_pipeline
 from imugi.driver.plugins import LOADED
@@ -25,7 +26,6 @@ from imugi.support.trace import warn
 from imugi.toolchain.cc1 import Cc1Line
 from imugi.toolchain.cleanup import kept_on_failure, scratch_folder
 from imugi.toolchain.front_end import LOCATIONS, FrontEnd
-from imugi.toolchain.function_marks import add_features, mark_functions
 from imugi.toolchain.platform import Platform, choose_platform
 from imugi.toolchain.plugin_marks import dependency_rules, line_markers, plugin_digests
 from imugi.toolchain.programs import CHORES

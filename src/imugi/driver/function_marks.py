@@ -21,6 +21,19 @@ def mark_functions(module: Module, name: str, value: str) -> None:
 def add_features(module: Module, features: list[str]) -> None:
     """They follow the function's own, unless those are another machine's."""
     is_foreign = bool(module.triple) and not module.triple.startswith("riscv")
+    combined: dict[str, str] = {}
     for function in module.definitions:
-        own = None if is_foreign else function.attributes.function.string("target-features")
-        _mark(function, "target-features", ",".join([own, *features] if own else features))
+        own = "" if is_foreign else function.attributes.function.string("target-features") or ""
+        if own not in combined:
+            combined[own] = _spelled_out([each for each in own.split(",") if each], features)
+        _mark(function, "target-features", combined[own])
+
+
+def _spelled_out(own: list[str], added: list[str]) -> str:
+    """As clang writes them: passes look for "+d" itself, and not for what implies or removes it."""
+    from imugi.cores.extensions import apply_features, feature_name
+
+    on = apply_features([each for each in own if not each.startswith("-")] + added)
+    off = [each for each in own + added if each.startswith("-") and feature_name(each) not in on]
+    spelling = {feature_name(each): each for each in own + added if each.startswith("+")}
+    return ",".join(off + [spelling.get(name, f"+{name}") for name in on if name != "i"])
