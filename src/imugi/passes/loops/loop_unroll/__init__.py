@@ -13,7 +13,13 @@ from typing import Final
 from imugi.analysis.machine_costs import MachineCosts
 from imugi.ir.function import Function
 from imugi.passes.loops.loop_unroll.copying import unroll
-from imugi.passes.loops.loop_unroll.planning import UnrollLimits, plan_for, plan_for_triangle
+from imugi.passes.loops.loop_unroll.planning import (
+    Plan,
+    UnrollLimits,
+    plan_for,
+    plan_for_block,
+    plan_for_triangle,
+)
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
 from imugi.transform.cfg import merge_into_predecessor, remove_unreachable_blocks
@@ -21,7 +27,7 @@ from imugi.transform.loop_copies import tidy_blocks
 from imugi.transform.loop_form import simple_loops
 
 _unrolled: Final = Statistic("loop-unroll", "Loops unrolled")
-_ROUNDS: Final = 5
+_ROUNDS: Final = 6
 
 
 @function_pass("loop-unroll", "Unrolls loops, fully or in part", parameters=True)
@@ -30,8 +36,13 @@ def unroll_loops(function: Function, words: list[str]) -> None:
     for _ in range(_ROUNDS):
         loops = simple_loops(function)
         inner = [loop for loop in loops if not loop.children]
-        plans = [plan for loop in inner if (plan := plan_for(loop, limits)) is not None]
-        if not plans and MachineCosts.of(function).vectors is not None:
+        has_vectors = len(loops) > 1 and MachineCosts.of(function).vectors is not None
+        plans: list[Plan] = []
+        if has_vectors:
+            plans = [plan for loop in loops if (plan := plan_for_block(loop, limits)) is not None]
+        if not plans:
+            plans = [plan for loop in inner if (plan := plan_for(loop, limits)) is not None]
+        if not plans and has_vectors:
             plans = [
                 plan for loop in loops if (plan := plan_for_triangle(loop, limits)) is not None
             ]
@@ -44,5 +55,5 @@ def unroll_loops(function: Function, words: list[str]) -> None:
         for block in blocks:
             if block.is_placed:
                 merge_into_predecessor(block)
-        if not any([plan.is_full and plan.loop.parent is not None for plan in plans]):
+        if not any([e.is_full and (e.loop.parent is not None or e.loop.children) for e in plans]):
             return

@@ -10,9 +10,11 @@ from imugi.analysis.loops.forest import Loop
 from imugi.analysis.loops.scev import LoopEvolution
 from imugi.analysis.loops.scev.counts import CountedExit
 from imugi.analysis.loops.scev.nests import NestEvolution
+from imugi.analysis.loops.scev.sums import number
 from imugi.analysis.machine_costs import MachineCosts
 from imugi.analysis.memory.effects import accessed_type
 from imugi.analysis.memory.pointers import object_size, underlying_object
+from imugi.analysis.memory.queries import UNKNOWN_SIZE, AliasAnalysis, AliasResult, Location
 from imugi.ir.constants import ConstantInt, const_int
 from imugi.ir.function import Function
 from imugi.ir.globals import GlobalVariable
@@ -30,9 +32,14 @@ _MAX_UNCERTAIN_TRIPS: Final = 4
 _MAX_REQUESTED_SIZE: Final = 8000
 _FEW_TRIPS: Final = 8  # With more, unrolling in part gains nearly as much as unrolling fully.
 _FEW_TAPS: Final = 9  # Of a filter, or the channels of a pixel.
+_BLOCK_SIDES: Final = (4, 8)  # Of the blocks that images are cut into.
+_SMALL_ROW: Final = 20  # Instructions for each element of one.
 _GROWTH_PER_SAVING: Final = 4
 _SMALL_LOOP: Final = 12  # In a larger one, the counting is too small a share.
 _SMALL_ARRAY: Final = 128
+_PRAGMAS: Final = (
+    "unroll.disable unroll.count disable_nonforced vectorize.enable vectorize.width".split()
+)
 _MAX_SETUP_COST: Final = 4
 _FEWEST_TRIPS: Final = 16  # For a loop with a remainder to pay.
 
@@ -121,6 +128,64 @@ def plan_for_triangle(loop: Loop, limits: UnrollLimits) -> Plan | None:
     if all([each.is_constant and each.constant < _FEW_TAPS for each in (exit.count, inner_last)]):
         return Plan(loop, exit.count.constant + 1, exit, True)
     return None
+
+
+def plan_for_block(loop: Loop, limits: UnrollLimits) -> Plan | None:
+    """A nest over a small block of an image. Unrolling its outer loop leaves a vector for each row.
+
+    Unrolling the inner one first would leave only the columns, which need slow strided loads.
+    """
+    if len(loop.nest) != 2 or not limits.full or limits.partial or _runs_once(loop):
+        return None
+    inner = loop.children[0]
+    if len(inner.blocks) > 1 or inner.preheader is None or blocks_size(inner.blocks) > _SMALL_ROW:
+        return None
+    if blocks_size(loop.blocks) > 2 * _SMALL_ROW or not can_copy(loop.blocks):
+        return None
+    if any([each.hint(f"llvm.loop.{name}") for each in loop.nest for name in _PRAGMAS]):
+        return None
+    nest = NestEvolution(loop)
+    exits = [nest.evolution(each).sole_exit for each in loop.nest]
+    for exit in exits:
+        if (
+            exit is None
+            or not exit.count.is_constant
+            or exit.count.constant + 1 not in _BLOCK_SIDES
+        ):
+            return None
+    exit = exits[0]
+    if exit is None or _is_in_vector_loop(loop, 0) or not _has_plain_rows(nest, inner):
+        return None
+    return Plan(loop, exit.count.constant + 1, exit, True)
+
+
+def _has_plain_rows(nest: NestEvolution, inner: Loop) -> bool:
+    """Is each a vector that needs no test, and is the distance between them unknown?"""
+    if any([phi.type.is_float for phi in inner.header.phis]):
+        return False
+    if sum([Is.COMPARISON[each.opcode] for each in inner.instructions]) > 1:
+        return False  # Once unrolled, tests mostly stay scalar.
+    if any([is_real_call(each) for each in nest.outermost.instructions]):
+        return False
+    aliases = AliasAnalysis(inner.function)
+    accesses = [each for each in inner.instructions if Is.LOAD_OR_STORE[each.opcode]]
+    has_pitch = False
+    for access in accesses:
+        type, pointer = accessed_type(access), access.operands[-1]
+        address = nest.of(pointer, inner)
+        if address is None or not access.is_simple or not (type.is_int or type.is_float):
+            return False
+        if address.steps[1] != number(aliases.layout.store_size(type)):
+            return False
+        has_pitch = has_pitch or not address.steps[0].is_constant
+        for other in accesses if access.opcode == Op.STORE else []:
+            if other.operands[-1] is not pointer:
+                whole = [
+                    Location(e.operands[-1], UNKNOWN_SIZE, aliases.layout) for e in (access, other)
+                ]
+                if aliases.alias(whole[0], whole[1]) != AliasResult.NO:
+                    return False
+    return has_pitch
 
 
 def _is_in_vector_loop(loop: Loop, trips: int) -> bool:
