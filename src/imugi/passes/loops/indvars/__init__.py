@@ -20,6 +20,7 @@ from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Op, Pred, is_equality_predicate, is_order_predicate
 from imugi.ir.value import Value
+from imugi.passes.loops.indvars.floats import count_in_integers
 from imugi.passes.loops.indvars.widening import widen_counters
 from imugi.passes.registry import function_pass
 from imugi.support.statistics import Statistic
@@ -39,6 +40,7 @@ def simplify_counters(function: Function) -> None:
     for loop in simple_loops(function):
         if len(loop.blocks) > _MAX_BLOCKS or loop.header.first is loop.header.first_non_phi:
             continue
+        count_in_integers(loop)
         scev = LoopEvolution(loop)
         if not any([scev.values.of(phi) for phi in loop.header.phis]):
             continue
