@@ -66,6 +66,14 @@ LOOPS = {
         "; %r = srem i32 %x, %d; %k = sdiv i32 %x, %d; %y = xor i32 %r, %k"
         "; store i32 %y, [i32 p 0]",
     ),
+    "a fill with what it may overwrite": (
+        "vp.store",
+        "%x = load i32, ptr %q; store i32 %x, [i32 p 0]",
+    ),
+    "the same, of a changed value": (
+        "vp.store",
+        "%x = load i32, ptr %q; %y = add i32 %x, 1; store i32 %y, [i32 p 0]",
+    ),
     "a misaligned copy": (
         "interleave4",
         "%x = load i32, [i32 q 0], align 1; store i32 %x, [i32 p 0], align 1",
@@ -91,6 +99,128 @@ def test_it_does_what_it_did(optimise, name):
     after = optimise(before, "loop-vectorize")
     assert wanted in after and ("vscale" in after) == bool(wanted) and "cttz" not in after
     assert_alike(before, after, [(800, 1), (800, 77), (0, 9), (4, 30), (28, 29), (28, 30)])
+
+
+def test_a_fill_needs_no_test_of_overlap(optimise):
+    before = loop(LOOPS["a fill with what it may overwrite"][1], hints=FORCED)
+    assert "store i32" not in optimise(before, "loop-vectorize")
+
+
+@pytest.mark.parametrize("kind", ["sadd", "ssub"])
+@pytest.mark.parametrize("asked", ["slt i8 %a, 0", "sgt i8 %a, 0", "sgt i8 %a, -1", "sgt i8 %b, 0"])
+@pytest.mark.parametrize("ends", ["127, i8 -128", "-128, i8 127"])
+def test_an_overflow_saturates_only_to_the_right_end(optimise, kind, asked, ends):
+    body = (
+        f"{BYTE}; %b = load i8, [i8 p 0]"
+        f"; %both = call {{i8, i1}} @llvm.{kind}.with.overflow(i8 %a, i8 %b)"
+        "; %r = extractvalue {i8, i1} %both, 0; %over = extractvalue {i8, i1} %both, 1"
+        f"; %c = icmp {asked}; %end = select i1 %c, i8 {ends}"
+        "; %x = select i1 %over, i8 %end, i8 %r; store i8 %x, [i8 p 0]"
+    )
+    before = loop(body, hints=FORCED)
+    after = optimise(before, "loop-vectorize")
+    rises = ("sgt" in asked) != (kind == "ssub" and "%b" in asked)
+    is_right = rises == ends.startswith("127") and (kind, asked) != ("ssub", "sgt i8 %a, 0")
+    assert (f"{kind}.sat" in after) == is_right
+    values = [-128, -127, -1, 0, 1, 127]
+    pairs = pack("i8", values * 6 + [each for each in values for _ in values])
+    old, new = bytearray(pairs), bytearray(pairs)
+    vector_machines(before, lengths=[128])[0].call("f", old, 36, 36)
+    vector_machines(after, lengths=[128])[0].call("f", new, 36, 36)
+    assert new == old
+
+
+@pytest.mark.parametrize(
+    ("one", "two", "extension", "width", "wanted"),
+    [
+        ("shl", "lshr", "zext", 8, "fshl"),
+        ("lshr", "shl", "zext", 8, "fshr"),
+        ("shl", "lshr", "sext", 8, ""),
+        ("shl", "lshr", "zext", 9, ""),
+    ],
+)
+def test_a_byte_is_rotated_as_a_byte(optimise, one, two, extension, width, wanted):
+    body = (
+        f"{BYTE}; %x = {extension} i8 %a to i32; %k = trunc i64 %gap to i32"
+        f"; %rest = sub i32 {width}, %k; %l = {one} i32 %x, %k; %r = {two} i32 %x, %rest"
+        "; %y = or i32 %l, %r; %t = trunc i32 %y to i8; store i8 %t, [i8 p 0]"
+    )
+    before = loop(body, hints=FORCED)
+    after = optimise(before, "licm,loop-vectorize")
+    assert "vp.store" in after and (wanted in after if wanted else "fsh" not in after)
+    assert_alike(before, after, [(k, 40) for k in (0, 1, 5, 8)])
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "test", "is_exact"),
+    [
+        (0.0, 1.0, "olt float %x.next, 64.0", True),
+        (9.0, -3.0, "uge float %x.next, -6.0", True),
+        (70.0, 2.0, "ole float %x.next, 64.0", True),
+        (-0.0, 1.0, "olt float %x.next, 1.0", False),
+        (0.0, 0.5, "olt float %x.next, 8.0", False),
+        (0.0, 1.0, "ogt float %x.next, 8.0", False),
+        (16777210.0, 3.0, "olt float %x.next, 16777230.0", False),
+    ],
+)
+@pytest.mark.parametrize("is_negated", [False, True])
+def test_a_float_counter_of_small_whole_numbers(optimise, start, step, test, is_exact, is_negated):
+    opposites = {"olt": "uge", "uge": "olt", "ole": "ugt", "ogt": "ule"}
+    before = f"""{HEAD}
+define i32 @f() {FEATURES} {{
+entry:
+  br label %loop
+loop:
+  %x = phi float [{start}, %entry], [%x.next, %loop]
+  %h = phi i32 [0, %entry], [%h.next, %loop]
+  %bits = bitcast float %x to i32
+  %mixed = mul i32 %h, 31
+  %h.next = add i32 %mixed, %bits
+  %x.next = fadd float %x, {step}
+  %c = fcmp {opposites[test[:3]] + test[3:] if is_negated else test}
+  br i1 %c, {"label %done, label %loop" if is_negated else "label %loop, label %done"}
+done:
+  ret i32 %h.next
+}}"""
+    after = optimise(before, "indvars")
+    assert ("phi float" not in after) == is_exact
+    old, new = [vector_machines(each, lengths=[128])[0] for each in (before, after)]
+    assert new.call("f") == old.call("f")
+
+
+def test_a_small_block_is_taken_by_rows(optimise):
+    before = f"""{HEAD}
+define void @f(ptr noalias %p, ptr %q, i64 %pitch) {FEATURES} {{
+entry:
+  br label %row
+row:
+  %i = phi i64 [0, %entry], [%i.next, %end]
+  %offset = mul nsw i64 %i, %pitch
+  br label %column
+column:
+  %j = phi i64 [0, %row], [%j.next, %column]
+  %k = add nsw i64 %offset, %j
+  %from = getelementptr inbounds i16, ptr %q, i64 %k
+  %x = load i16, ptr %from
+  %y = mul i16 %x, 3
+  %to = getelementptr inbounds [8 x i16], ptr %p, i64 %i, i64 %j
+  store i16 %y, ptr %to
+  %j.next = add nuw nsw i64 %j, 1
+  %more = icmp ne i64 %j.next, 8
+  br i1 %more, label %column, label %end
+end:
+  %i.next = add nuw nsw i64 %i, 1
+  %again = icmp ne i64 %i.next, 4
+  br i1 %again, label %row, label %done
+done:
+  ret void
+}}"""
+    after = optimise(before, "loop-unroll-full,loop-vectorize,instcombine,slp-vectorizer")
+    assert "strided" not in after and after.count("store <8 x i16>") == 4
+    for machine in vector_machines(after):
+        rows = bytearray(64)
+        machine.call("f", rows, pack("i16", list(range(44))), 11)
+        assert rows == pack("i16", [3 * (11 * i + j) for i in range(4) for j in range(8)])
 
 
 def test_two_bounds_become_one_count(optimise):

@@ -100,10 +100,18 @@ def _pairs(plan: VectorPlan) -> list[_Pair]:
     found: list[_Pair] = []
     for index, first in enumerate(plan.accesses):
         for second in plan.accesses[index + 1 :]:
-            if first.is_store or second.is_store:
+            if (first.is_store or second.is_store) and not _stores_it_back(first, second):
                 if plan.aliases.alias(first.object, second.object) != AliasResult.NO:
                     found.append(_Pair(plan, first, second))
     return found
+
+
+def _stores_it_back(load: LoopAccess, store: LoopAccess) -> bool:
+    """In `a[i] = *p`, a store that hits `*p` does not change it. Aligned, it hits all or none."""
+    if load.form != AccessForm.SCALAR or load.recipe.loop is not None or not store.is_store:
+        return False
+    is_aligned = load.alignment == store.alignment == load.size
+    return is_aligned and store.recipe.operands[1] is load.recipe
 
 
 def _room(earlier: LoopAccess, later: LoopAccess, gap: Sum) -> Sum:

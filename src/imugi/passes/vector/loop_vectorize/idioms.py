@@ -72,6 +72,8 @@ def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) 
         rest = [each for each in parts if each is not recipes.negation(test)]
         if len(rest) < len(parts):
             no = choice(recipes, recipes.all_of(rest), no.operands[1], no.operands[2])
+    if test.kind == Op.XOR and _saturates(recipes, test, yes, no):
+        return recipes.call("sadd.sat" if no.kind == Op.ADD else "ssub.sat", no.operands.copy())
     if test.kind == Op.ICMP:
         is_equality = test.predicate == Pred.EQ or test.predicate == Pred.NE
         if is_equality and yes.type.is_int and test.operands in ([yes, no], [no, yes]):
@@ -84,6 +86,30 @@ def choice(recipes: Recipes, test: LaneRecipe, yes: LaneRecipe, no: LaneRecipe) 
         if clamp is not None:
             return clamp
     return recipes.select(test, yes, no)
+
+
+def _saturates(recipes: Recipes, test: LaneRecipe, end: LaneRecipe, result: LaneRecipe) -> bool:
+    """Is it `overflows(a + b) ? (b < 0 ? least : most) : a + b`, or the like for a difference?"""
+    if result.kind not in (Op.ADD, Op.SUB) or end.kind != Op.SELECT or result.type is I1:
+        return False
+    is_sum, operands = result.kind == Op.ADD, result.operands
+    name = "sadd.with.overflow" if is_sum else "ssub.with.overflow"
+    orders = [operands, operands[::-1]] if is_sum else [operands]
+    if test not in [expansion(recipes, name, each, I1, 1) for each in orders]:
+        return False
+    sign, yes, no = end.operands
+    if sign.kind != Op.ICMP or sign.operands[0] not in operands:
+        return False
+    # Where it overflows, no operand is 0, but for the first of a difference.
+    is_minuend = not is_sum and sign.operands[0] is operands[0]
+    bound = sign.operands[1].constant
+    if sign.predicate == Pred.SGT and (bound == -1 or (bound == 0 and not is_minuend)):
+        yes, no = no, yes
+    elif sign.predicate != Pred.SLT or bound != 0:
+        return False
+    least, most = (yes, no) if is_sum or is_minuend else (no, yes)
+    half = 1 << result.type.width - 1
+    return least.constant == -half and most.constant == half - 1
 
 
 def _clamp(

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from imugi.ir.instruction import Instruction
 from imugi.ir.opcodes import Is, Op, Pred, is_signed_predicate
 from imugi.ir.types import I1, int_type
 from imugi.passes.vector.loop_vectorize.recipes import Does, LaneRecipe, Recipes
@@ -171,6 +172,13 @@ class Narrower:
         return recipes.compare(predicate, left, right)
 
     def _of_low_bits(self, recipe: LaneRecipe, width: int) -> LaneRecipe:
+        shift = _rotation(self.recipes, recipe, width)
+        if shift is not None:
+            value, amount = [self._at(each, width) for each in shift.operands]
+            self.recipes.source = recipe.source
+            return self.recipes.call(
+                "fshl" if shift.kind == Op.SHL else "fshr", [value, value, amount]
+            )
         width = max(width, self._floor(recipe))
         if recipe.kind == Op.SHL:
             width = max(width, _rounded(recipe.operands[1].high + 1))
@@ -233,6 +241,25 @@ class Narrower:
 
 def _operand_interval(recipe: LaneRecipe) -> tuple[int, int]:
     return min([each.low for each in recipe.operands]), max([each.high for each in recipe.operands])
+
+
+def _rotation(recipes: Recipes, recipe: LaneRecipe, width: int) -> LaneRecipe | None:
+    """Are these low bits `x << k | x >> width - k`, or its mirror image? Returns the shift by `k`.
+
+    Unless `k` is between 0 and the width, one of the shifts is poison.
+    """
+    if recipe.kind != Op.OR or {each.kind for each in recipe.operands} != {Op.SHL, Op.LSHR}:
+        return None
+    for shift, other in (recipe.operands, recipe.operands[::-1]):
+        value, rest = other.operands
+        if value is not shift.operands[0] or value.low < 0 or value.high >> width:
+            return None
+        parts = rest.operands if rest.kind == Op.SUB else []
+        if isinstance(rest.value, Instruction) and rest.value.opcode == Op.SUB:
+            parts = [recipes.given(each) for each in rest.value.operands]
+        if parts and parts[0].constant == width and parts[1] is shift.operands[1]:
+            return shift
+    return None
 
 
 def _distance(recipe: LaneRecipe) -> int:
