@@ -286,9 +286,17 @@ done:
         assert rows == pack("i32", [1, 2, 3, 4] * 3)
 
 
-def test_a_small_sort_becomes_a_network(optimise):
+@pytest.mark.parametrize(
+    "fill",
+    [
+        "%x = load i64, [i64 q 0]; store i64 %x, ptr %v",
+        "%from = getelementptr i16, ptr %q, i64 %i"
+        "; call void @llvm.memcpy(ptr align 2 %v, ptr align 2 %from, i64 8, i1 false)",
+    ],
+)
+def test_a_small_sort_becomes_a_network(optimise, fill):
     body = (
-        "%x = load i64, [i64 q 0]; store i64 %x, ptr %v; br label %a; a:"
+        f"{fill}; br label %a; a:"
         "; %j = phi i64 [0, %loop], [%j.1, %a.end]; %j.1 = add nuw nsw i64 %j, 1; br label %b; b:"
         "; %k = phi i64 [%j.1, %a], [%k.1, %b]"
         "; %l = load i16, [i16 v %j]; %h = load i16, [i16 v %k]"
@@ -298,7 +306,7 @@ def test_a_small_sort_becomes_a_network(optimise):
         "; %d = icmp ne i64 %j.1, 3; br i1 %d, label %a, label %end; end:"
         "; %y = load i16, ptr %second; store i16 %y, [i16 p 0]"
     )
-    places = "entry: %v = alloca i64\n%second = getelementptr i16, ptr %v, i64 1"
+    places = "entry: %v = alloca [4 x i16], align 8\n%second = getelementptr i16, ptr %v, i64 1"
     before = loop(body, hints=FORCED).replace("entry:", places)
     after = optimise(before, "loop-unroll-full,sroa,loop-vectorize")
     assert "vp.store" in after and "alloca" not in after

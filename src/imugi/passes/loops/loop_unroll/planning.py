@@ -197,12 +197,20 @@ def _is_in_vector_loop(loop: Loop, trips: int) -> bool:
         return False
     if MachineCosts.of(loop.function).vectors is None:
         return False
-    if any([is_real_call(each) for each in around.instructions]):
+    if any([is_real_call(each) and not _fills_a_local(each) for each in around.instructions]):
         return False
     if trips <= _FEW_TAPS // 2:
         return True
     most = LoopEvolution(around).most_back_edges  # In a small block, either loop may be the best.
     return most is None or most >= _FEWEST_TRIPS
+
+
+def _fills_a_local(call: Instruction) -> bool:
+    """Such a call goes when the array is split into registers."""
+    if call.intrinsic not in ("memcpy", "memset") or call.operands[0].opcode != Op.ALLOCA:
+        return False
+    length = call.operands[2]
+    return isinstance(length, ConstantInt) and length.unsigned <= _SMALL_ARRAY
 
 
 def _runs_once(loop: Loop) -> bool:
