@@ -198,6 +198,7 @@ def test_passes_know_the_extensions_that_ir_is_compiled_for(
         ("+v,+zve32x", "+zbb", True),
         ("+v,+zve32x", "-zve32x", False),
         ("", "+m", False),
+        ("+zve64x,-zve32x", "+zbb", False),
     ],
 )
 def test_opt_hands_its_extensions_on_to_llc(imugi, own, added, is_vectorised):

@@ -8,6 +8,13 @@ from typing import Final
 from imugi.support.errors import InputError
 from imugi.support.names import did_you_mean
 
+# Older clangs list these parts as off, since the whole did not yet imply them.
+_LATER_IMPLIED: Final = {
+    "+a": ["-zaamo", "-zalrsc"],
+    "+c": ["-zca"],
+    "+m": ["-zmmul"],
+    "+f": ["-zicsr"],
+}
 _BY_VERSION: Final = {
     "2p2": "f d q xwchc",
     "2p1": "i a",
@@ -177,6 +184,15 @@ def _disable(enabled: dict[str, None], name: str) -> None:
         for each in list(enabled):
             if name in IMPLIES.get(each, []):
                 _disable(enabled, each)
+
+
+def feature_words(features: str) -> list[str]:
+    """The features in a function's `target-features`."""
+    words = [each for each in features.split(",") if each]
+    for whole, parts in _LATER_IMPLIED.items():
+        if whole in words and all([each in words for each in parts]):
+            words = [each for each in words if each not in parts]
+    return words
 
 
 def apply_features(features: list[str]) -> list[str]:

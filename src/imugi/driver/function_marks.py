@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from imugi.cores.extensions import apply_features, feature_name, feature_words
 from imugi.ir.attributes import Attribute, attribute_set
 from imugi.ir.function import Function
 from imugi.ir.module import Module
@@ -25,15 +26,13 @@ def add_features(module: Module, features: list[str]) -> None:
     for function in module.definitions:
         own = "" if is_foreign else function.attributes.function.string("target-features") or ""
         if own not in combined:
-            combined[own] = _spelled_out([each for each in own.split(",") if each], features)
+            combined[own] = _spelled_out(feature_words(own), features)
         _mark(function, "target-features", combined[own])
 
 
 def _spelled_out(own: list[str], added: list[str]) -> str:
     """As clang writes them: passes look for "+d" itself, and not for what implies or removes it."""
-    from imugi.cores.extensions import apply_features, feature_name
-
-    on = apply_features([each for each in own if not each.startswith("-")] + added)
+    on = apply_features(own + added)
     off = [each for each in own + added if each.startswith("-") and feature_name(each) not in on]
     spelling = {feature_name(each): each for each in own + added if each.startswith("+")}
     return ",".join(off + [spelling.get(name, f"+{name}") for name in on if name != "i"])

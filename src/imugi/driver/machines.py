@@ -13,7 +13,13 @@ from imugi.codegen.machine import Machine
 from imugi.codegen.messages import error_in
 from imugi.codegen.options import CodegenOptions
 from imugi.codegen.vetting import Vetter
-from imugi.cores.extensions import VERSIONS, apply_features, canonical_extensions, isa_words
+from imugi.cores.extensions import (
+    VERSIONS,
+    apply_features,
+    canonical_extensions,
+    feature_words,
+    isa_words,
+)
 from imugi.ir.function import Function
 from imugi.ir.metadata import MDNode, MDString
 from imugi.ir.module import Module
@@ -30,13 +36,6 @@ _BUILT_IN: Final = {
 _CODE_MODELS: Final = {
     **{"medlow": "small", "medany": "medium"},
     **{"1": "small", "2": "kernel", "3": "medium", "4": "large"},
-}
-# Older clangs list these parts as off, since the whole did not yet imply them.
-_LATER_IMPLIED: Final = {
-    "+a": ["-zaamo", "-zalrsc"],
-    "+c": ["-zca"],
-    "+m": ["-zmmul"],
-    "+f": ["-zicsr"],
 }
 _ABI_FEATURES: Final = {"e": ["+e"], "f": ["+f"], "d": ["+d"]}
 
@@ -140,7 +139,7 @@ class Machines:
             return wishes[0]
         cpus = {cpu for cpu, _ in wishes}
         cpu = cpus.pop() if len(cpus) == 1 else ""
-        lists = [apply_features(_words(features)) for _, features in wishes]
+        lists = [apply_features(feature_words(features)) for _, features in wishes]
         common = [each for each in lists[0] if all([each in own for own in lists])] if lists else []
         if stated:
             common = stated + [each for each in common if each not in VERSIONS]
@@ -170,7 +169,7 @@ class Machines:
         made = TargetOptions(self._name, self._pointer_width)
         made.triple = options.triple or module.triple
         made.cpu = options.cpu or wish[0]
-        made.features = _words(wish[1]) + options.features
+        made.features = feature_words(wish[1]) + options.features
         made.least_vector_bits = options.least_vector_bits or least
         made.greatest_vector_bits = options.greatest_vector_bits or greatest
         made.abi = self._abi
@@ -217,11 +216,3 @@ def _lengths(function: Function) -> tuple[int, int]:
     from imugi.ir.vector_limits import stated_lengths
 
     return stated_lengths(function)
-
-
-def _words(features: str) -> list[str]:
-    words = [each for each in features.split(",") if each]
-    for whole, parts in _LATER_IMPLIED.items():
-        if whole in words and all([each in words for each in parts]):
-            words = [each for each in words if each not in parts]
-    return words
