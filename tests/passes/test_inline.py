@@ -180,6 +180,34 @@ define void @g(ptr %p) {
     assert "store i8 0, ptr %p" in result and "alias" not in result
 
 
+def test_what_a_variable_holds_at_each_return_is_kept(caller_after):
+    result = caller_after("""
+define internal void @f(i1 %c) !dbg !3 {
+  br i1 %c, label %a, label %b
+a:
+  call void @use(i32 1), !dbg !6
+    #dbg_value(i32 11, !5, !DIExpression(), !6)
+  ret void
+b:
+  call void @use(i32 2), !dbg !6
+    #dbg_value(i32 22, !5, !DIExpression(), !6)
+  ret void
+}
+define void @g(i1 %c) !dbg !4 {
+  call void @f(i1 %c), !dbg !DILocation(line: 20, scope: !4)
+  ret void
+}
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !DIFile(filename: "a.c", directory: ""))
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = distinct !DISubprogram(name: "f", unit: !0)
+!4 = distinct !DISubprogram(name: "g", unit: !0)
+!5 = !DILocalVariable(name: "x", scope: !3)
+!6 = !DILocation(line: 1, scope: !3)""")
+    assert "#dbg_value(i32 11," in result and "#dbg_value(i32 22," in result
+
+
 def test_locations_say_where_they_were_inlined(optimise):
     result = optimise(
         """

@@ -86,6 +86,31 @@ def test_each_kind_of_lost_hint_gets_one_warning(parse, capsys):
     assert [warnings.count(hint) for hint in hints] == [1] * 4
 
 
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "store i64 mul (i64 ptrtoint (ptr @f to i64), i64 3), ptr @f",
+        "call %pair @llvm.uadd.with.overflow.i32(i32 %x, i32 1)",
+    ],
+)
+def test_an_upgrade_keeps_the_debug_records_before_it(parse, instruction):
+    text = f"""
+        %pair = type {{ i32, i1 }}
+        declare %pair @llvm.uadd.with.overflow.i32(i32, i32)
+        define void @f(i32 %x) !dbg !2 {{
+          #dbg_value(i32 %x, !DILocalVariable(scope: !2), !DIExpression(), !DILocation(scope: !2))
+          {instruction}
+          ret void
+        }}
+        !llvm.dbg.cu = !{{!0}}
+        !llvm.module.flags = !{{!1}}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !3)
+        !1 = !{{i32 2, !"Debug Info Version", i32 3}}
+        !2 = distinct !DISubprogram(unit: !0)
+        !3 = !DIFile(filename: "a.c", directory: "")"""
+    assert "{\n    #dbg_value(i32 %x," in print_module(parse(text))
+
+
 def test_a_removed_expression_in_metadata_reads_as_poison(parse):
     product = "i64 mul (i64 ptrtoint (ptr @f to i64), i64 3)"
     body = f"#dbg_value({product}, !0, !DIExpression(), !0) ret void"

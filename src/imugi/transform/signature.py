@@ -80,8 +80,6 @@ def change_call(call: Instruction, arguments: list[Value], sources: list[int]) -
             made.set_metadata(kind, None)
     else:
         made.name = call.name
-    made.debug_records = call.debug_records
-    call.debug_records = None
     made.insert_before(call)
     if call.type is not VOID:
         call.replace_all_uses_with(const_poison(call.type) if drops_result else made)

@@ -121,7 +121,6 @@ def _repack_result(call: Instruction, old: Function, new: Function) -> None:
     builder = Builder(call)
     parts = builder.call(new, call.arguments)
     parts.attributes = call.attributes
-    parts.debug_records, call.debug_records = call.debug_records, None
     whole: Value = const_poison(call.type)
     for index in range(len(fields)):
         whole = builder.insert_value(whole, builder.extract_value(parts, [index]), [index])

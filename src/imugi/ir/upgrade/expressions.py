@@ -133,7 +133,6 @@ class ConstantExpander:
     def _insert(self, made: Instruction, name: str, before: Instruction) -> Instruction:
         made.name = self._name(name)
         made.insert_before(before)
-        made.debug_records, before.debug_records = before.debug_records, None
         return made
 
     def _name(self, name: str) -> str:

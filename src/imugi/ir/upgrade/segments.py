@@ -77,7 +77,6 @@ def upgrade_segment_call(call: Instruction, old: Function, new: Function) -> Non
             packed = builder.call(insert, [packed, arguments[index], const_int(I32, index)])
     width = const_int(arguments[-1].type, extract.return_type.element.width.bit_length() - 1)
     access = builder.call(new, [packed, *arguments[count:], width])
-    access.debug_records, call.debug_records = call.debug_records, None
     if call.type is VOID:
         call.erase()
         return

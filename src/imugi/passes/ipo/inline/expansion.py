@@ -247,9 +247,7 @@ class _Expansion:
             returns = self._returns
             self._set_result(returns[0].operands[0] if len(returns) == 1 else call)
         for ret in self._returns:
-            jump = Builder(ret).jump(rest)
-            jump.debug_records = ret.debug_records
-            ret.debug_records = None
+            Builder(ret).jump(rest)
             ret.erase()
         self._leave(call)
 

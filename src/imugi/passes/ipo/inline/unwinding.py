@@ -85,8 +85,6 @@ def _replace_call(old: Instruction, opcode: int, targets: list[Block]) -> Instru
     made.flags &= Flag.FAST if opcode == Op.CALL else 0
     made.set_metadata("prof", None)
     made.set_metadata("llvm.loop", None)
-    made.debug_records = old.debug_records
-    old.debug_records = None
     made.insert_before(old)
     old.replace_and_erase(made)
     return made
