@@ -263,6 +263,10 @@ PREDICATE_NAMES: Final = {
 }
 
 
+# A minimum or maximum gives its first operand if this holds.
+PICKS_FIRST: Final = {"umin": Pred.ULE, "umax": Pred.UGE, "smin": Pred.SLE, "smax": Pred.SGE}
+
+
 def inverse_predicate(predicate: int) -> int:
     """The predicate that holds exactly when this one does not."""
     if is_float_predicate(predicate):

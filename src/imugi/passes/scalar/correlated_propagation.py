@@ -23,7 +23,7 @@ from imugi.ir.builder import Builder
 from imugi.ir.constants import TRUE, ConstantInt, const_ints
 from imugi.ir.function import Function
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Flag, Is, Op, Pred
+from imugi.ir.opcodes import PICKS_FIRST, Flag, Is, Op, Pred
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
 from imugi.passes.registry import function_pass
@@ -38,7 +38,6 @@ _CHEAPENED: Final = Statistic(_NAME, "Instructions made unsigned or narrow")
 _CASES: Final = Statistic(_NAME, "Switch cases removed")
 
 _UNSIGNED: Final = {Op.SDIV: Op.UDIV, Op.SREM: Op.UREM, Op.ASHR: Op.LSHR, Op.SEXT: Op.ZEXT}
-_PICKS_FIRST: Final = {"umin": Pred.ULE, "umax": Pred.UGE, "smin": Pred.SLE, "smax": Pred.SGE}
 _DIVISION_WIDTHS: Final = (32, 64)
 
 
@@ -111,8 +110,8 @@ def _equal_operand(instruction: Instruction) -> int:
     name = instruction.intrinsic
     if name == "abs":
         return 0 if known_bits(operands[0], instruction).smin >= 0 else -1
-    if name in _PICKS_FIRST:
-        first = decide_comparison(_PICKS_FIRST[name], operands[0], operands[1], instruction)
+    if name in PICKS_FIRST:
+        first = decide_comparison(PICKS_FIRST[name], operands[0], operands[1], instruction)
         return -1 if first is None else 0 if first else 1
     return -1
 

@@ -19,7 +19,7 @@ from imugi.analysis.loops.scev.nests import Affine
 from imugi.analysis.loops.scev.sums import Reading, Sum, limits, number
 from imugi.ir.constants import const_bool
 from imugi.ir.instruction import Instruction
-from imugi.ir.opcodes import Op, Pred, is_signed_predicate, swapped_predicate
+from imugi.ir.opcodes import PICKS_FIRST, Op, Pred, is_signed_predicate, swapped_predicate
 from imugi.ir.types import int_type
 from imugi.ir.value import Value
 from imugi.passes.vector.loop_vectorize.plan import VectorPlan
@@ -28,8 +28,6 @@ from imugi.transform.loop_form import latch_of
 _MOST_TRIPS: Final = 3  # At either edge.
 _MOST_MISS: Final = 6  # By so many trips the loop may stop short of a crossing.
 _FEWEST_TRIPS: Final = 16  # A shorter loop has too little interior.
-# Each takes its first operand if this holds.
-_CHOOSERS: Final = {"smax": Pred.SGE, "smin": Pred.SLE, "umax": Pred.UGE, "umin": Pred.ULE}
 # The signs of `left - right` for which each holds.
 _HOLDS_FOR: Final = {
     Pred.EQ: "0", Pred.NE: "-+",
@@ -79,8 +77,8 @@ class _Interior:
             if holds is not None:
                 self._truths[each] = holds
                 plan.values[each] = plan.recipes.given(const_bool(holds))
-        elif each.intrinsic in _CHOOSERS:
-            holds = self._decide(_CHOOSERS[each.intrinsic], operands[0], operands[1], True)
+        elif each.intrinsic in PICKS_FIRST:
+            holds = self._decide(PICKS_FIRST[each.intrinsic], operands[0], operands[1], True)
             found = None if holds is None else self._of(operands[0 if holds else 1])
         elif each.opcode == Op.SELECT and operands[0] in self._truths:
             found = self._of(operands[1 if self._truths[operands[0]] else 2])
